@@ -1,0 +1,41 @@
+# How the project's targets are compiled. The build tree has the layout of an installation, because the command
+# finds the preloaded library relative to itself.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_library(parscope_options INTERFACE)
+target_include_directories(parscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(parscope_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                       $<$<BOOL:${PARSCOPE_WERROR}>:-Werror>)
+
+# A library of the code that runs outside the measured program.
+function(parscope_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(parscope_${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(parscope_${name} PUBLIC parscope_options ${ARG_USES})
+endfunction()
+
+# A part of the preloaded library, which may need nothing but libc.
+function(parscope_preloaded name)
+  add_library(parscope_${name} OBJECT ${ARGN})
+  target_link_libraries(parscope_${name} PUBLIC parscope_options)
+  target_compile_options(parscope_${name} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
+                         -fasynchronous-unwind-tables -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS)
+  set_target_properties(parscope_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                        VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# A GoogleTest program.
+function(parscope_unit_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_link_libraries(${name}_test PRIVATE parscope_options GTest::gtest_main ${ARG_USES})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+  target_compile_options(${name}_test PRIVATE -O0)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()

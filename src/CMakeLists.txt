@@ -1,0 +1,3 @@
+foreach(folder error symbols runtime/unwind)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+parscope_library(error SOURCES error.cpp USES parscope::fmt)

@@ -1,0 +1,53 @@
+// Addresses to functions and lines.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parscope::symbols {
+
+// The file that a process had loaded, as that process saw it.
+struct Binary {
+    std::string path;      // "[vdso]" for the kernel's
+    std::string build_id;  // raw bytes; where it is empty, the next two identify the file
+    uint64_t size = 0;
+    int64_t modified_ns = 0;
+};
+
+// One function at an address.
+struct Frame {
+    std::string function;  // for reading; without a symbol, "MODULE+0xSTART" of the enclosing function
+    std::string file;      // empty without debug information
+    uint32_t line = 0;     // 0 without debug information
+};
+
+// One binary's names. It holds the file open from the start, and lends no name of any file but the one described.
+// Nothing here throws for a missing, foreign or damaged file.
+class Names {
+public:
+    enum class State { found, missing, changed, not_built_in };
+
+    // Quick: symbols and debug information are read by the first `at`. `also_at` is another path to try first.
+    explicit Names(Binary binary, const std::string& also_at = {});
+    Names(const Names&) = delete;
+    Names& operator=(const Names&) = delete;
+    ~Names();
+
+    // The function that holds `address` (as linked, so less the load bias), then those that it was inlined into.
+    // Never empty. The caller has already moved a return address back into its call.
+    std::vector<Frame> at(uint64_t address);
+
+    State state() const;
+
+private:
+    struct Files;
+    std::unique_ptr<Files> files_;
+};
+
+// A C++ or Fortran symbol as its author wrote it, short enough for a table. Other text comes back unchanged.
+std::string readable_name(std::string_view symbol);
+
+}  // namespace parscope::symbols

@@ -1,0 +1,2 @@
+add_subdirectory(symbols)
+add_subdirectory(unwind)

@@ -1,3 +1,3 @@
-foreach(folder error symbols runtime/unwind)
+foreach(folder error symbols clock channel runtime probes)
   add_subdirectory(${folder})
 endforeach()

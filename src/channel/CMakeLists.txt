@@ -1,0 +1,1 @@
+parscope_preloaded(channel launcher.cpp rendezvous.cpp)

@@ -1,0 +1,54 @@
+// A queue in shared memory, from one thread of the program to the collector.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace parscope::channel {
+
+// Both positions count entries and never wrap. Each has its own cache line, as each has its own writer.
+template <class Entry>
+struct Ring {
+    alignas(64) std::atomic<uint64_t> written;
+    uint32_t entries;   // their offset in the mapping, set before anything is written
+    uint32_t capacity;  // a power of two
+    alignas(64) std::atomic<uint64_t> taken;
+};
+
+// The program's end. It looks at the collector's position only once a quarter of the ring.
+template <class Entry>
+class RingWriter {
+public:
+    void open(Ring<Entry>& ring, Entry* entries, uint32_t offset, uint32_t capacity) {
+        ring.entries = offset;
+        ring.capacity = capacity;
+        ring_ = &ring;
+        entries_ = entries;
+        mask_ = capacity - 1;
+        limit_ = capacity / 4;
+    }
+
+    bool is_open() const { return ring_ != nullptr; }
+    bool surely_fits(uint64_t count) const { return position_ + count <= limit_; }
+
+    // Takes a fresh look. The collector is worth waking after each.
+    bool fits(uint64_t count) {
+        const uint64_t end = taken() + mask_ + 1;
+        const uint64_t next_look = position_ + count + (mask_ + 1) / 4;
+        limit_ = end < next_look ? end : next_look;
+        return surely_fits(count);
+    }
+
+    uint64_t taken() const { return ring_->taken.load(std::memory_order_acquire); }
+    Entry& next() { return entries_[position_++ & mask_]; }
+    void publish() { ring_->written.store(position_, std::memory_order_release); }
+
+private:
+    uint64_t position_ = 0;
+    uint64_t limit_ = 0;
+    uint64_t mask_ = 0;
+    Entry* entries_ = nullptr;
+    Ring<Entry>* ring_ = nullptr;
+};
+
+}  // namespace parscope::channel

@@ -1,0 +1,25 @@
+// The environment variables by which `parscope run` speaks to the processes that it measures.
+#pragma once
+
+#include <cstdint>
+
+namespace parscope::channel {
+
+inline constexpr const char* run_variable = "PARSCOPE_RUN";          // the run's folder; without it nothing is measured
+inline constexpr const char* job_variable = "PARSCOPE_JOB";          // the key that the folder records
+inline constexpr const char* command_variable = "PARSCOPE_COMMAND";  // the parscope program
+inline constexpr const char* budget_variable = "PARSCOPE_BUDGET";    // events; 0 keeps all
+inline constexpr const char* rate_variable = "PARSCOPE_RATE";        // samples a second; unset, it falls with age
+inline constexpr const char* counters_variable = "PARSCOPE_COUNTERS";
+inline constexpr const char* sample_on_variable = "PARSCOPE_SAMPLE_ON";
+
+inline constexpr const char* job_wide_variables[] = {run_variable,  job_variable,      command_variable,  budget_variable,
+                                                     rate_variable, counters_variable, sample_on_variable};
+
+// Inside a launcher: the process id of what `parscope run` became, and of the one that prints the summary.
+inline constexpr const char* launched_variable = "PARSCOPE_LAUNCHED";
+inline constexpr const char* summary_variable = "PARSCOPE_SUMMARY";
+
+inline constexpr uint64_t default_budget = 400'000;
+
+}  // namespace parscope::channel

@@ -1,0 +1,1 @@
+parscope_preloaded(clock clock.cpp)

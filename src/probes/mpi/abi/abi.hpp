@@ -1,0 +1,53 @@
+// All that differs between MPI's binary interfaces. Each ABI's module is one file in this folder that fills this in,
+// and a test compares each with a real `mpi.h`.
+#pragma once
+
+#include <cstdint>
+
+namespace parscope::mpi {
+
+// Where a status keeps its size and whether it was cancelled. An opaque one is asked through MPI.
+enum class StatusLayout : uint8_t { opaque, open_mpi, mpich };
+
+struct Abi {
+    const char* name;  // null for an unknown MPI
+
+    uintptr_t handle_mask;
+    uint32_t handle_size;
+    uint32_t status_size;
+    uint32_t source_offset;  // MPI_TAG and MPI_ERROR follow
+    StatusLayout status_layout;
+    uintptr_t status_ignore;  // also MPI_STATUSES_IGNORE
+    uintptr_t in_place;
+
+    int any_source;
+    int any_tag;
+    int proc_null;
+    int root;
+    int undefined;
+    int thread_multiple;
+    int error_in_status;
+    int error_pending;
+    int cart;
+    int graph;
+    int dist_graph;
+
+    uintptr_t comm_world;
+    uintptr_t comm_self;
+    uintptr_t comm_null;
+    uintptr_t request_null;
+    uintptr_t byte;
+    uintptr_t no_op;
+};
+
+inline constexpr uint32_t largest_status_size = 32;
+
+// Each tells by the symbols of a library from `dlopen` whether it is its own, and if so fills in `abi`.
+bool recognise_standard_abi(void* library, Abi& abi);
+bool recognise_open_mpi(void* library, Abi& abi);
+bool recognise_mpich(void* library, Abi& abi);
+
+// The standard ABI comes first, since the libraries that have it are built on the other two.
+inline constexpr bool (*abi_modules[])(void*, Abi&) = {recognise_standard_abi, recognise_open_mpi, recognise_mpich};
+
+}  // namespace parscope::mpi

@@ -1,0 +1,131 @@
+// One counted call, from just before MPI is entered until it is logged. Behaviours are written with it.
+#pragma once
+
+#include <utility>
+
+#include "probes/mpi/caller.hpp"
+#include "probes/mpi/forward.hpp"
+#include "probes/mpi/world.hpp"
+
+namespace parscope::mpi {
+
+using clock::Ticks;
+
+// Everything here is inlined, so that a call's state stays in registers.
+#define PARSCOPE_INLINE [[gnu::always_inline]] inline
+
+class Call {
+public:
+    static constexpr size_t any_arity = SIZE_MAX;
+
+    PARSCOPE_INLINE Call(runtime::Thread& its_thread, CallSite& its_site, Word* its_arguments)
+        : thread(its_thread), site(its_site), arguments(its_arguments), now_(its_thread.lane->now) {}
+
+    PARSCOPE_INLINE int integer(size_t position) const { return as_int(arguments[position]); }
+    PARSCOPE_INLINE Word last_argument() const { return arguments[site.function->arity - 1]; }
+    PARSCOPE_INLINE Mode mode() const { return site.function->mode; }
+
+    PARSCOPE_INLINE int64_t count(size_t position) const {
+        return site.function->large ? static_cast<int64_t>(arguments[position]) : integer(position);
+    }
+
+    // Only after the call has succeeded.
+    PARSCOPE_INLINE uint64_t bytes(size_t count_at, size_t type_at) const {
+        return caller_of(thread).bytes_of(count(count_at), arguments[type_at]);
+    }
+
+    // Says, before `run`, what the call will wait for.
+    PARSCOPE_INLINE void awaits(const channel::Awaited& awaited) {
+        if (awaited_ < channel::Now::most_awaited) now_.awaited[awaited_] = awaited;
+        awaited_++;
+    }
+
+    // Calls MPI, and counts the call. Returns whether it succeeded.
+    template <size_t arity = any_arity>
+    PARSCOPE_INLINE bool run() {
+        if (thread.streak.is_open()) [[unlikely]]
+            thread.streak.close(now_, thread.log, runtime::ticks());
+        time<arity>();
+        kept = thread.log.keeps(end, mode() != blocking);
+        return succeeded(result);
+    }
+
+    // The same for a poll. Returns whether it found something, and only then is there anything to `finish`.
+    // `describe` may call `awaits`, and is left out with the timing.
+    template <size_t arity = any_arity, class Describe, class Found>
+    PARSCOPE_INLINE bool poll(Describe describe, Found found) {
+        if (thread.streak.is_open() && site.pace.skips() && world.large_transfers.load(std::memory_order_relaxed) == 0)
+            [[likely]] {
+            now_.site = site.counters.id();
+            now_.entered = channel::Now::untimed;
+            call_next<arity>();
+            now_.entered = thread.callback_ticks = 0;
+            busy = site.pace.skip();
+            site.counters.count_untimed_poll(busy);
+            if (succeeded(result) && !found()) [[likely]] {
+                thread.streak.add_untimed(busy);
+                return false;
+            }
+            end = runtime::ticks();
+            start = end - busy;
+        } else {
+            describe();
+            time<arity>();
+            if (succeeded(result) && !found()) {
+                site.pace.time(start, busy);
+                thread.streak.add_timed(now_, site.counters.id(), start, busy, site.pace);
+                return false;
+            }
+        }
+        if (thread.streak.is_open()) start = std::clamp(thread.streak.close(now_, thread.log, start), start, end);
+        busy = std::min(busy, end - start);
+        kept = thread.log.keeps(end, false);
+        return true;
+    }
+
+    // After `run`, and only if `kept`.
+    PARSCOPE_INLINE void log(const channel::Part& part) { thread.log.add(part); }
+
+    PARSCOPE_INLINE Word finish() {
+        thread.log.finish(kept, channel::EventKind::call, site.counters.id(), start, end, busy, 1);
+        return result;
+    }
+
+    runtime::Thread& thread;
+    CallSite& site;
+    Word* const arguments;
+    Word result = 0;
+    Ticks start = 0;
+    Ticks end = 0;
+    Ticks busy = 0;
+    bool kept = false;
+
+private:
+    template <size_t arity>
+    PARSCOPE_INLINE void call_next() {
+        if constexpr (arity == any_arity) {
+            result = forward(*site.function, site.next, arguments);
+        } else {
+            result = forward<arity>(site.next, arguments);
+        }
+    }
+
+    template <size_t arity>
+    PARSCOPE_INLINE void time() {
+        now_.site = site.counters.id();
+        now_.awaited_count = awaited_;
+        now_.entered = start = runtime::ticks();
+        call_next<arity>();
+        end = std::max(runtime::ticks(), start);
+        now_.entered = 0;
+        busy = end - start;
+        if (thread.callback_ticks != 0) [[unlikely]]
+            busy -= std::min(busy, std::exchange(thread.callback_ticks, 0));
+        site.counters.count_call(busy);
+    }
+
+    channel::Now& now_;
+    uint32_t awaited_ = 0;
+};
+
+}  // namespace parscope::mpi

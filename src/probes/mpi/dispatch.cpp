@@ -1,0 +1,180 @@
+#include "probes/mpi/dispatch.hpp"
+
+#include <utility>
+
+#include "channel/hash.hpp"
+#include "probes/mpi/behaviours.hpp"
+#include "probes/mpi/caller.hpp"
+#include "probes/mpi/forward.hpp"
+#include "runtime/probe.hpp"
+#include "runtime/process.hpp"
+
+namespace parscope::mpi {
+
+constinit std::atomic<uint32_t> freed_types{0};
+
+namespace {
+
+using channel::CodeAddress;
+using runtime::Thread;
+
+uint64_t return_key(Entry entry, const void* return_address) { return as_word(return_address) ^ uint64_t{entry} << 52; }
+
+Word pass_on(const Function& function, void* next, Word* arguments) {
+    if (function.behave == behaviour::free_type) freed_types++;
+    return forward(function, next, arguments);
+}
+
+Word uncounted(Thread& /*thread*/, CallSite& site, Word* arguments) {
+    return pass_on(*site.function, site.next, arguments);
+}
+
+// A site gets its record when it is first counted, which one inside the library never is.
+Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
+    site.counters.open(site.function->name(), site.function->role, site.caller, thread.number);
+    site.behave = site.function->behave;
+    return site.behave(thread, site, arguments);
+}
+
+CallSite* add_site(Caller& caller, uint64_t key, const CallSite& content) {
+    auto* site = runtime::make<CallSite>();
+    CallSite** known = site == nullptr ? nullptr : caller.by_code_address.insert(key);
+    if (known == nullptr) return nullptr;
+    *site = content;
+    return *known = site;
+}
+
+bool is_beyond_binding(CodeAddress frame) {
+    const Origin origin = origin_of(frame);
+    return origin != Origin::binding && origin != Origin::parscope;
+}
+
+// The site in the program for a call that came through a binding. If the stack cannot be read, it is the last frame.
+CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
+    constexpr size_t most_frames = 16;
+    CodeAddress frames[most_frames];
+    const size_t count = runtime::unwind_here(thread.stack, frames, most_frames, is_beyond_binding).frames;
+    const CodeAddress outside = count > 0 && origin_of(frames[count - 1]) != Origin::parscope ? frames[count - 1] : inner.caller;
+    Caller& caller = caller_of(thread);
+    const uint64_t key = channel::mix(outside, as_word(&inner));
+    if (CallSite** known = caller.by_code_address.find(key)) return *known;
+    const bool helps = count > 1 && is_helper_call(id_of(inner.entry), frames[count - 2]);
+    const Origin origin = origin_of(outside) == Origin::library ? Origin::library : Origin::program;
+    return add_site(caller, key, {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, outside});
+}
+
+[[gnu::always_inline]] inline Word count(Thread& thread, Caller& caller, CallSite& site, Word* arguments) {
+    thread.call_frame = as_word(arguments);
+    caller.in_progress = &site;
+    const Word result = site.behave(thread, site, arguments);
+    thread.call_frame = 0;
+    return result;
+}
+
+Word from_binding(Thread& thread, CallSite& inner, Word* arguments) {
+    CallSite* site = step_over_binding(thread, inner);
+    return site == nullptr ? uncounted(thread, inner, arguments) : count(thread, caller_of(thread), *site, arguments);
+}
+
+CallSite* find_site(Caller& caller, Entry entry, void* next, const void* return_address) {
+    CallSite** cached = caller.by_return_address.insert(return_key(entry, return_address));
+    if (cached == nullptr || *cached != nullptr) return cached == nullptr ? nullptr : *cached;
+    const CodeAddress address = runtime::locate_code(as_word(return_address) - 1);
+    const uint64_t key = channel::mix(address, entry);
+    if (CallSite** known = caller.by_code_address.find(key)) return *cached = *known;
+    Origin origin = origin_of(address);
+    if (origin == Origin::library && !is_profiling(entry) && was_called_through_pointer(return_address) &&
+        origin_of(runtime::locate_code(as_word(next))) == Origin::library)
+        origin = Origin::program;
+    else if (origin == Origin::program && is_profiling(entry))
+        origin = Origin::library;  // a tool's, wherever it lies
+    return *cached = add_site(caller, key,
+                              {origin == Origin::binding ? from_binding : first_counted, next,
+                               &function_of(id_of(entry)), entry, origin, address});
+}
+
+Caller* prepare_caller(Thread& thread) {
+    if (thread.mpi == nullptr) thread.mpi = runtime::make<Caller>();
+    auto* caller = static_cast<Caller*>(thread.mpi);
+    if (caller == nullptr) return nullptr;
+    if (!thread.log.is_open()) {
+        runtime::prepare_logging();
+        thread.log.open(*thread.lane, thread.number);
+    }
+    const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
+    if (std::exchange(caller->unloads, unloads) != unloads) caller->by_return_address.clear();
+    if (std::exchange(caller->thread_number, thread.number) != thread.number) caller->by_code_address.clear();
+    return caller;
+}
+
+// An error handler can leave a call by `throw` or `longjmp`. Then no frame of that call is on the stack.
+bool was_abandoned(Thread& thread, const Word* arguments) {
+    constexpr size_t most_frames = 64;
+    CodeAddress frames[most_frames];
+    const runtime::Unwound stack = runtime::unwind_here(thread.stack, frames, most_frames, [](CodeAddress) { return false; });
+    const auto is_own = [](CodeAddress frame) { return origin_of(frame) == Origin::parscope; };
+    CodeAddress* const end = frames + stack.frames;
+    if (std::any_of(std::find_if_not(frames, end, is_own), end, is_own)) return false;
+    return stack.whole || as_word(arguments) >= thread.call_frame;
+}
+
+// A call that the program makes from inside another: in an error handler, an attribute's callback, a reduction.
+Word count_callback(Thread& thread, Caller& caller, CallSite& site, Word* arguments) {
+    const uintptr_t outer_frame = thread.call_frame;
+    CallSite* const outer_site = caller.in_progress;
+    const channel::Now outer_now = thread.lane->now;
+    const Scratch outer_scratch = std::exchange(caller.scratch, {});
+    const clock::Ticks earlier = std::exchange(thread.callback_ticks, 0);
+    const clock::Ticks start = runtime::ticks();
+    const Word result = count(thread, caller, site, arguments);
+    thread.callback_ticks = earlier + (runtime::ticks() - start);
+    runtime::release(caller.scratch.bytes, caller.scratch.size);
+    caller.scratch = outer_scratch;
+    thread.lane->now = outer_now;
+    caller.in_progress = outer_site;
+    thread.call_frame = outer_frame;
+    return result;
+}
+
+Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arguments) {
+    CallSite* site = direct.origin == Origin::binding ? step_over_binding(thread, direct) : &direct;
+    const bool is_deeper = as_word(arguments) < thread.call_frame;
+    if (site == nullptr || (site->origin != Origin::program && is_deeper)) return uncounted(thread, direct, arguments);
+    if (!was_abandoned(thread, arguments)) return count_callback(thread, caller, *site, arguments);
+    caller.in_progress->counters.count_call(0);
+    thread.callback_ticks = 0;
+    return count(thread, caller, *site, arguments);
+}
+
+[[gnu::noinline]] Word dispatch_slowly(Entry entry, Word* arguments, const void* return_address) {
+    void* next = next_definition(entry);
+    if (next == nullptr) return answer_without_mpi(id_of(entry), arguments);
+    Thread* thread = runtime::begin_thread();
+    if (abi.name == nullptr) runtime::count_loss(channel::Loss::unknown_mpi);
+    Caller* caller = thread == nullptr || abi.name == nullptr ? nullptr : prepare_caller(*thread);
+    CallSite* site = caller == nullptr ? nullptr : find_site(*caller, entry, next, return_address);
+    if (site == nullptr) return pass_on(function_of(id_of(entry)), next, arguments);
+    return thread->call_frame == 0 ? count(*thread, *caller, *site, arguments)
+                                   : dispatch_nested(*thread, *caller, *site, arguments);
+}
+
+// The next thread to take over this one's tables finds them stale, and so goes through `prepare_caller`.
+PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
+    if (thread.mpi != nullptr) caller_of(thread).unloads = UINT32_MAX;
+});
+
+}  // namespace
+
+Word dispatch(Entry entry, Word* arguments, const void* return_address) {
+    Thread* thread = runtime::current_thread;
+    if (thread != nullptr && thread->mpi != nullptr && thread->call_frame == 0) [[likely]] {
+        Caller& caller = caller_of(*thread);
+        CallSite** site = caller.by_return_address.find(return_key(entry, return_address));
+        if (site != nullptr && *site != nullptr && caller.unloads == runtime::unloads.load(std::memory_order_relaxed))
+            [[likely]]
+            return count(*thread, caller, **site, arguments);
+    }
+    return dispatch_slowly(entry, arguments, return_address);
+}
+
+}  // namespace parscope::mpi

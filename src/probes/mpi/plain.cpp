@@ -1,0 +1,38 @@
+// Calls that are only counted and timed.
+#include "probes/mpi/behaviours.hpp"
+#include "probes/mpi/call.hpp"
+
+namespace parscope::mpi {
+namespace {
+
+// The table tells behaviours apart by their addresses, so each has a function of its own.
+Word count_only(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    call.run();
+    return call.finish();
+}
+
+}  // namespace
+
+Word behaviour::plain(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return count_only(thread, site, arguments);
+}
+
+Word behaviour::timer(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return count_only(thread, site, arguments);
+}
+
+Word behaviour::file(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return count_only(thread, site, arguments);
+}
+
+Word behaviour::synchronise_window(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return count_only(thread, site, arguments);
+}
+
+Word behaviour::free_type(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    freed_types++;
+    return count_only(thread, site, arguments);
+}
+
+}  // namespace parscope::mpi

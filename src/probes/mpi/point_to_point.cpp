@@ -1,0 +1,161 @@
+// Sends and receives, in their blocking, immediate, persistent and partitioned forms.
+#include "probes/mpi/behaviours.hpp"
+#include "probes/mpi/transfer.hpp"
+
+namespace parscope::mpi {
+namespace {
+
+using Kind = Request::Kind;
+
+// The positions of one direction's arguments.
+struct Side {
+    Kind kind;
+    size_t count;
+    size_t rank;  // the tag follows
+};
+
+PARSCOPE_INLINE Request address(const Call& call, Communicator& communicator, Side side) {
+    return address(side.kind, communicator, call.integer(side.rank), call.integer(side.rank + 1));
+}
+
+PARSCOPE_INLINE Request describe(const Call& call, Communicator& communicator, Side side) {
+    Request message = address(call, communicator, side);
+    const uint64_t bytes = message.peer == channel::no_peer ? 0 : call.bytes(side.count, side.count + 1);
+    (side.kind == Kind::send ? message.sent_bytes : message.received_bytes) = bytes;
+    return message;
+}
+
+// These two are called under the lock.
+PARSCOPE_INLINE void sent(Call& call, Communicator& communicator, Request& message, PartKind kind) {
+    if (message.peer == channel::no_peer) return;
+    count_sent(communicator, message);
+    log_part(call, kind, message, message.sent_bytes, call.start);
+}
+
+PARSCOPE_INLINE void received(Call& call, Communicator& communicator, Request& message) {
+    count_received(communicator, message);
+    log_part(call, PartKind::receive, message, message.received_bytes, call.start);
+}
+
+// (buffer, count, type, rank, tag, communicator, request)
+PARSCOPE_INLINE Word begin(Call& call, Kind kind) {
+    InUse communicator(call.arguments[5]);
+    if (call.run<7>() && communicator.is_described()) {
+        Request request = describe(call, *communicator, {kind, 1, 3});
+        begin_request(call, *communicator, request, call.mode() == persistent);
+    }
+    return call.finish();
+}
+
+// (buffer, partitions, count, type, rank, tag, communicator, info, request)
+Word begin_partitioned(Call& call, Kind kind) {
+    InUse communicator(call.arguments[6]);
+    if (call.run() && communicator.is_described()) {
+        Request request = address(call, *communicator, {kind, 2, 4});
+        const int64_t count = request.peer == channel::no_peer ? 0 : static_cast<int64_t>(call.arguments[2]);
+        (kind == Kind::send ? request.sent_bytes : request.received_bytes) =
+            caller_of(call.thread).bytes_of(count * call.integer(1), call.arguments[3]);
+        request.is_known = request.is_partitioned = true;
+        begin_request(call, *communicator, request, true);
+    }
+    return call.finish();
+}
+
+}  // namespace
+
+Word behaviour::send(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    if (call.mode() != blocking) return begin(call, Kind::send);
+    constexpr Side out{Kind::send, 1, 3};
+    InUse communicator(arguments[5]);
+    if (communicator) await(call, address(call, *communicator, out));
+    if (call.run<6>() && communicator.is_described()) {
+        Request message = describe(call, *communicator, out);
+        const WorldLock lock;
+        site.counters.count_transfer(message.sent_bytes, 0, call.busy);
+        sent(call, *communicator, message, PartKind::send);
+    }
+    return call.finish();
+}
+
+Word behaviour::receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    if (call.mode() != blocking) return begin(call, Kind::receive);
+    constexpr Side in{Kind::receive, 1, 3};
+    InUse communicator(arguments[5]);
+    OwnStatus status;
+    status.supply(arguments[6]);
+    if (communicator) await(call, address(call, *communicator, in));
+    if (call.run<7>() && communicator.is_described()) {
+        Request message = address(call, *communicator, in);
+        const bool is_message = resolve(*communicator, message, arguments[6]);
+        const WorldLock lock;
+        site.counters.count_transfer(0, message.received_bytes, call.busy);
+        if (is_message) received(call, *communicator, message);
+    }
+    return call.finish();
+}
+
+// With one buffer it has nine arguments, and with two twelve. The last is the status or the request.
+Word behaviour::send_receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    const size_t last = site.function->arity - 1;
+    constexpr Side out{Kind::send, 1, 3};
+    const Side in{Kind::receive, last == 8 ? size_t{1} : size_t{6}, last - 3};
+    InUse communicator(arguments[last - 1]);
+    OwnStatus status;
+    if (call.mode() == blocking) status.supply(arguments[last]);
+    if (call.mode() == blocking && communicator) {
+        await(call, address(call, *communicator, in));
+        await(call, address(call, *communicator, out));
+    }
+    if (!call.run() || !communicator.is_described()) return call.finish();
+
+    Request outgoing = describe(call, *communicator, out);
+    if (call.mode() == blocking) {
+        Request incoming = address(call, *communicator, in);
+        const bool is_message = resolve(*communicator, incoming, arguments[last]);
+        const WorldLock lock;
+        site.counters.count_transfer(outgoing.sent_bytes, incoming.received_bytes, call.busy);
+        sent(call, *communicator, outgoing, PartKind::send);
+        if (is_message) received(call, *communicator, incoming);
+    } else {
+        Request incoming = describe(call, *communicator, in);
+        incoming.sent_bytes = outgoing.sent_bytes;
+        incoming.is_exchange = true;
+        {
+            const WorldLock lock;
+            sent(call, *communicator, outgoing, PartKind::send_posted);
+        }
+        begin_request(call, *communicator, incoming, false);
+    }
+    return call.finish();
+}
+
+Word behaviour::partitioned_send(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    return begin_partitioned(call, Kind::send);
+}
+
+Word behaviour::partitioned_receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    return begin_partitioned(call, Kind::receive);
+}
+
+// MPI_Start (request) and MPI_Startall (count, requests).
+Word behaviour::start(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    if (call.run()) {
+        const int count = site.function->arity == 1 ? 1 : call.integer(0);
+        const WorldLock lock;
+        for (int i = 0; i < count; i++) {
+            Request* request = world.requests.find(handle_at(call.last_argument(), i));
+            if (request == nullptr || request->is_spent() || !request->is_persistent) continue;
+            deactivate(*request);
+            post(call, *request->communicator, *request, call.busy / count);
+        }
+    }
+    return call.finish();
+}
+
+}  // namespace parscope::mpi

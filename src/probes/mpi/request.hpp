@@ -1,0 +1,41 @@
+// What is remembered of a request from the call that starts it to the call that completes it.
+//
+// Handles are not identities. A new request replaces whatever had its handle: that one is either complete, as sends
+// that share a handle are, or was freed by a call in another thread that holds its own copy.
+#pragma once
+
+#include "channel/layout.hpp"
+#include "probes/mpi/communicator.hpp"
+
+namespace parscope::mpi {
+
+struct CallSite;
+
+struct Request {
+    enum class Kind : uint8_t { none, send, receive, collective };
+
+    Kind kind;
+    channel::Needs needs;
+    bool is_persistent;
+    bool is_active;
+    bool is_large;        // a poll may be the call that moves it
+    bool is_known;        // a receive whose sender, tag and size need no status
+    bool is_partitioned;  // these match only each other
+    bool is_exchange;     // the receive of an MPI_Isendrecv
+    uint32_t serial;
+    int rank;  // of the peer, in the communicator
+    int32_t peer;
+    int32_t tag;
+    uint32_t number;
+    uint64_t identity;           // of the communicator
+    Communicator* communicator;  // in use, for a receive or a persistent request
+    CallSite* site;              // that started it
+    uint64_t sent_bytes;
+    uint64_t received_bytes;  // for a receive, the most that it can
+    channel::Ticks posted;
+    channel::Ticks posting;  // how long that took
+
+    bool is_spent() const { return kind == Kind::none; }
+};
+
+}  // namespace parscope::mpi

@@ -1,0 +1,50 @@
+#include "runtime/polls.hpp"
+
+#include <algorithm>
+
+namespace parscope::runtime {
+
+constinit double floor_ticks = 0;
+
+namespace {
+
+constexpr int32_t longest_stride = 64;
+constexpr double tight_period_floors = 32;  // in a slower loop, timing every poll costs a few percent
+
+}  // namespace
+
+void PollPace::time(Ticks start, Ticks duration) {
+    period_ = (start - timed_at_) / static_cast<Ticks>(skipping_ - left_ + 1);
+    timed_at_ = start;
+    const bool tight = static_cast<double>(period_) < tight_period_floors * floor_ticks;
+    stride_ = tight ? std::min(2 * stride_, longest_stride) : 1;
+    // The clock's low bits vary the stride, so that it falls in with no period of the loop's or of the library's.
+    left_ = skipping_ = stride_ < 8 ? 0 : stride_ / 2 + static_cast<int32_t>((start >> 5) & (stride_ - 1));
+    // A timed poll includes one reading of the clock, and may have been interrupted. The others can have had neither.
+    const auto reading = static_cast<Ticks>(floor_ticks / 2);
+    estimate_ = std::min(duration - std::min(duration, reading), period_);
+}
+
+void Streak::add_timed(channel::Now& now, RecordId site, Ticks start, Ticks duration, const PollPace& pace) {
+    if (polls_ == 0) {
+        now.polling_since = start_ = start;
+        site_ = site;
+    }
+    polls_when_timed_ = ++polls_;
+    busy_ += duration;
+    timed_end_ = start + duration;
+    period_ = pace.period();
+    now.polled_tightly = pace.is_tight() || 2 * duration > period_ ? timed_end_ : 0;
+}
+
+Ticks Streak::close(channel::Now& now, Log& log, Ticks limit) {
+    const Ticks end = std::max(timed_end_, std::min(limit, timed_end_ + (polls_ - polls_when_timed_) * period_));
+    log.finish(log.keeps(end, false), channel::EventKind::polls, site_, start_, end, std::min(busy_, end - start_),
+               polls_);
+    polls_ = polls_when_timed_ = busy_ = 0;
+    start_ = timed_end_ = end;
+    now.polling_since = now.polled_tightly = 0;
+    return end;
+}
+
+}  // namespace parscope::runtime

@@ -1,0 +1,22 @@
+// How a probe hears of the life of threads and of the process. The runtime knows no probe by name.
+#pragma once
+
+#include <span>
+
+namespace parscope::runtime {
+
+struct Thread;
+
+// Any of these may be null. All are called on the thread concerned.
+struct Probe {
+    void (*begin_process)();  // also in a forked child, where the probe must forget its parent's threads
+    void (*begin_thread)(Thread&);
+    void (*end_thread)(Thread&);  // also for the thread that ends the process
+};
+
+#define PARSCOPE_PROBE(...) \
+    [[gnu::used, gnu::section("parscope_probes")]] constinit ::parscope::runtime::Probe probe_hooks { __VA_ARGS__ }
+
+std::span<const Probe> probes();
+
+}  // namespace parscope::runtime

@@ -1,0 +1,220 @@
+#include "runtime/process.hpp"
+
+#include <linux/futex.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "channel/launcher.hpp"
+#include "channel/rendezvous.hpp"
+#include "channel/settings.hpp"
+#include "runtime/memory.hpp"
+#include "runtime/next.hpp"
+#include "runtime/probe.hpp"
+#include "runtime/thread.hpp"
+#include "runtime/undisturbed.hpp"
+
+// The linker defines these two.
+extern "C" [[gnu::visibility("hidden")]] const parscope::runtime::Probe __start_parscope_probes[];
+extern "C" [[gnu::visibility("hidden")]] const parscope::runtime::Probe __stop_parscope_probes[];
+
+namespace parscope::runtime {
+
+constinit std::atomic<uint32_t> unloads{0};
+
+namespace {
+
+constexpr clock::Nanoseconds flush_patience = 3 * clock::second;
+constexpr clock::Nanoseconds summary_patience = 20 * clock::second;
+
+// Copies, since the program may clear its environment.
+struct Settings {
+    char run[PATH_MAX];
+    char command[PATH_MAX];
+    channel::Meeting meeting;
+    pid_t launched;
+    pid_t prints_summary;
+    int launcher_rank;
+};
+constinit Settings settings{};
+constinit pid_t measured_pid = 0;  // a child of `vfork` or `clone` has another, and must touch nothing
+constinit std::atomic<bool> has_begun{false};
+constinit clock::Anchor beginning;
+
+uint64_t number_in(const char* variable, uint64_t otherwise) {
+    const char* text = getenv(variable);
+    return text == nullptr ? otherwise : strtoull(text, nullptr, 10);
+}
+
+bool read_settings() {
+    const char* run = getenv(channel::run_variable);
+    const char* job = getenv(channel::job_variable);
+    const char* command = getenv(channel::command_variable);
+    if (run == nullptr || job == nullptr || command == nullptr) return false;
+    snprintf(settings.run, sizeof settings.run, "%s", run);
+    snprintf(settings.command, sizeof settings.command, "%s", command);
+    settings.meeting = channel::meeting_for(job);
+    settings.launched = static_cast<pid_t>(number_in(channel::launched_variable, 0));
+    settings.prints_summary = static_cast<pid_t>(number_in(channel::summary_variable, 0));
+    settings.launcher_rank = channel::launcher_rank();
+    budget.events = number_in(channel::budget_variable, channel::default_budget);
+    return true;
+}
+
+// The collector gets the memory and the process keeps no descriptor, which the program might close or count.
+bool meet_collector(bool may_start_one) {
+    const int socket =
+        channel::meet_collector(settings.meeting, may_start_one ? settings.command : nullptr, settings.run);
+    if (socket < 0) return false;
+    const int memory = share_memory();
+    if (memory >= 0) {
+        measured_pid = getpid();
+        channel::Header& facts = header();
+        facts.started = ticks();
+        facts.parent_pid = getppid();
+        facts.launcher_rank = settings.launcher_rank;
+        facts.is_launched = settings.launched == measured_pid;
+        strncpy(facts.name, program_invocation_short_name, sizeof facts.name - 1);
+    }
+    if (!channel::greet(socket, memory < 0 ? channel::Greeting::no_memory : channel::Greeting::process, memory)) {
+        unshare_memory();
+        shared.base = nullptr;
+    }
+    if (memory >= 0) close(memory);
+    close(socket);
+    return shared.base != nullptr;
+}
+
+void begin_measuring(bool may_start_collector) {
+    if (!meet_collector(may_start_collector)) return;
+    for (const Probe& probe : probes())
+        if (probe.begin_process != nullptr) probe.begin_process();
+    begin_thread();
+}
+
+// A child counts for itself, in memory of its own. The exception is one that an MPI call forks, in order to `exec`:
+// the call goes on in it, and must find its counters where they were.
+void begin_child() {
+    if (shared.base == nullptr) return;
+    const Undisturbed undisturbed;
+    const bool in_call = current_thread != nullptr && current_thread->call_frame != 0;
+    unshare_memory();
+    restart_allocator();
+    forget_threads();
+    if (in_call) return;
+    shared.base = nullptr;
+    begin_measuring(false);
+}
+
+void print_summary() {
+    const char* const arguments[] = {"parscope", "summarise", settings.run, nullptr};
+    const pid_t child = channel::start_unseen(settings.command, arguments, false, -1);
+    const clock::Nanoseconds deadline = clock::monotonic() + summary_patience;
+    while (child > 0 && waitpid(child, nullptr, __WALL | WNOHANG) == 0 && clock::monotonic() < deadline)
+        poll(nullptr, 0, 2);
+}
+
+bool is_measured_process() { return shared.base != nullptr && measured_pid == getpid(); }
+
+// Safe in a signal handler, where programs call `_exit`.
+void end_process(int status) {
+    if (!is_measured_process() || header().has_exited != 0) return;
+    const Undisturbed undisturbed;
+    if (Thread* thread = current_thread) {
+        for (const Probe& probe : probes())
+            if (probe.end_thread != nullptr) probe.end_thread(*thread);
+        if (thread->call_frame == 0) thread->flush_log();
+        note_cpu_time(*thread);
+    }
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    channel::Header& facts = header();
+    facts.usage = {nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime),
+                   static_cast<uint64_t>(usage.ru_maxrss) * 1024};
+    facts.exit_code = status & 0xff;
+    facts.exited = ticks();
+    facts.has_exited.store(1, std::memory_order_release);
+    if (facts.is_launched != 0 || facts.mpi.has_rank != 0) flush_to_run();
+    if (settings.prints_summary == measured_pid) print_summary();
+}
+
+// Registered before `main`, so it runs after the program's own handlers and destructors.
+void at_exit(int status, void* /*unused*/) {
+    if (is_measured_process() && settings.prints_summary == measured_pid) {
+        const Undisturbed undisturbed;
+        if (ftrylockfile(stdout) == 0) {
+            fflush_unlocked(stdout);  // as `exit` is about to, but before the summary
+            funlockfile(stdout);
+        }
+    }
+    end_process(status);
+}
+
+[[gnu::constructor]] void at_start() {
+    PARSCOPE_NEXT(_exit);
+    begin_process();
+}
+
+}  // namespace
+
+std::span<const Probe> probes() { return {__start_parscope_probes, __stop_parscope_probes}; }
+
+bool begin_process() {
+    if (has_begun.exchange(true)) return is_measured_process();
+    const Undisturbed undisturbed;
+    if (strcmp(program_invocation_short_name, "parscope") == 0 || !read_settings()) return false;
+    shared.clock = clock::best_source();
+    beginning = clock::anchor(shared.clock, clock::monotonic);
+    prepare_modules();
+    on_exit(at_exit, nullptr);
+    pthread_atfork(nullptr, nullptr, begin_child);
+    begin_measuring(true);
+    return shared.base != nullptr;
+}
+
+void prepare_logging() {
+    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, [] {
+        floor_ticks = clock::floor_ticks(shared.clock);
+        budget.nanoseconds_per_tick = clock::nanoseconds_per_tick(shared.clock, beginning, 500 * clock::microsecond);
+        budget.started = ticks();
+    });
+}
+
+void flush_to_run() {
+    if (!is_measured_process() || header().collector_outlives_job != 0) return;
+    const Undisturbed undisturbed;
+    const uint32_t asked = ++header().flush_asked;
+    const clock::Nanoseconds deadline = clock::monotonic() + flush_patience;
+    for (uint32_t done = 0; (done = header().flush_done) < asked && clock::monotonic() < deadline;) {
+        if (!wake_collector()) return;
+        const timespec pause{0, 50 * clock::millisecond};
+        syscall(SYS_futex, &header().flush_done, FUTEX_WAIT, done, &pause);
+    }
+}
+
+}  // namespace parscope::runtime
+
+PARSCOPE_EXPORT void _exit(int __status) {
+    parscope::runtime::end_process(__status);
+    PARSCOPE_NEXT(_exit)(__status);
+    __builtin_unreachable();
+}
+
+PARSCOPE_EXPORT void _Exit(int __status) noexcept { _exit(__status); }
+
+// Not `dlopen`, which searches the RUNPATH of its caller.
+PARSCOPE_EXPORT int dlclose(void* __handle) noexcept {
+    using namespace parscope::runtime;
+    const int result = PARSCOPE_NEXT(dlclose)(__handle);
+    const KeepErrno keep;
+    if (shared.base != nullptr && forget_unloaded_modules()) unloads++;
+    return result;
+}

@@ -1,0 +1,66 @@
+// The process's side of the memory that it shares with the collector. All but `share_memory` and `unshare_memory`
+// may be called in a signal handler.
+#pragma once
+
+#include <cstddef>
+
+#include "channel/layout.hpp"
+#include "clock/clock.hpp"
+
+namespace parscope::runtime {
+
+using channel::RecordId;
+using clock::Ticks;
+
+struct Shared {
+    char* base = nullptr;  // null while the process is not measured
+    clock::Source clock = clock::Source::system;
+};
+[[gnu::visibility("hidden")]] extern constinit Shared shared;
+
+[[gnu::always_inline]] inline Ticks ticks() { return clock::read(shared.clock); }
+
+inline channel::Header& header() { return *reinterpret_cast<channel::Header*>(shared.base); }
+
+template <class Record>
+[[gnu::always_inline]] inline Record& record(RecordId id) {
+    static_assert(sizeof(Record) <= channel::record_size);
+    return *reinterpret_cast<Record*>(shared.base + channel::records_offset + size_t{id} * channel::record_size);
+}
+
+// Makes the mapping and returns its descriptor, or -1.
+int share_memory();
+
+// Pointers into the mapping stay good, but the collector sees nothing more through them, and nothing more is given out.
+void unshare_memory();
+
+// 0, with the loss counted, when there is no room.
+RecordId take_record();
+channel::Offset take_buffer(size_t size);
+
+template <class Record>
+RecordId add_record(const Record& content) {
+    const RecordId id = take_record();
+    if (id != 0) {
+        record<Record>(id) = content;
+        std::atomic_ref(record<Record>(id).kind).store(Record::is, std::memory_order_release);
+    }
+    return id;
+}
+
+template <class Entry>
+bool open_ring(channel::RingWriter<Entry>& writer, channel::Ring<Entry>& ring, uint32_t capacity) {
+    const channel::Offset offset = take_buffer(capacity * sizeof(Entry));
+    if (offset != 0) writer.open(ring, reinterpret_cast<Entry*>(shared.base + offset), offset, capacity);
+    return offset != 0;
+}
+
+// Describes the address's module to the collector, the first time.
+void share_module_of(channel::CodeAddress address);
+
+void count_loss(channel::Loss loss, uint64_t count = 1);
+
+// False if the collector is known to be gone.
+bool wake_collector();
+
+}  // namespace parscope::runtime

@@ -1,0 +1,146 @@
+#include "runtime/thread.hpp"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/memory.hpp"
+#include "runtime/next.hpp"
+#include "runtime/probe.hpp"
+#include "runtime/process.hpp"
+#include "runtime/spin_lock.hpp"
+#include "runtime/undisturbed.hpp"
+
+namespace parscope::runtime {
+
+constinit thread_local Thread* current_thread = nullptr;
+
+namespace {
+
+// Later threads share the number of the one whose buffers they take over, so that memory stays bounded.
+constexpr uint32_t most_numbers = 1024;
+
+struct Threads {
+    SpinLock lock;
+    Thread* spare = nullptr;
+    std::atomic<uint32_t> numbers{1};
+};
+constinit Threads threads;
+constinit pthread_key_t end_key;
+constinit pthread_once_t end_key_made = PTHREAD_ONCE_INIT;
+constinit thread_local bool is_beginning = false;
+
+Thread* take_spare() {
+    const Locked locked(threads.lock);
+    Thread* thread = threads.spare;
+    if (thread != nullptr) threads.spare = thread->next_spare;
+    return thread;
+}
+
+Thread* make_thread() {
+    const channel::Offset lane = take_buffer(sizeof(channel::Lane));
+    Thread* thread = lane == 0 || add_record(channel::LaneRecord{.lane = lane}) == 0 ? nullptr : make<Thread>();
+    if (thread != nullptr) thread->lane = reinterpret_cast<channel::Lane*>(shared.base + lane);
+    return thread;
+}
+
+void end_thread(void* /*marker*/) {
+    Thread* thread = current_thread;
+    if (thread == nullptr) return;
+    const Undisturbed undisturbed;
+    for (const Probe& probe : probes())
+        if (probe.end_thread != nullptr) probe.end_thread(*thread);
+    thread->flush_log();
+    thread->log.close();
+    thread->call_frame = thread->lane->now.entered = 0;
+    note_cpu_time(*thread);
+    record<channel::ThreadRecord>(thread->described).ended = ticks();
+    current_thread = nullptr;
+    const Locked locked(threads.lock);
+    thread->next_spare = threads.spare;
+    threads.spare = thread;
+}
+
+void describe(Thread& thread) {
+    const auto tid = static_cast<int32_t>(syscall(SYS_gettid));
+    const bool is_main = tid == getpid();
+    if (!is_main && thread.number != 0 && threads.numbers >= most_numbers) {
+        auto& earlier = record<channel::ThreadRecord>(thread.described);
+        earlier.tid = tid;
+        earlier.ended = 0;
+        return;
+    }
+    thread.number = is_main ? 0 : threads.numbers++;
+    thread.described = add_record(channel::ThreadRecord{.number = thread.number, .tid = tid, .started = ticks()});
+}
+
+struct Start {
+    void* (*routine)(void*);
+    void* argument;
+};
+
+// Ends in a tail call, so that the program's stacks have no frame of this.
+void* start_thread(void* block) {
+    const Start start = *static_cast<Start*>(block);
+    release(block, sizeof start);
+    begin_thread();
+    return start.routine(start.argument);
+}
+
+}  // namespace
+
+void Thread::flush_log() {
+    if (streak.is_open()) streak.close(lane->now, log, ticks());
+    log.flush();
+}
+
+Thread* begin_thread() {
+    if (current_thread != nullptr || is_beginning || !begin_process()) return current_thread;
+    if (current_thread != nullptr) return current_thread;
+    const Undisturbed undisturbed;
+    is_beginning = true;
+    Thread* thread = take_spare();
+    if (thread == nullptr) thread = make_thread();
+    if (thread != nullptr) {
+        describe(*thread);
+        thread->lane->now = {.thread = thread->number};
+        thread->stack = own_stack_bounds();
+        pthread_once(&end_key_made, [] { pthread_key_create(&end_key, end_thread); });
+        pthread_setspecific(end_key, thread);
+        current_thread = thread;
+        for (const Probe& probe : probes())
+            if (probe.begin_thread != nullptr) probe.begin_thread(*thread);
+    }
+    is_beginning = false;
+    return thread;
+}
+
+void note_cpu_time(const Thread& thread) {
+    timespec cpu{};
+    rusage usage{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    getrusage(RUSAGE_THREAD, &usage);
+    auto& described = record<channel::ThreadRecord>(thread.described);
+    described.cpu_ns += cpu.tv_sec * clock::second + cpu.tv_nsec;
+    described.system_ns += nanoseconds(usage.ru_stime);
+}
+
+void forget_threads() {
+    new (&threads) Threads();
+    current_thread = nullptr;
+    budget.threads = 0;
+}
+
+}  // namespace parscope::runtime
+
+PARSCOPE_EXPORT int pthread_create(pthread_t* __newthread, const pthread_attr_t* __attr,
+                                   void* (*__start_routine)(void*), void* __arg) noexcept {
+    using namespace parscope::runtime;
+    const auto create = PARSCOPE_NEXT(pthread_create);
+    Start* start = shared.base == nullptr ? nullptr : make<Start>();
+    if (start == nullptr) return create(__newthread, __attr, __start_routine, __arg);
+    *start = {__start_routine, __arg};
+    const int error = create(__newthread, __attr, start_thread, start);
+    if (error != 0) release(start, sizeof *start);
+    return error;
+}

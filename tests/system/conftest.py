@@ -1,0 +1,52 @@
+"""The fixtures of the system tests, which run small real programs and read parscope's tables."""
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from runs import Parscope
+from toolchains import ALL_MPIS, DEBIAN_MPIS, ROOT, SERIAL
+
+SOURCE_FOLDERS = [ROOT / "tests/cases", ROOT / "tests/programs"]
+
+
+@pytest.fixture
+def parscope(tmp_path):
+    """The command, working in an empty folder."""
+    command = Parscope(tmp_path)
+    yield command
+    command.end_what_still_runs()
+
+
+@pytest.fixture(params=DEBIAN_MPIS, ids=lambda mpi: mpi.name)
+def mpi(request):
+    """Runs a test on Open MPI and on MPICH."""
+    return request.param
+
+
+@pytest.fixture(params=ALL_MPIS, ids=lambda mpi: mpi.name)
+def any_mpi(request):
+    """Runs a test on those two, on their versions 5, and on the standard ABI."""
+    if not shutil.which(request.param.cc):
+        pytest.skip(f"{request.param.name} is not installed; scripts/test installs it where there is micromamba")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """`build(FILE, toolchain, *flags)` compiles a file of tests/cases or tests/programs once, and gives the path."""
+
+    @functools.cache
+    def build_once(file, toolchain=SERIAL, *flags, name=None):
+        [source] = [folder / file for folder in SOURCE_FOLDERS if (folder / file).exists()]
+        compiler = {".c": toolchain.cc, ".cpp": toolchain.cxx}.get(source.suffix, toolchain.fortran)
+        program = tmp_path_factory.mktemp(toolchain.name) / (name or source.stem)
+        command = [compiler, "-O2", "-g", "-pthread", f"-I{SOURCE_FOLDERS[0]}", source, "-o", program, *flags]
+        result = subprocess.run(command, cwd=program.parent, env={**os.environ, **toolchain.environment},
+                                capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return program
+
+    return build_once

@@ -1,7 +1,7 @@
 /* 2 ranks. The executable has no MPI in it; it finds a plug-in by its RUNPATH and loads it, and so MPI, as RTLD_LOCAL.
- * Plug-in: mpicc -DPLUGIN -shared -fPIC -o plugins/libring.so. Executable: cc
- * -Wl,--enable-new-dtags,-rpath,'$ORIGIN/plugins'. Each rank: MPI_Init 1, MPI_Sendrecv 5 (160 bytes sent, 160
- * received), MPI_Finalize 1, all called from run_ring. */
+ * Plug-in: mpicc -DPLUGIN -shared -fPIC -o plugins/libring.so.
+ * Executable: cc -Wl,--enable-new-dtags,-rpath,'$ORIGIN/plugins'.
+ * Each rank: MPI_Init 1, MPI_Sendrecv 5 (160 bytes sent, 160 received), MPI_Finalize 1, all called from run_ring. */
 #include <stdio.h>
 #include <stdlib.h>
 

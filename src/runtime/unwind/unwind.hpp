@@ -11,7 +11,8 @@
 
 namespace parscope::runtime {
 
-// Memory that is known to be readable: the thread's own stack. Anything else is checked before it is read.
+// Memory that is known to be readable: the part of the thread's own stack that walks have seen in use, and which they
+// extend. Anything else is checked before it is read.
 struct StackBounds {
     uintptr_t low = 0;
     uintptr_t high = 0;
@@ -26,10 +27,10 @@ struct Unwound {
 };
 
 // The stack that a signal interrupted, innermost first. Return addresses are moved back into their calls.
-Unwound unwind_interrupted(const ucontext_t& context, StackBounds bounds, CodeAddress* frames, size_t capacity);
+Unwound unwind_interrupted(const ucontext_t& context, StackBounds& bounds, CodeAddress* frames, size_t capacity);
 
 // The same for the stack of the caller, beginning with the caller itself. It ends after the first frame for which
-// `stop` is true.
-Unwound unwind_here(StackBounds bounds, CodeAddress* frames, size_t capacity, bool (*stop)(CodeAddress));
+// `stop`, if given, is true.
+Unwound unwind_here(StackBounds& bounds, CodeAddress* frames, size_t capacity, bool (*stop)(CodeAddress));
 
 }  // namespace parscope::runtime

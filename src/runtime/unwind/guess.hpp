@@ -1,0 +1,32 @@
+// Finds the caller of code that has no unwind table, or a wrong one: mostly assembly, such as OpenBLAS's kernels.
+#pragma once
+
+#include "runtime/unwind/placement.hpp"
+#include "runtime/unwind/readable.hpp"
+#include "runtime/unwind/registers.hpp"
+
+namespace parscope::runtime {
+
+// Offers, best first, the words on the stack that may be an interrupted function's return address. One is to be
+// believed only if the tables lead from it to the outermost frame.
+class Guesses {
+public:
+    Guesses(const Registers& interrupted, Readable& memory);
+
+    bool next(Registers& caller);
+
+private:
+    bool may_return_to(uintptr_t address) const;
+    bool start_next_search();
+
+    const Registers& interrupted_;
+    Readable& memory_;
+    Placement placement_;
+    Range function_;  // at least
+    uintptr_t starts_[2] = {};
+    uint32_t searches_ = 0;
+    Range search_;
+    bool has_tried_link_register_ = !has_link_register;
+};
+
+}  // namespace parscope::runtime

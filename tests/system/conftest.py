@@ -29,9 +29,19 @@ def mpi(request):
 @pytest.fixture(params=ALL_MPIS, ids=lambda mpi: mpi.name)
 def any_mpi(request):
     """Runs a test on those two, on their versions 5, and on the standard ABI."""
-    if not shutil.which(request.param.cc):
-        pytest.skip(f"{request.param.name} is not installed; scripts/test installs it where there is micromamba")
-    return request.param
+    return installed(request.param)
+
+
+@pytest.fixture(params=[mpi for mpi in ALL_MPIS if mpi.standard >= 4], ids=lambda mpi: mpi.name)
+def mpi_4(request):
+    """Runs a test on those that have all of MPI 4."""
+    return installed(request.param)
+
+
+def installed(mpi):
+    if mpi not in DEBIAN_MPIS and not shutil.which(mpi.cc):
+        pytest.skip(f"{mpi.name} is not installed; scripts/test installs it where there is micromamba")
+    return mpi
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +53,8 @@ def build(tmp_path_factory):
         [source] = [folder / file for folder in SOURCE_FOLDERS if (folder / file).exists()]
         compiler = {".c": toolchain.cc, ".cpp": toolchain.cxx}.get(source.suffix, toolchain.fortran)
         program = tmp_path_factory.mktemp(toolchain.name) / (name or source.stem)
-        command = [compiler, "-O2", "-g", "-pthread", f"-I{SOURCE_FOLDERS[0]}", source, "-o", program, *flags]
+        command = [compiler, "-O2", "-g", "-pthread", f"-I{SOURCE_FOLDERS[0]}", source, "-o", program, *flags,
+                   *toolchain.flags]
         result = subprocess.run(command, cwd=program.parent, env={**os.environ, **toolchain.environment},
                                 capture_output=True, text=True)
         assert result.returncode == 0, result.stderr

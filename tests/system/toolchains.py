@@ -18,6 +18,7 @@ class Toolchain:
     launcher: str | None = None
     standard: int = 0  # the major version of MPI
     environment: dict = field(default_factory=dict, compare=False)
+    flags: tuple = ()
 
     def launch(self, ranks, *command):
         """The command line that starts `command` on `ranks` ranks."""
@@ -28,7 +29,8 @@ def from_conda(name, folder, standard, abi=""):
     # conda's wrappers name conda's compilers, which are not installed.
     compilers = {"MPICH_CC": "gcc", "MPICH_CXX": "g++", "OMPI_CC": "gcc", "OMPI_CXX": "g++"}
     tools = CONDA / folder / "bin"
-    return Toolchain(name, f"{tools}/mpicc{abi}", f"{tools}/mpicxx{abi}", None, f"{tools}/mpirun", standard, compilers)
+    return Toolchain(name, f"{tools}/mpicc{abi}", f"{tools}/mpicxx{abi}", None, f"{tools}/mpirun", standard, compilers,
+                     (f"-Wl,-rpath,{CONDA / folder}/lib",))
 
 
 SERIAL = Toolchain("serial", "gcc", "g++", "gfortran")

@@ -90,7 +90,7 @@ bool Guesses::start_next_search() {
 }
 
 bool Guesses::may_return_to(uintptr_t address) const {
-    const Placement placement = placement_of(address);
+    const Placement placement = quick_placement_of(address);
     if (placement.module == 0) return false;
     const Call call = call_before(address, placement);
     if (!call.is_call || call.target == 0) return call.is_call;

@@ -91,6 +91,12 @@ void remember(const Known& known) {
     return placement;
 }
 
+Placement known_placement_of(uintptr_t address) {
+    Known known;
+    const auto holds = [address](const Known& one) { return one.placement.mapped.holds(address); };
+    return find(hint_for(address >> 16), known, holds) ? known.placement : Placement{};
+}
+
 bool is_loaded(Known known) {
     const auto is_it = [](dl_phdr_info* object, size_t, void* argument) -> int {
         const Known& wanted = *static_cast<Known*>(argument);
@@ -104,18 +110,22 @@ bool is_loaded(Known known) {
 
 // The loader is asked every time if it can be, since libc unloads some libraries without calling `dlclose`.
 Placement placement_of(uintptr_t address) {
-    Known known;
     if (!can_ask_loader()) {
-        const auto holds = [address](const Known& one) { return one.placement.mapped.holds(address); };
-        return find(hint_for(address >> 16), known, holds) ? known.placement : learn(object_at(address), address);
+        const Placement placement = known_placement_of(address);
+        return placement.mapped.high != 0 ? placement : learn(object_at(address), address);
     }
     const LoadedObject object = object_at(address);
     if (object.link_map == 0) return {};
+    Known known;
     const auto is_same = [&object](const Known& one) {
         return one.link_map == object.link_map && one.frame_index == object.frame_index &&
                one.placement.mapped.low == object.mapped.low && one.placement.mapped.high == object.mapped.high;
     };
     return find(hint_for(object.mapped.low), known, is_same) ? known.placement : learn(object, address);
+}
+
+Placement quick_placement_of(uintptr_t address) {
+    return can_ask_loader() ? placement_of(address) : known_placement_of(address);
 }
 
 CodeAddress locate_code(uintptr_t address) { return placement_of(address).locate(address); }

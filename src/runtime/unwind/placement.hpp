@@ -20,6 +20,9 @@ struct Placement {
 // For an address in no module, one that is empty and leaves addresses as they are.
 Placement placement_of(uintptr_t address);
 
+// For a word that is probably no address of code. It may miss a module that has not been met before.
+Placement quick_placement_of(uintptr_t address);
+
 // The id of the module that `described` is, which is new unless it is the same file as an earlier one. 0 if there is
 // no room.
 uint32_t identify_module(const Module& described);

@@ -1,0 +1,4 @@
+int call_back(void (*function)(void)) {
+    function();
+    return NUMBER;
+}

@@ -12,6 +12,8 @@ struct Probe {
     void (*begin_process)();  // also in a forked child, where the probe must forget its parent's threads
     void (*begin_thread)(Thread&);
     void (*end_thread)(Thread&);  // also for the thread that ends the process
+    void (*before_new_thread)();  // around `pthread_create`, for what a thread inherits
+    void (*after_new_thread)();
 };
 
 #define PARSCOPE_PROBE(...) \

@@ -140,7 +140,11 @@ PARSCOPE_EXPORT int pthread_create(pthread_t* __newthread, const pthread_attr_t*
     Start* start = shared.base == nullptr ? nullptr : make<Start>();
     if (start == nullptr) return create(__newthread, __attr, __start_routine, __arg);
     *start = {__start_routine, __arg};
+    for (const Probe& probe : probes())
+        if (probe.before_new_thread != nullptr) probe.before_new_thread();
     const int error = create(__newthread, __attr, start_thread, start);
+    for (const Probe& probe : probes())
+        if (probe.after_new_thread != nullptr) probe.after_new_thread();
     if (error != 0) release(start, sizeof *start);
     return error;
 }

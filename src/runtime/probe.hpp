@@ -7,8 +7,9 @@ namespace parscope::runtime {
 
 struct Thread;
 
-// Any of these may be null. All are called on the thread concerned.
-struct Probe {
+// Any of these may be null. All are called on the thread concerned. It is aligned so that the compiler leaves no gaps
+// between those in the section.
+struct alignas(64) Probe {
     void (*begin_process)();  // also in a forked child, where the probe must forget its parent's threads
     void (*begin_thread)(Thread&);
     void (*end_thread)(Thread&);  // also for the thread that ends the process

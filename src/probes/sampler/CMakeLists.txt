@@ -1,4 +1,5 @@
-parscope_preloaded(sampler counters.cpp pace.cpp perf_event.cpp sampler.cpp signal.cpp signal_stack.cpp trigger.cpp)
+parscope_preloaded(sampler counter_group.cpp counters.cpp formula.cpp pace.cpp perf_event.cpp sampler.cpp signal.cpp
+                   signal_stack.cpp trigger.cpp)
 # PAPI is loaded on demand, so only its header and its file's name are used here.
 if(TARGET parscope::papi)
   target_sources(parscope_sampler PRIVATE papi.cpp)

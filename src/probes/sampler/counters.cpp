@@ -7,10 +7,12 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "channel/settings.hpp"
 #include "probes/sampler/blocked.hpp"
 #include "probes/sampler/papi.hpp"
+#include "runtime/memory.hpp"
 #include "runtime/next.hpp"
 #include "runtime/shared.hpp"
 #include "runtime/spin_lock.hpp"
@@ -23,17 +25,17 @@ using clock::Nanoseconds;
 
 constexpr Nanoseconds refresh_period = 250 * clock::millisecond;
 
-// The reader may need a lock, such as malloc's, that the waiting thread holds.
+// For a reader that a debugger has stopped, say.
 constexpr Nanoseconds patience = 5 * clock::second;
 
 struct Names {
-    bool were_read = false;
     char text[2048] = {};
-    const char* of[most_counters] = {};
+    const char* of[most_counters + 1] = {};  // and then the one to sample on
     size_t count = 0;
     size_t left_out = 0;
 };
 constinit Names names;
+constinit Formula* formulas = nullptr;
 
 struct Reader {
     runtime::SpinLock lock;  // for the next three, and for adding to the list
@@ -55,7 +57,6 @@ void wait_while(std::atomic<int>& word, int value, Nanoseconds longest) {
 void wake(std::atomic<int>& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX); }
 
 void read_names() {
-    names.were_read = true;
     const char* list = getenv(channel::counters_variable);
     if (list == nullptr) return;
     strncpy(names.text, list, sizeof names.text - 1);
@@ -70,35 +71,25 @@ void read_names() {
 }
 
 // Threads that share a number share its records.
-void start_set(CountedThread& thread, bool papi_works) {
+void start_group(CountedThread& thread, bool has_descriptors) {
     if (thread.records_number != thread.number) std::ranges::fill(thread.records, 0);
     thread.records_number = thread.number;
     std::ranges::fill(thread.published, 0);
-    thread.in_set = 0;
-    if (const std::optional<int> set = papi_works ? papi::make_set(thread.id) : std::nullopt) {
-        thread.set = *set;
-        for (size_t place = 0; place < names.count; place++)
-            if (papi::add(*set, names.of[place])) thread.places[thread.in_set++] = place;
-        if (thread.in_set == 0 || !papi::start(*set)) {
-            papi::destroy(*set);
-            thread.in_set = 0;
-        }
-    }
-    runtime::count_loss(Loss::counters_not_started, names.count + names.left_out - thread.in_set);
+    thread.in_group = has_descriptors ? thread.group.open({formulas, names.count}, thread.id) : 0;
+    runtime::count_loss(Loss::counters_not_started, names.count + names.left_out - thread.in_group);
 }
 
 void publish(CountedThread& thread) {
-    long long values[most_counters];
-    if (thread.in_set == 0 || !papi::read(thread.set, values)) return;
-    for (size_t i = 0; i < thread.in_set; i++) {
-        const uint8_t place = thread.places[i];
+    if (!thread.group.read()) return runtime::count_loss(Loss::counters_not_started, std::exchange(thread.in_group, 0));
+    for (size_t place = 0; place < names.count; place++) {
+        const std::optional<int64_t> value = thread.group.value(place, formulas[place]);
+        if (!value) continue;
         channel::RecordId& id = thread.records[place];
         if (id == 0)
-            id = runtime::add_record(
-                channel::CounterRecord{.what = channel::Counted::hardware, .thread = thread.number, .key = place});
-        if (values[i] <= thread.published[i]) continue;  // a difference of two events can fall
-        runtime::record<channel::CounterRecord>(id).count += values[i] - thread.published[i];
-        thread.published[i] = values[i];
+            id = runtime::add_record(channel::CounterRecord{
+                .what = channel::Counted::hardware, .thread = thread.number, .key = static_cast<int32_t>(place)});
+        if (*value <= thread.published[place]) continue;  // a difference of two events can fall
+        runtime::record<channel::CounterRecord>(id).count += *value - std::exchange(thread.published[place], *value);
     }
 }
 
@@ -107,15 +98,15 @@ void publish_all() {
         if (thread->state == CountedThread::counting) publish(*thread);
 }
 
-void answer(CountedThread& thread, bool papi_works) {
+void answer(CountedThread& thread, bool has_descriptors) {
     const int state = thread.state;
     if (state == CountedThread::starting) {
-        start_set(thread, papi_works);
+        start_group(thread, has_descriptors);
         thread.state = CountedThread::counting;
     } else if (state == CountedThread::ending) {
         publish(thread);
         if (thread.number == 0) publish_all();  // the process is probably ending, and the others with it
-        if (thread.in_set != 0) papi::destroy(thread.set);
+        thread.group.close();
         thread.state = CountedThread::idle;
     } else {
         return;
@@ -125,11 +116,11 @@ void answer(CountedThread& thread, bool papi_works) {
 
 void* read_counters(void* /*unused*/) {
     pthread_setname_np(pthread_self(), "parscope");
-    const bool papi_works = leave_descriptors() && papi::initialise();
+    const bool has_descriptors = leave_descriptors();
     Nanoseconds due = clock::monotonic() + refresh_period;
     for (int seen = reader.requests; !reader.is_dismissed; seen = reader.requests) {
         for (CountedThread* thread = reader.threads; thread != nullptr; thread = thread->next)
-            answer(*thread, papi_works);
+            answer(*thread, has_descriptors);
         if (clock::monotonic() >= due) {
             publish_all();
             due = clock::monotonic() + refresh_period;
@@ -137,12 +128,6 @@ void* read_counters(void* /*unused*/) {
         wait_while(reader.requests, seen, std::max<Nanoseconds>(due - clock::monotonic(), 0));
     }
     return nullptr;
-}
-
-// The runtime does not hear of such a thread, and none of the program's signals goes to it.
-bool start_own_thread(pthread_t& thread, void* (*routine)(void*), void* argument) {
-    const SignalsBlocked blocked;
-    return PARSCOPE_NEXT(pthread_create)(&thread, nullptr, routine, argument) == 0;
 }
 
 void ask(CountedThread& thread, CountedThread::State request) {
@@ -155,12 +140,13 @@ void ask(CountedThread& thread, CountedThread::State request) {
     if (thread.state == request) reader.has_failed = true;
 }
 
+// The runtime does not hear of the reader, and no signal of the program's goes to it.
 bool join_reader(CountedThread& thread) {
     const SignalsBlocked blocked;
     const runtime::Locked locked(reader.lock);
     if (!reader.is_running) {
         reader.is_dismissed = false;
-        reader.is_running = start_own_thread(reader.thread, read_counters, nullptr);
+        reader.is_running = PARSCOPE_NEXT(pthread_create)(&reader.thread, nullptr, read_counters, nullptr) == 0;
         if (!reader.is_running) return false;
     }
     reader.users++;
@@ -189,11 +175,24 @@ void leave_reader() {
 
 }  // namespace
 
-void begin_counting_process() {
-    new (&reader) Reader();
-    if (!names.were_read) read_names();
-    if (has_counters() && !papi::load()) reader.has_failed = true;
+std::optional<EventCode> prepare_counters(const char* sample_on) {
+    read_names();
+    names.of[names.count] = sample_on;
+    const size_t count = names.count + (sample_on != nullptr ? 1 : 0);
+    if (count != 0) formulas = static_cast<Formula*>(runtime::allocate(count * sizeof(Formula)));
+    if (formulas == nullptr) {
+        runtime::count_loss(Loss::counters_not_started, std::exchange(names.count, 0));
+        return std::nullopt;
+    }
+    look_up_counters({names.of, count}, formulas);
+    if (sample_on == nullptr) return std::nullopt;
+    const Formula& formula = formulas[names.count];
+    if (formula.term_count != 1 || strcmp(formula.postfix, "N0|") != 0 || formula.terms[0].in_kernel_mode)
+        return std::nullopt;
+    return formula.terms[0];
 }
+
+void forget_reader() { new (&reader) Reader(); }
 
 bool has_counters() { return names.count != 0; }
 
@@ -209,23 +208,6 @@ void end_counting(CountedThread& thread) {
     if (thread.state == CountedThread::idle) return;
     if (thread.state == CountedThread::counting && !reader.has_failed) ask(thread, CountedThread::ending);
     leave_reader();
-}
-
-// On a thread apart, since PAPI may keep what it opens.
-bool find_counter(const char* name, EventCode& code) {
-    struct Search {
-        const char* name;
-        EventCode& code;
-        bool is_found;
-    } search{name, code, false};
-    const auto run = [](void* argument) -> void* {
-        auto& asked = *static_cast<Search*>(argument);
-        asked.is_found = leave_descriptors() && papi::initialise() && papi::find_event(asked.name, asked.code);
-        return nullptr;
-    };
-    pthread_t thread{};
-    return papi::load() && start_own_thread(thread, run, &search) && pthread_join(thread, nullptr) == 0 &&
-           search.is_found;
 }
 
 }  // namespace parscope::sampler

@@ -1,6 +1,5 @@
-// Counts each thread's events through PAPI. PAPI keeps descriptors open and is not for signal handlers, so a thread of
-// parscope's own, the reader, makes every call to it. The reader has its own table of descriptors, and copies the
-// counts to the collector four times a second.
+// Counts each thread's events. That takes descriptors, so it is done by a thread of parscope's own, the reader, which
+// has a table of them to itself. It copies the counts to the collector four times a second, and when a thread ends.
 #pragma once
 
 #include <sys/types.h>
@@ -8,11 +7,9 @@
 #include <atomic>
 
 #include "channel/layout.hpp"
-#include "probes/sampler/perf_event.hpp"
+#include "probes/sampler/counter_group.hpp"
 
 namespace parscope::sampler {
-
-inline constexpr size_t most_counters = 32;
 
 // Never freed. A later thread may take it over.
 struct CountedThread {
@@ -26,21 +23,21 @@ struct CountedThread {
     CountedThread* next = nullptr;
 
     // The reader's.
-    int set = 0;
-    size_t in_set = 0;
-    uint8_t places[most_counters] = {};  // in the list that was asked for
+    CounterGroup group;
+    size_t in_group = 0;
     channel::RecordId records[most_counters] = {};
     uint16_t records_number = 0;
-    long long published[most_counters] = {};
+    int64_t published[most_counters] = {};
 };
 
-void begin_counting_process();
+// Looks up the counters that were asked for. Returns the event to sample on, if `sample_on` is given and names one.
+std::optional<EventCode> prepare_counters(const char* sample_on);
 bool has_counters();
+
+// In a forked child, which has no reader.
+void forget_reader();
 
 void begin_counting(CountedThread& thread, uint16_t number);
 void end_counting(CountedThread& thread);
-
-// The kernel's event for one of PAPI's names.
-bool find_counter(const char* name, EventCode& code);
 
 }  // namespace parscope::sampler

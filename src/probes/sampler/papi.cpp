@@ -3,99 +3,123 @@
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <papi.h>
+#include <sys/time.h>
 
+#include <csignal>
+#include <cstdio>
 #include <cstring>
+#include <string_view>
 
-namespace parscope::sampler::papi {
+namespace parscope::sampler {
 namespace {
 
-#define PARSCOPE_PAPI_FUNCTIONS(X)    \
-    X(PAPI_library_init)              \
-    X(PAPI_create_eventset)           \
-    X(PAPI_assign_eventset_component) \
-    X(PAPI_attach)                    \
-    X(PAPI_add_named_event)           \
-    X(PAPI_start)                     \
-    X(PAPI_read)                      \
-    X(PAPI_stop)                      \
-    X(PAPI_cleanup_eventset)          \
-    X(PAPI_destroy_eventset)          \
-    X(PAPI_event_name_to_code)        \
-    X(PAPI_get_event_info)
-
-struct Library {
-    void* handle = nullptr;
-#define PARSCOPE_POINTER(name) decltype(&::name) name = nullptr;
-    PARSCOPE_PAPI_FUNCTIONS(PARSCOPE_POINTER)
-#undef PARSCOPE_POINTER
+// `pfm_perf_encode_arg_t`. PAPI has events encoded by libpfm, but does not pass the result on.
+struct Encoding {
+    perf_event_attr* attributes;
+    char** full_name;
+    size_t size;
+    int unused[4];
 };
-constinit Library library;
 
-// PAPI has the kernel's events encoded by libpfm, but does not pass the result on.
-bool encode(const char* name, EventCode& code) {
-    constexpr int user_mode = 8;        // PFM_PLM3
+struct Papi {
+    decltype(&PAPI_is_initialized) is_initialised;
+    decltype(&PAPI_library_init) initialise;
+    decltype(&PAPI_shutdown) shut_down;
+    decltype(&PAPI_event_name_to_code) code_of;
+    decltype(&PAPI_get_event_info) describe;
+    int (*encode)(const char* name, int modes, int system, Encoding*);
+};
+
+template <class Function>
+bool find(void* library, const char* name, Function& function) {
+    function = reinterpret_cast<Function>(dlsym(library, name));
+    return function != nullptr;
+}
+
+bool find_all(void* library, Papi& papi) {
+    return find(library, "PAPI_is_initialized", papi.is_initialised) &&
+           find(library, "PAPI_library_init", papi.initialise) && find(library, "PAPI_shutdown", papi.shut_down) &&
+           find(library, "PAPI_event_name_to_code", papi.code_of) &&
+           find(library, "PAPI_get_event_info", papi.describe) &&
+           find(library, "pfm_get_os_event_encoding", papi.encode);
+}
+
+bool add_term(const Papi& papi, const char* name, Formula& formula) {
+    constexpr int user_mode = 8;        // PFM_PLM3, unless the name says otherwise
     constexpr int for_perf_events = 2;  // PFM_OS_PERF_EVENT_EXT
     perf_event_attr attributes{.size = sizeof attributes};
-    struct {  // pfm_perf_encode_arg_t
-        perf_event_attr* attributes;
-        char** full_name;
-        size_t size;
-        int unused[4];
-    } encoding{&attributes};
-    const auto get =
-        reinterpret_cast<int (*)(const char*, int, int, void*)>(dlsym(library.handle, "pfm_get_os_event_encoding"));
-    if (get == nullptr || get(name, user_mode, for_perf_events, &encoding) != 0) return false;
-    code = {attributes.type, {attributes.config, attributes.config1, attributes.config2}};
+    Encoding encoding{&attributes};
+    if (formula.term_count == Formula::most_terms || papi.encode(name, user_mode, for_perf_events, &encoding) != 0)
+        return false;
+    // In user mode these would always be 0.
+    const bool is_of_kernel =
+        attributes.type == PERF_TYPE_SOFTWARE &&
+        (attributes.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attributes.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+    formula.terms[formula.term_count++] = {attributes.type,
+                                           {attributes.config, attributes.config1, attributes.config2},
+                                           attributes.exclude_user == 0,
+                                           attributes.exclude_kernel == 0 || is_of_kernel};
     return true;
+}
+
+bool describe_preset(const Papi& papi, int code, Formula& formula) {
+    PAPI_event_info_t preset;
+    if (papi.describe(code, &preset) != PAPI_OK) return false;
+    for (unsigned i = 0; i < preset.count; i++)
+        if (i == Formula::most_terms || !add_term(papi, preset.name[i], formula)) return false;
+    const std::string_view kind = preset.derived;
+    if (kind == "DERIVED_POSTFIX" || kind == "DERIVED_INFIX") {
+        const size_t size = strnlen(preset.postfix, sizeof preset.postfix) + 1;
+        if (size > sizeof formula.postfix) return false;
+        memcpy(formula.postfix, preset.postfix, size);
+    } else if (kind == "DERIVED_ADD" || kind == "DERIVED_SUB") {
+        for (unsigned i = 1; i < preset.count; i++) {
+            const size_t used = strlen(formula.postfix);
+            snprintf(formula.postfix + used, sizeof formula.postfix - used, "N%u|%c|", i,
+                     kind == "DERIVED_ADD" ? '+' : '-');
+        }
+    } else if (kind != "NOT_DERIVED" && kind != "DERIVED_CMPD") {
+        return false;  // a rate, which cannot be summed
+    }
+    const uint64_t zeros[Formula::most_terms] = {};
+    return evaluate(formula.postfix, {zeros, formula.term_count}).has_value();
+}
+
+bool describe(const Papi& papi, const char* name, Formula& formula) {
+    formula = {.postfix = "N0|"};
+    int code = 0;
+    if (papi.code_of(name, &code) != PAPI_OK) return false;
+    return IS_PRESET(code) ? describe_preset(papi, code, formula) : add_term(papi, name, formula);
+}
+
+// PAPI stops the profiling timer and ignores its signal, though it has used neither.
+void shut_down(const Papi& papi) {
+    struct sigaction action {};
+    itimerval timer{};
+    sigaction(SIGPROF, nullptr, &action);
+    getitimer(ITIMER_PROF, &timer);
+    papi.shut_down();
+    sigaction(SIGPROF, &action, nullptr);
+    setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
 }  // namespace
 
-bool load() {
-    if (library.handle != nullptr) return true;
-    void* handle = nullptr;
+void look_up_counters(std::span<const char* const> names, Formula* formulas) {
+    void* library = nullptr;
     for (const char* file : {PARSCOPE_PAPI_FILE, "libpapi.so"})
-        if (handle == nullptr) handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    bool has_all = handle != nullptr;
-#define PARSCOPE_FIND(name) \
-    has_all = has_all && (library.name = reinterpret_cast<decltype(library.name)>(dlsym(handle, #name))) != nullptr;
-    PARSCOPE_PAPI_FUNCTIONS(PARSCOPE_FIND)
-#undef PARSCOPE_FIND
-    if (has_all) library.handle = handle;
-    dlerror();  // or the program would find a message there
-    return has_all;
+        if (library == nullptr) library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    Papi papi{};
+    if (library != nullptr && find_all(library, papi)) {
+        const bool is_in_use = papi.is_initialised() != PAPI_NOT_INITED;
+        if (is_in_use || papi.initialise(PAPI_VER_CURRENT) == PAPI_VER_CURRENT) {
+            for (size_t i = 0; i < names.size(); i++)
+                if (!describe(papi, names[i], formulas[i])) formulas[i] = {};
+            if (!is_in_use) shut_down(papi);
+        }
+    }
+    if (library != nullptr) dlclose(library);
+    dlerror();  // or the program could find a message there
 }
 
-bool initialise() { return library.PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT; }
-
-std::optional<int> make_set(pid_t thread) {
-    constexpr int cpu_component = 0;
-    int set = PAPI_NULL;
-    if (library.PAPI_create_eventset(&set) != PAPI_OK) return std::nullopt;
-    if (library.PAPI_assign_eventset_component(set, cpu_component) == PAPI_OK &&
-        library.PAPI_attach(set, thread) == PAPI_OK)
-        return set;
-    destroy(set);
-    return std::nullopt;
-}
-
-bool add(int set, const char* name) { return library.PAPI_add_named_event(set, name) == PAPI_OK; }
-bool start(int set) { return library.PAPI_start(set) == PAPI_OK; }
-bool read(int set, long long* values) { return library.PAPI_read(set, values) == PAPI_OK; }
-
-void destroy(int set) {
-    library.PAPI_stop(set, nullptr);
-    library.PAPI_cleanup_eventset(set);
-    library.PAPI_destroy_eventset(&set);
-}
-
-bool find_event(const char* name, EventCode& code) {
-    int event = 0;
-    if (library.PAPI_event_name_to_code(name, &event) != PAPI_OK) return false;
-    if (!IS_PRESET(event)) return encode(name, code);
-    PAPI_event_info_t preset;
-    return library.PAPI_get_event_info(event, &preset) == PAPI_OK && preset.count == 1 &&
-           strcmp(preset.derived, "NOT_DERIVED") == 0 && encode(preset.name[0], code);
-}
-
-}  // namespace parscope::sampler::papi
+}  // namespace parscope::sampler

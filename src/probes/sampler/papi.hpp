@@ -1,27 +1,14 @@
-// The little of PAPI that counting needs. The library is loaded on demand, and is used by one thread at a time.
+// Asks PAPI what its counters are made of. PAPI does not do the counting: it would keep descriptors among the
+// program's, and without hardware counters it refuses to count from another thread.
 #pragma once
 
-#include <sys/types.h>
+#include <span>
 
-#include <cstddef>
-#include <optional>
+#include "probes/sampler/formula.hpp"
 
-#include "probes/sampler/perf_event.hpp"
+namespace parscope::sampler {
 
-namespace parscope::sampler::papi {
+// Loads PAPI, and unloads it again. The formula for a name that it does not know is left empty.
+void look_up_counters(std::span<const char* const> names, Formula* formulas);
 
-// `initialise` opens files, and `load` takes the loader's lock, so they may be for different threads.
-bool load();
-bool initialise();
-
-// A set of counters for one thread of this process.
-std::optional<int> make_set(pid_t thread);
-bool add(int set, const char* name);
-bool start(int set);
-bool read(int set, long long* values);
-void destroy(int set);
-
-// The kernel's event for a counter, unless it is derived from several.
-bool find_event(const char* name, EventCode& code);
-
-}  // namespace parscope::sampler::papi
+}  // namespace parscope::sampler

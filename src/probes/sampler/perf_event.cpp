@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/mman.h>
 
@@ -64,17 +63,20 @@ bool leave_descriptors() {
     return true;
 }
 
-bool PerfEvent::open(const EventCode& code, uint64_t period) {
-    Opening opening{.thread = static_cast<pid_t>(syscall(SYS_gettid))};
-    perf_event_attr& attributes = opening.attributes;
-    attributes.size = PERF_ATTR_SIZE_VER1;
-    attributes.type = code.type;
-    attributes.config = code.config[0];
+perf_event_attr attributes_of(const EventCode& code) {
+    perf_event_attr attributes{.type = code.type, .size = PERF_ATTR_SIZE_VER1, .config = code.config[0]};
     attributes.config1 = code.config[1];
     attributes.config2 = code.config[2];
-    attributes.sample_period = period;
-    attributes.exclude_kernel = 1;  // so that no system call is ever interrupted
+    attributes.exclude_user = code.in_user_mode ? 0 : 1;
+    attributes.exclude_kernel = code.in_kernel_mode ? 0 : 1;
     attributes.exclude_hv = 1;
+    return attributes;
+}
+
+bool PerfEvent::open(const EventCode& code, uint64_t period) {
+    Opening opening{attributes_of(code), static_cast<pid_t>(syscall(SYS_gettid))};
+    opening.attributes.sample_period = period;
+    opening.attributes.exclude_kernel = 1;
     if (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) {
         open_and_map(opening);
     } else {

@@ -2,16 +2,23 @@
 // that the program could close, count or run short of.
 #pragma once
 
-#include <cstddef>
+#include <linux/perf_event.h>
+
 #include <cstdint>
 
 namespace parscope::sampler {
 
-// What the kernel is to count, in user mode.
+// What the kernel is to count.
 struct EventCode {
     uint32_t type = 0;
     uint64_t config[3] = {};
+    bool in_user_mode = true;
+    bool in_kernel_mode = false;
+
+    bool operator==(const EventCode&) const = default;
 };
+
+perf_event_attr attributes_of(const EventCode& code);
 
 // Gives the calling thread a table of descriptors of its own, with nothing in it.
 bool leave_descriptors();
@@ -19,7 +26,8 @@ bool leave_descriptors();
 // Safe in a signal handler. All signals must be blocked.
 class PerfEvent {
 public:
-    // For the calling thread, in place of any earlier event. That one goes on if this fails.
+    // For the calling thread, in user mode only, so that no system call is ever interrupted. It takes the place of any
+    // earlier event. That one goes on if this fails.
     bool open(const EventCode& code, uint64_t period);
     void close();
 

@@ -108,15 +108,15 @@ void start_or_stop(const Thread& thread) {
 
 // Time is no stand-in for a counter that cannot be had: its weights would be read as events.
 bool prepare_sampling() {
-    if (!read_rate()) return false;
     const char* name = getenv(channel::sample_on_variable);
-    const bool on_counter = name != nullptr && *name != '\0';
-    EventCode counter;
-    if (on_counter && !find_counter(name, counter)) {
+    if (name != nullptr && *name == '\0') name = nullptr;
+    const std::optional<EventCode> counter = prepare_counters(name);
+    if (!read_rate()) return false;
+    if (name != nullptr && !counter) {
         runtime::count_loss(Loss::counters_not_started);
         return false;
     }
-    prepare_triggers(on_counter ? &counter : nullptr);
+    prepare_triggers(counter);
     return true;
 }
 
@@ -124,7 +124,7 @@ void begin_process() {
     sampled = nullptr;
     process.id = getpid();
     process.first_ring_is_taken = false;
-    begin_counting_process();
+    forget_reader();
     if (!process.has_settings) process.samples = prepare_sampling();
     process.has_settings = true;
     if (process.samples) take_signal();

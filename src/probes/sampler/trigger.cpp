@@ -59,15 +59,15 @@ int64_t least_period(const EventCode& code) {
 
 }  // namespace
 
-void prepare_triggers(const EventCode* counter) {
+void prepare_triggers(const std::optional<EventCode>& counter) {
     timespec tick{};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     sources.tick = std::max<Nanoseconds>(tick.tv_nsec, clock::millisecond);
     sources.timer_spares_sleeps = is_recent_kernel();
     const char* asked = getenv(channel::sampler_variable);
     sources.use_timer = asked != nullptr && strcmp(asked, "timer") == 0;
-    sources.use_counter = counter != nullptr;
-    if (counter != nullptr) sources.counter = *counter;
+    sources.use_counter = counter.has_value();
+    if (counter) sources.counter = *counter;
 }
 
 bool is_from_trigger(const siginfo_t& signal) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
 
 #include "channel/layout.hpp"
 #include "probes/sampler/pace.hpp"
@@ -17,7 +18,7 @@
 namespace parscope::sampler {
 
 // `counter`, if given, is sampled on in place of time.
-void prepare_triggers(const EventCode* counter);
+void prepare_triggers(const std::optional<EventCode>& counter);
 
 bool is_from_trigger(const siginfo_t& signal);
 

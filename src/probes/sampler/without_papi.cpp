@@ -1,15 +1,8 @@
-// For a build without PAPI, in which no counter can be started.
+// For a build without PAPI, which knows no counter.
 #include "probes/sampler/papi.hpp"
 
-namespace parscope::sampler::papi {
+namespace parscope::sampler {
 
-bool load() { return false; }
-bool initialise() { return false; }
-std::optional<int> make_set(pid_t /*thread*/) { return std::nullopt; }
-bool add(int /*set*/, const char* /*name*/) { return false; }
-bool start(int /*set*/) { return false; }
-bool read(int /*set*/, long long* /*values*/) { return false; }
-void destroy(int /*set*/) {}
-bool find_event(const char* /*name*/, EventCode& /*code*/) { return false; }
+void look_up_counters(std::span<const char* const> /*names*/, Formula* /*formulas*/) {}
 
-}  // namespace parscope::sampler::papi
+}  // namespace parscope::sampler

@@ -1,3 +1,3 @@
-foreach(folder error symbols clock channel runtime probes)
+foreach(folder error symbols clock channel runtime probes format collector)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,165 @@
+#include "collector/collector.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "channel/rendezvous.hpp"
+#include "collector/entrance.hpp"
+#include "collector/stack_requests.hpp"
+#include "error/error.hpp"
+
+namespace parscope::collector {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A launcher waits for whoever holds its pipes, and an unmount for whoever stands in a folder.
+void let_go_of_inheritance() {
+    std::vector<int> inherited;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+        inherited.push_back(std::stoi(entry.path().filename()));
+    for (const int descriptor : inherited)
+        if (descriptor != channel::listening_descriptor) close(descriptor);
+    for (int standard = 0; standard < channel::listening_descriptor; standard++) open("/dev/null", O_RDWR);
+    std::filesystem::current_path("/");
+}
+
+// It may have been started by a rank that is bound to one core, and needs a descriptor for each process.
+void widen_limits() {
+    std::vector<cpu_set_t> all(16);
+    memset(all.data(), 0xff, all.size() * sizeof(cpu_set_t));
+    sched_setaffinity(0, all.size() * sizeof(cpu_set_t), all.data());
+    for (const auto resource : {RLIMIT_NOFILE, RLIMIT_AS}) {
+        rlimit limit{};
+        getrlimit(resource, &limit);
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resource, &limit);
+    }
+}
+
+// The signals that end a job are its ranks' business: the collector stays to record how they end.
+Descriptor take_signals() {
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&signals);
+    for (const int number : {channel::wake_signal, SIGTERM}) sigaddset(&signals, number);
+    return Descriptor(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+}
+
+class Collector {
+public:
+    Collector(const format::Path& log, const std::string& node, Nanoseconds job_started)
+        : recorder_(log, node, job_started), requests_(log) {}
+
+    void serve() {
+        for (entrance_.admit(recorder_); !is_done();) wait(recorder_.keep_up());
+        entrance_.close();
+        do {
+            wait(entrance_.is_expecting() ? clock::millisecond : 0);
+            recorder_.keep_up();
+        } while (!is_done());
+        // What the command left running is cut off here.
+        recorder_.finish();
+    }
+
+private:
+    bool is_done() {
+        if (entrance_.job_is_over()) return true;
+        if (entrance_.is_kept() || entrance_.is_expecting()) return false;
+        // The process that started the collector has yet to connect.
+        if (clock::monotonic() < first_guest_due_ && !has_had_guests_) return false;
+        return std::ranges::all_of(recorder_.processes(), &Watched::has_ended);
+    }
+
+    void wait(Nanoseconds longest) {
+        constexpr Nanoseconds blind_period = 20 * clock::millisecond;
+        std::vector<pollfd> watched{{*signals_, POLLIN, 0}};
+        entrance_.add_to(watched);
+        for (const Watched& process : recorder_.processes()) {
+            if (process.has_ended()) continue;
+            watched.push_back({process.watch(), POLLIN, 0});
+            if (process.watch() < 0) longest = std::min(longest, blind_period);
+        }
+        poll(watched.data(), watched.size(), static_cast<int>((std::max<Nanoseconds>(longest, 0) + clock::millisecond - 1) / clock::millisecond));
+
+        bool must_store = false;
+        for (signalfd_siginfo signal{}; read(*signals_, &signal, sizeof signal) > 0;) must_store |= signal.ssi_signo == SIGTERM;
+        must_store |= notice_ends();
+        answer_flushes(must_store);
+        requests_.serve(recorder_);
+    }
+
+    // Returns whether a rank has died, after which the launcher may kill the collector too.
+    bool notice_ends() {
+        // Ends are looked for first: a process greets before it ends, and may do so again after `exec`.
+        std::vector<Watched*> ended;
+        std::vector<pollfd> watches;
+        for (const Watched& process : recorder_.processes()) watches.push_back({process.watch(), POLLIN, 0});
+        poll(watches.data(), watches.size(), 0);
+        auto watch = watches.begin();
+        for (Watched& process : recorder_.processes()) {
+            const bool is_readable = (watch++)->revents != 0;
+            if (!process.has_ended() && (process.watch() < 0 ? !is_alive(process.pid()) : is_readable)) ended.push_back(&process);
+        }
+        entrance_.admit(recorder_);
+        has_had_guests_ |= !recorder_.processes().empty() || entrance_.is_kept();
+        bool rank_died = false;
+        for (Watched* process : ended) {
+            rank_died |= process->is_rank() && !process->is_leaving();
+            process->end();
+        }
+        return rank_died;
+    }
+
+    // The collector lives for as long as any rank does, so only the last to leave is kept waiting.
+    void answer_flushes(bool must_store) {
+        std::vector<Watched*> asking;
+        bool is_last = true;
+        for (Watched& process : recorder_.processes()) {
+            if (process.asks_flush()) {
+                asking.push_back(&process);
+                must_store |= process.has_aborted();
+            }
+            if (process.is_rank() && !process.is_leaving()) is_last = false;
+        }
+        is_last &= !asking.empty();
+        if (must_store || is_last) {
+            recorder_.store_now();
+            recorder_.name_all(is_last ? 2s : 200ms);
+            recorder_.store_now();
+        }
+        for (Watched* process : asking) process->answer_flush();
+    }
+
+    Descriptor signals_ = take_signals();
+    Entrance entrance_{Descriptor(channel::listening_descriptor)};
+    Recorder recorder_;
+    StackRequests requests_;
+    Nanoseconds first_guest_due_ = clock::monotonic() + 2 * clock::second;
+    bool has_had_guests_ = false;
+};
+
+}  // namespace
+
+void collect(const std::filesystem::path& run) {
+    const std::optional<format::JobFile> file = format::read_job(run);
+    if (!file) throw Error(run.string() + " holds no run");
+    std::array<char, 128> node{};
+    channel::node_name(node.data(), node.size());
+    const format::Path log = format::node_log(absolute(run), node.data());
+    let_go_of_inheritance();
+    widen_limits();
+    Collector collector(log, node.data(), file->job.started_ns);
+    collector.serve();
+    // Not by way of destructors: the keeper waits, and so may the namer.
+    _exit(0);
+}
+
+}  // namespace parscope::collector

@@ -1,0 +1,11 @@
+// The one process on each node that moves what a job's processes count into the run.
+#pragma once
+
+#include <filesystem>
+
+namespace parscope::collector {
+
+// Serves the socket that the process was started with, until the node's part of the job is over.
+void collect(const std::filesystem::path& run);
+
+}  // namespace parscope::collector

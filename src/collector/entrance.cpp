@@ -1,0 +1,65 @@
+#include "collector/entrance.hpp"
+
+#include <sys/socket.h>
+
+#include "channel/rendezvous.hpp"
+
+namespace parscope::collector {
+
+void Entrance::add_to(std::vector<pollfd>& watched) const {
+    if (!is_closed_) watched.push_back({*listener_, POLLIN, 0});
+    if (is_kept()) watched.push_back({*keeper_, POLLIN, 0});
+    for (const Visitor& visitor : visitors_) watched.push_back({*visitor.socket, POLLIN, 0});
+}
+
+// False while there is nothing to hear.
+bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
+    channel::Greeting greeting{};
+    iovec content{&greeting, sizeof greeting};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+    msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    const ssize_t size = recvmsg(*visitor.socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    int number = -1;
+    const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+    if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) memcpy(&number, CMSG_DATA(rights), sizeof number);
+    const Descriptor memory(number);
+    if (size != sizeof greeting) return true;
+    if (greeting == channel::Greeting::keeper) {
+        keeper_ = std::move(visitor.socket);
+    } else {
+        recorder.welcome(visitor.pid, memory ? Mapping::open(*memory) : nullptr, is_kept());
+    }
+    return true;
+}
+
+void Entrance::admit(Recorder& recorder) {
+    for (;;) {
+        // In the order in which they came, since a process comes again after `exec`.
+        std::vector<Visitor> silent;
+        for (Visitor& visitor : visitors_)
+            if (!hear(visitor, recorder)) silent.push_back(std::move(visitor));
+        visitors_ = std::move(silent);
+
+        pollfd waiting{*listener_, POLLIN, 0};
+        Descriptor socket(poll(&waiting, 1, 0) > 0 ? accept4(*listener_, nullptr, nullptr, SOCK_CLOEXEC) : -1);
+        if (!socket) break;
+        ucred peer{};
+        socklen_t size = sizeof peer;
+        if (getsockopt(*socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+            visitors_.push_back({std::move(socket), peer.pid});
+    }
+    if (!is_kept()) return;
+    // A keeper that was killed has closed both directions, and its job may well go on.
+    pollfd keeper{*keeper_, POLLRDHUP, 0};
+    poll(&keeper, 1, 0);
+    keeper_is_gone_ = (keeper.revents & (POLLHUP | POLLERR)) != 0;
+    job_is_over_ = !keeper_is_gone_ && (keeper.revents & POLLRDHUP) != 0;
+}
+
+void Entrance::close() {
+    shutdown(*listener_, SHUT_RD);
+    is_closed_ = true;
+}
+
+}  // namespace parscope::collector

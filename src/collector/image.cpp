@@ -1,0 +1,246 @@
+#include "collector/image.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace parscope::collector {
+namespace {
+
+using channel::RecordId;
+using channel::RecordKind;
+
+// The two sides number these alike, and only the last of each is checked.
+static_assert(static_cast<int>(channel::Role::file) == static_cast<int>(format::Role::file));
+static_assert(static_cast<int>(channel::Counted::hardware) == static_cast<int>(format::Counted::hardware));
+static_assert(static_cast<int>(channel::Sampling::counter) == static_cast<int>(format::Sampling::counter));
+static_assert(static_cast<int>(channel::PartKind::access) == static_cast<int>(format::PartKind::access));
+static_assert(static_cast<int>(channel::Needs::neighbours) == static_cast<int>(format::Needs::neighbours));
+static_assert(static_cast<int>(channel::EventKind::skipped) == static_cast<int>(format::EventKind::skipped));
+static_assert(channel::foreign_peer == format::foreign_peer && channel::tag_classes == format::tag_classes);
+
+template <class T>
+T load(T& shared) {
+    return std::atomic_ref(shared).load(std::memory_order_acquire);
+}
+
+// What a ring holds. Destroying it gives the room back.
+template <class Entry>
+class Unread {
+public:
+    Unread(const Mapping& mapping, channel::Ring<Entry>& ring)
+        : ring_(ring), next_(ring.taken.load()), end_(ring.written.load(std::memory_order_acquire)) {
+        const uint32_t capacity = ring.capacity;
+        entries_ = mapping.at<Entry>(ring.entries, capacity);
+        mask_ = capacity - 1;
+        if (entries_ == nullptr || !std::has_single_bit(capacity) || end_ - next_ > capacity) next_ = end_;
+    }
+    Unread(const Unread&) = delete;
+    Unread& operator=(const Unread&) = delete;
+    ~Unread() { ring_.taken.store(end_, std::memory_order_release); }
+
+    uint64_t size() const { return end_ - next_; }
+    const Entry& operator[](uint64_t ahead) const { return entries_[(next_ + ahead) & mask_]; }
+
+    void skip(uint64_t count) {
+        constexpr uint64_t stride = 4096;
+        next_ += count;
+        if (next_ % stride == 0) ring_.taken.store(next_, std::memory_order_release);
+    }
+
+private:
+    channel::Ring<Entry>& ring_;
+    uint64_t next_;
+    uint64_t end_;
+    const Entry* entries_ = nullptr;
+    uint64_t mask_ = 0;
+};
+
+}  // namespace
+
+Image::Image(std::unique_ptr<Mapping> mapping, int pid, uint32_t earlier_threads, const NodeClock& clock,
+             Catalogue& catalogue)
+    : mapping_(std::move(mapping)),
+      pid_(pid),
+      earlier_threads_(earlier_threads),
+      clock_(clock),
+      source_(header().clock == 0 ? clock::Source::system : clock::Source::cycle_counter),
+      catalogue_(catalogue) {}
+
+uint32_t Image::location_of(channel::CodeAddress address) {
+    const auto binary = binaries_.find(address >> channel::module_shift);
+    if (binary == binaries_.end()) return 0;
+    return catalogue_.location(binary->second, address & ((uint64_t{1} << channel::module_shift) - 1));
+}
+
+// Sites go last, since another thread may have been describing their module.
+void Image::read_records() {
+    std::vector<RecordId> ids = std::exchange(unfinished_, {});
+    for (const RecordId end = mapping_->records(); next_record_ < end; next_record_++) ids.push_back(next_record_);
+    std::ranges::stable_partition(ids, [&](RecordId id) { return mapping_->record<RecordKind>(id) != RecordKind::site; });
+    for (const RecordId id : ids)
+        if (!read_record(id)) unfinished_.push_back(id);
+}
+
+bool Image::read_record(RecordId id) {
+    switch (load(mapping_->record<RecordKind>(id))) {
+        case RecordKind::unfinished: return false;
+        case RecordKind::module: {
+            const auto module = mapping_->record<channel::ModuleRecord>(id);
+            const char* path = mapping_->at<char>(module.path, module.path_size);
+            if (path == nullptr) break;
+            const std::string build_id(reinterpret_cast<const char*>(module.build_id),
+                                       std::min<size_t>(module.build_id_size, sizeof module.build_id));
+            binaries_[module.id] =
+                catalogue_.binary({{path, module.path_size}, build_id, module.file_size, module.modified_ns}, pid_);
+            break;
+        }
+        case RecordKind::site: {
+            const auto site = mapping_->record<channel::SiteRecord>(id);
+            if (sites_.size() <= id) sites_.resize(id + 1);
+            sites_[id] =
+                catalogue_.site({text_in(site.function), static_cast<format::Role>(site.role), location_of(site.caller)});
+            break;
+        }
+        case RecordKind::counter: counters_.push_back({id}); break;
+        case RecordKind::thread: threads_.push_back(id); break;
+        case RecordKind::lane:
+            if (auto* lane = mapping_->at<channel::Lane>(mapping_->record<channel::LaneRecord>(id).lane))
+                lanes_.push_back({lane});
+            break;
+    }
+    return true;
+}
+
+bool Image::drain(Blocks& blocks) {
+    read_records();
+    bool was_any = false;
+    // By index, since draining may find more lanes.
+    for (size_t i = 0; i < lanes_.size(); i++) {  // NOLINT(modernize-loop-convert)
+        was_any |= drain_log(lanes_[i], blocks);
+        was_any |= drain_samples(lanes_[i], blocks);
+    }
+    return was_any;
+}
+
+bool Image::drain_log(Lane& lane, Blocks& blocks) {
+    constexpr size_t most_parts = 1U << 20;
+    Unread unread(*mapping_, lane.shared->log);
+    if (unread.size() == 0) return false;
+    read_records();  // all that these entries refer to
+    for (; unread.size() != 0; unread.skip(1)) {
+        const channel::LogEntry entry = unread[0];
+        if (*reinterpret_cast<const char*>(&entry) != 0) {
+            const channel::Part& part = entry.part;
+            if (lane.parts.size() == most_parts) lane.parts.clear();
+            lane.parts.push_back({static_cast<format::PartKind>(part.kind), static_cast<format::Needs>(part.needs),
+                                  part.peer, part.tag, part.number, part.communicator, part.bytes, time(part.posted)});
+            continue;
+        }
+        const channel::Event& logged = entry.event;
+        format::Event event{static_cast<format::EventKind>(logged.kind), site_of(logged.site), time(logged.start),
+                            time(logged.end)};
+        event.busy = logged.busy == logged.end - logged.start ? event.end - event.start
+                                                              : clock_.duration(source_, logged.busy);
+        event.calls = logged.count;
+        // Parts before its own are those of an event that found no room.
+        const size_t own = event.kind == format::EventKind::call ? std::min(logged.count, lane.parts.size()) : 0;
+        blocks.add(thread_of(logged.thread), event, std::span(lane.parts).last(own));
+        lane.parts.clear();
+    }
+    return true;
+}
+
+bool Image::drain_samples(Lane& lane, Blocks& blocks) {
+    constexpr size_t head = sizeof(channel::Sample) / sizeof(uint64_t);
+    Unread unread(*mapping_, lane.shared->samples);
+    if (unread.size() == 0) return false;
+    read_records();
+    while (unread.size() >= head) {
+        std::array<uint64_t, head> words{};
+        for (size_t i = 0; i < head; i++) words[i] = unread[i];
+        const auto sample = std::bit_cast<channel::Sample>(words);
+        if (unread.size() < head + sample.frames) break;
+        uint32_t stack = 0;
+        for (size_t i = sample.frames; i-- > 0;) stack = catalogue_.stack(stack, location_of(unread[head + i]));
+        blocks.add(thread_of(sample.thread), {time(sample.time), static_cast<int64_t>(sample.weight), stack,
+                                              site_of(sample.site), sample.in_call != 0, sample.whole != 0});
+        unread.skip(head + sample.frames);
+    }
+    return true;
+}
+
+void Image::add_growth(Cells& cells) {
+    read_records();
+    for (Counter& counter : counters_) {
+        auto& record = mapping_->record<channel::CounterRecord>(counter.record);
+        const Cells::Values values = {load(record.count),
+                                      static_cast<uint64_t>(clock_.duration(source_, load(record.ticks))),
+                                      load(record.sent_bytes), load(record.received_bytes), load(record.received_count)};
+        if (values == counter.seen) continue;
+        if (!counter.cell) {
+            // In the run, all a node's durations are in buckets of its ticks.
+            const double ratio = static_cast<double>(clock_.duration(source_, 1U << 30)) / (1U << 30) / clock_.tick_ns();
+            const int shift = record.what == channel::Counted::calls ? static_cast<int>(std::lround(std::log2(ratio))) : 0;
+            counter.cell = cells.cell({static_cast<format::Counted>(record.what), thread_of(record.thread),
+                                       site_of(record.site), record.key + shift});
+        }
+        for (size_t i = 0; i < values.size(); i++)
+            if (values[i] > counter.seen[i]) cells.add(*counter.cell, i, values[i] - std::exchange(counter.seen[i], values[i]));
+    }
+}
+
+std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
+    // A rank that shares its core may have been kept from polling for this long.
+    constexpr Nanoseconds longest_pause = 200 * clock::millisecond;
+    std::vector<format::Now> calls;
+    for (const Lane& lane : lanes_) {
+        std::atomic_thread_fence(std::memory_order_acquire);
+        const channel::Now seen = lane.shared->now;
+        const bool polls = seen.polling_since != 0 &&
+                           (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < longest_pause));
+        if (!polls && seen.entered <= channel::Now::untimed) continue;
+        format::Now& call = calls.emplace_back(format::Now{.thread = thread_of(seen.thread),
+                                                           .site = site_of(seen.site),
+                                                           .since_ns = time(polls ? seen.polling_since : seen.entered),
+                                                           .is_polling = polls,
+                                                           .awaited_count = seen.awaited_count});
+        for (const channel::Awaited& awaited :
+             std::span(seen.awaited, std::min(seen.awaited_count, channel::Now::most_awaited)))
+            call.awaited.push_back({static_cast<format::PartKind>(awaited.kind), static_cast<format::Needs>(awaited.needs),
+                                    awaited.peer, awaited.tag, awaited.number, awaited.communicator});
+    }
+    return calls;
+}
+
+std::vector<format::Now> Image::read_counters(Cells& cells, Nanoseconds now) {
+    add_growth(cells);
+    std::vector<format::Now> calls = calls_in_progress(now);
+    // A long call that ended between the two readings would be in neither. It is in the counters by now, and one that
+    // is in both must not be listed.
+    add_growth(cells);
+    const std::vector<format::Now> later = calls_in_progress(now);
+    std::erase_if(calls, [&](const format::Now& call) {
+        return !call.is_polling && now - call.since_ns > clock::millisecond &&
+               std::ranges::find(later, call.since_ns, &format::Now::since_ns) == later.end();
+    });
+    return calls;
+}
+
+std::vector<format::Thread> Image::threads() const {
+    std::vector<format::Thread> threads;
+    for (const RecordId id : threads_) {
+        const auto record = mapping_->record<channel::ThreadRecord>(id);
+        threads.push_back({.number = thread_of(record.number),
+                           .tid = record.tid,
+                           .sampling = static_cast<format::Sampling>(record.sampling),
+                           .started_ns = time(record.started),
+                           .ended_ns = time(record.ended),
+                           .cpu_ns = record.cpu_ns != 0 ? std::optional(record.cpu_ns) : std::nullopt,
+                           .system_ns = record.system_ns});
+    }
+    return threads;
+}
+
+}  // namespace parscope::collector

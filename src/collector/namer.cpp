@@ -1,0 +1,79 @@
+#include "collector/namer.hpp"
+
+#include <utility>
+
+namespace parscope::collector {
+
+Namer::Namer() : thread_([this] { work(); }) {}
+
+Namer::~Namer() {
+    {
+        const std::lock_guard lock(mutex_);
+        is_stopping_ = true;
+    }
+    changed_.notify_all();
+    thread_.join();
+}
+
+void Namer::work() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+        changed_.wait(lock, [&] { return is_stopping_ || !tasks_.empty(); });
+        if (is_stopping_) return;
+        const std::function<void()> task = std::move(tasks_.front());
+        lock.unlock();
+        try {
+            task();
+        } catch (const std::exception&) {
+            // What it would have named stays unnamed, which readers count.
+        }
+        lock.lock();
+        tasks_.pop_front();
+        changed_.notify_all();
+    }
+}
+
+void Namer::perform(std::function<void()> task) {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(task));
+    changed_.notify_all();
+}
+
+void Namer::ask(std::vector<Question> questions) {
+    if (questions.empty()) return;
+    perform([this, questions = std::move(questions)] {
+        for (const Question& question : questions) {
+            std::vector<symbols::Frame> frames = question.names->at(question.address);
+            const std::lock_guard lock(mutex_);
+            answers_.emplace_back(question.location, std::move(frames));
+        }
+    });
+}
+
+bool Namer::wait(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, patience, [&] { return tasks_.empty(); });
+}
+
+uint32_t Namer::number_of(const std::string& text, format::Names& names) {
+    if (text.empty()) return 0;
+    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
+    if (is_new) names.strings.push_back(text);
+    return entry->second;
+}
+
+void Namer::take(format::Names& names) {
+    std::unique_lock lock(mutex_);
+    const auto answers = std::exchange(answers_, {});
+    lock.unlock();
+    for (const auto& [location, frames] : answers) {
+        for (const symbols::Frame& frame : frames) {
+            names.locations.push_back(location);
+            names.functions.push_back(number_of(frame.function, names));
+            names.files.push_back(number_of(frame.file, names));
+            names.lines.push_back(frame.line);
+        }
+    }
+}
+
+}  // namespace parscope::collector

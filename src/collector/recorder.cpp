@@ -1,0 +1,139 @@
+#include "collector/recorder.hpp"
+
+#include <algorithm>
+
+#include "format/wire.hpp"
+
+namespace parscope::collector {
+namespace {
+
+using clock::millisecond;
+using clock::second;
+
+constexpr Nanoseconds store_period = 900 * millisecond;
+constexpr Nanoseconds least_period = 100 * millisecond;
+constexpr int readings_an_age = 20;
+
+// The tail is written anew each time, so it is kept small.
+constexpr size_t largest_tail_bytes = size_t{1} << 20;
+constexpr size_t ended_process_bytes = 1024;
+
+}  // namespace
+
+Nanoseconds next_kept_age(Nanoseconds age) {
+    Nanoseconds next = 0;
+    while (next <= age) next += std::max(least_period, next / readings_an_age / least_period * least_period);
+    return next;
+}
+
+Recorder::Recorder(const format::Path& log, const std::string& node, Nanoseconds job_started)
+    : writer_(log), node_(describe_node()), job_started_(job_started), first_load_(read_load()) {
+    node_->name = node;
+    node_->clock = clock_.source() == clock::Source::system ? "clock_gettime" : "cycle counter";
+    node_->tick_ns = clock_.tick_ns();
+    node_->floor_ns = clock::floor_ticks(clock_.source()) * clock_.tick_ns();
+    next_store_ = clock_.now() + 2 * least_period;
+}
+
+void Recorder::welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector_outlives_job) {
+    if (!mapping) {
+        losses_["processes_without_memory"]++;
+        return;
+    }
+    auto process = std::ranges::find_if(processes_, [&](const Watched& known) { return known.pid() == pid && !known.has_ended(); });
+    if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, catalogue_);
+    process->adopt(std::move(mapping), collector_outlives_job);
+}
+
+// It takes about 0.1 ms a process, so it is done ever less often on a crowded node.
+void Recorder::read_system() {
+    constexpr int rest_for_work = 200;
+    const Nanoseconds start = clock_.now();
+    if (start < next_system_) return;
+    const TcpBytes tcp = std::ranges::any_of(processes_, &Watched::is_rank) ? read_tcp_bytes() : TcpBytes();
+    for (Watched& process : processes_) process.read_system(tcp);
+    const format::Load load = read_load();
+    load_ = {load.busy_ns - first_load_.busy_ns, load.swapped_in_bytes - first_load_.swapped_in_bytes};
+    next_system_ = start + std::clamp(rest_for_work * (clock_.now() - start), least_period / 2, store_period * 5);
+}
+
+std::string Recorder::read(bool is_last) {
+    OwnedFrames frames;
+    std::vector<format::ProcessUpdate> processes;
+    for (Watched& process : processes_) process.drain();
+    for (Watched& process : processes_) processes.push_back(process.read(frames, clock_.now()));
+    catalogue_.name_locations();
+    format::Update update = catalogue_.definitions();
+    std::tie(update.time_ns, update.wall_ns) = clock_.now_and_wall();
+    update.node = node_;
+    update.processes = std::move(processes);
+    update.load = load_;
+    losses_["unreadable_binaries"] = catalogue_.unreadable_binaries();
+    for (const auto& [name, count] : losses_)
+        if (count != 0) update.losses.push_back({name, count});
+    update.is_last = is_last;
+    return frames.bytes += make_frame(format::FrameKind::update, encode(update));
+}
+
+void Recorder::keep_reading(bool is_last) {
+    writer_.add(read(is_last));
+    catalogue_.commit();
+    node_.reset();
+    for (Watched& process : processes_) process.commit();
+    std::erase_if(processes_, [](const Watched& process) { return process.has_ended(); });
+}
+
+void Recorder::store(std::string_view tail) {
+    cannot_write_ = !writer_.store(tail);
+    next_store_ = clock_.now() + store_period;
+}
+
+void Recorder::store_now() { store(read(false)); }
+
+Nanoseconds Recorder::keep_up() {
+    size_t pending = 0;
+    for (Watched& process : processes_) {
+        process.drain();
+        pending += process.blocks().size() + (process.has_ended() ? ended_process_bytes : 0);
+    }
+    catalogue_.name_locations();
+
+    const Nanoseconds wall = clock::wall();
+    const bool is_due = wall >= next_kept_ || wall < kept_at_;
+    const bool is_large = pending > largest_tail_bytes;
+    const bool must_store = clock_.now() >= next_store_;
+    if (is_due || must_store) read_system();
+    if (cannot_write_ && is_large) {
+        // The counters go on growing, and are stored if room is made.
+        for (Watched& process : processes_) losses_["not_stored"] += process.blocks().clear();
+    } else if (!cannot_write_ && (is_due || is_large)) {
+        keep_reading(false);
+    }
+    if (is_due) {
+        kept_at_ = wall;
+        next_kept_ = wall < job_started_ ? wall + second : job_started_ + next_kept_age(wall - job_started_);
+    }
+    if (must_store || (!cannot_write_ && writer_.unwritten() > largest_tail_bytes)) store_now();
+    return std::min(next_kept_ - wall, next_store_ - clock_.now());
+}
+
+bool Recorder::name_all(std::chrono::milliseconds patience) {
+    catalogue_.name_locations();
+    return namer().wait(patience);
+}
+
+void Recorder::finish() {
+    using namespace std::chrono_literals;
+    constexpr int most_waits = 600;
+    keep_reading(false);
+    if (!name_all(10ms)) {
+        int waits = 0;
+        do {
+            store_now();
+        } while (!name_all(500ms) && ++waits < most_waits);
+    }
+    keep_reading(true);
+    store({});
+}
+
+}  // namespace parscope::collector

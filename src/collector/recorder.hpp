@@ -1,0 +1,62 @@
+// Takes readings of a node's processes, and decides which of them the log keeps. The rest go into the tail, each
+// replacing the last, so that a reader is never more than a second behind and yet the run grows ever more slowly.
+#pragma once
+
+#include <list>
+
+#include "collector/watched.hpp"
+#include "format/folder.hpp"
+
+namespace parscope::collector {
+
+// When the log is next to keep a reading, for a job of this age. Every node works out the same times.
+Nanoseconds next_kept_age(Nanoseconds age);
+
+class Recorder {
+public:
+    Recorder(const format::Path& log, const std::string& node, Nanoseconds job_started);
+
+    // A process has sent its memory, or null where that was of no use.
+    void welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
+
+    std::list<Watched>& processes() { return processes_; }
+    Namer& namer() { return catalogue_.namer(); }
+
+    // Drains, and takes the readings that are due. Returns the time until the next.
+    Nanoseconds keep_up();
+
+    // Makes the run hold all that has been counted.
+    void store_now();
+
+    // The last reading: first the counts, then their names.
+    void finish();
+
+    // Waits for the names of what has been drained. False if there is more to wait for.
+    bool name_all(std::chrono::milliseconds patience);
+
+private:
+    void read_system();
+    std::string read(bool is_last);
+    void keep_reading(bool is_last);
+    void store(std::string_view tail);
+
+    NodeClock clock_;
+    Catalogue catalogue_;
+    format::NodeWriter writer_;
+    std::optional<format::Node> node_;  // until the log has it
+    Nanoseconds job_started_;
+    std::list<Watched> processes_;
+    uint32_t next_id_ = 0;
+
+    format::Load first_load_;
+    format::Load load_;
+    std::map<std::string, uint64_t> losses_;
+
+    Nanoseconds next_kept_ = 0;  // these two on the wall clock, and the others on the node's
+    Nanoseconds kept_at_ = 0;
+    Nanoseconds next_store_ = 0;
+    Nanoseconds next_system_ = 0;
+    bool cannot_write_ = false;
+};
+
+}  // namespace parscope::collector

@@ -1,0 +1,32 @@
+// What the kernel says about the node and its processes. What cannot be read is left as it was.
+#pragma once
+
+#include <unordered_map>
+
+#include "format/schema.hpp"
+
+namespace parscope::collector {
+
+// All but the name and the clock.
+format::Node describe_node();
+
+// Since the machine started.
+format::Load read_load();
+
+// CPU time, memory and limits.
+void read_process(format::Process& process);
+void read_thread(int pid, format::Thread& thread);
+
+bool is_alive(int pid);
+
+// As `wait` gives it, for a process that has ended. `watch` is its pidfd, or -1.
+std::optional<int> wait_status(int pid, int watch);
+
+// Bytes sent so far on each TCP connection of the node, by inode.
+using TcpBytes = std::unordered_map<uint64_t, uint64_t>;
+TcpBytes read_tcp_bytes();
+
+// The inodes of a process's sockets.
+std::vector<uint64_t> sockets_of(int pid);
+
+}  // namespace parscope::collector

@@ -1,0 +1,168 @@
+#include "collector/watched.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <climits>
+#include <utility>
+
+#include "format/wire.hpp"
+
+namespace parscope::collector {
+namespace {
+
+constexpr long pidfd_open_call = 434;  // on every architecture
+
+constexpr const char* loss_names[] = {
+#define PARSCOPE_LOSS(name) #name,
+    PARSCOPE_LOSSES(PARSCOPE_LOSS)
+#undef PARSCOPE_LOSS
+};
+
+format::Mpi describe(const Image& image) {
+    const channel::MpiFacts& facts = image.header().mpi;
+    return {.world = facts.world,
+            .rank = facts.rank,
+            .size = facts.size,
+            .library = text_in(facts.library),
+            .init_returned_ns = image.time(facts.init_returned),
+            .finalize_entered_ns = image.time(facts.finalize_entered),
+            .abort_code = facts.aborted != 0 ? std::optional(facts.abort_code) : std::nullopt};
+}
+
+void merge(format::Thread& thread, const format::Thread& reported) {
+    thread.number = reported.number;
+    thread.tid = reported.tid;
+    thread.sampling = reported.sampling;
+    if (thread.started_ns == 0) thread.started_ns = reported.started_ns;
+    thread.ended_ns = reported.ended_ns;
+    thread.cpu_ns = std::max(thread.cpu_ns, reported.cpu_ns);
+    thread.system_ns = std::max(thread.system_ns, reported.system_ns);
+}
+
+}  // namespace
+
+Watched::Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalogue)
+    : id_(id), clock_(clock), catalogue_(catalogue), watch_(static_cast<int>(syscall(pidfd_open_call, pid, 0))) {
+    process_.pid = pid;
+}
+
+void Watched::adopt(std::unique_ptr<Mapping> mapping, bool collector_outlives_job) {
+    if (image_) {
+        retire_image(clock_.now());
+        now_.clear();
+    }
+    image_.emplace(std::move(mapping), pid(), threads_.empty() ? 0 : threads_.rbegin()->first, clock_, catalogue_);
+    flush_asked_ = 0;
+    channel::Header& header = image_->header();
+    header.collector_outlives_job = collector_outlives_job ? 1 : 0;
+    header.collector_pid = getpid();
+    if (process_.started_ns == 0) {
+        process_.started_ns = image_->time(header.started);
+        process_.parent_pid = header.parent_pid;
+    }
+    process_.name = text_in(header.name);
+    process_.is_launched |= header.is_launched != 0;
+    if (header.launcher_rank >= 0) process_.launcher_rank = header.launcher_rank;
+}
+
+void Watched::drain() {
+    if (image_) image_->drain(blocks_);
+}
+
+void Watched::read_image(Nanoseconds now) {
+    if (!image_) return;
+    const channel::Header& header = image_->header();
+    const bool has_exited = header.has_exited.load(std::memory_order_acquire) != 0;
+    image_->drain(blocks_);
+    now_ = image_->read_counters(cells_, now);
+    for (const format::Thread& reported : image_->threads()) merge(threads_[reported.number], reported);
+    if (header.mpi.has_rank.load(std::memory_order_acquire) != 0) process_.mpi = describe(*image_);
+
+    std::map<std::string, uint64_t> losses = earlier_losses_;
+    for (size_t i = 0; i < std::size(loss_names); i++)
+        if (const uint64_t count = header.losses[i]) losses[loss_names[i]] += count;
+    process_.losses.clear();
+    for (const auto& [name, count] : losses) process_.losses.push_back({name, count});
+
+    if (has_exited) {
+        process_.exit_code = header.exit_code;
+        process_.user_ns = header.usage.user_ns;
+        process_.system_ns = header.usage.system_ns;
+        process_.peak_rss_bytes = std::max(process_.peak_rss_bytes, header.usage.peak_rss_bytes);
+    }
+}
+
+void Watched::retire_image(Nanoseconds now) {
+    read_image(now);
+    for (const format::Loss& loss : process_.losses) earlier_losses_[loss.name] = loss.count;
+    for (auto& [number, thread] : threads_)
+        if (thread.ended_ns == 0) thread.ended_ns = now;
+    image_.reset();
+}
+
+void Watched::read_system(const TcpBytes& tcp) {
+    if (!image_) return;
+    read_process(process_);
+    for (const format::Thread& reported : image_->threads()) {
+        format::Thread& thread = threads_[reported.number];
+        merge(thread, reported);
+        if (thread.ended_ns == 0) read_thread(pid(), thread);
+    }
+    if (!is_rank() || tcp.empty()) return;
+    for (const uint64_t socket : sockets_of(pid())) {
+        const auto connection = tcp.find(socket);
+        if (connection == tcp.end() || connection->second <= connections_[socket]) continue;
+        process_.tcp_sent_bytes += connection->second - std::exchange(connections_[socket], connection->second);
+    }
+}
+
+void Watched::end() {
+    if (!image_) return;
+    const channel::Header& header = image_->header();
+    const std::optional<int> status = wait_status(pid(), watch());
+    const Nanoseconds ended = header.has_exited != 0 ? image_->time(header.exited) : clock_.now();
+    if (header.has_exited == 0) read_system({});
+    retire_image(ended);
+    process_.ended_ns = ended;
+    if (status && WIFSIGNALED(*status)) {
+        process_.signal = WTERMSIG(*status);
+        process_.exit_code.reset();
+    } else if (status && !process_.exit_code) {
+        process_.exit_code = WEXITSTATUS(*status);
+    }
+    watch_ = {};
+}
+
+bool Watched::asks_flush() {
+    if (!image_) return false;
+    flush_asked_ = image_->header().flush_asked;
+    return flush_asked_ != image_->header().flush_done;
+}
+
+void Watched::answer_flush() {
+    if (!image_) return;
+    image_->header().flush_done = flush_asked_;
+    syscall(SYS_futex, &image_->header().flush_done, FUTEX_WAKE, INT_MAX);
+}
+
+format::ProcessUpdate Watched::read(OwnedFrames& frames, Nanoseconds now) {
+    read_image(now);
+    format::ProcessUpdate update{.id = id_, .now = now_};
+    if (encode(process_) != committed_process_) update.process = process_;
+    for (const auto& [number, thread] : threads_)
+        if (encode(thread) != committed_threads_[number]) update.threads.push_back(thread);
+    cells_.copy_to(update);
+    blocks_.copy_to(update, frames);
+    return update;
+}
+
+void Watched::commit() {
+    committed_process_ = encode(process_);
+    for (const auto& [number, thread] : threads_) committed_threads_[number] = encode(thread);
+    cells_.commit();
+    blocks_.clear();
+}
+
+}  // namespace parscope::collector

@@ -1,0 +1,266 @@
+// The messages of run.proto, which explains them. A field's number is its place in PARSCOPE_FIELDS, so only add at
+// the end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#define PARSCOPE_FIELDS(...)                        \
+    auto fields() { return std::tie(__VA_ARGS__); } \
+    auto fields() const { return std::tie(__VA_ARGS__); }
+
+namespace parscope::format {
+
+using Nanoseconds = int64_t;
+
+inline constexpr int32_t no_peer = -1;
+inline constexpr int32_t any_peer = -2;
+inline constexpr int32_t foreign_peer = -3;
+inline constexpr int32_t any_tag = -2;
+inline constexpr int32_t tag_classes = 1021;
+
+enum class Role : uint8_t { local, start_up, shut_down, point_to_point, collective, one_sided, poll, file };
+enum class Sampling : uint8_t { off, perf_event, cpu_timer, counter };
+enum class Counted : uint8_t { nothing, calls, untimed_polls, sizes, messages, one_sided, hardware };
+enum class Needs : uint8_t { all, root, nobody, lower_ranks, neighbours };
+enum class PartKind : uint8_t {
+    send,
+    send_posted,
+    send_done,
+    receive,
+    probe,
+    collective,
+    collective_posted,
+    collective_done,
+    access
+};
+
+struct Job {
+    std::string key;
+    std::vector<std::string> command;
+    std::string directory;
+    Nanoseconds started_ns = 0;
+    std::string version;
+    bool is_around = false;
+    uint64_t budget = 0;
+    std::optional<uint32_t> rate;
+    std::vector<std::string> counters;
+    std::string sample_on;
+    PARSCOPE_FIELDS(key, command, directory, started_ns, version, is_around, budget, rate, counters, sample_on)
+};
+
+struct JobEnd {
+    Nanoseconds wall_ns = 0;
+    int32_t exit_code = 0;
+    int32_t signal = 0;
+    int32_t stopped_by = 0;
+    Nanoseconds user_ns = 0;
+    Nanoseconds system_ns = 0;
+    uint64_t peak_rss_bytes = 0;
+    PARSCOPE_FIELDS(wall_ns, exit_code, signal, stopped_by, user_ns, system_ns, peak_rss_bytes)
+};
+
+struct Node {
+    std::string name;
+    std::string clock;
+    double tick_ns = 0;
+    double floor_ns = 0;
+    std::vector<uint32_t> cores;
+    std::string governor;
+    std::string fast_network;
+    PARSCOPE_FIELDS(name, clock, tick_ns, floor_ns, cores, governor, fast_network)
+};
+
+struct Load {
+    Nanoseconds busy_ns = 0;
+    uint64_t swapped_in_bytes = 0;
+    PARSCOPE_FIELDS(busy_ns, swapped_in_bytes)
+};
+
+struct Loss {
+    std::string name;
+    uint64_t count = 0;
+    PARSCOPE_FIELDS(name, count)
+};
+
+struct Binary {
+    std::string path;
+    std::string build_id;
+    uint64_t size = 0;
+    Nanoseconds modified_ns = 0;
+    PARSCOPE_FIELDS(path, build_id, size, modified_ns)
+};
+
+struct Names {
+    std::vector<std::string> strings;
+    std::vector<uint32_t> locations;
+    std::vector<uint32_t> functions;
+    std::vector<uint32_t> files;
+    std::vector<uint32_t> lines;
+    PARSCOPE_FIELDS(strings, locations, functions, files, lines)
+};
+
+struct Site {
+    std::string function;
+    Role role = Role::local;
+    uint32_t location = 0;
+    PARSCOPE_FIELDS(function, role, location)
+};
+
+struct Mpi {
+    uint64_t world = 0;
+    int32_t rank = 0;
+    int32_t size = 0;
+    std::string library;
+    Nanoseconds init_returned_ns = 0;
+    Nanoseconds finalize_entered_ns = 0;
+    std::optional<int32_t> abort_code;
+    PARSCOPE_FIELDS(world, rank, size, library, init_returned_ns, finalize_entered_ns, abort_code)
+};
+
+struct Process {
+    int32_t pid = 0;
+    int32_t parent_pid = 0;
+    std::string name;
+    std::optional<int32_t> launcher_rank;
+    bool is_launched = false;
+    Nanoseconds started_ns = 0;
+    Nanoseconds ended_ns = 0;
+    std::optional<int32_t> exit_code;
+    int32_t signal = 0;
+    Nanoseconds user_ns = 0;
+    Nanoseconds system_ns = 0;
+    uint64_t peak_rss_bytes = 0;
+    std::optional<Mpi> mpi;
+    std::vector<Loss> losses;
+    std::optional<uint64_t> stack_limit_bytes;
+    std::optional<uint64_t> locked_limit_bytes;
+    uint64_t stack_bytes = 0;
+    uint64_t swapped_bytes = 0;
+    uint64_t major_faults = 0;
+    uint64_t tcp_sent_bytes = 0;
+    PARSCOPE_FIELDS(pid, parent_pid, name, launcher_rank, is_launched, started_ns, ended_ns, exit_code, signal, user_ns,
+                    system_ns, peak_rss_bytes, mpi, losses, stack_limit_bytes, locked_limit_bytes, stack_bytes,
+                    swapped_bytes, major_faults, tcp_sent_bytes)
+};
+
+struct Thread {
+    uint32_t number = 0;
+    int32_t tid = 0;
+    std::string name;
+    Sampling sampling = Sampling::off;
+    Nanoseconds started_ns = 0;
+    Nanoseconds ended_ns = 0;
+    std::optional<Nanoseconds> cpu_ns;
+    Nanoseconds system_ns = 0;
+    Nanoseconds queued_ns = 0;
+    std::string cpus;
+    PARSCOPE_FIELDS(number, tid, name, sampling, started_ns, ended_ns, cpu_ns, system_ns, queued_ns, cpus)
+};
+
+struct Cell {
+    Counted what = Counted::nothing;
+    uint32_t thread = 0;
+    uint32_t site = 0;
+    int32_t key = 0;
+    PARSCOPE_FIELDS(what, thread, site, key)
+};
+
+struct Awaited {
+    PartKind kind = PartKind::send;
+    Needs needs = Needs::all;
+    int32_t peer = 0;
+    int32_t tag = 0;
+    uint32_t number = 0;
+    uint64_t communicator = 0;
+    PARSCOPE_FIELDS(kind, needs, peer, tag, number, communicator)
+};
+
+struct Now {
+    uint32_t thread = 0;
+    uint32_t site = 0;
+    Nanoseconds since_ns = 0;
+    bool is_polling = false;
+    std::vector<Awaited> awaited;
+    uint32_t awaited_count = 0;
+    PARSCOPE_FIELDS(thread, site, since_ns, is_polling, awaited, awaited_count)
+};
+
+struct Block {
+    uint32_t frame = 0;
+    uint32_t thread = 0;
+    Nanoseconds first_ns = 0;
+    Nanoseconds last_ns = 0;
+    uint64_t count = 0;
+    PARSCOPE_FIELDS(frame, thread, first_ns, last_ns, count)
+};
+
+struct ProcessUpdate {
+    static constexpr size_t growth_width = 6;
+
+    uint32_t id = 0;
+    std::optional<Process> process;
+    std::vector<Thread> threads;
+    std::vector<Cell> cells;
+    std::vector<uint64_t> growth;
+    std::vector<Now> now;
+    std::vector<Block> blocks;
+    PARSCOPE_FIELDS(id, process, threads, cells, growth, now, blocks)
+};
+
+struct Update {
+    Nanoseconds time_ns = 0;
+    Nanoseconds wall_ns = 0;
+    std::optional<Node> node;
+    std::vector<Binary> binaries;
+    std::vector<uint32_t> location_binaries;
+    std::vector<uint64_t> location_addresses;
+    std::vector<uint32_t> stack_parents;
+    std::vector<uint32_t> stack_locations;
+    std::vector<Site> sites;
+    Names names;
+    std::vector<ProcessUpdate> processes;
+    Load load;
+    std::vector<Loss> losses;
+    bool is_last = false;
+    PARSCOPE_FIELDS(time_ns, wall_ns, node, binaries, location_binaries, location_addresses, stack_parents,
+                    stack_locations, sites, names, processes, load, losses, is_last)
+};
+
+struct Tail {
+    uint64_t follows = 0;
+    PARSCOPE_FIELDS(follows)
+};
+
+struct StackFrame {
+    std::string function;
+    std::string module;
+    std::string file;
+    uint32_t line = 0;
+    PARSCOPE_FIELDS(function, module, file, line)
+};
+
+struct ThreadStack {
+    int32_t tid = 0;
+    std::vector<StackFrame> frames;
+    bool is_whole = false;
+    PARSCOPE_FIELDS(tid, frames, is_whole)
+};
+
+struct ProcessStacks {
+    int32_t pid = 0;
+    std::vector<ThreadStack> threads;
+    std::string why_none;
+    PARSCOPE_FIELDS(pid, threads, why_none)
+};
+
+struct Stacks {
+    uint64_t request = 0;
+    std::vector<ProcessStacks> processes;
+    PARSCOPE_FIELDS(request, processes)
+};
+
+}  // namespace parscope::format

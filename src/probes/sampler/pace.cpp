@@ -50,4 +50,9 @@ int64_t Pace::draw(int64_t most) {
     return static_cast<int64_t>(random_ % static_cast<uint64_t>(most)) + 1;
 }
 
+int64_t Pace::vary(int64_t period) {
+    const int64_t change = period * 3 / 100 + draw(period * 7 / 100 + 1) - 1;
+    return draw(2) == 1 ? period + change : period - change;
+}
+
 }  // namespace parscope::sampler

@@ -28,8 +28,9 @@ public:
     // From 1 to `most`.
     int64_t draw(int64_t most);
 
-    // Within a tenth of `period`, so that samples do not fall in step with a program's own period.
-    int64_t vary(int64_t period) { return period - period / 10 + draw(period / 5 + 1) - 1; }
+    // 3% to 10% longer or shorter, so that samples stay in step with no period of the program's, least of all a round
+    // one.
+    int64_t vary(int64_t period);
 
 private:
     Nanoseconds age_ = 0;

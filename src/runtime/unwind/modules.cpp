@@ -14,8 +14,8 @@ namespace {
 constexpr uint32_t table_size = 2 * most_modules;
 
 // A page of these costs memory only once it is used.
-constinit Module modules[most_modules];
-constinit char paths[most_modules * 128];
+constinit Module modules[most_modules] = {};
+constinit char paths[most_modules * 128] = {};
 constinit std::atomic<uint16_t> ids_by_hash[table_size];
 constinit std::atomic<uint32_t> ids_taken{1};
 constinit std::atomic<size_t> path_bytes_taken{0};

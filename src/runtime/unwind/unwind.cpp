@@ -32,10 +32,11 @@ Unwound walk(Registers& registers, Readable& memory, CodeAddress* frames, size_t
         const uintptr_t instruction = registers.instruction();
         if (!placement.mapped.holds(instruction)) placement = placement_of(instruction);
         // A return address that is in no module is more likely a wrong one than a just-in-time compiler's.
-        if (placement.mapped.high == 0 && !registers.was_interrupted) return {count, false};
+        const bool is_doubtful = placement.mapped.high == 0 && !registers.was_interrupted;
         const CodeAddress address = frames[count++] = placement.locate(instruction);
-        if (stop != nullptr && stop(address)) return {count, false};
+        if (!is_doubtful && stop != nullptr && stop(address)) return {count, false};
         const Step result = step(registers, placement, memory);
+        if (result == Step::lost && is_doubtful) count--;
         if (result != Step::taken) return {count, result == Step::outermost};
     }
     return {capacity, false};

@@ -1,0 +1,2 @@
+set(sampler ${PROJECT_SOURCE_DIR}/src/probes/sampler)
+parscope_unit_test(sampler SOURCES sampler_test.cpp ${sampler}/formula.cpp ${sampler}/pace.cpp USES parscope_clock)

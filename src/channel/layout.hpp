@@ -35,17 +35,18 @@ inline constexpr int32_t no_tag = -1;
 inline constexpr int32_t any_tag = -2;
 
 // What a process could not measure. Each name goes into the run, and has its explanation in analysis/losses.cpp.
-#define PARSCOPE_LOSSES(X)  \
-    X(counters_full)        \
-    X(no_memory)            \
-    X(events_dropped)       \
-    X(trace_stall_ns)       \
-    X(unknown_mpi)          \
-    X(no_mpi)               \
-    X(unnumbered_messages)  \
-    X(freed_receives)       \
-    X(samples_dropped)      \
-    X(threads_not_sampled)  \
+#define PARSCOPE_LOSSES(X)      \
+    X(counters_full)            \
+    X(no_memory)                \
+    X(events_dropped)           \
+    X(trace_stall_ns)           \
+    X(unknown_mpi)              \
+    X(no_mpi)                   \
+    X(unnumbered_messages)      \
+    X(freed_receives)           \
+    X(exchanges_without_status) \
+    X(samples_dropped)          \
+    X(threads_not_sampled)      \
     X(counters_not_started)
 
 enum class Loss : uint32_t {
@@ -256,7 +257,7 @@ struct Now {
     Ticks entered;  // 0 outside a call; `untimed` in a poll that is not timed
     RecordId site;  // stays after the call
     uint32_t awaited_count;
-    Ticks polling_since;  // 0 outside a streak of failed polls
+    Ticks polling_since;   // 0 outside a streak of failed polls
     Ticks polled_tightly;  // when the streak was last seen to do little but poll
     uint16_t thread;
     Awaited awaited[most_awaited];

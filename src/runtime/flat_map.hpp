@@ -13,15 +13,20 @@ namespace parscope::runtime {
 template <class Value>
 class FlatMap {
 public:
+    // The key 0 finds a zeroed value, which must stay so.
     [[gnu::always_inline]] Value* find(uint64_t key) const {
-        if (slots_ == nullptr) [[unlikely]]
-            return nullptr;
-        Slot& slot = slot_for(key);
-        return slot.key != 0 ? &slot.value : nullptr;
+        for (uint32_t index = hash(key);; index++) {
+            Slot& slot = slots_[index & mask_];
+            if (slot.key == key) [[likely]]
+                return &slot.value;
+            if (slot.key == 0) return nullptr;
+        }
     }
 
     // The key's value, zeroed if it is new. Null without memory.
     [[gnu::always_inline]] Value* insert(uint64_t key) {
+        if (key == 0) [[unlikely]]
+            return nullptr;
         Value* value = find(key);
         return value != nullptr ? value : add(key);
     }
@@ -35,7 +40,7 @@ public:
     uint32_t size() const { return size_; }
 
     void clear() {
-        release(slots_, capacity() * sizeof(Slot));
+        if (mask_ != 0) release(slots_, capacity() * sizeof(Slot));
         *this = FlatMap();
     }
 
@@ -45,10 +50,12 @@ private:
         Value value;
     };
 
-    uint32_t capacity() const { return slots_ == nullptr ? 0 : mask_ + 1; }
+    uint32_t capacity() const { return mask_ == 0 ? 0 : mask_ + 1; }
 
-    [[gnu::always_inline]] Slot& slot_for(uint64_t key) const {
-        uint32_t index = (key * 0x9e3779b97f4a7c15) >> shift_;
+    [[gnu::always_inline]] static uint32_t hash(uint64_t key) { return (key * 0x9e3779b97f4a7c15) >> 40; }
+
+    Slot& slot_for(uint64_t key) const {
+        uint32_t index = hash(key) & mask_;
         while (slots_[index].key != key && slots_[index].key != 0) index = (index + 1) & mask_;
         return slots_[index];
     }
@@ -58,8 +65,8 @@ private:
         return slot.key != 0;
     }
 
-    [[gnu::noinline]] Value* add(uint64_t key) {
-        if (key == 0 || (2 * (size_ + 1) > capacity() && !rebuild())) return nullptr;
+    [[gnu::noinline, gnu::cold]] Value* add(uint64_t key) {
+        if (2 * (size_ + 1) > capacity() && !rebuild()) return nullptr;
         Slot& slot = slot_for(key);
         slot.key = key;
         size_++;
@@ -69,11 +76,10 @@ private:
     bool rebuild() {
         FlatMap larger;
         for (uint32_t i = 0; i < capacity(); i++) larger.size_ += is_kept(slots_[i]);
-        const uint32_t slots = std::bit_ceil(3 * larger.size_ + 16);
+        const uint32_t slots = std::bit_ceil(3 * larger.size_ + 32);
         larger.slots_ = static_cast<Slot*>(allocate(slots * sizeof(Slot)));
         if (larger.slots_ == nullptr) return false;
         larger.mask_ = slots - 1;
-        larger.shift_ = std::countl_zero(uint64_t{larger.mask_});
         for (uint32_t i = 0; i < capacity(); i++)
             if (is_kept(slots_[i])) larger.slot_for(slots_[i].key) = slots_[i];
         clear();
@@ -81,9 +87,10 @@ private:
         return true;
     }
 
-    Slot* slots_ = nullptr;
+    static inline constinit Slot no_slots{};  // spares each search a test for an empty table
+
+    Slot* slots_ = &no_slots;
     uint32_t mask_ = 0;
-    uint32_t shift_ = 0;
     uint32_t size_ = 0;
 };
 

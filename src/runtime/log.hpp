@@ -67,9 +67,9 @@ private:
     }
 
     bool write_skipped();
-    bool make_room();
+    [[gnu::cold]] bool make_room();
     bool wait_for_room();
-    bool drop();
+    [[gnu::cold]] bool drop();
 
     Ticks previous_end_ = 0;
     struct {

@@ -12,10 +12,11 @@ void Site::open(const char* function, channel::Role role, channel::CodeAddress c
     thread_ = thread;
 }
 
-RecordId Site::add_counter(channel::Counted what, int key) const {
-    if (id_ != 0) return add_record(channel::CounterRecord{.what = what, .thread = thread_, .site = id_, .key = key});
-    count_loss(channel::Loss::counters_full);
-    return 0;
+Site::Counter& Site::add_counter(Counter*& known, channel::Counted what, int key) const {
+    if (id_ == 0) count_loss(channel::Loss::counters_full);
+    const RecordId id = id_ == 0 ? 0 : add_record(Counter{.what = what, .thread = thread_, .site = id_, .key = key});
+    if (id != 0) known = &record<Counter>(id);
+    return record<Counter>(id);
 }
 
 }  // namespace parscope::runtime

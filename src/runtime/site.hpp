@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
 #include "runtime/shared.hpp"
 
@@ -15,14 +14,14 @@ public:
     RecordId id() const { return id_; }
 
     [[gnu::always_inline]] void count_call(Ticks duration) {
-        const int bucket = std::min<int>(std::bit_width(duration), buckets - 1);
-        channel::CounterRecord& calls = counter(by_duration_[bucket], channel::Counted::calls, bucket);
+        const size_t bucket = width_of(duration);
+        Counter& calls = counter(by_duration_[bucket], channel::Counted::calls, bucket);
         calls.count++;
         calls.ticks += duration;
     }
 
     [[gnu::always_inline]] void count_untimed_poll(Ticks estimate) {
-        channel::CounterRecord& polls = counter(untimed_, channel::Counted::untimed_polls, 0);
+        Counter& polls = counter(untimed_, channel::Counted::untimed_polls, 0);
         polls.count++;
         polls.ticks += estimate;
     }
@@ -30,8 +29,8 @@ public:
     // A transfer's size is the greater of its two directions.
     [[gnu::always_inline]] void count_transfer(uint64_t sent, uint64_t received, Ticks duration) {
         const uint64_t size = std::max(sent, received);
-        const int bucket = size == 0 ? 0 : std::min<int>(std::bit_width(size - 1) + 1, buckets - 1);
-        channel::CounterRecord& sizes = counter(by_size_[bucket], channel::Counted::sizes, bucket);
+        const size_t bucket = size == 0 ? 0 : width_of(2 * size - 1);
+        Counter& sizes = counter(by_size_[bucket], channel::Counted::sizes, bucket);
         sizes.count++;
         sizes.ticks += duration;
         sizes.sent_bytes += sent;
@@ -39,21 +38,27 @@ public:
     }
 
 private:
-    static constexpr int buckets = 48;
+    using Counter = channel::CounterRecord;
+    static constexpr size_t buckets = 65;
 
-    [[gnu::always_inline]] channel::CounterRecord& counter(RecordId& id, channel::Counted what, int key) {
-        if (id == 0) [[unlikely]]
-            id = add_counter(what, key);
-        return record<channel::CounterRecord>(id);
+    // As `std::bit_width`, but 1 for 0, which spares a branch.
+    [[gnu::always_inline]] static size_t width_of(uint64_t value) {
+        return (__builtin_clzll(value | 1) ^ size_t{63}) + 1;
     }
 
-    RecordId add_counter(channel::Counted what, int key) const;
+    [[gnu::always_inline]] Counter& counter(Counter*& known, channel::Counted what, size_t key) {
+        if (known == nullptr) [[unlikely]]
+            return add_counter(known, what, static_cast<int>(key));
+        return *known;
+    }
+
+    [[gnu::cold]] Counter& add_counter(Counter*& known, channel::Counted what, int key) const;
 
     RecordId id_ = 0;
-    RecordId untimed_ = 0;
     uint16_t thread_ = 0;
-    RecordId by_duration_[buckets] = {};
-    RecordId by_size_[buckets] = {};
+    Counter* untimed_ = nullptr;
+    Counter* by_duration_[buckets] = {};
+    Counter* by_size_[buckets] = {};
 };
 
 }  // namespace parscope::runtime

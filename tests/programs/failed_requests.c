@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
     static int a[8], b[8];
     const MPI_Comm world = MPI_COMM_WORLD;
     MPI_Request requests[2];
+    MPI_Status statuses[2];
     int rank;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(world, &rank);
@@ -25,7 +26,7 @@ int main(int argc, char** argv) {
 
         MPI_Irecv(a, 8, MPI_INT, 0, 2, world, &requests[0]);
         MPI_Irecv(b, 1, MPI_INT, 0, 3, world, &requests[1]);
-        printf("%d\n", MPI_Waitall(2, requests, MPI_STATUSES_IGNORE) == MPI_SUCCESS);
+        CHECK(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS);
         MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
         MPI_Irecv(a, 8, MPI_INT, 0, 4, world, &requests[0]);
         CHECK(MPI_Wait(&requests[0], MPI_STATUS_IGNORE) == MPI_SUCCESS);

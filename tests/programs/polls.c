@@ -2,6 +2,7 @@
 // called each function. Last it computes for 1 ms between polls, 200 times, and prints how long that took.
 #include <mpi.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
     const MPI_Comm world = MPI_COMM_WORLD;
     MPI_Request request;
     MPI_Message message;
+    MPI_Status stale;
     int rank, done, index;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(world, &rank);
@@ -42,7 +44,8 @@ int main(int argc, char** argv) {
         POLL(MPI_Testany, 1, &request, &index, &done, MPI_STATUS_IGNORE);
         MPI_Irecv(data, 100, MPI_INT, 0, 0, world, &request);
         POLL(MPI_Testsome, 1, &request, &done, &index, MPI_STATUSES_IGNORE);
-        POLL(MPI_Improbe, 0, 0, world, &done, &message, MPI_STATUS_IGNORE);
+        memset(&stale, 0xff, sizeof stale);
+        POLL(MPI_Improbe, 0, 0, world, &done, &message, &stale);
         MPI_Imrecv(data, 100, MPI_INT, &message, &request);
         MPI_Waitsome(1, &request, &done, &index, MPI_STATUSES_IGNORE);
         MPI_Irecv(data, 100, MPI_INT, 0, 0, world, &request);

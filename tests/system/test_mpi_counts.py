@@ -168,6 +168,7 @@ def test_sessions_exchanges_and_partitions_are_counted(mpi_4, measure):
     assert volumes(run, 1) == both | mpi_named(Start=(0, 32))
     assert messages(run) == {(0, 1): (4, 108), (1, 0): (3, 76)}
     assert run.summary()["mpi_span_s"] > 0
+    assert [row["count"] for row in run.table("losses") if "MPI_Isendrecv" in row["what"] + row["why"]] == [4]
 
 
 def test_one_sided_calls_count_at_the_origin(any_mpi, measure):
@@ -191,10 +192,8 @@ def test_sizes_follow_a_reused_datatype_and_pass_32_bits(mpi, measure):
     assert sorted(row["up_to_bytes"] for row in run.table("sizes", "--match", "MPI_Send")) == [16, 64, 8 << 30]
 
 
-def test_a_receive_that_fails_counts_no_data_and_spoils_no_other(any_mpi, build, parscope):
-    command = any_mpi.launch(2, build("failed_requests.c", any_mpi))
-    run = parscope.measure(*command)
-    assert run.stdout == parscope.bare(*command).stdout
+def test_a_receive_that_fails_counts_no_data_and_spoils_no_other(any_mpi, measure):
+    run = measure(any_mpi, 2, "failed_requests.c")
     assert volumes(run, 0) == mpi_named(Send=(160, 0))
     assert volumes(run, 1) == mpi_named(Irecv=(0, 96))
 

@@ -26,6 +26,10 @@ PARSCOPE_BEHAVIOUR(abort_job, shut_down);
 // point_to_point.cpp
 PARSCOPE_BEHAVIOUR(send, point_to_point);
 PARSCOPE_BEHAVIOUR(receive, point_to_point);
+PARSCOPE_BEHAVIOUR(post_send, point_to_point);
+PARSCOPE_BEHAVIOUR(post_receive, point_to_point);
+PARSCOPE_BEHAVIOUR(prepare_send, point_to_point);
+PARSCOPE_BEHAVIOUR(prepare_receive, point_to_point);
 PARSCOPE_BEHAVIOUR(send_receive, point_to_point);
 PARSCOPE_BEHAVIOUR(partitioned_send, point_to_point);
 PARSCOPE_BEHAVIOUR(partitioned_receive, point_to_point);

@@ -13,13 +13,15 @@ using clock::Ticks;
 
 // Everything here is inlined, so that a call's state stays in registers.
 #define PARSCOPE_INLINE [[gnu::always_inline]] inline
+#define PARSCOPE_INLINED __attribute__((always_inline))  // for a lambda
 
 class Call {
 public:
     static constexpr size_t any_arity = SIZE_MAX;
 
-    PARSCOPE_INLINE Call(runtime::Thread& its_thread, CallSite& its_site, Word* its_arguments)
-        : thread(its_thread), site(its_site), arguments(its_arguments), now_(its_thread.lane->now) {}
+    PARSCOPE_INLINE Call(runtime::Thread& its_thread, CallSite& its_site, Word* its_arguments,
+                         bool is_concurrent = world.concurrent)
+        : thread(its_thread), site(its_site), arguments(its_arguments), concurrent(is_concurrent) {}
 
     PARSCOPE_INLINE int integer(size_t position) const { return as_int(arguments[position]); }
     PARSCOPE_INLINE Word last_argument() const { return arguments[site.function->arity - 1]; }
@@ -31,12 +33,12 @@ public:
 
     // Only after the call has succeeded.
     PARSCOPE_INLINE uint64_t bytes(size_t count_at, size_t type_at) const {
-        return caller_of(thread).bytes_of(count(count_at), arguments[type_at]);
+        return site.type.bytes_of(count(count_at), arguments[type_at]);
     }
 
     // Says, before `run`, what the call will wait for.
     PARSCOPE_INLINE void awaits(const channel::Awaited& awaited) {
-        if (awaited_ < channel::Now::most_awaited) now_.awaited[awaited_] = awaited;
+        if (awaited_ < channel::Now::most_awaited) now().awaited[awaited_] = awaited;
         awaited_++;
     }
 
@@ -44,7 +46,7 @@ public:
     template <size_t arity = any_arity>
     PARSCOPE_INLINE bool run() {
         if (thread.streak.is_open()) [[unlikely]]
-            thread.streak.close(now_, thread.log, runtime::ticks());
+            thread.streak.close(now(), thread.log, runtime::ticks());
         time<arity>();
         kept = thread.log.keeps(end, mode() != blocking);
         return succeeded(result);
@@ -56,10 +58,10 @@ public:
     PARSCOPE_INLINE bool poll(Describe describe, Found found) {
         if (thread.streak.is_open() && site.pace.skips() && world.large_transfers.load(std::memory_order_relaxed) == 0)
             [[likely]] {
-            now_.site = site.counters.id();
-            now_.entered = channel::Now::untimed;
+            now().site = site.counters.id();
+            now().entered = channel::Now::untimed;
             call_next<arity>();
-            now_.entered = thread.callback_ticks = 0;
+            now().entered = thread.callback_ticks = 0;
             busy = site.pace.skip();
             site.counters.count_untimed_poll(busy);
             if (succeeded(result) && !found()) [[likely]] {
@@ -73,11 +75,11 @@ public:
             time<arity>();
             if (succeeded(result) && !found()) {
                 site.pace.time(start, busy);
-                thread.streak.add_timed(now_, site.counters.id(), start, busy, site.pace);
+                thread.streak.add_timed(now(), site.counters.id(), start, busy, site.pace);
                 return false;
             }
         }
-        if (thread.streak.is_open()) start = std::clamp(thread.streak.close(now_, thread.log, start), start, end);
+        if (thread.streak.is_open()) start = std::clamp(thread.streak.close(now(), thread.log, start), start, end);
         busy = std::min(busy, end - start);
         kept = thread.log.keeps(end, false);
         return true;
@@ -94,6 +96,7 @@ public:
     runtime::Thread& thread;
     CallSite& site;
     Word* const arguments;
+    const bool concurrent;
     Word result = 0;
     Ticks start = 0;
     Ticks end = 0;
@@ -101,6 +104,8 @@ public:
     bool kept = false;
 
 private:
+    PARSCOPE_INLINE channel::Now& now() const { return thread.lane->now; }
+
     template <size_t arity>
     PARSCOPE_INLINE void call_next() {
         if constexpr (arity == any_arity) {
@@ -112,20 +117,34 @@ private:
 
     template <size_t arity>
     PARSCOPE_INLINE void time() {
-        now_.site = site.counters.id();
-        now_.awaited_count = awaited_;
-        now_.entered = start = runtime::ticks();
+        channel::Now& doing = now();
+        doing.site = site.counters.id();
+        doing.awaited_count = awaited_;
+        doing.entered = start = runtime::ticks();
         call_next<arity>();
         end = std::max(runtime::ticks(), start);
-        now_.entered = 0;
+        now().entered = 0;
         busy = end - start;
         if (thread.callback_ticks != 0) [[unlikely]]
             busy -= std::min(busy, std::exchange(thread.callback_ticks, 0));
         site.counters.count_call(busy);
     }
 
-    channel::Now& now_;
     uint32_t awaited_ = 0;
 };
+
+template <Word (&body)(Call&), bool concurrent>
+[[gnu::noinline]] Word compiled_for(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments, concurrent);
+    return body(call);
+}
+
+// Compiles a frequent behaviour twice, so that a program whose threads take turns in MPI does not even test for locks.
+template <Word (&body)(Call&)>
+PARSCOPE_INLINE Word specialised(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    if (world.concurrent) [[unlikely]]
+        return compiled_for<body, true>(thread, site, arguments);
+    return compiled_for<body, false>(thread, site, arguments);
+}
 
 }  // namespace parscope::mpi

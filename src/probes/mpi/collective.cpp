@@ -22,7 +22,8 @@ Dependence dependence_of(const Call& call, Communicator& communicator, bool amon
     const bool spreads = pattern == Pattern::bcast || pattern == Pattern::scatter || pattern == Pattern::scatterv;
     switch (place_of(communicator, call.integer(root_at))) {
         case Place::root: return {spreads ? Needs::nobody : Needs::all, world.rank};
-        case Place::member: return {spreads ? Needs::root : Needs::nobody, communicator.world_rank(call.integer(root_at))};
+        case Place::member:
+            return {spreads ? Needs::root : Needs::nobody, communicator.world_rank(call.integer(root_at))};
         default: return {Needs::nobody};
     }
 }

@@ -140,11 +140,12 @@ Communicator* InUse::adopt(Word handle) {
     return made;
 }
 
-runtime::RecordId peer_counter(channel::Counted what, int32_t peer) {
-    runtime::RecordId* known = world.peer_counters.insert(static_cast<uint64_t>(what) << 32 | static_cast<uint32_t>(peer));
-    if (known == nullptr) return 0;
-    if (*known == 0) *known = runtime::add_record(channel::CounterRecord{.what = what, .key = peer});
-    return *known;
+channel::CounterRecord& peer_counter(channel::Counted what, int32_t peer) {
+    using Counter = channel::CounterRecord;
+    Counter** known = world.peer_counters.insert(static_cast<uint64_t>(what) << 32 | static_cast<uint32_t>(peer));
+    if (known == nullptr) return runtime::record<Counter>(0);
+    if (*known == nullptr) *known = &runtime::record<Counter>(runtime::add_record(Counter{.what = what, .key = peer}));
+    return **known;
 }
 
 }  // namespace parscope::mpi

@@ -12,7 +12,7 @@ namespace parscope::mpi {
 struct Numbering {
     uint32_t sent;
     uint32_t received;
-    runtime::RecordId counter;
+    channel::CounterRecord* counter;
 };
 
 // The ranks that a neighbourhood collective sends to and receives from, in the order of its arguments.
@@ -27,7 +27,7 @@ struct Neighbours {
 // It lives as long as its handle or a request on it does.
 struct Communicator {
     uint64_t id;
-    std::atomic<int32_t> users;
+    int32_t users;
     bool in_world_order;  // its peers are the world's ranks
     bool is_inter;
     int rank;
@@ -72,6 +72,6 @@ uint64_t identity_by_members(const Communicator& made, Word handle);
 void enter_handle(runtime::FlatMap<Known>& table, Word handle, Communicator* communicator);
 void remove_handle(runtime::FlatMap<Known>& table, Word handle, const Communicator* communicator);
 
-void destroy(Communicator* communicator);
+[[gnu::cold]] void destroy(Communicator* communicator);
 
 }  // namespace parscope::mpi

@@ -18,7 +18,9 @@ namespace {
 using channel::CodeAddress;
 using runtime::Thread;
 
-uint64_t return_key(Entry entry, const void* return_address) { return as_word(return_address) ^ uint64_t{entry} << 52; }
+static_assert(entry_of(Id::count, false) <= 1 << 12);
+
+uint64_t return_key(Entry entry, const void* return_address) { return as_word(return_address) << 12 ^ entry; }
 
 Word pass_on(const Function& function, void* next, Word* arguments) {
     if (function.behave == behaviour::free_type) freed_types++;
@@ -54,13 +56,15 @@ CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
     constexpr size_t most_frames = 16;
     CodeAddress frames[most_frames];
     const size_t count = runtime::unwind_here(thread.stack, frames, most_frames, is_beyond_binding).frames;
-    const CodeAddress outside = count > 0 && origin_of(frames[count - 1]) != Origin::parscope ? frames[count - 1] : inner.caller;
+    const CodeAddress outside =
+        count > 0 && origin_of(frames[count - 1]) != Origin::parscope ? frames[count - 1] : inner.caller;
     Caller& caller = caller_of(thread);
     const uint64_t key = channel::mix(outside, as_word(&inner));
     if (CallSite** known = caller.by_code_address.find(key)) return *known;
     const bool helps = count > 1 && is_helper_call(id_of(inner.entry), frames[count - 2]);
     const Origin origin = origin_of(outside) == Origin::library ? Origin::library : Origin::program;
-    return add_site(caller, key, {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, outside});
+    return add_site(caller, key,
+                    {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, outside});
 }
 
 [[gnu::always_inline]] inline Word count(Thread& thread, Caller& caller, CallSite& site, Word* arguments) {
@@ -111,7 +115,8 @@ Caller* prepare_caller(Thread& thread) {
 bool was_abandoned(Thread& thread, const Word* arguments) {
     constexpr size_t most_frames = 64;
     CodeAddress frames[most_frames];
-    const runtime::Unwound stack = runtime::unwind_here(thread.stack, frames, most_frames, [](CodeAddress) { return false; });
+    const runtime::Unwound stack =
+        runtime::unwind_here(thread.stack, frames, most_frames, [](CodeAddress) { return false; });
     const auto is_own = [](CodeAddress frame) { return origin_of(frame) == Origin::parscope; };
     CodeAddress* const end = frames + stack.frames;
     if (std::any_of(std::find_if_not(frames, end, is_own), end, is_own)) return false;

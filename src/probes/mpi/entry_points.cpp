@@ -12,11 +12,11 @@ namespace parscope::mpi {
 namespace {
 
 constexpr Function functions[] = {
-#define PARSCOPE_MPI(name, count, kind, ...) \
-    {.profiling_name = "P" #name,            \
-     .behave = behaviour::kind,              \
-     .role = behaviour::kind##_role,         \
-     .arity = (count),                       \
+#define PARSCOPE_MPI(name, count, kind, ...)           \
+    {.profiling_name = "P" #name,                      \
+     .behave = behaviour::kind,                        \
+     .role = behaviour::kind##_role,                   \
+     .arity = (count),                                 \
      .large = std::string_view(#name).ends_with("_c"), \
      __VA_ARGS__},
 #include "probes/mpi/functions.def"

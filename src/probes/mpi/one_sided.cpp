@@ -12,7 +12,7 @@ size_t target_position(Pattern pattern) {
 
 // With MPI_NO_OP the origin's arguments are ignored.
 Volume volume_of(const Call& call) {
-    const auto one_of = [&](size_t type_at) { return caller_of(call.thread).bytes_of(1, call.arguments[type_at]); };
+    const auto one_of = [&](size_t type_at) { return call.site.type.bytes_of(1, call.arguments[type_at]); };
     const auto only_reads = [&](size_t operation_at) { return as_handle(call.arguments[operation_at]) == abi.no_op; };
     switch (call.site.function->pattern) {
         case Pattern::put: return {call.bytes(1, 2), 0};
@@ -44,7 +44,7 @@ Word behaviour::one_sided(runtime::Thread& thread, CallSite& site, Word* argumen
         const WorldLock lock;
         site.counters.count_transfer(volume.sent, volume.received, call.busy);
         if (target != abi.proc_null) {
-            auto& counter = runtime::record<channel::CounterRecord>(peer_counter(channel::Counted::one_sided, peer));
+            auto& counter = peer_counter(channel::Counted::one_sided, peer);
             counter.count++;
             counter.sent_bytes += volume.sent;
             counter.received_bytes += volume.received;

@@ -18,9 +18,10 @@ namespace {
 
 using std::string_view;
 
-constexpr string_view binding_files[] = {"libmpi_mpifh", "libmpi_usempi", "libmpichfort", "libmpifort", "libmpichf90",
-                                         "libfmpich",    "libmpi_f77",    "libmpi_f90",   "libmpi_cxx", "libmpichcxx",
-                                         "libmpicxx",    "libmpi_java",   "libmpi_ibm_mpifh", "libmpi_ibm_usempi"};
+constexpr string_view binding_files[] = {"libmpi_mpifh",     "libmpi_usempi",    "libmpichfort", "libmpifort",
+                                         "libmpichf90",      "libfmpich",        "libmpi_f77",   "libmpi_f90",
+                                         "libmpi_cxx",       "libmpichcxx",      "libmpicxx",    "libmpi_java",
+                                         "libmpi_ibm_mpifh", "libmpi_ibm_usempi"};
 constexpr string_view plug_in_files[] = {"mca_", "libmca_", "libopen-pal", "libopen_mpi"};
 
 constinit std::atomic<Origin> origins[runtime::most_modules];
@@ -45,11 +46,13 @@ bool same_letters(string_view a, string_view b) {
     return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
-// "Sendrecv" from MPI_Sendrecv_c, and from its Fortran symbols, such as ompi_sendrecv_f and pmpir_sendrecv_f08ts_large_.
+// "Sendrecv" from MPI_Sendrecv_c, and from its Fortran symbols, such as ompi_sendrecv_f and
+// pmpir_sendrecv_f08ts_large_.
 string_view operation_in(string_view symbol) {
     symbol.remove_prefix(symbol.find('_') + 1);
     for (const string_view suffix : {"_", "_", "_large", "_cptr", "_cdesc", "_f08ts", "_f08", "_f", "_c"}) {
-        if (symbol.size() > suffix.size() && strncasecmp(symbol.end() - suffix.size(), suffix.data(), suffix.size()) == 0)
+        if (symbol.size() > suffix.size() &&
+            strncasecmp(symbol.end() - suffix.size(), suffix.data(), suffix.size()) == 0)
             symbol.remove_suffix(suffix.size());
     }
     return symbol;
@@ -57,10 +60,10 @@ string_view operation_in(string_view symbol) {
 
 // Bindings implement these, which MPI has dropped, by their successors.
 bool is_dropped(string_view operation) {
-    constexpr string_view dropped[] = {"Address",       "Attr_delete",    "Attr_get",       "Attr_put",
+    constexpr string_view dropped[] = {"Address",           "Attr_delete",    "Attr_get",       "Attr_put",
                                        "Errhandler_create", "Errhandler_get", "Errhandler_set", "Keyval_create",
-                                       "Keyval_free",   "Type_extent",    "Type_hindexed",  "Type_hvector",
-                                       "Type_lb",       "Type_struct",    "Type_ub"};
+                                       "Keyval_free",       "Type_extent",    "Type_hindexed",  "Type_hvector",
+                                       "Type_lb",           "Type_struct",    "Type_ub"};
     return std::ranges::any_of(dropped, [&](string_view name) { return same_letters(name, operation); });
 }
 

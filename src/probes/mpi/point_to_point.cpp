@@ -37,12 +37,43 @@ PARSCOPE_INLINE void received(Call& call, Communicator& communicator, Request& m
     log_part(call, PartKind::receive, message, message.received_bytes, call.start);
 }
 
-// (buffer, count, type, rank, tag, communicator, request)
-PARSCOPE_INLINE Word begin(Call& call, Kind kind) {
-    InUse communicator(call.arguments[5]);
-    if (call.run<7>() && communicator.is_described()) {
+// These three have the arguments (buffer, count, type, rank, tag, communicator), and then a request or a status.
+template <Kind kind, Mode mode>
+PARSCOPE_INLINE Word begin(Call& call) {
+    const bool has_succeeded = call.run<7>();
+    if (InUse communicator(call.arguments[5], world.communicators, call.concurrent);
+        has_succeeded && communicator.is_described()) [[likely]] {
         Request request = describe(call, *communicator, {kind, 1, 3});
-        begin_request(call, *communicator, request, call.mode() == persistent);
+        begin_request(call, *communicator, request, mode == persistent, call.arguments[6]);
+    }
+    return call.finish();
+}
+
+PARSCOPE_INLINE Word send_blocking(Call& call) {
+    constexpr Side out{Kind::send, 1, 3};
+    InUse communicator(call.arguments[5], world.communicators, call.concurrent);
+    if (communicator) await(call, address(call, *communicator, out));
+    if (call.run<6>() && communicator.is_described()) [[likely]] {
+        Request message = describe(call, *communicator, out);
+        const WorldLock lock(call.concurrent);
+        call.site.counters.count_transfer(message.sent_bytes, 0, call.busy);
+        sent(call, *communicator, message, PartKind::send);
+    }
+    return call.finish();
+}
+
+PARSCOPE_INLINE Word receive_blocking(Call& call) {
+    constexpr Side in{Kind::receive, 1, 3};
+    InUse communicator(call.arguments[5], world.communicators, call.concurrent);
+    OwnStatus status;
+    status.supply(call.arguments[6]);
+    if (communicator) await(call, address(call, *communicator, in));
+    if (call.run<7>() && communicator.is_described()) [[likely]] {
+        Request message = address(call, *communicator, in);
+        const bool is_message = resolve(*communicator, message, call.arguments[6]);
+        const WorldLock lock(call.concurrent);
+        call.site.counters.count_transfer(0, message.received_bytes, call.busy);
+        if (is_message) received(call, *communicator, message);
     }
     return call.finish();
 }
@@ -54,46 +85,46 @@ Word begin_partitioned(Call& call, Kind kind) {
         Request request = address(call, *communicator, {kind, 2, 4});
         const int64_t count = request.peer == channel::no_peer ? 0 : static_cast<int64_t>(call.arguments[2]);
         (kind == Kind::send ? request.sent_bytes : request.received_bytes) =
-            caller_of(call.thread).bytes_of(count * call.integer(1), call.arguments[3]);
+            call.site.type.bytes_of(count * call.integer(1), call.arguments[3]);
         request.is_known = request.is_partitioned = true;
-        begin_request(call, *communicator, request, true);
+        begin_request(call, *communicator, request, true, call.last_argument());
     }
     return call.finish();
+}
+
+// Where no status will tell what a receive got, it is taken to get all that it has room for.
+void take_at_its_word(Request& receive) {
+    receive.is_known = true;
+    if (receive.peer == channel::any_peer || receive.tag == channel::any_tag) receive.peer = channel::no_peer;
+    runtime::count_loss(channel::Loss::exchanges_without_status);
 }
 
 }  // namespace
 
 Word behaviour::send(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    if (call.mode() != blocking) return begin(call, Kind::send);
-    constexpr Side out{Kind::send, 1, 3};
-    InUse communicator(arguments[5]);
-    if (communicator) await(call, address(call, *communicator, out));
-    if (call.run<6>() && communicator.is_described()) {
-        Request message = describe(call, *communicator, out);
-        const WorldLock lock;
-        site.counters.count_transfer(message.sent_bytes, 0, call.busy);
-        sent(call, *communicator, message, PartKind::send);
-    }
-    return call.finish();
+    return specialised<send_blocking>(thread, site, arguments);
 }
 
 Word behaviour::receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return specialised<receive_blocking>(thread, site, arguments);
+}
+
+Word behaviour::post_send(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return specialised<begin<Kind::send, immediate>>(thread, site, arguments);
+}
+
+Word behaviour::post_receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return specialised<begin<Kind::receive, immediate>>(thread, site, arguments);
+}
+
+Word behaviour::prepare_send(runtime::Thread& thread, CallSite& site, Word* arguments) {
     Call call(thread, site, arguments);
-    if (call.mode() != blocking) return begin(call, Kind::receive);
-    constexpr Side in{Kind::receive, 1, 3};
-    InUse communicator(arguments[5]);
-    OwnStatus status;
-    status.supply(arguments[6]);
-    if (communicator) await(call, address(call, *communicator, in));
-    if (call.run<7>() && communicator.is_described()) {
-        Request message = address(call, *communicator, in);
-        const bool is_message = resolve(*communicator, message, arguments[6]);
-        const WorldLock lock;
-        site.counters.count_transfer(0, message.received_bytes, call.busy);
-        if (is_message) received(call, *communicator, message);
-    }
-    return call.finish();
+    return begin<Kind::send, persistent>(call);
+}
+
+Word behaviour::prepare_receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    return begin<Kind::receive, persistent>(call);
 }
 
 // With one buffer it has nine arguments, and with two twelve. The last is the status or the request.
@@ -122,12 +153,12 @@ Word behaviour::send_receive(runtime::Thread& thread, CallSite& site, Word* argu
     } else {
         Request incoming = describe(call, *communicator, in);
         incoming.sent_bytes = outgoing.sent_bytes;
-        incoming.is_exchange = true;
+        if (!abi.describes_exchanges && incoming.rank != abi.proc_null) take_at_its_word(incoming);
         {
             const WorldLock lock;
             sent(call, *communicator, outgoing, PartKind::send_posted);
         }
-        begin_request(call, *communicator, incoming, false);
+        begin_request(call, *communicator, incoming, false, arguments[last]);
     }
     return call.finish();
 }

@@ -77,7 +77,7 @@ Word behaviour::receive_matched(runtime::Thread& thread, CallSite& site, Word* a
             count_received(*communicator, message);
             log_part(call, PartKind::receive, message, message.received_bytes, call.start);
         } else {
-            begin_request(call, *communicator, message, false);
+            begin_request(call, *communicator, message, false, arguments[4]);
         }
     }
     stop_using(communicator);

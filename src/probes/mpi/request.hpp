@@ -12,16 +12,16 @@ namespace parscope::mpi {
 struct CallSite;
 
 struct Request {
-    enum class Kind : uint8_t { none, send, receive, collective };
+    using Kind = channel::PartKind;  // send, receive or collective
 
     Kind kind;
     channel::Needs needs;
+    bool is_kept;
     bool is_persistent;
     bool is_active;
     bool is_large;        // a poll may be the call that moves it
     bool is_known;        // a receive whose sender, tag and size need no status
     bool is_partitioned;  // these match only each other
-    bool is_exchange;     // the receive of an MPI_Isendrecv
     uint32_t serial;
     int rank;  // of the peer, in the communicator
     int32_t peer;
@@ -35,7 +35,7 @@ struct Request {
     channel::Ticks posted;
     channel::Ticks posting;  // how long that took
 
-    bool is_spent() const { return kind == Kind::none; }
+    bool is_spent() const { return !is_kept; }
 };
 
 }  // namespace parscope::mpi

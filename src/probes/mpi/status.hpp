@@ -30,24 +30,26 @@ template <class T>
 
 inline int status_error(Word status) { return status_field<int>(status, abi.source_offset + 2 * sizeof(int)); }
 
+[[gnu::noinline]] inline Status read_opaque_status(Word status) {
+    int cancelled = 0;
+    int64_t bytes = 0;
+    ask(Id::MPI_Test_cancelled, status, &cancelled);
+    ask(Id::MPI_Get_elements_x, status, abi.byte, &bytes);
+    return {status_field<int>(status, abi.source_offset), status_field<int>(status, abi.source_offset + sizeof(int)),
+            bytes < 0 ? 0 : static_cast<uint64_t>(bytes), cancelled != 0};
+}
+
 [[gnu::always_inline]] inline Status read_status(Word status) {
-    Status read{status_field<int>(status, abi.source_offset), status_field<int>(status, abi.source_offset + sizeof(int))};
     if (abi.status_layout == StatusLayout::open_mpi) {
-        read.cancelled = status_field<int>(status, 12) != 0;
-        read.bytes = status_field<uint64_t>(status, 16);
-    } else if (abi.status_layout == StatusLayout::mpich) {
-        const auto high = status_field<uint32_t>(status, 4);
-        read.cancelled = (high & 1) != 0;
-        read.bytes = status_field<uint32_t>(status, 0) | uint64_t{high >> 1} << 32;
-    } else {
-        int cancelled = 0;
-        int64_t bytes = 0;
-        ask(Id::MPI_Test_cancelled, status, &cancelled);
-        ask(Id::MPI_Get_elements_x, status, abi.byte, &bytes);
-        read.cancelled = cancelled != 0;
-        read.bytes = bytes < 0 ? 0 : bytes;
+        return {status_field<int>(status, 0), status_field<int>(status, 4), status_field<uint64_t>(status, 16),
+                status_field<int>(status, 12) != 0};
     }
-    return read;
+    if (abi.status_layout == StatusLayout::mpich) {
+        const auto high = status_field<uint32_t>(status, 4);
+        return {status_field<int>(status, 8), status_field<int>(status, 12),
+                status_field<uint32_t>(status, 0) | uint64_t{high >> 1} << 32, (high & 1) != 0};
+    }
+    return read_opaque_status(status);
 }
 
 // The private fields are read directly only if this library keeps them where its family does. After MPI_Init.

@@ -5,7 +5,7 @@ namespace parscope::mpi {
 Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer) {
     constexpr uint32_t most_numberings = 20'000;
     static constinit Numbering unnumbered{};
-    const runtime::RecordId counter = peer_counter(channel::Counted::messages, peer);
+    channel::CounterRecord* const counter = &peer_counter(channel::Counted::messages, peer);
     Numbering* numbering = world.numberings < most_numberings ? communicator.numberings.insert(key) : nullptr;
     if (numbering == nullptr) {
         runtime::count_loss(channel::Loss::unnumbered_messages);
@@ -31,7 +31,7 @@ void leave_collective(Call& call, Communicator& communicator, Request& operation
     operation.tag = communicator.members();
     operation.identity = communicator.id;
     if (call.mode() != blocking) {
-        begin_request(call, communicator, operation, call.mode() == persistent);
+        begin_request(call, communicator, operation, call.mode() == persistent, call.last_argument());
         return;
     }
     operation.number = ++communicator.collectives;

@@ -13,12 +13,15 @@ using channel::PartKind;
 inline constexpr uint64_t large_transfer_bytes = uint64_t{64} << 10;
 
 // Under the lock. When there are too many to keep, it is one that numbers nothing.
-Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer);
+[[gnu::cold]] Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer);
 
 PARSCOPE_INLINE Numbering& numbering_of(Communicator& communicator, const Request& message) {
-    const uint32_t tag_class = static_cast<uint32_t>(message.tag) % channel::tag_classes;
-    const uint64_t key = uint64_t{static_cast<uint32_t>(message.rank)} << 16 | tag_class << 2 |
-                         (message.is_partitioned ? 2U : 0U) | 1U;
+    static_assert(4 * channel::tag_classes <= 1 << 12);
+    auto tag_class = static_cast<uint32_t>(message.tag);
+    if (tag_class >= channel::tag_classes) [[unlikely]]
+        tag_class %= channel::tag_classes;
+    const uint64_t key =
+        (uint64_t{static_cast<uint32_t>(message.rank)} << 12) + tag_class * 4 + (message.is_partitioned ? 2 : 1);
     Numbering* known = communicator.numberings.find(key);
     return known != nullptr ? *known : add_numbering(communicator, key, message.peer);
 }
@@ -33,11 +36,9 @@ PARSCOPE_INLINE Request address(Request::Kind kind, Communicator& communicator, 
 }
 
 PARSCOPE_INLINE void await(Call& call, const Request& request) {
-    if (request.kind != Request::Kind::collective && request.peer == channel::no_peer) return;
-    const PartKind kind = request.kind == Request::Kind::send      ? PartKind::send
-                          : request.kind == Request::Kind::receive ? PartKind::receive
-                                                                   : PartKind::collective;
-    call.awaits({kind, request.needs, request.peer, request.tag, request.number, request.identity});
+    if (request.peer == channel::no_peer && request.kind != Request::Kind::collective) [[unlikely]]
+        return;
+    call.awaits({request.kind, request.needs, request.peer, request.tag, request.number, request.identity});
 }
 
 PARSCOPE_INLINE void log_part(Call& call, PartKind kind, const Request& request, uint64_t bytes, Ticks posted) {
@@ -49,7 +50,7 @@ PARSCOPE_INLINE void log_part(Call& call, PartKind kind, const Request& request,
 // These two are called under the lock, and give the message its number.
 PARSCOPE_INLINE void count_sent(Communicator& communicator, Request& message) {
     Numbering& numbering = numbering_of(communicator, message);
-    auto& peer = runtime::record<channel::CounterRecord>(numbering.counter);
+    channel::CounterRecord& peer = *numbering.counter;
     peer.count++;
     peer.sent_bytes += message.sent_bytes;
     message.number = ++numbering.sent;
@@ -57,18 +58,20 @@ PARSCOPE_INLINE void count_sent(Communicator& communicator, Request& message) {
 
 PARSCOPE_INLINE void count_received(Communicator& communicator, Request& message) {
     Numbering& numbering = numbering_of(communicator, message);
-    auto& peer = runtime::record<channel::CounterRecord>(numbering.counter);
+    channel::CounterRecord& peer = *numbering.counter;
     peer.received_count++;
     peer.received_bytes += message.received_bytes;
     if (message.number == 0) message.number = ++numbering.received;  // else a probe has matched it
 }
 
-// What a receive turned out to be. False if it was no message. Not under the lock.
+// What a receive turned out to be. False if it was no message. Not under the lock. Only a request can be cancelled,
+// and MPICH's probes leave that part of the status as they found it.
 PARSCOPE_INLINE bool resolve(Communicator& communicator, Request& receive, Word status) {
-    if (receive.is_known) return receive.peer != channel::no_peer;
+    if (receive.is_known) [[unlikely]]
+        return receive.peer != channel::no_peer;
     const Status outcome = read_status(status);
     receive.rank = outcome.source;
-    receive.peer = outcome.cancelled ? channel::no_peer : communicator.world_rank(outcome.source);
+    receive.peer = receive.is_active && outcome.cancelled ? channel::no_peer : communicator.world_rank(outcome.source);
     receive.tag = outcome.tag;
     const bool is_message = receive.peer != channel::no_peer && receive.peer != channel::any_peer;
     receive.received_bytes = is_message ? outcome.bytes : 0;
@@ -81,11 +84,13 @@ PARSCOPE_INLINE void activate(Call& call, Request& request, Ticks posting) {
     request.site = &call.site;
     request.posted = call.start;
     request.posting = posting;
-    if (request.is_large) add_shared(world.large_transfers, 1);
+    if (request.is_large) [[unlikely]]
+        world.large_transfers++;
 }
 
 PARSCOPE_INLINE void deactivate(Request& request) {
-    if (request.is_large) add_shared(world.large_transfers, -1);
+    if (request.is_large) [[unlikely]]
+        world.large_transfers--;
     request.is_active = request.is_large = false;
 }
 
@@ -101,6 +106,7 @@ PARSCOPE_INLINE void deactivate(Request& request) {
         deactivate(*slot);
         replaced = slot->communicator;
     }
+    request.is_kept = true;
     request.serial = ++world.request_serial;
     *slot = request;
     return replaced;
@@ -120,17 +126,19 @@ PARSCOPE_INLINE void post(Call& call, Communicator& communicator, Request& reque
     }
 }
 
-// For a call that has just returned a request, in its last argument.
-PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Request& request, bool is_persistent) {
+// For a call that has just stored a request at `returned`.
+PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Request& request, bool is_persistent,
+                                   Word returned) {
     request.is_persistent = is_persistent;
-    if (is_persistent || request.kind == Request::Kind::receive) request.communicator = use(&communicator);
+    if (is_persistent || request.kind == Request::Kind::receive)
+        request.communicator = use(&communicator, call.concurrent);
     Communicator* replaced = nullptr;
     {
-        const WorldLock lock;
+        const WorldLock lock(call.concurrent);
         if (!is_persistent) post(call, communicator, request, call.busy);
-        replaced = remember(world.requests, handle_at(call.last_argument()), request);
+        replaced = remember(world.requests, handle_at(returned), request);
     }
-    stop_using(replaced);
+    stop_using(replaced, call.concurrent);
 }
 
 // A collective operation that is about to be entered, and one that has returned.

@@ -59,7 +59,7 @@ private:
         return call_.site.function->large ? as_pointer<int64_t>(array)[index] : as_pointer<int>(array)[index];
     }
 
-    uint64_t bytes(int64_t count, Word type) const { return caller_of(call_.thread).bytes_of(count, type); }
+    uint64_t bytes(int64_t count, Word type) const { return call_.site.type.bytes_of(count, type); }
 
     const Call& call_;
 };

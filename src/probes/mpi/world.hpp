@@ -18,7 +18,7 @@ struct World {
     runtime::FlatMap<Known> communicators;
     runtime::FlatMap<Known> windows;
 
-    runtime::FlatMap<runtime::RecordId> peer_counters;
+    runtime::FlatMap<channel::CounterRecord*> peer_counters;
     runtime::FlatMap<uint32_t> creations;  // of communicators without a parent, by their members
     uint32_t numberings = 0;
     uint32_t request_serial = 0;
@@ -34,10 +34,10 @@ struct World {
 // Guards the tables above, the numberings in communicators, and the counters of sizes and peers.
 class WorldLock : runtime::Locked {
 public:
-    [[gnu::always_inline]] WorldLock() : Locked(world.lock, world.concurrent) {}
+    [[gnu::always_inline]] explicit WorldLock(bool concurrent = world.concurrent) : Locked(world.lock, concurrent) {}
 };
 
 // Under the lock.
-runtime::RecordId peer_counter(channel::Counted what, int32_t peer);
+channel::CounterRecord& peer_counter(channel::Counted what, int32_t peer);
 
 }  // namespace parscope::mpi

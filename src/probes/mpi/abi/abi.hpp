@@ -17,7 +17,8 @@ struct Abi {
     uint32_t status_size;
     uint32_t source_offset;  // MPI_TAG and MPI_ERROR follow
     StatusLayout status_layout;
-    uintptr_t status_ignore;  // also MPI_STATUSES_IGNORE
+    bool describes_exchanges;  // MPICH, up to 5.0 at least, leaves a stale status for an MPI_Isendrecv
+    uintptr_t status_ignore;   // also MPI_STATUSES_IGNORE
     uintptr_t in_place;
 
     int any_source;

@@ -18,6 +18,7 @@ bool recognise_open_mpi(void* library, Abi& abi) {
            .status_size = 24,
            .source_offset = 0,
            .status_layout = StatusLayout::open_mpi,
+           .describes_exchanges = true,
            .status_ignore = 0,
            .in_place = 1,
            .any_source = -1,

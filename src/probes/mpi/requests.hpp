@@ -1,0 +1,148 @@
+// The requests that one wait or test is given. A receive's sender and size are known only when it completes, and are
+// counted for the call that started it.
+#pragma once
+
+#include "probes/mpi/transfer.hpp"
+
+namespace parscope::mpi {
+
+// Forgets a request, or for a persistent one that is only completed, that it is active. Under the lock. Returns the
+// communicator to stop using afterwards.
+[[nodiscard]] PARSCOPE_INLINE Communicator* retire(Request& request, bool is_freed) {
+    deactivate(request);
+    if (request.is_persistent && !is_freed) [[unlikely]]
+        return nullptr;
+    request.is_kept = false;
+    return request.communicator;
+}
+
+// MPI overwrites the handles of those that it completes, so they are saved first. Where another thread might be given
+// such a handle at once, the requests are copied first too.
+class Requests {
+public:
+    PARSCOPE_INLINE Requests(Call& call, int count, Word handles) : call_(call), given_(handles) {
+        Scratch& scratch = caller_of(call.thread).scratch;
+        const size_t size = static_cast<uint32_t>(count) * (sizeof(Word) + largest_status_size + sizeof(Request));
+        if (count <= 0 || handles == 0 || (size > scratch.size && !grow(scratch, size))) [[unlikely]]
+            return;
+        count_ = count;
+        saved_ = reinterpret_cast<Word*>(scratch.bytes);
+        if (abi.handle_size == sizeof(Word)) {
+            for (size_t i = 0; i < count_; i++) saved_[i] = as_pointer<Word>(handles)[i];
+        } else {
+            for (size_t i = 0; i < count_; i++) saved_[i] = as_pointer<uint32_t>(handles)[i];
+        }
+        if (call.concurrent) copy_all();
+    }
+    Requests(const Requests&) = delete;
+    Requests& operator=(const Requests&) = delete;
+
+    PARSCOPE_INLINE ~Requests() {
+        if (call_.concurrent)
+            for (size_t i = 0; i < count_; i++) stop_using(copies()[i].communicator, true);
+    }
+
+    // Gives the call statuses to fill where the program ignores them.
+    PARSCOPE_INLINE void supply(Word& statuses) {
+        if (statuses == abi.status_ignore && count_ > 0) statuses = as_word(saved_ + count_);
+    }
+
+    PARSCOPE_INLINE void await_all() {
+        for (size_t i = 0; i < count_; i++)
+            if (const Request* request = find(i)) await(call_, *request);
+    }
+
+    PARSCOPE_INLINE bool is_null(size_t index) const { return count_ == 0 || saved_[index] == abi.request_null; }
+
+    // For the calls that complete one request. A call that fails has either freed it, or was refused.
+    PARSCOPE_INLINE void complete_one(int index, Word status) {
+        if (static_cast<size_t>(index) >= count_) [[unlikely]]
+            return;
+        const bool has_succeeded = succeeded(call_.result);
+        if (has_succeeded || handle_at(given_, index) != saved_[index]) [[likely]]
+            complete(index, status, has_succeeded);
+    }
+
+    // The n-th status belongs to the n-th of `indices`, or without those to the n-th request.
+    PARSCOPE_INLINE void complete_many(int count, const int* indices, Word status) {
+        const size_t reported = std::min<size_t>(std::max(count, 0), count_);
+        for (size_t i = 0; i < reported; i++, status += abi.status_size) {
+            const size_t index = indices != nullptr ? indices[i] : i;
+            int error = 0;
+            if (!succeeded(call_.result)) [[unlikely]] {
+                error = status_error(status);
+                if (error == abi.error_pending) continue;
+            }
+            if (indices == nullptr || index < count_) complete(index, status, error == 0);
+        }
+    }
+
+private:
+    [[gnu::cold, gnu::noinline]] static bool grow(Scratch& scratch, size_t size) {
+        runtime::release(scratch.bytes, scratch.size);
+        scratch.bytes = static_cast<char*>(runtime::allocate(std::bit_ceil(size)));
+        scratch.size = scratch.bytes == nullptr ? 0 : std::bit_ceil(size);
+        return scratch.bytes != nullptr;
+    }
+
+    PARSCOPE_INLINE Request* copies() const {
+        return as_pointer<Request>(as_word(saved_ + count_) + count_ * largest_status_size);
+    }
+
+    PARSCOPE_INLINE void copy_all() {
+        const WorldLock lock(true);
+        for (size_t i = 0; i < count_; i++) {
+            const Request* request = world.requests.find(saved_[i]);
+            Request& copy = copies()[i] = request != nullptr && request->is_active ? *request : Request{};
+            if (copy.communicator != nullptr) use(copy.communicator, true);
+        }
+    }
+
+    PARSCOPE_INLINE Request* find(size_t index) const {
+        Request* request = call_.concurrent ? &copies()[index] : world.requests.find(saved_[index]);
+        return request != nullptr && request->is_active ? request : nullptr;
+    }
+
+    PARSCOPE_INLINE void complete(size_t index, Word status, bool has_succeeded) {
+        Request* const request = find(index);
+        if (request == nullptr) [[unlikely]]
+            return;
+        if (has_succeeded) [[likely]]
+            count(*request, status);
+        if (!call_.concurrent) return stop_using(retire(*request, false), false);
+        Communicator* unused = nullptr;
+        {
+            const WorldLock lock(true);
+            Request* original = world.requests.find(saved_[index]);
+            if (original != nullptr && original->is_active && original->serial == request->serial)
+                unused = retire(*original, false);
+        }
+        stop_using(unused, true);
+    }
+
+    PARSCOPE_INLINE void count(const Request& request, Word status) {
+        if (request.kind == PartKind::receive) {
+            Request message = request;
+            const bool is_message = resolve(*request.communicator, message, status);
+            const WorldLock lock(call_.concurrent);
+            request.site->counters.count_transfer(request.sent_bytes, message.received_bytes, request.posting);
+            if (!is_message) [[unlikely]]
+                return;
+            count_received(*request.communicator, message);
+            log_part(call_, PartKind::receive, message, message.received_bytes, request.posted);
+        } else if (!call_.kept) {
+            return;
+        } else if (request.kind == PartKind::collective) {
+            log_part(call_, PartKind::collective_done, request, 0, request.posted);
+        } else if (request.peer != channel::no_peer) {
+            log_part(call_, PartKind::send_done, request, request.sent_bytes, request.posted);
+        }
+    }
+
+    Call& call_;
+    const Word given_;
+    size_t count_ = 0;
+    Word* saved_ = nullptr;  // then the statuses, then the copies
+};
+
+}  // namespace parscope::mpi

@@ -1,5 +1,5 @@
 // Times MPI calls that do as little as they can, on one rank, and prints what it found as JSON.
-//   calls messages | polls | nothing
+//   calls messages | fortran | polls | nothing
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -42,6 +42,10 @@ static void messages(void) {
     }
 }
 
+void exchange_in_fortran(int rounds);
+
+static void fortran(void) { exchange_in_fortran(CALLS_IN_BATCH / 3); }
+
 static void polls(void) {
     double out = 0, in;
     MPI_Request request;
@@ -78,8 +82,12 @@ static long peak_memory_kib(void) {
 
 int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
-    if (strcmp(argv[1], "nothing") != 0) {
-        const double call_ns = median_ns_a_call(strcmp(argv[1], "polls") == 0 ? polls : messages);
+    void (*batch)(void) = NULL;
+    if (strcmp(argv[1], "messages") == 0) batch = messages;
+    if (strcmp(argv[1], "fortran") == 0) batch = fortran;
+    if (strcmp(argv[1], "polls") == 0) batch = polls;
+    if (batch != NULL) {
+        const double call_ns = median_ns_a_call(batch);
         printf("{\"call_ns\": %f, \"floor_ns\": %f, \"calls\": %d, \"memory_bytes\": %ld}\n", call_ns,
                median_ns_a_call(floors), BATCHES * CALLS_IN_BATCH, 1024 * peak_memory_kib());
     }

@@ -23,13 +23,14 @@ program bindings
   call MPI_Init(error)
   start = MPI_Wtime()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
-  call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
   call MPI_Type_contiguous(3, MPI_INTEGER, triple, error)
   call MPI_Type_commit(triple, error)
   do i = 1, 3
     call MPI_Irecv(incoming, 1, triple, 1 - rank, 0, MPI_COMM_WORLD, requests(1), error)
     call MPI_Isend(outgoing, 1, triple, 1 - rank, 0, MPI_COMM_WORLD, requests(2), error)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, error)
+    if (i > 1) call MPI_Comm_size(MPI_COMM_SELF, ranks, error)
   end do
   call MPI_Type_free(triple, error)
   total = rank + 1

@@ -103,9 +103,10 @@ def test_the_helper_calls_of_mpi_f08_are_not_the_programs(mpi, measure):
 @pytest.mark.parametrize("binding", ["MPIF_H", "USE_MPI", "USE_MPI_F08"])
 def test_each_fortran_binding_counts_once_at_the_programs_line(mpi, measure, binding):
     run = measure(mpi, 2, "bindings.F90", f"-D{binding}", "-fallow-argument-mismatch")
-    assert counts(run, 1) == FRAME | mpi_named(Wtime=2, Comm_size=1, Type_contiguous=1, Type_commit=1, Type_free=1,
+    assert counts(run, 1) == FRAME | mpi_named(Wtime=2, Comm_size=5, Type_contiguous=1, Type_commit=1, Type_free=1,
                                                Irecv=3, Isend=3, Waitall=3, Allreduce=1, Alltoallv=1)
     assert volumes(run, 1) == mpi_named(Isend=(36, 0), Irecv=(0, 36), Allreduce=(4, 4), Alltoallv=(8, 8))
+    assert sorted(site["calls"] for site in run.table("sites", "--match", "MPI_Comm_size", "--ranks", 1)) == [2, 3]
     for site in run.table("sites"):
         assert site["caller"] == "bindings"
         with open(site["file"]) as source:

@@ -1,6 +1,7 @@
 // What the MPI probe keeps for each thread, and for each place that the thread calls from.
 #pragma once
 
+#include "probes/mpi/frame_shape.hpp"
 #include "probes/mpi/library.hpp"
 #include "probes/mpi/origin.hpp"
 #include "runtime/flat_map.hpp"
@@ -57,9 +58,17 @@ struct Scratch {
     size_t size = 0;
 };
 
+// One return address on the way from parscope out through a binding.
+struct Hop {
+    CallSite* site;    // where the way ends, in the program
+    FrameShape shape;  // else how to go on
+    bool is_known;
+};
+
 struct Caller {
     runtime::FlatMap<CallSite*> by_return_address;
-    uint32_t unloads = 0;  // when that table was last known to be right
+    runtime::FlatMap<Hop> hops;  // by a hash of the return addresses so far
+    uint32_t unloads = 0;        // when those two were last known to be right
     CallSite* in_progress = nullptr;
     Scratch scratch;
     runtime::FlatMap<CallSite*> by_code_address;

@@ -46,6 +46,8 @@ CallSite* add_site(Caller& caller, uint64_t key, const CallSite& content) {
     return *known = site;
 }
 
+constexpr size_t most_binding_frames = 16;
+
 bool is_beyond_binding(CodeAddress frame) {
     const Origin origin = origin_of(frame);
     return origin != Origin::binding && origin != Origin::parscope;
@@ -53,9 +55,8 @@ bool is_beyond_binding(CodeAddress frame) {
 
 // The site in the program for a call that came through a binding. If the stack cannot be read, it is the last frame.
 CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
-    constexpr size_t most_frames = 16;
-    CodeAddress frames[most_frames];
-    const size_t count = runtime::unwind_here(thread.stack, frames, most_frames, is_beyond_binding).frames;
+    CodeAddress frames[most_binding_frames];
+    const size_t count = runtime::unwind_here(thread.stack, frames, most_binding_frames, is_beyond_binding).frames;
     const CodeAddress outside =
         count > 0 && origin_of(frames[count - 1]) != Origin::parscope ? frames[count - 1] : inner.caller;
     Caller& caller = caller_of(thread);
@@ -75,8 +76,30 @@ CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
     return result;
 }
 
+[[gnu::noinline]] Hop learn_hop(Thread& thread, const CallSite& inner, uintptr_t return_address) {
+    if (is_beyond_binding(runtime::locate_code(return_address - 1)))
+        return {step_over_binding(thread, inner), {}, true};
+    return {nullptr, FrameShape::at(return_address), true};
+}
+
+// Finds what `step_over_binding` found when the stack last held these return addresses, in a tenth of its time.
+[[gnu::always_inline]] inline CallSite* retrace(Thread& thread, const CallSite& inner, Frame frame) {
+    uint64_t key = as_word(&inner);
+    for (size_t depth = 0; depth < most_binding_frames; depth++) {
+        key = key * 0x6a09e667f3bcc909 + frame.return_address;
+        Hop* hop = caller_of(thread).hops.insert(key);
+        if (hop == nullptr) break;
+        if (!hop->is_known) [[unlikely]]
+            *hop = learn_hop(thread, inner, frame.return_address);
+        if (hop->site != nullptr) return hop->site;
+        if (!hop->shape.is_plain()) break;
+        frame = hop->shape.caller_of(frame);
+    }
+    return step_over_binding(thread, inner);
+}
+
 Word from_binding(Thread& thread, CallSite& inner, Word* arguments) {
-    CallSite* site = step_over_binding(thread, inner);
+    CallSite* site = retrace(thread, inner, callers_frame());
     return site == nullptr ? uncounted(thread, inner, arguments) : count(thread, caller_of(thread), *site, arguments);
 }
 
@@ -106,7 +129,10 @@ Caller* prepare_caller(Thread& thread) {
         thread.log.open(*thread.lane, thread.number);
     }
     const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
-    if (std::exchange(caller->unloads, unloads) != unloads) caller->by_return_address.clear();
+    if (std::exchange(caller->unloads, unloads) != unloads) {
+        caller->by_return_address.clear();
+        caller->hops.clear();
+    }
     if (std::exchange(caller->thread_number, thread.number) != thread.number) caller->by_code_address.clear();
     return caller;
 }

@@ -1,9 +1,9 @@
 // Times MPI calls that do as little as they can, on one rank, and prints what it found as JSON.
 //   calls messages | fortran | polls | nothing
+#include <math.h>
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -56,19 +56,15 @@ static void polls(void) {
     MPI_Wait(&request, &status);
 }
 
-static int ascending(const void* a, const void* b) {
-    return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
-}
-
-static double median_ns_a_call(void (*batch)(void)) {
-    double times[BATCHES];
+static double least_ns_a_call(void (*batch)(void)) {
+    double least = INFINITY;
     for (int i = 0; i < BATCHES; i++) {
         const double start = now_ns();
         batch();
-        times[i] = (now_ns() - start) / CALLS_IN_BATCH;
+        const double each = (now_ns() - start) / CALLS_IN_BATCH;
+        if (each < least) least = each;
     }
-    qsort(times, BATCHES, sizeof *times, ascending);
-    return times[BATCHES / 2];
+    return least;
 }
 
 static long peak_memory_kib(void) {
@@ -87,9 +83,9 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "fortran") == 0) batch = fortran;
     if (strcmp(argv[1], "polls") == 0) batch = polls;
     if (batch != NULL) {
-        const double call_ns = median_ns_a_call(batch);
+        const double call_ns = least_ns_a_call(batch);
         printf("{\"call_ns\": %f, \"floor_ns\": %f, \"calls\": %d, \"memory_bytes\": %ld}\n", call_ns,
-               median_ns_a_call(floors), BATCHES * CALLS_IN_BATCH, 1024 * peak_memory_kib());
+               least_ns_a_call(floors), BATCHES * CALLS_IN_BATCH, 1024 * peak_memory_kib());
     }
     MPI_Finalize();
     return 0;

@@ -45,10 +45,10 @@ const Function& function_of(Id id) { return functions[static_cast<size_t>(id)]; 
 #define WORDS_12(type) WORDS_11(type), type a11
 #define WORDS_13(type) WORDS_12(type), type a12
 
-#define ENTRY_POINT(symbol, id, profiling, count)                                                                    \
-    PARSCOPE_EXPORT Result<id> symbol(WORDS_##count(Word)) {                                                         \
-        Word arguments[(count) > 0 ? (count) : 1] = {WORDS_##count()};                                               \
-        return std::bit_cast<Result<id>>(dispatch(entry_of(id, profiling), arguments, __builtin_return_address(0))); \
+#define ENTRY_POINT(symbol, id, profiling, count)                                                                      \
+    PARSCOPE_EXPORT Result<(id)> symbol(WORDS_##count(Word)) {                                                         \
+        Word arguments[(count) > 0 ? (count) : 1] = {WORDS_##count()};                                                 \
+        return std::bit_cast<Result<(id)>>(dispatch(entry_of(id, profiling), arguments, __builtin_return_address(0))); \
     }
 
 #define PARSCOPE_MPI(name, count, ...)        \

@@ -1,3 +1,3 @@
-foreach(folder error symbols clock channel runtime probes format collector)
+foreach(folder error symbols clock channel runtime probes format collector launch table model)
   add_subdirectory(${folder})
 endforeach()

@@ -88,6 +88,7 @@ void Watched::read_image(Nanoseconds now) {
 
     if (has_exited) {
         process_.exit_code = header.exit_code;
+        process_.ended_ns = image_->time(header.exited);
         process_.user_ns = header.usage.user_ns;
         process_.system_ns = header.usage.system_ns;
         process_.peak_rss_bytes = std::max(process_.peak_rss_bytes, header.usage.peak_rss_bytes);

@@ -15,7 +15,7 @@ public:
     void adopt(std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
 
     int pid() const { return process_.pid; }
-    bool has_ended() const { return process_.ended_ns != 0; }
+    bool has_ended() const { return !image_; }
     bool is_rank() const { return image_ && (image_->header().mpi.has_rank != 0 || image_->header().is_launched != 0); }
     bool is_leaving() const { return !image_ || image_->header().has_exited != 0; }
     bool has_aborted() const { return image_ && image_->header().mpi.aborted != 0; }

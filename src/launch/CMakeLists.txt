@@ -1,0 +1,12 @@
+parscope_library(launch
+  SOURCES command_line.cpp environment.cpp installation.cpp launch.cpp parent.cpp program.cpp run_folder.cpp
+  USES parscope_collector ${CMAKE_DL_LIBS})
+target_compile_definitions(parscope_launch PUBLIC PARSCOPE_VERSION="${PROJECT_VERSION}")
+if(TARGET parscope::papi)
+  target_sources(parscope_launch PRIVATE counters.cpp)
+  target_include_directories(parscope_launch SYSTEM PRIVATE ${papi_INCLUDE_DIR})
+  file(REAL_PATH ${papi_LIBRARY} papi_file)
+  target_compile_definitions(parscope_launch PRIVATE PARSCOPE_PAPI_LIBRARY="${papi_file}")
+else()
+  target_sources(parscope_launch PRIVATE without_papi.cpp)
+endif()

@@ -1,0 +1,33 @@
+// `parscope run`: checks a command, makes its run, and starts it so that it is measured.
+#pragma once
+
+#include "format/folder.hpp"
+#include "launch/command_line.hpp"
+
+namespace parscope::launch {
+
+struct Request {
+    Command command;
+    format::Path output;  // empty for a name after the program's
+    bool is_quiet = false;
+    uint64_t budget = 0;
+    std::optional<uint32_t> rate;
+    std::vector<std::string> counters;
+    std::string sample_on;
+};
+
+struct Outcome {
+    format::Path run;
+    format::JobEnd end;
+};
+
+// Inside a launcher, or inside another run, this process becomes the command and the call does not return.
+Outcome measure(const Request& request);
+
+// Becomes a rank that Open MPI has started by way of parscope.
+[[noreturn]] void rejoin(const Command& command);
+
+// Under a launcher every rank finds the same fault. True for the first on this node to ask about `message`.
+bool is_first_to_tell(const std::string& message);
+
+}  // namespace parscope::launch

@@ -1,0 +1,1 @@
+parscope_library(model SOURCES code.cpp ranks.cpp run.cpp segment_reader.cpp streams.cpp USES parscope_format)

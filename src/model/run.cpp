@@ -1,0 +1,104 @@
+#include "model/run.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "error/error.hpp"
+#include "format/wire.hpp"
+#include "model/segment_reader.hpp"
+
+namespace parscope::model {
+namespace {
+
+using format::Path;
+
+std::vector<Path> runs_in(const Path& folder) {
+    std::vector<Path> runs;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        std::error_code unreadable;
+        if (!entry->path().filename().string().starts_with('.') && is_regular_file(entry->path() / "job", unreadable))
+            runs.push_back(folder / entry->path().filename());
+    }
+    return runs;
+}
+
+[[noreturn]] void refuse(const Path& path) {
+    std::vector<std::string> names;
+    for (const Path& run : runs_in(path.parent_path())) names.push_back(run);
+    std::string nearest = nearest_name(path.string(), names);
+    if (nearest.empty()) nearest = nearest_name(path.string() + ".parscope", names);
+    std::error_code error;
+    throw Error(exists(path, error) ? fmt::format("{} is not a parscope run", path.string())
+                                    : fmt::format("there is no run '{}'", path.string()),
+                nearest.empty() ? "A run is the folder that `parscope run` makes." : fmt::format("Did you mean '{}'?", nearest));
+}
+
+// Later Updates build on earlier ones, so reading stops at a damaged one.
+void read_node(Run& run, const Path& log, Range range) {
+    format::NodeFrames node;
+    try {
+        node = format::read_node_frames(log);
+    } catch (const Error&) {
+        // The job file has shown that this version can be read.
+        if (access(log.c_str(), R_OK) != 0) throw;
+        node.ends_in_damage = true;
+    }
+    std::optional<SegmentReader> reader;
+    size_t first_owned = 0;
+    for (size_t i = 0; i < node.frames.size(); i++) {
+        const format::StoredFrame& frame = node.frames[i];
+        if (frame.place.kind != format::FrameKind::update) continue;
+        const std::optional<std::string> content = frame.file->content(frame.place);
+        format::Update update;
+        if (!content || !decode(*content, update) || (!reader && !update.node)) {
+            node.ends_in_damage = true;
+            break;
+        }
+        if (update.node && reader) reader->finish();
+        if (update.node) reader.emplace(run, update, range);
+        if (reader) reader->add(update, std::span(node.frames).subspan(first_owned, i - first_owned));
+        first_owned = i + 1;
+    }
+    if (reader) reader->finish();
+    if (node.ends_in_damage) run.damaged_files++;
+}
+
+}  // namespace
+
+Run load_run(const Path& path, Range range) {
+    std::optional<format::JobFile> file = format::read_job(path);
+    if (!file) refuse(path);
+    Run run;
+    run.path = path;
+    run.job = std::move(file->job);
+    run.end = file->end;
+    run.read_at = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - run.job.started_ns;
+    for (const Path& log : format::node_logs(path)) read_node(run, log, range);
+    run.unnamed_locations = run.code.finish();
+    if (!run.segments.empty()) run.range = run.segments.front().range;
+    for (const Segment& segment : run.segments) {
+        run.range.from = std::max(run.range.from, segment.range.from);
+        run.range.to = std::min(run.range.to, segment.range.to);
+    }
+    assign_ranks(run);
+    return run;
+}
+
+Path newest_run() {
+    std::optional<std::pair<Nanoseconds, Path>> newest;
+    for (const Path& run : runs_in({})) {
+        try {
+            const std::optional<format::JobFile> file = format::read_job(run);
+            if (file) newest = std::max(newest, {{file->job.started_ns, run}});
+        } catch (const Error&) {
+            continue;  // some other folder with a file called `job`
+        }
+    }
+    if (!newest) throw Error("there is no run in this folder", "Name one, or make one: parscope mpirun -np 2 ./app");
+    return newest->second;
+}
+
+}  // namespace parscope::model

@@ -1,0 +1,94 @@
+#include "table/grouping.hpp"
+
+#include <algorithm>
+
+namespace parscope::table {
+namespace {
+
+template <class Integer>
+Value value_of(const std::optional<Integer>& number) {
+    return number ? integer(*number) : Value();
+}
+
+void combine(Value& into, Value value, Combine how) {
+    if (is_null(value) || how == Combine::key) return;
+    if (is_null(into) || how == Combine::latest) {
+        into = std::move(value);
+    } else if (how == Combine::greatest) {
+        into = std::max(into, value);
+    } else if (auto* whole = std::get_if<int64_t>(&into)) {
+        *whole = static_cast<int64_t>(static_cast<uint64_t>(*whole) + std::get<int64_t>(value));
+    } else {
+        into = number_in(into) + number_in(value);
+    }
+}
+
+}  // namespace
+
+Grouping::Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, std::string spread)
+    : by_(by), ranks_(std::move(ranks)) {
+    const bool has_worlds = std::ranges::any_of(ranks_, [](const Where& where) { return where.world.value_or(0) != 0; });
+    if (by == By::node) table_.columns = {{"node"}};
+    if (by >= By::rank) table_.columns = {{.name = "world", .unit = Unit::id, .is_shown = has_worlds}, {"rank", Unit::id}};
+    if (by == By::thread) table_.columns.push_back({"thread", Unit::id});
+    place_width_ = table_.columns.size();
+    table_.columns.insert(table_.columns.end(), columns.begin(), columns.end());
+    if (!spread.empty() && by <= By::node) spread_ = table_.position(spread);
+}
+
+Row Grouping::place_of(const Where& where) const {
+    if (by_ == By::node) return {where.node};
+    Row place{value_of(where.world), value_of(where.rank), value_of(where.thread)};
+    place.resize(place_width_);
+    return place;
+}
+
+void Grouping::add(const Where& where, Row row) {
+    Row key = place_of(where);
+    row.insert(row.begin(), key.begin(), key.end());
+    for (size_t i = place_width_; i < row.size(); i++)
+        if (table_.columns[i].combine == Combine::key) key.push_back(row[i]);
+    Group& group = groups_[std::move(key)];
+    if (spread_) group.by_rank[{where.world.value_or(0), where.rank.value_or(-1)}] += number_in(row[*spread_]);
+    if (group.row.empty()) {
+        group.row = std::move(row);
+    } else {
+        for (size_t i = place_width_; i < row.size(); i++) combine(group.row[i], std::move(row[i]), table_.columns[i].combine);
+    }
+}
+
+// A rank without such a row counts as 0.
+void Grouping::add_spread(Group& group, const std::vector<RankKey>& ranks) const {
+    if (!spread_ || is_null(group.row[*spread_]) || ranks.empty()) {
+        group.row.resize(group.row.size() + 4);
+        return;
+    }
+    const auto [least, greatest] = std::ranges::minmax_element(group.by_rank, {}, [](const auto& entry) { return entry.second; });
+    const size_t count = std::max(ranks.size(), group.by_rank.size());
+    const double mean = number_in(group.row[*spread_]) / static_cast<double>(count);
+    group.row.insert(group.row.end(), {group.by_rank.size() < count ? 0.0 : least->second, mean, greatest->second,
+                                       integer(greatest->first.second)});
+}
+
+Table Grouping::finish(std::vector<Order> order) {
+    std::map<Row, std::vector<RankKey>> ranks_at;
+    for (const Where& where : ranks_) ranks_at[place_of(where)].emplace_back(where.world.value_or(0), where.rank.value_or(-1));
+    for (auto& [key, group] : groups_) {
+        if (spread_) add_spread(group, ranks_at[Row(key.begin(), key.begin() + static_cast<ptrdiff_t>(place_width_))]);
+        table_.rows.push_back(std::move(group.row));
+    }
+    if (spread_) {
+        const Column spread = table_.columns[*spread_];
+        const bool is_shown = ranks_.size() > 1 && spread.is_shown;
+        for (const std::string name : {"min", "mean", "max"})
+            table_.columns.push_back({name + spread.name.substr(spread.name.rfind('_')), spread.unit, Combine::latest,
+                                      spread.estimated_if, is_shown});
+        table_.columns.push_back({"max_rank", Unit::id, Combine::latest, "", false});
+    }
+    for (size_t i = 0; i < place_width_; i++) table_.order.push_back({table_.columns[i].name});
+    table_.order.insert(table_.order.end(), order.begin(), order.end());
+    groups_.clear();
+    return std::move(table_);
+}
+
+}  // namespace parscope::table

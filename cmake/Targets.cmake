@@ -12,6 +12,10 @@ add_library(parscope_options INTERFACE)
 target_include_directories(parscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(parscope_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                        $<$<BOOL:${PARSCOPE_WERROR}>:-Werror>)
+# GCC 12 sees overlaps in std::string's own code that cannot happen (its bug 105329), and unset strings in variants.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  target_compile_options(parscope_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+endif()
 
 # A library of the code that runs outside the measured program.
 function(parscope_library name)

@@ -119,11 +119,14 @@ void rejoin(const Command& command) {
     become(require_program(command.front(), true), command);
 }
 
-bool is_first_to_tell(const std::string& message) {
-    if (channel::launcher_rank() < 0) return true;
-    const channel::Meeting meeting = channel::meeting_for(fmt::format("{} {}", getppid(), message).c_str());
-    const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);  // the name is held until the process ends
-    return bind(socket, reinterpret_cast<const sockaddr*>(&meeting.address), meeting.size) == 0 || errno != EADDRINUSE;
+void tell_once(const std::string& message) {
+    constexpr int ranks_apart_ms = 300;
+    const bool is_rank = channel::launcher_rank() >= 0;
+    const channel::Meeting name = channel::meeting_for(fmt::format("{} {}", getppid(), message).c_str());
+    const Descriptor holder(is_rank ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1);
+    if (!holder || bind(*holder, reinterpret_cast<const sockaddr*>(&name.address), name.size) == 0 || errno != EADDRINUSE)
+        fputs(message.c_str(), stderr);
+    if (is_rank) poll(nullptr, 0, ranks_apart_ms);
 }
 
 }  // namespace parscope::launch

@@ -27,7 +27,7 @@ Outcome measure(const Request& request);
 // Becomes a rank that Open MPI has started by way of parscope.
 [[noreturn]] void rejoin(const Command& command);
 
-// Under a launcher every rank finds the same fault. True for the first on this node to ask about `message`.
-bool is_first_to_tell(const std::string& message);
+// Prints an error. Under a launcher every rank finds the same, and only a node's first prints it.
+void tell_once(const std::string& message);
 
 }  // namespace parscope::launch

@@ -66,6 +66,13 @@ std::string shortened(std::string_view text, size_t width) {
     return std::string(text.substr(0, end)) + "…";
 }
 
+std::string shell_word(const std::string& word) {
+    if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>(){}[]#~!") == std::string::npos) return word;
+    std::string quoted = "'";
+    for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+    return quoted + '\'';
+}
+
 std::string wrapped(std::string_view text, size_t indent, size_t width) {
     std::string lines;
     for (size_t begin = 0, column = indent; begin < text.size();) {

@@ -18,6 +18,9 @@ size_t width_of(std::string_view text);
 std::string padded(std::string_view text, size_t width);
 std::string shortened(std::string_view text, size_t width);
 
+// Quoted, if a shell would need that.
+std::string shell_word(const std::string& word);
+
 // Breaks lines at spaces. Each but the first begins with `indent` spaces.
 std::string wrapped(std::string_view text, size_t indent, size_t width = 100);
 

@@ -1,0 +1,177 @@
+#include "analysis/overview.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+
+namespace parscope::analysis {
+namespace {
+
+using model::never;
+
+// A collector writes every second. The rest allows for a slow file system, and for clocks that disagree.
+constexpr Nanoseconds longest_silence = 10'000'000'000;
+
+std::string signal_words(int signal) { return fmt::format("signal {} ({})", signal, strsignal(signal)); }
+
+bool has_ended(const Process& process) { return process.facts.ended_ns != never; }
+
+bool is_running(const Run& run) {
+    if (run.end) return false;
+    const auto is_heard = [&](const model::Segment& segment) {
+        return !segment.has_ended && run.read_at - segment.last_reading < longest_silence;
+    };
+    if (run.processes.empty()) return run.read_at < longest_silence || std::ranges::any_of(run.segments, is_heard);
+    if (run.job.is_around) return std::ranges::any_of(run.segments, is_heard);
+    return std::ranges::any_of(run.processes, [&](const Process& process) {
+        return !has_ended(process) && (process.facts.is_launched || process.is_rank) && is_heard(*process.segment);
+    });
+}
+
+// The one that ended badly first, since the launcher then kills the rest.
+const Process* first_to_fail(const Run& run) {
+    const Process* first = nullptr;
+    const auto order = [](const Process& process) {
+        return std::pair(!(process.facts.mpi && process.facts.mpi->abort_code), process.last_seen());
+    };
+    for (const Process& process : run.processes) {
+        const format::Process& facts = process.facts;
+        const bool is_launched = facts.is_launched || (process.is_rank && (run.has_mpi || facts.launcher_rank));
+        const bool has_failed = (facts.mpi && facts.mpi->abort_code) || (has_ended(process) && facts.exit_code != 0);
+        if (is_launched && has_failed && (first == nullptr || order(process) < order(*first))) first = &process;
+    }
+    return first;
+}
+
+void blame(Overview& overview, const Process& process) {
+    const format::Process& facts = process.facts;
+    const std::string who = fmt::format("rank {}", process.rank.value_or(facts.launcher_rank.value_or(0)));
+    overview.status = Status::failed;
+    if (facts.mpi && facts.mpi->abort_code) {
+        overview.exit_code = facts.mpi->abort_code;
+        overview.ending = fmt::format("{} called MPI_Abort with code {}", who, *facts.mpi->abort_code);
+    } else if (facts.exit_code) {
+        overview.exit_code = facts.exit_code;
+        overview.ending = fmt::format("{} exited with code {}", who, *facts.exit_code);
+    } else {
+        overview.status = Status::killed;
+        if (facts.signal != 0) overview.exit_code = 128 + facts.signal;
+        overview.ending = facts.signal != 0 ? fmt::format("{} died of {}", who, signal_words(facts.signal)) : who + " died";
+    }
+}
+
+void judge(Overview& overview, const Run& run) {
+    if (is_running(run)) return;
+    overview.status = Status::finished;
+    const Process* failed = first_to_fail(run);
+    if (run.end) {
+        const format::JobEnd& end = *run.end;
+        const bool was_stopped = end.stopped_by != 0 && (end.exit_code != 0 || failed != nullptr);
+        if (was_stopped || end.signal != 0) {
+            overview.status = Status::killed;
+            overview.ending = (was_stopped ? "stopped by " : "by ") + signal_words(was_stopped ? end.stopped_by : end.signal);
+        } else if (end.exit_code != 0 && failed != nullptr) {
+            blame(overview, *failed);
+        } else if (end.exit_code != 0) {
+            overview.status = Status::failed;
+            overview.ending = fmt::format("exit code {}", end.exit_code);
+        }
+        overview.exit_code = end.exit_code;
+    } else if (failed != nullptr) {
+        blame(overview, *failed);
+    } else if (run.job.is_around || run.processes.empty() || std::ranges::any_of(run.processes, [](const Process& process) {
+                   return process.facts.is_launched && !has_ended(process);
+               })) {
+        overview.status = Status::killed;
+        overview.ending = "the run stops without recording the job's end";
+    } else {
+        overview.exit_code = 0;
+    }
+}
+
+Range mpi_life(const Process& process) {
+    if (!process.facts.mpi) return {process.facts.started_ns, process.last_seen()};
+    return {process.facts.mpi->init_returned_ns, std::min(process.facts.mpi->finalize_entered_ns, process.last_seen())};
+}
+
+// Lengths are taken on each node's own clock, which may be set wrong.
+std::optional<Range> span_of(const model::World& world) {
+    std::map<size_t, Range> by_node;
+    std::optional<size_t> first_node;
+    for (const Process* process : world.ranks) {
+        if (process == nullptr) continue;
+        const Range life = mpi_life(*process);
+        Range& span = by_node.try_emplace(process->segment->node_number, life).first->second;
+        span = {std::min(span.from, life.from), std::max(span.to, life.to)};
+        if (!first_node) first_node = process->segment->node_number;
+    }
+    if (!first_node) return std::nullopt;
+    Range span = by_node[*first_node];
+    for (const auto& [node, own] : by_node) span.to = std::max(span.to, span.from + own.length());
+    return span;
+}
+
+void split_wall(Overview& overview, const Run& run) {
+    Nanoseconds wall = 0;
+    for (const Process& process : run.processes) wall = std::max(wall, process.last_seen());
+    if (run.end) wall = run.end->wall_ns;
+    std::optional<Range> all;
+    for (const model::World& world : run.worlds)
+        if (const std::optional<Range> span = run.has_mpi ? span_of(world) : std::nullopt)
+            all = all ? Range{std::min(all->from, span->from), std::max(all->to, span->to)} : span;
+    const Range shown = Range{0, wall}.within(run.range);
+    overview.wall = shown.length();
+    if (!all) return;
+    const Nanoseconds length = std::min(all->length(), wall);
+    const Nanoseconds begin = std::clamp<Nanoseconds>(all->from, 0, wall - length);
+    overview.launch = Range{0, begin}.within(shown).length();
+    overview.mpi_span = Range{begin, begin + length}.within(shown).length();
+    overview.exit = overview.wall - *overview.launch - *overview.mpi_span;
+}
+
+RankTime time_of(const Run& run, const Process& process) {
+    RankTime rank{&process, mpi_life(process).within(process.segment->range)};
+    std::map<uint32_t, Nanoseconds> by_thread;
+    for (const model::Counter& counter : process.counters) {
+        if (is_mpi_time(run, counter)) by_thread[counter.cell.thread] += counter.time;
+        rank.has_untimed_polls |= counter.cell.what == format::Counted::untimed_polls;
+    }
+    for (const auto& [thread, time] : by_thread)
+        if (time > rank.in_mpi) std::tie(rank.thread, rank.in_mpi) = std::tie(thread, time);
+    rank.in_mpi = std::min(rank.in_mpi, rank.span.length());
+    return rank;
+}
+
+}  // namespace
+
+const char* name_of(Status status) {
+    constexpr std::array names = {"running", "finished", "failed", "killed"};
+    return names.at(static_cast<size_t>(status));
+}
+
+bool is_mpi_time(const Run& run, const model::Counter& counter) {
+    const format::Role role = run.code.sites[counter.cell.site].role;
+    return (counter.cell.what == format::Counted::calls || counter.cell.what == format::Counted::untimed_polls) &&
+           role != format::Role::start_up && role != format::Role::shut_down;
+}
+
+uint64_t loss_of(const Process& process, std::string_view name) {
+    const auto loss = std::ranges::find(process.facts.losses, name, &format::Loss::name);
+    return loss == process.facts.losses.end() ? 0 : loss->count;
+}
+
+Overview overview_of(const Run& run) {
+    Overview overview;
+    judge(overview, run);
+    split_wall(overview, run);
+    for (const model::World& world : run.worlds)
+        for (const Process* process : world.ranks)
+            if (process != nullptr) overview.ranks.push_back(time_of(run, *process));
+    overview.mpi_is_unmeasured = !run.has_mpi && std::ranges::any_of(run.processes, [](const Process& process) {
+        return loss_of(process, "unknown_mpi") != 0;
+    });
+    return overview;
+}
+
+}  // namespace parscope::analysis

@@ -1,0 +1,133 @@
+#include "analysis/profile.hpp"
+
+#include "model/streams.hpp"
+
+namespace parscope::analysis {
+namespace {
+
+using model::LocationId;
+using model::Place;
+
+class PathFinder {
+public:
+    PathFinder(const model::Code& code, Profile& profile) : code_(code), profile_(profile) {
+        for (uint32_t binary = 0; binary < code.binaries.size(); binary++)
+            is_parscope_.push_back(code.module_name(binary) == "libparscope.so");
+    }
+
+    PathId path_of(const format::Sample& sample) {
+        const model::SiteId site = sample.in_call ? sample.site : 0;
+        const auto [entry, is_new] = known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
+        if (is_new) entry->second = find(sample.stack, site, sample.is_whole);
+        return entry->second;
+    }
+
+private:
+    using Frames = std::vector<LocationId>::const_iterator;
+
+    PathId step(PathId parent, Place place, bool is_inlined = false) {
+        const auto [entry, is_new] = steps_.try_emplace({parent, place}, profile_.paths.size());
+        if (is_new) profile_.paths.push_back({parent, place, is_inlined});
+        return entry->second;
+    }
+
+    bool is_own(LocationId location) const { return is_parscope_[code_.locations[location].binary]; }
+
+    PathId extend(PathId path, Frames first, Frames last) {
+        for (; first != last; ++first) {
+            const std::vector<Place>& places = code_.locations[*first].places;
+            for (size_t i = places.size(); !is_own(*first) && i-- > 0;) path = step(path, places[i], i + 1 != places.size());
+        }
+        return path;
+    }
+
+    PathId find(model::StackId stack, model::SiteId site, bool is_whole) {
+        std::vector<LocationId> found;
+        for (; stack != 0; stack = code_.stacks[stack].parent) found.push_back(code_.stacks[stack].location);
+        const std::vector<LocationId> frames(found.rbegin(), found.rend());
+        const PathId root = is_whole && !frames.empty() ? 0 : step(0, {code_.cut_stack});
+        const auto own = std::ranges::find_if(frames, [&](LocationId location) { return is_own(location); });
+        if (site == 0) {
+            const bool is_measuring = !frames.empty() && is_own(frames.back());
+            return is_measuring ? step(extend(root, frames.begin(), own), {code_.measuring}) : extend(root, frames.begin(), frames.end());
+        }
+        const std::vector<LocationId> caller{code_.sites[site].location};
+        const auto call = std::ranges::find(frames, caller.front());
+        const auto inside = call != frames.end() ? call + 1 : own;
+        const PathId outside = inside == frames.end() && call == frames.end() && !is_whole
+                                   ? extend(root, caller.begin(), caller.end())
+                                   : extend(root, frames.begin(), inside);
+        // The caller's stubs for calling into libraries are never beneath the call, so this is a callback.
+        const auto callback = std::find_if(inside, frames.end(), [&](LocationId location) {
+            return location != 0 && code_.locations[location].binary == code_.locations[caller.front()].binary;
+        });
+        return extend(step(outside, {code_.site_functions[site]}), callback, frames.end());
+    }
+
+    const model::Code& code_;
+    Profile& profile_;
+    std::vector<bool> is_parscope_;
+    std::unordered_map<uint64_t, PathId> known_;
+    std::map<std::pair<PathId, Place>, PathId> steps_;
+};
+
+std::vector<Place> find_definitions(const model::Code& code) {
+    std::map<std::pair<model::FunctionId, model::FileId>, std::pair<size_t, uint32_t>> files;  // places, first line
+    for (const model::Location& location : code.locations) {
+        for (const Place& place : location.places) {
+            if (place.line == 0) continue;
+            auto& [count, line] = files.try_emplace({place.function, place.file}, 0, place.line).first->second;
+            count++;
+            line = std::min(line, place.line);
+        }
+    }
+    std::vector<Place> definitions(code.functions.size());
+    std::vector<size_t> counts(code.functions.size());
+    for (const auto& [key, seen] : files) {
+        if (seen.first <= counts[key.first]) continue;
+        counts[key.first] = seen.first;
+        definitions[key.first] = {key.first, key.second, seen.second};
+    }
+    return definitions;
+}
+
+}  // namespace
+
+const std::vector<Sample>& Profile::of(const Process& process, uint32_t thread) const {
+    static const std::vector<Sample> none;
+    const auto found = threads.find({&process, thread});
+    return found == threads.end() ? none : found->second;
+}
+
+std::vector<model::FunctionId> Profile::functions_on(PathId path) const {
+    std::vector<model::FunctionId> functions;
+    for (; path != 0; path = paths[path].parent) functions.push_back(paths[path].place.function);
+    std::ranges::reverse(functions);
+    return functions;
+}
+
+Profile profile_of(const Run& run) {
+    Profile profile{.weighs_time = run.job.sample_on.empty(), .definitions = find_definitions(run.code)};
+    PathFinder finder(run.code, profile);
+    for (const Process& process : run.processes) {
+        for (const auto& [number, thread] : process.threads) {
+            if (!process.rank) continue;
+            for (const format::Sample& sample : model::samples_of(process, thread, profile.damaged_blocks))
+                profile.threads[{&process, number}].push_back(
+                    {sample.time, sample.weight, finder.path_of(sample), sample.site, sample.in_call, sample.is_whole});
+        }
+    }
+    return profile;
+}
+
+std::map<PathId, PathWeight> by_path(const std::vector<Sample>& samples) {
+    std::map<PathId, PathWeight> paths;
+    for (const Sample& sample : samples) {
+        PathWeight& path = paths[sample.path];
+        path.weight += sample.weight;
+        path.samples++;
+    }
+    return paths;
+}
+
+}  // namespace parscope::analysis

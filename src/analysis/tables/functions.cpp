@@ -1,0 +1,74 @@
+// The tables `functions`, `lines` and `callgraph`. What a sample's stack holds twice counts once.
+#include <utility>
+
+#include "analysis/tables/sampled.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+struct Amounts {
+    int64_t self = 0;
+    int64_t total = 0;
+    int64_t self_samples = 0;
+    int64_t total_samples = 0;
+    PathId last_path = 0;
+};
+
+// `key_of(step)` says which row a step of a path belongs to.
+template <class KeyOf>
+auto tally(const Profile& profile, const std::map<PathId, PathWeight>& paths, KeyOf key_of) {
+    std::map<decltype(key_of(PathStep())), Amounts> rows;
+    for (const auto& [path, sampled] : paths) {
+        for (PathId step = path; step != 0; step = profile.paths[step].parent) {
+            Amounts& row = rows[key_of(profile.paths[step])];
+            row.self += step == path ? sampled.weight : 0;
+            row.self_samples += step == path ? sampled.samples : 0;
+            if (std::exchange(row.last_path, path) == path) continue;
+            row.total += sampled.weight;
+            row.total_samples += sampled.samples;
+        }
+    }
+    return rows;
+}
+
+Table by_place(const Query& query, bool by_line) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"});
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        const auto key_of = [&](const PathStep& step) { return by_line ? step.place : model::Place{step.place.function}; };
+        for (const auto& [key, row] : tally(profile, paths, key_of)) {
+            const model::Function& function = code.functions[key.function];
+            const model::Place& place = by_line ? key : profile.definitions[key.function];
+            result.add(where, {function.name, text_or_null(code.module_name(function.binary)), text_or_null(code.files[place.file]),
+                        line_or_null(place.line)}, {row.self, row.total}, row.self_samples);
+        }
+    });
+    return result.finish();
+}
+
+}  // namespace
+
+Table functions(const Query& query) { return by_place(query, false); }
+Table lines(const Query& query) { return by_place(query, true); }
+
+Table callgraph(const Query& query) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    SampledTable result(query, {{"caller"}, {"callee"}, hidden({"caller_module"}), hidden({"callee_module"})}, {"total", "self"});
+    const auto module_of = [&](model::FunctionId id) { return text_or_null(code.module_name(code.functions[id].binary)); };
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        const auto key_of = [&](const PathStep& step) {
+            return std::tuple(step.parent != 0, profile.paths[step.parent].place.function, step.place.function);
+        };
+        for (const auto& [key, row] : tally(profile, paths, key_of)) {
+            const auto [has_caller, caller, callee] = key;
+            if (has_caller)
+                result.add(where, {code.name_of(caller), code.name_of(callee), module_of(caller), module_of(callee)},
+                           {row.total, row.self}, row.total_samples);
+        }
+    });
+    return result.finish();
+}
+
+}  // namespace parscope::analysis::tables

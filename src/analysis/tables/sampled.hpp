@@ -1,0 +1,33 @@
+// What the tables of samples have in common. Their weights are seconds, or with --sample-on a counter's events.
+#pragma once
+
+#include "analysis/tables/columns.hpp"
+
+namespace parscope::analysis::tables {
+
+class SampledTable {
+public:
+    // Its columns are `keys`, then a pair for seconds and events for each of `amounts`, which spreads and orders by
+    // the first of them.
+    SampledTable(const Query& query, std::vector<Column> keys, std::vector<std::string> amounts);
+
+    // Calls `visit(where, paths)` for each thread.
+    void for_each_thread(const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) const;
+
+    // `samples` are those behind the first amount.
+    void add(const table::Where& where, Row keys, const std::vector<int64_t>& weights, int64_t samples);
+
+    Table finish();
+
+    std::string column_of(const std::string& amount) const { return amount + (profile_.weighs_time ? "_s" : "_events"); }
+
+private:
+    std::vector<Column> all_columns(std::vector<Column> keys) const;
+
+    const Query& query_;
+    const Profile& profile_;
+    std::vector<std::string> amounts_;
+    table::Grouping grouping_;
+};
+
+}  // namespace parscope::analysis::tables

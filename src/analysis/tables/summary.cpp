@@ -1,0 +1,133 @@
+#include <set>
+
+#include "analysis/tables/columns.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+std::string as_typed(const std::vector<std::string>& command) {
+    std::string line;
+    for (const std::string& word : command) line += (line.empty() ? "" : " ") + table::shell_word(word);
+    return line;
+}
+
+// From the costs that docs/cost.md gives, in readings of this node's clock.
+double cost_of_measuring(const Query& query, const RankTime& rank) {
+    constexpr double floors_a_call = 2.2;
+    constexpr double floors_an_untimed_poll = 0.5;
+    constexpr double sample_ns = 10'000;
+    const Process& process = *rank.process;
+    double floors = 0;
+    for (const model::Counter& counter : process.counters) {
+        if (counter.cell.thread != rank.thread) continue;
+        if (counter.cell.what == format::Counted::calls) floors += floors_a_call * static_cast<double>(counter.count);
+        if (counter.cell.what == format::Counted::untimed_polls) floors += floors_an_untimed_poll * static_cast<double>(counter.count);
+    }
+    const auto samples = static_cast<double>(query.analysis.profile().of(process, rank.thread).size());
+    return (floors * process.segment->node.floor_ns + samples * sample_ns) / 1e9;
+}
+
+struct Split {
+    double wait = 0;
+    double transfer = 0;
+    bool is_estimated = false;
+};
+
+Split split_of(const Query& query, const RankTime& rank) {
+    const Waiting& waiting = query.analysis.waiting();
+    std::map<model::SiteId, Nanoseconds> times;
+    Nanoseconds total = 0;
+    for (const model::Counter& counter : rank.process->counters) {
+        if (counter.cell.thread != rank.thread || !is_mpi_time(query.run(), counter)) continue;
+        times[counter.cell.site] += counter.time;
+        total += counter.time;
+    }
+    // Estimated polls may add up to a little more than the rank's span.
+    const double scale = total == 0 ? 0 : seconds(rank.in_mpi) / static_cast<double>(total);
+    Split split;
+    for (const auto& [site, time] : times) {
+        const auto found = waiting.sites.find({rank.process, rank.thread, site});
+        if (found == waiting.sites.end()) continue;
+        split.wait += found->second.wait * scale;
+        split.transfer += (static_cast<double>(time) - found->second.wait) * scale;
+        split.is_estimated |= found->second.is_estimated && found->second.wait > 0;
+    }
+    return split;
+}
+
+// The launcher's own account holds what ran outside the measured processes, but only on its node.
+void add_launchers_account(Table& summary, const format::JobEnd& end) {
+    for (const auto& [column, value] : {std::pair<const char*, Value>{"user_s", seconds(end.user_ns)},
+                                        {"system_s", seconds(end.system_ns)}}) {
+        Value& own = summary.rows.front()[summary.position(column)];
+        own = std::max(own, value);
+    }
+    Value& peak = summary.rows.front()[summary.position("peak_rss_bytes")];
+    if (table::is_null(peak)) peak = integer(end.peak_rss_bytes);
+}
+
+}  // namespace
+
+Table summary(const Query& query) {
+    const Run& run = query.run();
+    const Overview& overview = query.analysis.overview;
+    const auto fixed = [](std::string name) { return Column{std::move(name), Unit::seconds, Combine::latest}; };
+    const Table shape{{{.name = "command", .is_shown = query.by == table::By::nothing},
+                       {"status"},
+                       id_column("exit_code"),
+                       count_column("ranks"),
+                       count_column("nodes"),
+                       fixed("wall_s"),
+                       fixed("launch_s"),
+                       fixed("mpi_span_s"),
+                       fixed("exit_s"),
+                       time_column("user_s"),
+                       time_column("system_s"),
+                       time_column("compute_s", "estimated"),
+                       time_column("mpi_s", "estimated"),
+                       time_column("wait_s", "wait_estimated"),
+                       time_column("transfer_s", "wait_estimated"),
+                       time_column("io_s"),
+                       {"peak_rss_bytes", Unit::bytes, Combine::greatest},
+                       hidden(time_column("measuring_s")),
+                       flag_column("estimated"),
+                       flag_column("wait_estimated")}};
+    table::Grouping grouping = query.grouping(shape.columns);
+    Row job = {as_typed(run.job.command), name_of(overview.status), integer_or_null(overview.exit_code), integer(0),
+               integer(0), seconds(overview.wall), seconds_or_null(overview.launch),
+               seconds_or_null(overview.mpi_span), seconds_or_null(overview.exit)};
+    job.resize(shape.columns.size());
+    const auto add = [&](const table::Where& where, const std::vector<std::pair<std::string, Value>>& values) {
+        Row row = job;
+        for (const auto& [column, value] : values) row[shape.position(column)] = value;
+        grouping.add(where, std::move(row));
+    };
+
+    const bool is_whole_job = query.by == table::By::nothing && query.ranks.empty();
+    if (query.by == table::By::nothing) add({}, {{"estimated", false}, {"wait_estimated", false}});
+    for (const Process& process : run.processes) {
+        if (!is_whole_job && !query.includes(process)) continue;
+        add(query.where(process), {{"user_s", seconds(process.facts.user_ns)},
+                                   {"system_s", seconds(process.facts.system_ns)},
+                                   {"peak_rss_bytes", process.rank ? integer(process.facts.peak_rss_bytes) : Value()}});
+    }
+    std::set<size_t> nodes;
+    for (const RankTime& rank : query.rank_times()) {
+        const table::Where where = query.where(*rank.process);
+        const bool is_new_node = nodes.insert(rank.process->segment->node_number).second || query.by >= table::By::rank;
+        add(where, {{"ranks", integer(1)}, {"nodes", integer(is_new_node)}, {"measuring_s", cost_of_measuring(query, rank)}});
+        if (overview.mpi_is_unmeasured) continue;
+        const Split split = split_of(query, rank);
+        add(where, {{"compute_s", seconds(rank.computing())},
+                    {"mpi_s", seconds(rank.in_mpi)},
+                    {"wait_s", split.wait},
+                    {"transfer_s", split.transfer},
+                    {"estimated", rank.has_untimed_polls},
+                    {"wait_estimated", split.is_estimated}});
+    }
+    Table result = grouping.finish({});
+    if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, *run.end);
+    return result;
+}
+
+}  // namespace parscope::analysis::tables

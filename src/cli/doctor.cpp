@@ -1,0 +1,143 @@
+// `parscope doctor`.
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "analysis/overview.hpp"
+#include "cli/options.hpp"
+#include "error/error.hpp"
+#include "launch/counters.hpp"
+#include "launch/installation.hpp"
+#include "launch/parent.hpp"
+#include "launch/program.hpp"
+#include "symbols/symbols.hpp"
+#include "table/words.hpp"
+
+namespace parscope::cli {
+namespace {
+
+using table::Style;
+
+enum class Health { works, limited, broken };
+
+struct Check {
+    std::string subject;
+    Health health;
+    std::string finding;
+};
+
+std::string setting(const char* path) {
+    std::string value;
+    std::ifstream(path) >> value;
+    return value;
+}
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() {
+        std::string name = std::filesystem::temp_directory_path() / "parscope-XXXXXX";
+        if (mkdtemp(name.data()) == nullptr) throw system_error("cannot create " + name, "Set TMPDIR to a folder that you can write to.");
+        path = name;
+    }
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        remove_all(path, ignored);
+    }
+
+    format::Path path;
+};
+
+Check check_sampling(format::Sampling sampling) {
+    if (sampling == format::Sampling::perf_event) return {"sampling", Health::works, "by perf_event_open, at any rate"};
+    if (sampling == format::Sampling::off) return {"sampling", Health::broken, "no timer could be set; raise `ulimit -i`"};
+    return {"sampling", Health::limited,
+            fmt::format("perf_event_open is refused (kernel.perf_event_paranoid is {}), so the CPU timer is used, no faster than the "
+                        "kernel's tick. An administrator can run: sysctl kernel.perf_event_paranoid=2",
+                        setting("/proc/sys/kernel/perf_event_paranoid"))};
+}
+
+// By measuring a shell that counts.
+std::vector<Check> check_measuring() {
+    const launch::Installation installation = launch::find_installation();
+    const TemporaryFolder folder;
+    const format::Path path = folder.path / "run";
+    launch::run_as_child(installation.command, {"parscope", "run", "--quiet", "-o", path, "/bin/sh", "-c",
+                                                "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"});
+    const model::Run run = model::load_run(path);
+    if (run.processes.empty() || run.processes.front().threads.empty())
+        throw Error("a test program did not reach its collector", "It needs memfd_create, Unix sockets and /proc, and `ulimit -f` of at least 1 MB.");
+    const format::Node& node = run.segments.front().node;
+    const bool has_counter = node.clock == "cycle counter";
+    return {{"measuring", Health::works, fmt::format("a test program was measured with {}", installation.library.string())},
+            {"clock", has_counter ? Health::works : Health::limited,
+             fmt::format("{}{}; two readings take {:.0f} ns", node.clock, has_counter ? "" : ", as the cycle counter is not trusted", node.floor_ns)},
+            check_sampling(run.processes.front().threads.begin()->second.facts.sampling)};
+}
+
+std::vector<Check> check_launchers() {
+    std::vector<std::string> found;
+    for (const char* name : {"mpirun", "mpiexec", "srun"})
+        if (const auto path = launch::find_program(name, false)) found.push_back(*path);
+    return {{"MPI", found.empty() ? Health::limited : Health::works,
+             (found.empty() ? "no launcher is in PATH" : fmt::format("{}", fmt::join(found, ", "))) +
+                 "; Open MPI, MPICH and its derivatives, and the MPI 5 standard ABI are measured"}};
+}
+
+std::vector<Check> check_names() {
+    if (symbols::Names({}).state() == symbols::Names::State::not_built_in)
+        return {{"names", Health::limited, "built without libdw, so code is shown as addresses. Install libdw-dev and build again"}};
+    const std::string scope = setting("/proc/sys/kernel/yama/ptrace_scope");
+    const bool may_trace = scope.empty() || scope == "0" || (geteuid() == 0 && scope != "3");
+    return {{"names", Health::works, "functions from symbols, and lines where there is debug information"},
+            {"stacks", may_trace ? Health::works : Health::limited,
+             may_trace ? "no setting forbids ptrace"
+                       : fmt::format("kernel.yama.ptrace_scope is {}, so `parscope stacks` may show only the pending calls and their "
+                                     "sites. An administrator can run: sysctl kernel.yama.ptrace_scope=0", scope)}};
+}
+
+std::vector<Check> check_counters() {
+    const std::vector<std::string> names = launch::available_counters();
+    const bool has_hardware = !names.empty() && names.front().starts_with("PAPI_");
+    return {{"counters", has_hardware ? Health::works : Health::limited,
+             fmt::format("{}{}{}; papi_native_avail lists more", has_hardware ? "" : "no hardware counters", has_hardware || names.empty() ? "" : ", but ", fmt::join(names, " "))}};
+}
+
+std::vector<Check> check_folder() {
+    if (access(".", W_OK) == 0) return {{"folder", Health::works, "runs can be made here; for several nodes, all must see it"}};
+    return {{"folder", Health::limited, "this one is not writable; name another with -o"}};
+}
+
+}  // namespace
+
+int doctor(const Words& words) {
+    Options options("parscope doctor", "Checks what works on this machine, and says how to fix the rest.");
+    const std::optional<Words> others = options.parse(words);
+    if (!others) return 0;
+    if (!others->empty()) throw Error(fmt::format("doctor takes no '{}'", others->front()));
+    std::vector<Check> checks;
+    const auto examine = [&](std::vector<Check> (*check)(), const char* subject, Health if_it_fails) {
+        try {
+            std::ranges::move(check(), std::back_inserter(checks));
+        } catch (const Error& error) {
+            checks.push_back({subject, if_it_fails, fmt::format("{}. {}", error.what(), error.remedy())});
+        }
+    };
+    examine(check_measuring, "measuring", Health::broken);
+    examine(check_launchers, "MPI", Health::limited);
+    examine(check_names, "names", Health::limited);
+    examine(check_counters, "counters", Health::limited);
+    examine(check_folder, "folder", Health::limited);
+
+    const Style style = Style::of(STDOUT_FILENO);
+    for (const Check& check : checks) {
+        const std::string health = check.health == Health::works     ? style(Style::green, "works  ")
+                                   : check.health == Health::limited ? style(Style::yellow, "limited")
+                                                                     : style(Style::red, "broken ");
+        print(fmt::format("{}  {:<11}{}\n", health, check.subject, table::wrapped(table::printable(check.finding), 20)));
+    }
+    return std::ranges::count(checks, Health::broken, &Check::health) == 0 ? 0 : 1;
+}
+
+}  // namespace parscope::cli

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "error/error.hpp"
+#include "launch/launch.hpp"
+#include "launch/program.hpp"
+#include "table/words.hpp"
+
+namespace parscope::cli {
+namespace {
+
+struct Command {
+    std::string_view name;
+    std::string_view description;
+    int (*perform)(const Words&);
+};
+
+#define PARSCOPE_COMMAND(name, description) {#name, description, name},
+constexpr Command commands[] = {PARSCOPE_COMMANDS(PARSCOPE_COMMAND)};
+#undef PARSCOPE_COMMAND
+
+std::string help() {
+    std::string text =
+        "parscope shows where a parallel program's time goes, and why.\n\n"
+        "Usage: parscope mpirun -np 64 ./app\n"
+        "       parscope COMMAND [OPTIONS] ...\n\n";
+    for (const Command& command : commands)
+        if (!command.description.empty()) text += fmt::format("  {:<8}{}\n", command.name, command.description);
+    return text + "\n`parscope COMMAND --help` lists its options.\n";
+}
+
+int perform(const Words& words) {
+    if (words.empty()) {
+        fputs(help().c_str(), stderr);
+        return Error::usual_exit_code;
+    }
+    const std::string& first = words.front();
+    if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
+        print(first == "--version" ? "parscope " PARSCOPE_VERSION "\n" : help());
+        return 0;
+    }
+    std::vector<std::string> names;
+    for (const Command& command : commands) {
+        if (command.name == first) return command.perform({words.begin() + 1, words.end()});
+        if (!command.description.empty()) names.emplace_back(command.name);
+    }
+    if (const std::string nearest = nearest_name(first, names); !nearest.empty() && !launch::find_program(first, true))
+        throw Error(fmt::format("'{}' is neither a command of parscope nor a program", first), fmt::format("Did you mean '{}'?", nearest), 127);
+    return run(words);
+}
+
+void tell(const std::string& what, const std::string& remedy) {
+    const std::string message = fmt::format("parscope: {}\n{}{}", table::printable(what), table::printable(remedy), remedy.empty() ? "" : "\n");
+    launch::tell_once(message);
+}
+
+}  // namespace
+
+void print(const std::string& text) {
+    if (fwrite(text.data(), 1, text.size(), stdout) != text.size() || fflush(stdout) != 0)
+        throw system_error("cannot write the output");
+}
+
+}  // namespace parscope::cli
+
+int main(int count, char** arguments) {
+    try {
+        return parscope::cli::perform({arguments + 1, arguments + count});
+    } catch (const parscope::Error& error) {
+        parscope::cli::tell(error.what(), error.remedy());
+        return error.exit_code();
+    } catch (const std::exception& error) {
+        parscope::cli::tell(error.what(), {});
+        return parscope::Error::usual_exit_code;
+    }
+}

@@ -1,0 +1,120 @@
+// `parscope report`.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "analysis/tables/tables.hpp"
+#include "cli/gprof.hpp"
+#include "cli/options.hpp"
+#include "cli/source.hpp"
+#include "cli/summary.hpp"
+#include "error/error.hpp"
+#include "table/render.hpp"
+
+namespace parscope::cli {
+namespace {
+
+constexpr size_t usual_text_rows = 40;
+
+struct Wishes {
+    std::optional<std::string> table, by, format, sort, top, ranks, match, columns, from, to, source;
+    bool list = false;
+};
+
+size_t choice_of(const char* kind, const std::string& given, const Words& names) {
+    const auto found = std::ranges::find(names, given);
+    if (found == names.end()) throw unknown_name(kind, given, names);
+    return found - names.begin();
+}
+
+std::string list_of_tables() {
+    std::string text;
+    for (const analysis::TableKind& kind : analysis::table_kinds()) text += fmt::format("{:<15}{}\n", kind.name, kind.description);
+    return text;
+}
+
+model::Range range_of(const Wishes& wishes) {
+    model::Range range;
+    if (wishes.from) range.from = std::llround(number_of_seconds("--from", *wishes.from) * 1e9);
+    if (wishes.to) range.to = std::llround(number_of_seconds("--to", *wishes.to) * 1e9);
+    if (range.to <= std::max<model::Nanoseconds>(range.from, 0)) throw Error("--to must be later than --from");
+    return range;
+}
+
+void check_scope(const analysis::Query& query, model::Range asked) {
+    const model::Run& run = query.run();
+    model::Nanoseconds last = 0;
+    for (const model::Segment& segment : run.segments) last = std::max(last, segment.last_reading);
+    if (asked.from > 0 && asked.from >= last)
+        throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", model::seconds(last)));
+    if (!asked.is_all())
+        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n", model::seconds(std::max<int64_t>(run.range.from, 0)),
+                   model::seconds(std::min(run.range.to, last)));
+    if (query.ranks.empty() || !query.rank_times().empty()) return;
+    std::vector<int> ranks;
+    for (const analysis::RankTime& rank : query.analysis.overview.ranks) ranks.push_back(rank.process->rank.value_or(0));
+    throw Error("--ranks names no rank of this run", ranks.empty() ? "It has none." : fmt::format("It has {}.", table::ranges(ranks)));
+}
+
+std::string table_text(analysis::Query query, const Wishes& wishes, const std::string& format) {
+    const analysis::TableKind& kind = analysis::table_kind(wishes.table.value_or("summary"));
+    table::Selection selection{wishes.match.value_or(""), list_in(wishes.sort.value_or("")),
+                               format == "text" ? usual_text_rows : 0, list_in(wishes.columns.value_or(""))};
+    if (wishes.top) selection.top = whole_number("--top", *wishes.top, 0, INT32_MAX);
+    query.trim = [&](table::Table& rows) { select_rows(rows, selection); };
+    table::Table result = kind.make(query);
+    if (wishes.by && !kind.takes_by && !result.has(*wishes.by))
+        throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *wishes.by), "--ranks chooses some ranks.");
+    select_rows(result, selection);
+    return format == "json"  ? as_json(result, selection)
+           : format == "csv" ? as_csv(result, selection)
+                             : as_text(result, selection, table::Style::of(STDOUT_FILENO));
+}
+
+}  // namespace
+
+int report(const Words& words) {
+    Options options("parscope report [RUN] [OPTIONS]", "Prints the summary of a run, or one table. RUN is the newest here unless named.");
+    Wishes wishes;
+    options.value("-t,--table", "NAME", wishes.table, "The table to print");
+    options.flag("--list", wishes.list, "List the tables");
+    options.value("--by", "rank|thread|node", wishes.by, "A row for each, instead of their sum");
+    options.value("-f,--format", "NAME", wishes.format, "text, csv, json, or gprof for the samples in its layout");
+    options.value("--sort", "COLUMN,...", wishes.sort, "Amounts fall and names rise, unless :asc or :desc follows");
+    options.value("--top", "N", wishes.top, fmt::format("The first N rows, or 0 for all; text has {} otherwise", usual_text_rows));
+    options.value("--ranks", "0,4-7", wishes.ranks, "Only these ranks");
+    options.value("--match", "REGEX", wishes.match, "Only rows with a text that matches, in either case");
+    options.value("--columns", "NAME,...", wishes.columns, "Only these columns");
+    options.value("--from", "SECONDS", wishes.from, "Only what happened this long after the job began, or later");
+    options.value("--to", "SECONDS", wishes.to, "Only what happened until then");
+    options.value("--source", "FUNCTION", wishes.source, "Print a function's source with the time on each line");
+    const std::optional<Words> others = options.parse(words);
+    if (!others) return 0;
+    if (wishes.list) {
+        print(list_of_tables());
+        return 0;
+    }
+    const std::string format = wishes.format.value_or("text");
+    choice_of("format", format, {"text", "csv", "json", "gprof"});
+    if (wishes.table) analysis::table_kind(*wishes.table);
+    const auto by = static_cast<table::By>(wishes.by ? 1 + choice_of("grouping", *wishes.by, {"node", "rank", "thread"}) : 0);
+    const bool shapes_table = wishes.table || wishes.by || wishes.sort || wishes.top || wishes.match || wishes.columns;
+    if ((wishes.source || format == "gprof") && (shapes_table || (wishes.source && format != "text")))
+        throw Error(fmt::format("{} goes only with --ranks, --from and --to", wishes.source ? "--source" : "--format gprof"));
+
+    const model::Range range = range_of(wishes);
+    const auto ranks = wishes.ranks ? rank_ranges(*wishes.ranks) : std::vector<std::pair<int, int>>();
+    const model::Run run = model::load_run(run_named_by(*others), range);
+    const analysis::Analysis analysis(run);
+    const analysis::Query query{analysis, by, ranks};
+    check_scope(query, range);
+    const table::Style style = table::Style::of(STDOUT_FILENO);
+    print(wishes.source                      ? source_text(query, *wishes.source, style)
+          : format == "gprof"                ? gprof_text(query)
+          : shapes_table || format != "text" ? table_text(query, wishes, format)
+                                             : summary_text(query, style));
+    return 0;
+}
+
+}  // namespace parscope::cli

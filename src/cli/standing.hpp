@@ -1,0 +1,24 @@
+// Where ranks stand, in words.
+#pragma once
+
+#include "analysis/analysis.hpp"
+#include "table/words.hpp"
+
+namespace parscope::cli {
+
+// "Rank 1", "Ranks 0-3, 7", with the world if there are several.
+std::string ranks_words(const model::Run& run, const std::vector<const model::Process*>& ranks);
+
+// "solve (heat.c:41)".
+std::string place_words(const model::Code& code, const model::Place& place);
+
+// "MPI_Recv from rank 0, tag 99".
+std::string call_words(const model::Run& run, const analysis::PendingCall& call);
+
+// A line for each deadlock.
+std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style);
+
+// A line for each group of ranks that stand at one place, up to `most`.
+std::string standing_lines(const analysis::Query& query, size_t most);
+
+}  // namespace parscope::cli

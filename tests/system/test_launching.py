@@ -5,7 +5,7 @@ import time
 import pytest
 
 from runs import Run
-from toolchains import BUILD, MPICH, OPEN_MPI
+from toolchains import BUILD, MPICH, OPEN_MPI, OPEN_MPI_5
 
 
 def test_the_summary_follows_the_output_on_one_screen(any_mpi, build, parscope):
@@ -89,6 +89,29 @@ def test_a_script_may_start_two_jobs(build, parscope, first, second):
     rows = run.table("mpi", "--by", "rank", "--match", "Sendrecv")
     assert sorted((row["world"], row["rank"], row["calls"]) for row in rows) == [(0, 0, 2), (0, 1, 2), (1, 0, 6),
                                                                                  (1, 1, 6)]
+
+
+def test_spawned_ranks_are_another_world(build, parscope):
+    loopback = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    run = parscope.measure(*OPEN_MPI.launch(1, build("spawns.c", OPEN_MPI)), env=loopback)
+    rows = run.by("function", "mpi")
+    assert (rows["MPI_Send"]["sent_bytes"], rows["MPI_Recv"]["received_bytes"]) == (12, 12)
+    assert len({row["world"] for row in run.table("mpi", "--by", "rank", "--match", "MPI_Init")}) == 2
+    assert {(row["from_rank"], row["to_rank"]) for row in run.table("messages")} == {(0, None), (None, 0)}
+
+
+def test_each_node_has_its_own_collector(mpi, build, parscope):
+    program = build("ring.c", mpi)
+    run = parscope.measure(*mpi.launch(1, program), ":", "-np", 2, "env", "PARSCOPE_NODE=other", program)
+    assert (run.summary()["ranks"], run.summary()["nodes"], run.summary()["status"]) == (3, 2, "finished")
+    assert sorted(row["calls"] for row in run.table("mpi", "--by", "node", "--match", "Sendrecv")) == [11, 22]
+
+
+@pytest.mark.parametrize("any_mpi", [OPEN_MPI, OPEN_MPI_5], indirect=True, ids=lambda mpi: mpi.name)
+def test_ranks_are_measured_where_open_mpi_drops_the_environment(any_mpi, build, parscope):
+    as_on_another_host = ["env", "-u", "LD_PRELOAD", "-u", "PARSCOPE_RUN"]
+    run = parscope.measure(*as_on_another_host, *any_mpi.launch(2, build("ring.c", any_mpi)))
+    assert run.by("function", "mpi")["MPI_Init"]["calls"] == 2
 
 
 def test_open_mpis_own_ways_to_pass_variables_still_work(build, parscope):

@@ -1,0 +1,124 @@
+"""Samples and counters give the right shares and counts, and the program notices neither."""
+import ctypes.util
+import functools
+import os
+import platform
+import signal
+import struct
+
+import pytest
+
+from runs import eventually
+
+TIMER = {"PARSCOPE_SAMPLER": "timer"}
+PARTS = ["own_handler", "all_blocked", "waits_for_it", "own_stacks", "own_faults", "lowest_descriptor",
+         "no_descriptors", "cancels", "executes", "main_ends_first"]
+CASES = ["busy_in_loader_and_unwinder.cpp", "closes_descriptors_and_moves_away.c", "fork_exec_system_popen.c",
+         "program_owns_its_signals.c", "sleep_is_not_interrupted.c", "small_deep_and_switched_stacks.c"]
+FAULTS = "perf::PAGE-FAULTS"
+
+
+def perf_events_are_allowed():
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    software, size, task_clock, user_only = 1, 64, 1, 0b1100000
+    attributes = struct.pack("IIQ24xQ16x", software, size, task_clock, user_only)
+    event = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if event >= 0:
+        os.close(event)
+    return event >= 0
+
+
+needs_perf = pytest.mark.skipif(not perf_events_are_allowed(), reason="perf events are refused here")
+needs_papi = pytest.mark.skipif(not (perf_events_are_allowed() and ctypes.util.find_library("papi")),
+                                reason="PAPI is not installed, or perf events are refused here")
+
+
+@pytest.fixture(params=["perf", "timer", pytest.param("counters", marks=needs_papi)])
+def intently(request, parscope):
+    """Measures a program at 5 kHz, in each way that there is."""
+    options = ["--quiet", "--rate", 5000, *(["--counters", FAULTS] if request.param == "counters" else [])]
+    return functools.partial(parscope.measure, options=options, env=TIMER if request.param == "timer" else {})
+
+
+def totals(run, *functions):
+    rows = run.table("functions")
+    return [sum(row["total_s"] for row in rows if row["function"] == function) for function in functions]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_case_passes_its_own_checks_while_it_is_sampled(build, intently, case):
+    run = intently(build(case))
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_program_notices_nothing(build, parscope, intently, part):
+    program = build("sampled_unawares.c")
+    assert parscope.bare(program, part).stdout == "ok\n"
+    run = intently(program, part)
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+
+
+def test_a_program_has_the_descriptors_and_ignored_signals_that_it_would_have(parscope, intently):
+    for command in (["ls", "/proc/self/fd"], ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]):
+        assert intently(*command).stdout == parscope.bare(*command).stdout
+
+
+@pytest.mark.parametrize("env", [{}, TIMER], ids=["perf", "timer"])
+def test_a_program_is_sampled_whatever_it_does_to_its_signals(build, parscope, env):
+    run = parscope.measure(build("program_owns_its_signals.c"), env=env)
+    phases = totals(run, "own_profiling_timer", "all_signals_blocked", "all_signals_default")
+    assert [phase / sum(phases) for phase in phases] == pytest.approx([1 / 3] * 3, abs=0.1)
+
+
+def test_small_deep_and_switched_stacks_are_sampled(build, parscope):
+    run = parscope.measure(build("small_deep_and_switched_stacks.c"))
+    places = totals(run, "on_small_stack", "descend", "on_coroutine")
+    assert [place / sum(places) for place in places] == pytest.approx([1 / 3] * 3, abs=0.15)
+
+
+@needs_perf  # the timer does fall in step with this program
+def test_samples_do_not_fall_in_step_with_a_periodic_program(build, parscope):
+    run = parscope.measure(build("shares.c"), "periodic")
+    first, second = totals(run, "first", "second")
+    own_first, own_second = map(float, run.stdout.split())
+    assert first / (first + second) == pytest.approx(own_first / (own_first + own_second), abs=0.08)
+
+
+def test_threads_that_are_shorter_than_a_period_get_their_share(build, parscope):
+    run = parscope.measure(build("shares.c"), "threads")
+    first, second = totals(run, "first", "second")
+    own_first, own_second = map(float, run.stdout.split())
+    assert first / (first + second) == pytest.approx(own_first / (own_first + own_second), abs=0.15)
+
+
+def test_a_rate_of_0_takes_no_samples(build, parscope):
+    assert parscope.measure(build("sampled_unawares.c"), "all_blocked", options=["--rate", 0]).table("functions") == []
+
+
+def test_a_thread_that_cannot_be_sampled_is_reported(build, parscope):
+    run = parscope.measure(build("sampled_unawares.c"), "waits_for_it")
+    assert run.by("name", "losses")["threads_not_sampled"]["count"] == 1
+
+
+@needs_papi
+def test_counters_are_exact_for_each_thread(build, parscope):
+    run = parscope.measure(build("shares.c"), "faults", options=["--counters", f"perf::TASK-CLOCK,{FAULTS}"])
+    faults = {row["thread"]: row["value"] for row in run.table("counters", "--by", "thread") if row["name"] == FAULTS}
+    assert 40_000 <= faults[1] < 40_300 and 10_000 <= faults[2] < 10_300 and faults[0] < 1000
+
+
+@needs_papi
+def test_a_sleeping_and_then_killed_program_has_its_counters(build, parscope):
+    run = parscope.start(build("shares.c"), "stays", options=["--counters", FAULTS])
+    assert run.process.stdout.readline() == "ready\n"
+    eventually(lambda: any(row["value"] >= 10_000 for row in run.table("counters")))
+    os.kill(run.process.pid, signal.SIGTERM)
+    assert 10_000 <= run.wait().by("name", "counters")[FAULTS]["value"] < 10_300
+
+
+@needs_papi
+def test_sampling_on_a_counter_puts_its_events_on_functions(build, parscope):
+    rows = parscope.measure(build("shares.c"), "faults", options=["--sample-on", FAULTS]).table("functions")
+    events = {row["function"]: row["total_events"] for row in rows}
+    assert [events["first"], events["second"]] == pytest.approx([40_000, 10_000], rel=0.25)

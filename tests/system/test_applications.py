@@ -6,7 +6,7 @@ import pytest
 
 from toolchains import OPEN_MPI, ROOT
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+A_CORE_A_RANK = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMPI_MCA_mpi_yield_when_idle": "0"}
 
 SILICON = """\
 &control pseudo_dir = '/usr/share/espresso/pseudo', disk_io = 'none' /
@@ -35,8 +35,8 @@ WATER_SETTINGS = "nsteps = 20\ncoulombtype = reaction-field\nrcoulomb = 0.7\nrvd
 def measure_and_compare(parscope, result_of, *program):
     """Runs `program` on two ranks without and with parscope. `result_of(stdout)` must be the same."""
     command = OPEN_MPI.launch(2, *program)
-    expected = result_of(parscope.bare(*command, env=ONE_THREAD).stdout)
-    run = parscope.measure(*command, env=ONE_THREAD)
+    expected = result_of(parscope.bare(*command, env=A_CORE_A_RANK).stdout)
+    run = parscope.measure(*command, env=A_CORE_A_RANK)
     assert expected and result_of(run.stdout) == expected
     assert (run.summary()["ranks"], run.summary()["status"]) == (2, "finished")
     assert run.table("messages") != [] or run.by("function", "mpi")["MPI_Allreduce"]["sent_bytes"] > 0
@@ -79,7 +79,7 @@ def test_quantum_espresso_keeps_its_energy(parscope):
 def test_gromacs_keeps_its_coordinates(parscope):
     (parscope.folder / "topol.top").write_text(WATER_TOPOLOGY)
     (parscope.folder / "grompp.mdp").write_text(WATER_SETTINGS)
-    parscope.bare("gmx", "genconf", "-f", "spc216.gro", "-nbox", 2, 2, 2, "-o", "conf.gro")
+    parscope.bare("gmx", "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-nbox", 2, 2, 2, "-o", "conf.gro")
     parscope.bare("gmx", "grompp", "-maxwarn", 1)
     measure_and_compare(parscope, lambda _: (parscope.folder / "confout.gro").read_text(),
                         "gmx_mpi", "mdrun", "-reprod", "-ntomp", 1)

@@ -32,6 +32,7 @@ constexpr Explanation explanations[] = {
     {"trace_stall_ns", "nanoseconds that threads stood still", "With --trace, they waited for the collector.", "Leave it a core, or drop --trace."},
     {"unnumbered_messages", "the partners of some messages", "A process used more pairs of peer and tag than are numbered.", "Free communicators that are no longer used."},
     {"freed_receives", "receives", "Their requests were freed while active, so nothing told their sender or size.", "Complete them with MPI_Wait."},
+    {"exchanges_without_status", "the received sizes of MPI_Isendrecv calls", "This MPI gives no status for them, so each counts as filling its buffer.", "Use MPI_Irecv and MPI_Isend."},
     {"unmatched_messages", "the waiting for some messages", "The other side is not in the run: it was not measured, or never came.", "Measure all ranks."},
     {"unmatched_collectives", "the waiting in some collective calls", "Not all their members are in the run.", "Measure all ranks."},
     {"messages_before_sent", "the order of some messages", "They seem to arrive before they were sent, even on aligned clocks.", "See the table `clocks`."},

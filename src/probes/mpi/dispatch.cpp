@@ -194,18 +194,30 @@ PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
     if (thread.mpi != nullptr) caller_of(thread).unloads = UINT32_MAX;
 });
 
+template <bool thoroughly>
+[[gnu::always_inline]] inline CallSite* known_site(const Caller& caller, Entry entry, const void* return_address) {
+    const uint64_t key = return_key(entry, return_address);
+    CallSite** site = thoroughly ? caller.by_return_address.find(key) : caller.by_return_address.glance(key);
+    return site != nullptr && caller.unloads == runtime::unloads.load(std::memory_order_relaxed) ? *site : nullptr;
+}
+
+[[gnu::noinline]] Word dispatch_after_miss(Entry entry, Word* arguments, const void* return_address) {
+    Thread& thread = *runtime::current_thread;
+    CallSite* site = known_site<true>(caller_of(thread), entry, return_address);
+    return site != nullptr ? count(thread, caller_of(thread), *site, arguments)
+                           : dispatch_slowly(entry, arguments, return_address);
+}
+
 }  // namespace
 
 Word dispatch(Entry entry, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
-    if (thread != nullptr && thread->mpi != nullptr && thread->call_frame == 0) [[likely]] {
-        Caller& caller = caller_of(*thread);
-        CallSite** site = caller.by_return_address.find(return_key(entry, return_address));
-        if (site != nullptr && *site != nullptr && caller.unloads == runtime::unloads.load(std::memory_order_relaxed))
-            [[likely]]
-            return count(*thread, caller, **site, arguments);
-    }
-    return dispatch_slowly(entry, arguments, return_address);
+    if (thread == nullptr || thread->mpi == nullptr || thread->call_frame != 0) [[unlikely]]
+        return dispatch_slowly(entry, arguments, return_address);
+    CallSite* site = known_site<false>(caller_of(*thread), entry, return_address);
+    if (site == nullptr) [[unlikely]]
+        return dispatch_after_miss(entry, arguments, return_address);
+    return count(*thread, caller_of(*thread), *site, arguments);
 }
 
 }  // namespace parscope::mpi

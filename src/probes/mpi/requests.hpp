@@ -120,16 +120,21 @@ private:
         stop_using(unused, true);
     }
 
-    PARSCOPE_INLINE void count(const Request& request, Word status) {
+    PARSCOPE_INLINE void count_receive(Request& receive, Word status) {
+        const bool is_message = resolve(*receive.communicator, receive, status);
+        const WorldLock lock(call_.concurrent);
+        receive.site->counters.count_transfer(receive.sent_bytes, receive.received_bytes, receive.posting);
+        if (!is_message) [[unlikely]]
+            return;
+        count_received(*receive.communicator, receive);
+        log_part(call_, PartKind::receive, receive, receive.received_bytes, receive.posted);
+    }
+
+    PARSCOPE_INLINE void count(Request& request, Word status) {
         if (request.kind == PartKind::receive) {
-            Request message = request;
-            const bool is_message = resolve(*request.communicator, message, status);
-            const WorldLock lock(call_.concurrent);
-            request.site->counters.count_transfer(request.sent_bytes, message.received_bytes, request.posting);
-            if (!is_message) [[unlikely]]
-                return;
-            count_received(*request.communicator, message);
-            log_part(call_, PartKind::receive, message, message.received_bytes, request.posted);
+            // A persistent one must keep its wildcards and its size.
+            Request copy;
+            count_receive(request.is_persistent ? copy = request : request, status);
         } else if (!call_.kept) {
             return;
         } else if (request.kind == PartKind::collective) {

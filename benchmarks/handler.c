@@ -1,4 +1,4 @@
-// What a sample costs with 20 frames on the stack. Run it under `parscope run --rate 1000`.
+// What a sample costs with 20 frames on the stack. Run it under `parscope run --rate 1000`, or under another sampler.
 //
 // handler_ns is the mean of direct calls of the sampler's handler, with all that it does now and then. stall_ns is the
 // median time for which a real sample stops the thread, which is mostly the kernel's and the hypervisor's.
@@ -37,14 +37,14 @@ __attribute__((noipa)) static void measure(void) {
         uint64_t rest[3];
     } action;
     syscall(SYS_rt_sigaction, SIGURG, NULL, &action, 8);
-    if (action.handler == NULL) {
-        fputs("This is not being sampled.\n", stderr);
-        exit(1);
-    }
 
     static int64_t gaps[stalls];
     for (int64_t count = 0, last = now(), time; count < stalls; last = time)
         if ((time = now()) - last > 1000) gaps[count++] = time - last;
+    if (action.handler == NULL) {
+        printf("{\"stall_ns\": %ld}\n", median(gaps, stalls));
+        return;
+    }
 
     static int64_t times[bursts];
     const uint64_t all = ~UINT64_C(0);

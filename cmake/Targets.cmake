@@ -17,11 +17,20 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^1
   target_compile_options(parscope_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
+# Most of a small file's compile time goes into the standard library's templates, so a target's files are compiled
+# several at once. Their private names must differ.
+option(PARSCOPE_UNITY "Compile files in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
+# For code that works by the row, not by the call. It compiles in half the time.
+set(for_cold_code $<$<NOT:$<CONFIG:Debug>>:-O1> -fno-inline-functions-called-once)
+
 # A library of the code that runs outside the measured program.
 function(parscope_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_library(parscope_${name} STATIC ${ARG_SOURCES})
   target_link_libraries(parscope_${name} PUBLIC parscope_options ${ARG_USES})
+  set_target_properties(parscope_${name} PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
 endfunction()
 
 # A part of the preloaded library, which may need nothing but libc.

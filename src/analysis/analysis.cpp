@@ -13,7 +13,8 @@ const Waiting& Analysis::waiting() const {
 }
 
 bool Query::includes(int rank) const {
-    return ranks.empty() || std::ranges::any_of(ranks, [&](auto range) { return range.first <= rank && rank <= range.second; });
+    return ranks.empty() ||
+           std::ranges::any_of(ranks, [&](auto range) { return range.first <= rank && rank <= range.second; });
 }
 
 std::vector<const Process*> Query::processes() const {

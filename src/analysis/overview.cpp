@@ -57,7 +57,8 @@ void blame(Overview& overview, const Process& process) {
     } else {
         overview.status = Status::killed;
         if (facts.signal != 0) overview.exit_code = 128 + facts.signal;
-        overview.ending = facts.signal != 0 ? fmt::format("{} died of {}", who, signal_words(facts.signal)) : who + " died";
+        overview.ending =
+            facts.signal != 0 ? fmt::format("{} died of {}", who, signal_words(facts.signal)) : who + " died";
     }
 }
 
@@ -70,7 +71,8 @@ void judge(Overview& overview, const Run& run) {
         const bool was_stopped = end.stopped_by != 0 && (end.exit_code != 0 || failed != nullptr);
         if (was_stopped || end.signal != 0) {
             overview.status = Status::killed;
-            overview.ending = (was_stopped ? "stopped by " : "by ") + signal_words(was_stopped ? end.stopped_by : end.signal);
+            overview.ending =
+                (was_stopped ? "stopped by " : "by ") + signal_words(was_stopped ? end.stopped_by : end.signal);
         } else if (end.exit_code != 0 && failed != nullptr) {
             blame(overview, *failed);
         } else if (end.exit_code != 0) {
@@ -80,7 +82,8 @@ void judge(Overview& overview, const Run& run) {
         overview.exit_code = end.exit_code;
     } else if (failed != nullptr) {
         blame(overview, *failed);
-    } else if (run.job.is_around || run.processes.empty() || std::ranges::any_of(run.processes, [](const Process& process) {
+    } else if (run.job.is_around || run.processes.empty() ||
+               std::ranges::any_of(run.processes, [](const Process& process) {
                    return process.facts.is_launched && !has_ended(process);
                })) {
         overview.status = Status::killed;

@@ -17,7 +17,8 @@ public:
 
     PathId path_of(const format::Sample& sample) {
         const model::SiteId site = sample.in_call ? sample.site : 0;
-        const auto [entry, is_new] = known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
+        const auto [entry, is_new] =
+            known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
         if (is_new) entry->second = find(sample.stack, site, sample.is_whole);
         return entry->second;
     }
@@ -36,7 +37,8 @@ private:
     PathId extend(PathId path, Frames first, Frames last) {
         for (; first != last; ++first) {
             const std::vector<Place>& places = code_.locations[*first].places;
-            for (size_t i = places.size(); !is_own(*first) && i-- > 0;) path = step(path, places[i], i + 1 != places.size());
+            for (size_t i = places.size(); !is_own(*first) && i-- > 0;)
+                path = step(path, places[i], i + 1 != places.size());
         }
         return path;
     }
@@ -49,7 +51,8 @@ private:
         const auto own = std::ranges::find_if(frames, [&](LocationId location) { return is_own(location); });
         if (site == 0) {
             const bool is_measuring = !frames.empty() && is_own(frames.back());
-            return is_measuring ? step(extend(root, frames.begin(), own), {code_.measuring}) : extend(root, frames.begin(), frames.end());
+            return is_measuring ? step(extend(root, frames.begin(), own), {code_.measuring})
+                                : extend(root, frames.begin(), frames.end());
         }
         const std::vector<LocationId> caller{code_.sites[site].location};
         const auto call = std::ranges::find(frames, caller.front());
@@ -112,9 +115,13 @@ Profile profile_of(const Run& run) {
     for (const Process& process : run.processes) {
         for (const auto& [number, thread] : process.threads) {
             if (!process.rank) continue;
-            for (const format::Sample& sample : model::samples_of(process, thread, profile.damaged_blocks))
-                profile.threads[{&process, number}].push_back(
-                    {sample.time, sample.weight, finder.path_of(sample), sample.site, sample.in_call, sample.is_whole});
+            std::vector<Sample>& samples = profile.threads[{&process, number}];
+            for (const format::Sample& sample : model::samples_of(process, thread, profile.damaged_blocks)) {
+                const bool reads_time = sample.in_call && run.code.sites[sample.site].function == "MPI_Wtime";
+                const model::SiteId site = !reads_time ? sample.site : samples.empty() ? 0 : samples.back().site;
+                samples.push_back({sample.time, sample.weight, finder.path_of(sample), site,
+                                   sample.in_call && !reads_time, sample.is_whole});
+            }
         }
     }
     return profile;

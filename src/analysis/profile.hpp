@@ -20,7 +20,7 @@ struct Sample {
     int64_t weight = 0;
     PathId path = 0;
     model::SiteId site = 0;  // of the call in progress, or else of the last one
-    bool in_call = false;
+    bool in_call = false;    // other than MPI_Wtime, which is no event
     bool is_whole = false;
 };
 

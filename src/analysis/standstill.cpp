@@ -25,14 +25,16 @@ model::Counter traffic(const Process& process, int peer) {
 
 template <class Test>
 bool awaits(const Process& process, Test test) {
-    return std::ranges::any_of(process.now, [&](const format::Now& now) { return std::ranges::any_of(now.awaited, test); });
+    return std::ranges::any_of(process.now,
+                               [&](const format::Now& now) { return std::ranges::any_of(now.awaited, test); });
 }
 
 // Whether `other` is in the call that takes or gives this message, so that it is on its way.
 bool is_answered(const Awaited& awaited, int rank, const Process& other) {
     return awaits(other, [&](const Awaited& theirs) {
         return theirs.kind != awaited.kind && theirs.kind != PartKind::collective &&
-               theirs.communicator == awaited.communicator && (theirs.peer == rank || theirs.peer == format::any_peer) &&
+               theirs.communicator == awaited.communicator &&
+               (theirs.peer == rank || theirs.peer == format::any_peer) &&
                (theirs.tag == awaited.tag || theirs.tag == format::any_tag || awaited.tag == format::any_tag);
     });
 }
@@ -45,19 +47,23 @@ public:
         const format::Now& now = *call.now;
         if (run_.code.sites[now.site].role == format::Role::shut_down) {
             call.needs_all = true;
-            call.waits_for = others(call, [](const Process& other) { return other.facts.mpi && other.facts.mpi->finalize_entered_ns == model::never; });
+            call.waits_for = others(call, [](const Process& other) {
+                return other.facts.mpi && other.facts.mpi->finalize_entered_ns == model::never;
+            });
         }
         // Of several requests some are complete, and the counts of messages tell which those probably are.
         for (const bool doubts : {now.awaited.size() > 1, false}) {
             for (const Awaited& awaited : now.awaited) {
-                const std::vector<int> ranks = awaited.kind == PartKind::collective ? absent(call, awaited) : silent(call, awaited, doubts);
+                const std::vector<int> ranks =
+                    awaited.kind == PartKind::collective ? absent(call, awaited) : silent(call, awaited, doubts);
                 if (!ranks.empty() && call.awaited == nullptr) call.awaited = &awaited;
                 call.waits_for.insert(call.waits_for.end(), ranks.begin(), ranks.end());
             }
             if (call.awaited != nullptr) break;
         }
         if (call.awaited == nullptr && !now.awaited.empty()) call.awaited = now.awaited.data();
-        if (now.awaited_count == 1 && call.awaited != nullptr) call.needs_all = call.awaited->kind == PartKind::collective;
+        if (now.awaited_count == 1 && call.awaited != nullptr)
+            call.needs_all = call.awaited->kind == PartKind::collective;
         std::ranges::sort(call.waits_for);
         call.waits_for.erase(std::unique(call.waits_for.begin(), call.waits_for.end()), call.waits_for.end());
     }
@@ -67,8 +73,10 @@ public:
         for (const PendingCall& call : calls) stuck[call.process->rank.value_or(0)].push_back(&call);
         const auto is_stuck = [&](int rank) { return stuck.contains(rank); };
         const auto may_end = [&](const PendingCall* call) {
-            return call->age < least_stuck_age || call->waits_for.empty() || call->now->awaited_count > call->now->awaited.size() ||
-                   !(call->needs_all ? std::ranges::any_of(call->waits_for, is_stuck) : std::ranges::all_of(call->waits_for, is_stuck));
+            return call->age < least_stuck_age || call->waits_for.empty() ||
+                   call->now->awaited_count > call->now->awaited.size() ||
+                   !(call->needs_all ? std::ranges::any_of(call->waits_for, is_stuck)
+                                     : std::ranges::all_of(call->waits_for, is_stuck));
         };
         std::erase_if(stuck, [&](const auto& entry) { return has_free_thread(*world_.ranks[entry.first]); });
         for (size_t before = 0; before != stuck.size();) {
@@ -90,7 +98,8 @@ private:
     std::vector<int> others(const PendingCall& call, Test test) const {
         std::vector<int> ranks;
         for (int rank = 0; rank < world_.size; rank++)
-            if (rank != call.process->rank && (world_.ranks[rank] == nullptr || test(*world_.ranks[rank]))) ranks.push_back(rank);
+            if (rank != call.process->rank && (world_.ranks[rank] == nullptr || test(*world_.ranks[rank])))
+                ranks.push_back(rank);
         return ranks;
     }
 
@@ -103,8 +112,9 @@ private:
         if (is_answered(awaited, rank, *other)) return {};
         const model::Counter own = traffic(*call.process, awaited.peer);
         const model::Counter theirs = traffic(*other, rank);
-        const bool seems_done = awaited.kind == PartKind::receive ? theirs.count > own.received_count
-                                                                  : own.count != 0 && theirs.received_count >= own.count;
+        const bool seems_done = awaited.kind == PartKind::receive
+                                    ? theirs.count > own.received_count
+                                    : own.count != 0 && theirs.received_count >= own.count;
         if (doubts && seems_done) return {};
         return {awaited.peer};
     }
@@ -114,9 +124,10 @@ private:
         return others(call, [&](const Process& other) {
             const bool is_needed = awaited.needs == format::Needs::root ? other.rank == awaited.peer
                                    : awaited.tag == world_.size         ? true
-                                                                        : progress_of(other).contains(awaited.communicator);
+                                                                : progress_of(other).contains(awaited.communicator);
             const auto is_same = [&](const Awaited& theirs) {
-                return theirs.kind == PartKind::collective && theirs.communicator == awaited.communicator && theirs.number >= awaited.number;
+                return theirs.kind == PartKind::collective && theirs.communicator == awaited.communicator &&
+                       theirs.number >= awaited.number;
             };
             if (!is_needed || awaits(other, is_same)) return false;
             const auto last = progress_of(other).find(awaited.communicator);
@@ -130,11 +141,14 @@ private:
         const auto [entry, is_new] = progress_.try_emplace(&process);
         for (const auto& [number, thread] : process.threads) {
             if (!is_new || thread.events.empty()) continue;
-            const Nanoseconds from = thread.events[thread.events.size() - std::min(last_blocks, thread.events.size())].range.from;
-            for (model::EventStream stream(process, thread, {from}); stream.next() && stream.event.start <= process.segment->range.to;) {
+            const Nanoseconds from =
+                thread.events[thread.events.size() - std::min(last_blocks, thread.events.size())].range.from;
+            for (model::EventStream stream(process, thread, {from});
+                 stream.next() && stream.event.start <= process.segment->range.to;) {
                 for (const format::Part& part : stream.parts) {
                     uint32_t& last = entry->second[part.communicator];
-                    if (part.kind == PartKind::collective || part.kind == PartKind::collective_posted) last = std::max(last, part.number);
+                    if (part.kind == PartKind::collective || part.kind == PartKind::collective_posted)
+                        last = std::max(last, part.number);
                 }
             }
         }

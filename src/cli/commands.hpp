@@ -5,13 +5,13 @@
 #include <vector>
 
 // One without a description is parscope's own, and is not listed.
-#define PARSCOPE_COMMANDS(X)                                                    \
-    X(run, "Measure a command. The word `run` may be left out")                 \
-    X(report, "Print the summary or a table of a running or finished job")      \
-    X(stacks, "Show what every rank is doing now, and who waits for whom")      \
-    X(doctor, "Check what works on this machine, and say how to fix the rest")  \
-    X(collect, "")                                                              \
-    X(rejoin, "")                                                               \
+#define PARSCOPE_COMMANDS(X)                                                   \
+    X(run, "Measure a command. The word `run` may be left out")                \
+    X(report, "Print the summary or a table of a running or finished job")     \
+    X(stacks, "Show what every rank is doing now, and who waits for whom")     \
+    X(doctor, "Check what works on this machine, and say how to fix the rest") \
+    X(collect, "")                                                             \
+    X(rejoin, "")                                                              \
     X(summarise, "")
 
 namespace parscope::cli {

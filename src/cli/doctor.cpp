@@ -36,7 +36,8 @@ class TemporaryFolder {
 public:
     TemporaryFolder() {
         std::string name = std::filesystem::temp_directory_path() / "parscope-XXXXXX";
-        if (mkdtemp(name.data()) == nullptr) throw system_error("cannot create " + name, "Set TMPDIR to a folder that you can write to.");
+        if (mkdtemp(name.data()) == nullptr)
+            throw system_error("cannot create " + name, "Set TMPDIR to a folder that you can write to.");
         path = name;
     }
     TemporaryFolder(const TemporaryFolder&) = delete;
@@ -51,9 +52,11 @@ public:
 
 Check check_sampling(format::Sampling sampling) {
     if (sampling == format::Sampling::perf_event) return {"sampling", Health::works, "by perf_event_open, at any rate"};
-    if (sampling == format::Sampling::off) return {"sampling", Health::broken, "no timer could be set; raise `ulimit -i`"};
+    if (sampling == format::Sampling::off)
+        return {"sampling", Health::broken, "no timer could be set; raise `ulimit -i`"};
     return {"sampling", Health::limited,
-            fmt::format("perf_event_open is refused (kernel.perf_event_paranoid is {}), so the CPU timer is used, no faster than the "
+            fmt::format("perf_event_open is refused (kernel.perf_event_paranoid is {}), so the CPU timer is used, no "
+                        "faster than the "
                         "kernel's tick. An administrator can run: sysctl kernel.perf_event_paranoid=2",
                         setting("/proc/sys/kernel/perf_event_paranoid"))};
 }
@@ -67,13 +70,16 @@ std::vector<Check> check_measuring() {
                                                 "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"});
     const model::Run run = model::load_run(path);
     if (run.processes.empty() || run.processes.front().threads.empty())
-        throw Error("a test program did not reach its collector", "It needs memfd_create, Unix sockets and /proc, and `ulimit -f` of at least 1 MB.");
+        throw Error("a test program did not reach its collector",
+                    "It needs memfd_create, Unix sockets and /proc, and `ulimit -f` of at least 1 MB.");
     const format::Node& node = run.segments.front().node;
     const bool has_counter = node.clock == "cycle counter";
-    return {{"measuring", Health::works, fmt::format("a test program was measured with {}", installation.library.string())},
-            {"clock", has_counter ? Health::works : Health::limited,
-             fmt::format("{}{}; two readings take {:.0f} ns", node.clock, has_counter ? "" : ", as the cycle counter is not trusted", node.floor_ns)},
-            check_sampling(run.processes.front().threads.begin()->second.facts.sampling)};
+    return {
+        {"measuring", Health::works, fmt::format("a test program was measured with {}", installation.library.string())},
+        {"clock", has_counter ? Health::works : Health::limited,
+         fmt::format("{}{}; two readings take {:.0f} ns", node.clock,
+                     has_counter ? "" : ", as the cycle counter is not trusted", node.floor_ns)},
+        check_sampling(run.processes.front().threads.begin()->second.facts.sampling)};
 }
 
 std::vector<Check> check_launchers() {
@@ -87,25 +93,31 @@ std::vector<Check> check_launchers() {
 
 std::vector<Check> check_names() {
     if (symbols::Names({}).state() == symbols::Names::State::not_built_in)
-        return {{"names", Health::limited, "built without libdw, so code is shown as addresses. Install libdw-dev and build again"}};
+        return {{"names", Health::limited,
+                 "built without libdw, so code is shown as addresses. Install libdw-dev and build again"}};
     const std::string scope = setting("/proc/sys/kernel/yama/ptrace_scope");
     const bool may_trace = scope.empty() || scope == "0" || (geteuid() == 0 && scope != "3");
     return {{"names", Health::works, "functions from symbols, and lines where there is debug information"},
             {"stacks", may_trace ? Health::works : Health::limited,
-             may_trace ? "no setting forbids ptrace"
-                       : fmt::format("kernel.yama.ptrace_scope is {}, so `parscope stacks` may show only the pending calls and their "
-                                     "sites. An administrator can run: sysctl kernel.yama.ptrace_scope=0", scope)}};
+             may_trace
+                 ? "no setting forbids ptrace"
+                 : fmt::format(
+                       "kernel.yama.ptrace_scope is {}, so `parscope stacks` may show only the pending calls and their "
+                       "sites. An administrator can run: sysctl kernel.yama.ptrace_scope=0",
+                       scope)}};
 }
 
 std::vector<Check> check_counters() {
     const std::vector<std::string> names = launch::available_counters();
     const bool has_hardware = !names.empty() && names.front().starts_with("PAPI_");
     return {{"counters", has_hardware ? Health::works : Health::limited,
-             fmt::format("{}{}{}; papi_native_avail lists more", has_hardware ? "" : "no hardware counters", has_hardware || names.empty() ? "" : ", but ", fmt::join(names, " "))}};
+             fmt::format("{}{}{}; papi_native_avail lists more", has_hardware ? "" : "no hardware counters",
+                         has_hardware || names.empty() ? "" : ", but ", fmt::join(names, " "))}};
 }
 
 std::vector<Check> check_folder() {
-    if (access(".", W_OK) == 0) return {{"folder", Health::works, "runs can be made here; for several nodes, all must see it"}};
+    if (access(".", W_OK) == 0)
+        return {{"folder", Health::works, "runs can be made here; for several nodes, all must see it"}};
     return {{"folder", Health::limited, "this one is not writable; name another with -o"}};
 }
 
@@ -135,7 +147,8 @@ int doctor(const Words& words) {
         const std::string health = check.health == Health::works     ? style(Style::green, "works  ")
                                    : check.health == Health::limited ? style(Style::yellow, "limited")
                                                                      : style(Style::red, "broken ");
-        print(fmt::format("{}  {:<11}{}\n", health, check.subject, table::wrapped(table::printable(check.finding), 20)));
+        print(
+            fmt::format("{}  {:<11}{}\n", health, check.subject, table::wrapped(table::printable(check.finding), 20)));
     }
     return std::ranges::count(checks, Health::broken, &Check::health) == 0 ? 0 : 1;
 }

@@ -36,11 +36,14 @@ std::string flat_profile(Table functions, double all) {
     std::string text = fmt::format(
         "Flat profile:\n\nEach sample counts as {:.2g} seconds.\n"
         "  %   cumulative   self              self     total\n"
-        " time   seconds   seconds    calls  ms/call  ms/call  name\n", all / std::max(samples, 1.0));
+        " time   seconds   seconds    calls  ms/call  ms/call  name\n",
+        all / std::max(samples, 1.0));
     double cumulative = 0;
     for (const Row& row : functions.rows) {
         const double self = number_in(row[functions.position("self_s")]);
-        if (self > 0) text += fmt::format("{:6.2f} {:9.2f} {:8.2f}{:29}{}\n", 100 * self / all, cumulative += self, self, "", shown({row[0], row[1]}));
+        if (self > 0)
+            text += fmt::format("{:6.2f} {:9.2f} {:8.2f}{:29}{}\n", 100 * self / all, cumulative += self, self, "",
+                                shown({row[0], row[1]}));
     }
     return text;
 }
@@ -60,7 +63,8 @@ std::string call_graph(Table functions, Table arcs, double all) {
         entries[callee].callers.insert(entries[callee].callers.begin(), {caller, self, total});
     }
     const auto arc_line = [&](const Arc& arc) {
-        return fmt::format("{:12}{:8.2f}{:8.2f}{:21}{} [{}]\n", "", arc.self, arc.total - arc.self, "", shown(arc.other), entries[arc.other].index);
+        return fmt::format("{:12}{:8.2f}{:8.2f}{:21}{} [{}]\n", "", arc.self, arc.total - arc.self, "",
+                           shown(arc.other), entries[arc.other].index);
     };
     std::string text = "\f\n\t\t\tCall graph\n\n\nindex % time    self  children    called     name\n";
     for (const Row& row : functions.rows) {
@@ -69,8 +73,8 @@ std::string call_graph(Table functions, Table arcs, double all) {
         const double total = number_in(row[functions.position("total_s")]);
         if (entry.callers.empty()) text += fmt::format("{:49}<spontaneous>\n", "");
         for (const Arc& arc : entry.callers) text += arc_line(arc);
-        text += fmt::format("{:<6} {:5.1f}{:8.2f}{:8.2f}{:17}{} [{}]\n", fmt::format("[{}]", entry.index), 100 * total / all, self,
-                            total - self, "", shown({row[0], row[1]}), entry.index);
+        text += fmt::format("{:<6} {:5.1f}{:8.2f}{:8.2f}{:17}{} [{}]\n", fmt::format("[{}]", entry.index),
+                            100 * total / all, self, total - self, "", shown({row[0], row[1]}), entry.index);
         for (const Arc& arc : entry.callees) text += arc_line(arc);
         text += std::string(47, '-') + '\n';
     }
@@ -81,7 +85,8 @@ std::string call_graph(Table functions, Table arcs, double all) {
 
 std::string gprof_text(const analysis::Query& query) {
     if (!query.analysis.profile().weighs_time)
-        throw Error("gprof's layout is for seconds, and this run was sampled on " + query.run().job.sample_on, "Use --table functions.");
+        throw Error("gprof's layout is for seconds, and this run was sampled on " + query.run().job.sample_on,
+                    "Use --table functions.");
     const Table functions = analysis::tables::functions(query);
     double all = 0;
     for (const Row& row : functions.rows) all += number_in(row[functions.position("self_s")]);

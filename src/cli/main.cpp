@@ -45,12 +45,14 @@ int perform(const Words& words) {
         if (!command.description.empty()) names.emplace_back(command.name);
     }
     if (const std::string nearest = nearest_name(first, names); !nearest.empty() && !launch::find_program(first, true))
-        throw Error(fmt::format("'{}' is neither a command of parscope nor a program", first), fmt::format("Did you mean '{}'?", nearest), 127);
+        throw Error(fmt::format("'{}' is neither a command of parscope nor a program", first),
+                    fmt::format("Did you mean '{}'?", nearest), 127);
     return run(words);
 }
 
 void tell(const std::string& what, const std::string& remedy) {
-    const std::string message = fmt::format("parscope: {}\n{}{}", table::printable(what), table::printable(remedy), remedy.empty() ? "" : "\n");
+    const std::string message =
+        fmt::format("parscope: {}\n{}{}", table::printable(what), table::printable(remedy), remedy.empty() ? "" : "\n");
     launch::tell_once(message);
 }
 

@@ -23,7 +23,9 @@ std::optional<Number> number_in(std::string_view text) {
 class Help : public CLI::Formatter {
 public:
     explicit Help(std::string usage) : usage_(std::move(usage)) { column_width(28); }
-    std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override { return "Usage: " + usage_ + "\n"; }
+    std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+        return "Usage: " + usage_ + "\n";
+    }
 
 private:
     std::string usage_;
@@ -51,7 +53,8 @@ Options::Options(const std::string& usage, const std::string& description) : par
 Options::~Options() = default;
 
 void Options::flag(const std::string& names, bool& is_set, const std::string& help) {
-    parser_->app.add_flag_callback(names, [&is_set] { is_set = true; }, help);
+    parser_->app.add_flag_callback(
+        names, [&is_set] { is_set = true; }, help);
 }
 
 void Options::value(const std::string& names, const std::string& placeholder, std::optional<std::string>& text,
@@ -82,10 +85,13 @@ std::optional<Words> Options::parse(const Words& words, bool ends_at_command) {
             const std::string name = word.substr(0, word[1] == '-' ? word.find('=') : 2);
             const CLI::Option* option = parser_->app.get_option_no_throw(name);
             const bool takes_value = option != nullptr && option->get_expected_min() > 0;
-            if (option == nullptr || (!takes_value && word != name)) parser_->refuse(option == nullptr && word[1] == '-' ? name : word);
+            if (option == nullptr || (!takes_value && word != name))
+                parser_->refuse(option == nullptr && word[1] == '-' ? name : word);
             const std::string value = word != name ? word.substr(name.size() + (word[1] == '-' ? 1 : 0))
-                                      : takes_value && i + 1 < words.size() ? words[++i] : "";
-            if (takes_value && value.empty()) throw Error(fmt::format("{} needs a value: {} {}", name, name, option->get_type_name()));
+                                      : takes_value && i + 1 < words.size() ? words[++i]
+                                                                            : "";
+            if (takes_value && value.empty())
+                throw Error(fmt::format("{} needs a value: {} {}", name, name, option->get_type_name()));
             options.insert(options.begin(), takes_value ? option->get_name() + "=" + value : name);
         }
     }
@@ -109,7 +115,8 @@ uint64_t whole_number(const std::string& option, const std::string& text, uint64
 
 double number_of_seconds(const std::string& option, const std::string& text) {
     constexpr double longest = 1e9;
-    const std::optional<double> number = number_in<double>(std::string_view(text).substr(0, text.size() - (text.ends_with('s') ? 1 : 0)));
+    const std::optional<double> number =
+        number_in<double>(std::string_view(text).substr(0, text.size() - (text.ends_with('s') ? 1 : 0)));
     if (!number || !(*number >= 0 && *number < longest))
         throw Error(fmt::format("{} takes seconds since the job began, such as 2.5, not '{}'", option, text));
     return *number;
@@ -124,7 +131,9 @@ Words list_in(const std::string& text) {
 
 std::vector<std::pair<int, int>> rank_ranges(const std::string& text) {
     std::vector<std::pair<int, int>> ranges;
-    const auto refuse = [&] { return Error(fmt::format("--ranks takes numbers and ranges, such as 0,4-7, not '{}'", text)); };
+    const auto refuse = [&] {
+        return Error(fmt::format("--ranks takes numbers and ranges, such as 0,4-7, not '{}'", text));
+    };
     for (const std::string& item : list_in(text)) {
         const size_t dash = item.find('-');
         const std::optional<int> first = number_in<int>(item.substr(0, dash));
@@ -138,7 +147,8 @@ std::vector<std::pair<int, int>> rank_ranges(const std::string& text) {
 
 std::string run_named_by(const Words& words) {
     if (words.size() > 1)
-        throw Error(fmt::format("one run is expected, but '{}' follows '{}'", words[1], words[0]), "A table is named with --table.");
+        throw Error(fmt::format("one run is expected, but '{}' follows '{}'", words[1], words[0]),
+                    "A table is named with --table.");
     return words.empty() ? model::newest_run().string() : words.front();
 }
 

@@ -17,7 +17,8 @@ public:
 
     // `names` such as "-o,--output".
     void flag(const std::string& names, bool& is_set, const std::string& help);
-    void value(const std::string& names, const std::string& placeholder, std::optional<std::string>& text, const std::string& help);
+    void value(const std::string& names, const std::string& placeholder, std::optional<std::string>& text,
+               const std::string& help);
 
     // These return the other words, or nothing if help was asked for and printed. For the second, options end at the
     // first other word.

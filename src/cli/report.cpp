@@ -30,7 +30,8 @@ size_t choice_of(const char* kind, const std::string& given, const Words& names)
 
 std::string list_of_tables() {
     std::string text;
-    for (const analysis::TableKind& kind : analysis::table_kinds()) text += fmt::format("{:<15}{}\n", kind.name, kind.description);
+    for (const analysis::TableKind& kind : analysis::table_kinds())
+        text += fmt::format("{:<15}{}\n", kind.name, kind.description);
     return text;
 }
 
@@ -49,12 +50,14 @@ void check_scope(const analysis::Query& query, model::Range asked) {
     if (asked.from > 0 && asked.from >= last)
         throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", model::seconds(last)));
     if (!asked.is_all())
-        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n", model::seconds(std::max<int64_t>(run.range.from, 0)),
-                   model::seconds(std::min(run.range.to, last)));
+        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n",
+                   model::seconds(std::max<int64_t>(run.range.from, 0)), model::seconds(std::min(run.range.to, last)));
     if (query.ranks.empty() || !query.rank_times().empty()) return;
     std::vector<int> ranks;
-    for (const analysis::RankTime& rank : query.analysis.overview.ranks) ranks.push_back(rank.process->rank.value_or(0));
-    throw Error("--ranks names no rank of this run", ranks.empty() ? "It has none." : fmt::format("It has {}.", table::ranges(ranks)));
+    for (const analysis::RankTime& rank : query.analysis.overview.ranks)
+        ranks.push_back(rank.process->rank.value_or(0));
+    throw Error("--ranks names no rank of this run",
+                ranks.empty() ? "It has none." : fmt::format("It has {}.", table::ranges(ranks)));
 }
 
 std::string table_text(analysis::Query query, const Wishes& wishes, const std::string& format) {
@@ -65,7 +68,8 @@ std::string table_text(analysis::Query query, const Wishes& wishes, const std::s
     query.trim = [&](table::Table& rows) { select_rows(rows, selection); };
     table::Table result = kind.make(query);
     if (wishes.by && !kind.takes_by && !result.has(*wishes.by))
-        throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *wishes.by), "--ranks chooses some ranks.");
+        throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *wishes.by),
+                    "--ranks chooses some ranks.");
     select_rows(result, selection);
     return format == "json"  ? as_json(result, selection)
            : format == "csv" ? as_csv(result, selection)
@@ -75,14 +79,16 @@ std::string table_text(analysis::Query query, const Wishes& wishes, const std::s
 }  // namespace
 
 int report(const Words& words) {
-    Options options("parscope report [RUN] [OPTIONS]", "Prints the summary of a run, or one table. RUN is the newest here unless named.");
+    Options options("parscope report [RUN] [OPTIONS]",
+                    "Prints the summary of a run, or one table. RUN is the newest here unless named.");
     Wishes wishes;
     options.value("-t,--table", "NAME", wishes.table, "The table to print");
     options.flag("--list", wishes.list, "List the tables");
     options.value("--by", "rank|thread|node", wishes.by, "A row for each, instead of their sum");
     options.value("-f,--format", "NAME", wishes.format, "text, csv, json, or gprof for the samples in its layout");
     options.value("--sort", "COLUMN,...", wishes.sort, "Amounts fall and names rise, unless :asc or :desc follows");
-    options.value("--top", "N", wishes.top, fmt::format("The first N rows, or 0 for all; text has {} otherwise", usual_text_rows));
+    options.value("--top", "N", wishes.top,
+                  fmt::format("The first N rows, or 0 for all; text has {} otherwise", usual_text_rows));
     options.value("--ranks", "0,4-7", wishes.ranks, "Only these ranks");
     options.value("--match", "REGEX", wishes.match, "Only rows with a text that matches, in either case");
     options.value("--columns", "NAME,...", wishes.columns, "Only these columns");
@@ -98,10 +104,12 @@ int report(const Words& words) {
     const std::string format = wishes.format.value_or("text");
     choice_of("format", format, {"text", "csv", "json", "gprof"});
     if (wishes.table) analysis::table_kind(*wishes.table);
-    const auto by = static_cast<table::By>(wishes.by ? 1 + choice_of("grouping", *wishes.by, {"node", "rank", "thread"}) : 0);
+    const auto by =
+        static_cast<table::By>(wishes.by ? 1 + choice_of("grouping", *wishes.by, {"node", "rank", "thread"}) : 0);
     const bool shapes_table = wishes.table || wishes.by || wishes.sort || wishes.top || wishes.match || wishes.columns;
     if ((wishes.source || format == "gprof") && (shapes_table || (wishes.source && format != "text")))
-        throw Error(fmt::format("{} goes only with --ranks, --from and --to", wishes.source ? "--source" : "--format gprof"));
+        throw Error(
+            fmt::format("{} goes only with --ranks, --from and --to", wishes.source ? "--source" : "--format gprof"));
 
     const model::Range range = range_of(wishes);
     const auto ranks = wishes.ranks ? rank_ranges(*wishes.ranks) : std::vector<std::pair<int, int>>();

@@ -41,7 +41,9 @@ bool nodes_have_ended(const model::Run& run) {
 }
 
 bool ranks_have_ended(const model::Run& run) {
-    const auto has_ended = [](const model::Process& process) { return !process.facts.is_launched || process.facts.ended_ns != model::never; };
+    const auto has_ended = [](const model::Process& process) {
+        return !process.facts.is_launched || process.facts.ended_ns != model::never;
+    };
     if (run.processes.empty()) return false;
     // After a failure the others wait until the launcher kills them, which it does when this process has ended.
     for (const model::Process& process : run.processes)
@@ -57,14 +59,16 @@ const std::string& only_word(const Words& words) {
 }  // namespace
 
 int run(const Words& words) {
-    Options options("parscope [run] [OPTIONS] [--] COMMAND...", "Measures a command, around its launcher or inside it.");
+    Options options("parscope [run] [OPTIONS] [--] COMMAND...",
+                    "Measures a command, around its launcher or inside it.");
     launch::Request request;
     bool is_trace = false;
     std::optional<std::string> output, budget, rate, counters, sample_on;
     options.value("-o,--output", "RUN", output, "The folder to make; otherwise PROGRAM.parscope");
     options.flag("-q,--quiet", request.is_quiet, "Print no summary");
     options.flag("--trace", is_trace, "Log every MPI call, however many");
-    options.value("--budget", "EVENTS", budget, fmt::format("Thin each rank's log after this many; otherwise {}", channel::default_budget));
+    options.value("--budget", "EVENTS", budget,
+                  fmt::format("Thin each rank's log after this many; otherwise {}", channel::default_budget));
     options.value("--rate", "HZ", rate, "Samples a second, or 0 for none; otherwise it falls from 1000");
     options.value("--counters", "NAME,...", counters, "Count these through PAPI");
     options.value("--sample-on", "NAME", sample_on, "Sample on this counter instead of time");
@@ -75,7 +79,9 @@ int run(const Words& words) {
 
     request.command = *command;
     request.output = output.value_or("");
-    request.budget = is_trace ? 0 : budget ? whole_number("--budget", *budget, 1000, uint64_t{1} << 40) : channel::default_budget;
+    request.budget = is_trace ? 0
+                     : budget ? whole_number("--budget", *budget, 1000, uint64_t{1} << 40)
+                              : channel::default_budget;
     if (rate) request.rate = whole_number("--rate", *rate, 0, highest_rate);
     if (request.rate == 0U && sample_on) throw Error("--rate 0 turns sampling off, so it takes no --sample-on");
     request.counters = list_in(counters.value_or(""));

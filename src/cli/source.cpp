@@ -50,14 +50,20 @@ std::string listing(const analysis::Query& query, const std::string& file, const
     std::string text = style(Style::bold, table::printable(file)) + '\n';
     if (source.empty()) text += "The file cannot be read here. Run this in the folder that holds it.\n";
     std::error_code error;
-    if (found && std::chrono::file_clock::to_sys(last_write_time(*found, error)).time_since_epoch() > std::chrono::nanoseconds(query.run().job.started_ns))
+    if (found && std::chrono::file_clock::to_sys(last_write_time(*found, error)).time_since_epoch() >
+                     std::chrono::nanoseconds(query.run().job.started_ns))
         text += "The file was written after the run began, so its lines may have moved.\n";
-    text += style(Style::faint, fmt::format("{:>12} {:>12} {:>6}", is_time ? "self_s" : "self_events", is_time ? "total_s" : "total_events", "line")) + '\n';
+    text += style(Style::faint, fmt::format("{:>12} {:>12} {:>6}", is_time ? "self_s" : "self_events",
+                                            is_time ? "total_s" : "total_events", "line")) +
+            '\n';
 
     double greatest = 0;
     for (const auto& [line, amount] : amounts) greatest = std::max(greatest, amount.total);
-    const auto number = [&](double amount) { return amount == 0 ? "" : fmt::format("{:.{}f}", amount, is_time ? 3 : 0); };
-    const int64_t last = std::max(amounts.rbegin()->first, std::min<int64_t>(amounts.rbegin()->first + context, std::ssize(source)));
+    const auto number = [&](double amount) {
+        return amount == 0 ? "" : fmt::format("{:.{}f}", amount, is_time ? 3 : 0);
+    };
+    const int64_t last =
+        std::max(amounts.rbegin()->first, std::min<int64_t>(amounts.rbegin()->first + context, std::ssize(source)));
     for (int64_t line = std::max<int64_t>(amounts.begin()->first - context, 1); line <= last; line++) {
         const auto sampled = amounts.find(line);
         if (line > std::ssize(source) && sampled == amounts.end()) continue;
@@ -77,7 +83,9 @@ std::string source_text(const analysis::Query& query, const std::string& functio
     const std::string unit = query.analysis.profile().weighs_time ? "_s" : "_events";
     std::map<std::string, std::map<std::string, Lines>> functions;
     for (const table::Row& row : lines.rows) {
-        const auto value = [&](const std::string& column) -> const table::Value& { return row[lines.position(column)]; };
+        const auto value = [&](const std::string& column) -> const table::Value& {
+            return row[lines.position(column)];
+        };
         auto& files = functions[table::text_in(value("function"))];
         if (table::is_null(value("line"))) continue;
         Amount& amount = files[table::text_in(value("file"))][std::get<int64_t>(value("line"))];
@@ -94,14 +102,17 @@ std::string source_text(const analysis::Query& query, const std::string& functio
     if (functions.contains(function)) meant = {function};
     if (meant.empty()) {
         const std::string nearest = nearest_name(function, names);
-        throw Error(fmt::format("no function '{}' was sampled", function),
-                    nearest.empty() ? "--table functions lists those that were." : fmt::format("Did you mean '{}'?", nearest));
+        throw Error(
+            fmt::format("no function '{}' was sampled", function),
+            nearest.empty() ? "--table functions lists those that were." : fmt::format("Did you mean '{}'?", nearest));
     }
     std::string text;
     for (const std::string& name : meant)
         for (const auto& [file, amounts] : functions[name])
             text += (text.empty() ? "" : "\n") + table::printable(name) + " in " + listing(query, file, amounts, style);
-    if (text.empty()) throw Error(fmt::format("'{}' has no source lines: there is no debug information", meant.front()), "Compile it with -g.");
+    if (text.empty())
+        throw Error(fmt::format("'{}' has no source lines: there is no debug information", meant.front()),
+                    "Compile it with -g.");
     return text;
 }
 

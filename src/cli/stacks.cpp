@@ -30,7 +30,8 @@ Answers ask_collectors(const model::Run& run) {
     for (const model::Segment& segment : run.segments)
         if (!segment.has_ended) silent.push_back(segment.node.name);
     const auto has_answered = [&](const std::string& node) {
-        const std::optional<format::Stacks> answer = format::read_stacks(format::stacks_answer(format::node_log(run.path, node)));
+        const std::optional<format::Stacks> answer =
+            format::read_stacks(format::stacks_answer(format::node_log(run.path, node)));
         // The answer to someone else's later request is as good.
         if (!answer || answer->request < request) return false;
         for (const format::ProcessStacks& process : answer->processes) {
@@ -40,24 +41,28 @@ Answers ask_collectors(const model::Run& run) {
         }
         return true;
     };
-    for (const auto deadline = std::chrono::steady_clock::now() + 20s; !silent.empty() && std::chrono::steady_clock::now() < deadline;) {
+    for (const auto deadline = std::chrono::steady_clock::now() + 20s;
+         !silent.empty() && std::chrono::steady_clock::now() < deadline;) {
         std::this_thread::sleep_for(50ms);
         format::node_logs(run.path);  // so that NFS looks again
         std::erase_if(silent, has_answered);
     }
     if (!silent.empty())
-        answers.troubles.push_back(fmt::format("{} did not answer, {} among them", table::counted(std::ssize(silent), "node"), silent.front()));
+        answers.troubles.push_back(fmt::format("{} did not answer, {} among them",
+                                               table::counted(std::ssize(silent), "node"), silent.front()));
     return answers;
 }
 
 // The inside of an MPI call is left out, which also makes the stacks of ranks that spin in one call equal.
-std::string frame_lines(const model::Run& run, const format::ThreadStack& stack, const format::Now* call, bool is_full) {
+std::string frame_lines(const model::Run& run, const format::ThreadStack& stack, const format::Now* call,
+                        bool is_full) {
     const auto is_own = [](const format::StackFrame& frame) { return frame.module.ends_with("/libparscope.so"); };
     auto first = stack.frames.begin();
     std::string text;
     if (call != nullptr && !is_full) {
         const std::string& caller = run.code.name_of(run.code.caller_of(call->site).function);
-        const auto found = std::ranges::find(std::ranges::find_if(stack.frames, is_own), stack.frames.end(), caller, &format::StackFrame::function);
+        const auto found = std::ranges::find(std::ranges::find_if(stack.frames, is_own), stack.frames.end(), caller,
+                                             &format::StackFrame::function);
         if (found != stack.frames.end()) {
             first = found;
             text = "    " + table::printable(run.code.sites[call->site].function) + '\n';
@@ -65,11 +70,15 @@ std::string frame_lines(const model::Run& run, const format::ThreadStack& stack,
     }
     for (auto frame = first; frame != stack.frames.end(); ++frame) {
         if (is_own(*frame)) continue;
-        const std::string place = frame->line != 0 ? fmt::format("{}:{}", format::Path(frame->file).filename().string(), frame->line)
-                                                   : format::Path(frame->module).filename().string();
-        const auto repeats = std::find_if(frame, stack.frames.end(), [&](const format::StackFrame& next) { return next.fields() != frame->fields(); }) - frame;
-        text += fmt::format("    {}  {}{}\n", table::padded(table::printable(frame->function), 44), table::printable(place),
-                            repeats > 1 ? fmt::format("  ({} times)", repeats) : "");
+        const std::string place = frame->line != 0
+                                      ? fmt::format("{}:{}", format::Path(frame->file).filename().string(), frame->line)
+                                      : format::Path(frame->module).filename().string();
+        const auto repeats =
+            std::find_if(frame, stack.frames.end(),
+                         [&](const format::StackFrame& next) { return next.fields() != frame->fields(); }) -
+            frame;
+        text += fmt::format("    {}  {}{}\n", table::padded(table::printable(frame->function), 44),
+                            table::printable(place), repeats > 1 ? fmt::format("  ({} times)", repeats) : "");
         frame += repeats - 1;
         if (frame->function == "main" && !is_full) return text;
     }
@@ -93,18 +102,23 @@ std::string stack_lines(const analysis::Query& query, const Answers& answers, bo
         for (const format::Now& now : process.now)
             if (process.threads.contains(now.thread)) calls[process.threads.at(now.thread).facts.tid] = &now;
         std::set<std::string> callers;
-        for (const format::Site& site : query.run().code.sites) callers.insert(query.run().code.binaries[query.run().code.locations[site.location].binary].path);
+        for (const format::Site& site : query.run().code.sites)
+            callers.insert(query.run().code.binaries[query.run().code.locations[site.location].binary].path);
         for (const format::ThreadStack& stack : answer->second.threads) {
             // A library's own thread has no frame in any binary that calls MPI.
             const bool is_main = stack.tid == process.facts.pid;
             const bool is_programs = is_main || !query.run().has_mpi ||
-                                     std::ranges::any_of(stack.frames, [&](const format::StackFrame& frame) { return callers.contains(frame.module); });
+                                     std::ranges::any_of(stack.frames, [&](const format::StackFrame& frame) {
+                                         return callers.contains(frame.module);
+                                     });
             if (!is_programs && !is_full) {
                 left_out++;
                 continue;
             }
             const std::string frames = frame_lines(query.run(), stack, calls[stack.tid], is_full);
-            auto group = std::ranges::find_if(groups, [&](const Group& known) { return known.frames == frames && known.ranks.front()->world == process.world; });
+            auto group = std::ranges::find_if(groups, [&](const Group& known) {
+                return known.frames == frames && known.ranks.front()->world == process.world;
+            });
             if (group == groups.end()) group = groups.insert(group, {frames});
             if (group->ranks.empty() || group->ranks.back() != &process) group->ranks.push_back(&process);
             group->threads++;
@@ -115,17 +129,24 @@ std::string stack_lines(const analysis::Query& query, const Answers& answers, bo
     std::string text;
     for (const Group& group : groups) {
         const bool is_plain = group.is_main && group.threads == group.ranks.size();
-        const std::string threads = is_plain ? "" : ", " + table::counted(static_cast<int64_t>(group.threads), group.is_main ? "thread" : "other thread");
+        const std::string threads = is_plain ? ""
+                                             : ", " + table::counted(static_cast<int64_t>(group.threads),
+                                                                     group.is_main ? "thread" : "other thread");
         text += '\n' + style(Style::bold, ranks_words(query.run(), group.ranks) + threads) + '\n' + group.frames;
     }
-    if (left_out != 0) text += '\n' + style(Style::faint, fmt::format("--full also shows {} of libraries.", table::counted(static_cast<int64_t>(left_out), "thread"))) + '\n';
+    if (left_out != 0)
+        text += '\n' +
+                style(Style::faint, fmt::format("--full also shows {} of libraries.",
+                                                table::counted(static_cast<int64_t>(left_out), "thread"))) +
+                '\n';
     return text;
 }
 
 }  // namespace
 
 int stacks(const Words& words) {
-    Options options("parscope stacks [RUN] [OPTIONS]", "Shows what every rank is doing now, and who waits for whom. The job goes on.");
+    Options options("parscope stacks [RUN] [OPTIONS]",
+                    "Shows what every rank is doing now, and who waits for whom. The job goes on.");
     bool is_full = false;
     std::optional<std::string> ranks;
     options.flag("--full", is_full, "Also show the inside of MPI calls, and libraries' own threads");
@@ -136,7 +157,8 @@ int stacks(const Words& words) {
     const std::string path = run_named_by(*others);
 
     Answers answers;
-    if (const model::Run before = model::load_run(path); analysis::overview_of(before).status == analysis::Status::running)
+    if (const model::Run before = model::load_run(path);
+        analysis::overview_of(before).status == analysis::Status::running)
         answers = ask_collectors(before);
     const model::Run run = model::load_run(path);
     const analysis::Analysis analysis(run);
@@ -144,10 +166,12 @@ int stacks(const Words& words) {
     const Style style = Style::of(STDOUT_FILENO);
     const analysis::Status status = analysis.overview.status;
     std::string text = deadlock_lines(analysis, style);
-    text += status == analysis::Status::running ? "Where the ranks stand:\n"
-                                                : fmt::format("The job is over ({}). Where the ranks stood:\n", name_of(status));
+    text += status == analysis::Status::running
+                ? "Where the ranks stand:\n"
+                : fmt::format("The job is over ({}). Where the ranks stood:\n", name_of(status));
     text += standing_lines(query, SIZE_MAX) + stack_lines(query, answers, is_full, style);
-    for (const std::string& trouble : answers.troubles) text += table::wrapped("\nSome stacks are missing: " + table::printable(trouble), 0) + '\n';
+    for (const std::string& trouble : answers.troubles)
+        text += table::wrapped("\nSome stacks are missing: " + table::printable(trouble), 0) + '\n';
     print(text);
     return 0;
 }

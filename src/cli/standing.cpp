@@ -44,11 +44,13 @@ std::string call_words(const model::Run& run, const PendingCall& call) {
     const format::Awaited* awaited = call.awaited;
     const bool is_message = awaited != nullptr && awaited->kind != format::PartKind::collective;
     if (is_message)
-        text += fmt::format(" {} {}, {}", awaited->kind == format::PartKind::send ? "to" : "from", peer_words(awaited->peer),
-                            awaited->tag < 0 ? "any tag" : fmt::format("tag {}", awaited->tag));
+        text +=
+            fmt::format(" {} {}, {}", awaited->kind == format::PartKind::send ? "to" : "from",
+                        peer_words(awaited->peer), awaited->tag < 0 ? "any tag" : fmt::format("tag {}", awaited->tag));
     if (call.now->awaited_count > 1) text += fmt::format(" (one of {} transfers)", call.now->awaited_count);
     if (!call.waits_for.empty() && (!is_message || (call.waits_for.size() > 1 && awaited->peer != format::any_peer)))
-        text += fmt::format(", waiting for rank{} {}", call.waits_for.size() == 1 ? "" : "s", table::shortened(table::ranges(call.waits_for), 60));
+        text += fmt::format(", waiting for rank{} {}", call.waits_for.size() == 1 ? "" : "s",
+                            table::shortened(table::ranges(call.waits_for), 60));
     return text;
 }
 
@@ -59,14 +61,19 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
     for (const std::vector<const Process*>& cycle : standstill.deadlocks) {
         std::string line = fmt::format("rank {}", cycle.front()->rank.value_or(0));
         for (size_t i = 1; i <= cycle.size(); i++) {
-            if (i == longest && i < cycle.size()) line += fmt::format(", and so on through {} ranks to one", cycle.size());
+            if (i == longest && i < cycle.size())
+                line += fmt::format(", and so on through {} ranks to one", cycle.size());
             if (i < longest || i == cycle.size())
-                line += fmt::format("{} waits for rank {}", i == 1 ? "" : ", which", cycle[i % cycle.size()]->rank.value_or(0));
+                line += fmt::format("{} waits for rank {}", i == 1 ? "" : ", which",
+                                    cycle[i % cycle.size()]->rank.value_or(0));
         }
         const bool polls = std::ranges::any_of(standstill.calls, [&](const PendingCall& call) {
             return call.now->is_polling && std::ranges::count(cycle, call.process) != 0;
         });
-        text += table::wrapped(style(table::Style::red, "This is a deadlock") + (polls ? ", unless a polling loop gives up: " : ": ") + line + ".", 0) + '\n';
+        text += table::wrapped(style(table::Style::red, "This is a deadlock") +
+                                   (polls ? ", unless a polling loop gives up: " : ": ") + line + ".",
+                               0) +
+                '\n';
     }
     return text;
 }
@@ -85,21 +92,27 @@ std::string standing_lines(const analysis::Query& query, size_t most) {
     const auto add = [&](const Process* process, const std::string& place, model::Nanoseconds age) {
         const size_t number = places.try_emplace({process->world, place}, groups.size()).first->second;
         if (number == groups.size()) groups.push_back({{}, place});
-        if (groups[number].ranks.empty() || groups[number].ranks.back() != process) groups[number].ranks.push_back(process);
+        if (groups[number].ranks.empty() || groups[number].ranks.back() != process)
+            groups[number].ranks.push_back(process);
         groups[number].least_age = std::min(groups[number].least_age, age);
     };
     for (const analysis::RankTime& rank : query.rank_times()) {
         const auto [first, last] = calls.equal_range(rank.process);
         for (auto entry = first; entry != last; ++entry) {
             const PendingCall& call = *entry->second;
-            add(rank.process, fmt::format("in {}, called by {}", call_words(run, call), place_words(run.code, run.code.caller_of(call.now->site))), call.age);
+            add(rank.process,
+                fmt::format("in {}, called by {}", call_words(run, call),
+                            place_words(run.code, run.code.caller_of(call.now->site))),
+                call.age);
         }
         if (first == last) add(rank.process, outside_words(query, *rank.process), model::never);
     }
     std::string text;
     for (const Group& group : std::span(groups).first(std::min(most, groups.size()))) {
-        const std::string age = group.least_age == model::never ? "" : ", for " + table::duration_words(model::seconds(group.least_age));
-        text += "  " + table::wrapped(fmt::format("{}: {}{}", ranks_words(run, group.ranks), group.place, age), 4) + '\n';
+        const std::string age =
+            group.least_age == model::never ? "" : ", for " + table::duration_words(model::seconds(group.least_age));
+        text +=
+            "  " + table::wrapped(fmt::format("{}: {}{}", ranks_words(run, group.ranks), group.place, age), 4) + '\n';
     }
     if (groups.size() > most) text += fmt::format("  and {} more: see --table now\n", groups.size() - most);
     return text;

@@ -27,13 +27,19 @@ public:
     explicit Rows(Table rows) : table_(std::move(rows)) { table::sort_rows(table_); }
 
     size_t size() const { return table_.rows.size(); }
-    bool has(const std::string& column, size_t row = 0) const { return row < size() && !table::is_null(at(column, row)); }
+    bool has(const std::string& column, size_t row = 0) const {
+        return row < size() && !table::is_null(at(column, row));
+    }
     double number(const std::string& column, size_t row = 0) const { return table::number_in(at(column, row)); }
-    std::string text(const std::string& column, size_t row = 0) const { return printable(table::text_in(at(column, row))); }
+    std::string text(const std::string& column, size_t row = 0) const {
+        return printable(table::text_in(at(column, row)));
+    }
     const char* mark(const std::string& flag, size_t row = 0) const { return number(flag, row) != 0 ? "~" : ""; }
 
 private:
-    const table::Value& at(const std::string& column, size_t row) const { return table_.rows[row][table_.position(column)]; }
+    const table::Value& at(const std::string& column, size_t row) const {
+        return table_.rows[row][table_.position(column)];
+    }
 
     Table table_;
 };
@@ -56,15 +62,21 @@ std::string headline(const Query& query, const Rows& summary, Style style) {
     const model::Run& run = query.run();
     const format::Process* first = overview.ranks.empty() ? nullptr : &overview.ranks.front().process->facts;
     const auto ranks = static_cast<int64_t>(summary.number("ranks"));
-    std::string text = style(Style::bold, printable(first != nullptr ? first->name : run.job.command.empty() ? "" : run.job.command.front()));
+    std::string text = style(Style::bold, printable(first != nullptr          ? first->name
+                                                    : run.job.command.empty() ? ""
+                                                                              : run.job.command.front()));
     if (first != nullptr)
         text += fmt::format(" {} {}, {}", first->mpi || first->launcher_rank ? "on" : "in",
                             table::counted(ranks, first->mpi || first->launcher_rank ? "rank" : "process"),
                             table::counted(static_cast<int64_t>(summary.number("nodes")), "node"));
     if (run.worlds.size() > 1) text += fmt::format(", {} {}jobs", run.worlds.size(), run.has_mpi ? "MPI " : "");
-    if (first != nullptr && first->mpi && !first->mpi->library.empty()) text += ", " + library_words(first->mpi->library);
+    if (first != nullptr && first->mpi && !first->mpi->library.empty())
+        text += ", " + library_words(first->mpi->library);
     const Status status = overview.status;
-    text += ": " + style(status == Status::finished ? Style::green : status == Status::running ? Style::blue : Style::red, name_of(status));
+    text += ": " + style(status == Status::finished  ? Style::green
+                         : status == Status::running ? Style::blue
+                                                     : Style::red,
+                         name_of(status));
     return text + (overview.ending.empty() ? "" : ", " + overview.ending) + '\n';
 }
 
@@ -78,9 +90,11 @@ std::string wall_line(const Rows& summary) {
         // Rounded at the boundaries, so that the parts add up as printed.
         const double begin = rounded(summary.number("launch_s"));
         const double end = std::min(rounded(summary.number("launch_s") + summary.number("mpi_span_s")), rounded(wall));
-        text += fmt::format(" = launch {1:.{0}f} + MPI_Init to MPI_Finalize {2:.{0}f} + exit {3:.{0}f}", decimals, begin, end - begin, rounded(wall) - end);
+        text += fmt::format(" = launch {1:.{0}f} + MPI_Init to MPI_Finalize {2:.{0}f} + exit {3:.{0}f}", decimals,
+                            begin, end - begin, rounded(wall) - end);
     }
-    return text + fmt::format("    user {}, system {}\n", duration_words(summary.number("user_s")), duration_words(summary.number("system_s")));
+    return text + fmt::format("    user {}, system {}\n", duration_words(summary.number("user_s")),
+                              duration_words(summary.number("system_s")));
 }
 
 std::string bar_line(const char* name, double share, const char* mark, Style::Code colour, Style style) {
@@ -88,7 +102,8 @@ std::string bar_line(const char* name, double share, const char* mark, Style::Co
     std::string full;
     std::string empty;
     for (int i = 0; i < width; i++) (i < std::lround(share * width) ? full += "█" : empty += "░");
-    return fmt::format("{:<10}{}{} {:>5}", name, style(colour, full), style(Style::faint, empty), mark + table::percent(share));
+    return fmt::format("{:<10}{}{} {:>5}", name, style(colour, full), style(Style::faint, empty),
+                       mark + table::percent(share));
 }
 
 std::string bars(const Query& query, const Rows& summary, Style style) {
@@ -103,7 +118,8 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
     const Rows efficiency(analysis::tables::efficiency(query));
     if (efficiency.size() == 1 && efficiency.has("parallel")) {
         lines[1] += fmt::format("    Parallel efficiency {:.2f}", efficiency.number("parallel"));
-        lines[2] += fmt::format("    = load balance {:.2f} x communication {:.2f}", efficiency.number("load_balance"), efficiency.number("communication"));
+        lines[2] += fmt::format("    = load balance {:.2f} x communication {:.2f}", efficiency.number("load_balance"),
+                                efficiency.number("communication"));
     }
     return fmt::format("\n{}\n", fmt::join(lines, "\n"));
 }
@@ -112,10 +128,15 @@ std::string finding_lines(const Query& query, Style style) {
     const Rows findings(analysis::tables::findings(query));
     std::string text;
     for (size_t i = 0; i < std::min(findings.size(), top_rows); i++) {
-        const std::string saving = findings.has("saving_s", i) ? fmt::format(" That would save about {}.", duration_words(findings.number("saving_s", i))) : "";
-        text += fmt::format("{}{}. {}\n", i == 0 ? "\n" : "", i + 1,
-                            table::wrapped(fmt::format("{} {} {}{}", style(Style::bold, findings.text("title", i) + "."),
-                                                       findings.text("evidence", i), findings.text("advice", i), saving), 3));
+        const std::string saving =
+            findings.has("saving_s", i)
+                ? fmt::format(" That would save about {}.", duration_words(findings.number("saving_s", i)))
+                : "";
+        text +=
+            fmt::format("{}{}. {}\n", i == 0 ? "\n" : "", i + 1,
+                        table::wrapped(fmt::format("{} {} {}{}", style(Style::bold, findings.text("title", i) + "."),
+                                                   findings.text("evidence", i), findings.text("advice", i), saving),
+                                       3));
     }
     return text;
 }
@@ -125,12 +146,19 @@ std::string function_lines(const Query& query, Style style) {
     const bool is_time = query.analysis.profile().weighs_time;
     const std::string self = is_time ? "self_s" : "self_events";
     std::string text;
-    for (size_t i = 0, shown = 0; i < functions.size() && shown < (query.run().has_mpi ? top_rows : 2 * top_rows); i++) {
+    for (size_t i = 0, shown = 0; i < functions.size() && shown < (query.run().has_mpi ? top_rows : 2 * top_rows);
+         i++) {
         if (functions.number("share", i) < 0.01) break;
         if (!functions.has("module", i) && functions.text("function", i).starts_with("MPI")) continue;
-        if (shown++ == 0) text = style(Style::bold, is_time ? "Top functions" : "Top functions by " + printable(query.run().job.sample_on)) + '\n';
-        text += fmt::format("  {:>8} {:>4}  {}\n", is_time ? duration_words(functions.number(self, i)) : table::with_commas(std::llround(functions.number(self, i))),
-                            table::percent(functions.number("share", i)), table::shortened(functions.text("function", i), 80));
+        if (shown++ == 0)
+            text = style(Style::bold,
+                         is_time ? "Top functions" : "Top functions by " + printable(query.run().job.sample_on)) +
+                   '\n';
+        text += fmt::format("  {:>8} {:>4}  {}\n",
+                            is_time ? duration_words(functions.number(self, i))
+                                    : table::with_commas(std::llround(functions.number(self, i))),
+                            table::percent(functions.number("share", i)),
+                            table::shortened(functions.text("function", i), 80));
     }
     return text;
 }
@@ -141,14 +169,18 @@ std::string site_lines(const Query& query, const Rows& summary, Style style) {
     std::string text;
     for (size_t i = 0, shown = 0; i < sites.size() && shown < top_rows && all > 0; i++) {
         const std::string function = sites.text("function", i);
-        if (function.starts_with("MPI_Init") || function == "MPI_Finalize" || function == "MPI_Session_init" || function == "MPI_Session_finalize") continue;
+        if (function.starts_with("MPI_Init") || function == "MPI_Finalize" || function == "MPI_Session_init" ||
+            function == "MPI_Session_finalize")
+            continue;
         if (shown > 0 && sites.number("time_s", i) < 0.001 * all) break;
         if (shown++ == 0) text = style(Style::bold, "Top MPI calls") + '\n';
         const std::string file = sites.text("file", i);
-        text += fmt::format("  {:>8} {:>4}  {} in {}{}, {}\n", sites.mark("estimated", i) + duration_words(sites.number("time_s", i)),
-                            table::percent(sites.number("time_s", i) / all), function, table::shortened(sites.text("caller", i), 50),
-                            sites.has("line", i) ? fmt::format(" ({}:{})", file.substr(file.rfind('/') + 1), sites.number("line", i)) : "",
-                            table::counted(std::llround(sites.number("calls", i)), "call"));
+        text += fmt::format(
+            "  {:>8} {:>4}  {} in {}{}, {}\n", sites.mark("estimated", i) + duration_words(sites.number("time_s", i)),
+            table::percent(sites.number("time_s", i) / all), function, table::shortened(sites.text("caller", i), 50),
+            sites.has("line", i) ? fmt::format(" ({}:{})", file.substr(file.rfind('/') + 1), sites.number("line", i))
+                                 : "",
+            table::counted(std::llround(sites.number("calls", i)), "call"));
     }
     return text;
 }
@@ -163,18 +195,24 @@ std::string closing_lines(const Query& query, const Rows& summary, Style style) 
             lost.back() += " and more (--table losses)";
             break;
         }
-        lost.push_back(losses.text("what", i) + (name == "source_lines" ? " (no debug information)" : losses.number("count", i) > 1 || name == "missing_ranks"
-                                                 ? fmt::format(" ({})", table::with_commas(std::llround(losses.number("count", i)))) : ""));
+        lost.push_back(losses.text("what", i) +
+                       (name == "source_lines" ? " (no debug information)"
+                        : losses.number("count", i) > 1 || name == "missing_ranks"
+                            ? fmt::format(" ({})", table::with_commas(std::llround(losses.number("count", i))))
+                            : ""));
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
     const double all = summary.number("compute_s") + summary.number("mpi_s");
-    if (all > 0) text += fmt::format("Cost of measuring: about {}.", table::percent(std::max(summary.number("measuring_s") / all, 0.001)));
+    if (all > 0)
+        text += fmt::format("Cost of measuring: about {}.",
+                            table::percent(std::max(summary.number("measuring_s") / all, 0.001)));
     if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
     std::error_code error;
     const format::Path near = proximate(query.run().path, error);
     const std::string path = near.empty() || near.string().starts_with("..") ? query.run().path : near;
     return '\n' + (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0)) + '\n') +
-           fmt::format("More: parscope report {} --table {}\n", printable(table::shell_word(path)), query.run().has_mpi ? "waits" : "functions");
+           fmt::format("More: parscope report {} --table {}\n", printable(table::shell_word(path)),
+                       query.run().has_mpi ? "waits" : "functions");
 }
 
 }  // namespace
@@ -185,10 +223,13 @@ std::string summary_text(const Query& query, Style style) {
     const Status status = query.analysis.overview.status;
     std::string text = headline(query, summary, style) + wall_line(summary);
     const std::string deadlocks = deadlock_lines(query.analysis, style);
-    const bool was_cut_short = status == Status::killed || (status == Status::failed && !query.analysis.standstill().calls.empty());
+    const bool was_cut_short =
+        status == Status::killed || (status == Status::failed && !query.analysis.standstill().calls.empty());
     if ((was_cut_short || !deadlocks.empty()) && !query.rank_times().empty())
-        text += fmt::format("\n{}{}\n{}", deadlocks, style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
-                            standing_lines(query, most_places));
+        text += fmt::format(
+            "\n{}{}\n{}", deadlocks,
+            style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
+            standing_lines(query, most_places));
     text += bars(query, summary, style) + finding_lines(query, style);
     const std::string tops = function_lines(query, style) + site_lines(query, summary, style);
     return text + (tops.empty() ? "" : '\n' + tops) + closing_lines(query, summary, style);

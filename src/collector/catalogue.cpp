@@ -17,7 +17,8 @@ std::string path_through(int pid, const std::string& path) {
     std::error_code error;
     const std::string target = std::filesystem::read_symlink(program, error);
     if (target == path || target == path + " (deleted)") return program;
-    return path.starts_with('/') && !std::filesystem::exists(path, error) ? fmt::format("/proc/{}/root{}", pid, path) : "";
+    return path.starts_with('/') && !std::filesystem::exists(path, error) ? fmt::format("/proc/{}/root{}", pid, path)
+                                                                          : "";
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ uint32_t Catalogue::binary(const format::Binary& described, int pid) {
 
 uint32_t Catalogue::location(uint32_t binary, uint64_t address) {
     if (binary == 0) return 0;
-    const auto [entry, is_new] = locations_.try_emplace(uint64_t{binary} << address_bits | address, locations_.size() + 1);
+    const auto [entry, is_new] =
+        locations_.try_emplace(uint64_t{binary} << address_bits | address, locations_.size() + 1);
     if (is_new) {
         new_.location_binaries.push_back(binary);
         new_.location_addresses.push_back(address);

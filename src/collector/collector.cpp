@@ -1,14 +1,17 @@
 #include "collector/collector.hpp"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "channel/rendezvous.hpp"
+#include "channel/settings.hpp"
 #include "collector/entrance.hpp"
 #include "collector/stack_requests.hpp"
 #include "error/error.hpp"
@@ -42,6 +45,13 @@ void widen_limits() {
     }
 }
 
+// The first perf event on a node stalls its caller for milliseconds. That had better be the collector than a rank.
+void open_idle_perf_event() {
+    perf_event_attr idle{.type = PERF_TYPE_SOFTWARE, .size = sizeof idle, .config = PERF_COUNT_SW_DUMMY};
+    idle.disabled = idle.exclude_kernel = idle.exclude_hv = 1;
+    syscall(SYS_perf_event_open, &idle, getpid(), -1, -1, 0);
+}
+
 // The signals that end a job are its ranks' business: the collector stays to record how they end.
 Descriptor take_signals() {
     sigset_t signals;
@@ -58,7 +68,8 @@ public:
     Collector(const format::Path& log, const std::string& node, Nanoseconds job_started)
         : recorder_(log, node, job_started), requests_(log) {}
 
-    void serve() {
+    void serve(bool warms_perf) {
+        if (warms_perf) recorder_.namer().perform(open_idle_perf_event);
         for (entrance_.admit(recorder_); !is_done();) wait(recorder_.keep_up());
         entrance_.close();
         do {
@@ -87,10 +98,12 @@ private:
             watched.push_back({process.watch(), POLLIN, 0});
             if (process.watch() < 0) longest = std::min(longest, blind_period);
         }
-        poll(watched.data(), watched.size(), static_cast<int>((std::max<Nanoseconds>(longest, 0) + clock::millisecond - 1) / clock::millisecond));
+        poll(watched.data(), watched.size(),
+             static_cast<int>((std::max<Nanoseconds>(longest, 0) + clock::millisecond - 1) / clock::millisecond));
 
         bool must_store = false;
-        for (signalfd_siginfo signal{}; read(*signals_, &signal, sizeof signal) > 0;) must_store |= signal.ssi_signo == SIGTERM;
+        for (signalfd_siginfo signal{}; read(*signals_, &signal, sizeof signal) > 0;)
+            must_store |= signal.ssi_signo == SIGTERM;
         must_store |= notice_ends();
         answer_flushes(must_store);
         requests_.serve(recorder_);
@@ -106,7 +119,8 @@ private:
         auto watch = watches.begin();
         for (Watched& process : recorder_.processes()) {
             const bool is_readable = (watch++)->revents != 0;
-            if (!process.has_ended() && (process.watch() < 0 ? !is_alive(process.pid()) : is_readable)) ended.push_back(&process);
+            if (!process.has_ended() && (process.watch() < 0 ? !is_alive(process.pid()) : is_readable))
+                ended.push_back(&process);
         }
         entrance_.admit(recorder_);
         has_had_guests_ |= !recorder_.processes().empty() || entrance_.is_kept();
@@ -157,7 +171,7 @@ void collect(const std::filesystem::path& run) {
     let_go_of_inheritance();
     widen_limits();
     Collector collector(log, node.data(), file->job.started_ns);
-    collector.serve();
+    collector.serve(file->job.is_around && file->job.rate != 0U && getenv(channel::sampler_variable) == nullptr);
     // Not by way of destructors: the keeper waits, and so may the namer.
     _exit(0);
 }

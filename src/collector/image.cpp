@@ -78,7 +78,8 @@ uint32_t Image::location_of(channel::CodeAddress address) {
 void Image::read_records() {
     std::vector<RecordId> ids = std::exchange(unfinished_, {});
     for (const RecordId end = mapping_->records(); next_record_ < end; next_record_++) ids.push_back(next_record_);
-    std::ranges::stable_partition(ids, [&](RecordId id) { return mapping_->record<RecordKind>(id) != RecordKind::site; });
+    std::ranges::stable_partition(ids,
+                                  [&](RecordId id) { return mapping_->record<RecordKind>(id) != RecordKind::site; });
     for (const RecordId id : ids)
         if (!read_record(id)) unfinished_.push_back(id);
 }
@@ -99,8 +100,8 @@ bool Image::read_record(RecordId id) {
         case RecordKind::site: {
             const auto site = mapping_->record<channel::SiteRecord>(id);
             if (sites_.size() <= id) sites_.resize(id + 1);
-            sites_[id] =
-                catalogue_.site({text_in(site.function), static_cast<format::Role>(site.role), location_of(site.caller)});
+            sites_[id] = catalogue_.site(
+                {text_in(site.function), static_cast<format::Role>(site.role), location_of(site.caller)});
             break;
         }
         case RecordKind::counter: counters_.push_back({id}); break;
@@ -141,8 +142,8 @@ bool Image::drain_log(Lane& lane, Blocks& blocks) {
         const channel::Event& logged = entry.event;
         format::Event event{static_cast<format::EventKind>(logged.kind), site_of(logged.site), time(logged.start),
                             time(logged.end)};
-        event.busy = logged.busy == logged.end - logged.start ? event.end - event.start
-                                                              : clock_.duration(source_, logged.busy);
+        event.busy =
+            logged.busy == logged.end - logged.start ? event.end - event.start : clock_.duration(source_, logged.busy);
         event.calls = logged.count;
         // Parts before its own are those of an event that found no room.
         const size_t own = event.kind == format::EventKind::call ? std::min(logged.count, lane.parts.size()) : 0;
@@ -175,19 +176,22 @@ void Image::add_growth(Cells& cells) {
     read_records();
     for (Counter& counter : counters_) {
         auto& record = mapping_->record<channel::CounterRecord>(counter.record);
-        const Cells::Values values = {load(record.count),
-                                      static_cast<uint64_t>(clock_.duration(source_, load(record.ticks))),
-                                      load(record.sent_bytes), load(record.received_bytes), load(record.received_count)};
+        const Cells::Values values = {
+            load(record.count), static_cast<uint64_t>(clock_.duration(source_, load(record.ticks))),
+            load(record.sent_bytes), load(record.received_bytes), load(record.received_count)};
         if (values == counter.seen) continue;
         if (!counter.cell) {
             // In the run, all a node's durations are in buckets of its ticks.
-            const double ratio = static_cast<double>(clock_.duration(source_, 1U << 30)) / (1U << 30) / clock_.tick_ns();
-            const int shift = record.what == channel::Counted::calls ? static_cast<int>(std::lround(std::log2(ratio))) : 0;
+            const double ratio =
+                static_cast<double>(clock_.duration(source_, 1U << 30)) / (1U << 30) / clock_.tick_ns();
+            const int shift =
+                record.what == channel::Counted::calls ? static_cast<int>(std::lround(std::log2(ratio))) : 0;
             counter.cell = cells.cell({static_cast<format::Counted>(record.what), thread_of(record.thread),
                                        site_of(record.site), record.key + shift});
         }
         for (size_t i = 0; i < values.size(); i++)
-            if (values[i] > counter.seen[i]) cells.add(*counter.cell, i, values[i] - std::exchange(counter.seen[i], values[i]));
+            if (values[i] > counter.seen[i])
+                cells.add(*counter.cell, i, values[i] - std::exchange(counter.seen[i], values[i]));
     }
 }
 
@@ -198,8 +202,9 @@ std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
     for (const Lane& lane : lanes_) {
         std::atomic_thread_fence(std::memory_order_acquire);
         const channel::Now seen = lane.shared->now;
-        const bool polls = seen.polling_since != 0 &&
-                           (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < longest_pause));
+        const bool polls =
+            seen.polling_since != 0 &&
+            (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < longest_pause));
         if (!polls && seen.entered <= channel::Now::untimed) continue;
         format::Now& call = calls.emplace_back(format::Now{.thread = thread_of(seen.thread),
                                                            .site = site_of(seen.site),
@@ -208,8 +213,9 @@ std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
                                                            .awaited_count = seen.awaited_count});
         for (const channel::Awaited& awaited :
              std::span(seen.awaited, std::min(seen.awaited_count, channel::Now::most_awaited)))
-            call.awaited.push_back({static_cast<format::PartKind>(awaited.kind), static_cast<format::Needs>(awaited.needs),
-                                    awaited.peer, awaited.tag, awaited.number, awaited.communicator});
+            call.awaited.push_back({static_cast<format::PartKind>(awaited.kind),
+                                    static_cast<format::Needs>(awaited.needs), awaited.peer, awaited.tag,
+                                    awaited.number, awaited.communicator});
     }
     return calls;
 }

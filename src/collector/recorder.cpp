@@ -40,7 +40,8 @@ void Recorder::welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector
         losses_["processes_without_memory"]++;
         return;
     }
-    auto process = std::ranges::find_if(processes_, [&](const Watched& known) { return known.pid() == pid && !known.has_ended(); });
+    auto process = std::ranges::find_if(processes_,
+                                        [&](const Watched& known) { return known.pid() == pid && !known.has_ended(); });
     if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, catalogue_);
     process->adopt(std::move(mapping), collector_outlives_job);
 }

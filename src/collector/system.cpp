@@ -38,7 +38,9 @@ std::vector<uint64_t> numbers_in(const std::string& text) {
     return numbers;
 }
 
-Nanoseconds from_clock_ticks(uint64_t ticks) { return static_cast<Nanoseconds>(ticks) * (1'000'000'000 / sysconf(_SC_CLK_TCK)); }
+Nanoseconds from_clock_ticks(uint64_t ticks) {
+    return static_cast<Nanoseconds>(ticks) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
+}
 
 // A `stat` file, whose fields proc(5) numbers from 1.
 class Stat {
@@ -164,7 +166,8 @@ std::optional<int> wait_status(int pid, int watch) {
         int32_t status = 0;
     } info;
     static_assert(sizeof info == 64);
-    if (watch >= 0 && ioctl(watch, _IOWR(0xff, 11, info), &info) == 0 && (info.mask & exit_asked) != 0) return info.status;
+    if (watch >= 0 && ioctl(watch, _IOWR(0xff, 11, info), &info) == 0 && (info.mask & exit_asked) != 0)
+        return info.status;
     return std::nullopt;
 }
 

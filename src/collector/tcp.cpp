@@ -33,11 +33,12 @@ void read_family(uint8_t family, TcpBytes& bytes) {
     struct {
         nlmsghdr header;
         inet_diag_req_v2 body;
-    } const request{{.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-                    {.sdiag_family = family,
-                     .sdiag_protocol = IPPROTO_TCP,
-                     .idiag_ext = 1U << (INET_DIAG_INFO - 1),
-                     .idiag_states = established}};
+    } const request{
+        {.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+        {.sdiag_family = family,
+         .sdiag_protocol = IPPROTO_TCP,
+         .idiag_ext = 1U << (INET_DIAG_INFO - 1),
+         .idiag_states = established}};
     const Descriptor kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
     if (!kernel || send(*kernel, &request, sizeof request, 0) < 0) return;
     std::vector<uint64_t> buffer(4096);

@@ -22,8 +22,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
                 edits[i][j] = i + j;
                 continue;
             }
-            edits[i][j] =
-                std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (same(i - 1, j - 1) ? 0 : 1)});
+            edits[i][j] = std::min(
+                {edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (same(i - 1, j - 1) ? 0 : 1)});
             if (i > 1 && j > 1 && same(i - 1, j - 2) && same(i - 2, j - 1))
                 edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
         }

@@ -16,7 +16,9 @@ template <class T>
 concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
 
 template <class T>
-concept Message = requires(T message) { message.fields(); };
+concept Message = requires(T message) {
+    message.fields();
+};
 
 template <class T>
 void write_one(pbf_writer& out, uint32_t tag, const T& value) {

@@ -1,6 +1,7 @@
 parscope_library(launch
   SOURCES command_line.cpp environment.cpp installation.cpp launch.cpp parent.cpp program.cpp run_folder.cpp
   USES parscope_collector ${CMAKE_DL_LIBS})
+target_compile_options(parscope_launch PRIVATE ${for_cold_code})
 target_compile_definitions(parscope_launch PUBLIC PARSCOPE_VERSION="${PROJECT_VERSION}")
 if(TARGET parscope::papi)
   target_sources(parscope_launch PRIVATE counters.cpp)

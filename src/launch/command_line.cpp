@@ -9,7 +9,8 @@ namespace parscope::launch {
 namespace {
 
 // Lists of words, each with a space on both sides. Options are without their dashes.
-constexpr std::string_view launchers = " mpirun mpiexec orterun prterun oshrun srun aprun jsrun ibrun mpirun_rsh mpiexec_mpt ";
+constexpr std::string_view launchers =
+    " mpirun mpiexec orterun prterun oshrun srun aprun jsrun ibrun mpirun_rsh mpiexec_mpt ";
 constexpr std::string_view without_value =
     " oversubscribe allow-run-as-root tag-output timestamp-output report-bindings use-hwthread-cpus quiet q v verbose"
     " display-map nooversubscribe prepend-rank l genvall envall print-all-exitcodes merge-stderr-to-stdout label"
@@ -49,9 +50,10 @@ std::vector<Launched> launched_programs(const Command& command) {
             is_certain &= is_known;
             is_here &= !is_among(name, with_place) && !(i + 1 < command.size() && command[i + 1].starts_with("PATH"));
             may_be_value = !is_known && name == option;
-            if (is_known && name == option && !is_among(name, without_value)) i += is_among(name, with_two_values) ? 2 : 1;
-        } else if (is_certain || (find_program(word, true) && (!may_be_value || word.find('/') != std::string::npos ||
-                                                                i + 1 == command.size()))) {
+            if (is_known && name == option && !is_among(name, without_value))
+                i += is_among(name, with_two_values) ? 2 : 1;
+        } else if (is_certain || (find_program(word, true) &&
+                                  (!may_be_value || word.find('/') != std::string::npos || i + 1 == command.size()))) {
             programs.push_back({word, is_certain, is_here});
             i = std::find(command.begin() + static_cast<ptrdiff_t>(i), command.end(), ":") - command.begin();
         } else {

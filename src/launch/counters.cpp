@@ -42,7 +42,6 @@ private:
     int set_ = PAPI_NULL;
 };
 
-
 std::vector<std::string> names_from(int first) {
     std::vector<std::string> names;
     int code = first;
@@ -73,8 +72,9 @@ void require_counters(const std::vector<std::string>& names) {
         const std::vector<std::string> known = known_counters();
         int code = 0;
         if (std::ranges::count(known, name) != 0 || PAPI(event_name_to_code)(name.c_str(), &code) == PAPI_OK)
-            throw Error(fmt::format("the counter '{}' is not available on this machine ({})", name, PAPI(strerror)(alone)),
-                        "`parscope doctor` lists those that are.");
+            throw Error(
+                fmt::format("the counter '{}' is not available on this machine ({})", name, PAPI(strerror)(alone)),
+                "`parscope doctor` lists those that are.");
         const std::string nearest = nearest_name(name, known);
         throw Error(fmt::format("there is no counter '{}'", name),
                     nearest.empty() ? "`parscope doctor` lists some." : fmt::format("Did you mean '{}'?", nearest));

@@ -114,8 +114,10 @@ void rejoin(const Command& command) {
     } catch (const Error&) {
         // The rank runs unmeasured, and the summary counts it as missing.
     }
-    if (const char* folder = getenv("OMPI_exec_path"); folder != nullptr && command.front().find('/') == std::string::npos)
-        if (const std::optional<Path> found = find_program(Path(folder) / command.front(), false)) become(*found, command);
+    if (const char* folder = getenv("OMPI_exec_path");
+        folder != nullptr && command.front().find('/') == std::string::npos)
+        if (const std::optional<Path> found = find_program(Path(folder) / command.front(), false))
+            become(*found, command);
     become(require_program(command.front(), true), command);
 }
 
@@ -124,7 +126,8 @@ void tell_once(const std::string& message) {
     const bool is_rank = channel::launcher_rank() >= 0;
     const channel::Meeting name = channel::meeting_for(fmt::format("{} {}", getppid(), message).c_str());
     const Descriptor holder(is_rank ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1);
-    if (!holder || bind(*holder, reinterpret_cast<const sockaddr*>(&name.address), name.size) == 0 || errno != EADDRINUSE)
+    if (!holder || bind(*holder, reinterpret_cast<const sockaddr*>(&name.address), name.size) == 0 ||
+        errno != EADDRINUSE)
         fputs(message.c_str(), stderr);
     if (is_rank) poll(nullptr, 0, ranks_apart_ms);
 }

@@ -97,7 +97,8 @@ void become(const format::Path& program, const Command& command) {
     execvp(program.c_str(), arguments.data());
     const int status = errno == ENOENT ? 127 : 126;
     throw Error(system_error("cannot run " + program.string()).what(),
-                status == 127 ? "Its interpreter is missing, or its first line ends in a carriage return." : "", status);
+                status == 127 ? "Its interpreter is missing, or its first line ends in a carriage return." : "",
+                status);
 }
 
 format::JobEnd run_as_child(const format::Path& program, const Command& command) {

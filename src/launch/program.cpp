@@ -40,7 +40,8 @@ std::string similar_program(const Path& name) {
     std::vector<std::string> names;
     for (const Path& folder : name.has_parent_path() ? std::vector{name.parent_path()} : search_path()) {
         std::error_code error;
-        for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error))
+        for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+             entry.increment(error))
             names.push_back(entry->path().filename());
     }
     const std::string nearest = nearest_name(name.filename().string(), names);
@@ -51,7 +52,8 @@ std::string similar_program(const Path& name) {
 bool gains_privileges(const Path& program) {
     struct stat status {};
     struct statvfs system {};
-    if (stat(program.c_str(), &status) != 0 || (statvfs(program.c_str(), &system) == 0 && (system.f_flag & ST_NOSUID) != 0))
+    if (stat(program.c_str(), &status) != 0 ||
+        (statvfs(program.c_str(), &system) == 0 && (system.f_flag & ST_NOSUID) != 0))
         return false;
     return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
            ((status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IXGRP) != 0 && status.st_gid != getgid()) ||
@@ -93,7 +95,8 @@ Path require_program(const std::string& name, bool also_here) {
 
 void require_measurable(const Path& program) {
     if (gains_privileges(program))
-        throw Error(fmt::format("{} is setuid or otherwise privileged, so no library can be preloaded into it", program.string()),
+        throw Error(fmt::format("{} is setuid or otherwise privileged, so no library can be preloaded into it",
+                                program.string()),
                     "Measure a plain copy of it.");
     const Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
     Elf64_Ehdr header{};

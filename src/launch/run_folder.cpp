@@ -26,7 +26,8 @@ bool claim(const Path& folder, const format::Job& job) {
     struct stat status {};
     if (lstat(folder.c_str(), &status) == 0) return belongs_to(folder, job);
     const Path draft = folder.parent_path() / fmt::format(".parscope-{:08x}", std::random_device()());
-    if (mkdir(draft.c_str(), 0777) == 0 && format::write_job(draft, {job}) && rename(draft.c_str(), folder.c_str()) == 0)
+    if (mkdir(draft.c_str(), 0777) == 0 && format::write_job(draft, {job}) &&
+        rename(draft.c_str(), folder.c_str()) == 0)
         return true;
     const int cause = errno;
     std::error_code ignored;

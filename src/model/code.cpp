@@ -13,7 +13,12 @@ uint32_t number(Ids& ids, typename Ids::key_type key, std::vector<Thing>& things
 }  // namespace
 
 Code::Code()
-    : binaries(1), locations{{.places = {Place()}}}, stacks(1), sites{{"(unknown)"}}, functions{{"(unknown)"}}, files(1) {
+    : binaries(1),
+      locations{{.places = {Place()}}},
+      stacks(1),
+      sites{{"(unknown)"}},
+      functions{{"(unknown)"}},
+      files(1) {
     cut_stack = add_function("(cut stack)", 0);
     measuring = add_function("(parscope)", 0);
 }
@@ -30,7 +35,9 @@ StackId Code::add_stack(StackId parent, LocationId location) {
     return number(stack_ids_, uint64_t{parent} << 32 | location, stacks, {parent, location});
 }
 
-SiteId Code::add_site(const format::Site& site) { return number(site_ids_, {site.function, site.location}, sites, site); }
+SiteId Code::add_site(const format::Site& site) {
+    return number(site_ids_, {site.function, site.location}, sites, site);
+}
 
 FunctionId Code::add_function(const std::string& name, uint32_t binary) {
     return number(function_ids_, {binary, name}, functions, {name, binary});

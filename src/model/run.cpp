@@ -33,7 +33,8 @@ std::vector<Path> runs_in(const Path& folder) {
     std::error_code error;
     throw Error(exists(path, error) ? fmt::format("{} is not a parscope run", path.string())
                                     : fmt::format("there is no run '{}'", path.string()),
-                nearest.empty() ? "A run is the folder that `parscope run` makes." : fmt::format("Did you mean '{}'?", nearest));
+                nearest.empty() ? "A run is the folder that `parscope run` makes."
+                                : fmt::format("Did you mean '{}'?", nearest));
 }
 
 // Later Updates build on earlier ones, so reading stops at a damaged one.
@@ -75,7 +76,8 @@ Run load_run(const Path& path, Range range) {
     run.path = path;
     run.job = std::move(file->job);
     run.end = file->end;
-    run.read_at = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - run.job.started_ns;
+    run.read_at =
+        std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - run.job.started_ns;
     for (const Path& log : format::node_logs(path)) read_node(run, log, range);
     run.unnamed_locations = run.code.finish();
     if (!run.segments.empty()) run.range = run.segments.front().range;

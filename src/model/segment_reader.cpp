@@ -36,7 +36,8 @@ void SegmentReader::add_code(const format::Update& update) {
     Code& code = run_.code;
     for (const format::Binary& binary : update.binaries) binaries_.push_back(code.add_binary(binary));
     for (size_t i = 0; i < update.location_binaries.size(); i++)
-        locations_.push_back(code.add_location(item(binaries_, update.location_binaries[i]), item_or_zero(update.location_addresses, i)));
+        locations_.push_back(code.add_location(item(binaries_, update.location_binaries[i]),
+                                               item_or_zero(update.location_addresses, i)));
     for (size_t i = 0; i < update.stack_parents.size(); i++)
         segment_.stacks.push_back(code.add_stack(item(segment_.stacks, update.stack_parents[i]),
                                                  item(locations_, item_or_zero(update.stack_locations, i))));
@@ -50,8 +51,9 @@ void SegmentReader::add_code(const format::Update& update) {
         Location& location = code.locations[item(locations_, names.locations[i])];
         if (i == 0 || names.locations[i] != names.locations[i - 1]) is_new = location.places.empty();
         if (is_new)
-            location.places.push_back({code.add_function(item(strings_, item_or_zero(names.functions, i)), location.binary),
-                                       code.add_file(item(strings_, item_or_zero(names.files, i))), item_or_zero(names.lines, i)});
+            location.places.push_back(
+                {code.add_function(item(strings_, item_or_zero(names.functions, i)), location.binary),
+                 code.add_file(item(strings_, item_or_zero(names.files, i))), item_or_zero(names.lines, i)});
     }
 }
 
@@ -65,7 +67,8 @@ void SegmentReader::add_facts(Tally& tally, const format::ProcessUpdate& update)
     Process& process = *tally.process;
     if (update.process) {
         const format::Process earlier = std::exchange(process.facts, *update.process);
-        if (is_past_range_) std::tie(process.facts.user_ns, process.facts.system_ns) = std::tie(earlier.user_ns, earlier.system_ns);
+        if (is_past_range_)
+            std::tie(process.facts.user_ns, process.facts.system_ns) = std::tie(earlier.user_ns, earlier.system_ns);
     }
     for (const format::Thread& thread : update.threads) {
         format::Thread& facts = process.threads[thread.number].facts;
@@ -81,12 +84,14 @@ void SegmentReader::add_facts(Tally& tally, const format::ProcessUpdate& update)
 
 void SegmentReader::add_counts(Tally& tally, const format::ProcessUpdate& update, Nanoseconds time) {
     Process& process = *tally.process;
-    for (size_t i = 0; i + format::ProcessUpdate::growth_width <= update.growth.size(); i += format::ProcessUpdate::growth_width) {
+    for (size_t i = 0; i + format::ProcessUpdate::growth_width <= update.growth.size();
+         i += format::ProcessUpdate::growth_width) {
         const uint64_t* growth = &update.growth[i];
         if (growth[0] >= process.counters.size()) continue;
         Counter& counter = process.counters[growth[0]];
         const auto duration = static_cast<Nanoseconds>(std::min<uint64_t>(growth[2], never >> 10));
-        const bool is_time = counter.cell.what == format::Counted::calls || counter.cell.what == format::Counted::untimed_polls;
+        const bool is_time =
+            counter.cell.what == format::Counted::calls || counter.cell.what == format::Counted::untimed_polls;
         if (is_time && counts_as_mpi(counter.cell.site)) tally.in_mpi[counter.cell.thread] += duration;
         if (is_past_range_) continue;
         counter.count += growth[1];

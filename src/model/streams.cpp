@@ -16,7 +16,8 @@ bool EventStream::next() {
     event.site = segment_.site(event.site);
     event.start = segment_.time(event.start);
     event.end = std::max(event.start, segment_.time(event.end));
-    event.busy = is_all_busy ? event.end - event.start : std::clamp<Nanoseconds>(event.busy, 0, event.end - event.start);
+    event.busy =
+        is_all_busy ? event.end - event.start : std::clamp<Nanoseconds>(event.busy, 0, event.end - event.start);
     for (format::Part& part : parts) part.posted = part.posted == own_start ? event.start : segment_.time(part.posted);
     return true;
 }

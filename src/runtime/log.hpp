@@ -1,5 +1,5 @@
-// A thread's event log. Every call is accounted for in it: by an event of its own, or in a streak of failed polls, or
-// among those that were skipped before the next event.
+// A thread's event log. Every call but a reading of MPI's clock is accounted for in it: by an event of its own, or in a
+// streak of failed polls, or among those that were skipped before the next event.
 #pragma once
 
 #include "runtime/shared.hpp"
@@ -58,8 +58,8 @@ private:
                                       uint64_t calls) {
         if (incomplete_ || !has_room()) [[unlikely]]
             return drop();
-        writer_.next().event = {false, kind, thread_, site, start, end, busy,
-                                kind == channel::EventKind::call ? parts_ : calls};
+        writer_.next().event = {false, kind, thread_, site,
+                                start, end,  busy,    kind == channel::EventKind::call ? parts_ : calls};
         writer_.publish();
         thinning_.spend(1 + parts_);
         parts_ = 0;

@@ -28,7 +28,7 @@ Mappings read_mappings(pid_t tid);
 class StackCopy {
 public:
     StackCopy() = default;
-    StackCopy(pid_t tid, uint64_t stack_pointer, const Mappings& mappings);
+    StackCopy(pid_t tid, uint64_t top, const Mappings& mappings);
 
     // Beyond the copy it reads the running thread, whose outer frames seldom change.
     std::optional<uint64_t> word_at(uint64_t address) const;

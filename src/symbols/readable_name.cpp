@@ -12,8 +12,6 @@
 namespace parscope::symbols {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // The words that compilers append, each after a dot, to the name of a function that they copy or split.
 constexpr std::array<std::string_view, 14> clone_words{
     "constprop", "isra", "part",   "cold",        "lto_priv", "localalias",   "clone",
@@ -23,23 +21,25 @@ std::string_view word_after(std::string_view symbol, size_t dot) {
     return symbol.substr(dot + 1, symbol.find('.', dot + 1) - dot - 1);
 }
 
-bool is_number(std::string_view word) { return !word.empty() && word.find_first_not_of("0123456789") == npos; }
+bool is_number(std::string_view word) {
+    return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
+}
 
 size_t suffix_start(std::string_view symbol, bool fortran) {
     if (symbol.starts_with("_Z")) return symbol.find('.');
     // Other dots belong to the name, as in a Fortran submodule's. gfortran numbers contained procedures.
-    for (size_t dot = symbol.find('.', 1); dot != npos; dot = symbol.find('.', dot + 1)) {
+    for (size_t dot = symbol.find('.', 1); dot != std::string_view::npos; dot = symbol.find('.', dot + 1)) {
         const std::string_view word = word_after(symbol, dot);
         if (std::ranges::find(clone_words, word) != clone_words.end() || (fortran && is_number(word))) return dot;
     }
-    return npos;
+    return std::string_view::npos;
 }
 
 std::string openmp_mark(std::string_view suffix) {
     const size_t dot = std::min(suffix.find("._omp_fn"), suffix.find(".omp_outlined"));
-    if (dot == npos) return {};
+    if (dot == std::string_view::npos) return {};
     const size_t next = suffix.find('.', dot + 1);
-    const std::string_view number = next == npos ? "" : word_after(suffix, next);
+    const std::string_view number = next == std::string_view::npos ? "" : word_after(suffix, next);
     return is_number(number) ? fmt::format(" (OpenMP #{})", number) : " (OpenMP)";
 }
 

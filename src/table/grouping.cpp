@@ -27,9 +27,11 @@ void combine(Value& into, Value value, Combine how) {
 
 Grouping::Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, std::string spread)
     : by_(by), ranks_(std::move(ranks)) {
-    const bool has_worlds = std::ranges::any_of(ranks_, [](const Where& where) { return where.world.value_or(0) != 0; });
+    const bool has_worlds =
+        std::ranges::any_of(ranks_, [](const Where& where) { return where.world.value_or(0) != 0; });
     if (by == By::node) table_.columns = {{"node"}};
-    if (by >= By::rank) table_.columns = {{.name = "world", .unit = Unit::id, .is_shown = has_worlds}, {"rank", Unit::id}};
+    if (by >= By::rank)
+        table_.columns = {{.name = "world", .unit = Unit::id, .is_shown = has_worlds}, {"rank", Unit::id}};
     if (by == By::thread) table_.columns.push_back({"thread", Unit::id});
     place_width_ = table_.columns.size();
     table_.columns.insert(table_.columns.end(), columns.begin(), columns.end());
@@ -53,7 +55,8 @@ void Grouping::add(const Where& where, Row row) {
     if (group.row.empty()) {
         group.row = std::move(row);
     } else {
-        for (size_t i = place_width_; i < row.size(); i++) combine(group.row[i], std::move(row[i]), table_.columns[i].combine);
+        for (size_t i = place_width_; i < row.size(); i++)
+            combine(group.row[i], std::move(row[i]), table_.columns[i].combine);
     }
 }
 
@@ -63,7 +66,8 @@ void Grouping::add_spread(Group& group, const std::vector<RankKey>& ranks) const
         group.row.resize(group.row.size() + 4);
         return;
     }
-    const auto [least, greatest] = std::ranges::minmax_element(group.by_rank, {}, [](const auto& entry) { return entry.second; });
+    const auto [least, greatest] =
+        std::ranges::minmax_element(group.by_rank, {}, [](const auto& entry) { return entry.second; });
     const size_t count = std::max(ranks.size(), group.by_rank.size());
     const double mean = number_in(group.row[*spread_]) / static_cast<double>(count);
     group.row.insert(group.row.end(), {group.by_rank.size() < count ? 0.0 : least->second, mean, greatest->second,
@@ -72,7 +76,8 @@ void Grouping::add_spread(Group& group, const std::vector<RankKey>& ranks) const
 
 Table Grouping::finish(std::vector<Order> order) {
     std::map<Row, std::vector<RankKey>> ranks_at;
-    for (const Where& where : ranks_) ranks_at[place_of(where)].emplace_back(where.world.value_or(0), where.rank.value_or(-1));
+    for (const Where& where : ranks_)
+        ranks_at[place_of(where)].emplace_back(where.world.value_or(0), where.rank.value_or(-1));
     for (auto& [key, group] : groups_) {
         if (spread_) add_spread(group, ranks_at[Row(key.begin(), key.begin() + static_cast<ptrdiff_t>(place_width_))]);
         table_.rows.push_back(std::move(group.row));

@@ -24,6 +24,7 @@ struct Column {
     Combine combine = Combine::key;
     std::string estimated_if;  // a flag column, true in rows where this one is an estimate
     bool is_shown = true;      // in text, unless it is asked for
+    std::string note;          // for people, wherever the column is shown
 };
 
 struct Order {
@@ -36,7 +37,8 @@ struct Table {
     std::vector<Row> rows;
     std::vector<Order> order;
 
-    // A tree has `id`, `parent` and `depth`. Its top rows are those with most of this column, and text indents the other.
+    // A tree has `id`, `parent` and `depth`. Its top rows are those with most of this column, and text indents the
+    // other.
     std::string weight;
     std::string indented;
 

@@ -20,21 +20,23 @@ std::string cell_text(const Value& value, Unit unit, int decimals) {
     if (is_null(value)) return "-";
     if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "yes" : "no";
     if (const auto* text = std::get_if<std::string>(&value)) return printable(*text);
-    if (const auto* whole = std::get_if<int64_t>(&value)) return unit == Unit::id ? std::to_string(*whole) : with_commas(*whole);
+    if (const auto* whole = std::get_if<int64_t>(&value))
+        return unit == Unit::id ? std::to_string(*whole) : with_commas(*whole);
     const double number = number_in(value);
     if (unit == Unit::share) return fmt::format("{:.1f}%", 100 * number);
     if (unit == Unit::seconds) return fmt::format("{:.{}f}", number, decimals);
-    return number >= 1000 && number < 1e18 ? with_commas(static_cast<int64_t>(number + 0.5)) : fmt::format("{:.4g}", number);
+    return number >= 1000 && number < 1e18 ? with_commas(static_cast<int64_t>(number + 0.5))
+                                           : fmt::format("{:.4g}", number);
 }
 
-// Enough for the table's usual time to have two digits.
+// Enough for all but the shortest times to show.
 int decimals_for(const Table& table) {
     std::vector<double> times;
     for (const Row& row : table.rows)
         for (size_t i = 0; i < row.size(); i++)
             if (table.columns[i].unit == Unit::seconds && number_in(row[i]) > 0) times.push_back(number_in(row[i]));
     std::ranges::sort(times);
-    return !times.empty() && times[times.size() / 4] < 1e-3 ? 6 : 3;
+    return !times.empty() && times[times.size() / 10] < 1e-3 ? 6 : 3;
 }
 
 Shown show(const Table& table, size_t position, int decimals, bool is_whole, bool& has_estimates) {
@@ -43,9 +45,12 @@ Shown show(const Table& table, size_t position, int decimals, bool is_whole, boo
     for (const Row& row : table.rows) {
         std::string cell = cell_text(row[position], column.unit, decimals);
         if (!is_whole && column.name == "file") cell.erase(0, cell.rfind('/') + 1);
-        if (!is_whole && table.rows.size() > 1 && shown.is_text && column.combine == Combine::key) cell = shortened(cell, widest_text);
-        if (column.name == table.indented) cell.insert(0, static_cast<size_t>(number_in(row[table.position("depth")])), ' ');
-        if (!column.estimated_if.empty() && !is_null(row[position]) && number_in(row[table.position(column.estimated_if)]) != 0) {
+        if (!is_whole && table.rows.size() > 1 && shown.is_text && column.combine == Combine::key)
+            cell = shortened(cell, widest_text);
+        if (column.name == table.indented)
+            cell.insert(0, static_cast<size_t>(number_in(row[table.position("depth")])), ' ');
+        if (!column.estimated_if.empty() && !is_null(row[position]) &&
+            number_in(row[table.position(column.estimated_if)]) != 0) {
             cell.insert(0, "~");
             has_estimates = true;
         }
@@ -88,12 +93,14 @@ std::string as_text(const Table& table, const Selection& selection, Style style)
     std::vector<Shown> columns;
     size_t width = 0;
     bool has_prose = false;
+    std::string notes = table.note.empty() ? "" : printable(table.note) + ' ';
     for (const size_t position : select_columns(table, selection)) {
         const bool is_empty = !table.rows.empty() &&
                               std::ranges::all_of(table.rows, [&](const Row& row) { return is_null(row[position]); });
         if (!is_chosen && (is_empty || !table.columns[position].is_shown)) continue;
         const Shown& shown = columns.emplace_back(show(table, position, decimals, is_chosen, has_estimates));
         width += shown.width + 2;
+        if (!table.columns[position].note.empty()) notes += table.columns[position].note + ' ';
         has_prose |= shown.is_text && table.columns[position].combine == Combine::latest && shown.width > widest_text;
     }
 
@@ -101,11 +108,14 @@ std::string as_text(const Table& table, const Selection& selection, Style style)
     if (!is_chosen && (has_prose || (table.rows.size() == 1 && width > widest_line))) {
         text = as_records(columns, table.rows.size(), style);
     } else {
-        text = style(Style::bold, line_of(columns, [](const Shown& column) -> auto& { return column.heading; })) + '\n';
+        text = style(Style::bold, line_of(
+                                      columns, [](const Shown& column) -> auto& { return column.heading; })) +
+               '\n';
         for (size_t row = 0; row < table.rows.size(); row++)
-            text += line_of(columns, [&](const Shown& column) -> auto& { return column.cells[row]; }) + '\n';
+            text += line_of(
+                        columns, [&](const Shown& column) -> auto& { return column.cells[row]; }) +
+                    '\n';
     }
-    std::string notes = table.note.empty() ? "" : printable(table.note) + ' ';
     if (has_estimates) notes += "~ marks an estimate. ";
     if (table.rows_left_out != 0)
         notes += fmt::format("{} more; --top 0 shows all. ", counted(static_cast<int64_t>(table.rows_left_out), "row"));

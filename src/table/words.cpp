@@ -44,7 +44,8 @@ std::string printable(std::string_view text) {
     while (!text.empty()) {
         const size_t size = character_size(text);
         const auto first = static_cast<uint8_t>(text[0]);
-        const bool is_control = first < 0x20 || first == 0x7f || (size == 2 && first == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
+        const bool is_control =
+            first < 0x20 || first == 0x7f || (size == 2 && first == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
         const bool is_plain = size != 0 && !is_control;
         shown += is_plain ? std::string(text.substr(0, size)) : first == '\n' ? "\\n" : fmt::format("\\x{:02x}", first);
         text.remove_prefix(is_plain ? size : 1);
@@ -138,7 +139,8 @@ Style Style::of(int descriptor) {
 }
 
 std::string Style::operator()(Code code, std::string_view text) const {
-    return has_colour && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(code), text) : std::string(text);
+    return has_colour && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(code), text)
+                                       : std::string(text);
 }
 
 }  // namespace parscope::table

@@ -24,12 +24,12 @@ std::string shell_word(const std::string& word);
 // Breaks lines at spaces. Each but the first begins with `indent` spaces.
 std::string wrapped(std::string_view text, size_t indent, size_t width = 100);
 
-std::string with_commas(int64_t number);       // 1,234,567
-std::string duration_words(double seconds);    // 3.60 s, 14 µs
-std::string size_words(double bytes);          // 12.5 MB
-std::string percent(double share);             // 38%, 0.4%
+std::string with_commas(int64_t number);                     // 1,234,567
+std::string duration_words(double seconds);                  // 3.60 s, 14 µs
+std::string size_words(double bytes);                        // 12.5 MB
+std::string percent(double share);                           // 38%, 0.4%
 std::string counted(int64_t count, std::string_view thing);  // 1 rank, 2 ranks
-std::string ranges(std::vector<int> numbers);  // 0-3, 7
+std::string ranges(std::vector<int> numbers);                // 0-3, 7
 
 struct Style {
     bool has_colour = false;

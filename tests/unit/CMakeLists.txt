@@ -1,3 +1,7 @@
+add_subdirectory(analysis)
+add_subdirectory(format)
+add_subdirectory(launch)
 add_subdirectory(sampler)
 add_subdirectory(symbols)
+add_subdirectory(table)
 add_subdirectory(unwind)

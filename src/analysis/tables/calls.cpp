@@ -35,10 +35,10 @@ Table calls(const Query& query, bool by_site) {
     const model::Code& code = query.run().code;
     std::vector<Column> columns = {{"function"}};
     if (by_site) columns.insert(columns.end(), {{"caller"}, {"file"}, id_column("line"), hidden({"address"})});
-    columns.insert(columns.end(), {count_column("calls"), time_column("time_s", "estimated"),
-                                   time_column("wait_s", "wait_estimated"), time_column("transfer_s", "wait_estimated"),
-                                   bytes_column("sent_bytes"), bytes_column("received_bytes"), flag_column("estimated"),
-                                   flag_column("wait_estimated")});
+    columns.insert(columns.end(),
+                   {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
+                    time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
+                    bytes_column("received_bytes"), flag_column("estimated"), flag_column("wait_estimated")});
     table::Grouping grouping = query.grouping(columns, "time_s");
     const Waiting& waiting = query.analysis.waiting();
     bool has_lines = false;
@@ -50,16 +50,19 @@ Table calls(const Query& query, bool by_site) {
             Row row = {site.function};
             // Where there is a line, the compiler's copies of it are one site.
             if (by_site)
-                row.insert(row.end(), {code.name_of(caller.function), text_or_null(code.files[caller.file]), line_or_null(caller.line),
-                                       caller.line != 0 || site.location == 0
-                                           ? Value() : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
+                row.insert(
+                    row.end(),
+                    {code.name_of(caller.function), text_or_null(code.files[caller.file]), line_or_null(caller.line),
+                     caller.line != 0 || site.location == 0
+                         ? Value()
+                         : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
             has_lines |= caller.line != 0;
             const auto split = waiting.sites.find(key);
             const bool is_split = split != waiting.sites.end();
             const double wait = is_split ? split->second.wait / 1e9 : 0;
             row.insert(row.end(), {integer(total.calls), seconds(total.time), is_split ? wait : Value(),
-                                   is_split ? std::max(seconds(total.time) - wait, 0.0) : Value(), integer(total.sent_bytes),
-                                   integer(total.received_bytes), total.has_untimed_polls,
+                                   is_split ? std::max(seconds(total.time) - wait, 0.0) : Value(),
+                                   integer(total.sent_bytes), integer(total.received_bytes), total.has_untimed_polls,
                                    is_split && split->second.is_estimated});
             grouping.add(query.where(*process, key.thread), std::move(row));
         }
@@ -76,8 +79,12 @@ Table mpi(const Query& query) { return calls(query, false); }
 Table sites(const Query& query) { return calls(query, true); }
 
 Table sizes(const Query& query) {
-    table::Grouping grouping = query.grouping({{"function"}, {"up_to_bytes", Unit::bytes}, count_column("calls"),
-                                               time_column("time_s"), bytes_column("sent_bytes"), bytes_column("received_bytes")},
+    table::Grouping grouping = query.grouping({{"function"},
+                                               {"up_to_bytes", Unit::bytes},
+                                               count_column("calls"),
+                                               time_column("time_s"),
+                                               bytes_column("sent_bytes"),
+                                               bytes_column("received_bytes")},
                                               "time_s");
     for (const Process* process : query.processes()) {
         for (const model::Counter& counter : process->counters) {

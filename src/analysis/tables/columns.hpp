@@ -33,7 +33,9 @@ inline Column hidden(Column column) {
 
 inline Column flag_column(std::string name) { return hidden({std::move(name), Unit::flag, Combine::greatest}); }
 
-inline Column world_column(const Run& run) { return {.name = "world", .unit = Unit::id, .is_shown = run.worlds.size() > 1}; }
+inline Column world_column(const Run& run) {
+    return {.name = "world", .unit = Unit::id, .is_shown = run.worlds.size() > 1};
+}
 
 template <class Integer>
 Value integer_or_null(const std::optional<Integer>& number) {
@@ -47,6 +49,8 @@ Value seconds_or_null(const std::optional<Time>& time) {
 
 inline Value line_or_null(uint32_t line) { return line == 0 ? Value() : integer(line); }
 
-inline Value caller_name(const Run& run, model::SiteId site) { return run.code.name_of(run.code.caller_of(site).function); }
+inline Value caller_name(const Run& run, model::SiteId site) {
+    return run.code.name_of(run.code.caller_of(site).function);
+}
 
 }  // namespace parscope::analysis::tables

@@ -32,7 +32,8 @@ constexpr Derived derived_figures[] = {
 
 Table counters(const Query& query) {
     const std::vector<std::string>& names = query.run().job.counters;
-    table::Grouping grouping = query.grouping({{"name"}, count_column("value"), {"over", Unit::seconds, Combine::greatest}});
+    table::Grouping grouping =
+        query.grouping({{"name"}, count_column("value"), {"over", Unit::seconds, Combine::greatest}});
     for (const Process* process : query.processes()) {
         // A counter that was started and never counted is 0.
         for (const std::string& name : names)
@@ -47,14 +48,16 @@ Table counters(const Query& query) {
     const auto name = static_cast<ptrdiff_t>(result.position("name"));
     std::map<Row, std::map<std::string, std::pair<double, double>>> places;
     for (Row& row : result.rows) {
-        places[{row.begin(), row.begin() + name}][table::text_in(row[name])] = {number_in(row[name + 1]), number_in(row.back())};
+        places[{row.begin(), row.begin() + name}][table::text_in(row[name])] = {number_in(row[name + 1]),
+                                                                                number_in(row.back())};
         row.back() = false;
     }
     result.columns[name + 1].unit = Unit::number;
     result.columns.back() = flag_column("derived");
     for (const auto& [place, counted] : places) {
         for (const Derived& figure : derived_figures) {
-            if (!counted.contains(figure.counter) || (figure.over != nullptr && !counted.contains(figure.over))) continue;
+            if (!counted.contains(figure.counter) || (figure.over != nullptr && !counted.contains(figure.over)))
+                continue;
             const auto [value, time] = counted.at(figure.counter);
             const double over = figure.over != nullptr ? counted.at(figure.over).first : time;
             Row& row = result.rows.emplace_back(place);

@@ -36,12 +36,16 @@ Table by_place(const Query& query, bool by_line) {
     const Profile& profile = query.analysis.profile();
     SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"});
     result.for_each_thread([&](const table::Where& where, const auto& paths) {
-        const auto key_of = [&](const PathStep& step) { return by_line ? step.place : model::Place{step.place.function}; };
+        const auto key_of = [&](const PathStep& step) {
+            return by_line ? step.place : model::Place{step.place.function};
+        };
         for (const auto& [key, row] : tally(profile, paths, key_of)) {
             const model::Function& function = code.functions[key.function];
             const model::Place& place = by_line ? key : profile.definitions[key.function];
-            result.add(where, {function.name, text_or_null(code.module_name(function.binary)), text_or_null(code.files[place.file]),
-                        line_or_null(place.line)}, {row.self, row.total}, row.self_samples);
+            result.add(where,
+                       {function.name, text_or_null(code.module_name(function.binary)),
+                        text_or_null(code.files[place.file]), line_or_null(place.line)},
+                       {row.self, row.total}, row.self_samples);
         }
     });
     return result.finish();
@@ -55,8 +59,11 @@ Table lines(const Query& query) { return by_place(query, true); }
 Table callgraph(const Query& query) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
-    SampledTable result(query, {{"caller"}, {"callee"}, hidden({"caller_module"}), hidden({"callee_module"})}, {"total", "self"});
-    const auto module_of = [&](model::FunctionId id) { return text_or_null(code.module_name(code.functions[id].binary)); };
+    SampledTable result(query, {{"caller"}, {"callee"}, hidden({"caller_module"}), hidden({"callee_module"})},
+                        {"total", "self"});
+    const auto module_of = [&](model::FunctionId id) {
+        return text_or_null(code.module_name(code.functions[id].binary));
+    };
     result.for_each_thread([&](const table::Where& where, const auto& paths) {
         const auto key_of = [&](const PathStep& step) {
             return std::tuple(step.parent != 0, profile.paths[step.parent].place.function, step.place.function);

@@ -16,34 +16,72 @@ struct Explanation {
 // Most important first.
 constexpr Explanation explanations[] = {
     {"nothing", "all processes", "No process reached a collector.", "Run `parscope doctor` where the job runs."},
-    {"unknown_mpi", "MPI calls under an unknown MPI", "The library has none of the ABIs that parscope knows, so these processes' MPI calls were passed through.", "Use Open MPI, an MPICH derivative, or the MPI 5 standard ABI."},
-    {"unseen_mpi", "MPI calls, if there were any", "These processes were started by a launcher, and none was seen to start MPI.", "If the program uses MPI, link that as a shared library."},
-    {"missing_ranks", "ranks", "They did not reach a collector: parscope or the run folder is not on their node, the launcher dropped the environment, or they have not started yet.", "Install parscope and put the run on a shared file system, and start it inside the launcher: srun parscope run ./app."},
-    {"damaged_files", "the ends of damaged files", "A node's file is damaged, and was read up to that point.", "Copy the run again."},
+    {"unknown_mpi", "MPI calls under an unknown MPI",
+     "The library has none of the ABIs that parscope knows, so these processes' MPI calls were passed through.",
+     "Use Open MPI, an MPICH derivative, or the MPI 5 standard ABI."},
+    {"unseen_mpi", "MPI calls, if there were any",
+     "These processes were started by a launcher, and none was seen to start MPI.",
+     "If the program uses MPI, link that as a shared library."},
+    {"missing_ranks", "ranks",
+     "They did not reach a collector: parscope or the run folder is not on their node, the launcher dropped the "
+     "environment, or they have not started yet.",
+     "Install parscope and put the run on a shared file system, and start it inside the launcher: srun parscope run "
+     "./app."},
+    {"damaged_files", "the ends of damaged files", "A node's file is damaged, and was read up to that point.",
+     "Copy the run again."},
     {"damaged_blocks", "damaged blocks of events or samples", "Their checksums are wrong.", "Copy the run again."},
-    {"silent_nodes", "the ends of nodes' records", "Their collectors stopped before their processes did: they were killed, or could not write.", "Check the space and quota of the run's file system."},
-    {"left_running", "processes after the command's end", "They were still running when the command returned.", "Have the script `wait` for them."},
-    {"processes_without_memory", "processes", "They could not make shared memory: a limit on file size or address space is too low.", "Raise `ulimit -f` and `ulimit -v`."},
-    {"not_stored", "events and samples", "The run could not be written for a time.", "Check the space and quota of the run's file system."},
-    {"counters_full", "calls at further sites", "A process had no room for more counters.", "Raise `ulimit -f` and `ulimit -v`, if they are set."},
-    {"no_memory", "some measurements", "A process had no memory for them.", "Raise `ulimit -f` and `ulimit -v`, or leave more memory free."},
-    {"no_mpi", "calls of MPI functions that do not exist", "The program called them with no library that has them, and got an error.", "None is needed if it was only probing for them."},
-    {"events_dropped", "events", "The collector did not keep up. The counts and times of calls are still exact.", "Leave it a core, or use --trace, which waits for it."},
-    {"trace_stall_ns", "nanoseconds that threads stood still", "With --trace, they waited for the collector.", "Leave it a core, or drop --trace."},
-    {"unnumbered_messages", "the partners of some messages", "A process used more pairs of peer and tag than are numbered.", "Free communicators that are no longer used."},
-    {"freed_receives", "receives", "Their requests were freed while active, so nothing told their sender or size.", "Complete them with MPI_Wait."},
-    {"exchanges_without_status", "the received sizes of MPI_Isendrecv calls", "This MPI gives no status for them, so each counts as filling its buffer.", "Use MPI_Irecv and MPI_Isend."},
-    {"unmatched_messages", "the waiting for some messages", "The other side is not in the run: it was not measured, or never came.", "Measure all ranks."},
-    {"unmatched_collectives", "the waiting in some collective calls", "Not all their members are in the run.", "Measure all ranks."},
-    {"messages_before_sent", "the order of some messages", "They seem to arrive before they were sent, even on aligned clocks.", "See the table `clocks`."},
-    {"unsplit_calls", "waiting against transfer in some calls", "They are file calls, or one-sided synchronisation other than fences, or no such call was logged together with its partner.", "For the last kind, raise --budget or use --trace."},
-    {"counters_not_started", "counters of some threads", "PAPI refused them on those nodes.", "Run `parscope doctor` there."},
-    {"threads_not_sampled", "samples of some threads", "No timer could be set for them, or the program took its signal.", "See the table `threads`."},
+    {"silent_nodes", "the ends of nodes' records",
+     "Their collectors stopped before their processes did: they were killed, or could not write.",
+     "Check the space and quota of the run's file system."},
+    {"left_running", "processes after the command's end", "They were still running when the command returned.",
+     "Have the script `wait` for them."},
+    {"processes_without_memory", "processes",
+     "They could not make shared memory: a limit on file size or address space is too low.",
+     "Raise `ulimit -f` and `ulimit -v`."},
+    {"not_stored", "events and samples", "The run could not be written for a time.",
+     "Check the space and quota of the run's file system."},
+    {"counters_full", "calls at further sites", "A process had no room for more counters.",
+     "Raise `ulimit -f` and `ulimit -v`, if they are set."},
+    {"no_memory", "some measurements", "A process had no memory for them.",
+     "Raise `ulimit -f` and `ulimit -v`, or leave more memory free."},
+    {"no_mpi", "calls of MPI functions that do not exist",
+     "The program called them with no library that has them, and got an error.",
+     "None is needed if it was only probing for them."},
+    {"events_dropped", "events", "The collector did not keep up. The counts and times of calls are still exact.",
+     "Leave it a core, or use --trace, which waits for it."},
+    {"trace_stall_ns", "nanoseconds that threads stood still", "With --trace, they waited for the collector.",
+     "Leave it a core, or drop --trace."},
+    {"unnumbered_messages", "the partners of some messages",
+     "A process used more pairs of peer and tag than are numbered.", "Free communicators that are no longer used."},
+    {"freed_receives", "receives", "Their requests were freed while active, so nothing told their sender or size.",
+     "Complete them with MPI_Wait."},
+    {"exchanges_without_status", "the received sizes of MPI_Isendrecv calls",
+     "This MPI gives no status for them, so each counts as filling its buffer.", "Use MPI_Irecv and MPI_Isend."},
+    {"unmatched_messages", "the waiting for some messages",
+     "The other side is not in the run: it was not measured, or never came.", "Measure all ranks."},
+    {"unmatched_collectives", "the waiting in some collective calls", "Not all their members are in the run.",
+     "Measure all ranks."},
+    {"messages_before_sent", "the order of some messages",
+     "They seem to arrive before they were sent, even on aligned clocks.", "See the table `clocks`."},
+    {"unsplit_calls", "waiting against transfer in some calls",
+     "They are file calls, or one-sided synchronisation other than fences, or no such call was logged together with "
+     "its partner.",
+     "For the last kind, raise --budget or use --trace."},
+    {"counters_not_started", "counters of some threads",
+     "The kernel refused them on those nodes, or they do not fit together.", "Run `parscope doctor` there."},
+    {"threads_not_sampled", "samples of some threads",
+     "No timer could be set for them, or for a time they blocked its signal or had too small a signal stack.",
+     "See the table `threads`."},
     {"samples_dropped", "samples", "The collector did not keep up.", "Lower --rate."},
-    {"cut_stacks", "the outer callers of some samples", "Their stacks were too deep, or passed through code without unwind tables.", "They are under `(cut stack)`."},
-    {"unreadable_binaries", "the names in some binaries", "They were deleted or rebuilt before the collector opened them.", "Leave binaries in place while the job starts."},
-    {"unnamed_locations", "the names of some addresses", "The collector ended before it had looked them up.", "Start parscope around the launcher, where it can wait for that."},
-    {"source_lines", "source lines", "These binaries that call MPI, or that hold most samples, have no debug information.", "Compile with -g, which does not slow the program."},
+    {"cut_stacks", "the outer callers of some samples",
+     "Their stacks were too deep, or passed through code without unwind tables.", "They are under `(cut stack)`."},
+    {"unreadable_binaries", "the names in some binaries",
+     "They were deleted or rebuilt before the collector opened them.", "Leave binaries in place while the job starts."},
+    {"unnamed_locations", "the names of some addresses", "The collector ended before it had looked them up.",
+     "Start parscope around the launcher, where it can wait for that."},
+    {"source_lines", "source lines",
+     "These binaries that call MPI, or that hold most samples, have no debug information.",
+     "Compile with -g, which does not slow the program."},
 };
 
 using Counts = std::map<std::string, uint64_t, std::less<>>;
@@ -57,7 +95,8 @@ void count_processes(const Query& query, Counts& counts) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
         for (const format::Loss& loss : process.facts.losses) counts[loss.name] += loss.count;
         if (is_over && process.facts.ended_ns == model::never && process.rank) unended[process.segment]++;
-        if (is_over && !run.has_mpi && !overview.mpi_is_unmeasured && process.is_rank && process.facts.launcher_rank && process.now.empty())
+        if (is_over && !run.has_mpi && !overview.mpi_is_unmeasured && process.is_rank && process.facts.launcher_rank &&
+            process.now.empty())
             counts["unseen_mpi"]++;
     }
     for (const model::Segment& segment : run.segments)
@@ -88,7 +127,8 @@ void count_samples(const Query& query, Counts& counts) {
     std::set<uint32_t> without_lines;
     for (const format::Site& site : code.sites) without_lines.insert(code.locations[site.location].binary);
     if (!query.run().has_mpi && !weights.empty())
-        without_lines.insert(std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first);
+        without_lines.insert(
+            std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first);
     for (const model::Location& location : code.locations)
         if (location.places.front().line != 0) without_lines.erase(location.binary);
     without_lines.erase(0);
@@ -102,14 +142,16 @@ Table losses(const Query& query) {
     count_processes(query, counts);
     count_samples(query, counts);
     for (const auto& [name, count] : query.analysis.waiting().losses) counts[name] += count;
-    Table result{.columns = {{"what"}, count_column("count"), prose_column("why"), prose_column("remedy"), hidden({"name"})}};
+    Table result{
+        .columns = {{"what"}, count_column("count"), prose_column("why"), prose_column("remedy"), hidden({"name"})}};
     for (const Explanation& known : explanations) {
         const auto counted = counts.extract(std::string(known.name));
         if (counted && counted.mapped() != 0)
             result.rows.push_back({known.what, integer(counted.mapped()), known.why, known.remedy, counted.key()});
     }
     for (const auto& [name, count] : counts)
-        result.rows.push_back({name, integer(count), "A later parscope recorded this.", "Read the run with that one.", name});
+        result.rows.push_back(
+            {name, integer(count), "A later parscope recorded this.", "Read the run with that one.", name});
     if (result.rows.empty()) result.note = "Nothing was lost.";
     return result;
 }

@@ -4,8 +4,17 @@ namespace parscope::analysis::tables {
 
 Table now(const Query& query) {
     const Run& run = query.run();
-    Table result{.columns = {world_column(run), id_column("rank"), id_column("thread"), {"function"}, id_column("peer"),
-                             id_column("tag"), time_column("for_s"), {"waits_for"}, {"caller"}, {"file"}, id_column("line"),
+    Table result{.columns = {world_column(run),
+                             id_column("rank"),
+                             id_column("thread"),
+                             {"function"},
+                             id_column("peer"),
+                             id_column("tag"),
+                             time_column("for_s"),
+                             {"waits_for"},
+                             {"caller"},
+                             {"file"},
+                             id_column("line"),
                              flag_column("polling")},
                  .order = {{"world"}, {"rank"}, {"thread"}}};
     const auto add = [&](const PendingCall& call) {
@@ -20,7 +29,8 @@ Table now(const Query& query) {
                                run.code.sites[call.now->site].function, has_peer ? integer(awaited->peer) : Value(),
                                is_message && awaited->tag >= 0 ? integer(awaited->tag) : Value(), seconds(call.age),
                                text_or_null(table::ranges(call.waits_for)), run.code.name_of(caller.function),
-                               text_or_null(run.code.files[caller.file]), line_or_null(caller.line), call.now->is_polling});
+                               text_or_null(run.code.files[caller.file]), line_or_null(caller.line),
+                               call.now->is_polling});
     };
     for (const PendingCall& call : query.analysis.standstill().calls) add(call);
     // A process that is still in MPI_Init has no rank yet but the launcher's.

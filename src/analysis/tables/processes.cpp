@@ -6,9 +6,19 @@
 namespace parscope::analysis::tables {
 
 Table processes(const Query& query) {
-    Table result{.columns = {{"node"}, id_column("pid"), hidden(id_column("parent_pid")), {"name"}, world_column(query.run()),
-                             id_column("rank"), time_column("start_s"), time_column("end_s"), id_column("exit_code"),
-                             id_column("signal"), time_column("user_s"), time_column("system_s"), bytes_column("peak_rss_bytes")},
+    Table result{.columns = {{"node"},
+                             id_column("pid"),
+                             hidden(id_column("parent_pid")),
+                             {"name"},
+                             world_column(query.run()),
+                             id_column("rank"),
+                             time_column("start_s"),
+                             time_column("end_s"),
+                             id_column("exit_code"),
+                             id_column("signal"),
+                             time_column("user_s"),
+                             time_column("system_s"),
+                             bytes_column("peak_rss_bytes")},
                  .order = {{"start_s"}}};
     for (const Process& process : query.run().processes) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
@@ -26,11 +36,11 @@ Table threads(const Query& query) {
     constexpr std::array samplers = {"none", "perf_event", "cpu_timer", "counter"};
     const Profile& profile = query.analysis.profile();
     const bool is_each = query.by == table::By::nothing || query.by == table::By::thread;
-    table::Grouping grouping =
-        query.grouping({prose_column("name"), time_column("wall_s"), time_column("sampled_s"), time_column("kernel_s"),
-                        time_column("off_cpu_s"), time_column("not_measured_s"), time_column("queued_s"), count_column("samples"),
-                        hidden(count_column("cut_stacks")), prose_column("cpus"), hidden(prose_column("sampler"))},
-                       {}, is_each ? table::By::thread : query.by);
+    table::Grouping grouping = query.grouping(
+        {prose_column("name"), time_column("wall_s"), time_column("sampled_s"), time_column("kernel_s"),
+         time_column("off_cpu_s"), time_column("not_measured_s"), time_column("queued_s"), count_column("samples"),
+         hidden(count_column("cut_stacks")), prose_column("cpus"), hidden(prose_column("sampler"))},
+        {}, is_each ? table::By::thread : query.by);
     for (const Process* process : query.processes()) {
         for (const auto& [number, thread] : process->threads) {
             const format::Thread& facts = thread.facts;
@@ -40,16 +50,21 @@ Table threads(const Query& query) {
             for (const Sample& sample : samples) weight += profile.weighs_time ? sample.weight : 0;
             // Of a thread that did not end by itself, the kernel's account may be older than the last samples.
             const Nanoseconds kernel = std::clamp<Nanoseconds>(facts.system_ns, 0, wall);
-            const bool is_account_final = facts.ended_ns < process->last_seen() || (number == 0 && process->facts.exit_code);
-            const Nanoseconds cpu = std::clamp(std::max(facts.cpu_ns.value_or(0), is_account_final ? 0 : weight), kernel, wall);
+            const bool is_account_final =
+                facts.ended_ns < process->last_seen() || (number == 0 && process->facts.exit_code);
+            const Nanoseconds cpu =
+                std::clamp(std::max(facts.cpu_ns.value_or(0), is_account_final ? 0 : weight), kernel, wall);
             const Nanoseconds sampled = std::clamp<Nanoseconds>(weight, 0, cpu - kernel);
             const Nanoseconds off_cpu = facts.cpu_ns ? wall - cpu : 0;
-            const auto text = [&](const std::string& own) { return is_each && process->is_rank ? text_or_null(own) : Value(); };
+            const auto text = [&](const std::string& own) {
+                return is_each && process->is_rank ? text_or_null(own) : Value();
+            };
             grouping.add(query.where(*process, number),
                          {text(facts.name), seconds(wall), seconds(sampled), seconds(kernel), seconds(off_cpu),
-                          seconds(wall - sampled - kernel - off_cpu), seconds(std::clamp<Nanoseconds>(facts.queued_ns, 0, off_cpu)),
-                          integer(samples.size()), integer(std::ranges::count(samples, false, &Sample::is_whole)),
-                          text(facts.cpus), text(samplers.at(static_cast<size_t>(facts.sampling) % samplers.size()))});
+                          seconds(wall - sampled - kernel - off_cpu),
+                          seconds(std::clamp<Nanoseconds>(facts.queued_ns, 0, off_cpu)), integer(samples.size()),
+                          integer(std::ranges::count(samples, false, &Sample::is_whole)), text(facts.cpus),
+                          text(samplers.at(static_cast<size_t>(facts.sampling) % samplers.size()))});
         }
     }
     return grouping.finish({});

@@ -50,7 +50,8 @@ Table SampledTable::finish() {
         total_at[{row.begin(), row.begin() + width}] = number_in(row.back());
     }
     const size_t share = result.position("share");
-    for (Row& row : result.rows) row[share] = number_in(row[share]) / std::max(total_at[{row.begin(), row.begin() + width}], 1.0);
+    for (Row& row : result.rows)
+        row[share] = number_in(row[share]) / std::max(total_at[{row.begin(), row.begin() + width}], 1.0);
     if (result.rows.empty())
         result.note = query_.run().job.rate == 0U ? "Sampling was turned off by --rate 0." : "There are no samples.";
     return result;

@@ -12,14 +12,17 @@ public:
     SampledTable(const Query& query, std::vector<Column> keys, std::vector<std::string> amounts);
 
     // Calls `visit(where, paths)` for each thread.
-    void for_each_thread(const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) const;
+    void for_each_thread(
+        const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) const;
 
     // `samples` are those behind the first amount.
     void add(const table::Where& where, Row keys, const std::vector<int64_t>& weights, int64_t samples);
 
     Table finish();
 
-    std::string column_of(const std::string& amount) const { return amount + (profile_.weighs_time ? "_s" : "_events"); }
+    std::string column_of(const std::string& amount) const {
+        return amount + (profile_.weighs_time ? "_s" : "_events");
+    }
 
 private:
     std::vector<Column> all_columns(std::vector<Column> keys) const;

@@ -15,13 +15,14 @@ std::string as_typed(const std::vector<std::string>& command) {
 double cost_of_measuring(const Query& query, const RankTime& rank) {
     constexpr double floors_a_call = 2.2;
     constexpr double floors_an_untimed_poll = 0.5;
-    constexpr double sample_ns = 10'000;
+    constexpr double sample_ns = 20'000;
     const Process& process = *rank.process;
     double floors = 0;
     for (const model::Counter& counter : process.counters) {
         if (counter.cell.thread != rank.thread) continue;
         if (counter.cell.what == format::Counted::calls) floors += floors_a_call * static_cast<double>(counter.count);
-        if (counter.cell.what == format::Counted::untimed_polls) floors += floors_an_untimed_poll * static_cast<double>(counter.count);
+        if (counter.cell.what == format::Counted::untimed_polls)
+            floors += floors_an_untimed_poll * static_cast<double>(counter.count);
     }
     const auto samples = static_cast<double>(query.analysis.profile().of(process, rank.thread).size());
     return (floors * process.segment->node.floor_ns + samples * sample_ns) / 1e9;
@@ -57,8 +58,8 @@ Split split_of(const Query& query, const RankTime& rank) {
 
 // The launcher's own account holds what ran outside the measured processes, but only on its node.
 void add_launchers_account(Table& summary, const format::JobEnd& end) {
-    for (const auto& [column, value] : {std::pair<const char*, Value>{"user_s", seconds(end.user_ns)},
-                                        {"system_s", seconds(end.system_ns)}}) {
+    for (const auto& [column, value] :
+         {std::pair<const char*, Value>{"user_s", seconds(end.user_ns)}, {"system_s", seconds(end.system_ns)}}) {
         Value& own = summary.rows.front()[summary.position(column)];
         own = std::max(own, value);
     }
@@ -93,9 +94,15 @@ Table summary(const Query& query) {
                        flag_column("estimated"),
                        flag_column("wait_estimated")}};
     table::Grouping grouping = query.grouping(shape.columns);
-    Row job = {as_typed(run.job.command), name_of(overview.status), integer_or_null(overview.exit_code), integer(0),
-               integer(0), seconds(overview.wall), seconds_or_null(overview.launch),
-               seconds_or_null(overview.mpi_span), seconds_or_null(overview.exit)};
+    Row job = {as_typed(run.job.command),
+               name_of(overview.status),
+               integer_or_null(overview.exit_code),
+               integer(0),
+               integer(0),
+               seconds(overview.wall),
+               seconds_or_null(overview.launch),
+               seconds_or_null(overview.mpi_span),
+               seconds_or_null(overview.exit)};
     job.resize(shape.columns.size());
     const auto add = [&](const table::Where& where, const std::vector<std::pair<std::string, Value>>& values) {
         Row row = job;
@@ -115,7 +122,8 @@ Table summary(const Query& query) {
     for (const RankTime& rank : query.rank_times()) {
         const table::Where where = query.where(*rank.process);
         const bool is_new_node = nodes.insert(rank.process->segment->node_number).second || query.by >= table::By::rank;
-        add(where, {{"ranks", integer(1)}, {"nodes", integer(is_new_node)}, {"measuring_s", cost_of_measuring(query, rank)}});
+        add(where,
+            {{"ranks", integer(1)}, {"nodes", integer(is_new_node)}, {"measuring_s", cost_of_measuring(query, rank)}});
         if (overview.mpi_is_unmeasured) continue;
         const Split split = split_of(query, rank);
         add(where, {{"compute_s", seconds(rank.computing())},

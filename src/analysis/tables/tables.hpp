@@ -4,28 +4,28 @@
 #include "analysis/analysis.hpp"
 
 // Its function, its name, whether --by applies, and what it answers.
-#define PARSCOPE_TABLES(X)                                                                          \
-    X(summary, "summary", true, "The job as a whole")                                               \
-    X(findings, "findings", false, "Advice, with its evidence and likely saving")                   \
-    X(efficiency, "efficiency", false, "Parallel efficiency and its factors, by the POP model")     \
-    X(waits, "waits", true, "Who waited, where, for whom, and what the late rank ran")              \
-    X(critical_path, "critical-path", true, "The work that decided how long the run took")          \
-    X(activity, "activity", true, "Computation, waiting and transfer over time")                    \
-    X(mpi, "mpi", true, "Calls, time and bytes of each MPI function")                               \
-    X(sites, "sites", true, "The same for each place that calls one")                               \
-    X(messages, "messages", false, "Point-to-point traffic between each two ranks")                 \
-    X(one_sided, "one-sided", false, "One-sided traffic between each two ranks")                    \
-    X(sizes, "sizes", true, "Calls and time by the size of the data")                               \
-    X(events, "events", false, "Single calls")                                                      \
-    X(now, "now", false, "Each call in progress, or at death")                                      \
-    X(functions, "functions", true, "Sampled time in each function")                                \
-    X(lines, "lines", true, "Sampled time on each source line")                                     \
-    X(callgraph, "callgraph", true, "Sampled time in each function's calls of each other")          \
-    X(tree, "tree", true, "The call tree, from the top down")                                       \
-    X(bottom_up, "bottom-up", true, "The call tree, from each function up through its callers")     \
-    X(threads, "threads", true, "Each thread's wall time: sampled, in the kernel, or off the CPU")  \
-    X(counters, "counters", true, "What --counters counted, and figures derived from it")           \
-    X(processes, "processes", false, "Every process of the job, launchers included")                \
+#define PARSCOPE_TABLES(X)                                                                           \
+    X(summary, "summary", true, "The job as a whole")                                                \
+    X(findings, "findings", false, "Advice, with its evidence and likely saving")                    \
+    X(efficiency, "efficiency", false, "Parallel efficiency and its factors, by the POP model")      \
+    X(waits, "waits", true, "Who waited, where, for whom, and what the late rank ran")               \
+    X(critical_path, "critical-path", true, "The work that decided how long the run took")           \
+    X(activity, "activity", true, "Computation, waiting and transfer over time")                     \
+    X(mpi, "mpi", true, "Calls, time and bytes of each MPI function")                                \
+    X(sites, "sites", true, "The same for each place that calls one")                                \
+    X(messages, "messages", false, "Point-to-point traffic between each two ranks")                  \
+    X(one_sided, "one-sided", false, "One-sided traffic between each two ranks")                     \
+    X(sizes, "sizes", true, "Calls and time by the size of the data")                                \
+    X(events, "events", false, "Single calls")                                                       \
+    X(now, "now", false, "Each call in progress, or at death")                                       \
+    X(functions, "functions", true, "Sampled time in each function")                                 \
+    X(lines, "lines", true, "Sampled time on each source line")                                      \
+    X(callgraph, "callgraph", true, "Sampled time in each function's calls of each other")           \
+    X(tree, "tree", true, "The call tree, from the top down")                                        \
+    X(bottom_up, "bottom-up", true, "The call tree, from each function up through its callers")      \
+    X(threads, "threads", true, "Each thread's wall time: sampled, in the kernel, or off the CPU")   \
+    X(counters, "counters", true, "What --counters counted, and figures derived from it")            \
+    X(processes, "processes", false, "Every process of the job, launchers included")                 \
     X(clocks, "clocks", false, "Each node's clock, and how well it is aligned with the first one's") \
     X(losses, "losses", false, "What was not measured, why, and what to do about it")
 

@@ -19,23 +19,27 @@ void for_each_peer(const Query& query, format::Counted what, Visit visit) {
 Table messages(const Query& query) {
     const Run& run = query.run();
     table::Grouping grouping({world_column(run), id_column("from_rank"), id_column("to_rank"), count_column("messages"),
-                              bytes_column("size_bytes")}, table::By::nothing, {});
+                              bytes_column("size_bytes")},
+                             table::By::nothing, {});
     for_each_peer(query, format::Counted::messages, [&](const Process& process, const model::Counter& counter) {
         const Value world = integer_or_null(process.world);
         const Value own = integer_or_null(process.rank);
         const int peer = counter.cell.key;
-        if (counter.count != 0) grouping.add({}, {world, own, peer_or_null(peer), integer(counter.count), integer(counter.sent_bytes)});
+        if (counter.count != 0)
+            grouping.add({}, {world, own, peer_or_null(peer), integer(counter.count), integer(counter.sent_bytes)});
         // The receiver speaks for a sender that was not measured.
         const model::World& members = run.worlds[process.world.value_or(0)];
         if (counter.received_count != 0 && (peer < 0 || peer >= members.size || members.ranks[peer] == nullptr))
-            grouping.add({}, {world, peer_or_null(peer), own, integer(counter.received_count), integer(counter.received_bytes)});
+            grouping.add(
+                {}, {world, peer_or_null(peer), own, integer(counter.received_count), integer(counter.received_bytes)});
     });
     return grouping.finish({{"size_bytes", true}});
 }
 
 Table one_sided(const Query& query) {
-    table::Grouping grouping({world_column(query.run()), id_column("origin_rank"), id_column("target_rank"), count_column("calls"),
-                              bytes_column("sent_bytes"), bytes_column("received_bytes")}, table::By::nothing, {});
+    table::Grouping grouping({world_column(query.run()), id_column("origin_rank"), id_column("target_rank"),
+                              count_column("calls"), bytes_column("sent_bytes"), bytes_column("received_bytes")},
+                             table::By::nothing, {});
     for_each_peer(query, format::Counted::one_sided, [&](const Process& process, const model::Counter& counter) {
         grouping.add({}, {integer_or_null(process.world), integer_or_null(process.rank), peer_or_null(counter.cell.key),
                           integer(counter.count), integer(counter.sent_bytes), integer(counter.received_bytes)});

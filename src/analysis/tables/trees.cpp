@@ -36,7 +36,8 @@ public:
             node.id = next++;
             const auto first = std::ssize(open);
             for (const auto& [function, child] : node.children) open.push_back(child);
-            std::ranges::stable_sort(open.begin() + first, open.end(), {}, [&](uint32_t child) { return nodes[child].weight; });
+            std::ranges::stable_sort(open.begin() + first, open.end(), {},
+                                     [&](uint32_t child) { return nodes[child].weight; });
         }
     }
 
@@ -46,8 +47,10 @@ public:
 Table make_tree(const Query& query, bool is_bottom_up) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
-    SampledTable sampled(query, {hidden(id_column("id")), hidden(id_column("parent")), hidden(id_column("depth")), {"function"}, {"module"}},
-                         {"total", "self"});
+    SampledTable sampled(
+        query,
+        {hidden(id_column("id")), hidden(id_column("parent")), hidden(id_column("depth")), {"function"}, {"module"}},
+        {"total", "self"});
     Tree tree;
     std::unordered_map<PathId, uint32_t> ends;
     sampled.for_each_thread([&](const table::Where&, const auto& paths) {
@@ -71,8 +74,10 @@ Table make_tree(const Query& query, bool is_bottom_up) {
         for (const auto& [number, row] : rows) {
             const Tree::Node& node = tree.nodes[number];
             const model::Function& function = code.functions[node.function];
-            sampled.add(where, {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
-                         text_or_null(code.module_name(function.binary))}, {row.first.weight, row.second}, row.first.samples);
+            sampled.add(where,
+                        {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
+                         text_or_null(code.module_name(function.binary))},
+                        {row.first.weight, row.second}, row.first.samples);
         }
     });
     Table result = sampled.finish();

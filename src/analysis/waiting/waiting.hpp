@@ -6,11 +6,11 @@
 
 #include "analysis/profile.hpp"
 #include "analysis/standstill.hpp"
-#include "format/events.hpp"
+#include "model/streams.hpp"
 
 namespace parscope::analysis {
 
-enum class WaitKind : uint8_t { unknown, late_sender, late_receiver, collective, late_root, finalize };
+enum class WaitKind : uint8_t { unknown, late_sender, late_receiver, collective, finalize };
 const char* name_of(WaitKind kind);
 
 struct ThreadSite {

@@ -52,6 +52,16 @@ public:
         return succeeded(result);
     }
 
+    // The same for a call that is no event: to the log and to a streak of polls, it is part of the computation.
+    PARSCOPE_INLINE Word run_unlogged() {
+        const channel::RecordId last_site = now().site;
+        const uint32_t last_awaited = now().awaited_count;
+        time<any_arity>();
+        now().site = last_site;
+        now().awaited_count = last_awaited;
+        return result;
+    }
+
     // The same for a poll. Returns whether it found something, and only then is there anything to `finish`.
     // `describe` may call `awaits`, and is left out with the timing.
     template <size_t arity = any_arity, class Describe, class Found>

@@ -18,8 +18,9 @@ Word behaviour::plain(runtime::Thread& thread, CallSite& site, Word* arguments) 
     return count_only(thread, site, arguments);
 }
 
+// Programs read the time in the tightest of loops. In the log that would spend the budget, and hide long gaps.
 Word behaviour::timer(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    return count_only(thread, site, arguments);
+    return Call(thread, site, arguments).run_unlogged();
 }
 
 Word behaviour::file(runtime::Thread& thread, CallSite& site, Word* arguments) {

@@ -1,0 +1,76 @@
+// Rules about how the program uses MPI.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/findings/rules.hpp"
+
+namespace parscope::analysis::rules {
+
+using format::Role;
+using table::duration_words;
+using table::with_commas;
+
+Findings tiny_messages(const Evidence& evidence) {
+    constexpr int tiny_key = 9;  // up to 256 bytes
+    constexpr double least_a_second = 20'000;
+    constexpr double saved_by_packing = 0.8;
+    double tiny = 0;
+    double all = 0;
+    for (const RankTime& rank : evidence.ranks) {
+        for (const model::Counter& counter : rank.process->counters) {
+            if (counter.cell.what != format::Counted::sizes ||
+                evidence.run.code.sites[counter.cell.site].role != Role::point_to_point)
+                continue;
+            all += static_cast<double>(counter.count);
+            tiny += counter.cell.key <= tiny_key ? static_cast<double>(counter.count) : 0;
+        }
+    }
+    if (tiny < 0.8 * all || tiny / evidence.at_once < least_a_second * evidence.span || all == 0) return {};
+    const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.role == Role::point_to_point; });
+    // A few large messages may hold most of the time, but a tiny one takes no longer than this.
+    constexpr double longest_tiny = 5e-6;
+    const double transfer = std::min(calls.time - calls.wait, longest_tiny * tiny / evidence.at_once);
+    if (!evidence.matters(saved_by_packing * transfer / 2)) return {};
+    return {{"Many tiny messages",
+             fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",
+                         with_commas(std::llround(tiny / evidence.at_once)), duration_words(transfer)),
+             "Pack what goes to one rank into one message.", saved_by_packing * transfer}};
+}
+
+// The waiting that uneven load causes would only move to the next call.
+Findings barriers(const Evidence& evidence) {
+    constexpr double least_calls = 10;
+    const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.function == "MPI_Barrier"; });
+    const double saving = calls.time - std::min(calls.wait, evidence.imbalance);
+    if (calls.count < least_calls || !evidence.matters(saving)) return {};
+    return {{"Barriers hold the ranks up",
+             fmt::format("A rank spent {} in {} calls of MPI_Barrier, and uneven load explains only {} of it.",
+                         duration_words(calls.time), with_commas(std::llround(calls.count)),
+                         duration_words(calls.time - saving)),
+             "Remove those that only keep order: messages and collective calls need none.", saving}};
+}
+
+// Polling with nothing else to do is only a way to wait. It costs time where it interrupts work.
+Findings polling(const Evidence& evidence) {
+    constexpr double least_polls = 10'000;
+    if (evidence.ranks.empty()) return {};
+    const RankTime busiest = std::ranges::max(evidence.ranks, {}, &RankTime::computing);
+    const Calls polls = evidence.calls(busiest, [](const format::Site& site) { return site.role == Role::poll; });
+    const Profile& profile = evidence.query.analysis.profile();
+    Nanoseconds between = 0;
+    for (const Sample& sample : profile.of(*busiest.process, busiest.thread))
+        if (!sample.in_call && evidence.run.code.sites[sample.site].role == Role::poll &&
+            profile.paths[sample.path].place.function != evidence.run.code.measuring)
+            between += sample.weight;
+    if (polls.count < least_polls || !evidence.matters(polls.time) || !profile.weighs_time ||
+        seconds(between) < polls.time / 2)
+        return {};
+    return {{"Polling takes time from the work",
+             fmt::format("Rank {} made {} tests and probes in about {}, with {} of work between them.",
+                         busiest.process->rank.value_or(0), with_commas(std::llround(polls.count)),
+                         duration_words(polls.time), duration_words(seconds(between))),
+             "Poll a tenth as often.", 0.9 * polls.time}};
+}
+
+}  // namespace parscope::analysis::rules

@@ -1,0 +1,56 @@
+#include "analysis/findings/cpus.hpp"
+
+#include <sstream>
+
+namespace parscope::analysis::rules {
+namespace {
+
+std::set<int> cpus_in(const std::string& list, size_t on_node) {
+    std::set<int> cpus;
+    std::istringstream text(list);
+    for (int first = 0; text >> first; text.ignore()) {
+        int last = first;
+        if (text.peek() == '-') text.ignore() >> last;
+        for (int cpu = std::max(first, 0); cpu <= last && static_cast<size_t>(cpu) < on_node; cpu++) cpus.insert(cpu);
+    }
+    return cpus;
+}
+
+}  // namespace
+
+std::vector<Crowd> crowds_of(const Evidence& evidence) {
+    constexpr double least_demand = 0.2;
+    std::map<std::pair<const model::Segment*, std::string>, Crowd> crowds;
+    for (const Process* process : evidence.query.processes()) {
+        const auto run_time = static_cast<double>(std::max<Nanoseconds>(evidence.query.analysis.overview.wall, 1));
+        for (const auto& [number, thread] : process->threads) {
+            const format::Thread& facts = thread.facts;
+            // Starting and ending MPI is mostly sleep, so the span is the time to measure against.
+            const double demand = std::min(1.0, static_cast<double>(facts.cpu_ns.value_or(0) + facts.queued_ns) /
+                                                    std::min(run_time, evidence.span * 1e9));
+            if (!(demand >= least_demand) || facts.cpus.empty()) continue;
+            Crowd& crowd = crowds[{process->segment, facts.cpus}];
+            crowd.ranks.push_back(process->rank.value_or(0));
+            crowd.demand += demand;
+            crowd.queued = std::max(crowd.queued, std::min(seconds(facts.queued_ns), evidence.span));
+        }
+    }
+    std::vector<Crowd> all;
+    for (auto& [key, crowd] : crowds) {
+        std::tie(crowd.segment, crowd.cpu_list) = key;
+        crowd.cpus = cpus_in(crowd.cpu_list, crowd.segment->node.cores.size());
+        if (!crowd.cpus.empty()) all.push_back(std::move(crowd));
+    }
+    std::ranges::stable_sort(all, std::greater(), &Crowd::queued);
+    return all;
+}
+
+double foreign_load(const Evidence& evidence, const model::Segment& segment) {
+    if (!evidence.run.range.is_all() || segment.last_reading <= segment.first_reading) return 0;
+    Nanoseconds foreign = segment.load.busy_ns;
+    for (const Process& process : evidence.run.processes)
+        if (process.segment == &segment) foreign -= process.facts.user_ns + process.facts.system_ns;
+    return static_cast<double>(foreign) / static_cast<double>(segment.last_reading - segment.first_reading);
+}
+
+}  // namespace parscope::analysis::rules

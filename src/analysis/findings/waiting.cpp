@@ -1,0 +1,181 @@
+// Rules about waiting. The waits that one function causes are a serial section if only one rank runs it, uneven load
+// if the late ranks compute more than those that wait, and else the ranks take turns at being late.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/findings/rules.hpp"
+
+namespace parscope::analysis::rules {
+namespace {
+
+using model::FunctionId;
+using table::duration_words;
+
+enum class Nature { uneven, serial, in_turn };
+
+// All the waiting that one function causes.
+struct Delay {
+    const Wait* longest = nullptr;
+    double time = 0;
+    bool is_estimated = false;
+    std::map<const Process*, double> waiters;
+    std::map<const Process*, double> causes;
+    std::map<std::pair<FunctionId, FunctionId>, double> calls;  // by MPI function and caller
+    std::map<WaitKind, double> kinds;
+};
+
+template <class Key>
+Key greatest(const std::map<Key, double>& times) {
+    return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+std::vector<int> notable(const std::map<const Process*, double>& times) {
+    std::vector<int> ranks;
+    for (const auto& [process, time] : times)
+        if (4 * time >= times.at(greatest(times))) ranks.push_back(process->rank.value_or(0));
+    return ranks;
+}
+
+std::vector<Delay> find_delays(const Evidence& evidence) {
+    const model::Code& code = evidence.run.code;
+    std::set<std::pair<const Process*, uint32_t>> main_threads;
+    for (const RankTime& rank : evidence.ranks) main_threads.emplace(rank.process, rank.thread);
+    std::map<std::pair<std::optional<FunctionId>, bool>, Delay> by_function;
+    for (const Wait& wait : evidence.query.analysis.waiting().waits) {
+        // A rank that was late because it was in MPI is no work to share out.
+        const bool was_in_mpi = wait.is_sampled && code.functions[wait.function.value_or(0)].binary == 0;
+        if (wait.cause == nullptr || was_in_mpi || !main_threads.contains({wait.waiter.process, wait.waiter.thread}))
+            continue;
+        Delay& delay = by_function[{wait.function, wait.is_sampled}];
+        const double time = wait.time / 1e9;
+        if (delay.longest == nullptr || wait.time > delay.longest->time) delay.longest = &wait;
+        delay.time += time;
+        delay.is_estimated |= wait.is_estimated;
+        delay.waiters[wait.waiter.process] += time;
+        delay.causes[wait.cause] += time;
+        delay.calls[{code.site_functions[wait.waiter.site], code.caller_of(wait.waiter.site).function}] += time;
+        delay.kinds[wait.kind] += time;
+    }
+    std::vector<Delay> delays;
+    for (auto& [function, delay] : by_function)
+        if (evidence.matters(delay.time / evidence.at_once)) delays.push_back(std::move(delay));
+    return delays;
+}
+
+// Outside MPI, callees included.
+double time_in(const Evidence& evidence, const Process& process, FunctionId function) {
+    const Profile& profile = evidence.query.analysis.profile();
+    const auto rank = std::ranges::find(evidence.query.analysis.overview.ranks, &process, &RankTime::process);
+    std::map<PathId, int64_t> paths;
+    for (const Sample& sample : profile.of(process, rank->thread))
+        paths[sample.path] += sample.in_call ? 0 : sample.weight;
+    int64_t weight = 0;
+    for (const auto& [path, own] : paths)
+        weight += std::ranges::count(profile.functions_on(path), function) != 0 ? own : 0;
+    return seconds(weight);
+}
+
+double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {
+    double sum = 0;
+    double all = 0;
+    for (const RankTime& rank : evidence.query.analysis.overview.ranks) {
+        const auto weight = weights.find(rank.process);
+        if (weight == weights.end()) continue;
+        sum += weight->second * seconds(rank.computing());
+        all += weight->second;
+    }
+    return sum / all;
+}
+
+Nature nature_of(const Evidence& evidence, const Delay& delay) {
+    const Wait& wait = *delay.longest;
+    if (wait.is_sampled && delay.causes.at(greatest(delay.causes)) > 0.9 * delay.time) {
+        const double late = time_in(evidence, *greatest(delay.causes), wait.function.value_or(0));
+        const bool is_alone = std::ranges::all_of(delay.waiters, [&](const auto& waiter) {
+            return waiter.first == greatest(delay.causes) ||
+                   time_in(evidence, *waiter.first, wait.function.value_or(0)) < 0.02 * late;
+        });
+        if (is_alone) return Nature::serial;
+    }
+    const double more = mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters);
+    return 2 * more > delay.waiters.at(greatest(delay.waiters)) ? Nature::uneven : Nature::in_turn;
+}
+
+std::string title_of(const Evidence& evidence, const Delay& delay) {
+    const model::Code& code = evidence.run.code;
+    const std::vector<int> waiters = notable(delay.waiters);
+    const std::vector<int> causes = notable(delay.causes);
+    const auto [function, caller] = greatest(delay.calls);
+    const bool is_mutual = table::ranges(waiters) == table::ranges(causes);
+    const bool is_one_call = delay.calls.at({function, caller}) > 0.9 * delay.time;
+    return fmt::format("{} waited {}{}{} for {}{} in {}, called by {}", capitalised(ranks_words(waiters)),
+                       delay.is_estimated ? "about " : "", duration_words(delay.time),
+                       waiters.size() > 1 ? " in all" : "", is_mutual ? "each other" : ranks_words(causes),
+                       is_one_call ? "" : ", most", code.name_of(function), code.name_of(caller));
+}
+
+std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature nature) {
+    const model::Code& code = evidence.run.code;
+    const Wait& wait = *delay.longest;
+    const Process& late = *greatest(delay.causes);
+    const Process& waiter = *greatest(delay.waiters);
+    const std::string who = nature == Nature::in_turn && notable(delay.causes).size() > 1
+                                ? "the late one"
+                                : ranks_words({late.rank.value_or(0)});
+    if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
+    const std::string& name = code.name_of(*wait.function);
+    if (!wait.is_sampled)
+        return fmt::format(
+            "Meanwhile {} was on its way to {} in {}, in code that no sample shows: brief, in the kernel, or off the "
+            "CPU.",
+            who, code.sites[wait.next_site].function, name);
+    const std::string time = duration_words(time_in(evidence, late, *wait.function));
+    if (nature == Nature::serial) return fmt::format("Meanwhile {} alone ran {} ({}).", who, name, time);
+    if (nature == Nature::in_turn)
+        return fmt::format("Meanwhile {} ran {}, though the ranks compute about equally long.", who, name);
+    return fmt::format("Meanwhile {} ran {} ({}, against {} on {}).", who, name, time,
+                       duration_words(time_in(evidence, waiter, *wait.function)),
+                       ranks_words({waiter.rank.value_or(0)}));
+}
+
+// Sharing the work out turns the waiting of all ranks into work, and so saves its mean.
+Findings findings_of(const Evidence& evidence, Nature nature, const std::function<const char*(const Delay&)>& advice) {
+    Findings findings;
+    for (const Delay& delay : find_delays(evidence))
+        if (nature_of(evidence, delay) == nature)
+            findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature), advice(delay),
+                                delay.time / evidence.at_once});
+    return findings;
+}
+
+}  // namespace
+
+Findings uneven_load(const Evidence& evidence) {
+    if (!evidence.run.has_mpi) return {};
+    if (!find_delays(evidence).empty() || !evidence.matters(evidence.imbalance))
+        return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
+    // No one function is to blame.
+    const auto [least, most] = std::ranges::minmax(evidence.ranks, {}, &RankTime::computing);
+    return {{"The ranks' load is uneven",
+             fmt::format("Rank {} computed for {}, and rank {} for {}.", most.process->rank.value_or(0),
+                         duration_words(seconds(most.computing())), least.process->rank.value_or(0),
+                         duration_words(seconds(least.computing()))),
+             "Balance the work; `--table functions --by rank` shows where it differs.", evidence.imbalance}};
+}
+
+Findings serial_section(const Evidence& evidence) {
+    return findings_of(evidence, Nature::serial, [](const Delay&) { return "Share that work out, or overlap it."; });
+}
+
+Findings late_partner(const Evidence& evidence) {
+    return findings_of(evidence, Nature::in_turn, [](const Delay& delay) {
+        const WaitKind kind = greatest(delay.kinds);
+        return kind == WaitKind::late_sender ? "Send before that work, or receive with MPI_Irecv and compute meanwhile."
+               : kind == WaitKind::late_receiver
+                   ? "Receive before that work, or send with MPI_Isend and compute meanwhile."
+                   : "Balance each step, or synchronise less often.";
+    });
+}
+
+}  // namespace parscope::analysis::rules

@@ -1,0 +1,80 @@
+#include "analysis/waiting/critical_path.hpp"
+
+namespace parscope::analysis {
+namespace {
+
+struct Share {
+    double time = 0;
+    std::map<model::FunctionId, double> sampled;
+};
+
+}  // namespace
+
+std::vector<PathPart> critical_path(const Tracks& tracks, const std::vector<Tally>& tallies, const Culprits& culprits,
+                                    TrackId last, Range span) {
+    std::vector<Share> shares(tracks.size());
+    std::vector<size_t> edges_left;
+    std::vector<size_t> samples_left;
+    for (const Tally& tally : tallies) {
+        edges_left.push_back(tally.edges.size());
+        samples_left.push_back(tally.samples.size());
+    }
+    Nanoseconds time = span.to;
+    for (TrackId track = last; time > span.from;) {
+        const Tally& tally = tallies[track];
+        size_t& edges = edges_left[track];
+        while (edges > 0 && tally.edges[edges - 1].time > time) edges--;
+        const Edge edge = edges > 0 ? tally.edges[--edges] : Edge{span.from};
+        const Nanoseconds from = std::max(edge.time, span.from);
+        shares[track].time += static_cast<double>(time - from);
+        for (size_t& samples = samples_left[track]; samples > 0 && tally.samples[samples - 1].time >= from; samples--) {
+            const Sample& sample = tally.samples[samples - 1];
+            if (sample.time < time)
+                shares[track].sampled[culprits.own_function(sample.path)] += static_cast<double>(sample.weight);
+        }
+        time = from;
+        track = edge.from;
+    }
+
+    // Samples that cover nearly all of a thread's share stand for all of it. Else it was in the kernel or off the CPU.
+    constexpr double nearly_all = 0.9;
+    std::vector<PathPart> parts;
+    for (TrackId track = 0; track < tracks.size(); track++) {
+        const Share& share = shares[track];
+        double sampled = 0;
+        for (const auto& [function, weight] : share.sampled) sampled += weight;
+        const bool is_covered = sampled >= nearly_all * share.time;
+        for (const auto& [function, weight] : share.sampled)
+            parts.push_back({tracks[track].process, function, is_covered ? weight * share.time / sampled : weight,
+                             tallies[track].is_thinned});
+        if (!is_covered)
+            parts.push_back({tracks[track].process, std::nullopt, share.time - sampled, tallies[track].is_thinned});
+    }
+    return parts;
+}
+
+void move_waits_to_causes(std::vector<PathPart>& path, const model::Code& code, const Waiting& waiting) {
+    std::map<std::pair<const Process*, model::FunctionId>, std::vector<const Wait*>> waits;
+    for (const Wait& wait : waiting.waits)
+        if (wait.is_estimated && wait.cause != nullptr)
+            waits[{wait.waiter.process, code.site_functions[wait.waiter.site]}].push_back(&wait);
+    std::vector<PathPart> moved;
+    for (PathPart& part : path) {
+        const auto found = part.function ? waits.find({part.process, *part.function}) : waits.end();
+        if (found == waits.end()) continue;
+        double in_function = 0;
+        for (const model::Counter& counter : part.process->counters)
+            if (counter.cell.what != format::Counted::sizes && code.site_functions[counter.cell.site] == part.function)
+                in_function += static_cast<double>(counter.time);
+        const double on_path = part.time;
+        for (const Wait* wait : found->second) {
+            const double time = std::min(part.time, on_path * wait->time / std::max(in_function, 1.0));
+            moved.push_back({wait->cause, wait->is_sampled ? wait->function : std::nullopt, time, true});
+            part.time -= time;
+            part.is_estimated = true;
+        }
+    }
+    path.insert(path.end(), moved.begin(), moved.end());
+}
+
+}  // namespace parscope::analysis

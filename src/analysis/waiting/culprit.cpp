@@ -1,0 +1,116 @@
+#include "analysis/waiting/culprit.hpp"
+
+#include <cmath>
+
+namespace parscope::analysis {
+namespace {
+
+using model::FunctionId;
+
+constexpr double least_explained = 0.3;  // of the waiting
+constexpr double least_deviations = 1.7;
+constexpr double dominant = 0.4;  // of the whole difference, for a callee to be named in place of its caller
+
+// The two threads' call trees, laid over each other.
+struct Node {
+    uint32_t parent = 0;
+    FunctionId function = 0;
+    double excess = 0;
+    double variance = 0;
+    std::map<FunctionId, uint32_t> children;
+};
+
+void add_paths(std::vector<Node>& tree, const Profile& profile, const PathWeights& paths, double sign) {
+    for (const auto& [path, weights] : paths) {
+        uint32_t node = 0;
+        for (const FunctionId function : profile.functions_on(path)) {
+            const uint32_t child = tree[node].children.try_emplace(function, tree.size()).first->second;
+            if (child == tree.size()) tree.push_back({node, function});
+            tree[node = child].excess += sign * weights.sum;
+            tree[node].variance += weights.squares;
+        }
+    }
+}
+
+}  // namespace
+
+Culprits::Culprits(const model::Code& code, const Profile& profile) : code_(code), profile_(profile) {
+    for (uint32_t binary = 0; binary < code.binaries.size(); binary++) {
+        const std::string name = code.module_name(binary);
+        bool is_system = false;
+        for (const char* prefix : {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libstdc++", "libc++",
+                                   "libgcc_s", "libgomp", "libomp", "libiomp", "libgfortran", "libpthread", "[vdso]"})
+            is_system |= name.starts_with(prefix);
+        is_system_binary_.push_back(is_system);
+    }
+    const std::set<FunctionId> mpi_functions(code.site_functions.begin() + 1, code.site_functions.end());
+    for (const PathStep& step : profile.paths) {
+        const FunctionId caller = profile.paths[step.parent].place.function;
+        if (step.parent != 0 && caller != step.place.function && caller != code.cut_stack)
+            callers_[step.place.function].insert(caller);
+        if (!mpi_functions.contains(step.place.function)) continue;
+        for (const FunctionId function : profile.functions_on(step.parent)) lead_to_mpi_.insert(function);
+    }
+    for (const format::Site& site : code.sites) {
+        // Reading the time is no sign of a driver.
+        if (site.role == format::Role::local) continue;
+        for (const model::Place& place : code.locations[site.location].places) lead_to_mpi_.insert(place.function);
+    }
+}
+
+bool Culprits::is_system(FunctionId function) const {
+    const model::Function& described = code_.functions[function];
+    return described.binary == 0 || is_system_binary_[described.binary] || described.name.starts_with("std::") ||
+           described.name.starts_with("__gnu_cxx::") || described.name.starts_with("_mm");
+}
+
+FunctionId Culprits::own_function(PathId path) const {
+    const FunctionId innermost = profile_.paths[path].place.function;
+    if (code_.functions[innermost].binary == 0) return innermost;
+    for (; path != 0; path = profile_.paths[path].parent)
+        if (!is_system(profile_.paths[path].place.function)) return profile_.paths[path].place.function;
+    return innermost;
+}
+
+// A helper that several functions share, or that has no name, says less than the caller that does little else.
+FunctionId Culprits::choose(const std::vector<FunctionId>& path, const std::vector<double>& excess) const {
+    size_t chosen = 0;  // the paths are innermost first
+    while (chosen + 1 < path.size() && is_system(path[chosen])) chosen++;
+    if (is_system(path[chosen])) return path.front();
+    for (size_t outer = chosen + 1; outer < path.size(); outer++) {
+        const auto callers = callers_.find(path[chosen]);
+        const bool is_shared = callers != callers_.end() && callers->second.size() > 1;
+        const bool is_unnamed = code_.name_of(path[chosen]).find("+0x") != std::string::npos;
+        if (lead_to_mpi_.contains(path[outer]) || !(is_unnamed || (is_shared && excess[chosen] > excess[outer] / 2)))
+            break;
+        if (!is_system(path[outer]) && code_.name_of(path[outer]).find("+0x") == std::string::npos) chosen = outer;
+    }
+    return path[chosen];
+}
+
+std::optional<FunctionId> Culprits::by_difference(const PathWeights& late, const PathWeights& waiter,
+                                                  double waited) const {
+    std::vector<Node> tree(1);
+    add_paths(tree, profile_, late, 1);
+    add_paths(tree, profile_, waiter, -1);
+    const auto excess_of = [&](const auto& child) { return tree[child.second].excess; };
+    auto node = static_cast<uint32_t>(std::ranges::max_element(tree, {}, &Node::excess) - tree.begin());
+    const double greatest = tree[node].excess;
+    while (!tree[node].children.empty()) {
+        const uint32_t child = std::ranges::max_element(tree[node].children, {}, excess_of)->second;
+        if (tree[child].excess < dominant * greatest) break;
+        node = child;
+    }
+    // Without a waiter nothing is compared, and so nothing can differ by chance.
+    const bool is_chance = !waiter.empty() && tree[node].excess < least_deviations * std::sqrt(tree[node].variance);
+    if (node == 0 || greatest < least_explained * waited || is_chance) return std::nullopt;
+    std::vector<FunctionId> path;
+    std::vector<double> excess;
+    for (; node != 0; node = tree[node].parent) {
+        path.push_back(tree[node].function);
+        excess.push_back(tree[node].excess);
+    }
+    return choose(path, excess);
+}
+
+}  // namespace parscope::analysis

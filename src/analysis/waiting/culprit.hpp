@@ -1,0 +1,33 @@
+// Finds the function that a person would look at: where a late thread's time differs from the waiter's, and neither
+// as general as `main` nor as particular as `memcpy`.
+#pragma once
+
+#include <set>
+
+#include "analysis/waiting/tally.hpp"
+
+namespace parscope::analysis {
+
+class Culprits {
+public:
+    Culprits(const model::Code& code, const Profile& profile);
+
+    // Nothing unless the difference is more than chance, and accounts for a good part of the waiting.
+    std::optional<model::FunctionId> by_difference(const PathWeights& late, const PathWeights& waiter,
+                                                   double waited) const;
+
+    // The innermost function of a path that is not the system's.
+    model::FunctionId own_function(PathId path) const;
+
+private:
+    bool is_system(model::FunctionId function) const;
+    model::FunctionId choose(const std::vector<model::FunctionId>& path, const std::vector<double>& excess) const;
+
+    const model::Code& code_;
+    const Profile& profile_;
+    std::vector<bool> is_system_binary_;
+    std::set<model::FunctionId> lead_to_mpi_;
+    std::map<model::FunctionId, std::set<model::FunctionId>> callers_;
+};
+
+}  // namespace parscope::analysis

@@ -1,0 +1,201 @@
+#include "analysis/waiting/estimate.hpp"
+
+#include <climits>
+
+namespace parscope::analysis {
+namespace {
+
+using model::SiteId;
+
+constexpr int in_progress = -1;
+
+// All of a site's calls, by the counters.
+using Exact = std::map<int, Bucket>;
+
+std::map<SiteId, Exact> exact_of(const Run& run, const Track& track) {
+    std::map<SiteId, Exact> sites;
+    for (const model::Counter& counter : track.process->counters) {
+        const format::Cell& cell = counter.cell;
+        if (cell.thread != track.thread ||
+            (cell.what != format::Counted::calls && cell.what != format::Counted::untimed_polls))
+            continue;
+        const int key = run.code.sites[cell.site].role == format::Role::poll && cell.key != in_progress ? 0 : cell.key;
+        Bucket& bucket = sites[cell.site][key];
+        bucket.key = key;
+        bucket.calls += counter.count;
+        bucket.time += static_cast<double>(counter.time);
+    }
+    return sites;
+}
+
+void add_to(std::vector<Bucket>& buckets, const Bucket& more) {
+    auto bucket = std::ranges::find(buckets, more.key, &Bucket::key);
+    if (bucket == buckets.end()) bucket = buckets.insert(bucket, {more.key});
+    bucket->calls += more.calls;
+    bucket->time += more.time;
+    bucket->wait += more.wait;
+    bucket->gain += more.gain;
+}
+
+const Bucket* nearest(const std::vector<Bucket>& buckets, int key, int reach) {
+    const Bucket* found = nullptr;
+    for (const Bucket& bucket : buckets) {
+        const int distance = std::abs(bucket.key - key);
+        if (bucket.time > 0 && distance <= reach && (found == nullptr || distance < std::abs(found->key - key)))
+            found = &bucket;
+    }
+    return found;
+}
+
+class Estimator {
+public:
+    Estimator(const Run& run, const Tracks& tracks, const std::vector<Tally>& tallies, const Standstill& standstill)
+        : run_(run), tracks_(tracks), tallies_(tallies) {
+        for (const Tally& tally : tallies) {
+            for (const auto& [site, logged] : tally.sites) {
+                for (const Bucket& bucket : logged.buckets) {
+                    add_to(by_site_[site], bucket);
+                    add_to(by_function_[run.code.site_functions[site]], bucket);
+                }
+            }
+        }
+        for (const PendingCall& call : standstill.calls) pending_[{call.process, call.now->thread}] = &call;
+    }
+
+    // Nothing if no call like its own was logged together with its partners.
+    std::optional<SiteEstimate> of(TrackId track, SiteId site, const Exact& exact) {
+        static const SiteTally none;
+        const auto found = tallies_[track].sites.find(site);
+        const SiteTally& logged = found != tallies_[track].sites.end() ? found->second : none;
+        SiteEstimate result{track, site};
+        Bucket all;
+        Bucket known;
+        for (const auto& [key, bucket] : exact) {
+            if (key == in_progress) continue;
+            all.calls += bucket.calls;
+            all.time += bucket.time;
+        }
+        for (const Bucket& bucket : logged.buckets)
+            known = {0, known.calls + bucket.calls, known.time + bucket.time, known.wait + bucket.wait,
+                     known.gain + bucket.gain};
+
+        // With a range, the log has the calls in progress at its end too.
+        const bool has_all = known.calls >= all.calls;
+        const bool is_pending =
+            exact.contains(in_progress) && (!has_all || known.time < all.time + exact.at(in_progress).time / 2);
+        if (has_all) {
+            const double time =
+                all.time + (exact.contains(in_progress) && !is_pending ? exact.at(in_progress).time : 0);
+            const double scale = known.time > 0 ? std::min(time / known.time, 1.0) : 0;
+            result.wait = known.wait * scale;
+            result.gain = known.gain;
+            for (const auto& [cause, time_of_cause] : logged.causes)
+                result.causes[{cause.kind, cause.doing}] += time_of_cause * scale;
+        }
+        for (const auto& [key, bucket] : exact)
+            if (!has_all && key != in_progress && !add_scaled(result, logged, bucket)) return std::nullopt;
+        if (is_pending) add_pending(result, exact.at(in_progress).time);
+        result.is_estimated = !has_all || is_pending;
+        return result;
+    }
+
+private:
+    // The best evidence: this thread's calls of the same length or nearly, then other ranks', then any length.
+    const Bucket* evidence(SiteId site, const SiteTally& logged, int key) {
+        const std::vector<Bucket>& of_function = by_function_[run_.code.site_functions[site]];
+        for (const auto& [buckets, reach] : {std::pair(&logged.buckets, 1),
+                                             {&by_site_[site], 0},
+                                             {&logged.buckets, INT_MAX},
+                                             {&by_site_[site], INT_MAX},
+                                             {&of_function, INT_MAX}})
+            if (const Bucket* bucket = nearest(*buckets, key, reach)) return bucket;
+        return nullptr;
+    }
+
+    bool add_scaled(SiteEstimate& result, const SiteTally& logged, const Bucket& exact) {
+        const Bucket* like = evidence(result.site, logged, exact.key);
+        if (like == nullptr) return false;
+        // What makes one site's calls longer than its others is waiting, far more often than a slower transfer.
+        const double scale = exact.time / like->time;
+        const double transfers =
+            like->key < exact.key ? std::min(static_cast<double>(exact.calls) / static_cast<double>(like->calls), scale)
+                                  : scale;
+        const double wait = std::clamp(exact.time - (like->time - like->wait) * transfers, 0.0, exact.time);
+        result.wait += wait;
+        result.gain += like->gain * transfers;
+
+        int source = INT_MAX / 2;
+        for (const auto& [cause, time] : logged.causes)
+            if (std::abs(cause.bucket - exact.key) < std::abs(source - exact.key)) source = cause.bucket;
+        double explained = 0;
+        for (const auto& [cause, time] : logged.causes) explained += cause.bucket == source ? time : 0;
+        for (const auto& [cause, time] : logged.causes)
+            if (cause.bucket == source) result.causes[{cause.kind, cause.doing}] += wait * time / explained;
+        if (explained == 0) result.causes[{}] += wait;
+        return true;
+    }
+
+    const PendingCall* pending_of(TrackId track) const {
+        const auto found = pending_.find({tracks_[track].process, tracks_[track].thread});
+        return found == pending_.end() || found->second->waits_for.empty() ? nullptr : found->second;
+    }
+
+    // A call that has not returned has been waiting all along, if its partner has still not come.
+    void add_pending(SiteEstimate& result, double time) const {
+        const PendingCall* call = pending_of(result.track);
+        if (call == nullptr) return;
+        const format::PartKind kind = call->awaited != nullptr ? call->awaited->kind : format::PartKind::collective;
+        const auto late_track = [&](const PendingCall& waiting) {
+            const bool is_one = waiting.waits_for.size() == 1 || waiting.needs_all;
+            const std::vector<TrackId>& threads = tracks_.of_rank[waiting.waits_for.front()];
+            return is_one && !threads.empty() ? threads.front() : no_track;
+        };
+        TrackId late = late_track(*call);
+        TrackId steps = 0;
+        for (; late != no_track && pending_of(late) != nullptr && steps < tracks_.size(); steps++)
+            late = late_track(*pending_of(late));
+        Doing doing{steps == tracks_.size() ? late_track(*call) : late};
+        if (doing.track != no_track) {
+            const std::vector<Sample>& samples = tallies_[doing.track].samples;
+            const PendingCall* stuck = pending_of(doing.track);
+            if (!samples.empty()) doing.site = samples.back().site;
+            if (stuck != nullptr) doing = {doing.track, stuck->now->site, stuck->now->site, true};
+        }
+        result.wait += time;
+        result.causes[{kind == format::PartKind::receive ? WaitKind::late_sender
+                       : kind == format::PartKind::send  ? WaitKind::late_receiver
+                                                         : WaitKind::collective,
+                       doing}] += time;
+    }
+
+    const Run& run_;
+    const Tracks& tracks_;
+    const std::vector<Tally>& tallies_;
+    std::map<SiteId, std::vector<Bucket>> by_site_;
+    std::map<model::FunctionId, std::vector<Bucket>> by_function_;
+    std::map<std::pair<const Process*, uint32_t>, const PendingCall*> pending_;
+};
+
+}  // namespace
+
+std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const std::vector<Tally>& tallies,
+                                   const Standstill& standstill, std::map<std::string, uint64_t>& losses) {
+    const std::vector<Splitting> splitting = splitting_of_sites(run.code);
+    Estimator estimator(run, tracks, tallies, standstill);
+    std::vector<SiteEstimate> estimates;
+    for (TrackId track = 0; track < tracks.size(); track++) {
+        for (const auto& [site, exact] : exact_of(run, tracks[track])) {
+            std::optional<SiteEstimate> found;
+            if (splitting[site] == Splitting::by_partners) found = estimator.of(track, site, exact);
+            if (splitting[site] == Splitting::never_waits) found = {track, site};
+            for (const auto& [key, bucket] : exact) {
+                if (!found) losses["unsplit_calls"] += bucket.calls;
+                if (found && splitting[site] == Splitting::never_waits) found->gain += bucket.time;
+            }
+            if (found) estimates.push_back(std::move(*found));
+        }
+    }
+    return estimates;
+}
+
+}  // namespace parscope::analysis

@@ -1,0 +1,21 @@
+// From the logged calls to all calls: each bucket's share of waiting, times its exact time.
+#pragma once
+
+#include "analysis/waiting/tally.hpp"
+
+namespace parscope::analysis {
+
+struct SiteEstimate {
+    TrackId track = no_track;
+    model::SiteId site = 0;
+    double wait = 0;
+    double gain = 0;
+    bool is_estimated = false;
+    std::map<std::pair<WaitKind, Doing>, double> causes;  // they add up to `wait`
+};
+
+// For every site that can be split. It adds to `losses`.
+std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const std::vector<Tally>& tallies,
+                                   const Standstill& standstill, std::map<std::string, uint64_t>& losses);
+
+}  // namespace parscope::analysis

@@ -1,0 +1,222 @@
+#include "analysis/waiting/matcher.hpp"
+
+#include <utility>
+
+namespace parscope::analysis {
+namespace {
+
+using format::PartKind;
+
+constexpr uint64_t reach = (1U << 18) - 1;
+constexpr size_t most_unmatched = 1U << 21;
+constexpr size_t deepest_reordering = 1024;
+
+}  // namespace
+
+Matcher::Matcher(const Run& run, const Tracks& tracks)
+    : run_(run), tracks_(tracks), readers_(tracks.size()), most_in_use_(most_unmatched) {
+    for (TrackId id = 0; id < tracks.size(); id++) {
+        const Process& process = *tracks[id].process;
+        // The calls that bound the range have their partners a little outside it.
+        const Range range = process.segment->range;
+        const Nanoseconds margin = range.is_all() ? 0 : std::max<Nanoseconds>(1'000'000'000, process.last_seen() / 16);
+        readers_[id].stream = std::make_unique<model::EventStream>(process, process.threads.at(tracks[id].thread),
+                                                                   Range{range.from - margin, range.to + margin});
+        readers_[id].has_gaps = !range.is_all();
+        if (advance(id)) due_.emplace(readers_[id].stream->event.end, id);
+    }
+    gather_for_finalize();
+}
+
+// Every rank's entry is known, whether or not the call was logged.
+void Matcher::gather_for_finalize() {
+    Gathering& all = gatherings_[finalize_ = gatherings_.take()];
+    all.members = tracks_.world.size;
+    for (const std::vector<TrackId>& threads : tracks_.of_rank) {
+        if (threads.empty()) continue;
+        const Track& track = tracks_[threads.front()];
+        if (const auto& mpi = track.process->facts.mpi)
+            all.entries.push_back({(*track.shift)(mpi->finalize_entered_ns), threads.front(), 0});
+    }
+}
+
+bool Matcher::advance(TrackId track) {
+    model::EventStream& stream = *readers_[track].stream;
+    if (!stream.next()) return false;
+    const Shift& shift = *tracks_[track].shift;
+    if (shift.knots.empty()) return true;
+    format::Event& event = stream.event;
+    const bool is_all_busy = event.busy == event.end - event.start;
+    event.start = shift(event.start);
+    event.end = std::max(event.start, shift(event.end));
+    event.busy = is_all_busy ? event.end - event.start : std::min(event.busy, event.end - event.start);
+    for (format::Part& part : stream.parts) part.posted = shift(part.posted);
+    return true;
+}
+
+void Matcher::read(TrackId track) {
+    Reader& reader = readers_[track];
+    const format::Event& event = reader.stream->event;
+    const uint64_t first_link = links_.end();
+    for (const format::Part& part : reader.stream->parts) {
+        links_.push({part});
+        if (part.number == 0 || part.kind == PartKind::access) continue;
+        const uint32_t joined =
+            is_collective(part.kind) ? join_gathering(track, part) : join_message(track, event, part);
+        if (part.kind != PartKind::receive) links_[links_.end() - 1].joined = joined;
+    }
+    if (event.kind == format::EventKind::call && run_.code.sites[event.site].role == format::Role::shut_down &&
+        run_.code.sites[event.site].function == "MPI_Finalize") {
+        gatherings_[finalize_].users++;
+        links_.push({{.kind = PartKind::collective, .posted = event.start}, finalize_});
+    }
+    reader.has_gaps |= event.kind == format::EventKind::skipped;
+    if (calls_.holds(reader.last)) calls_[reader.last].next_on_track = calls_.end();
+    if (!calls_.holds(reader.upcoming)) reader.upcoming = calls_.end();
+    reader.last = calls_.end();
+    calls_.push({event, track, static_cast<uint32_t>(links_.end() - first_link), first_link});
+}
+
+// A receive's own link is set here, since it may end up with another message.
+uint32_t Matcher::join_message(TrackId track, const format::Event& event, const format::Part& part) {
+    if (part.peer < 0 || part.peer >= tracks_.world.size || tracks_.of_rank[part.peer].empty()) return 0;
+    const bool is_send = part.kind <= PartKind::send_done;
+    const uint64_t from = is_send ? tracks_[track].rank : part.peer;
+    const uint64_t to = is_send ? part.peer : tracks_[track].rank;
+    Channel& channel =
+        channels_[{part.communicator, from << 40 | to << 16 | static_cast<uint32_t>(part.tag) % format::tag_classes}];
+
+    auto place = channel.open.end();
+    if (!channel.open.empty() && channel.open.back().first >= part.number)
+        place = channel.open.back().first == part.number
+                    ? place - 1
+                    : std::ranges::lower_bound(channel.open, std::pair(part.number, 0U));
+    if (place == channel.open.end() || place->first != part.number) {
+        place = channel.open.insert(place, {part.number, messages_.take()});
+        messages_[place->second] = {.users = 1, .tag = part.tag};
+    }
+    const uint32_t id = place->second;
+    Message& message = messages_[id];
+    if (message.tag != part.tag) return 0;  // two tags of one class, taken out of order
+    message.users++;
+    if (is_send) {
+        if (message.sender == no_track) std::tie(message.sender, message.sent) = std::tie(track, part.posted);
+        message.is_send_done = part.kind != PartKind::send_posted;
+    } else if (part.kind == PartKind::receive) {
+        message.receiver = track;
+        message.posted = part.posted;
+        message.completing = event.start;
+        links_[links_.end() - 1].joined = id;
+        keep_posting_order(channel, links_.end() - 1);
+    }
+    if (message.is_send_done && message.receiver != no_track) {
+        channel.open.erase(place);
+        messages_.release(id);
+    }
+    return id;
+}
+
+// Receives are numbered as they are completed, but MPI gives them messages in the order in which they were posted.
+void Matcher::keep_posting_order(Channel& channel, uint64_t link) {
+    std::vector<uint64_t>& order = channel.receives;
+    if (!order.empty() && !links_.holds(order.back())) order.clear();
+    if (order.size() == 2 * deepest_reordering) order.erase(order.begin(), order.begin() + deepest_reordering);
+    order.push_back(link);
+    Link& own = links_[link];
+    for (size_t i = order.size() - 1; i > 0 && links_.holds(order[i - 1]); i--) {
+        Link& earlier = links_[order[i - 1]];
+        if (earlier.part.posted <= own.part.posted || earlier.part.tag != own.part.tag ||
+            earlier.part.number + 1 != own.part.number)
+            break;
+        Message& first = messages_[earlier.joined];
+        Message& second = messages_[own.joined];
+        std::swap(first.receiver, second.receiver);
+        std::swap(first.posted, second.posted);
+        std::swap(first.completing, second.completing);
+        std::swap(earlier.joined, own.joined);
+        std::swap(earlier.part.number, own.part.number);
+        std::swap(order[i - 1], order[i]);
+    }
+}
+
+uint32_t Matcher::join_gathering(TrackId track, const format::Part& part) {
+    const auto [place, is_new] = open_gatherings_.try_emplace({part.communicator, part.number});
+    if (is_new) {
+        Gathering& made = gatherings_[place->second = gatherings_.take()];
+        made.entries.clear();
+        made.members = part.tag;
+        made.left = 0;
+    }
+    const uint32_t id = place->second;
+    Gathering& gathering = gatherings_[id];
+    const auto is_own = [&](const Gathering::Entry& entry) { return tracks_[entry.track].rank == tracks_[track].rank; };
+    if (part.kind != PartKind::collective_done ||
+        ((is_new || readers_[track].has_gaps) && std::ranges::none_of(gathering.entries, is_own))) {
+        gathering.entries.push_back({part.posted, track, part.peer});
+        gathering.is_sorted = false;
+    }
+    gathering.users++;
+    if (part.kind != PartKind::collective_posted && ++gathering.left == gathering.members) {
+        open_gatherings_.erase(place);
+        gatherings_.release(id);
+    }
+    return id;
+}
+
+Gathering& Matcher::gathering(const Link& link) {
+    Gathering& found = gatherings_[link.joined];
+    if (!found.is_sorted) {
+        std::ranges::sort(found.entries, {}, &Gathering::Entry::time);
+        found.is_sorted = true;
+        found.replayed = 0;
+    }
+    return found;
+}
+
+// In a thinned log most sides never meet their other.
+void Matcher::forget_unmatched() {
+    const auto forget = [](auto& pool, uint32_t id) { return pool[id].users == 1 && (pool.release(id), true); };
+    for (auto& [key, channel] : channels_)
+        std::erase_if(channel.open, [&](const auto& entry) { return forget(messages_, entry.second); });
+    std::erase_if(open_gatherings_, [&](const auto& entry) { return forget(gatherings_, entry.second); });
+    most_in_use_ = messages_.in_use() + gatherings_.in_use() + most_unmatched;
+}
+
+const Call* Matcher::next() {
+    if (std::exchange(has_handed_out_, false)) {
+        for (uint32_t i = 0; i < calls_[calls_.begin()].links; i++, links_.pop()) {
+            const Link& done = links_[links_.begin()];
+            is_collective(done.part.kind) ? gatherings_.release(done.joined) : messages_.release(done.joined);
+        }
+        calls_.pop();
+    }
+    // In bursts, so that each of the two kinds of work finds its data in the cache.
+    constexpr uint64_t burst = 1024;
+    const bool is_low = calls_.size() + burst < reach;
+    while (is_low && !due_.empty() && calls_.size() < reach) {
+        const TrackId track = due_.top().second;
+        due_.pop();
+        const Nanoseconds limit = due_.empty() ? model::never : due_.top().first;
+        const format::Event& event = readers_[track].stream->event;
+        bool has_more = true;
+        do {
+            read(track);
+            has_more = advance(track);
+        } while (has_more && event.end <= limit && calls_.size() < reach);
+        if (has_more) due_.emplace(event.end, track);
+        if (messages_.in_use() + gatherings_.in_use() > most_in_use_) forget_unmatched();
+    }
+    if (calls_.size() == 0) return nullptr;
+    const Call& call = calls_[calls_.begin()];
+    readers_[call.track].upcoming = call.next_on_track;
+    has_handed_out_ = true;
+    return &call;
+}
+
+uint64_t Matcher::damaged_blocks() const {
+    uint64_t count = 0;
+    for (const Reader& reader : readers_) count += reader.stream->damaged_blocks;
+    return count;
+}
+
+}  // namespace parscope::analysis

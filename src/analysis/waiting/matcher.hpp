@@ -1,0 +1,128 @@
+// Reads a world's logs in the order in which calls ended, and joins the sides of each message and collective
+// operation. It reads well ahead of the call that it hands out, so that the other sides are known by then, and yet
+// its memory does not grow with the log.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <queue>
+
+#include "analysis/waiting/tracks.hpp"
+#include "analysis/waiting/window.hpp"
+#include "model/streams.hpp"
+
+namespace parscope::analysis {
+
+struct Message {
+    uint32_t users = 0;
+    TrackId sender = no_track;
+    TrackId receiver = no_track;
+    int32_t tag = 0;
+    Nanoseconds sent = 0;        // when the send began
+    Nanoseconds posted = 0;      // when the receive began
+    Nanoseconds completing = 0;  // when the call that finished the receive began
+    bool is_send_done = false;
+};
+
+// One collective operation.
+struct Gathering {
+    struct Entry {
+        Nanoseconds time;
+        TrackId track;
+        int32_t peer;
+    };
+
+    uint32_t users = 0;
+    int32_t members = 0;
+    int32_t left = 0;
+    bool is_sorted = false;
+    std::vector<Entry> entries;
+
+    // For the replay: the latest ideal time among the first so many entries.
+    size_t replayed = 0;
+    Nanoseconds ideal = 0;
+};
+
+// A part of a call, and the message or operation that it belongs to, or 0.
+struct Link {
+    format::Part part;
+    uint32_t joined = 0;
+};
+
+struct Call {
+    format::Event event;
+    TrackId track = no_track;
+    uint32_t links = 0;
+    uint64_t first_link = 0;
+    uint64_t next_on_track = UINT64_MAX;
+};
+
+inline bool is_collective(format::PartKind kind) {
+    return kind >= format::PartKind::collective && kind <= format::PartKind::collective_done;
+}
+
+class Matcher {
+public:
+    Matcher(const Run& run, const Tracks& tracks);
+
+    // Null at the end. It is valid, with all that it links to, until the next.
+    const Call* next();
+
+    const Link& link(const Call& call, uint32_t which) const { return links_[call.first_link + which]; }
+    const Message& message(const Link& link) { return messages_[link.joined]; }
+
+    // With its entries in order.
+    Gathering& gathering(const Link& link);
+
+    // The track's first call that has not been handed out, if that has been read.
+    const Call* upcoming(TrackId track) const {
+        return calls_.holds(readers_[track].upcoming) ? &calls_[readers_[track].upcoming] : nullptr;
+    }
+
+    uint64_t damaged_blocks() const;
+
+private:
+    struct Reader {
+        std::unique_ptr<model::EventStream> stream;
+        uint64_t upcoming = UINT64_MAX;
+        uint64_t last = UINT64_MAX;
+        bool has_gaps = false;
+    };
+
+    // The messages from one rank to another that MPI keeps in order.
+    struct Channel {
+        std::deque<std::pair<uint32_t, uint32_t>> open;  // number and message, while a side is missing
+        std::vector<uint64_t> receives;                  // the latest links, in the order of their messages
+    };
+
+    using Key = std::pair<uint64_t, uint64_t>;
+    struct KeyHash {
+        size_t operator()(const Key& key) const { return key.first * 0x9e3779b97f4a7c15 + key.second; }
+    };
+
+    bool advance(TrackId track);
+    void read(TrackId track);
+    uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
+    uint32_t join_gathering(TrackId track, const format::Part& part);
+    void keep_posting_order(Channel& channel, uint64_t link);
+    void gather_for_finalize();
+    void forget_unmatched();
+
+    const Run& run_;
+    const Tracks& tracks_;
+    std::vector<Reader> readers_;
+    std::priority_queue<std::pair<Nanoseconds, TrackId>, std::vector<std::pair<Nanoseconds, TrackId>>, std::greater<>>
+        due_;
+    Window<Call> calls_;
+    Window<Link> links_;
+    bool has_handed_out_ = false;
+
+    Pool<Message> messages_;
+    Pool<Gathering> gatherings_;
+    std::unordered_map<Key, Channel, KeyHash> channels_;
+    std::unordered_map<Key, uint32_t, KeyHash> open_gatherings_;
+    uint32_t finalize_ = 0;
+    size_t most_in_use_;
+};
+
+}  // namespace parscope::analysis

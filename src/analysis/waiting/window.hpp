@@ -1,0 +1,71 @@
+// A queue whose items keep their numbers, and a pool of items that are shared by count.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace parscope::analysis {
+
+template <class T>
+class Window {
+public:
+    uint64_t begin() const { return begin_; }
+    uint64_t end() const { return end_; }
+    uint64_t size() const { return end_ - begin_; }
+    bool holds(uint64_t number) const { return number - begin_ < size(); }
+
+    T& operator[](uint64_t number) { return items_[number & mask_]; }
+    const T& operator[](uint64_t number) const { return items_[number & mask_]; }
+
+    T& push(const T& item) {
+        if (size() == items_.size()) [[unlikely]]
+            grow();
+        return (*this)[end_++] = item;
+    }
+
+    void pop() { begin_++; }
+
+private:
+    void grow() {
+        std::vector<T> larger(items_.empty() ? 64 : 2 * items_.size());
+        for (uint64_t number = begin_; number != end_; number++) larger[number & (larger.size() - 1)] = (*this)[number];
+        items_ = std::move(larger);
+        mask_ = items_.size() - 1;
+    }
+
+    std::vector<T> items_;
+    uint64_t mask_ = 0;
+    uint64_t begin_ = 0;
+    uint64_t end_ = 0;
+};
+
+// T has a count `users`. Item 0 is never given out, and stays as it was made.
+template <class T>
+class Pool {
+public:
+    T& operator[](uint32_t id) { return items_[id]; }
+
+    // With one user. It holds what it last held.
+    uint32_t take() {
+        if (free_.empty()) {
+            free_.push_back(items_.size());
+            items_.emplace_back();
+        }
+        const uint32_t id = free_.back();
+        free_.pop_back();
+        items_[id].users = 1;
+        return id;
+    }
+
+    void release(uint32_t id) {
+        if (id != 0 && --items_[id].users == 0) free_.push_back(id);
+    }
+
+    size_t in_use() const { return items_.size() - free_.size(); }
+
+private:
+    std::vector<T> items_{1};
+    std::vector<uint32_t> free_;
+};
+
+}  // namespace parscope::analysis

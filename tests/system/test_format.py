@@ -1,0 +1,111 @@
+"""A second reader of the run format, written from docs/format.md and run.proto alone."""
+import collections
+import functools
+import importlib
+import json
+import struct
+import subprocess
+import sys
+import tarfile
+
+import pytest
+import xxhash
+import zstandard
+
+from runs import Run
+from toolchains import OPEN_MPI, ROOT
+
+JOB, JOB_END, UPDATE, EVENTS, SAMPLES = range(1, 6)
+
+
+@pytest.fixture(scope="module")
+def schema(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("schema")
+    subprocess.run(["protoc", f"-I{ROOT}/src/format", f"--python_out={folder}", "run.proto"], check=True)
+    sys.path.append(str(folder))
+    return importlib.import_module("run_pb2")
+
+
+def frames(path):
+    data = path.read_bytes()
+    assert struct.unpack_from("<8sI", data) == (b"parscope", 1)
+    offset = 16
+    while offset < len(data):
+        mark, kind, stored_size, size, checksum = struct.unpack_from("<4sIIIQ", data, offset)
+        stored = data[offset + 24:offset + 24 + stored_size]
+        assert (mark, checksum) == (b"fram", xxhash.xxh64_intdigest(stored, xxhash.xxh64_intdigest(data[offset:offset + 16])))
+        yield kind, zstandard.decompress(stored, size)
+        offset += 24 + stored_size
+
+
+def parse(message_type, content):
+    """Fails if parscope wrote a field that the schema lacks, or has as another type."""
+    message = message_type.FromString(content)
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    assert message.ByteSize() == size
+    return message
+
+
+def message_numbers(events):
+    slots = collections.Counter()
+    for kind, peer, tag, communicator, step in zip(events.kinds, events.peers, events.tags, events.communicators, events.numbers):
+        slot = (31 * communicator + 131 * peer + 17 * tag + kind % 16) % 1024
+        slots[slot] += step
+        yield kind % 16, slots[slot]
+
+
+def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
+    run = parscope.measure(*OPEN_MPI.launch(2, build("halo.c", OPEN_MPI), 2000, 1, 100), options=["--trace"])
+    job = dict(frames(run.path / "job"))
+    assert parse(schema.Job, job[JOB]).command[0] == b"mpirun.openmpi"
+    assert parse(schema.JobEnd, job[JOB_END]).wall_ns / 1e9 == run.summary()["wall_s"]
+
+    [log] = run.path.glob("*.log")
+    sites, strings, names, stacks, owned = [None], [None], {}, [None], []
+    cells, counted, logged = collections.defaultdict(list), collections.Counter(), collections.Counter()
+    sampled, received = collections.Counter(), collections.defaultdict(list)
+    for kind, content in frames(log):
+        if kind != UPDATE:
+            owned.append(parse({EVENTS: schema.Events, SAMPLES: schema.Samples}[kind], content))
+            continue
+        update = parse(schema.Update, content)
+        sites += update.sites
+        strings += update.names.strings
+        stacks += update.stack_locations
+        for location, function in zip(update.names.locations, update.names.functions):
+            names.setdefault(location, strings[function])
+        for process in update.processes:
+            cells[process.id] += process.cells
+            for number, count in zip(process.growth[::6], process.growth[1::6]):
+                if (cell := cells[process.id][number]).what == schema.CALLS:
+                    counted[sites[cell.site].function] += count
+            for block in (owned[block.frame] for block in process.blocks):
+                if isinstance(block, schema.Events):
+                    logged.update(sites[site // 4].function for site in block.sites)
+                    received[process.id] += [number for part, number in message_numbers(block) if part == schema.RECEIVE]
+                else:
+                    sampled.update(stacks[stack] for stack in block.stacks)
+        owned = []
+
+    assert update.is_last
+    assert counted == logged == {name: row["calls"] for name, row in run.by("function", "mpi").items()}
+    assert list(received.values()) == [list(range(1, 2001))] * 2
+    [refine] = run.table("functions", "--match", "^refine$")
+    assert sum(count for location, count in sampled.items() if names.get(location) == b"refine") == refine["samples"] > 0
+
+
+@functools.cache
+def stored_runs():
+    return sorted((ROOT / "tests/runs").glob("*.tar"))
+
+
+@pytest.mark.parametrize("archive", stored_runs(), ids=lambda path: path.stem)
+def test_a_run_that_an_earlier_release_stored_opens_whole(parscope, archive):
+    with tarfile.open(archive) as stored:
+        stored.extractall(parscope.folder)
+    run = Run(parscope, parscope.folder / archive.stem, None)
+    for table, rows in json.loads(archive.with_suffix(".json").read_text()).items():
+        found = run.table(table, "--columns", ",".join(rows[0]), "--top", len(rows))
+        assert found == [pytest.approx(row) for row in rows], table
+    assert not [name for name in run.by("name", "losses") if name.startswith("damaged")]

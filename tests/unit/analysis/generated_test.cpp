@@ -1,0 +1,169 @@
+// Properties of generated runs: whole, thinned, and on clocks that are wrong.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "analysis/made_up_run.hpp"
+
+namespace parscope::made_up {
+namespace {
+
+using Random = std::mt19937;
+
+std::vector<std::vector<int>> irregular_neighbours(int ranks, Random& random) {
+    std::vector<std::vector<int>> neighbours(ranks);
+    for (int a = 0; a < ranks; a++) {
+        for (int b = 0; b < a; b++) {
+            if (b != a - 1 && random() % 6 != 0) continue;
+            neighbours[a].push_back(b);
+            neighbours[b].push_back(a);
+        }
+    }
+    return neighbours;
+}
+
+void do_anything(Run& run, Random& random, int steps) {
+    const auto ranks = static_cast<int>(run.ranks.size());
+    const auto neighbours = irregular_neighbours(ranks, random);
+    for (int step = 0; step < steps; step++) {
+        const auto rank = static_cast<int>(random() % ranks);
+        const auto other = static_cast<int>((rank + 1 + random() % (ranks - 1)) % ranks);
+        run.compute(rank, random() % 2 == 0 ? "solve/dot" : "assemble", 1 + static_cast<Nanoseconds>(random() % (us << random() % 12)));
+        switch (random() % 6) {
+            case 0: run.send(rank, other); break;
+            case 1: run.send(other, rank); break;
+            case 2: run.send_synchronously(other, rank); break;
+            case 3: run.collective(); break;
+            case 4: run.broadcast(other); break;
+            default: run.exchange(neighbours);
+        }
+    }
+}
+
+double true_waiting(const Run& run) {
+    Nanoseconds waited = 0;
+    for (const Rank& rank : run.ranks) waited += rank.waited;
+    return model::seconds(waited);
+}
+
+class GeneratedRun : public testing::TestWithParam<int> {};
+
+TEST_P(GeneratedRun, KeepsTheInvariants) {
+    Random random(GetParam());
+    const bool is_thinned = GetParam() % 3 == 0;
+    made_up::Run run(2 + GetParam() % 7, 1, is_thinned ? 1000 : 0);
+    do_anything(run, random, 1500);
+    for (const Row& row : run.table("sites", table::By::rank)) {
+        ASSERT_FALSE(row.is_null("wait_s"));
+        EXPECT_GE(std::min(row["wait_s"], row["transfer_s"]), 0);
+        EXPECT_NEAR(row["wait_s"] + row["transfer_s"], row["time_s"], 1e-9);
+    }
+    EXPECT_NEAR(run.sum("waits", "wait_s"), run.sum("mpi", "wait_s"), 1e-7);
+    const Row efficiency = run.table("efficiency").front();
+    for (const char* factor : {"parallel", "load_balance", "communication", "serialisation", "transfer"}) {
+        EXPECT_GT(efficiency[factor], 0);
+        EXPECT_LE(efficiency[factor], 1);
+    }
+    EXPECT_NEAR(efficiency["parallel"], efficiency["load_balance"] * efficiency["serialisation"] * efficiency["transfer"], 1e-9);
+    const Row summary = run.table("summary").front();
+    EXPECT_NEAR(run.sum("critical-path", "time_s"), summary["mpi_span_s"], 1e-7);
+    EXPECT_NEAR(run.sum("activity", "mpi_s"), summary["mpi_s"], 1e-7);
+    EXPECT_EQ(summary["wait_estimated"] != 0, is_thinned);
+    if (is_thinned) return;
+    EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 1e-7);
+    EXPECT_NEAR(run.sum("activity", "wait_s"), summary["wait_s"], 1e-7);
+    for (const Row& call : run.table("events")) {
+        EXPECT_LE(call["start_s"], call["wait_end_s"]);
+        EXPECT_LE(call["wait_end_s"], call["end_s"]);
+    }
+}
+
+TEST_P(GeneratedRun, IsAlignedDespiteOffsetAndDrift) {
+    Random random(GetParam());
+    const int nodes = 2 + GetParam() % 3;
+    made_up::Run run(2 * nodes, nodes);
+    for (int node = 1; node < nodes; node++) {
+        const auto offset = static_cast<Nanoseconds>(random() % (us << 4 * (GetParam() % 6))) * (node % 2 == 0 ? 1 : -1);
+        const double drift = (static_cast<double>(random() % 200) - 100) * 1e-6;
+        run.nodes[node].clock = [=](Nanoseconds time) { return time + offset + std::llround(static_cast<double>(time) * drift); };
+    }
+    do_anything(run, random, 1500);
+    const std::vector<Row> clocks = run.table("clocks");
+    const Nanoseconds middle = run.ranks[0].now / 2;
+    for (int node = 1; node < nodes; node++) {
+        EXPECT_LT(clocks[node]["uncertainty_s"], 1e-5);
+        EXPECT_NEAR(clocks[node]["offset_s"], model::seconds(middle - run.nodes[node].clock(middle)), clocks[node]["uncertainty_s"] + 1e-7);
+    }
+    EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
+    EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedRun, testing::Range(1, 13));
+
+TEST(Alignment, FollowsARateThatWanders) {
+    Random random(1);
+    made_up::Run run(4, 2);
+    run.nodes[1].clock = [](Nanoseconds time) { return time + std::llround(20e3 * std::sin(static_cast<double>(time) / 2e8)); };
+    do_anything(run, random, 8000);
+    EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
+    EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
+}
+
+struct Pattern {
+    const char* name;
+    int ranks;
+    int nodes;
+    int delay_every;  // steps
+    Nanoseconds delay;
+    int reduce_every;
+};
+
+void PrintTo(const Pattern& pattern, std::ostream* out) { *out << pattern.name; }
+
+void exchange_halos(Run& run, const Pattern& pattern) {
+    Random random(7);
+    const auto neighbours = irregular_neighbours(pattern.ranks, random);
+    for (int step = 1; step <= (pattern.ranks == 2 ? 100'000 : 30'000); step++) {
+        for (int rank = 0; rank < pattern.ranks; rank++) run.compute(rank, "sweep", 20 * us + static_cast<Nanoseconds>(random() % (2 * us)));
+        if (random() % pattern.delay_every == 0) run.compute(1, "refine", pattern.delay / 2 + static_cast<Nanoseconds>(random() % pattern.delay));
+        run.exchange(neighbours);
+        if (step % pattern.reduce_every == 0) run.collective("MPI_Allreduce");
+    }
+}
+
+std::pair<double, std::string> top_cause(Run& run) {
+    std::map<std::pair<double, std::string>, double> causes;
+    for (const Row& row : run.table("waits")) causes[{row["cause_rank"], row.text("cause_function")}] += row["wait_s"];
+    return std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+class ThinnedLog : public testing::TestWithParam<Pattern> {};
+
+// Each rank makes more than a hundred times the budget of events.
+TEST_P(ThinnedLog, AgreesWithTheFullTrace) {
+    made_up::Run traced(GetParam().ranks, GetParam().nodes);
+    made_up::Run thinned(GetParam().ranks, GetParam().nodes, 5000);
+    exchange_halos(traced, GetParam());
+    exchange_halos(thinned, GetParam());
+    const double ratio = thinned.sum("mpi", "wait_s") / traced.sum("mpi", "wait_s");
+    const double transfer = thinned.table("efficiency")[0]["transfer"] - traced.table("efficiency")[0]["transfer"];
+    RecordProperty("waiting", std::to_string(ratio));
+    RecordProperty("transfer_factor", std::to_string(transfer));
+    EXPECT_NEAR(ratio, 1, 0.1);
+    EXPECT_NEAR(transfer, 0, 0.03);
+    EXPECT_EQ(top_cause(traced), std::pair(1.0, std::string("refine")));
+    EXPECT_EQ(top_cause(thinned), top_cause(traced));
+    EXPECT_EQ(thinned.table("waits")[0]["estimated"], 1);
+    EXPECT_EQ(thinned.sum("mpi", "calls"), traced.sum("mpi", "calls"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Patterns, ThinnedLog,
+                         testing::Values(Pattern{"few_long_on_2", 2, 1, 3000, 50 * ms, 100},
+                                         Pattern{"many_short_on_2", 2, 1, 1, 10 * us, 100},
+                                         Pattern{"few_long_on_12", 12, 1, 1500, 50 * ms, 100},
+                                         Pattern{"many_short_on_12", 12, 1, 1, 10 * us, 100},
+                                         Pattern{"middling_on_16_with_rare_collectives", 16, 4, 20, 400 * us, 10'000}));
+
+}  // namespace
+}  // namespace parscope::made_up

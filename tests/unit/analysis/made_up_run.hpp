@@ -1,0 +1,108 @@
+// A run of a program that never ran, in which every time is exact. It is written and read like a real one.
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "analysis/analysis.hpp"
+#include "format/samples.hpp"
+#include "runtime/thinning.hpp"
+
+namespace parscope::made_up {
+
+using format::Nanoseconds;
+
+inline constexpr Nanoseconds us = 1000;
+inline constexpr Nanoseconds ms = 1000 * us;
+
+struct Node {
+    format::Node facts{.tick_ns = 1, .cores = {0, 1, 2, 3}};
+    format::Load load;
+    std::function<Nanoseconds(Nanoseconds)> clock = [](Nanoseconds time) { return time; };
+};
+
+struct Rank {
+    Nanoseconds now = 0;
+    format::Process facts;
+    format::Thread thread;
+    std::vector<format::Thread> other_threads;
+    std::vector<format::Now> standing;
+    Nanoseconds waited = 0;  // by the definitions
+};
+
+// The rows of a table, by the names of their columns.
+struct Row {
+    double operator[](const std::string& column) const { return table::number_in(values.at(column)); }
+    std::string text(const std::string& column) const { return table::text_in(values.at(column)); }
+    bool is_null(const std::string& column) const { return table::is_null(values.at(column)); }
+
+    std::map<std::string, table::Value> values;
+};
+
+class Run {
+public:
+    // Ranks fill the nodes in turn. With a budget, the logs are thinned by the runtime's own rules.
+    explicit Run(int rank_count, int node_count = 1, uint64_t budget = 0);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
+    ~Run();
+
+    // `path` is such as "solve/dot", under `main`. A function whose name begins with "mem" is libc's.
+    void compute(int rank, const std::string& path, Nanoseconds time);
+    void compute_all(const std::string& path, Nanoseconds time);
+
+    // Each of these is one step of all the ranks concerned, from wherever each stands.
+    void send(int from, int to, uint64_t bytes = 8);
+    void send_synchronously(int from, int to);
+    void collective(const std::string& function = "MPI_Barrier");
+    void broadcast(int root);
+    void exchange(const std::vector<std::vector<int>>& neighbours);
+
+    void call(int rank, const std::string& function, Nanoseconds end, std::vector<format::Part> parts = {});
+    void poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work);
+    void stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited);
+    format::Part message(format::PartKind kind, int rank, int peer, uint64_t bytes = 8);
+
+    // The first of these writes the run.
+    std::vector<Row> table(const std::string& name, table::By by = table::By::nothing);
+    const analysis::Analysis& analysis();
+    double sum(const std::string& name, const std::string& column);
+
+    std::vector<Node> nodes;
+    std::vector<Rank> ranks;
+    Nanoseconds latency = 2 * us;
+    bool finalizes = true;
+
+private:
+    struct Log {
+        std::map<std::tuple<format::Counted, uint32_t, int32_t>, std::array<uint64_t, 5>> cells;
+        std::vector<std::pair<format::Event, std::vector<format::Part>>> events;
+        std::vector<format::Sample> samples;
+        std::map<std::pair<int, bool>, uint32_t> numbers;
+        Nanoseconds unsampled = 0;
+        Nanoseconds previous_end = 0;
+        format::Event skipped{.kind = format::EventKind::skipped, .calls = 0};
+        uint32_t last_site = 0;
+        runtime::Budget budget;
+        runtime::Thinning thinning;
+    };
+
+    uint32_t location(const std::string& function);
+    uint32_t site(const std::string& function);
+    void record(int rank, const format::Event& event, std::vector<format::Part> parts, bool posts);
+    void wait_until(int rank, Nanoseconds arrival);
+    format::ProcessUpdate describe(int rank, std::string& frames, uint32_t& count);
+    void write();
+
+    std::deque<Log> logs_;
+    format::Update code_;
+    std::map<std::string, uint32_t> locations_;
+    std::map<std::string, uint32_t> stacks_;
+    std::map<std::string, uint32_t> sites_;
+    uint32_t collectives_ = 0;
+    format::Path path_;
+    std::unique_ptr<model::Run> run_;
+    std::unique_ptr<analysis::Analysis> analysis_;
+};
+
+}  // namespace parscope::made_up

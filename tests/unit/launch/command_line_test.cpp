@@ -1,0 +1,35 @@
+#include "launch/command_line.hpp"
+
+#include <gtest/gtest.h>
+
+namespace parscope::launch {
+namespace {
+
+// Each with "!" if parscope may refuse the job for its absence.
+std::string programs_in(const Command& command) {
+    std::string found;
+    for (const Launched& launched : launched_programs(command)) found += launched.program + (launched.is_certain && launched.is_here ? "! " : " ");
+    return found;
+}
+
+TEST(CommandLine, AnOptionsValueIsNotTheProgram) {
+    EXPECT_EQ(programs_in({"mpirun", "-np", "2", "-x", "sh", "--mca", "btl", "env", "--oversubscribe", "./app", "-np"}), "./app! ");
+}
+
+TEST(CommandLine, ColonsSeparatePrograms) {
+    EXPECT_EQ(programs_in({"/opt/mpiexec.hydra", "-n", "1", "a", "x", ":", "-n", "2", "b"}), "a! b! ");
+}
+
+TEST(CommandLine, AProgramThatMayBeElsewhereIsNeverRefused) {
+    EXPECT_EQ(programs_in({"mpirun", "--host", "far", "./app"}), "./app ");
+    EXPECT_EQ(programs_in({"mpirun", "-wdir", "there", "./app"}), "./app ");
+    EXPECT_EQ(programs_in({"srun", "--ntasks=2", "./app"}), "./app ");
+}
+
+TEST(CommandLine, AfterAnUnknownOptionTheProgramIsOnlyGuessed) {
+    EXPECT_EQ(programs_in({"mpirun", "--novel", "env", "/bin/sh", "script"}), "/bin/sh ");
+    EXPECT_EQ(programs_in({"mpirun", "--novel", "value"}), "");
+}
+
+}  // namespace
+}  // namespace parscope::launch

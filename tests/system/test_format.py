@@ -1,6 +1,5 @@
 """A second reader of the run format, written from docs/format.md and run.proto alone."""
 import collections
-import functools
 import importlib
 import json
 import struct
@@ -95,13 +94,9 @@ def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
     assert sum(count for location, count in sampled.items() if names.get(location) == b"refine") == refine["samples"] > 0
 
 
-@functools.cache
-def stored_runs():
-    return sorted((ROOT / "tests/runs").glob("*.tar"))
-
-
-@pytest.mark.parametrize("archive", stored_runs(), ids=lambda path: path.stem)
-def test_a_run_that_an_earlier_release_stored_opens_whole(parscope, archive):
+@pytest.mark.parametrize("name", ["version-1"])
+def test_a_stored_run_of_each_format_version_opens_whole(parscope, name):
+    archive = ROOT / "tests/runs" / f"{name}.tar"
     with tarfile.open(archive) as stored:
         stored.extractall(parscope.folder)
     run = Run(parscope, parscope.folder / archive.stem, None)

@@ -54,22 +54,24 @@ Findings barriers(const Evidence& evidence) {
 // Polling with nothing else to do is only a way to wait. It costs time where it interrupts work.
 Findings polling(const Evidence& evidence) {
     constexpr double least_polls = 10'000;
+    constexpr double least_work_ns = 100;
     if (evidence.ranks.empty()) return {};
     const RankTime busiest = std::ranges::max(evidence.ranks, {}, &RankTime::computing);
-    const Calls polls = evidence.calls(busiest, [](const format::Site& site) { return site.role == Role::poll; });
-    const Profile& profile = evidence.query.analysis.profile();
-    Nanoseconds between = 0;
-    for (const Sample& sample : profile.of(*busiest.process, busiest.thread))
-        if (!sample.in_call && evidence.run.code.sites[sample.site].role == Role::poll &&
-            profile.paths[sample.path].place.function != evidence.run.code.measuring)
-            between += sample.weight;
-    if (polls.count < least_polls || !evidence.matters(polls.time) || !profile.weighs_time ||
-        seconds(between) < polls.time / 2)
-        return {};
+    const auto& sites = evidence.query.analysis.waiting().sites;
+    Calls polls;
+    double between = 0;
+    for (const model::Counter& counter : busiest.process->counters) {
+        const auto site = sites.find({busiest.process, busiest.thread, counter.cell.site});
+        if (counter.cell.thread != busiest.thread || site == sites.end() || site->second.between_polls < least_work_ns) continue;
+        polls.count += static_cast<double>(counter.count);
+        polls.time += seconds(counter.time);
+        between += static_cast<double>(counter.count) * site->second.between_polls / 1e9;
+    }
+    if (polls.count < least_polls || !evidence.matters(polls.time) || between < polls.time / 2) return {};
     return {{"Polling takes time from the work",
              fmt::format("Rank {} made {} tests and probes in about {}, with {} of work between them.",
                          busiest.process->rank.value_or(0), with_commas(std::llround(polls.count)),
-                         duration_words(polls.time), duration_words(seconds(between))),
+                         duration_words(polls.time), duration_words(between)),
              "Poll a tenth as often.", 0.9 * polls.time}};
 }
 

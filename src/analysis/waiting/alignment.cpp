@@ -1,5 +1,6 @@
 #include "analysis/waiting/alignment.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "analysis/waiting/matcher.hpp"
@@ -123,15 +124,18 @@ public:
         std::vector<std::optional<double>> found(added.size());
         found[0] = 0;
         for (const size_t node : order_) {
-            Limits limits;
+            // By quarters of the run, since bounds from one end say little about the other.
+            std::array<Limits, 5> parts;
             for (const Bound* bound : of_node_[node]) {
                 const std::optional<double>& other = found[bound->from + bound->to - node];
                 if (!other) continue;
-                double& limit = bound->to == node ? limits.below : limits.above;
-                limit = std::min(limit, std::abs(slack_of(*bound)) + *other);
+                for (Limits* part : {&parts.back(), &parts[added[node].slice_of(bound->time) * 4 / Shift::slices]}) {
+                    double& limit = bound->to == node ? part->below : part->above;
+                    limit = std::min(limit, std::abs(slack_of(*bound)) + *other);
+                }
             }
-            if (node != 0 && std::max(limits.below, limits.above) < unbounded)
-                found[node] = std::max(limits.below, limits.above);
+            for (const Limits& part : parts)
+                if (node != 0 && std::max(part.below, part.above) < unbounded) found[node] = std::max({found[node].value_or(0), part.below, part.above});
         }
         return found;
     }
@@ -254,7 +258,8 @@ Alignment align_clocks(const Run& run) {
                 const Shift& shift = shifts[node];
                 const double first = shift.at(shift.range.from);
                 const double last = shift.at(shift.range.to);
-                alignment.fits[node] = {(first + last) / 2, (last - first) / static_cast<double>(common.length()),
+                const Nanoseconds middle = common.from + common.length() / 2;
+                alignment.fits[node] = {shift.at(middle - std::llround((first + last) / 2)), (last - first) / static_cast<double>(common.length()),
                                         uncertainties[node], bounds.counts[node]};
             }
             return alignment;

@@ -1,10 +1,10 @@
 #include "analysis/waiting/replay.hpp"
 
-#include <array>
 #include <bit>
 #include <utility>
 
 #include "analysis/waiting/arrival.hpp"
+#include "analysis/waiting/chains.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -30,6 +30,13 @@ std::span<const Sample> between(const std::vector<Sample>& samples, Nanoseconds 
     return {first, std::ranges::lower_bound(first, samples.end(), to, {}, &Sample::time)};
 }
 
+size_t history_for_each(const Tracks& tracks) {
+    return std::bit_floor(std::clamp<size_t>(history_for_all / (tracks.size() + 1), 1024, 1U << 16));
+}
+
+// A loop that does little but poll holds its rank up as a call would.
+bool holds_up(const Event& event) { return event.kind == EventKind::call || 3 * event.busy > event.end - event.start; }
+
 class Replay {
 public:
     explicit Replay(const ReplayRequest& request)
@@ -37,9 +44,8 @@ public:
           tracks_(request.tracks),
           splitting_(splitting_of_sites(request.run.code)),
           matcher_(request.run, tracks_),
-          histories_(
-              tracks_.size(),
-              History(std::bit_floor(std::clamp<size_t>(history_for_all / (tracks_.size() + 1), 1024, 1U << 16)))),
+          histories_(tracks_.size(), History(history_for_each(tracks_))),
+          chains_(matcher_, histories_, history_for_each(tracks_) / 4),
           arrivals_(tracks_, matcher_, histories_),
           tallies_(tracks_.size()),
           states_(tracks_.size()) {
@@ -65,18 +71,11 @@ public:
     }
 
 private:
-    // Failed polls, which wait for whatever the thread finishes next.
-    struct Streak {
-        Event event;
-        uint64_t past;
-    };
-
     struct State {
-        std::vector<Streak> streaks;
+        std::vector<Event> streaks;  // of failed polls, which wait for whatever the thread finishes next
         std::vector<SiteTally*> sites;
         double ticks_a_nanosecond = 1;
         size_t interval = 0;
-        std::array<Nanoseconds, 64> last_wait{};  // the end of the last of at least each power of two
     };
 
     void take(const Call& call) {
@@ -84,21 +83,20 @@ private:
         History& history = histories_[call.track];
         State& state = states_[call.track];
         const Nanoseconds lag = history.last().lag;
-        const Nanoseconds since = state.streaks.empty() ? event.start : state.streaks.front().event.start;
+        const Nanoseconds since = state.streaks.empty() ? event.start : state.streaks.front().start;
         const Arrival arrival = arrivals_.of(call, since);
         const format::Role role = request_.run.code.sites[event.site].role;
         const bool takes_real_time = splitting_[event.site] == Splitting::impossible ||
                                      role == format::Role::start_up || role == format::Role::shut_down ||
                                      event.end <= tracks_[call.track].range.from;
-        Past past{event.start, event.start, event.end, takes_real_time ? lag : lag + event.busy,
-                  event.site,  no_track,    event.kind};
+        Past past{event.start, event.end, takes_real_time ? lag : lag + event.busy, event.site, event.kind};
 
         if (event.kind == EventKind::skipped) {
             close_streaks(call.track, {.is_known = false});
             tallies_[call.track].is_thinned |= overlap({event.start, event.end + 1}, tracks_[call.track].range) > 0;
             past.lag = common_lag_;
         } else if (event.kind == EventKind::polls) {
-            open_streak(call.track, event, history.add(past));
+            open_streak(call.track, event);
         } else {
             if (!takes_real_time) past.lag = std::min(past.lag, event.end - arrival.ideal);
             if (!arrival.is_known && tallies_[call.track].is_thinned) past.lag = common_lag_;
@@ -106,38 +104,33 @@ private:
                 common_lag_ = past.lag;
                 if (!state.streaks.empty()) close_streaks(call.track, arrival);
             }
-            if (arrival.time > event.start)
-                std::tie(past.waited_until, past.waited_for) = std::tie(arrival.time, arrival.track);
-            count(call.track, event, {event.start, past.waited_until}, arrival, past.lag - lag);
+            const Range waited{event.start, std::max(event.start, arrival.time)};
+            count(call.track, event, waited, arrival, past.lag - lag);
+            if (arrival.kind == WaitKind::collective) chains_.synchronise(call.track, waited.to);
             if (request_.observer != nullptr) show(call, arrival);
         }
-        if (event.kind != EventKind::polls) history.add(past);
+        history.add(past);
         if (event.end <= tracks_[call.track].range.to) tallies_[call.track].lag = past.lag;
     }
 
-    void open_streak(TrackId track, const Event& event, uint64_t past) {
-        std::vector<Streak>& streaks = states_[track].streaks;
-        const auto same = std::find_if(streaks.rbegin(), streaks.rend(),
-                                       [&](const Streak& streak) { return streak.event.site == event.site; });
+    void open_streak(TrackId track, const Event& event) {
+        SiteTally& site = site_tally(track, event.site);
+        site.polls += event.calls;
+        site.between_polls += event.end - event.start - event.busy;
+        std::vector<Event>& streaks = states_[track].streaks;
+        const auto same = std::find_if(streaks.rbegin(), streaks.rend(), [&](const Event& streak) { return streak.site == event.site; });
         if (streaks.size() < most_open_streaks || same == streaks.rend()) {
-            streaks.push_back({event, past});
+            streaks.push_back(event);
             return;
         }
-        same->event.end = event.end;
-        same->event.busy += event.busy;
-        same->event.calls += event.calls;
+        same->end = event.end;
+        same->busy += event.busy;
+        same->calls += event.calls;
     }
 
     void close_streaks(TrackId track, const Arrival& arrival) {
-        for (const Streak& streak : std::exchange(states_[track].streaks, {})) {
-            const Event& event = streak.event;
+        for (const Event& event : std::exchange(states_[track].streaks, {})) {
             const Range waited = Range{event.start, event.end}.within({arrival.posted, arrival.time});
-            // A loop that does little but poll is waiting, to those who wait for it in turn.
-            Past* past = histories_[track].find(streak.past);
-            if (past != nullptr && waited.length() > 0 && 3 * event.busy > event.end - event.start) {
-                past->waited_until = waited.to;
-                past->waited_for = arrival.track;
-            }
             count(track, event, waited, arrival, event.busy);
             if (request_.observer != nullptr) show({event, track}, arrival);
         }
@@ -160,9 +153,9 @@ private:
         const Range range = tracks_[track].range;
         if (event.end < range.from || event.start > range.to) return;
         SiteTally& site = site_tally(track, event.site);
-        const Nanoseconds previous_end = std::exchange(site.last_end, event.end);
+        const Nanoseconds round = std::exchange(site.last_round, std::max(event.start, waited.to));
         waited = waited.within(range);
-        if (waited.length() > 0) add_edge(track, waited, arrival, event);
+        if (waited.length() > 0 && holds_up(event)) add_edge(track, waited, arrival);
         if (!arrival.is_known) return;
 
         // Of a streak, and of a call with callbacks, only a part is inside MPI.
@@ -179,7 +172,10 @@ private:
         bucket->gain += static_cast<double>(gain);
         if (request_.profile == nullptr) return;
         count_in_intervals(track, event, waited, density);
-        if (wait > 0) blame(track, site, {key, arrival.kind}, waited, density, arrival.track, previous_end);
+        if (wait == 0) return;
+        PastWait past = chains_.describe(track, waited, arrival.track, round);
+        blame(track, site, {key, arrival.kind}, past, density);
+        if (holds_up(event)) chains_.add(track, past);
     }
 
     void count_in_intervals(TrackId track, const Event& event, Range waited, double density) {
@@ -197,9 +193,9 @@ private:
     }
 
     // When there are too many, those of the shortest waits go, since they move the path least.
-    void add_edge(TrackId track, Range waited, const Arrival& arrival, const Event& event) {
+    void add_edge(TrackId track, Range waited, const Arrival& arrival) {
         const auto wait = static_cast<float>(waited.length());
-        if (wait < least_edge_ || (event.kind == EventKind::polls && 3 * event.busy < event.end - event.start)) return;
+        if (wait < least_edge_) return;
         tallies_[track].edges.push_back({waited.to, arrival.track, wait});
         for (edges_++; edges_ > most_edges;) {
             least_edge_ *= 2;
@@ -208,56 +204,32 @@ private:
         }
     }
 
-    // What the thread at the start of the chain was doing at `time`.
-    Doing doing_at(TrackId track, Nanoseconds time) const {
-        for (TrackId steps = 0;; steps++) {
-            const History& history = histories_[track];
-            if (time < history.oldest().end) return {track};
-            const uint64_t before = history.before(time);
-            const Past* next = history.find(before + 1);
-            const Call* upcoming = next == nullptr ? matcher_.upcoming(track) : nullptr;
-            const Past coming =
-                upcoming == nullptr
-                    ? Past{model::never}
-                    : Past{.start = upcoming->event.start, .site = upcoming->event.site, .kind = upcoming->event.kind};
-            if (next == nullptr) next = &coming;
-            if (next->kind == EventKind::skipped) return {track};
-            if (time < next->start) return {track, history.find(before)->site, next->site};
-            if (time >= next->waited_until || steps == tracks_.size())
-                return {track, next->site, next->site, next->kind == EventKind::call};
-            track = next->waited_for;
-        }
+    double lot() {
+        phase_ = phase_ * 6364136223846793005 + 1442695040888963407;
+        return static_cast<double>(phase_ >> 11) * 0x1p-53;
     }
 
-    void blame(TrackId track, SiteTally& site, Cause cause, Range waited, double density, TrackId late,
-               Nanoseconds previous_end) {
-        const int64_t moments = std::clamp<int64_t>(waited.length() / moment_spacing, 1, most_moments);
-        const double step = static_cast<double>(waited.length()) / static_cast<double>(moments);
-        phase_ = phase_ * 6364136223846793005 + 1442695040888963407;
-        const double phase = static_cast<double>(phase_ >> 11) * 0x1p-53;
+    void blame(TrackId track, SiteTally& site, Cause cause, PastWait& wait, double density) {
+        const Range waited = wait.waited;
+        const auto moments = static_cast<int>(std::clamp<int64_t>(waited.length() / moment_spacing, 1, most_moments));
+        const double each = density * static_cast<double>(waited.length()) / moments;
+        const double drawn = lot() * moments;
+        const double phase = drawn - static_cast<int>(drawn);
         causes_.clear();
-        for (int64_t moment = 0; moment < moments; moment++) {
-            cause.doing =
-                doing_at(late, waited.from + static_cast<Nanoseconds>((static_cast<double>(moment) + phase) * step));
-            site.causes[cause] += step * density;
-            if (cause.doing.in_call) continue;
+        for (int moment = 0; moment < moments; moment++) {
+            cause.doing = chains_.cause_of(track, wait, (moment + phase) / moments);
+            if (moment == static_cast<int>(drawn)) wait.cause = cause.doing;
+            site.causes[cause] += each;
+            if (cause.doing.in_call || waited.length() < shortest_compared_wait) continue;
             const auto known = std::ranges::find(causes_, cause.doing.track, &std::pair<TrackId, double>::first);
-            (known != causes_.end() ? *known : causes_.emplace_back(cause.doing.track, 0)).second += step * density;
+            (known != causes_.end() ? *known : causes_.emplace_back(cause.doing.track, 0)).second += each;
         }
-        if (waited.length() < shortest_compared_wait) return;
-
-        // The delay may have arisen at any time since the two were last in step: one round of the loop ago, or at the
-        // last wait of this size.
-        auto& last_wait = states_[track].last_wait;
-        const auto size = static_cast<size_t>(std::bit_width(static_cast<uint64_t>(waited.length())));
-        const Nanoseconds in_step = std::min(std::max(previous_end, last_wait[size - 1]), waited.from);
-        std::fill_n(last_wait.begin(), size + 1, waited.to);
         for (const auto& [other, time] : causes_) {
             if (4 * time < static_cast<double>(waited.length()) * density) continue;
             Comparison& comparison = site.comparisons[other];
             comparison.waited += time;
-            add_samples(comparison.late, between(tallies_[other].samples, in_step, waited.to));
-            add_samples(comparison.waiter, between(tallies_[track].samples, in_step, waited.to));
+            add_samples(comparison.late, between(tallies_[other].samples, wait.in_step, waited.to));
+            add_samples(comparison.waiter, between(tallies_[track].samples, wait.in_step, waited.to));
         }
     }
 
@@ -287,6 +259,7 @@ private:
     std::vector<Splitting> splitting_;
     Matcher matcher_;
     std::vector<History> histories_;
+    Chains chains_;
     Arrivals arrivals_;
     std::vector<Tally> tallies_;
     std::vector<State> states_;

@@ -50,7 +50,9 @@ struct SiteTally {
     std::vector<Bucket> buckets;
     std::map<Cause, double> causes;
     std::map<TrackId, Comparison> comparisons;  // by the late thread, up to each arrival
-    Nanoseconds last_end = -model::never;
+    Nanoseconds last_round = -model::never;
+    uint64_t polls = 0;  // that failed, and the time between them
+    Nanoseconds between_polls = 0;
 };
 
 // The thread could go on at `time` because another had arrived.

@@ -42,6 +42,9 @@ public:
         for (const SiteEstimate& site : estimates) {
             const ThreadSite waiter{tracks_[site.track].process, tracks_[site.track].thread, site.site};
             result_.sites[waiter] = {site.wait, site.is_estimated};
+            const auto logged = tallies_[site.track].sites.find(site.site);
+            if (logged != tallies_[site.track].sites.end() && logged->second.polls != 0)
+                result_.sites[waiter].between_polls = static_cast<double>(logged->second.between_polls) / static_cast<double>(logged->second.polls);
             const bool is_finalize = run_.code.sites[site.site].role == format::Role::shut_down;
             for (const auto& [cause, time] : site.causes) {
                 if (time <= 0) continue;

@@ -23,6 +23,7 @@ struct ThreadSite {
 struct SiteWait {
     double wait = 0;  // nanoseconds, like the other times here
     bool is_estimated = false;
+    double between_polls = 0;  // the mean, of those that failed
 };
 
 // Some of a site's waiting, and what the late rank did meanwhile.

@@ -1,6 +1,7 @@
 // A queue whose items keep their numbers, and a pool of items that are shared by count.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,22 @@ public:
     }
 
     void pop() { begin_++; }
+
+    // The last that passes a test which the earlier ones pass too, or else the first. It is seldom far back.
+    template <class Test>
+    uint64_t last_where(Test test) const {
+        uint64_t high = end_;
+        uint64_t low = high - 1;
+        for (uint64_t step = 1; low != begin_ && !test((*this)[low]); step *= 2) {
+            high = low;
+            low -= std::min(step, low - begin_);
+        }
+        while (high - low > 1) {
+            const uint64_t middle = low + (high - low) / 2;
+            (test((*this)[middle]) ? low : high) = middle;
+        }
+        return low;
+    }
 
 private:
     void grow() {

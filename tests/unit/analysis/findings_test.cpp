@@ -53,7 +53,7 @@ constexpr Case cases[] = {
          work(run);
      }},
     {"tiny_messages", 2, 1, [](Run& run, bool triggers) {
-         for (int turn = 0; turn < 30'000; turn++) run.send(turn % 2, 1 - turn % 2, triggers ? 256 : 257);
+         for (int turn = 0; turn < 100'000; turn++) run.send(turn % 2, 1 - turn % 2, triggers ? 256 : 257);
      }},
     {"barriers", 2, 1, [](Run& run, bool triggers) {
          run.latency = 100 * us;

@@ -100,6 +100,33 @@ TEST(Waiting, AChainIsBlamedOnItsStart) {
     EXPECT_NEAR((causes[{1, "second"}]), 0.01, 0.001);
 }
 
+TEST(Waiting, ADelayThatIsPassedOnAStepLaterIsBlamedOnItsStart) {
+    made_up::Run run(4);
+    for (int step = 0; step < 20; step++) {
+        if (step % 5 == 0) run.compute(0, "refine", 10 * ms);
+        run.compute_all("solve", 30 * ms);
+        run.exchange({{1}, {0, 2}, {1, 3}, {2}});
+    }
+    const std::vector<Row> waits = run.table("waits");
+    for (const Row& row : std::span(waits).first(3)) {
+        EXPECT_EQ(std::pair(row["cause_rank"], row.text("cause_function")), std::pair(0.0, std::string("refine")));
+        EXPECT_NEAR(row["wait_s"], 0.04, 0.001);
+    }
+}
+
+TEST(Waiting, RanksThatTakeTurnsBlameEachOtherAndNotThemselves) {
+    made_up::Run run(3);
+    for (int turn = 0; turn < 30; turn++) {
+        run.compute(turn % 3, "work", 10 * ms);
+        run.send(turn % 3, (turn + 1) % 3);
+    }
+    const std::vector<Row> waits = run.table("waits");
+    for (const Row& row : std::span(waits).first(6)) {
+        EXPECT_NE(row["cause_rank"], row["rank"]);
+        EXPECT_NEAR(row["wait_s"], 0.1, 0.012);
+    }
+}
+
 TEST(Waiting, TheCauseIsWhereTheRanksDifferThoughTheyTakeTurnsAndShareHelpers) {
     made_up::Run run(3);
     for (int step = 0; step < 30; step++) {

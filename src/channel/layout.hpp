@@ -141,6 +141,9 @@ enum class Counted : uint8_t {
     hardware,       // the key is the counter's place in the list that was asked for
 };
 
+// Shorter calls share this key: they hardly wait, and their counter is found without waiting for the clock.
+inline constexpr int least_duration_key = 9;
+
 struct CounterRecord {
     static constexpr RecordKind is = RecordKind::counter;
     RecordKind kind;

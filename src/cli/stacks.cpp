@@ -36,7 +36,7 @@ Answers ask_collectors(const model::Run& run) {
         if (!answer || answer->request < request) return false;
         for (const format::ProcessStacks& process : answer->processes) {
             answers.processes[{node, process.pid}] = process;
-            if (process.threads.empty() && std::ranges::count(answers.troubles, process.why_none) == 0)
+            if (!process.why_none.empty() && std::ranges::count(answers.troubles, process.why_none) == 0)
                 answers.troubles.push_back(process.why_none);
         }
         return true;

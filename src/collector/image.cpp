@@ -18,6 +18,7 @@ static_assert(static_cast<int>(channel::Sampling::counter) == static_cast<int>(f
 static_assert(static_cast<int>(channel::PartKind::access) == static_cast<int>(format::PartKind::access));
 static_assert(static_cast<int>(channel::Needs::neighbours) == static_cast<int>(format::Needs::neighbours));
 static_assert(static_cast<int>(channel::EventKind::skipped) == static_cast<int>(format::EventKind::skipped));
+static_assert(channel::least_duration_key == format::least_duration_key);
 static_assert(channel::foreign_peer == format::foreign_peer && channel::tag_classes == format::tag_classes);
 
 template <class T>

@@ -13,6 +13,10 @@ format::ProcessStacks stacks_of(symbols::LiveStacks& live, int pid) {
     const symbols::ProcessStacks taken = live.of(pid);
     format::ProcessStacks process{.pid = pid, .why_none = taken.reason};
     for (const symbols::ThreadStack& stack : taken.threads) {
+        if (stack.frames.empty()) {
+            process.why_none = stack.why_empty;
+            continue;
+        }
         format::ThreadStack& thread = process.threads.emplace_back(format::ThreadStack{stack.tid, {}, stack.whole});
         for (const symbols::StackFrame& frame : stack.frames)
             for (const symbols::Frame& named : frame.functions)

@@ -43,6 +43,8 @@ public:
     bool at_end() const { return next_ == end_; }
 
     [[gnu::always_inline]] uint64_t next() {
+        if (next_ != end_ && static_cast<uint8_t>(*next_) < 0x80) [[likely]]
+            return static_cast<uint8_t>(*next_++);
         uint64_t number = 0;
         for (unsigned shift = 0; next_ != end_; shift += 7) {
             const auto byte = static_cast<uint8_t>(*next_++);

@@ -97,7 +97,6 @@ void EventReader::open(std::string content) {
 }
 
 bool EventReader::next(Event& event, std::vector<Part>& parts) {
-    parts.clear();
     if (columns_[column::sites].at_end()) return false;
     const uint64_t site = columns_[column::sites].next();
     const uint64_t start = previous_end_ + columns_[column::gaps].next_signed();

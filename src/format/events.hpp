@@ -63,7 +63,7 @@ public:
 
     void open(std::string content);
 
-    // False at the end.
+    // False at the end. It adds to `parts`.
     bool next(Event& event, std::vector<Part>& parts);
 
 private:

@@ -44,7 +44,7 @@ struct Segment {
     double drift = 0;
 
     SiteId site(uint32_t number) const { return number < sites.size() ? sites[number] : 0; }
-    Nanoseconds time(Nanoseconds own) const {
+    [[gnu::always_inline]] Nanoseconds time(Nanoseconds own) const {
         const auto since = static_cast<Nanoseconds>(static_cast<uint64_t>(own) - static_cast<uint64_t>(origin));
         const Nanoseconds bounded = std::clamp(since, -never / 2, never / 2);
         return bounded + static_cast<Nanoseconds>(static_cast<double>(bounded) * drift);

@@ -2,24 +2,39 @@
 
 namespace parscope::model {
 
-bool EventStream::next() {
-    while (!reader_.next(event, parts)) {
-        while (next_block_ < blocks_.size() && blocks_[next_block_].range.to < range_.from) next_block_++;
-        if (next_block_ == blocks_.size() || blocks_[next_block_].range.from > range_.to) return false;
-        const format::StoredFrame& frame = blocks_[next_block_++].frame;
-        std::optional<std::string> content = frame.file->content(frame.place);
-        if (!content) damaged_blocks++;
-        reader_.open(std::move(content).value_or(""));
-    }
-    const Nanoseconds own_start = event.start;
-    const bool is_all_busy = event.busy == event.end - event.start;
-    event.site = segment_.site(event.site);
-    event.start = segment_.time(event.start);
-    event.end = std::max(event.start, segment_.time(event.end));
-    event.busy =
-        is_all_busy ? event.end - event.start : std::clamp<Nanoseconds>(event.busy, 0, event.end - event.start);
-    for (format::Part& part : parts) part.posted = part.posted == own_start ? event.start : segment_.time(part.posted);
+bool EventStream::open_block() {
+    while (next_block_ < blocks_.size() && blocks_[next_block_].range.to < range_.from) next_block_++;
+    if (next_block_ == blocks_.size() || blocks_[next_block_].range.from > range_.to) return false;
+    const format::StoredFrame& frame = blocks_[next_block_++].frame;
+    std::optional<std::string> content = frame.file->content(frame.place);
+    if (!content) damaged_blocks++;
+    reader_.open(std::move(content).value_or(""));
     return true;
+}
+
+bool EventStream::read_batch() {
+    constexpr size_t batch = 64;
+    events_.resize(batch);
+    parts_.clear();
+    part_ends_.assign(1, 0);
+    next_event_ = 0;
+    while (part_ends_.size() <= batch) {
+        if (reader_.next(events_[part_ends_.size() - 1], parts_)) {
+            part_ends_.push_back(parts_.size());
+        } else if (!open_block()) {
+            break;
+        }
+    }
+    events_.resize(part_ends_.size() - 1);
+    for (format::Event& read : events_) {
+        const bool is_all_busy = read.busy == read.end - read.start;
+        read.site = segment_.site(read.site);
+        read.start = segment_.time(read.start);
+        read.end = std::max(read.start, segment_.time(read.end));
+        read.busy = is_all_busy ? read.end - read.start : std::clamp<Nanoseconds>(read.busy, 0, read.end - read.start);
+    }
+    for (format::Part& part : parts_) part.posted = segment_.time(part.posted);
+    return !events_.empty();
 }
 
 std::vector<format::Sample> samples_of(const Process& process, const Thread& thread, uint64_t& damaged_blocks) {

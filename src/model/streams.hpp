@@ -14,18 +14,32 @@ public:
         : segment_(*process.segment), blocks_(thread.events), range_(range) {}
 
     // False at the end.
-    bool next();
+    bool next() {
+        if (next_event_ == events_.size() && !read_batch()) return false;
+        event = events_[next_event_];
+        parts =
+            std::span(parts_).subspan(part_ends_[next_event_], part_ends_[next_event_ + 1] - part_ends_[next_event_]);
+        next_event_++;
+        return true;
+    }
 
     format::Event event;
-    std::vector<format::Part> parts;
+    std::span<format::Part> parts;
     uint64_t damaged_blocks = 0;
 
 private:
+    bool read_batch();
+    bool open_block();
+
     const Segment& segment_;
     const std::vector<StoredBlock>& blocks_;
     Range range_;
     size_t next_block_ = 0;
     format::EventReader reader_;
+    std::vector<format::Event> events_;
+    std::vector<format::Part> parts_;
+    std::vector<size_t> part_ends_;
+    size_t next_event_ = 0;
 };
 
 // Those in the range of the process's segment, in order. It adds to `damaged_blocks`.

@@ -45,7 +45,8 @@ void Log::flush() {
 }
 
 bool Log::write_skipped() {
-    if (!write(channel::EventKind::skipped, skipped_.site, skipped_.start, previous_end_, skipped_.busy, skipped_.count))
+    if (!write(channel::EventKind::skipped, skipped_.site, skipped_.start, previous_end_, skipped_.busy,
+               skipped_.count))
         return false;
     skipped_ = {.start = previous_end_};
     return true;

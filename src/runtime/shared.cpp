@@ -164,7 +164,8 @@ void share_module_of(channel::CodeAddress address) {
 }
 
 void count_loss(channel::Loss loss, uint64_t count) {
-    if (shared.base != nullptr) header().losses[static_cast<uint32_t>(loss)].fetch_add(count, std::memory_order_relaxed);
+    if (shared.base != nullptr)
+        header().losses[static_cast<uint32_t>(loss)].fetch_add(count, std::memory_order_relaxed);
 }
 
 bool wake_collector() {

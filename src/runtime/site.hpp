@@ -14,10 +14,11 @@ public:
     RecordId id() const { return id_; }
 
     [[gnu::always_inline]] void count_call(Ticks duration) {
-        const size_t bucket = width_of(duration);
-        Counter& calls = counter(by_duration_[bucket], channel::Counted::calls, bucket);
-        calls.count++;
-        calls.ticks += duration;
+        if (duration >> channel::least_duration_key == 0) [[likely]] {
+            count_call(channel::least_duration_key, duration);
+        } else {
+            count_call(width_of(duration), duration);
+        }
     }
 
     [[gnu::always_inline]] void count_untimed_poll(Ticks estimate) {
@@ -50,6 +51,12 @@ private:
         if (known == nullptr) [[unlikely]]
             return add_counter(known, what, static_cast<int>(key));
         return *known;
+    }
+
+    [[gnu::always_inline]] void count_call(size_t bucket, Ticks duration) {
+        Counter& calls = counter(by_duration_[bucket], channel::Counted::calls, bucket);
+        calls.count++;
+        calls.ticks += duration;
     }
 
     [[gnu::cold]] Counter& add_counter(Counter*& known, channel::Counted what, int key) const;

@@ -44,8 +44,7 @@ Mappings read_mappings(pid_t tid) {
     return Mappings(std::move(mappings));
 }
 
-StackCopy::StackCopy(pid_t tid, uint64_t top, const Mappings& mappings)
-    : tid_(tid), start_(top - red_zone) {
+StackCopy::StackCopy(pid_t tid, uint64_t top, const Mappings& mappings) : tid_(tid), start_(top - red_zone) {
     uint64_t size = largest_copy;
     if (const auto* stack = mappings.find(top)) {
         start_ = std::max(start_, stack->start);

@@ -91,7 +91,9 @@ Table Grouping::finish(std::vector<Order> order) {
         table_.columns.push_back({"max_rank", Unit::id, Combine::latest, "", false});
     }
     for (size_t i = 0; i < place_width_; i++) table_.order.push_back({table_.columns[i].name});
-    table_.order.insert(table_.order.end(), order.begin(), order.end());
+    // The greatest rows come first, whoever's they are.
+    const bool is_ranking = !order.empty() && order.front().is_descending;
+    table_.order.insert(is_ranking ? table_.order.begin() : table_.order.end(), order.begin(), order.end());
     groups_.clear();
     return std::move(table_);
 }

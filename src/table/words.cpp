@@ -23,6 +23,12 @@ size_t character_size(std::string_view text) {
     return is_forbidden ? 0 : size;
 }
 
+// Whether the text begins with a word that must stay on its number's line.
+bool is_unit(std::string_view text) {
+    constexpr std::string_view units[] = {"s", "ms", "µs", "ns", "h", "kB", "MB", "GB", "TB"};
+    return std::ranges::count(units, text.substr(0, text.find_first_of(" .,;)\x1b"))) != 0;
+}
+
 std::string three_digits(double number) {
     return fmt::format("{:.{}f}", number, number < 9.995 ? 2 : number < 99.95 ? 1 : 0);
 }
@@ -77,7 +83,9 @@ std::string shell_word(const std::string& word) {
 std::string wrapped(std::string_view text, size_t indent, size_t width) {
     std::string lines;
     for (size_t begin = 0, column = indent; begin < text.size();) {
-        const std::string_view word = text.substr(begin, text.find(' ', begin) - begin);
+        size_t end = text.find(' ', begin);
+        if (end != std::string_view::npos && is_unit(text.substr(end + 1))) end = text.find(' ', end + 1);
+        const std::string_view word = text.substr(begin, end - begin);
         if (begin != 0) {
             const bool fits = column + 1 + width_of(word) <= width;
             lines += fits ? " " : "\n" + std::string(indent, ' ');

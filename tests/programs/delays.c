@@ -33,48 +33,48 @@ __attribute__((noinline)) static void spin(double seconds) {
 #define SCAN MPI_Scan(data, data + 8, 1, MPI_BYTE, MPI_BOR, pair)
 
 // The kind, what rank 0 does before and after its delay, and what rank 1 does.
-#define KINDS(X)                                                                                                     \
-    X(receive, , SEND, RECEIVE(0))                                                                                   \
-    X(wildcard, , SEND, RECEIVE(MPI_ANY_SOURCE))                                                                     \
-    X(nonblocking, , MPI_Isend(data, 8, MPI_CHAR, 1, 0, pair, &request); WAIT, POST(8, 0); WAIT)                     \
-    X(persistent, , SEND, MPI_Recv_init(data, 8, MPI_CHAR, 0, 0, pair, &request); MPI_Start(&request); WAIT;         \
-      MPI_Request_free(&request))                                                                                    \
-    X(probe, , SEND, MPI_Probe(0, 0, pair, MPI_STATUS_IGNORE); RECEIVE(0))                                           \
-    X(polling, , SEND, POST(8, 0); for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE))          \
-    X(intercommunicator, , MPI_Send(data, 8, MPI_CHAR, 0, 0, across),                                                \
-      MPI_Recv(data, 8, MPI_CHAR, 0, 0, across, MPI_STATUS_IGNORE))                                                  \
-    X(synchronous, , RECEIVE(1), MPI_Ssend(data, 8, MPI_CHAR, 0, 0, pair))                                           \
-    X(held, POST(large, 1), WAIT, spin(0.002); *entered = now(); MPI_Send(data, large, MPI_CHAR, 0, 0, pair))        \
-    X(barrier, , MPI_Barrier(pair), MPI_Barrier(pair))                                                               \
-    X(allreduce, , ALLREDUCE, ALLREDUCE)                                                                             \
-    X(broadcast, , MPI_Bcast(data, 8, MPI_CHAR, 0, pair), MPI_Bcast(data, 8, MPI_CHAR, 0, pair))                     \
-    X(reduce, , REDUCE, REDUCE)                                                                                      \
-    X(scan, , SCAN, SCAN)                                                                                            \
-    X(ibarrier, , MPI_Ibarrier(pair, &request); WAIT, MPI_Ibarrier(pair, &request); WAIT)                            \
-    X(fence, , MPI_Win_fence(0, window), MPI_Win_fence(0, window))                                                   \
-    X(thread, , SEND, RECEIVE(0))                                                                                    \
+#define KINDS(X)                                                                                              \
+    X(receive, , SEND, RECEIVE(0))                                                                            \
+    X(wildcard, , SEND, RECEIVE(MPI_ANY_SOURCE))                                                              \
+    X(nonblocking, , MPI_Isend(data, 8, MPI_CHAR, 1, 0, pair, &request); WAIT, POST(8, 0); WAIT)              \
+    X(persistent, , SEND, MPI_Recv_init(data, 8, MPI_CHAR, 0, 0, pair, &request); MPI_Start(&request); WAIT;  \
+      MPI_Request_free(&request))                                                                             \
+    X(probe, , SEND, MPI_Probe(0, 0, pair, MPI_STATUS_IGNORE); RECEIVE(0))                                    \
+    X(polling, , SEND, POST(8, 0); for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE))   \
+    X(intercommunicator, , MPI_Send(data, 8, MPI_CHAR, 0, 0, across),                                         \
+      MPI_Recv(data, 8, MPI_CHAR, 0, 0, across, MPI_STATUS_IGNORE))                                           \
+    X(synchronous, , RECEIVE(1), MPI_Ssend(data, 8, MPI_CHAR, 0, 0, pair))                                    \
+    X(held, POST(large, 1), WAIT, spin(0.002); *entered = now(); MPI_Send(data, large, MPI_CHAR, 0, 0, pair)) \
+    X(barrier, , MPI_Barrier(pair), MPI_Barrier(pair))                                                        \
+    X(allreduce, , ALLREDUCE, ALLREDUCE)                                                                      \
+    X(broadcast, , MPI_Bcast(data, 8, MPI_CHAR, 0, pair), MPI_Bcast(data, 8, MPI_CHAR, 0, pair))              \
+    X(reduce, , REDUCE, REDUCE)                                                                               \
+    X(scan, , SCAN, SCAN)                                                                                     \
+    X(ibarrier, , MPI_Ibarrier(pair, &request); WAIT, MPI_Ibarrier(pair, &request); WAIT)                     \
+    X(fence, , MPI_Win_fence(0, window), MPI_Win_fence(0, window))                                            \
+    X(thread, , SEND, RECEIVE(0))                                                                             \
     X(chain, , SEND, RECEIVE(0); MPI_Send(data, 8, MPI_CHAR, 2, 1, MPI_COMM_WORLD))
 
-#define DEFINE(kind, before, after, waits)                       \
-    __attribute__((noinline)) static void slow_##kind(void) {    \
-        spin(delay);                                             \
-        sink += sizeof #kind + __COUNTER__;                      \
-    }                                                            \
+#define DEFINE(kind, before, after, waits)                         \
+    __attribute__((noinline)) static void slow_##kind(void) {      \
+        spin(delay);                                               \
+        sink += __COUNTER__;                                       \
+    }                                                              \
     __attribute__((noinline)) static void* wait_##kind(void* at) { \
-        double* entered = at;                                    \
-        MPI_Request request = MPI_REQUEST_NULL;                  \
-        *entered = now();                                        \
-        waits;                                                   \
-        sink += (request == MPI_REQUEST_NULL) + __COUNTER__;     \
-        return NULL;                                             \
-    }                                                            \
-    static void late_##kind(double* entered) {                   \
-        MPI_Request request = MPI_REQUEST_NULL;                  \
-        before;                                                  \
-        slow_##kind();                                           \
-        *entered = now();                                        \
-        after;                                                   \
-        sink += request == MPI_REQUEST_NULL;                     \
+        double* entered = at;                                      \
+        MPI_Request request = MPI_REQUEST_NULL;                    \
+        *entered = now();                                          \
+        waits;                                                     \
+        sink += (request == MPI_REQUEST_NULL) + __COUNTER__;       \
+        return NULL;                                               \
+    }                                                              \
+    static void late_##kind(double* entered) {                     \
+        MPI_Request request = MPI_REQUEST_NULL;                    \
+        before;                                                    \
+        slow_##kind();                                             \
+        *entered = now();                                          \
+        after;                                                     \
+        sink += request == MPI_REQUEST_NULL;                       \
     }
 KINDS(DEFINE)
 
@@ -96,8 +96,10 @@ static void plant(const char* kind, void (*late)(double*), void* (*wait)(void*))
             pthread_join(thread, NULL);
         }
     }
-    MPI_Sendrecv(entered, rounds, MPI_DOUBLE, 1 - rank, 9, other, rounds, MPI_DOUBLE, 1 - rank, 9, pair, MPI_STATUS_IGNORE);
-    for (int round = 0; round < rounds; round++) waited += other[round] > entered[round] ? other[round] - entered[round] : 0;
+    MPI_Sendrecv(entered, rounds, MPI_DOUBLE, 1 - rank, 9, other, rounds, MPI_DOUBLE, 1 - rank, 9, pair,
+                 MPI_STATUS_IGNORE);
+    for (int round = 0; round < rounds; round++)
+        waited += other[round] > entered[round] ? other[round] - entered[round] : 0;
     if (rank == 1) printf("%s %.6f\n", kind, waited);
 }
 
@@ -109,7 +111,8 @@ int main(int argc, char** argv) {
     MPI_Comm_split(MPI_COMM_WORLD, rank < 2, rank, &pair);
     if (rank == 2) {
         // Asleep until the chain begins, to leave the others their cores.
-        for (int come = 0; !come; nanosleep(&(struct timespec){0, 2000000}, NULL)) MPI_Iprobe(1, 1, MPI_COMM_WORLD, &come, MPI_STATUS_IGNORE);
+        for (int come = 0; !come; nanosleep(&(struct timespec){0, 2000000}, NULL))
+            MPI_Iprobe(1, 1, MPI_COMM_WORLD, &come, MPI_STATUS_IGNORE);
         for (int round = 0; round < rounds; round++) end_of_chain();
     } else {
         char* base;

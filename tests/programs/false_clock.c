@@ -59,6 +59,8 @@ int clock_gettime(clockid_t clock, struct timespec* time) {
 int poll(struct pollfd* watched, nfds_t count, int milliseconds) {
     if (true_clock == NULL) prepare();
     const int is_fast = is_collector && nanoseconds(CLOCK_REALTIME) > origin * 1e9;
-    const int64_t wait = is_fast && milliseconds > 0 ? (int64_t)(milliseconds * 1e6 / rate) + 2000000 : milliseconds * INT64_C(1000000);
-    return ppoll(watched, count, milliseconds < 0 ? NULL : &(struct timespec){wait / 1000000000, wait % 1000000000}, NULL);
+    const int64_t wait =
+        is_fast && milliseconds > 0 ? (int64_t)(milliseconds * 1e6 / rate) + 2000000 : milliseconds * INT64_C(1000000);
+    return ppoll(watched, count, milliseconds < 0 ? NULL : &(struct timespec){wait / 1000000000, wait % 1000000000},
+                 NULL);
 }

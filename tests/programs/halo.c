@@ -43,7 +43,8 @@ int main(int argc, char** argv) {
         sweep();
         if (rank == 1 && step % every == 0) refine(delay * (0.5 + drand48()));
         for (int peer = 0; peer < size; peer++)
-            if (are_neighbours(rank, peer)) MPI_Irecv(&received[peer], 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[count++]);
+            if (are_neighbours(rank, peer))
+                MPI_Irecv(&received[peer], 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[count++]);
         for (int peer = 0; peer < size; peer++) {
             if (!are_neighbours(rank, peer)) continue;
             sent[peer] = now();

@@ -62,7 +62,8 @@ Findings polling(const Evidence& evidence) {
     double between = 0;
     for (const model::Counter& counter : busiest.process->counters) {
         const auto site = sites.find({busiest.process, busiest.thread, counter.cell.site});
-        if (counter.cell.thread != busiest.thread || site == sites.end() || site->second.between_polls < least_work_ns) continue;
+        if (counter.cell.thread != busiest.thread || site == sites.end() || site->second.between_polls < least_work_ns)
+            continue;
         polls.count += static_cast<double>(counter.count);
         polls.time += seconds(counter.time);
         between += static_cast<double>(counter.count) * site->second.between_polls / 1e9;

@@ -13,8 +13,8 @@ std::string as_typed(const std::vector<std::string>& command) {
 
 // From the costs that docs/cost.md gives, in readings of this node's clock.
 double cost_of_measuring(const Query& query, const RankTime& rank) {
-    constexpr double floors_a_call = 2.2;
-    constexpr double floors_an_untimed_poll = 0.5;
+    constexpr double floors_a_call = 2.5;
+    constexpr double floors_an_untimed_poll = 0.4;
     constexpr double sample_ns = 20'000;
     const Process& process = *rank.process;
     double floors = 0;

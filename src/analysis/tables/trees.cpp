@@ -81,8 +81,8 @@ Table make_tree(const Query& query, bool is_bottom_up) {
         }
     });
     Table result = sampled.finish();
-    result.order.resize(result.position("id"));
-    result.order.push_back({"id"});
+    result.order.clear();
+    for (size_t key = 0; key <= result.position("id"); key++) result.order.push_back({result.columns[key].name});
     result.weight = sampled.column_of("total");
     result.indented = "function";
     return result;

@@ -40,9 +40,7 @@ Table waits(const Query& query) {
              name_or_null(run, wait.function), is_unsampled ? Value(run.code.sites[wait.next_site].function) : Value(),
              text_or_null(run.code.files[caller.file]), line_or_null(caller.line), wait.is_estimated});
     }
-    Table result = grouping.finish({});
-    result.order.insert(result.order.begin(), {"wait_s", true});
-    return result;
+    return grouping.finish({{"wait_s", true}});
 }
 
 Table critical_path(const Query& query) {
@@ -56,8 +54,7 @@ Table critical_path(const Query& query) {
                          {part.function ? query.run().code.name_of(*part.function) : "(not sampled)", part.time / 1e9,
                           part.is_estimated});
     }
-    Table result = grouping.finish({});
-    result.order.insert(result.order.begin(), {"time_s", true});
+    Table result = grouping.finish({{"time_s", true}});
     result.derive({"share", Unit::share},
                   [&, time = result.position("time_s")](const Row& row) { return ratio(number_in(row[time]), all); });
     return result;

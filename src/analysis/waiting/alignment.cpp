@@ -135,7 +135,8 @@ public:
                 }
             }
             for (const Limits& part : parts)
-                if (node != 0 && std::max(part.below, part.above) < unbounded) found[node] = std::max({found[node].value_or(0), part.below, part.above});
+                if (node != 0 && std::max(part.below, part.above) < unbounded)
+                    found[node] = std::max({found[node].value_or(0), part.below, part.above});
         }
         return found;
     }
@@ -259,8 +260,9 @@ Alignment align_clocks(const Run& run) {
                 const double first = shift.at(shift.range.from);
                 const double last = shift.at(shift.range.to);
                 const Nanoseconds middle = common.from + common.length() / 2;
-                alignment.fits[node] = {shift.at(middle - std::llround((first + last) / 2)), (last - first) / static_cast<double>(common.length()),
-                                        uncertainties[node], bounds.counts[node]};
+                alignment.fits[node] = {shift.at(middle - std::llround((first + last) / 2)),
+                                        (last - first) / static_cast<double>(common.length()), uncertainties[node],
+                                        bounds.counts[node]};
             }
             return alignment;
         }

@@ -1,6 +1,7 @@
 #include "analysis/waiting/chains.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace parscope::analysis {
 namespace {
@@ -13,22 +14,33 @@ size_t size_class(Range waited) { return std::bit_width(static_cast<uint64_t>(wa
 
 }  // namespace
 
-Chains::Chains(const Matcher& matcher, const std::vector<History>& histories, size_t capacity)
-    : matcher_(matcher), histories_(histories), capacity_(capacity), threads_(histories.size()) {
+Chains::Chains(const Tracks& tracks, const Matcher& matcher, const std::vector<History>& histories, size_t capacity)
+    : tracks_(tracks),
+      matcher_(matcher),
+      histories_(histories),
+      capacity_(capacity),
+      threads_(histories.size()),
+      synchronised_(tracks.world.size, -model::never) {
     for (Thread& thread : threads_) {
         thread.waits.push({});
         thread.last_of_size.fill(-model::never);
     }
 }
 
-PastWait Chains::describe(TrackId waiter, Range waited, TrackId late, Nanoseconds round) const {
-    const Thread& thread = threads_[waiter];
-    const Nanoseconds in_step = std::max({round, thread.synchronised, thread.last_of_size[size_class(waited) - 1]});
-    return {waited, late, std::min(in_step, waited.from), 0, {late}};
+Nanoseconds& Chains::last_met(TrackId a, TrackId b) {
+    const auto [low, high] = std::minmax(tracks_[a].rank, tracks_[b].rank);
+    return last_met_.try_emplace(static_cast<uint64_t>(low) << 32 | high, -model::never).first->second;
 }
 
-void Chains::add(TrackId waiter, PastWait wait) {
-    Thread& thread = threads_[waiter];
+PastWait Chains::describe(TrackId waiter, model::SiteId site, Range waited, TrackId late, Nanoseconds round) {
+    const Nanoseconds of_its_size = threads_[waiter].last_of_size[size_class(waited) - 1];
+    const Nanoseconds in_step = std::max(
+        {round, synchronised_[tracks_[waiter].rank], of_its_size, std::exchange(last_met(waiter, late), waited.to)});
+    return {waited, waiter, site, late, std::min(in_step, waited.from)};
+}
+
+void Chains::add(PastWait wait) {
+    Thread& thread = threads_[wait.waiter];
     const PastWait& last = thread.waits[thread.waits.end() - 1];
     std::fill_n(thread.last_of_size.begin(), size_class(wait.waited) + 1, wait.waited.to);
     // Only a callback's call lies inside another.
@@ -59,7 +71,7 @@ Doing Chains::doing_at(TrackId track, Nanoseconds time) const {
     return {track, next.site, next.site, next.kind == format::EventKind::call};
 }
 
-Doing Chains::cause_of(TrackId waiter, const PastWait& wait, double share, int depth) const {
+Doing Chains::cause_of(const PastWait& wait, double share, int depth) const {
     const Window<PastWait>& waits = threads_[wait.late].waits;
     const auto length = static_cast<double>(wait.waited.length());
     const Nanoseconds total = waited_until(wait.late, wait.waited.to);
@@ -67,18 +79,24 @@ Doing Chains::cause_of(TrackId waiter, const PastWait& wait, double share, int d
     double back = share * length - passed_on;
     if (back < 0) {
         const Nanoseconds target = total - static_cast<Nanoseconds>(share * length);
-        const PastWait& earlier = waits[waits.last_where([&](const PastWait& each) { return each.total - each.waited.length() < target; })];
+        const PastWait& earlier =
+            waits[waits.last_where([&](const PastWait& each) { return each.total - each.waited.length() < target; })];
         const bool is_followed = earlier.waited.length() >= shortest_followed_wait && depth < longest_followed_chain;
-        const double within = static_cast<double>(earlier.total - target) / static_cast<double>(std::max<Nanoseconds>(earlier.waited.length(), 1));
-        const Doing cause = is_followed ? cause_of(wait.late, earlier, std::clamp(within, 0.0, 0.999), depth + 1) : earlier.cause;
+        const double within = static_cast<double>(earlier.total - target) /
+                              static_cast<double>(std::max<Nanoseconds>(earlier.waited.length(), 1));
+        const Doing cause = is_followed ? cause_of(earlier, std::clamp(within, 0.0, 0.999), depth + 1) : earlier.cause;
         // Where ranks take turns, a chain leads back to the waiter.
-        if (cause.track != waiter && cause.track != no_track) return cause;
+        if (cause.track != no_track && tracks_[cause.track].rank != tracks_[wait.waiter].rank) return cause;
         back = share * (length - static_cast<double>(total - waited_until(wait.late, wait.waited.from)));
     }
     // So far back in the late thread's time, its own waits left out.
     const Nanoseconds target = wait.waited.to - total - 1 - static_cast<Nanoseconds>(back);
-    const PastWait& last = waits[waits.last_where([&](const PastWait& each) { return each.waited.to - each.total <= target; })];
-    return doing_at(wait.late, target + last.total);
+    const PastWait& last =
+        waits[waits.last_where([&](const PastWait& each) { return each.waited.to - each.total <= target; })];
+    Doing doing = doing_at(wait.late, target + last.total);
+    doing.witness = wait.waiter;
+    doing.witness_site = wait.site;
+    return doing;
 }
 
 }  // namespace parscope::analysis

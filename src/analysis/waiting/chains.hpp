@@ -11,6 +11,8 @@ namespace parscope::analysis {
 
 struct PastWait {
     Range waited{-model::never, -model::never};
+    TrackId waiter = no_track;
+    model::SiteId site = 0;
     TrackId late = no_track;
     Nanoseconds in_step = 0;  // since when the delay may have arisen
     Nanoseconds total = 0;    // of the thread's waits, this one included
@@ -19,33 +21,36 @@ struct PastWait {
 
 class Chains {
 public:
-    Chains(const Matcher& matcher, const std::vector<History>& histories, size_t capacity);
+    Chains(const Tracks& tracks, const Matcher& matcher, const std::vector<History>& histories, size_t capacity);
 
     // `round` is when the thread last made the same call, or finished waiting in it.
-    PastWait describe(TrackId waiter, Range waited, TrackId late, Nanoseconds round) const;
+    PastWait describe(TrackId waiter, model::SiteId site, Range waited, TrackId late, Nanoseconds round);
 
     // For the moment that lies `share` of the way back from the wait's end.
-    Doing cause_of(TrackId waiter, const PastWait& wait, double share, int depth = 0) const;
+    Doing cause_of(const PastWait& wait, double share, int depth = 0) const;
 
-    void add(TrackId waiter, PastWait wait);
+    void add(PastWait wait);
 
-    // The thread is in step with all others, as after a collective call.
-    void synchronise(TrackId track, Nanoseconds time) { threads_[track].synchronised = time; }
+    // The thread's rank is in step with all others, as after a collective call.
+    void synchronise(TrackId track, Nanoseconds time) { synchronised_[tracks_[track].rank] = time; }
 
 private:
     struct Thread {
         Window<PastWait> waits;
         std::array<Nanoseconds, 64> last_of_size{};  // the end of the last wait of at least each power of two
-        Nanoseconds synchronised = -model::never;
     };
 
+    Nanoseconds& last_met(TrackId a, TrackId b);
     Nanoseconds waited_until(TrackId track, Nanoseconds time) const;
     Doing doing_at(TrackId track, Nanoseconds time) const;
 
+    const Tracks& tracks_;
     const Matcher& matcher_;
     const std::vector<History>& histories_;
     size_t capacity_;
     std::vector<Thread> threads_;
+    std::vector<Nanoseconds> synchronised_;               // by rank
+    std::unordered_map<uint64_t, Nanoseconds> last_met_;  // when one of two ranks last waited for the other
 };
 
 }  // namespace parscope::analysis

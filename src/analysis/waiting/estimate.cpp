@@ -80,7 +80,10 @@ public:
                      known.gain + bucket.gain};
 
         // With a range, the log has the calls in progress at its end too.
-        const bool has_all = known.calls >= all.calls;
+        const PendingCall* standing = pending_of(track);
+        const bool still_polls = standing != nullptr && standing->now->is_polling && standing->now->site == site &&
+                                 !tallies_[track].is_thinned;
+        const bool has_all = known.calls >= all.calls || still_polls;
         const bool is_pending =
             exact.contains(in_progress) && (!has_all || known.time < all.time + exact.at(in_progress).time / 2);
         if (has_all) {
@@ -95,7 +98,9 @@ public:
         for (const auto& [key, bucket] : exact)
             if (!has_all && key != in_progress && !add_scaled(result, logged, bucket)) return std::nullopt;
         if (is_pending) add_pending(result, exact.at(in_progress).time);
-        result.is_estimated = !has_all || is_pending;
+        // A streak is logged when it ends, and until then only counted.
+        if (still_polls && !is_pending) add_pending(result, std::max(all.time - known.time, 0.0));
+        result.is_estimated = !has_all || is_pending || still_polls;
         return result;
     }
 
@@ -161,6 +166,8 @@ private:
             if (!samples.empty()) doing.site = samples.back().site;
             if (stuck != nullptr) doing = {doing.track, stuck->now->site, stuck->now->site, true};
         }
+        doing.witness = result.track;
+        doing.witness_site = result.site;
         result.wait += time;
         result.causes[{kind == format::PartKind::receive ? WaitKind::late_sender
                        : kind == format::PartKind::send  ? WaitKind::late_receiver

@@ -28,7 +28,9 @@ public:
     const Past* find(uint64_t number) const { return past_.holds(number) ? &past_[number] : nullptr; }
 
     // The last that had ended by `time`, or else the oldest.
-    uint64_t before(Nanoseconds time) const { return past_.last_where([&](const Past& past) { return past.end <= time; }); }
+    uint64_t before(Nanoseconds time) const {
+        return past_.last_where([&](const Past& past) { return past.end <= time; });
+    }
 
     Nanoseconds ideal(Nanoseconds time) const { return time - past_[before(time)].lag; }
 

@@ -9,19 +9,24 @@ using format::PartKind;
 
 constexpr uint64_t reach = (1U << 18) - 1;
 constexpr size_t most_unmatched = 1U << 21;
+constexpr uint64_t short_log = 5'000'000;
 constexpr size_t deepest_reordering = 1024;
 
 }  // namespace
 
 Matcher::Matcher(const Run& run, const Tracks& tracks)
     : run_(run), tracks_(tracks), readers_(tracks.size()), most_in_use_(most_unmatched) {
+    uint64_t events = 0;
+    for (const Track& track : tracks.all)
+        for (const model::StoredBlock& block : track.process->threads.at(track.thread).events) events += block.count;
     for (TrackId id = 0; id < tracks.size(); id++) {
         const Process& process = *tracks[id].process;
-        // The calls that bound the range have their partners a little outside it.
+        // The partners of the calls in the range lie outside it too, mostly near. A short log is read whole.
         const Range range = process.segment->range;
-        const Nanoseconds margin = range.is_all() ? 0 : std::max<Nanoseconds>(1'000'000'000, process.last_seen() / 16);
-        readers_[id].stream = std::make_unique<model::EventStream>(process, process.threads.at(tracks[id].thread),
-                                                                   Range{range.from - margin, range.to + margin});
+        const Nanoseconds margin = std::max<Nanoseconds>(1'000'000'000, process.last_seen() / 16);
+        readers_[id].stream = std::make_unique<model::EventStream>(
+            process, process.threads.at(tracks[id].thread),
+            events < short_log ? Range() : Range{range.from - margin, range.to + margin});
         readers_[id].has_gaps = !range.is_all();
         if (advance(id)) due_.emplace(readers_[id].stream->event.end, id);
     }
@@ -77,6 +82,15 @@ void Matcher::read(TrackId track) {
     calls_.push({event, track, static_cast<uint32_t>(links_.end() - first_link), first_link});
 }
 
+Matcher::Channel& Matcher::channel_of(const Key& key) {
+    auto& [known, channel] = recent_channels_[(KeyHash()(key) * 0x9e3779b97f4a7c15 >> 52) % recent_channels_.size()];
+    if (channel == nullptr || known.first != key.first || known.second != key.second) [[unlikely]] {
+        known = key;
+        channel = &channels_[key];
+    }
+    return *channel;
+}
+
 // A receive's own link is set here, since it may end up with another message.
 uint32_t Matcher::join_message(TrackId track, const format::Event& event, const format::Part& part) {
     if (part.peer < 0 || part.peer >= tracks_.world.size || tracks_.of_rank[part.peer].empty()) return 0;
@@ -84,7 +98,7 @@ uint32_t Matcher::join_message(TrackId track, const format::Event& event, const 
     const uint64_t from = is_send ? tracks_[track].rank : part.peer;
     const uint64_t to = is_send ? part.peer : tracks_[track].rank;
     Channel& channel =
-        channels_[{part.communicator, from << 40 | to << 16 | static_cast<uint32_t>(part.tag) % format::tag_classes}];
+        channel_of({part.communicator, from << 40 | to << 16 | static_cast<uint32_t>(part.tag) % format::tag_classes});
 
     auto place = channel.open.end();
     if (!channel.open.empty() && channel.open.back().first >= part.number)
@@ -92,7 +106,12 @@ uint32_t Matcher::join_message(TrackId track, const format::Event& event, const 
                     ? place - 1
                     : std::ranges::lower_bound(channel.open, std::pair(part.number, 0U));
     if (place == channel.open.end() || place->first != part.number) {
-        place = channel.open.insert(place, {part.number, messages_.take()});
+        if (place == channel.open.end()) {
+            channel.open.emplace_back(part.number, messages_.take());
+            place = channel.open.end() - 1;
+        } else {
+            place = channel.open.insert(place, {part.number, messages_.take()});
+        }
         messages_[place->second] = {.users = 1, .tag = part.tag};
     }
     const uint32_t id = place->second;
@@ -110,7 +129,11 @@ uint32_t Matcher::join_message(TrackId track, const format::Event& event, const 
         keep_posting_order(channel, links_.end() - 1);
     }
     if (message.is_send_done && message.receiver != no_track) {
-        channel.open.erase(place);
+        if (place == channel.open.begin()) {
+            channel.open.pop_front();
+        } else {
+            channel.open.erase(place);
+        }
         messages_.release(id);
     }
     return id;

@@ -3,6 +3,7 @@
 // its memory does not grow with the log.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <queue>
@@ -100,6 +101,7 @@ private:
         size_t operator()(const Key& key) const { return key.first * 0x9e3779b97f4a7c15 + key.second; }
     };
 
+    Channel& channel_of(const Key& key);
     bool advance(TrackId track);
     void read(TrackId track);
     uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
@@ -120,6 +122,7 @@ private:
     Pool<Message> messages_;
     Pool<Gathering> gatherings_;
     std::unordered_map<Key, Channel, KeyHash> channels_;
+    std::array<std::pair<Key, Channel*>, 4096> recent_channels_{};
     std::unordered_map<Key, uint32_t, KeyHash> open_gatherings_;
     uint32_t finalize_ = 0;
     size_t most_in_use_;

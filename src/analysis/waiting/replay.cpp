@@ -20,9 +20,6 @@ constexpr size_t most_open_streaks = 32;
 constexpr Nanoseconds moment_spacing = 100'000;
 constexpr int64_t most_moments = 128;
 
-// Shorter waits are mostly made by the samples themselves.
-constexpr Nanoseconds shortest_compared_wait = 30'000;
-
 double overlap(Range a, Range b) { return static_cast<double>(a.within(b).length()); }
 
 std::span<const Sample> between(const std::vector<Sample>& samples, Nanoseconds from, Nanoseconds to) {
@@ -45,7 +42,7 @@ public:
           splitting_(splitting_of_sites(request.run.code)),
           matcher_(request.run, tracks_),
           histories_(tracks_.size(), History(history_for_each(tracks_))),
-          chains_(matcher_, histories_, history_for_each(tracks_) / 4),
+          chains_(tracks_, matcher_, histories_, history_for_each(tracks_) / 4),
           arrivals_(tracks_, matcher_, histories_),
           tallies_(tracks_.size()),
           states_(tracks_.size()) {
@@ -76,6 +73,7 @@ private:
         std::vector<SiteTally*> sites;
         double ticks_a_nanosecond = 1;
         size_t interval = 0;
+        Range plain{0, 0};  // the part of it in which MPI is known to have started, and that lies in the range
     };
 
     void take(const Call& call) {
@@ -83,6 +81,13 @@ private:
         History& history = histories_[call.track];
         State& state = states_[call.track];
         const Nanoseconds lag = history.last().lag;
+        if (splitting_[event.site] == Splitting::never_waits && event.kind == EventKind::call &&
+            request_.observer == nullptr && event.start >= state.plain.from && event.end < state.plain.to) [[likely]] {
+            tallies_[call.track].intervals[state.interval].time += static_cast<double>(event.busy);
+            tallies_[call.track].lag = lag + event.busy;
+            history.add({event.start, event.end, lag + event.busy, event.site});
+            return;
+        }
         const Nanoseconds since = state.streaks.empty() ? event.start : state.streaks.front().start;
         const Arrival arrival = arrivals_.of(call, since);
         const format::Role role = request_.run.code.sites[event.site].role;
@@ -118,7 +123,8 @@ private:
         site.polls += event.calls;
         site.between_polls += event.end - event.start - event.busy;
         std::vector<Event>& streaks = states_[track].streaks;
-        const auto same = std::find_if(streaks.rbegin(), streaks.rend(), [&](const Event& streak) { return streak.site == event.site; });
+        const auto same = std::find_if(streaks.rbegin(), streaks.rend(),
+                                       [&](const Event& streak) { return streak.site == event.site; });
         if (streaks.size() < most_open_streaks || same == streaks.rend()) {
             streaks.push_back(event);
             return;
@@ -145,8 +151,8 @@ private:
 
     int bucket_key(TrackId track, const Event& event) const {
         if (request_.run.code.sites[event.site].role == format::Role::poll) return 0;
-        return static_cast<int>(
-            std::bit_width(static_cast<uint64_t>(static_cast<double>(event.busy) * states_[track].ticks_a_nanosecond)));
+        const auto ticks = static_cast<int64_t>(static_cast<double>(event.busy) * states_[track].ticks_a_nanosecond);
+        return std::max<int>(std::bit_width(static_cast<uint64_t>(ticks)), format::least_duration_key);
     }
 
     void count(TrackId track, const Event& event, Range waited, const Arrival& arrival, Nanoseconds gain) {
@@ -173,9 +179,9 @@ private:
         if (request_.profile == nullptr) return;
         count_in_intervals(track, event, waited, density);
         if (wait == 0) return;
-        PastWait past = chains_.describe(track, waited, arrival.track, round);
+        PastWait past = chains_.describe(track, event.site, waited, arrival.track, round);
         blame(track, site, {key, arrival.kind}, past, density);
-        if (holds_up(event)) chains_.add(track, past);
+        if (holds_up(event)) chains_.add(past);
     }
 
     void count_in_intervals(TrackId track, const Event& event, Range waited, double density) {
@@ -183,12 +189,21 @@ private:
         if (role == format::Role::start_up || role == format::Role::shut_down) return;
         const std::span<const Nanoseconds> ends = request_.interval_ends;
         size_t& interval = states_[track].interval;
+        Range& plain = states_[track].plain;
+        if (event.start >= plain.from && event.end < plain.to) [[likely]] {
+            tallies_[track].intervals[interval].time += static_cast<double>(event.busy);
+            tallies_[track].intervals[interval].wait += density * static_cast<double>(waited.length());
+            return;
+        }
+        plain = {0, 0};
         while (interval > 0 && ends[interval - 1] > event.start) interval--;
         for (; interval < ends.size(); interval++) {
             const Range part{interval == 0 ? tracks_[track].range.from : ends[interval - 1], ends[interval]};
             tallies_[track].intervals[interval].time += density * overlap({event.start, event.end}, part);
             tallies_[track].intervals[interval].wait += density * overlap(waited, part);
-            if (part.to >= event.end) break;
+            if (part.to < event.end) continue;
+            plain = part.within(tracks_[track].range).within({.from = event.end});
+            break;
         }
     }
 
@@ -215,22 +230,18 @@ private:
         const double each = density * static_cast<double>(waited.length()) / moments;
         const double drawn = lot() * moments;
         const double phase = drawn - static_cast<int>(drawn);
-        causes_.clear();
+        double direct = 0;
         for (int moment = 0; moment < moments; moment++) {
-            cause.doing = chains_.cause_of(track, wait, (moment + phase) / moments);
+            cause.doing = chains_.cause_of(wait, (moment + phase) / moments);
             if (moment == static_cast<int>(drawn)) wait.cause = cause.doing;
             site.causes[cause] += each;
-            if (cause.doing.in_call || waited.length() < shortest_compared_wait) continue;
-            const auto known = std::ranges::find(causes_, cause.doing.track, &std::pair<TrackId, double>::first);
-            (known != causes_.end() ? *known : causes_.emplace_back(cause.doing.track, 0)).second += each;
+            if (!cause.doing.in_call && cause.doing.witness == track && cause.doing.track == wait.late) direct += each;
         }
-        for (const auto& [other, time] : causes_) {
-            if (4 * time < static_cast<double>(waited.length()) * density) continue;
-            Comparison& comparison = site.comparisons[other];
-            comparison.waited += time;
-            add_samples(comparison.late, between(tallies_[other].samples, wait.in_step, waited.to));
-            add_samples(comparison.waiter, between(tallies_[track].samples, wait.in_step, waited.to));
-        }
+        if (waited.length() < shortest_compared_wait || 4 * direct < each * moments) return;
+        Comparison& comparison = site.comparisons[wait.late];
+        comparison.waited += direct;
+        add_samples(comparison.late, between(tallies_[wait.late].samples, wait.in_step, waited.to));
+        add_samples(comparison.waiter, between(tallies_[track].samples, wait.in_step, waited.to));
     }
 
     void show(const Call& call, const Arrival& arrival) {
@@ -269,7 +280,6 @@ private:
     size_t edges_ = 0;
     float least_edge_ = 1;
     uint64_t phase_ = 0;
-    std::vector<std::pair<TrackId, double>> causes_;
 };
 
 }  // namespace

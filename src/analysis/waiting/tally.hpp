@@ -23,6 +23,11 @@ struct Doing {
     model::SiteId site = anywhere;  // the call that it was in, or else had last made
     model::SiteId next_site = 0;
     bool in_call = false;
+
+    // The thread that waited for it directly, and where. Its samples are those to compare with.
+    TrackId witness = no_track;
+    model::SiteId witness_site = 0;
+
     auto operator<=>(const Doing&) const = default;
 };
 
@@ -38,6 +43,9 @@ struct Weights {
     double squares = 0;
 };
 using PathWeights = std::unordered_map<PathId, Weights>;
+
+// Shorter waits are often made by the samples themselves.
+inline constexpr Nanoseconds shortest_compared_wait = 30'000;
 
 // Two threads' samples outside MPI, over the same stretches of time.
 struct Comparison {

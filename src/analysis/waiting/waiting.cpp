@@ -38,18 +38,20 @@ public:
     void add_waits(const std::vector<SiteEstimate>& estimates) {
         for (const SiteEstimate& site : estimates)
             for (const auto& [cause, time] : site.causes)
-                waited_[{site.track, cause.second.track, cause.second.site}] += time;
+                if (cause.second.witness == site.track)
+                    waited_[{site.track, cause.second.track, cause.second.site}] += time;
         for (const SiteEstimate& site : estimates) {
             const ThreadSite waiter{tracks_[site.track].process, tracks_[site.track].thread, site.site};
             result_.sites[waiter] = {site.wait, site.is_estimated};
             const auto logged = tallies_[site.track].sites.find(site.site);
             if (logged != tallies_[site.track].sites.end() && logged->second.polls != 0)
-                result_.sites[waiter].between_polls = static_cast<double>(logged->second.between_polls) / static_cast<double>(logged->second.polls);
+                result_.sites[waiter].between_polls =
+                    static_cast<double>(logged->second.between_polls) / static_cast<double>(logged->second.polls);
             const bool is_finalize = run_.code.sites[site.site].role == format::Role::shut_down;
             for (const auto& [cause, time] : site.causes) {
                 if (time <= 0) continue;
                 Wait wait{waiter, is_finalize ? WaitKind::finalize : cause.first, time, site.is_estimated};
-                if (cause.second.track != no_track) name_cause(wait, site, cause.second);
+                if (cause.second.track != no_track) name_cause(wait, cause.second);
                 result_.waits.push_back(wait);
             }
         }
@@ -105,46 +107,46 @@ private:
 
     // From the sharpest evidence to the broadest: the stretches before the logged waits, all stretches that follow the
     // same call, the whole run, and at last what the late thread does there, whatever the waiter does.
-    std::optional<FunctionId> find_function(const SiteEstimate& site, const Doing& doing) {
-        const auto [sharp, is_new] = by_stretches_.try_emplace({site.track, doing.track, site.site});
-        if (const auto logged = tallies_[site.track].sites.find(site.site);
-            is_new && logged != tallies_[site.track].sites.end()) {
-            const auto compared = logged->second.comparisons.find(doing.track);
-            if (compared != logged->second.comparisons.end() &&
-                compared->second.late.size() + compared->second.waiter.size() > 0 &&
-                10 * compared->second.waited > waited_[{site.track, doing.track, doing.site}])
-                sharp->second =
-                    culprits_.by_difference(compared->second.late, compared->second.waiter, compared->second.waited);
+    std::optional<FunctionId> find_function(const Doing& doing) {
+        const auto& witnessed = tallies_[doing.witness].sites;
+        const auto site = witnessed.find(doing.witness_site);
+        const bool is_brief = site != witnessed.end() && is_mostly_brief(site->second);
+        const auto [sharp, is_new] = by_stretches_.try_emplace({doing.witness, doing.track, doing.witness_site});
+        if (is_new && site != witnessed.end() && !is_brief && site->second.comparisons.contains(doing.track)) {
+            const Comparison& compared = site->second.comparisons.at(doing.track);
+            sharp->second = culprits_.by_difference(compared.late, compared.waiter, compared.waited);
         }
         if (sharp->second) return sharp->second;
 
-        const Key key{site.track, doing.track, doing.site};
-        const auto [broad, is_unknown] = by_run_.try_emplace(key);
-        const double waited = waited_[key];
+        const Key key{doing.witness, doing.track, doing.site};
+        const auto [broad, is_unknown] = by_run_.try_emplace({key, is_brief});
+        std::optional<FunctionId>& found = broad->second;
         for (const model::SiteId after : {doing.site, Doing::anywhere})
-            if (is_unknown && !broad->second)
-                broad->second = culprits_.by_difference(samples_after(doing.track, after),
-                                                        samples_after(site.track, after), waited);
-        if (is_unknown && !broad->second && !is_by_samples_alone(site))
-            broad->second = culprits_.by_difference(samples_after(doing.track, doing.site), {}, waited);
-        return broad->second;
+            if (is_unknown && !found)
+                found = culprits_.by_difference(samples_after(doing.track, after), samples_after(doing.witness, after),
+                                                waited_[key]);
+        if (is_unknown && !found && !is_brief)
+            found = culprits_.by_difference(samples_after(doing.track, doing.site), {}, waited_[key]);
+        return found;
     }
 
     // A sample stalls its thread for some microseconds, and so is found wherever a wait of that length is.
-    bool is_by_samples_alone(const SiteEstimate& site) const {
-        const auto logged = tallies_[site.track].sites.find(site.site);
-        if (logged == tallies_[site.track].sites.end()) return false;
+    static bool is_mostly_brief(const SiteTally& site) {
         double all = 0;
-        double compared = 0;
-        for (const Bucket& bucket : logged->second.buckets) all += bucket.wait;
-        for (const auto& [track, comparison] : logged->second.comparisons) compared += comparison.waited;
-        return 10 * compared < all;
+        double brief = 0;
+        for (const Bucket& bucket : site.buckets) {
+            all += bucket.wait;
+            const bool is_short =
+                bucket.key != 0 && bucket.time < shortest_compared_wait * static_cast<double>(bucket.calls);
+            brief += is_short ? bucket.wait : 0;
+        }
+        return 2 * brief > all;
     }
 
-    void name_cause(Wait& wait, const SiteEstimate& site, const Doing& doing) {
+    void name_cause(Wait& wait, const Doing& doing) {
         wait.cause = tracks_[doing.track].process;
         wait.next_site = doing.next_site;
-        wait.function = doing.in_call ? run_.code.site_functions[doing.site] : find_function(site, doing);
+        wait.function = doing.in_call ? run_.code.site_functions[doing.site] : find_function(doing);
         wait.is_sampled = wait.function.has_value();
         if (!wait.function && doing.next_site != 0) wait.function = run_.code.caller_of(doing.next_site).function;
     }
@@ -158,7 +160,7 @@ private:
     Waiting& result_;
     std::map<Key, double> waited_;
     std::map<Key, std::optional<FunctionId>> by_stretches_;
-    std::map<Key, std::optional<FunctionId>> by_run_;
+    std::map<std::pair<Key, bool>, std::optional<FunctionId>> by_run_;
     std::map<std::pair<TrackId, model::SiteId>, PathWeights> after_;
 };
 

@@ -36,77 +36,94 @@ void place(Run& run, const std::string& cpus, Nanoseconds queued) {
 }
 
 constexpr Case cases[] = {
-    {"uneven_load", 2, 1, [](Run& run, bool triggers) {
+    {"uneven_load", 2, 1,
+     [](Run& run, bool triggers) {
          run.compute(0, "solve", (triggers ? 130 : 100) * ms);
          work(run);
      }},
-    {"serial_section", 4, 1, [](Run& run, bool triggers) {
+    {"serial_section", 4, 1,
+     [](Run& run, bool triggers) {
          run.compute(0, "read_input", (triggers ? 80 : 60) * ms);
          run.broadcast(0);
          work(run);
      }},
-    {"late_partner", 2, 1, [](Run& run, bool triggers) {
+    {"late_partner", 2, 1,
+     [](Run& run, bool triggers) {
          for (int turn = 0; turn < 4; turn++) {
              run.compute(turn % 2, "pack", (triggers ? 35 : 25) * ms);
              run.send(turn % 2, 1 - turn % 2);
          }
          work(run);
      }},
-    {"tiny_messages", 2, 1, [](Run& run, bool triggers) {
+    {"tiny_messages", 2, 1,
+     [](Run& run, bool triggers) {
          for (int turn = 0; turn < 100'000; turn++) run.send(turn % 2, 1 - turn % 2, triggers ? 256 : 257);
      }},
-    {"barriers", 2, 1, [](Run& run, bool triggers) {
+    {"barriers", 2, 1,
+     [](Run& run, bool triggers) {
          run.latency = 100 * us;
          for (int turn = 0; turn < (triggers ? 600 : 450); turn++) run.collective();
          work(run);
      }},
-    {"polling", 2, 1, [](Run& run, bool triggers) {
+    {"polling", 2, 1,
+     [](Run& run, bool triggers) {
          for (const int rank : {0, 1}) run.poll(rank, 1'000'000, 200 * ms, (triggers ? 120 : 80) * ms);
          work(run);
      }},
-    {"too_many_threads", 2, 1, [](Run& run, bool triggers) {
+    {"too_many_threads", 2, 1,
+     [](Run& run, bool triggers) {
          place(run, "0-1", 30 * ms);
-         run.ranks[0].other_threads = {{.number = 1, .cpu_ns = (triggers ? 500 : 250) * ms, .queued_ns = 200 * ms, .cpus = "0-1"}};
+         run.ranks[0].other_threads = {
+             {.number = 1, .cpu_ns = (triggers ? 500 : 250) * ms, .queued_ns = 200 * ms, .cpus = "0-1"}};
          if (!triggers) run.ranks[0].other_threads[0].queued_ns = 40 * ms;
      }},
-    {"shared_core", 2, 1, [](Run& run, bool triggers) { place(run, triggers ? "0" : "0-1", (triggers ? 500 : 10) * ms); }},
-    {"shared_core", 2, 1, [](Run& run, bool triggers) {
+    {"shared_core", 2, 1,
+     [](Run& run, bool triggers) { place(run, triggers ? "0" : "0-1", (triggers ? 500 : 10) * ms); }},
+    {"shared_core", 2, 1,
+     [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].facts.cores = triggers ? std::vector<uint32_t>{0, 0, 2, 2} : std::vector<uint32_t>{0, 1, 0, 1};
      }},
     {"unbound_ranks", 2, 1, [](Run& run, bool triggers) { place(run, "0-3", (triggers ? 60 : 40) * ms); }},
-    {"slow_node", 4, 2, [](Run& run, bool triggers) {
+    {"slow_node", 4, 2,
+     [](Run& run, bool triggers) {
          run.compute(1, "solve", 150 * ms);
          run.compute(3, "solve", (triggers ? 150 : 80) * ms);
          work(run);
      }},
-    {"stack_limit", 1, 1, [](Run& run, bool triggers) {
+    {"stack_limit", 1, 1,
+     [](Run& run, bool triggers) {
          work(run);
          run.ranks[0].facts.stack_limit_bytes = 8'000'000;
          run.ranks[0].facts.stack_bytes = 5'000'000;
          run.ranks[0].facts.signal = triggers ? SIGSEGV : SIGTERM;
      }},
-    {"locked_memory_limit", 2, 2, [](Run& run, bool triggers) {
+    {"locked_memory_limit", 2, 2,
+     [](Run& run, bool triggers) {
          work(run);
          run.ranks[0].facts.locked_limit_bytes = 65536;
          run.nodes[triggers ? 0 : 1].facts.fast_network = "mlx5_0";
      }},
-    {"swapping", 2, 1, [](Run& run, bool triggers) {
+    {"swapping", 2, 1,
+     [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].load.swapped_in_bytes = 500'000'000;
          run.ranks[1].facts.major_faults = 50'000;
          run.ranks[1].facts.swapped_bytes = triggers ? 100'000'000 : 0;
      }},
-    {"governor", 2, 1, [](Run& run, bool triggers) {
+    {"governor", 2, 1,
+     [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].facts.governor = triggers ? "powersave" : "";
      }},
-    {"busy_neighbour", 2, 1, [](Run& run, bool triggers) {
+    {"busy_neighbour", 2, 1,
+     [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].load.busy_ns += 1000 * ms;
          run.ranks[0].thread.queued_ns = (triggers ? 60 : 40) * ms;
      }},
-    {"tcp", 2, 2, [](Run& run, bool triggers) {
+    {"tcp", 2, 2,
+     [](Run& run, bool triggers) {
          run.latency = 20 * ms;
          for (int turn = 0; turn < 20; turn++) run.send(turn % 2, 1 - turn % 2, 1'000'000);
          for (const int each : {0, 1}) {

@@ -29,7 +29,8 @@ void do_anything(Run& run, Random& random, int steps) {
     for (int step = 0; step < steps; step++) {
         const auto rank = static_cast<int>(random() % ranks);
         const auto other = static_cast<int>((rank + 1 + random() % (ranks - 1)) % ranks);
-        run.compute(rank, random() % 2 == 0 ? "solve/dot" : "assemble", 1 + static_cast<Nanoseconds>(random() % (us << random() % 12)));
+        run.compute(rank, random() % 2 == 0 ? "solve/dot" : "assemble",
+                    1 + static_cast<Nanoseconds>(random() % (us << random() % 12)));
         switch (random() % 6) {
             case 0: run.send(rank, other); break;
             case 1: run.send(other, rank); break;
@@ -65,7 +66,8 @@ TEST_P(GeneratedRun, KeepsTheInvariants) {
         EXPECT_GT(efficiency[factor], 0);
         EXPECT_LE(efficiency[factor], 1);
     }
-    EXPECT_NEAR(efficiency["parallel"], efficiency["load_balance"] * efficiency["serialisation"] * efficiency["transfer"], 1e-9);
+    EXPECT_NEAR(efficiency["parallel"],
+                efficiency["load_balance"] * efficiency["serialisation"] * efficiency["transfer"], 1e-9);
     const Row summary = run.table("summary").front();
     EXPECT_NEAR(run.sum("critical-path", "time_s"), summary["mpi_span_s"], 1e-7);
     EXPECT_NEAR(run.sum("activity", "mpi_s"), summary["mpi_s"], 1e-7);
@@ -84,16 +86,20 @@ TEST_P(GeneratedRun, IsAlignedDespiteOffsetAndDrift) {
     const int nodes = 2 + GetParam() % 3;
     made_up::Run run(2 * nodes, nodes);
     for (int node = 1; node < nodes; node++) {
-        const auto offset = static_cast<Nanoseconds>(random() % (us << 4 * (GetParam() % 6))) * (node % 2 == 0 ? 1 : -1);
+        const auto offset =
+            static_cast<Nanoseconds>(random() % (us << 4 * (GetParam() % 6))) * (node % 2 == 0 ? 1 : -1);
         const double drift = (static_cast<double>(random() % 200) - 100) * 1e-6;
-        run.nodes[node].clock = [=](Nanoseconds time) { return time + offset + std::llround(static_cast<double>(time) * drift); };
+        run.nodes[node].clock = [=](Nanoseconds time) {
+            return time + offset + std::llround(static_cast<double>(time) * drift);
+        };
     }
     do_anything(run, random, 1500);
     const std::vector<Row> clocks = run.table("clocks");
     const Nanoseconds middle = run.ranks[0].now / 2;
     for (int node = 1; node < nodes; node++) {
         EXPECT_LT(clocks[node]["uncertainty_s"], 1e-5);
-        EXPECT_NEAR(clocks[node]["offset_s"], model::seconds(middle - run.nodes[node].clock(middle)), clocks[node]["uncertainty_s"] + 1e-7);
+        EXPECT_NEAR(clocks[node]["offset_s"], model::seconds(middle - run.nodes[node].clock(middle)),
+                    clocks[node]["uncertainty_s"] + 1e-7);
     }
     EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
@@ -104,7 +110,9 @@ INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedRun, testing::Range(1, 13));
 TEST(Alignment, FollowsARateThatWanders) {
     Random random(1);
     made_up::Run run(4, 2);
-    run.nodes[1].clock = [](Nanoseconds time) { return time + std::llround(20e3 * std::sin(static_cast<double>(time) / 2e8)); };
+    run.nodes[1].clock = [](Nanoseconds time) {
+        return time + std::llround(20e3 * std::sin(static_cast<double>(time) / 2e8));
+    };
     do_anything(run, random, 8000);
     EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
@@ -125,8 +133,10 @@ void exchange_halos(Run& run, const Pattern& pattern) {
     Random random(7);
     const auto neighbours = irregular_neighbours(pattern.ranks, random);
     for (int step = 1; step <= (pattern.ranks == 2 ? 100'000 : 30'000); step++) {
-        for (int rank = 0; rank < pattern.ranks; rank++) run.compute(rank, "sweep", 20 * us + static_cast<Nanoseconds>(random() % (2 * us)));
-        if (random() % pattern.delay_every == 0) run.compute(1, "refine", pattern.delay / 2 + static_cast<Nanoseconds>(random() % pattern.delay));
+        for (int rank = 0; rank < pattern.ranks; rank++)
+            run.compute(rank, "sweep", 20 * us + static_cast<Nanoseconds>(random() % (2 * us)));
+        if (random() % pattern.delay_every == 0)
+            run.compute(1, "refine", pattern.delay / 2 + static_cast<Nanoseconds>(random() % pattern.delay));
         run.exchange(neighbours);
         if (step % pattern.reduce_every == 0) run.collective("MPI_Allreduce");
     }

@@ -95,8 +95,9 @@ void Run::compute_all(const std::string& path, Nanoseconds time) {
 void Run::record(int rank, const format::Event& event, std::vector<Part> parts, bool posts) {
     Log& log = logs_[rank];
     const bool is_call = event.kind == format::EventKind::call;
-    auto& cell = log.cells[{is_call ? Counted::calls : Counted::untimed_polls, event.site,
-                            is_call ? std::bit_width(static_cast<uint64_t>(event.busy)) : 0}];
+    auto& cell = log.cells[{
+        is_call ? Counted::calls : Counted::untimed_polls, event.site,
+        is_call ? std::max<int>(std::bit_width(static_cast<uint64_t>(event.busy)), format::least_duration_key) : 0}];
     cell[0] += event.calls;
     cell[1] += event.busy;
     simulated_now = ranks[rank].now = event.end;
@@ -106,7 +107,12 @@ void Run::record(int rank, const format::Event& event, std::vector<Part> parts, 
         log.events.emplace_back(event, std::move(parts));
         log.skipped = {.kind = format::EventKind::skipped, .start = event.end, .calls = 0};
     } else {
-        log.skipped = {log.skipped.kind, event.site, log.skipped.start, event.end, log.skipped.busy + event.busy, log.skipped.calls + event.calls};
+        log.skipped = {log.skipped.kind,
+                       event.site,
+                       log.skipped.start,
+                       event.end,
+                       log.skipped.busy + event.busy,
+                       log.skipped.calls + event.calls};
     }
     log.previous_end = event.end;
     log.last_site = event.site;
@@ -115,7 +121,8 @@ void Run::record(int rank, const format::Event& event, std::vector<Part> parts, 
 void Run::call(int rank, const std::string& function, Nanoseconds end, std::vector<Part> parts) {
     const Nanoseconds start = ranks[rank].now;
     for (const Part& part : parts) {
-        if (part.kind != PartKind::send && part.kind != PartKind::send_posted && part.kind != PartKind::receive) continue;
+        if (part.kind != PartKind::send && part.kind != PartKind::send_posted && part.kind != PartKind::receive)
+            continue;
         const bool is_sent = part.kind != PartKind::receive;
         auto& size = logs_[rank].cells[{Counted::sizes, site(function), std::bit_width(part.bytes - 1) + 1}];
         auto& peer = logs_[rank].cells[{Counted::messages, 0, part.peer}];
@@ -124,7 +131,8 @@ void Run::call(int rank, const std::string& function, Nanoseconds end, std::vect
         size[is_sent ? 2 : 3] += part.bytes;
         peer[is_sent ? 2 : 3] += part.bytes;
     }
-    record(rank, {format::EventKind::call, site(function), start, end, end - start}, std::move(parts), function.starts_with("MPI_I"));
+    record(rank, {format::EventKind::call, site(function), start, end, end - start}, std::move(parts),
+           function.starts_with("MPI_I"));
 }
 
 void Run::poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work) {
@@ -136,14 +144,18 @@ void Run::poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work) {
 
 void Run::stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited) {
     finalizes = false;
-    ranks[rank].standing = {{0, site(function), ranks[rank].now, false, awaited, static_cast<uint32_t>(awaited.size())}};
+    ranks[rank].standing = {
+        {0, site(function), ranks[rank].now, false, awaited, static_cast<uint32_t>(awaited.size())}};
 }
 
 Part Run::message(PartKind kind, int rank, int peer, uint64_t bytes) {
-    return {kind, format::Needs::all, peer, 5, ++logs_[rank].numbers[{peer, kind == PartKind::receive}], communicator, bytes, ranks[rank].now};
+    return {kind,  format::Needs::all, peer, 5, ++logs_[rank].numbers[{peer, kind == PartKind::receive}], communicator,
+            bytes, ranks[rank].now};
 }
 
-void Run::wait_until(int rank, Nanoseconds arrival) { ranks[rank].waited += std::max<Nanoseconds>(arrival - ranks[rank].now, 0); }
+void Run::wait_until(int rank, Nanoseconds arrival) {
+    ranks[rank].waited += std::max<Nanoseconds>(arrival - ranks[rank].now, 0);
+}
 
 void Run::send(int from, int to, uint64_t bytes) {
     const Nanoseconds sent = ranks[from].now;
@@ -167,7 +179,9 @@ void Run::collective(const std::string& function) {
     collectives_++;
     for (int rank = 0; rank < size; rank++) {
         wait_until(rank, last);
-        call(rank, function, last + latency, {{PartKind::collective, format::Needs::all, format::no_peer, size, collectives_, communicator, 8, ranks[rank].now}});
+        call(rank, function, last + latency,
+             {{PartKind::collective, format::Needs::all, format::no_peer, size, collectives_, communicator, 8,
+               ranks[rank].now}});
         if (nodes.size() > 1) logs_[rank].thinning.synchronise(last + latency);
     }
 }
@@ -179,7 +193,8 @@ void Run::broadcast(int root) {
     for (int rank = 0; rank < size; rank++) {
         wait_until(rank, sent);
         call(rank, "MPI_Bcast", std::max(sent, ranks[rank].now) + latency,
-             {{PartKind::collective, rank == root ? format::Needs::nobody : format::Needs::root, root, size, collectives_, communicator, 8, ranks[rank].now}});
+             {{PartKind::collective, rank == root ? format::Needs::nobody : format::Needs::root, root, size,
+               collectives_, communicator, 8, ranks[rank].now}});
     }
 }
 
@@ -209,7 +224,8 @@ format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& cou
     const Rank& own = ranks[rank];
     Log& log = logs_[rank];
     const auto time = [&](Nanoseconds since) { return job_start + nodes[rank % nodes.size()].clock(since); };
-    format::ProcessUpdate update{.id = static_cast<uint32_t>(rank), .process = own.facts, .threads = own.other_threads, .now = own.standing};
+    format::ProcessUpdate update{
+        .id = static_cast<uint32_t>(rank), .process = own.facts, .threads = own.other_threads, .now = own.standing};
     update.threads.push_back(own.thread);
     for (format::Thread& thread : update.threads) thread.started_ns = time(1);
     for (format::Now& now : update.now) now.since_ns = time(now.since_ns);
@@ -229,8 +245,11 @@ format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& cou
     for (auto& [event, parts] : log.events) {
         const bool is_all_busy = event.busy == event.end - event.start;
         for (Part& part : parts) part.posted = time(part.posted);
-        events.add({event.kind, event.site, time(event.start), time(event.end), is_all_busy ? model::never : event.busy, event.calls}, parts);
-        if (events.block().count == 1000 || &event == &log.events.back().first) close(events, format::FrameKind::events);
+        events.add({event.kind, event.site, time(event.start), time(event.end), is_all_busy ? model::never : event.busy,
+                    event.calls},
+                   parts);
+        if (events.block().count == 1000 || &event == &log.events.back().first)
+            close(events, format::FrameKind::events);
     }
     format::SampleWriter samples;
     for (format::Sample sample : log.samples) {
@@ -266,7 +285,8 @@ void Run::write() {
         final.wall_ns = final.time_ns;
         std::string frames = make_frame(format::FrameKind::update, encode(first));
         uint32_t count = 0;
-        for (size_t rank = node; rank < ranks.size(); rank += nodes.size()) final.processes.push_back(describe(static_cast<int>(rank), frames, count));
+        for (size_t rank = node; rank < ranks.size(); rank += nodes.size())
+            final.processes.push_back(describe(static_cast<int>(rank), frames, count));
         format::NodeWriter writer(format::node_log(path_, nodes[node].facts.name));
         writer.add(frames + make_frame(format::FrameKind::update, encode(final)));
         writer.store({});
@@ -287,7 +307,8 @@ std::vector<Row> Run::table(const std::string& name, table::By by) {
     table::sort_rows(made);
     std::vector<Row> rows(made.rows.size());
     for (size_t row = 0; row < rows.size(); row++)
-        for (size_t column = 0; column < made.columns.size(); column++) rows[row].values[made.columns[column].name] = made.rows[row][column];
+        for (size_t column = 0; column < made.columns.size(); column++)
+            rows[row].values[made.columns[column].name] = made.rows[row][column];
     return rows;
 }
 

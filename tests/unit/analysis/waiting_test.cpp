@@ -28,8 +28,9 @@ TEST(Waiting, AReceiveWaitsUntilTheSendBegins) {
     EXPECT_NEAR(row_of(run, "MPI_Recv")["wait_s"], 0.05, exactly);
     EXPECT_NEAR(row_of(run, "MPI_Recv")["transfer_s"], 2e-6, exactly);
     const Row wait = run.table("waits").front();
-    EXPECT_EQ(std::tuple(wait.text("kind"), wait["rank"], wait["cause_rank"], wait.text("cause_function"), wait["estimated"]),
-              std::tuple("late_sender", 1, 0, "prepare", 0));
+    EXPECT_EQ(
+        std::tuple(wait.text("kind"), wait["rank"], wait["cause_rank"], wait.text("cause_function"), wait["estimated"]),
+        std::tuple("late_sender", 1, 0, "prepare", 0));
 }
 
 TEST(Waiting, ASendThatIsOverBeforeItsReceiveWaitsForNothing) {
@@ -143,7 +144,8 @@ TEST(Waiting, ADelayWithoutSamplesIsPlacedBeforeTheNextCall) {
     run.ranks[0].now += 50 * ms;
     run.send(0, 1);
     const Row wait = run.table("waits").front();
-    EXPECT_EQ(std::pair(wait.text("cause_function"), wait.text("cause_before")), std::pair(std::string("main"), std::string("MPI_Send")));
+    EXPECT_EQ(std::pair(wait.text("cause_function"), wait.text("cause_before")),
+              std::pair(std::string("main"), std::string("MPI_Send")));
 }
 
 TEST(Waiting, WhatCannotBeSplitIsNullAndALoss) {

@@ -11,10 +11,13 @@
 namespace parscope::format {
 namespace {
 
-auto fields_of(const Event& event) { return std::tuple(event.kind, event.site, event.start, event.end, event.busy, event.calls); }
+auto fields_of(const Event& event) {
+    return std::tuple(event.kind, event.site, event.start, event.end, event.busy, event.calls);
+}
 
 auto fields_of(const Part& part) {
-    return std::tuple(part.kind, part.needs, part.peer, part.tag, part.number, part.communicator, part.bytes, part.posted);
+    return std::tuple(part.kind, part.needs, part.peer, part.tag, part.number, part.communicator, part.bytes,
+                      part.posted);
 }
 
 TEST(Events, AreReadAsTheyWereWritten) {
@@ -23,16 +26,24 @@ TEST(Events, AreReadAsTheyWereWritten) {
     std::vector<std::pair<Event, std::vector<Part>>> written;
     EventWriter writer;
     for (Nanoseconds time = Nanoseconds{1} << 60; written.size() < 5000;) {
-        Event event{static_cast<EventKind>(random() % 3), static_cast<uint32_t>(any(32)), time + static_cast<Nanoseconds>(any(40)) - 1000};
+        Event event{static_cast<EventKind>(random() % 3), static_cast<uint32_t>(any(32)),
+                    time + static_cast<Nanoseconds>(any(40)) - 1000};
         event.busy = static_cast<Nanoseconds>(any(40));
         time = event.end = event.start + event.busy + static_cast<Nanoseconds>(any(8));
         event.calls = event.kind == EventKind::call ? 1 : any(64);
         std::vector<Part> parts(event.kind == EventKind::call ? random() % 4 : 0);
         for (Part& part : parts) {
-            const Nanoseconds earlier = written.empty() || random() % 2 == 0 ? event.start - static_cast<Nanoseconds>(any(50))
-                                                                             : written[random() % written.size()].first.start;
-            part = {static_cast<PartKind>(random() % 9), static_cast<Needs>(random() % 5), static_cast<int32_t>(any(30)) - 3,
-                    static_cast<int32_t>(any(30)) - 2, static_cast<uint32_t>(any(32)), any(64), any(64), std::min(earlier, event.start)};
+            const Nanoseconds earlier = written.empty() || random() % 2 == 0
+                                            ? event.start - static_cast<Nanoseconds>(any(50))
+                                            : written[random() % written.size()].first.start;
+            part = {static_cast<PartKind>(random() % 9),
+                    static_cast<Needs>(random() % 5),
+                    static_cast<int32_t>(any(30)) - 3,
+                    static_cast<int32_t>(any(30)) - 2,
+                    static_cast<uint32_t>(any(32)),
+                    any(64),
+                    any(64),
+                    std::min(earlier, event.start)};
         }
         writer.add(event, parts);
         written.emplace_back(event, parts);
@@ -42,6 +53,7 @@ TEST(Events, AreReadAsTheyWereWritten) {
     Event event;
     std::vector<Part> parts;
     for (const auto& [expected, its_parts] : written) {
+        parts.clear();
         ASSERT_TRUE(reader.next(event, parts));
         ASSERT_EQ(fields_of(event), fields_of(expected));
         ASSERT_EQ(parts.size(), its_parts.size());
@@ -66,7 +78,9 @@ protected:
     }
     void TearDown() override { remove_all(folder); }
 
-    static std::string reading(const std::string& text) { return make_frame(FrameKind::events, "e") + make_frame(FrameKind::update, text); }
+    static std::string reading(const std::string& text) {
+        return make_frame(FrameKind::events, "e") + make_frame(FrameKind::update, text);
+    }
 
     std::string readings() const {
         std::string found;
@@ -81,7 +95,9 @@ protected:
         ASSERT_TRUE(writer.store(tail.empty() ? "" : reading(tail)));
     }
 
-    void overwrite(uint64_t offset, char byte) const { std::fstream(log).seekp(static_cast<std::streamoff>(offset)).put(byte); }
+    void overwrite(uint64_t offset, char byte) const {
+        std::fstream(log).seekp(static_cast<std::streamoff>(offset)).put(byte);
+    }
 
     Path folder;
     Path log;

@@ -8,12 +8,14 @@ namespace {
 // Each with "!" if parscope may refuse the job for its absence.
 std::string programs_in(const Command& command) {
     std::string found;
-    for (const Launched& launched : launched_programs(command)) found += launched.program + (launched.is_certain && launched.is_here ? "! " : " ");
+    for (const Launched& launched : launched_programs(command))
+        found += launched.program + (launched.is_certain && launched.is_here ? "! " : " ");
     return found;
 }
 
 TEST(CommandLine, AnOptionsValueIsNotTheProgram) {
-    EXPECT_EQ(programs_in({"mpirun", "-np", "2", "-x", "sh", "--mca", "btl", "env", "--oversubscribe", "./app", "-np"}), "./app! ");
+    EXPECT_EQ(programs_in({"mpirun", "-np", "2", "-x", "sh", "--mca", "btl", "env", "--oversubscribe", "./app", "-np"}),
+              "./app! ");
 }
 
 TEST(CommandLine, ColonsSeparatePrograms) {

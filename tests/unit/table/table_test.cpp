@@ -38,7 +38,8 @@ TEST(Selection, NullsComeLastInEitherDirection) {
 }
 
 TEST(Selection, MatchesAnExpressionOrItsVeryText) {
-    for (const char* match : {"^OPER", "operator("}) EXPECT_EQ(csv_of(times(By::nothing), {.match = match, .columns = {"name"}}), "name\noperator()\n");
+    for (const char* match : {"^OPER", "operator("})
+        EXPECT_EQ(csv_of(times(By::nothing), {.match = match, .columns = {"name"}}), "name\noperator()\n");
     EXPECT_THROW(csv_of(times(By::nothing), {.match = "other("}), Error);
 }
 
@@ -50,7 +51,9 @@ TEST(Rendering, ForeignTextStaysText) {
 }
 
 TEST(Rendering, TextMarksEstimatesAndLeavesOutEmptyColumns) {
-    const Table table{.columns = {{"time_s", Unit::seconds, Combine::sum, "estimated"}, {"file"}, {.name = "estimated", .is_shown = false}},
+    const Table table{.columns = {{"time_s", Unit::seconds, Combine::sum, "estimated"},
+                                  {"file"},
+                                  {.name = "estimated", .is_shown = false}},
                       .rows = {{1.5, null, true}, {12.0, null, false}}};
     EXPECT_EQ(as_text(table, {}, {}), "time_s\n~1.500\n12.000\n~ marks an estimate.\n");
 }

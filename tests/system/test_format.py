@@ -5,7 +5,6 @@ import json
 import struct
 import subprocess
 import sys
-import tarfile
 
 import pytest
 import xxhash
@@ -96,11 +95,8 @@ def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
 
 @pytest.mark.parametrize("name", ["version-1"])
 def test_a_stored_run_of_each_format_version_opens_whole(parscope, name):
-    archive = ROOT / "tests/runs" / f"{name}.tar"
-    with tarfile.open(archive) as stored:
-        stored.extractall(parscope.folder)
-    run = Run(parscope, parscope.folder / archive.stem, None)
-    for table, rows in json.loads(archive.with_suffix(".json").read_text()).items():
+    run = Run(parscope, ROOT / "tests/runs" / name, None)
+    for table, rows in json.loads(run.path.with_suffix(".json").read_text()).items():
         found = run.table(table, "--columns", ",".join(rows[0]), "--top", len(rows))
         assert found == [pytest.approx(row) for row in rows], table
     assert not [name for name in run.by("name", "losses") if name.startswith("damaged")]

@@ -35,18 +35,18 @@ bool Arrivals::is_in_range(const Call& call) const {
 bool Arrivals::is_thinned(int rank) const {
     if (rank < 0 || rank >= tracks_.world.size) return false;
     return std::ranges::any_of(tracks_.of_rank[rank], [&](TrackId track) {
-        const Call* next = matcher_.upcoming(track);
+        const format::Event* next = matcher_.upcoming(track);
         return histories_[track].skipped_until() != -model::never ||
-               (next != nullptr && next->event.kind == format::EventKind::skipped);
+               (next != nullptr && next->kind == format::EventKind::skipped);
     });
 }
 
 // A side that is not in the log lies among its rank's skipped calls. True if none of those lie between the two times.
 bool Arrivals::came_before(int rank, Nanoseconds time, Nanoseconds end) const {
     return is_thinned(rank) && std::ranges::all_of(tracks_.of_rank[rank], [&](TrackId track) {
-               const Call* next = matcher_.upcoming(track);
+               const format::Event* next = matcher_.upcoming(track);
                return histories_[track].skipped_until() <= time && next != nullptr &&
-                      (next->event.kind != format::EventKind::skipped || next->event.start >= end);
+                      (next->kind != format::EventKind::skipped || next->start >= end);
            });
 }
 
@@ -69,9 +69,8 @@ void Arrivals::add_receive(const Call& call, const Link& link, Arrival& arrival)
 Nanoseconds Arrivals::held_until(const Call& call, const Message& message) const {
     const Nanoseconds end = call.event.end;
     if (message.completing < end) return message.completing;
-    const Call* next = matcher_.upcoming(message.receiver);
-    if (next != nullptr && next->event.kind != format::EventKind::skipped && next->event.start < end)
-        return next->event.start;
+    const format::Event* next = matcher_.upcoming(message.receiver);
+    if (next != nullptr && next->kind != format::EventKind::skipped && next->start < end) return next->start;
     const Past& last = histories_[message.receiver].last();
     return last.kind != format::EventKind::skipped && end - last.end < notice_time ? last.start : message.posted;
 }

@@ -63,8 +63,8 @@ Doing Chains::doing_at(TrackId track, Nanoseconds time) const {
     Past next{model::never};
     if (const Past* known = history.find(before + 1)) {
         next = *known;
-    } else if (const Call* upcoming = matcher_.upcoming(track)) {
-        next = {.start = upcoming->event.start, .site = upcoming->event.site, .kind = upcoming->event.kind};
+    } else if (const format::Event* upcoming = matcher_.upcoming(track)) {
+        next = {.start = upcoming->start, .site = upcoming->site, .kind = upcoming->kind};
     }
     if (next.kind == format::EventKind::skipped) return {track};
     if (time < next.start) return {track, history.find(before)->site, next.site};

@@ -7,7 +7,11 @@ namespace {
 
 using format::PartKind;
 
-constexpr uint64_t reach = (1U << 18) - 1;
+// How far it reads ahead: a little, which stays in the cache, and further only for a side that is missing.
+constexpr uint64_t least_reach = 1700;
+constexpr uint64_t reach = 1U << 18;
+constexpr uint64_t burst = 256;
+
 constexpr size_t most_unmatched = 1U << 21;
 constexpr uint64_t short_log = 5'000'000;
 constexpr size_t deepest_reordering = 1024;
@@ -28,7 +32,8 @@ Matcher::Matcher(const Run& run, const Tracks& tracks)
             process, process.threads.at(tracks[id].thread),
             events < short_log ? Range() : Range{range.from - margin, range.to + margin});
         readers_[id].has_gaps = !range.is_all();
-        if (advance(id)) due_.emplace(readers_[id].stream->event.end, id);
+        readers_[id].has_more = advance(id);
+        if (readers_[id].has_more) due_.emplace(readers_[id].stream->event.end, id);
     }
     gather_for_finalize();
 }
@@ -64,7 +69,9 @@ void Matcher::read(TrackId track) {
     const format::Event& event = reader.stream->event;
     const uint64_t first_link = links_.end();
     for (const format::Part& part : reader.stream->parts) {
-        links_.push({part});
+        Link& link = links_.push();
+        link.part = part;
+        link.joined = 0;
         if (part.number == 0 || part.kind == PartKind::access) continue;
         const uint32_t joined =
             is_collective(part.kind) ? join_gathering(track, part) : join_message(track, event, part);
@@ -79,10 +86,15 @@ void Matcher::read(TrackId track) {
     if (calls_.holds(reader.last)) calls_[reader.last].next_on_track = calls_.end();
     if (!calls_.holds(reader.upcoming)) reader.upcoming = calls_.end();
     reader.last = calls_.end();
-    calls_.push({event, track, static_cast<uint32_t>(links_.end() - first_link), first_link});
+    Call& call = calls_.push();
+    call.event = event;
+    call.track = track;
+    call.links = links_.end() - first_link;
+    call.first_link = first_link;
+    call.next_on_track = UINT64_MAX;
 }
 
-Matcher::Channel& Matcher::channel_of(const Key& key) {
+[[gnu::always_inline]] inline Matcher::Channel& Matcher::channel_of(Key key) {
     auto& [known, channel] = recent_channels_[(KeyHash()(key) * 0x9e3779b97f4a7c15 >> 52) % recent_channels_.size()];
     if (channel == nullptr || known.first != key.first || known.second != key.second) [[unlikely]] {
         known = key;
@@ -205,6 +217,34 @@ void Matcher::forget_unmatched() {
     most_in_use_ = messages_.in_use() + gatherings_.in_use() + most_unmatched;
 }
 
+bool Matcher::is_ready(const Call& call) {
+    for (uint32_t i = 0; i < call.links; i++) {
+        const auto& [part, joined] = link(call, i);
+        if (joined == 0 || part.kind == PartKind::send_posted || part.kind == PartKind::collective_posted) continue;
+        if (is_collective(part.kind)           ? std::ssize(gatherings_[joined].entries) < gatherings_[joined].members
+            : part.kind <= PartKind::send_done ? messages_[joined].receiver == no_track
+                                               : messages_[joined].sender == no_track)
+            return false;
+    }
+    return true;
+}
+
+void Matcher::read_burst() {
+    for (const uint64_t end = calls_.end() + burst; !due_.empty() && calls_.end() < end;) {
+        const TrackId track = due_.top().second;
+        due_.pop();
+        const Nanoseconds limit = due_.empty() ? model::never : due_.top().first;
+        const format::Event& event = readers_[track].stream->event;
+        bool& has_more = readers_[track].has_more;
+        do {
+            read(track);
+            has_more = advance(track);
+        } while (has_more && event.end <= limit && calls_.end() < end);
+        if (has_more) due_.emplace(event.end, track);
+    }
+    if (messages_.in_use() + gatherings_.in_use() > most_in_use_) forget_unmatched();
+}
+
 const Call* Matcher::next() {
     if (std::exchange(has_handed_out_, false)) {
         for (uint32_t i = 0; i < calls_[calls_.begin()].links; i++, links_.pop()) {
@@ -213,22 +253,9 @@ const Call* Matcher::next() {
         }
         calls_.pop();
     }
-    // In bursts, so that each of the two kinds of work finds its data in the cache.
-    constexpr uint64_t burst = 1024;
-    const bool is_low = calls_.size() + burst < reach;
-    while (is_low && !due_.empty() && calls_.size() < reach) {
-        const TrackId track = due_.top().second;
-        due_.pop();
-        const Nanoseconds limit = due_.empty() ? model::never : due_.top().first;
-        const format::Event& event = readers_[track].stream->event;
-        bool has_more = true;
-        do {
-            read(track);
-            has_more = advance(track);
-        } while (has_more && event.end <= limit && calls_.size() < reach);
-        if (has_more) due_.emplace(event.end, track);
-        if (messages_.in_use() + gatherings_.in_use() > most_in_use_) forget_unmatched();
-    }
+    while (!due_.empty() &&
+           (calls_.size() < least_reach || (calls_.size() + burst < reach && !is_ready(calls_[calls_.begin()]))))
+        read_burst();
     if (calls_.size() == 0) return nullptr;
     const Call& call = calls_[calls_.begin()];
     readers_[call.track].upcoming = call.next_on_track;

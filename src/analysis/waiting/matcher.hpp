@@ -1,5 +1,5 @@
 // Reads a world's logs in the order in which calls ended, and joins the sides of each message and collective
-// operation. It reads well ahead of the call that it hands out, so that the other sides are known by then, and yet
+// operation. It reads ahead of the call that it hands out, so that the other sides are known by then, and yet
 // its memory does not grow with the log.
 #pragma once
 
@@ -75,9 +75,12 @@ public:
     // With its entries in order.
     Gathering& gathering(const Link& link);
 
-    // The track's first call that has not been handed out, if that has been read.
-    const Call* upcoming(TrackId track) const {
-        return calls_.holds(readers_[track].upcoming) ? &calls_[readers_[track].upcoming] : nullptr;
+    // The track's first event that has not been handed out, or null.
+    const format::Event* upcoming(TrackId track) const {
+        const Reader& reader = readers_[track];
+        return calls_.holds(reader.upcoming) ? &calls_[reader.upcoming].event
+               : reader.has_more             ? &reader.stream->event
+                                             : nullptr;
     }
 
     uint64_t damaged_blocks() const;
@@ -87,6 +90,7 @@ private:
         std::unique_ptr<model::EventStream> stream;
         uint64_t upcoming = UINT64_MAX;
         uint64_t last = UINT64_MAX;
+        bool has_more = false;
         bool has_gaps = false;
     };
 
@@ -101,9 +105,11 @@ private:
         size_t operator()(const Key& key) const { return key.first * 0x9e3779b97f4a7c15 + key.second; }
     };
 
-    Channel& channel_of(const Key& key);
+    Channel& channel_of(Key key);
     bool advance(TrackId track);
     void read(TrackId track);
+    void read_burst();
+    bool is_ready(const Call& call);
     uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
     uint32_t join_gathering(TrackId track, const format::Part& part);
     void keep_posting_order(Channel& channel, uint64_t link);

@@ -16,9 +16,10 @@ constexpr size_t history_for_all = 1U << 21;
 constexpr size_t most_edges = 1U << 22;
 constexpr size_t most_open_streaks = 32;
 
-// A wait is looked into at a moment in every so many nanoseconds of it.
+// A wait is looked into at a moment in every so many nanoseconds of it, and more sparsely as a site's waits add up.
 constexpr Nanoseconds moment_spacing = 100'000;
 constexpr int64_t most_moments = 128;
+constexpr int64_t enough_moments = 2000;
 
 double overlap(Range a, Range b) { return static_cast<double>(a.within(b).length()); }
 
@@ -226,7 +227,9 @@ private:
 
     void blame(TrackId track, SiteTally& site, Cause cause, PastWait& wait, double density) {
         const Range waited = wait.waited;
-        const auto moments = static_cast<int>(std::clamp<int64_t>(waited.length() / moment_spacing, 1, most_moments));
+        site.waited += waited.length();
+        const Nanoseconds spacing = std::max(moment_spacing, site.waited / enough_moments);
+        const auto moments = static_cast<int>(std::clamp<int64_t>(waited.length() / spacing, 1, most_moments));
         const double each = density * static_cast<double>(waited.length()) / moments;
         const double drawn = lot() * moments;
         const double phase = drawn - static_cast<int>(drawn);

@@ -59,6 +59,7 @@ struct SiteTally {
     std::map<Cause, double> causes;
     std::map<TrackId, Comparison> comparisons;  // by the late thread, up to each arrival
     Nanoseconds last_round = -model::never;
+    Nanoseconds waited = 0;
     uint64_t polls = 0;  // that failed, and the time between them
     Nanoseconds between_polls = 0;
 };

@@ -18,11 +18,14 @@ public:
     T& operator[](uint64_t number) { return items_[number & mask_]; }
     const T& operator[](uint64_t number) const { return items_[number & mask_]; }
 
-    T& push(const T& item) {
+    // It holds what its place last held.
+    T& push() {
         if (size() == items_.size()) [[unlikely]]
             grow();
-        return (*this)[end_++] = item;
+        return (*this)[end_++];
     }
+
+    void push(const T& item) { push() = item; }
 
     void pop() { begin_++; }
 

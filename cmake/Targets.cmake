@@ -23,7 +23,7 @@ option(PARSCOPE_UNITY "Compile files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # For code that works by the row, not by the call. It compiles in half the time.
-set(for_cold_code $<$<NOT:$<CONFIG:Debug>>:-O1> -fno-inline-functions-called-once)
+set(for_cold_code $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 # A library of the code that runs outside the measured program.
 function(parscope_library name)

@@ -1,5 +1,8 @@
 #include "analysis/analysis.hpp"
 
+#include "error/error.hpp"
+#include "table/words.hpp"
+
 namespace parscope::analysis {
 
 const Profile& Analysis::profile() const { return profile_ ? *profile_ : profile_.emplace(profile_of(run)); }
@@ -15,6 +18,13 @@ const Waiting& Analysis::waiting() const {
 bool Query::includes(int rank) const {
     return ranks.empty() ||
            std::ranges::any_of(ranks, [&](auto range) { return range.first <= rank && rank <= range.second; });
+}
+
+void Query::require_ranks() const {
+    if (ranks.empty() || !rank_times().empty()) return;
+    std::vector<int> all;
+    for (const RankTime& rank : analysis.overview.ranks) all.push_back(rank.process->rank.value_or(0));
+    throw Error("--ranks names no rank of this run", "It has " + (all.empty() ? "none" : table::ranges(all)) + '.');
 }
 
 std::vector<const Process*> Query::processes() const {
@@ -34,10 +44,10 @@ table::Where Query::where(const Process& process, std::optional<uint32_t> thread
     return {process.segment->node.name, process.world, process.rank, thread};
 }
 
-table::Grouping Query::grouping(std::vector<table::Column> columns, std::string spread, table::By least) const {
+table::Grouping Query::grouping(std::vector<table::Column> columns, const std::string& spread, table::By least) const {
     std::vector<table::Where> places;
     for (const RankTime& rank : rank_times()) places.push_back(where(*rank.process));
-    return {std::move(columns), std::max(by, least), std::move(places), std::move(spread)};
+    return {std::move(columns), std::max(by, least), std::move(places), spread};
 }
 
 }  // namespace parscope::analysis

@@ -37,6 +37,9 @@ struct Query {
     bool includes(int rank) const;
     bool includes(const Process& process) const { return process.rank && includes(*process.rank); }
 
+    // Throws if ranks were chosen, and the run has none of them.
+    void require_ranks() const;
+
     // The chosen ranks and their children.
     std::vector<const Process*> processes() const;
     std::vector<RankTime> rank_times() const;
@@ -44,7 +47,7 @@ struct Query {
     table::Where where(const Process& process, std::optional<uint32_t> thread = {}) const;
 
     // By `least` if less was asked for.
-    table::Grouping grouping(std::vector<table::Column> columns, std::string spread = {},
+    table::Grouping grouping(std::vector<table::Column> columns, const std::string& spread = {},
                              table::By least = table::By::nothing) const;
 };
 

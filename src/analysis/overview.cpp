@@ -17,6 +17,8 @@ std::string signal_words(int signal) { return fmt::format("signal {} ({})", sign
 
 bool has_ended(const Process& process) { return process.facts.ended_ns != never; }
 
+bool has_aborted(const Process& process) { return process.facts.mpi && process.facts.mpi->abort_code; }
+
 bool is_running(const Run& run) {
     if (run.end) return false;
     const auto is_heard = [&](const model::Segment& segment) {
@@ -32,13 +34,11 @@ bool is_running(const Run& run) {
 // The one that ended badly first, since the launcher then kills the rest.
 const Process* first_to_fail(const Run& run) {
     const Process* first = nullptr;
-    const auto order = [](const Process& process) {
-        return std::pair(!(process.facts.mpi && process.facts.mpi->abort_code), process.last_seen());
-    };
+    const auto order = [](const Process& process) { return std::pair(!has_aborted(process), process.last_seen()); };
     for (const Process& process : run.processes) {
         const format::Process& facts = process.facts;
         const bool is_launched = facts.is_launched || (process.is_rank && (run.has_mpi || facts.launcher_rank));
-        const bool has_failed = (facts.mpi && facts.mpi->abort_code) || (has_ended(process) && facts.exit_code != 0);
+        const bool has_failed = has_aborted(process) || (has_ended(process) && facts.exit_code != 0);
         if (is_launched && has_failed && (first == nullptr || order(process) < order(*first))) first = &process;
     }
     return first;
@@ -73,7 +73,7 @@ void judge(Overview& overview, const Run& run) {
             overview.status = Status::killed;
             overview.ending =
                 (was_stopped ? "stopped by " : "by ") + signal_words(was_stopped ? end.stopped_by : end.signal);
-        } else if (end.exit_code != 0 && failed != nullptr) {
+        } else if (failed != nullptr && (end.exit_code != 0 || (has_aborted(*failed) && run.worlds.size() == 1))) {
             blame(overview, *failed);
         } else if (end.exit_code != 0) {
             overview.status = Status::failed;
@@ -125,7 +125,12 @@ void split_wall(Overview& overview, const Run& run) {
             all = all ? Range{std::min(all->from, span->from), std::max(all->to, span->to)} : span;
     const Range shown = Range{0, wall}.within(run.range);
     overview.wall = shown.length();
-    if (!all) return;
+    // Where the record stops short of the job's end, nothing says when MPI ended.
+    const bool is_cut = run.end && std::ranges::any_of(run.processes, [](const Process& process) {
+                            return process.facts.mpi && process.facts.mpi->finalize_entered_ns == never &&
+                                   !has_ended(process) && !process.segment->has_ended;
+                        });
+    if (!all || is_cut) return;
     const Nanoseconds length = std::min(all->length(), wall);
     const Nanoseconds begin = std::clamp<Nanoseconds>(all->from, 0, wall - length);
     overview.launch = Range{0, begin}.within(shown).length();

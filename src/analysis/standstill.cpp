@@ -45,7 +45,7 @@ public:
 
     void explain(PendingCall& call) {
         const format::Now& now = *call.now;
-        if (run_.code.sites[now.site].role == format::Role::shut_down) {
+        if (run_.code.sites[now.site].function == "MPI_Finalize") {
             call.needs_all = true;
             call.waits_for = others(call, [](const Process& other) {
                 return other.facts.mpi && other.facts.mpi->finalize_entered_ns == model::never;

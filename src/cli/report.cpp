@@ -49,15 +49,11 @@ void check_scope(const analysis::Query& query, model::Range asked) {
     for (const model::Segment& segment : run.segments) last = std::max(last, segment.last_reading);
     if (asked.from > 0 && asked.from >= last)
         throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", model::seconds(last)));
-    if (!asked.is_all())
-        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n",
-                   model::seconds(std::max<int64_t>(run.range.from, 0)), model::seconds(std::min(run.range.to, last)));
-    if (query.ranks.empty() || !query.rank_times().empty()) return;
-    std::vector<int> ranks;
-    for (const analysis::RankTime& rank : query.analysis.overview.ranks)
-        ranks.push_back(rank.process->rank.value_or(0));
-    throw Error("--ranks names no rank of this run",
-                ranks.empty() ? "It has none." : fmt::format("It has {}.", table::ranges(ranks)));
+    const std::string note =
+        fmt::format("From {:.2f} s to {:.2f} s, where the run has readings.\n",
+                    model::seconds(std::max<int64_t>(run.range.from, 0)), model::seconds(std::min(run.range.to, last)));
+    if (!asked.is_all()) fputs(note.c_str(), stderr);
+    query.require_ranks();
 }
 
 std::string table_text(analysis::Query query, const Wishes& wishes, const std::string& format) {

@@ -20,10 +20,12 @@ using namespace std::chrono_literals;
 constexpr uint64_t highest_rate = 20'000;
 
 // Other nodes' collectors finish by themselves, a moment later.
-void print_summary(const format::Path& path, bool (*is_complete)(const model::Run&)) {
+void print_summary(const format::Path& path, bool (*is_complete)(const model::Run&),
+                   std::optional<format::JobEnd> end = {}) {
     const auto deadline = std::chrono::steady_clock::now() + 5s;
     for (auto pause = 5ms;; pause = std::min(2 * pause, 500ms)) {
-        const model::Run run = model::load_run(path);
+        model::Run run = model::load_run(path);
+        if (end) run.end = end;
         if (is_complete(run) || std::chrono::steady_clock::now() > deadline) {
             const analysis::Analysis analysis(run);
             fputs(("\n" + summary_text({analysis}, table::Style::of(STDERR_FILENO))).c_str(), stderr);
@@ -91,7 +93,7 @@ int run(const Words& words) {
 
     const launch::Outcome outcome = launch::measure(request);
     try {
-        if (!request.is_quiet) print_summary(outcome.run, nodes_have_ended);
+        if (!request.is_quiet) print_summary(outcome.run, nodes_have_ended, outcome.end);
     } catch (const std::exception& error) {
         fputs(fmt::format("parscope: no summary: {}\n", table::printable(error.what())).c_str(), stderr);
     }

@@ -125,7 +125,7 @@ std::string stack_lines(const analysis::Query& query, const Answers& answers, bo
             group->is_main |= is_main;
         }
     }
-    std::ranges::stable_partition(groups, &Group::is_main);
+    std::ranges::stable_sort(groups, std::greater(), &Group::is_main);
     std::string text;
     for (const Group& group : groups) {
         const bool is_plain = group.is_main && group.threads == group.ranks.size();
@@ -163,6 +163,7 @@ int stacks(const Words& words) {
     const model::Run run = model::load_run(path);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, table::By::nothing, chosen};
+    query.require_ranks();
     const Style style = Style::of(STDOUT_FILENO);
     const analysis::Status status = analysis.overview.status;
     std::string text = deadlock_lines(analysis, style);

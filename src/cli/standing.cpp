@@ -16,7 +16,7 @@ std::string peer_words(int peer) {
 std::string outside_words(const analysis::Query& query, const Process& process) {
     const model::Code& code = query.run().code;
     if (process.facts.exit_code) return fmt::format("exited with code {}", *process.facts.exit_code);
-    const std::string outside = query.run().has_mpi ? "outside MPI" : "running";
+    const char* const outside = query.run().has_mpi ? "outside MPI" : "running";
     const analysis::Profile& profile = query.analysis.profile();
     const std::vector<analysis::Sample>& samples = profile.of(process, 0);
     if (samples.empty() || samples.back().in_call) return outside;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <sstream>
 
@@ -20,6 +21,7 @@ using table::Style;
 using table::Table;
 
 constexpr size_t top_rows = 3;
+constexpr ptrdiff_t screen_lines = 23;
 
 // A table's sorted rows, read by the names of their columns.
 class Rows {
@@ -170,7 +172,7 @@ std::string site_lines(const Query& query, const Rows& summary, Style style) {
     for (size_t i = 0, shown = 0; i < sites.size() && shown < top_rows && all > 0; i++) {
         const std::string function = sites.text("function", i);
         if (function.starts_with("MPI_Init") || function == "MPI_Finalize" || function == "MPI_Session_init" ||
-            function == "MPI_Session_finalize")
+            function == "MPI_Session_finalize" || function == "MPI_Abort")
             continue;
         if (shown > 0 && sites.number("time_s", i) < 0.001 * all) break;
         if (shown++ == 0) text = style(Style::bold, "Top MPI calls") + '\n';
@@ -209,7 +211,8 @@ std::string closing_lines(const Query& query, const Rows& summary, Style style) 
     if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
     std::error_code error;
     const format::Path near = proximate(query.run().path, error);
-    const std::string path = near.empty() || near.string().starts_with("..") ? query.run().path : near;
+    std::string path = near.empty() || near.string().starts_with("..") ? query.run().path : near;
+    if (path.starts_with('-')) path.insert(0, "./");
     return '\n' + (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0)) + '\n') +
            fmt::format("More: parscope report {} --table {}\n", printable(table::shell_word(path)),
                        query.run().has_mpi ? "waits" : "functions");
@@ -231,8 +234,15 @@ std::string summary_text(const Query& query, Style style) {
             style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
             standing_lines(query, most_places));
     text += bars(query, summary, style) + finding_lines(query, style);
-    const std::string tops = function_lines(query, style) + site_lines(query, summary, style);
-    return text + (tops.empty() ? "" : '\n' + tops) + closing_lines(query, summary, style);
+    const std::string closing = closing_lines(query, summary, style);
+    std::array tops = {function_lines(query, style), site_lines(query, summary, style)};
+    // The longer list gives up its last row, and with the last of those its heading.
+    const auto lines = [](const std::string& part) { return std::ranges::count(part, '\n'); };
+    while (lines(text + tops[0] + tops[1] + closing) >= screen_lines && !(tops[0] + tops[1]).empty()) {
+        std::string& longer = *std::ranges::max_element(tops, {}, lines);
+        longer.erase(lines(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
+    }
+    return text + ((tops[0] + tops[1]).empty() ? "" : '\n' + tops[0] + tops[1]) + closing;
 }
 
 }  // namespace parscope::cli

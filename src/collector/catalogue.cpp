@@ -13,7 +13,7 @@ constexpr size_t most_binaries = (1U << 16) - 1;
 
 // The program's own file stays within reach after it is deleted, and any file inside a container.
 std::string path_through(int pid, const std::string& path) {
-    const std::string program = fmt::format("/proc/{}/exe", pid);
+    std::string program = fmt::format("/proc/{}/exe", pid);
     std::error_code error;
     const std::string target = std::filesystem::read_symlink(program, error);
     if (target == path || target == path + " (deleted)") return program;

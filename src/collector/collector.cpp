@@ -14,7 +14,6 @@
 #include "channel/settings.hpp"
 #include "collector/entrance.hpp"
 #include "collector/stack_requests.hpp"
-#include "error/error.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -160,11 +159,23 @@ private:
     bool has_had_guests_ = false;
 };
 
+bool was_started_for(const format::Job& job, const format::Path& run) {
+    const channel::Meeting expected = channel::meeting_for(meeting_key(job, run).c_str());
+    channel::Meeting own{.size = sizeof own.address};
+    return getsockname(channel::listening_descriptor, reinterpret_cast<sockaddr*>(&own.address), &own.size) == 0 &&
+           memcmp(&own.address, &expected.address, expected.size) == 0;
+}
+
 }  // namespace
+
+std::string meeting_key(const format::Job& job, const format::Path& run) {
+    return job.key + '/' + run.filename().string();
+}
 
 void collect(const std::filesystem::path& run) {
     const std::optional<format::JobFile> file = format::read_job(run);
-    if (!file) throw Error(run.string() + " holds no run");
+    // A process that was left running may have started this, after its run was finished, removed or replaced.
+    if (!file || file->end || !was_started_for(file->job, run)) return;
     std::array<char, 128> node{};
     channel::node_name(node.data(), node.size());
     const format::Path log = format::node_log(absolute(run), node.data());

@@ -79,8 +79,8 @@ uint32_t Image::location_of(channel::CodeAddress address) {
 void Image::read_records() {
     std::vector<RecordId> ids = std::exchange(unfinished_, {});
     for (const RecordId end = mapping_->records(); next_record_ < end; next_record_++) ids.push_back(next_record_);
-    std::ranges::stable_partition(ids,
-                                  [&](RecordId id) { return mapping_->record<RecordKind>(id) != RecordKind::site; });
+    std::stable_partition(ids.begin(), ids.end(),
+                          [&](RecordId id) { return mapping_->record<RecordKind>(id) != RecordKind::site; });
     for (const RecordId id : ids)
         if (!read_record(id)) unfinished_.push_back(id);
 }

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
@@ -51,6 +53,11 @@ bool write_job(const Path& run, const JobFile& content) {
     return replace_file(run / "job", bytes);
 }
 
+bool end_job(const Path& run, const JobEnd& end) {
+    const Descriptor file(open((run / "job").c_str(), O_WRONLY | O_CLOEXEC));
+    return file && write_at(*file, make_frame(FrameKind::job_end, encode(end)), lseek(*file, 0, SEEK_END));
+}
+
 std::vector<Path> node_logs(const Path& run) {
     std::vector<Path> logs;
     std::error_code error;
@@ -71,6 +78,9 @@ Path node_log(const Path& run, std::string_view node) {
         const bool is_plain = isalnum(code) != 0 || letter == '-' || letter == '_' || (letter == '.' && !name.empty());
         name += is_plain ? std::string(1, letter) : fmt::format("%{:02x}", code);
     }
+    constexpr size_t longest = 200;
+    if (name.size() > longest)
+        name = fmt::format("{}-{:016x}", name.substr(0, longest), XXH64(node.data(), node.size(), 0));
     return run / (name + ".log");
 }
 
@@ -106,6 +116,10 @@ bool NodeWriter::store(std::string_view tail) {
         // NFS shows other machines what was written when a descriptor is closed.
         const Descriptor closed(dup(*file_));
     }
+    // The folder may have been removed, and made again for another job.
+    struct stat own {};
+    struct stat named {};
+    if (fstat(*file_, &own) != 0 || stat(path_.c_str(), &named) != 0 || own.st_ino != named.st_ino) return false;
     if (tail.empty()) return unlink(tail_of(path_).c_str()) == 0 || errno == ENOENT;
     return replace_file(tail_of(path_), (file_header() + make_frame(FrameKind::tail, encode(Tail{length_}))) += tail);
 }

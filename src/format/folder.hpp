@@ -20,6 +20,9 @@ struct JobFile {
 std::optional<JobFile> read_job(const Path& run);
 bool write_job(const Path& run, const JobFile& content);
 
+// In place, which even a full disk mostly allows.
+bool end_job(const Path& run, const JobEnd& end);
+
 // The nodes' logs, sorted by name.
 std::vector<Path> node_logs(const Path& run);
 Path node_log(const Path& run, std::string_view node);

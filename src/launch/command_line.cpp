@@ -42,6 +42,8 @@ std::vector<Launched> launched_programs(const Command& command) {
     bool may_be_value = false;
     for (size_t i = 1; i < command.size(); i++) {
         const std::string& word = command[i];
+        // A number is some option's value, and then the table of options is wrong for this launcher.
+        is_certain &= word.find_first_not_of("0123456789") != std::string::npos;
         if (word.starts_with('-')) {
             const std::string option = word.substr(std::min(word.find_first_not_of('-'), word.size()));
             const std::string name = option.substr(0, option.find('='));
@@ -50,8 +52,10 @@ std::vector<Launched> launched_programs(const Command& command) {
             is_certain &= is_known;
             is_here &= !is_among(name, with_place) && !(i + 1 < command.size() && command[i + 1].starts_with("PATH"));
             may_be_value = !is_known && name == option;
+            // Hydra also takes NAME=value as one word.
+            const bool is_joined = i + 1 < command.size() && command[i + 1].find('=') != std::string::npos;
             if (is_known && name == option && !is_among(name, without_value))
-                i += is_among(name, with_two_values) ? 2 : 1;
+                i += is_among(name, with_two_values) && !is_joined ? 2 : 1;
         } else if (is_certain || (find_program(word, true) &&
                                   (!may_be_value || word.find('/') != std::string::npos || i + 1 == command.size()))) {
             programs.push_back({word, is_certain, is_here});

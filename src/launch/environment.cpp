@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "channel/settings.hpp"
+#include "collector/collector.hpp"
 #include "error/error.hpp"
 
 namespace parscope::launch {
@@ -29,10 +30,6 @@ void put_first(const std::string& variable, const std::string& item, char separa
 
 }  // namespace
 
-std::string meeting_key(const format::Job& job, const format::Path& run) {
-    return fmt::format("{}/{}", job.key, run.filename().string());
-}
-
 void preload(const format::Path& library) {
     if (library.string().find_first_of(":;") != std::string::npos)
         throw Error(fmt::format("the loader cannot preload from {}, whose name has a colon or semicolon",
@@ -48,7 +45,7 @@ void preload(const format::Path& library) {
 
 void set_job_environment(const Installation& installation, const format::Job& job, const format::Path& run) {
     set(channel::run_variable, absolute(run));
-    set(channel::job_variable, meeting_key(job, run));
+    set(channel::job_variable, collector::meeting_key(job, run));
     set(channel::command_variable, installation.command);
     set(channel::budget_variable, std::to_string(job.budget));
     set(channel::rate_variable, job.rate ? std::to_string(*job.rate) : "");

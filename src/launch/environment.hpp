@@ -6,9 +6,6 @@
 
 namespace parscope::launch {
 
-// What names the job's collectors.
-std::string meeting_key(const format::Job& job, const format::Path& run);
-
 void set_job_environment(const Installation& installation, const format::Job& job, const format::Path& run);
 
 // Open MPI passes on to other hosts only variables of its own, and a user's `-x LD_PRELOAD` replaces parscope's. So

@@ -10,6 +10,7 @@
 #include "channel/rendezvous.hpp"
 #include "channel/settings.hpp"
 #include "clock/clock.hpp"
+#include "collector/collector.hpp"
 #include "error/error.hpp"
 #include "launch/environment.hpp"
 #include "launch/parent.hpp"
@@ -62,7 +63,7 @@ format::Job describe_job(const Request& request, std::string key, bool is_around
 }
 
 Descriptor keep_collector(const Installation& installation, const format::Job& job, const Path& run) {
-    Descriptor socket(channel::meet_collector(channel::meeting_for(meeting_key(job, run).c_str()),
+    Descriptor socket(channel::meet_collector(channel::meeting_for(collector::meeting_key(job, run).c_str()),
                                               installation.command.c_str(), absolute(run).c_str()));
     if (socket) channel::greet(*socket, channel::Greeting::keeper, -1);
     return socket;
@@ -84,6 +85,10 @@ Outcome measure(const Request& request) {
     const Path program = require_program(request.command.front(), is_rank);
     const std::string measured = check_command(request.command, program);
     if (getenv(channel::run_variable) != nullptr && request.output.empty()) {
+        if (request.budget != channel::default_budget || request.rate || !request.counters.empty() ||
+            !request.sample_on.empty())
+            throw Error("this is inside another parscope, whose options hold for the whole job",
+                        "Give them to the outer one, or make a run of its own with -o.");
         preload(installation.library);
         become(program, request.command);
     }
@@ -92,7 +97,7 @@ Outcome measure(const Request& request) {
     std::random_device random;
     const format::Job job = describe_job(request, fmt::format("{:08x}{:08x}", random(), random()), true);
     const Path run = claim_run_folder(request.output, measured, job);
-    const Descriptor collector = keep_collector(installation, job, run);
+    const Descriptor kept = keep_collector(installation, job, run);
     set_job_environment(installation, job, run);
     prepare_open_mpi(installation);
     const clock::Nanoseconds prepared = clock::wall();
@@ -102,8 +107,12 @@ Outcome measure(const Request& request) {
     // Nothing from here on may change the command's exit status.
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    dismiss_collector(collector);
-    if (!format::write_job(run, {job, end}))
+    dismiss_collector(kept);
+    if (!belongs_to(run, job)) {
+        fputs(fmt::format("parscope: {} was removed or replaced while the job ran\n", run.string()).c_str(), stderr);
+        end_like(end);
+    }
+    if (!format::end_job(run, end))
         fputs(fmt::format("parscope: {}\n", system_error("cannot write into " + run.string()).what()).c_str(), stderr);
     return {run, end};
 }

@@ -125,6 +125,8 @@ format::JobEnd run_as_child(const format::Path& program, const Command& command)
     int status = 0;
     rusage usage{};
     const auto note = [&](int signal) {
+        struct sigaction action {};
+        if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) return;  // as under `nohup`
         if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) end.stopped_by = signal;
     };
     while (wait4(child, &status, WNOHANG, &usage) == 0) {

@@ -78,6 +78,10 @@ struct Thread {
     std::vector<StoredBlock> events;
     std::vector<StoredBlock> samples;
     std::vector<Step> steps;
+
+    // The parts of its CPU times that it had at the last reading before MPI had started.
+    Nanoseconds cpu_before_mpi = 0;
+    Nanoseconds queued_before_mpi = 0;
 };
 
 struct Process {

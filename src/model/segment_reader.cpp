@@ -73,6 +73,10 @@ void SegmentReader::add_facts(Tally& tally, const format::ProcessUpdate& update)
     for (const format::Thread& thread : update.threads) {
         format::Thread& facts = process.threads[thread.number].facts;
         if (!is_past_range_) facts = thread;
+        if (!process.facts.mpi) {
+            process.threads[thread.number].cpu_before_mpi = facts.cpu_ns.value_or(0);
+            process.threads[thread.number].queued_before_mpi = facts.queued_ns;
+        }
         facts.started_ns = thread.started_ns;
         facts.ended_ns = thread.ended_ns;
     }
@@ -150,10 +154,11 @@ void SegmentReader::add(const format::Update& update, std::span<const format::St
     segment_.has_ended = update.is_last;
 
     // Readings are due at round times, and taken a little later.
-    constexpr Nanoseconds lateness = 30'000'000;
+    constexpr Nanoseconds round = 100'000'000;
     const Nanoseconds age = update.wall_ns - run_.job.started_ns;
+    const Nanoseconds due = age % round < round / 3 ? age - age % round : age;
     if (is_past_range_) return;
-    if (asked_.from > 0 && age <= asked_.from + lateness) {
+    if (asked_.from > 0 && due <= asked_.from) {
         for (auto& [id, tally] : tallies_) begin_range(tally);
         segment_.range.from = update.time_ns;
     } else if (age >= asked_.to) {
@@ -180,6 +185,11 @@ void SegmentReader::finish(Tally& tally) const {
         if (thread.facts.cpu_ns) *thread.facts.cpu_ns -= before.cpu_ns.value_or(0);
         thread.facts.system_ns -= before.system_ns;
         thread.facts.queued_ns -= before.queued_ns;
+        const auto in_range = [&](Nanoseconds time, Nanoseconds earlier) {
+            return process.facts.mpi ? std::max<Nanoseconds>(time - earlier, 0) : 0;
+        };
+        thread.cpu_before_mpi = in_range(thread.cpu_before_mpi, before.cpu_ns.value_or(0));
+        thread.queued_before_mpi = in_range(thread.queued_before_mpi, before.queued_ns);
         convert(thread.facts.started_ns);
         convert(thread.facts.ended_ns);
         for (Step& step : thread.steps) convert(step.time);

@@ -25,7 +25,7 @@ void combine(Value& into, Value value, Combine how) {
 
 }  // namespace
 
-Grouping::Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, std::string spread)
+Grouping::Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, const std::string& spread)
     : by_(by), ranks_(std::move(ranks)) {
     const bool has_worlds =
         std::ranges::any_of(ranks_, [](const Where& where) { return where.world.value_or(0) != 0; });

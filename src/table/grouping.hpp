@@ -21,7 +21,7 @@ struct Where {
 class Grouping {
 public:
     // With `spread`, the table also gives that column's least, mean and greatest over `ranks`.
-    Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, std::string spread = {});
+    Grouping(std::vector<Column> columns, By by, std::vector<Where> ranks, const std::string& spread = {});
 
     void add(const Where& where, Row row);
 

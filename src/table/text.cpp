@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "table/render.hpp"
 
@@ -25,8 +26,7 @@ std::string cell_text(const Value& value, Unit unit, int decimals) {
     const double number = number_in(value);
     if (unit == Unit::share) return fmt::format("{:.1f}%", 100 * number);
     if (unit == Unit::seconds) return fmt::format("{:.{}f}", number, decimals);
-    return number >= 1000 && number < 1e18 ? with_commas(static_cast<int64_t>(number + 0.5))
-                                           : fmt::format("{:.4g}", number);
+    return number >= 1000 && number < 1e18 ? with_commas(std::llround(number)) : fmt::format("{:.4g}", number);
 }
 
 // Enough for all but the shortest times to show.

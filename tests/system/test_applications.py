@@ -53,6 +53,9 @@ def test_lammps_keeps_its_physics_and_agrees_on_the_time_in_messages(parscope):
     in_messages_s = sum(rows[f"MPI_{name}"]["time_s"] for name in ("Send", "Irecv", "Wait", "Sendrecv"))
     assert in_messages_s == pytest.approx(greatest_comm_s, rel=0.1)
     assert "CommBrick" in run.table("sites", "--ranks", 1, "--match", "MPI_Send")[0]["caller"]
+    assert run.table("functions", "--ranks", 0)[0]["function"] == "LAMMPS_NS::PairLJCut::compute"
+    assert re.search(r"1\. Rank 1 waited .* for rank 0.* Meanwhile rank 0 ran LAMMPS_NS::PairLJCut::compute",
+                     " ".join(run.stderr.split()))
 
 
 def test_hpcc_passes_its_own_checks(parscope):
@@ -74,6 +77,7 @@ def test_quantum_espresso_keeps_its_energy(parscope):
     run = measure_and_compare(parscope, lambda output: re.findall(r"total energy +=.*", output),
                               "pw.x", "-in", "silicon.in")
     assert all(site["caller"].startswith("pw.x+") for site in run.table("sites", "--match", "MPI_Allreduce"))
+    assert sum(row["function"].startswith("pw.x+0x") for row in run.table("functions")) > 5
 
 
 def test_gromacs_keeps_its_coordinates(parscope):

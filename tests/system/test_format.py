@@ -31,7 +31,8 @@ def frames(path):
     while offset < len(data):
         mark, kind, stored_size, size, checksum = struct.unpack_from("<4sIIIQ", data, offset)
         stored = data[offset + 24:offset + 24 + stored_size]
-        assert (mark, checksum) == (b"fram", xxhash.xxh64_intdigest(stored, xxhash.xxh64_intdigest(data[offset:offset + 16])))
+        seed = xxhash.xxh64_intdigest(data[offset:offset + 16])
+        assert (mark, checksum) == (b"fram", xxhash.xxh64_intdigest(stored, seed))
         yield kind, zstandard.decompress(stored, size)
         offset += 24 + stored_size
 
@@ -47,7 +48,8 @@ def parse(message_type, content):
 
 def message_numbers(events):
     slots = collections.Counter()
-    for kind, peer, tag, communicator, step in zip(events.kinds, events.peers, events.tags, events.communicators, events.numbers):
+    parts = zip(events.kinds, events.peers, events.tags, events.communicators, events.numbers)
+    for kind, peer, tag, communicator, step in parts:
         slot = (31 * communicator + 131 * peer + 17 * tag + kind % 16) % 1024
         slots[slot] += step
         yield kind % 16, slots[slot]
@@ -81,7 +83,7 @@ def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
             for block in (owned[block.frame] for block in process.blocks):
                 if isinstance(block, schema.Events):
                     logged.update(sites[site // 4].function for site in block.sites)
-                    received[process.id] += [number for part, number in message_numbers(block) if part == schema.RECEIVE]
+                    received[process.id] += [n for part, n in message_numbers(block) if part == schema.RECEIVE]
                 else:
                     sampled.update(stacks[stack] for stack in block.stacks)
         owned = []
@@ -90,7 +92,8 @@ def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
     assert counted == logged == {name: row["calls"] for name, row in run.by("function", "mpi").items()}
     assert list(received.values()) == [list(range(1, 2001))] * 2
     [refine] = run.table("functions", "--match", "^refine$")
-    assert sum(count for location, count in sampled.items() if names.get(location) == b"refine") == refine["samples"] > 0
+    in_refine = sum(count for location, count in sampled.items() if names.get(location) == b"refine")
+    assert in_refine == refine["samples"] > 0
 
 
 @pytest.mark.parametrize("name", ["version-1"])

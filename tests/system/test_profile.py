@@ -27,7 +27,8 @@ def test_recursion_counts_once_and_inlined_functions_count_for_themselves(run):
     assert functions["relax"]["share"] == pytest.approx(0.75, abs=0.05)
     assert functions["smooth"]["share"] == pytest.approx(0.25, abs=0.05)
     assert functions["relax"]["total_s"] == pytest.approx(functions["relax"]["self_s"], rel=0.01)
-    assert functions["solve"]["total_s"] == pytest.approx(sum(functions[name]["self_s"] for name in ("solve", "relax", "smooth")), rel=0.01)
+    beneath = sum(functions[name]["self_s"] for name in ("solve", "relax", "smooth"))
+    assert functions["solve"]["total_s"] == pytest.approx(beneath, rel=0.01)
     assert run.stderr.index("relax") < run.stderr.index("smooth")
 
 
@@ -50,12 +51,14 @@ def test_the_call_graph_and_both_trees_agree_with_the_functions(run):
 
 def test_a_threads_wall_time_is_all_accounted_for(run):
     [thread] = run.table("threads")
-    assert sum(thread[part] for part in ("sampled_s", "kernel_s", "off_cpu_s", "not_measured_s")) == pytest.approx(thread["wall_s"])
+    parts = [thread[part] for part in ("sampled_s", "kernel_s", "off_cpu_s", "not_measured_s")]
+    assert sum(parts) == pytest.approx(thread["wall_s"]) and min(parts) >= 0
     assert thread["off_cpu_s"] >= 0.29 and thread["sampled_s"] > 0.8
 
 
 def test_the_source_is_printed_with_time_on_each_line(run):
-    [line] = [line for line in report(run, "--source", "relax").stdout.splitlines() if line.endswith("the line of relax")]
+    listing = report(run, "--source", "relax").stdout.splitlines()
+    [line] = [line for line in listing if line.endswith("the line of relax")]
     assert float(line.split()[0]) == pytest.approx(run.table("lines")[0]["self_s"], abs=0.001)
     assert "Did you mean 'relax'" in report(run, "--source", "relex", check=False).stderr
 
@@ -63,7 +66,8 @@ def test_the_source_is_printed_with_time_on_each_line(run):
 def test_gprofs_layout_has_the_flat_profile_and_the_call_graph(run):
     flat, graph, _ = report(run, "--format", "gprof").stdout.split("\f")
     assert re.search(r"name\n *7\d\.\d\d +0\.\d\d +0\.\d\d +relax\n", flat)
-    assert re.search(r" main \[\d+\]\n\[\d+\] +\d+\.\d +[\d.]+ +[\d.]+ +solve \[\d+\]\n +[\d.]+ +[\d.]+ +relax \[\d+\]\n", graph)
+    assert re.search(r" main \[\d+\]\n\[\d+\] +\d+\.\d +[\d.]+ +[\d.]+ +solve \[\d+\]\n"
+                     r" +[\d.]+ +[\d.]+ +relax \[\d+\]\n", graph)
 
 
 def test_a_counter_that_does_not_exist_is_named_before_the_job_starts(parscope):

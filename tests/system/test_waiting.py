@@ -8,7 +8,8 @@ from runs import Parscope
 from toolchains import DEBIAN_MPIS, OPEN_MPI, SERIAL
 
 KINDS = {
-    **dict.fromkeys("receive wildcard nonblocking persistent probe intercommunicator thread chain".split(), "late_sender"),
+    **dict.fromkeys("receive wildcard nonblocking persistent probe intercommunicator thread chain".split(),
+                    "late_sender"),
     **dict.fromkeys("synchronous held".split(), "late_receiver"),
     **dict.fromkeys("barrier allreduce broadcast reduce scan ibarrier fence".split(), "collective"),
 }

@@ -26,24 +26,24 @@ Findings tiny_messages(const Evidence& evidence) {
             tiny += counter.cell.key <= tiny_key ? static_cast<double>(counter.count) : 0;
         }
     }
-    if (tiny < 0.8 * all || tiny / evidence.at_once < least_a_second * evidence.span || all == 0) return {};
+    if (tiny < 0.8 * all || tiny / evidence.chosen_at_once < least_a_second * evidence.span || all == 0) return {};
     const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.role == Role::point_to_point; });
     // A few large messages may hold most of the time, but a tiny one takes no longer than this.
     constexpr double longest_tiny = 5e-6;
-    const double transfer = std::min(calls.time - calls.wait, longest_tiny * tiny / evidence.at_once);
+    const double transfer = std::min(calls.time - calls.wait, longest_tiny * tiny / evidence.chosen_at_once);
     if (!evidence.matters(saved_by_packing * transfer / 2)) return {};
     return {{"Many tiny messages",
              fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",
-                         with_commas(std::llround(tiny / evidence.at_once)), duration_words(transfer)),
+                         with_commas(std::llround(tiny / evidence.chosen_at_once)), duration_words(transfer)),
              "Pack what goes to one rank into one message.", saved_by_packing * transfer}};
 }
 
-// The waiting that uneven load causes would only move to the next call.
+// The waiting that uneven load causes would only move to the next call. That is known only of all ranks together.
 Findings barriers(const Evidence& evidence) {
     constexpr double least_calls = 10;
     const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.function == "MPI_Barrier"; });
     const double saving = calls.time - std::min(calls.wait, evidence.imbalance);
-    if (calls.count < least_calls || !evidence.matters(saving)) return {};
+    if (!evidence.query.ranks.empty() || calls.count < least_calls || !evidence.matters(saving)) return {};
     return {{"Barriers hold the ranks up",
              fmt::format("A rank spent {} in {} calls of MPI_Barrier, and uneven load explains only {} of it.",
                          duration_words(calls.time), with_commas(std::llround(calls.count)),

@@ -22,17 +22,25 @@ std::vector<Crowd> crowds_of(const Evidence& evidence) {
     constexpr double least_demand = 0.2;
     std::map<std::pair<const model::Segment*, std::string>, Crowd> crowds;
     for (const Process* process : evidence.query.processes()) {
-        const auto run_time = static_cast<double>(std::max<Nanoseconds>(evidence.query.analysis.overview.wall, 1));
+        // From the last reading before MPI had started, since ranks queue a lot while they all start at once.
+        Range window = process->life();
+        Range span = window;
+        if (const auto& mpi = process->facts.mpi) {
+            span = window.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
+            for (const Nanoseconds reading : process->segment->readings)
+                if (reading <= span.from) window.from = std::max(window.from, reading);
+        }
+        const double in_span = seconds(span.length()) / std::max(seconds(window.length()), 1e-9);
         for (const auto& [number, thread] : process->threads) {
             const format::Thread& facts = thread.facts;
-            // Starting and ending MPI is mostly sleep, so the span is the time to measure against.
-            const double demand = std::min(1.0, static_cast<double>(facts.cpu_ns.value_or(0) + facts.queued_ns) /
-                                                    std::min(run_time, evidence.span * 1e9));
-            if (!(demand >= least_demand) || facts.cpus.empty()) continue;
+            const double queued = in_span * seconds(facts.queued_ns - thread.queued_before_mpi);
+            const double running = in_span * seconds(facts.cpu_ns.value_or(0) - thread.cpu_before_mpi);
+            const double demand = std::min((running + queued) / std::max(evidence.span, 1e-9), 1.0);
+            if (demand < least_demand || facts.cpus.empty()) continue;
             Crowd& crowd = crowds[{process->segment, facts.cpus}];
             crowd.ranks.push_back(process->rank.value_or(0));
             crowd.demand += demand;
-            crowd.queued = std::max(crowd.queued, std::min(seconds(facts.queued_ns), evidence.span));
+            crowd.queued = std::max(crowd.queued, std::min(queued, evidence.span));
         }
     }
     std::vector<Crowd> all;

@@ -10,13 +10,14 @@ Evidence::Evidence(const Query& asked) : query(asked), run(asked.run()), ranks(a
     const Overview& overview = asked.analysis.overview;
     span = seconds(overview.mpi_span.value_or(overview.wall));
     std::map<std::optional<int>, std::vector<double>> worlds;
-    for (const RankTime& rank : ranks) worlds[rank.process->world].push_back(seconds(rank.computing()));
+    for (const RankTime& rank : overview.ranks) worlds[rank.process->world].push_back(seconds(rank.computing()));
     for (const auto& [world, computing] : worlds) {
         const auto size = static_cast<double>(computing.size());
         at_once = std::max(at_once, size);
         imbalance += std::ranges::max(computing);
         for (const double time : computing) imbalance -= time / size;
     }
+    chosen_at_once = std::min(at_once, std::max(static_cast<double>(ranks.size()), 1.0));
 }
 
 Calls Evidence::calls(const RankTime& rank, const std::function<bool(const format::Site&)>& is_meant) const {
@@ -41,7 +42,8 @@ Calls Evidence::mean_calls(const std::function<bool(const format::Site&)>& is_me
     Calls mean;
     for (const RankTime& rank : ranks) {
         const Calls own = calls(rank, is_meant);
-        mean = {mean.count + own.count / at_once, mean.time + own.time / at_once, mean.wait + own.wait / at_once};
+        mean = {mean.count + own.count / chosen_at_once, mean.time + own.time / chosen_at_once,
+                mean.wait + own.wait / chosen_at_once};
     }
     return mean;
 }

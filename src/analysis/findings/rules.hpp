@@ -56,7 +56,8 @@ struct Evidence {
     const Run& run;
     std::vector<RankTime> ranks;
     double span = 0;
-    double at_once = 1;    // how many ranks run side by side
+    double at_once = 1;  // how many ranks run side by side
+    double chosen_at_once = 1;
     double imbalance = 0;  // the most computation of a rank, less the mean
 };
 

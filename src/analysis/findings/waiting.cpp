@@ -153,7 +153,7 @@ Findings findings_of(const Evidence& evidence, Nature nature, const std::functio
 
 Findings uneven_load(const Evidence& evidence) {
     if (!evidence.run.has_mpi) return {};
-    if (!find_delays(evidence).empty() || !evidence.matters(evidence.imbalance))
+    if (!evidence.query.ranks.empty() || !find_delays(evidence).empty() || !evidence.matters(evidence.imbalance))
         return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
     // No one function is to blame.
     const auto [least, most] = std::ranges::minmax(evidence.ranks, {}, &RankTime::computing);

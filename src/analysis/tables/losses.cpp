@@ -33,6 +33,9 @@ constexpr Explanation explanations[] = {
     {"silent_nodes", "the ends of nodes' records",
      "Their collectors stopped before their processes did: they were killed, or could not write.",
      "Check the space and quota of the run's file system."},
+    {"busy_without_rank", "busy processes that are no ranks",
+     "Tables are of ranks, and these steps of the job ran outside its launcher.",
+     "The table `processes` has their times. For their functions, measure them alone."},
     {"left_running", "processes after the command's end", "They were still running when the command returned.",
      "Have the script `wait` for them."},
     {"processes_without_memory", "processes",
@@ -89,11 +92,14 @@ using Counts = std::map<std::string, uint64_t, std::less<>>;
 void count_processes(const Query& query, Counts& counts) {
     const Run& run = query.run();
     const Overview& overview = query.analysis.overview;
+    constexpr Nanoseconds notable_cpu = 150'000'000;
     const bool is_over = overview.status != Status::running;
     std::map<const model::Segment*, uint64_t> unended;
     for (const Process& process : run.processes) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
         for (const format::Loss& loss : process.facts.losses) counts[loss.name] += loss.count;
+        if (!process.rank && process.facts.user_ns > std::max(notable_cpu, overview.wall / 10))
+            counts["busy_without_rank"]++;
         if (is_over && process.facts.ended_ns == model::never && process.rank) unended[process.segment]++;
         if (is_over && !run.has_mpi && !overview.mpi_is_unmeasured && process.is_rank && process.facts.launcher_rank &&
             process.now.empty())
@@ -106,7 +112,7 @@ void count_processes(const Query& query, Counts& counts) {
         if (segment->has_ended && overview.status == Status::finished) counts["left_running"] += count;
     }
     for (const model::World& world : run.worlds) counts["missing_ranks"] += std::ranges::count(world.ranks, nullptr);
-    counts["nothing"] = is_over && run.processes.empty() ? 1 : 0;
+    counts["nothing"] = is_over && run.processes.empty() && counts["processes_without_memory"] == 0 ? 1 : 0;
     counts["damaged_files"] = run.damaged_files;
     counts["unnamed_locations"] = is_over ? run.unnamed_locations : 0;
 }

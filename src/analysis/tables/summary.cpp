@@ -13,9 +13,10 @@ std::string as_typed(const std::vector<std::string>& command) {
 
 // From the costs that docs/cost.md gives, in readings of this node's clock.
 double cost_of_measuring(const Query& query, const RankTime& rank) {
-    constexpr double floors_a_call = 2.5;
+    constexpr double floors_a_call = 2;
     constexpr double floors_an_untimed_poll = 0.4;
     constexpr double sample_ns = 20'000;
+    constexpr double process_ns = 700'000;  // of a rank, it is outside the span
     const Process& process = *rank.process;
     double floors = 0;
     for (const model::Counter& counter : process.counters) {
@@ -25,7 +26,7 @@ double cost_of_measuring(const Query& query, const RankTime& rank) {
             floors += floors_an_untimed_poll * static_cast<double>(counter.count);
     }
     const auto samples = static_cast<double>(query.analysis.profile().of(process, rank.thread).size());
-    return (floors * process.segment->node.floor_ns + samples * sample_ns) / 1e9;
+    return (floors * process.segment->node.floor_ns + samples * sample_ns + (process.facts.mpi ? 0 : process_ns)) / 1e9;
 }
 
 struct Split {

@@ -161,7 +161,9 @@ private:
         return bound.slack + added[bound.to].at(bound.time) - added[bound.from].at(bound.time);
     }
 
-    double from_middle(Nanoseconds time) const { return static_cast<double>(time - range_.from - range_.length() / 2); }
+    double from_middle(Nanoseconds time) const {
+        return static_cast<double>(time - range_.from) - static_cast<double>(range_.length()) / 2;
+    }
 
     void fit_line(size_t node, const std::vector<bool>& is_placed) {
         const auto limits_with = [&](double drift) {

@@ -74,7 +74,7 @@ constexpr Case cases[] = {
      [](Run& run, bool triggers) {
          place(run, "0-1", 30 * ms);
          run.ranks[0].other_threads = {
-             {.number = 1, .cpu_ns = (triggers ? 500 : 250) * ms, .queued_ns = 200 * ms, .cpus = "0-1"}};
+             {.number = 1, .cpu_ns = (triggers ? 700 : 250) * ms, .queued_ns = 200 * ms, .cpus = "0-1"}};
          if (!triggers) run.ranks[0].other_threads[0].queued_ns = 40 * ms;
      }},
     {"shared_core", 2, 1,

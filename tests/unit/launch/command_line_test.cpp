@@ -18,6 +18,10 @@ TEST(CommandLine, AnOptionsValueIsNotTheProgram) {
               "./app! ");
 }
 
+TEST(CommandLine, AVariableMayBeOneWordOrTwo) {
+    EXPECT_EQ(programs_in({"mpiexec", "-genv", "A=b", "-genv", "C", "d", "-np", "2", "./app"}), "./app! ");
+}
+
 TEST(CommandLine, ColonsSeparatePrograms) {
     EXPECT_EQ(programs_in({"/opt/mpiexec.hydra", "-n", "1", "a", "x", ":", "-n", "2", "b"}), "a! b! ");
 }

@@ -1,6 +1,6 @@
 file(GLOB waiting CONFIGURE_DEPENDS waiting/*.cpp)
 parscope_library(analysis SOURCES analysis.cpp overview.cpp profile.cpp standstill.cpp ${waiting}
-                 USES parscope_model parscope_table)
+                 USES parscope_model parscope_table Threads::Threads)
 
 file(GLOB findings CONFIGURE_DEPENDS findings/*.cpp)
 parscope_library(findings SOURCES ${findings} USES parscope_analysis)

@@ -13,27 +13,20 @@ constexpr uint64_t reach = 1U << 18;
 constexpr uint64_t burst = 256;
 
 constexpr size_t most_unmatched = 1U << 21;
-constexpr uint64_t short_log = 5'000'000;
 constexpr size_t deepest_reordering = 1024;
 
 }  // namespace
 
 Matcher::Matcher(const Run& run, const Tracks& tracks)
-    : run_(run), tracks_(tracks), readers_(tracks.size()), most_in_use_(most_unmatched) {
-    uint64_t events = 0;
-    for (const Track& track : tracks.all)
-        for (const model::StoredBlock& block : track.process->threads.at(track.thread).events) events += block.count;
+    : run_(run),
+      tracks_(tracks),
+      log_(tracks),
+      batch_(&log_.next()),
+      readers_(tracks.size()),
+      most_in_use_(most_unmatched) {
     for (TrackId id = 0; id < tracks.size(); id++) {
-        const Process& process = *tracks[id].process;
-        // The partners of the calls in the range lie outside it too, mostly near. A short log is read whole.
-        const Range range = process.segment->range;
-        const Nanoseconds margin = std::max<Nanoseconds>(1'000'000'000, process.last_seen() / 16);
-        readers_[id].stream = std::make_unique<model::EventStream>(
-            process, process.threads.at(tracks[id].thread),
-            events < short_log ? Range() : Range{range.from - margin, range.to + margin});
-        readers_[id].has_gaps = !range.is_all();
-        readers_[id].has_more = advance(id);
-        if (readers_[id].has_more) due_.emplace(readers_[id].stream->event.end, id);
+        readers_[id].unread = log_.first_of(id);
+        readers_[id].has_gaps = !tracks[id].process->segment->range.is_all();
     }
     gather_for_finalize();
 }
@@ -50,25 +43,14 @@ void Matcher::gather_for_finalize() {
     }
 }
 
-bool Matcher::advance(TrackId track) {
-    model::EventStream& stream = *readers_[track].stream;
-    if (!stream.next()) return false;
-    const Shift& shift = *tracks_[track].shift;
-    if (shift.knots.empty()) return true;
-    format::Event& event = stream.event;
-    const bool is_all_busy = event.busy == event.end - event.start;
-    event.start = shift(event.start);
-    event.end = std::max(event.start, shift(event.end));
-    event.busy = is_all_busy ? event.end - event.start : std::min(event.busy, event.end - event.start);
-    for (format::Part& part : stream.parts) part.posted = shift(part.posted);
-    return true;
-}
-
-void Matcher::read(TrackId track) {
+void Matcher::read(const MergedLog::Entry& entry) {
+    const TrackId track = entry.track;
+    const format::Event& event = entry.event;
     Reader& reader = readers_[track];
-    const format::Event& event = reader.stream->event;
+    reader.unread = entry.following;
     const uint64_t first_link = links_.end();
-    for (const format::Part& part : reader.stream->parts) {
+    for (const format::Part& part :
+         std::span(batch_->parts).subspan(std::exchange(next_part_, next_part_ + entry.parts), entry.parts)) {
         Link& link = links_.push();
         link.part = part;
         link.joined = 0;
@@ -230,17 +212,11 @@ bool Matcher::is_ready(const Call& call) {
 }
 
 void Matcher::read_burst() {
-    for (const uint64_t end = calls_.end() + burst; !due_.empty() && calls_.end() < end;) {
-        const TrackId track = due_.top().second;
-        due_.pop();
-        const Nanoseconds limit = due_.empty() ? model::never : due_.top().first;
-        const format::Event& event = readers_[track].stream->event;
-        bool& has_more = readers_[track].has_more;
-        do {
-            read(track);
-            has_more = advance(track);
-        } while (has_more && event.end <= limit && calls_.end() < end);
-        if (has_more) due_.emplace(event.end, track);
+    for (const size_t end = std::min(next_entry_ + burst, batch_->entries.size()); next_entry_ < end; next_entry_++)
+        read(batch_->entries[next_entry_]);
+    if (next_entry_ == batch_->entries.size()) {
+        batch_ = &log_.next();
+        next_entry_ = next_part_ = 0;
     }
     if (messages_.in_use() + gatherings_.in_use() > most_in_use_) forget_unmatched();
 }
@@ -253,7 +229,7 @@ const Call* Matcher::next() {
         }
         calls_.pop();
     }
-    while (!due_.empty() &&
+    while (!batch_->entries.empty() &&
            (calls_.size() < least_reach || (calls_.size() + burst < reach && !is_ready(calls_[calls_.begin()]))))
         read_burst();
     if (calls_.size() == 0) return nullptr;
@@ -261,12 +237,6 @@ const Call* Matcher::next() {
     readers_[call.track].upcoming = call.next_on_track;
     has_handed_out_ = true;
     return &call;
-}
-
-uint64_t Matcher::damaged_blocks() const {
-    uint64_t count = 0;
-    for (const Reader& reader : readers_) count += reader.stream->damaged_blocks;
-    return count;
 }
 
 }  // namespace parscope::analysis

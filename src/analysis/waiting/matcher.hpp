@@ -1,16 +1,12 @@
-// Reads a world's logs in the order in which calls ended, and joins the sides of each message and collective
-// operation. It reads ahead of the call that it hands out, so that the other sides are known by then, and yet
-// its memory does not grow with the log.
+// Joins the sides of each message and collective operation. It reads ahead of the call that it hands out, so that the
+// other sides are known by then, and yet its memory does not grow with the log.
 #pragma once
 
 #include <array>
 #include <deque>
-#include <memory>
-#include <queue>
 
-#include "analysis/waiting/tracks.hpp"
+#include "analysis/waiting/merged_log.hpp"
 #include "analysis/waiting/window.hpp"
-#include "model/streams.hpp"
 
 namespace parscope::analysis {
 
@@ -78,19 +74,17 @@ public:
     // The track's first event that has not been handed out, or null.
     const format::Event* upcoming(TrackId track) const {
         const Reader& reader = readers_[track];
-        return calls_.holds(reader.upcoming) ? &calls_[reader.upcoming].event
-               : reader.has_more             ? &reader.stream->event
-                                             : nullptr;
+        if (calls_.holds(reader.upcoming)) return &calls_[reader.upcoming].event;
+        return reader.unread ? &*reader.unread : nullptr;
     }
 
-    uint64_t damaged_blocks() const;
+    uint64_t damaged_blocks() const { return batch_->damaged_blocks; }
 
 private:
     struct Reader {
-        std::unique_ptr<model::EventStream> stream;
+        std::optional<format::Event> unread;  // the next
         uint64_t upcoming = UINT64_MAX;
         uint64_t last = UINT64_MAX;
-        bool has_more = false;
         bool has_gaps = false;
     };
 
@@ -106,8 +100,7 @@ private:
     };
 
     Channel& channel_of(Key key);
-    bool advance(TrackId track);
-    void read(TrackId track);
+    void read(const MergedLog::Entry& entry);
     void read_burst();
     bool is_ready(const Call& call);
     uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
@@ -118,9 +111,11 @@ private:
 
     const Run& run_;
     const Tracks& tracks_;
+    MergedLog log_;
+    const MergedLog::Batch* batch_;
+    size_t next_entry_ = 0;
+    size_t next_part_ = 0;
     std::vector<Reader> readers_;
-    std::priority_queue<std::pair<Nanoseconds, TrackId>, std::vector<std::pair<Nanoseconds, TrackId>>, std::greater<>>
-        due_;
     Window<Call> calls_;
     Window<Link> links_;
     bool has_handed_out_ = false;

@@ -182,7 +182,8 @@ std::string site_lines(const Query& query, const Rows& summary, Style style) {
             table::percent(sites.number("time_s", i) / all), function, table::shortened(sites.text("caller", i), 50),
             sites.has("line", i) ? fmt::format(" ({}:{})", file.substr(file.rfind('/') + 1), sites.number("line", i))
                                  : "",
-            table::counted(std::llround(sites.number("calls", i)), "call"));
+            sites.number("calls", i) == 0 ? "unfinished"
+                                          : table::counted(std::llround(sites.number("calls", i)), "call"));
     }
     return text;
 }
@@ -233,7 +234,8 @@ std::string summary_text(const Query& query, Style style) {
             "\n{}{}\n{}", deadlocks,
             style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
             standing_lines(query, most_places));
-    text += bars(query, summary, style) + finding_lines(query, style);
+    // No advice on speed helps a job that cannot go on.
+    text += bars(query, summary, style) + (deadlocks.empty() ? finding_lines(query, style) : "");
     const std::string closing = closing_lines(query, summary, style);
     std::array tops = {function_lines(query, style), site_lines(query, summary, style)};
     // The longer list gives up its last row, and with the last of those its heading.

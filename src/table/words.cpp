@@ -120,7 +120,7 @@ std::string size_words(double bytes) {
 }
 
 std::string percent(double share) {
-    const bool is_slight = (share > 0 && share < 0.0095) || (share > 0.9905 && share < 1);
+    const bool is_slight = (share >= 0.0005 && share < 0.0095) || (share > 0.9905 && share < 0.9995);
     return fmt::format("{:.{}f}%", 100 * share, is_slight ? 1 : 0);
 }
 

@@ -85,7 +85,7 @@ def halo_waits(run):
 
 
 @pytest.mark.parametrize("ranks, steps, every, microseconds", [(2, 200_000, 5000, 30_000), (2, 200_000, 1, 10),
-                                                               (12, 50_000, 2500, 60_000)],
+                                                               (12, 50_000, 1000, 80_000)],
                          ids=["few-long", "many-short", "12-ranks"])
 def test_a_log_a_hundred_times_over_its_budget_gives_the_waiting(build, parscope, ranks, steps, every, microseconds):
     run = parscope.measure(*OPEN_MPI.launch(ranks, build("halo.c", OPEN_MPI), steps, every, microseconds),

@@ -240,7 +240,8 @@ std::string summary_text(const Query& query, Style style) {
     std::array tops = {function_lines(query, style), site_lines(query, summary, style)};
     // The longer list gives up its last row, and with the last of those its heading.
     const auto lines = [](const std::string& part) { return std::ranges::count(part, '\n'); };
-    while (lines(text + tops[0] + tops[1] + closing) >= screen_lines && !(tops[0] + tops[1]).empty()) {
+    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - lines(text) - lines(closing), 0);
+    while (lines(tops[0]) + lines(tops[1]) > room) {
         std::string& longer = *std::ranges::max_element(tops, {}, lines);
         longer.erase(lines(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
     }

@@ -1,6 +1,7 @@
 #include "collector/recorder.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 #include "format/wire.hpp"
 
@@ -17,6 +18,12 @@ constexpr int readings_an_age = 20;
 // The tail is written anew each time, so it is kept small.
 constexpr size_t largest_tail_bytes = size_t{1} << 20;
 constexpr size_t ended_process_bytes = 1024;
+
+Nanoseconds own_cpu_time() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * second + time.tv_nsec;
+}
 
 }  // namespace
 
@@ -51,11 +58,13 @@ void Recorder::read_system() {
     constexpr int rest_for_work = 200;
     const Nanoseconds start = clock_.now();
     if (start < next_system_) return;
+    const Nanoseconds cpu_before = own_cpu_time();
     const TcpBytes tcp = std::ranges::any_of(processes_, &Watched::is_rank) ? read_tcp_bytes() : TcpBytes();
     for (Watched& process : processes_) process.read_system(tcp);
     const format::Load load = read_load();
     load_ = {load.busy_ns - first_load_.busy_ns, load.swapped_in_bytes - first_load_.swapped_in_bytes};
-    next_system_ = start + std::clamp(rest_for_work * (clock_.now() - start), least_period / 2, store_period * 5);
+    next_system_ =
+        start + std::clamp(rest_for_work * (own_cpu_time() - cpu_before), least_period / 2, store_period * 5);
 }
 
 std::string Recorder::read(bool is_last) {

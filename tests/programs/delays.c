@@ -1,5 +1,6 @@
 // 3 ranks. Plants a delay of each kind: rank 0 runs slow_KIND while rank 1 waits in wait_KIND. In the last kind, rank 2
-// waits for rank 1, which waits for rank 0. Prints for each how long the waiter did wait, by the ranks' shared clock.
+// waits for rank 1, which waits for rank 0. Prints for each how long the waiter did wait, by the ranks' shared clock,
+// and its CPU time.
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -32,27 +33,33 @@ __attribute__((noinline)) static void spin(double seconds) {
 #define REDUCE MPI_Reduce(data, data + 8, 1, MPI_BYTE, MPI_BOR, 1, pair)
 #define SCAN MPI_Scan(data, data + 8, 1, MPI_BYTE, MPI_BOR, pair)
 
+__attribute__((noinline)) static void await_posting(void) {
+    RECEIVE(0);
+    sink++;
+}
+
 // The kind, what rank 0 does before and after its delay, and what rank 1 does.
-#define KINDS(X)                                                                                              \
-    X(receive, , SEND, RECEIVE(0))                                                                            \
-    X(wildcard, , SEND, RECEIVE(MPI_ANY_SOURCE))                                                              \
-    X(nonblocking, , MPI_Isend(data, 8, MPI_CHAR, 1, 0, pair, &request); WAIT, POST(8, 0); WAIT)              \
-    X(persistent, , SEND, MPI_Recv_init(data, 8, MPI_CHAR, 0, 0, pair, &request); MPI_Start(&request); WAIT;  \
-      MPI_Request_free(&request))                                                                             \
-    X(probe, , SEND, MPI_Probe(0, 0, pair, MPI_STATUS_IGNORE); RECEIVE(0))                                    \
-    X(polling, , SEND, POST(8, 0); for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE))   \
-    X(intercommunicator, , MPI_Send(data, 8, MPI_CHAR, 0, 0, across),                                         \
-      MPI_Recv(data, 8, MPI_CHAR, 0, 0, across, MPI_STATUS_IGNORE))                                           \
-    X(synchronous, , RECEIVE(1), MPI_Ssend(data, 8, MPI_CHAR, 0, 0, pair))                                    \
-    X(held, POST(large, 1), WAIT, spin(0.002); *entered = now(); MPI_Send(data, large, MPI_CHAR, 0, 0, pair)) \
-    X(barrier, , MPI_Barrier(pair), MPI_Barrier(pair))                                                        \
-    X(allreduce, , ALLREDUCE, ALLREDUCE)                                                                      \
-    X(broadcast, , MPI_Bcast(data, 8, MPI_CHAR, 0, pair), MPI_Bcast(data, 8, MPI_CHAR, 0, pair))              \
-    X(reduce, , REDUCE, REDUCE)                                                                               \
-    X(scan, , SCAN, SCAN)                                                                                     \
-    X(ibarrier, , MPI_Ibarrier(pair, &request); WAIT, MPI_Ibarrier(pair, &request); WAIT)                     \
-    X(fence, , MPI_Win_fence(0, window), MPI_Win_fence(0, window))                                            \
-    X(thread, , SEND, RECEIVE(0))                                                                             \
+#define KINDS(X)                                                                                             \
+    X(receive, , SEND, RECEIVE(0))                                                                           \
+    X(wildcard, , SEND, RECEIVE(MPI_ANY_SOURCE))                                                             \
+    X(nonblocking, , MPI_Isend(data, 8, MPI_CHAR, 1, 0, pair, &request); WAIT, POST(8, 0); WAIT)             \
+    X(persistent, , SEND, MPI_Recv_init(data, 8, MPI_CHAR, 0, 0, pair, &request); MPI_Start(&request); WAIT; \
+      MPI_Request_free(&request))                                                                            \
+    X(probe, , SEND, MPI_Probe(0, 0, pair, MPI_STATUS_IGNORE); RECEIVE(0))                                   \
+    X(polling, , SEND, POST(8, 0); for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE))  \
+    X(intercommunicator, , MPI_Send(data, 8, MPI_CHAR, 0, 0, across),                                        \
+      MPI_Recv(data, 8, MPI_CHAR, 0, 0, across, MPI_STATUS_IGNORE))                                          \
+    X(synchronous, , RECEIVE(1), MPI_Ssend(data, 8, MPI_CHAR, 0, 0, pair))                                   \
+    X(held, POST(large, 1); SEND, WAIT, await_posting(); *entered = now();                                   \
+      MPI_Send(data, large, MPI_CHAR, 0, 0, pair))                                                           \
+    X(barrier, , MPI_Barrier(pair), MPI_Barrier(pair))                                                       \
+    X(allreduce, , ALLREDUCE, ALLREDUCE)                                                                     \
+    X(broadcast, , MPI_Bcast(data, 8, MPI_CHAR, 0, pair), MPI_Bcast(data, 8, MPI_CHAR, 0, pair))             \
+    X(reduce, , REDUCE, REDUCE)                                                                              \
+    X(scan, , SCAN, SCAN)                                                                                    \
+    X(ibarrier, , MPI_Ibarrier(pair, &request); WAIT, MPI_Ibarrier(pair, &request); WAIT)                    \
+    X(fence, , MPI_Win_fence(0, window), MPI_Win_fence(0, window))                                           \
+    X(thread, , SEND, RECEIVE(0))                                                                            \
     X(chain, , SEND, RECEIVE(0); MPI_Send(data, 8, MPI_CHAR, 2, 1, MPI_COMM_WORLD))
 
 #define DEFINE(kind, before, after, waits)                         \
@@ -84,7 +91,8 @@ __attribute__((noinline)) static void end_of_chain(void) {
 }
 
 static void plant(const char* kind, void (*late)(double*), void* (*wait)(void*)) {
-    double entered[rounds], other[rounds], waited = 0;
+    double entered[rounds], left[rounds], other[rounds], waited = 0;
+    const clock_t began = clock();
     for (int round = 0; round < rounds; round++) {
         MPI_Barrier(pair);
         pthread_t thread;
@@ -95,12 +103,15 @@ static void plant(const char* kind, void (*late)(double*), void* (*wait)(void*))
         } else if (pthread_create(&thread, NULL, wait, &entered[round]) == 0) {
             pthread_join(thread, NULL);
         }
+        left[round] = now();
     }
     MPI_Sendrecv(entered, rounds, MPI_DOUBLE, 1 - rank, 9, other, rounds, MPI_DOUBLE, 1 - rank, 9, pair,
                  MPI_STATUS_IGNORE);
-    for (int round = 0; round < rounds; round++)
-        waited += other[round] > entered[round] ? other[round] - entered[round] : 0;
-    if (rank == 1) printf("%s %.6f\n", kind, waited);
+    for (int round = 0; round < rounds; round++) {
+        const double until = other[round] < left[round] ? other[round] : left[round];
+        waited += until > entered[round] ? until - entered[round] : 0;
+    }
+    if (rank == 1) printf("%s %.6f\n%s_cpu %.6f\n", kind, waited, kind, (double)(clock() - began) / CLOCKS_PER_SEC);
 }
 
 int main(int argc, char** argv) {

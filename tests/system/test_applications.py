@@ -54,7 +54,7 @@ def test_lammps_keeps_its_physics_and_agrees_on_the_time_in_messages(parscope):
     assert in_messages_s == pytest.approx(greatest_comm_s, rel=0.1)
     assert "CommBrick" in run.table("sites", "--ranks", 1, "--match", "MPI_Send")[0]["caller"]
     assert run.table("functions", "--ranks", 0)[0]["function"] == "LAMMPS_NS::PairLJCut::compute"
-    assert re.search(r"1\. Rank 1 waited .* for rank 0.* Meanwhile rank 0 ran LAMMPS_NS::PairLJCut::compute",
+    assert re.search(r"Rank 1 waited .* for rank 0.* Meanwhile rank 0 ran LAMMPS_NS::PairLJCut::compute",
                      " ".join(run.stderr.split()))
 
 

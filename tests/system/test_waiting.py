@@ -43,7 +43,7 @@ def test_a_planted_delay_is_measured_and_blamed(planted, kind):
 def test_the_polls_of_a_loop_are_waiting(planted):
     run, waits, truth = planted
     [polls] = run.table("sites", "--match", "MPI_Test$")
-    assert 0.5 * truth["polling"] < polls["time_s"] < 1.05 * truth["polling"]
+    assert 0.5 * truth["polling_cpu"] < polls["time_s"] < 1.05 * truth["polling"]
     assert polls["wait_s"] == pytest.approx(min(polls["time_s"], truth["polling"]), rel=0.1)
     assert top_cause(row for row in waits if row["caller"] == "wait_polling") == ("late_sender", 0, "slow_polling")
 

@@ -25,8 +25,9 @@ void split_columns(std::string_view message, std::span<ColumnReader> columns) {
                 in.skip();
                 continue;
             }
+            ColumnReader& column = columns[in.tag() - 1];  // reading the field may clear its tag
             const protozero::data_view bytes = in.get_view();
-            columns[in.tag() - 1] = ColumnReader({bytes.data(), bytes.size()});
+            column = ColumnReader({bytes.data(), bytes.size()});
         }
     } catch (const protozero::exception&) {
         std::ranges::fill(columns, ColumnReader());

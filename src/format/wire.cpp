@@ -98,8 +98,9 @@ void read(pbf_reader& in, std::vector<T>& values) {
 template <Message M>
 void read_fields(pbf_reader in, M& message) {
     while (in.next()) {
+        const uint32_t wanted = in.tag();
         uint32_t tag = 0;
-        const auto read_if_next = [&](auto& field) { return ++tag == in.tag() && (read(in, field), true); };
+        const auto read_if_next = [&](auto& field) { return ++tag == wanted && (read(in, field), true); };
         if (!std::apply([&](auto&... field) { return (read_if_next(field) || ...); }, message.fields())) in.skip();
     }
 }

@@ -89,7 +89,9 @@ public:
         if (has_all) {
             const double time =
                 all.time + (exact.contains(in_progress) && !is_pending ? exact.at(in_progress).time : 0);
-            const double scale = known.time > 0 ? std::min(time / known.time, 1.0) : 0;
+            // The log spreads a streak's time evenly, so a range may hold more of it than the log says.
+            const bool may_be_more = run_.code.sites[site].role == format::Role::poll && !still_polls;
+            const double scale = known.time > 0 ? time / (may_be_more ? known.time : std::max(known.time, time)) : 0;
             result.wait = known.wait * scale;
             result.gain = known.gain;
             for (const auto& [cause, time_of_cause] : logged.causes)

@@ -42,6 +42,9 @@ inline constexpr int32_t any_tag = -2;
     X(trace_stall_ns)           \
     X(unknown_mpi)              \
     X(no_mpi)                   \
+    X(mpi_not_counted)          \
+    X(system_calls_filtered)    \
+    X(memory_given_back)        \
     X(unnumbered_messages)      \
     X(freed_receives)           \
     X(exchanges_without_status) \

@@ -53,10 +53,15 @@ function(parscope_install_privately target)
   set_property(GLOBAL APPEND PROPERTY parscope_private_targets ${target})
 endfunction()
 
+include(${CMAKE_CURRENT_LIST_DIR}/OldestLibc.cmake)
+parscope_make_oldest_libc(oldest_libc)
+add_library(parscope_renamed_in_libc STATIC src/runtime/renamed_in_libc.c)
+set_target_properties(parscope_renamed_in_libc PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
 # A library that is loaded into the measured program. It is linked as C, so that any use of the C++ library is an
 # error, and bound at once, so that no signal handler enters the loader.
 function(parscope_link_for_program target name)
-  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE parscope_renamed_in_libc ${oldest_libc})
   target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
   parscope_install_privately(${target})

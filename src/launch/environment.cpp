@@ -1,6 +1,7 @@
 #include "launch/environment.hpp"
 
 #include <fmt/format.h>
+#include <sys/auxv.h>
 
 #include "channel/launcher.hpp"
 #include "channel/settings.hpp"
@@ -9,6 +10,19 @@
 #include "error/error.hpp"
 
 namespace parscope::launch {
+namespace {
+
+// glibc's loader replaces this word, and so finds an empty library for a 32-bit program. musl's does not, and silently
+// does without a library that it would fail to link. A shell that replaces it by nothing leaves the library's own path.
+format::Path by_platform(const format::Path& library) {
+    const auto* platform = reinterpret_cast<const char*>(getauxval(AT_PLATFORM));
+    const format::Path folder = library.parent_path();
+    return platform != nullptr && exists(folder / platform / library.filename())
+               ? folder / "$PLATFORM" / library.filename()
+               : library;
+}
+
+}  // namespace
 
 std::string Setting::after(const std::string& earlier) const {
     if (way == Way::replace || earlier.empty()) return value;
@@ -24,12 +38,13 @@ Settings preload_settings(const format::Path& library) {
                     "Move the installation.");
     // The loader splits LD_PRELOAD at spaces too.
     const bool has_space = library.string().find(' ') != std::string::npos;
-    Settings settings{{"LD_PRELOAD", has_space ? library.filename() : library, Way::put_first},
+    const format::Path preloaded = by_platform(library);
+    Settings settings{{"LD_PRELOAD", has_space ? library.filename() : preloaded, Way::put_first},
                       // A program built with AddressSanitizer would refuse to start behind another library.
                       {"ASAN_OPTIONS", "verify_asan_link_order=0", Way::put_first},
                       // NVTX's headers load this tool.
-                      {"NVTX_INJECTION64_PATH", library, Way::unless_set}};
-    if (has_space) settings.push_back({"LD_LIBRARY_PATH", library.parent_path(), Way::put_first});
+                      {"NVTX_INJECTION64_PATH", preloaded, Way::unless_set}};
+    if (has_space) settings.push_back({"LD_LIBRARY_PATH", preloaded.parent_path(), Way::put_first});
     if (const format::Path module = library.parent_path() / channel::cuda_module_file; exists(module))
         settings.push_back({channel::injection_variable, module, Way::unless_set});
     return settings;

@@ -8,7 +8,21 @@ foreach(probe IN LISTS probes)
   add_subdirectory(${probe})
   target_link_libraries(parscope_preload PRIVATE parscope_${probe})
 endforeach()
-# Before glibc 2.34, timers were in a library of their own.
-target_link_libraries(parscope_preload PRIVATE rt)
 parscope_link_for_program(parscope_preload parscope)
 target_link_options(parscope_preload PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# LD_PRELOAD names the library by way of $PLATFORM, for which glibc's loader puts one of these: see launch/environment.cpp.
+set(platforms ${CMAKE_SYSTEM_PROCESSOR})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND platforms haswell xeon_phi)
+  # 32-bit programs get an empty one.
+  set(empty ${PROJECT_BINARY_DIR}/lib/parscope/i686/libparscope.so)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/parscope/i686)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -x c /dev/null -o ${empty} ERROR_QUIET)
+  install(FILES ${empty} DESTINATION lib/parscope/i686 OPTIONAL)
+endif()
+foreach(platform IN LISTS platforms)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/parscope/${platform})
+  file(CREATE_LINK ../libparscope.so ${PROJECT_BINARY_DIR}/lib/parscope/${platform}/libparscope.so SYMBOLIC)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/parscope/${platform} DESTINATION lib/parscope)
+endforeach()

@@ -1,0 +1,76 @@
+"""A program on musl, on an old glibc or of 32 bits runs as it does bare, however it is started."""
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from toolchains import BUILD, CONDA, SERIAL, Toolchain
+
+MUSL = Toolchain("musl", "musl-gcc", None, None)
+SYSROOT = CONDA / "sysroot/x86_64-conda-linux-gnu/sysroot"
+OLD_GLIBC = Toolchain("glibc-2.28", "gcc", None, None, flags=(
+    f"--sysroot={SYSROOT}", f"-B{SYSROOT}/usr/lib64", f"-L{SYSROOT}/usr/lib64", f"-L{SYSROOT}/lib64",
+    f"-Wl,-dynamic-linker,{SYSROOT}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{SYSROOT}/lib64"))
+LIBC_32 = Path("/usr/lib32/libc.so.6")
+
+
+@pytest.fixture
+def on_musl(build):
+    if not shutil.which(MUSL.cc):
+        pytest.skip("musl-tools is not installed")
+    return build("other_libc.c", MUSL)
+
+
+@pytest.fixture
+def of_32_bits(build):
+    if not LIBC_32.exists():
+        pytest.skip("libc6-i386 is not installed")
+    return build("says_ok.c", SERIAL, "-m32", "-nostdlib", "-Wl,-e,main", LIBC_32)
+
+
+@pytest.fixture
+def old_glibc():
+    if not SYSROOT.exists():
+        pytest.skip("conda-forge's sysroot_linux-64 2.28 is not installed")
+    return OLD_GLIBC
+
+
+@pytest.fixture
+def starter(build):
+    """Starts a program by a system call of its own, as a container's runtime does."""
+    return build("raw_exec.c")
+
+
+def test_what_is_loaded_into_programs_needs_only_glibc_2_17(parscope):
+    for library in (BUILD / "lib/parscope").glob("libparscope*.so"):
+        if library.name == "libparscope_server.so":
+            continue
+        needs = parscope.bare("objdump", "-p", library).stdout
+        assert set(re.findall(r"NEEDED +(\S+)", needs)) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
+        assert max(tuple(map(int, version.split("."))) for version in re.findall(r"GLIBC_(\S+)", needs)) <= (2, 17)
+
+
+def test_a_program_on_an_old_glibc_is_measured(build, old_glibc, parscope, starter):
+    run = parscope.measure(starter, build("other_libc.c", old_glibc), options=["--quiet"])
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+    assert run.table("functions")[0]["function"] == "compute"
+    assert len(run.table("threads")) >= 2 and run.table("allocations")[0]["largest_bytes"] == 1 << 24
+
+
+def test_a_program_on_an_old_glibc_needs_no_threads_of_its_own(build, old_glibc, parscope):
+    run = parscope.measure(build("says_ok.c", old_glibc, "-Wl,--as-needed"), options=["--quiet"])
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+    assert [row["name"] for row in run.table("processes")] == ["says_ok"]
+
+
+@pytest.mark.parametrize("kind", ["on_musl", "of_32_bits"])
+def test_a_program_that_the_library_does_not_fit_runs_in_silence(kind, parscope, request, starter):
+    run = parscope.measure(starter, request.getfixturevalue(kind), options=["--quiet"])
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+
+
+def test_a_shell_may_expand_the_preloaded_librarys_name(parscope):
+    run = parscope.measure("sh", "-c", 'sh -c "LD_PRELOAD=$LD_PRELOAD uname"', options=["--quiet"])
+    assert (run.stdout, run.stderr) == ("Linux\n", "")
+    assert "uname" in [row["name"] for row in run.table("processes")]

@@ -32,13 +32,14 @@ public:
     bool surely_fits(uint64_t count) const { return position_ + count <= limit_; }
 
     // Takes a fresh look. The collector is worth waking after each.
-    bool fits(uint64_t count) {
-        const uint64_t end = taken() + mask_ + 1;
+    bool fits(uint64_t count, uint64_t reserved = 0) {
+        const uint64_t end = taken() + mask_ + 1 - reserved;
         const uint64_t next_look = position_ + count + (mask_ + 1) / 4;
         limit_ = end < next_look ? end : next_look;
         return surely_fits(count);
     }
 
+    bool is_full() const { return position_ - taken() > mask_; }
     uint64_t taken() const { return ring_->taken.load(std::memory_order_acquire); }
     Entry& next() { return entries_[position_++ & mask_]; }
     void publish() { ring_->written.store(position_, std::memory_order_release); }

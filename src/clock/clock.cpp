@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "clock/floating_point.hpp"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -78,7 +80,8 @@ double nanoseconds_per_tick(Source source, Anchor since, Nanoseconds at_least) {
     if (source == Source::system) return 1;
     Anchor now = anchor(source, monotonic);
     while (now.time - since.time < at_least || now.ticks == since.ticks) now = anchor(source, monotonic);
-    return static_cast<double>(now.time - since.time) / static_cast<double>(now.ticks - since.ticks);
+    return keeping_float_state(
+        [&] { return static_cast<double>(now.time - since.time) / static_cast<double>(now.ticks - since.ticks); });
 }
 
 double floor_ticks(Source source) {
@@ -90,7 +93,7 @@ double floor_ticks(Source source) {
         for (int i = 0; i < readings; i++) last = read(source);
         least = std::min(least, last - first);
     }
-    return 2.0 * static_cast<double>(least) / readings;
+    return keeping_float_state([&] { return 2.0 * static_cast<double>(least) / readings; });
 }
 
 }  // namespace parscope::clock

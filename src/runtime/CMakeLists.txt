@@ -1,5 +1,5 @@
 add_subdirectory(unwind)
 parscope_preloaded(thinning thinning.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /thinning.cpp$)
+list(FILTER sources EXCLUDE REGEX "/(mappings|own_stack|thinning).cpp$")
 parscope_preloaded(runtime ${sources})

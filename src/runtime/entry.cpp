@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/own_stack.hpp"
+
 namespace parscope::runtime {
 namespace {
 
@@ -22,10 +24,7 @@ std::string_view as_stored(std::string_view text) {
     return {text.data(), std::min(text.size(), text.find('\0'))};
 }
 
-}  // namespace
-
-RecordId add_entry_record(std::string_view form, SharedForm& known, size_t size, const Description& description) {
-    if (shared.base == nullptr) return 0;
+RecordId share_entry(std::string_view form, SharedForm& known, size_t size, const Description& description) {
     channel::EntryRecord entry{.thread = description.thread,
                                .parent = description.parent,
                                .form = share_form(form, known),
@@ -42,6 +41,14 @@ RecordId add_entry_record(std::string_view form, SharedForm& known, size_t size,
     }
     if (description.place != 0) share_module_of(description.place);
     return add_record(entry);
+}
+
+}  // namespace
+
+RecordId add_entry_record(std::string_view form, SharedForm& known, size_t size, const Description& description) {
+    RecordId id = 0;
+    if (shared.base != nullptr) on_own_stack([&] { id = share_entry(form, known, size, description); });
+    return id;
 }
 
 }  // namespace parscope::runtime

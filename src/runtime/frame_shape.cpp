@@ -1,15 +1,22 @@
 #include "runtime/frame_shape.hpp"
 
+#include "runtime/own_stack.hpp"
 #include "runtime/unwind/placement.hpp"
 #include "runtime/unwind/registers.hpp"
 
 namespace parscope::runtime {
 
 FrameShape FrameShape::at(uintptr_t returns_to) {
+    FrameShape shape;
+    if (!has_link_register) on_own_stack([&] { shape = read(returns_to); });
+    return shape;
+}
+
+FrameShape FrameShape::read(uintptr_t returns_to) {
     using Kind = Rule::Kind;
     FrameShape shape;
     Row row;
-    if (has_link_register || !find_row(placement_of(returns_to - 1).table, returns_to - 1, row)) return shape;
+    if (!find_row(placement_of(returns_to - 1).table, returns_to - 1, row)) return shape;
     const Rule top = row.rules.cfa;
     const Rule returns = row.rules.of[return_address];
     const Rule saved = row.rules.of[frame_pointer];

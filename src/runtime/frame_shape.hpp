@@ -37,6 +37,8 @@ public:
     }
 
 private:
+    static FrameShape read(uintptr_t returns_to);
+
     int32_t size_ = 0;
     int32_t saved_frame_pointer_ = 0;  // from the top; 0 if the register is left alone
     bool is_from_frame_pointer_ = false;

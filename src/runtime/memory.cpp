@@ -1,36 +1,33 @@
 #include "runtime/memory.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "runtime/mappings.hpp"
 #include "runtime/shared.hpp"
 #include "runtime/spin_lock.hpp"
-#include "runtime/undisturbed.hpp"
 
 namespace parscope::runtime {
 namespace {
 
 constexpr size_t smallest = 64;
 constexpr size_t largest_pooled = 16384;
-constexpr size_t chunk_size = 8 * largest_pooled;
+constexpr size_t least_chunk = 4 * largest_pooled;
 
 struct Pool {
     SpinLock lock;
     char* unused = nullptr;
     size_t unused_size = 0;
+    size_t mapped_size = 0;
     void* released[std::bit_width(largest_pooled) + 1] = {};  // by power of two, each linked through its first word
 };
 constinit Pool pool;
 
 void* map(size_t size) {
-    const KeepErrno keep;
-    void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block != MAP_FAILED) return block;
-    count_loss(channel::Loss::no_memory);
-    return nullptr;
+    void* block = map_private(size);
+    if (block == nullptr) count_loss(channel::Loss::no_memory);
+    return block;
 }
 
 size_t pooled_size(size_t size) { return std::bit_ceil(std::max(size, smallest)); }
@@ -47,9 +44,12 @@ void* allocate(size_t size) {
         return memset(block, 0, size);
     }
     if (pool.unused_size < size) {
+        // Chunks grow with the pool, since a process may have only so many mappings.
+        const size_t chunk_size = std::max(least_chunk, std::bit_floor(pool.mapped_size / 4));
         pool.unused = static_cast<char*>(map(chunk_size));
         pool.unused_size = pool.unused == nullptr ? 0 : chunk_size;
         if (pool.unused == nullptr) return nullptr;
+        pool.mapped_size += chunk_size;
     }
     pool.unused_size -= size;
     return pool.unused + pool.unused_size;
@@ -57,10 +57,7 @@ void* allocate(size_t size) {
 
 void release(void* block, size_t size) {
     if (block == nullptr) return;
-    if (size > largest_pooled) {
-        munmap(block, size);
-        return;
-    }
+    if (size > largest_pooled) return unmap_private(block, size);
     const Locked locked(pool.lock);
     void*& released = pool.released[std::bit_width(pooled_size(size))];
     *static_cast<void**>(block) = released;

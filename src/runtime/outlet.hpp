@@ -3,6 +3,7 @@
 
 #include <ctime>
 
+#include "runtime/own_stack.hpp"
 #include "runtime/shared.hpp"
 #include "runtime/thinning.hpp"
 #include "runtime/undisturbed.hpp"
@@ -17,22 +18,25 @@ public:
     bool is_prepared() const { return writer_.is_open() || has_no_buffer_; }
 
     void prepare(channel::Ring<Entry>& ring, uint32_t capacity) {
-        constexpr uint32_t least_capacity = 1U << 10;
-        has_no_buffer_ = !open_ring(writer_, ring, capacity) && !open_ring(writer_, ring, least_capacity);
+        on_own_stack(
+            [&] { has_no_buffer_ = !open_ring(writer_, ring, capacity) && !open_ring(writer_, ring, least_capacity); });
     }
 
     [[gnu::always_inline]] bool surely_has_room() const { return writer_.surely_fits(1); }
 
-    // After `prepare`.
-    [[gnu::cold]] bool make_room() {
+    // After `prepare`. It fails if no more than `reserved` entries are free.
+    [[gnu::cold]] bool make_room(uint32_t reserved = 0) {
         if (has_no_buffer_) return false;
         if (writer_.surely_fits(1)) return true;
         if (writer_.taken() == stuck_at_) return false;
         const bool collector_lives = wake_collector();
-        if (writer_.fits(1) || (budget.events == 0 && collector_lives && wait_for_room())) return true;
+        if (writer_.fits(1, reserved) || (budget.events == 0 && collector_lives && wait_for_room())) return true;
         stuck_at_ = writer_.taken();
         return false;
     }
+
+    // For one entry, where `make_room` has failed.
+    bool has_reserved_room() const { return writer_.is_open() && !writer_.is_full(); }
 
     [[gnu::always_inline]] Entry& next() { return writer_.next(); }
     [[gnu::always_inline]] void publish() { writer_.publish(); }

@@ -12,21 +12,40 @@ namespace parscope::runtime {
 using channel::RecordId;
 using clock::Ticks;
 
+// Where the shared memory begins, as far as a pointer could say it: `base + offset` is the address of that offset. The
+// memory is mapped piece by piece as it is needed, so that it takes no address space in advance. A buffer lies in one
+// piece.
+struct Pieces {
+    static constexpr size_t most_bytes = size_t{256} << 20;
+    static constexpr size_t granule = size_t{64} << 10;  // a whole number of pages on every architecture
+
+    [[gnu::always_inline]] char* operator+(size_t offset) const {
+        return granules[offset / granule] + offset % granule;
+    }
+    bool operator==(std::nullptr_t) const { return granules[0] == nullptr; }
+    Pieces& operator=(std::nullptr_t) {
+        granules[0] = nullptr;
+        return *this;
+    }
+
+    char* granules[most_bytes / granule] = {};
+};
+
 struct Shared {
-    char* base = nullptr;  // null while the process is not measured
     clock::Source clock = clock::Source::system;
     uint32_t generation = 0;  // grows with each mapping, so a forked child has another than its parent
+    Pieces base;              // null while the process is not measured
 };
 [[gnu::visibility("hidden")]] extern constinit Shared shared;
 
 [[gnu::always_inline]] inline Ticks ticks() { return clock::read(shared.clock); }
 
-inline channel::Header& header() { return *reinterpret_cast<channel::Header*>(shared.base); }
+inline channel::Header& header() { return *reinterpret_cast<channel::Header*>(shared.base + 0); }
 
 template <class Record>
 [[gnu::always_inline]] inline Record& record(RecordId id) {
     static_assert(sizeof(Record) <= channel::record_size);
-    return *reinterpret_cast<Record*>(shared.base + channel::records_offset + size_t{id} * channel::record_size);
+    return *reinterpret_cast<Record*>(shared.base + (channel::records_offset + size_t{id} * channel::record_size));
 }
 
 // Makes the mapping and returns its descriptor, or -1.
@@ -49,8 +68,14 @@ RecordId add_record(const Record& content) {
     return id;
 }
 
+inline constexpr uint32_t least_capacity = 1U << 10;
+
+// Halves a ring's capacity until it leaves enough of the memory to others.
+uint32_t affordable_capacity(uint32_t wanted, size_t entry_size);
+
 template <class Entry>
-bool open_ring(channel::RingWriter<Entry>& writer, channel::Ring<Entry>& ring, uint32_t capacity) {
+bool open_ring(channel::RingWriter<Entry>& writer, channel::Ring<Entry>& ring, uint32_t wanted) {
+    const uint32_t capacity = affordable_capacity(wanted, sizeof(Entry));
     const channel::Offset offset = take_buffer(capacity * sizeof(Entry));
     if (offset != 0) writer.open(ring, reinterpret_cast<Entry*>(shared.base + offset), offset, capacity);
     return offset != 0;

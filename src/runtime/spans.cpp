@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "clock/floating_point.hpp"
 #include "runtime/process.hpp"
 
 namespace parscope::runtime {
@@ -11,6 +12,7 @@ namespace {
 constexpr double share_of_budget = 0.25;
 constexpr double look_period = 100 * clock::millisecond;
 constexpr double first_shortest = clock::microsecond;
+constexpr double longest_brief = 100 * clock::microsecond;
 
 }  // namespace
 
@@ -23,7 +25,7 @@ void Spans::open(channel::Lane& lane, uint16_t thread, bool has_bursts) {
 
 bool Spans::add_regardless(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value) {
     if (end >= next_look_) look(end);
-    return is_far_over_budget_ ? add(entry, label, start, end, value) : write(entry, label, start, end, value);
+    return is_far_over_budget_ ? add(entry, label, start, end, value) : write(entry, label, start, end, value, 0);
 }
 
 void Spans::flush() {
@@ -31,26 +33,32 @@ void Spans::flush() {
 }
 
 // A small ring for the many processes that make a few file calls, since its pages are committed at once.
-bool Spans::make_room() {
+// Brief spans may come faster than the collector wakes. They leave the last of the ring to those that matter.
+bool Spans::make_room(bool matters) {
     constexpr uint32_t usual_capacity = 1U << 12;
     constexpr uint32_t trace_capacity = 1U << 15;
+    constexpr uint32_t reserved = 256;
     if (!outlet_.is_prepared())
         outlet_.prepare(lane_->spans, budget.events == 0 || has_bursts_ ? trace_capacity : usual_capacity);
-    if (outlet_.make_room()) return true;
-    // Spans come faster than the collector wakes, so they would soon have spent the budget anyway.
-    if (budget.events != 0) {
-        left_out_++;
-    } else {
+    if (outlet_.make_room(budget.events == 0 ? 0 : reserved) || (matters && outlet_.has_reserved_room())) return true;
+    if (matters || budget.events == 0) {
         count_loss(channel::Loss::events_dropped);
+    } else {
+        left_out_++;
     }
     return false;
 }
 
 void Spans::look(Ticks now) {
+    clock::keeping_float_state([&] { adjust(now); });
+}
+
+void Spans::adjust(Ticks now) {
     const uint32_t logged = std::exchange(unsettled_, 0);
     const uint64_t spent = budget.spent_on_spans.fetch_add(logged, std::memory_order_relaxed) + logged;
     const double tick_ns = rough_tick_ns();
     next_look_ = now + static_cast<Ticks>(look_period / tick_ns);
+    brief_ = static_cast<Ticks>(longest_brief / tick_ns);
     flush();
     if (budget.events == 0) return;
     const double age = static_cast<double>(now - std::min(now, header().started)) * tick_ns / clock::second;

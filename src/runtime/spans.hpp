@@ -17,7 +17,7 @@ public:
     [[gnu::always_inline]] bool add(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value = 0) {
         if (end >= next_look_) [[unlikely]]
             look(end);
-        if (end - start >= shortest_) return write(entry, label, start, end, value);
+        if (end - start >= shortest_) return write(entry, label, start, end, value, brief_);
         left_out_++;
         return false;
     }
@@ -29,13 +29,14 @@ public:
     void flush();
 
 private:
-    [[gnu::always_inline]] bool write(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value) {
+    [[gnu::always_inline]] bool write(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value,
+                                      const Ticks& brief) {
         // A signal handler may make a file call in the middle of this.
         if (is_writing_) [[unlikely]]
             return false;
         is_writing_ = true;
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        const bool has_room = outlet_.surely_has_room() || make_room();
+        const bool has_room = outlet_.surely_has_room() || make_room(end - start >= brief);
         if (has_room) [[likely]] {
             outlet_.next() = {entry, thread_, label, start, end, value};
             outlet_.publish();
@@ -46,13 +47,15 @@ private:
         return has_room;
     }
 
-    [[gnu::cold]] bool make_room();
+    [[gnu::cold]] bool make_room(bool matters);
     [[gnu::cold]] void look(Ticks now);
+    void adjust(Ticks now);
 
     static constexpr uint32_t most_unsettled = 256;
 
     Ticks next_look_ = 0;
     Ticks shortest_ = 0;
+    Ticks brief_ = 0;  // a longer one that finds no room is reported as dropped
     uint64_t left_out_ = 0;
     uint32_t unsettled_ = 0;
     uint16_t thread_ = 0;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "channel/settings.hpp"
+#include "clock/floating_point.hpp"
 
 namespace parscope::runtime {
 namespace {
@@ -12,6 +13,7 @@ using clock::Nanoseconds;
 using clock::Ticks;
 
 constexpr Nanoseconds slot_length = clock::millisecond;
+constexpr int tick_length_bits = 32;  // after the point
 constexpr int64_t window_calls = 128;
 constexpr double shortest_long_call = 20 * clock::microsecond;
 
@@ -44,9 +46,10 @@ double logarithm(double x) {
 }
 
 // Steps by irrational fractions spread the windows evenly, and fall in with no period of the program's.
-double lot(uint64_t epoch, int64_t slot) {
-    const uint64_t fraction = epoch * 0x6a09e667f3bcc909 + static_cast<uint64_t>(slot) * 0x9e3779b97f4a7c15;
-    return static_cast<double>(fraction >> 11) * 0x1p-53;
+// It is a fraction of `lots`.
+constexpr uint64_t lots = uint64_t{1} << 53;
+uint64_t lot(uint64_t epoch, int64_t slot) {
+    return (epoch * 0x6a09e667f3bcc909 + static_cast<uint64_t>(slot) * 0x9e3779b97f4a7c15) >> 11;
 }
 
 }  // namespace
@@ -69,7 +72,10 @@ void Thinning::open(Budget& budget) {
     budget.threads++;
     window_ = INT64_MAX;
     window_cost_ = 2 * window_calls;
-    long_ticks_ = ticks_in(slot_length);
+    clock::keeping_float_state([&] {
+        long_ticks_ = slot_ticks_ = ticks_in(slot_length);
+        tick_length_ = static_cast<uint64_t>(budget.nanoseconds_per_tick * (uint64_t{1} << tick_length_bits));
+    });
 }
 
 void Thinning::close() {
@@ -91,14 +97,16 @@ void Thinning::look(Ticks now) {
     }
     // Slots follow the system's clock, whose rate is kept right, so that ranks do not drift apart between collectives.
     anchor_ = {now, budget_->wall()};
-    settle(static_cast<double>(now - std::min(now, budget_->started)) * budget_->nanoseconds_per_tick / clock::second);
+    const Ticks age = now - std::min(now, budget_->started);
+    clock::keeping_float_state(
+        [&] { settle(static_cast<double>(age) * budget_->nanoseconds_per_tick / clock::second); });
     pass_slots(now, anchor_.time);
 }
 
 void Thinning::synchronise(Ticks end) {
     if (budget_->events == 0) return;
-    if (end - anchor_.ticks > ticks_in(slot_length)) look(end);
-    const auto since = static_cast<double>(end - anchor_.ticks) * budget_->nanoseconds_per_tick;
+    if (end - anchor_.ticks > slot_ticks_) look(end);
+    const uint64_t since = (end - anchor_.ticks) * tick_length_ >> tick_length_bits;
     const Nanoseconds time = anchor_.time + static_cast<Nanoseconds>(since);
     budget_->epoch_start.store(time, std::memory_order_relaxed);
     budget_->epoch.store(budget_->epoch.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -145,7 +153,7 @@ void Thinning::adjust(double age, double balance) {
     }
     const double slots_a_second = std::max(static_cast<double>(slots_) / std::max(elapsed, 1e-6),
                                            static_cast<double>(clock::second) / slot_length);
-    chance_ = rate / window_cost_ / slots_a_second;
+    chance_ = static_cast<uint64_t>(std::clamp(rate / window_cost_ / slots_a_second * lots, 1.0, double{lots}));
     period_start_ = age;
     slots_ = spent_[by_length] = 0;
     if (window_ == 0 || too_many_windows) spent_[by_window] = windows_ = 0;
@@ -159,7 +167,7 @@ void Thinning::pass_slots(Ticks now, Nanoseconds time) {
     const int64_t first = slot_ < 0 ? slot : epoch != epoch_ ? 0 : slot_ + 1;
     epoch_ = epoch;
     slot_ = slot;
-    next_look_ = now + ticks_in(static_cast<double>((slot + 1) * slot_length - elapsed));
+    next_look_ = now + static_cast<Ticks>((slot + 1) * slot_length - elapsed) * slot_ticks_ / slot_length;
     if (first > slot) return;
     slots_ += slot - first + 1;
     if (!thinned_) return;

@@ -93,10 +93,12 @@ private:
 
     Budget* budget_ = nullptr;
     bool thinned_ = false;
-    clock::Anchor anchor_;  // on the wall clock
+    clock::Ticks slot_ticks_ = 0;  // these two keep floating point out of each collective call
+    uint64_t tick_length_ = 0;     // nanoseconds, in fixed point
+    clock::Anchor anchor_;         // on the wall clock
     uint64_t epoch_ = 0;
     int64_t slot_ = -1;
-    double chance_ = 0;  // that a slot begins a window
+    uint64_t chance_ = 0;  // a slot with a lower lot begins a window
 
     double period_start_ = 0;
     uint64_t slots_ = 0;  // in this period

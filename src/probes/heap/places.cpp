@@ -6,6 +6,7 @@
 
 #include "channel/hash.hpp"
 #include "runtime/flat_map.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/process.hpp"
 #include "runtime/thread.hpp"
 #include "runtime/unwind/registers.hpp"
@@ -55,6 +56,7 @@ struct Shortcuts {
     runtime::FlatMap<KnownShape> shapes;  // by return address
     runtime::FlatMap<Account*> accounts;  // by a hash of the return addresses
     uint32_t unloads = 0;
+    uint64_t stack[most_frames];  // of the present block; the thread's own may have no room for it
 };
 
 Account& early_account(uintptr_t return_address) {
@@ -106,20 +108,29 @@ Account& account_of(std::span<const CodeAddress> stack, const char* inside) {
     return known != nullptr && *known != nullptr ? **known : other_places();
 }
 
-[[gnu::noinline]] Account& unwound_account(runtime::StackBounds& bounds, Frame caller) {
-    constexpr size_t own_frames = 8;
-    CodeAddress frames[own_frames + most_frames];
-    CodeAddress* const end = frames + runtime::unwind_here(bounds, frames, std::size(frames), nullptr).frames;
-    const CodeAddress first = runtime::locate_code(caller.return_address - 1);
-    CodeAddress* const begin = std::find(frames, end, first);
-    if (begin == end) return account_of({&first, 1}, "");
-    return account_of({begin, std::min<size_t>(end - begin, most_frames)}, "");
+template <class Find>
+[[gnu::noinline]] Account& found_on_own_stack(Find find) {
+    Account* account = nullptr;
+    runtime::on_own_stack([&] { account = &find(); });
+    return *account;
+}
+
+Account& unwound_account(runtime::StackBounds& bounds, const Frame& caller) {
+    return found_on_own_stack([&]() -> Account& {
+        constexpr size_t own_frames = 16;
+        CodeAddress frames[own_frames + most_frames];
+        CodeAddress* const end = frames + runtime::unwind_here(bounds, frames, std::size(frames), nullptr).frames;
+        const CodeAddress first = runtime::locate_code(caller.return_address - 1);
+        CodeAddress* const begin = std::find(frames, end, first);
+        if (begin == end) return account_of({&first, 1}, "");
+        return account_of({begin, std::min<size_t>(end - begin, most_frames)}, "");
+    });
 }
 
 // Returns how many it found. It reads only the part of the stack that is known to be there.
-size_t retrace(Shortcuts& shortcuts, Frame frame, uintptr_t stack_top, uintptr_t* return_addresses) {
+size_t retrace(Shortcuts& shortcuts, Frame frame, uintptr_t stack_top) {
     for (size_t count = 0;;) {
-        return_addresses[count++] = frame.return_address;
+        shortcuts.stack[count++] = frame.return_address;
         KnownShape* known = count < most_frames ? shortcuts.shapes.insert(frame.return_address) : nullptr;
         if (known == nullptr) return count;
         if (!known->is_known) [[unlikely]]
@@ -145,8 +156,8 @@ Shortcuts* shortcuts_of(runtime::Thread& thread) {
 template <class Find>
 Account& remembered(Shortcuts& shortcuts, uint64_t key, Find find) {
     Account** known = shortcuts.accounts.insert(key | 1);
-    if (known == nullptr) return find();
-    if (*known == nullptr) *known = &find();
+    if (known == nullptr) return found_on_own_stack(find);
+    if (*known == nullptr) *known = &found_on_own_stack(find);
     return **known;
 }
 
@@ -170,8 +181,7 @@ Account& account_for(Frame caller) {
     if (runtime::has_link_register || caller.stack_pointer < bounds.low || caller.stack_pointer > bounds.high)
         return unwound_account(bounds, caller);
 
-    uint64_t stack[most_frames];
-    const std::span frames(stack, retrace(*shortcuts, caller, bounds.high, stack));
+    const std::span frames(shortcuts->stack, retrace(*shortcuts, caller, bounds.high));
     uint64_t key = 0;
     for (const uint64_t frame : frames) key = (key + frame) * 0x6a09e667f3bcc909;
     return remembered(*shortcuts, channel::mix(1, key), [&]() -> Account& {

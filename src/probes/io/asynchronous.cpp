@@ -21,19 +21,22 @@ struct Request {
 // A request lies within `reach` slots of its hash.
 constexpr size_t request_slots = 1U << 14;
 constexpr size_t reach = 32;
-constinit std::atomic<const aiocb*> blocks[request_slots + reach] = {};
-constinit Request requests[request_slots + reach] = {};
-constinit bool has_had_requests = false;
+struct Slot {
+    std::atomic<const aiocb*> block;
+    Request request;
+};
+constinit runtime::LazyArray<Slot, 0, request_slots + reach> slots;
 
 size_t first_slot(const aiocb* block) { return channel::mix(0, reinterpret_cast<Word>(block)) % request_slots; }
 
 // Finds the slot that holds `earlier`, and puts `later` there.
 Request* swap_block(const aiocb* block, const aiocb* earlier, const aiocb* later) {
-    for (size_t slot = first_slot(block), end = slot + reach; slot < end; slot++) {
+    Slot* const first = slots.find(first_slot(block));
+    for (Slot& slot : std::span(first, first == nullptr ? 0 : reach)) {
         const aiocb* expected = earlier;
-        if (blocks[slot].load(std::memory_order_relaxed) == earlier &&
-            blocks[slot].compare_exchange_strong(expected, later))
-            return &requests[slot];
+        if (slot.block.load(std::memory_order_relaxed) == earlier &&
+            slot.block.compare_exchange_strong(expected, later))
+            return &slot.request;
     }
     return nullptr;
 }
@@ -42,7 +45,7 @@ Request* swap_block(const aiocb* block, const aiocb* earlier, const aiocb* later
 void expect(const aiocb* block, Doing what, Ticks start) {
     const File* file = file_of(block->aio_fildes);
     if (file == nullptr || !file->is_timed()) return;
-    has_had_requests = true;
+    slots.make(0);
     Request* request = swap_block(block, block, block);
     if (request == nullptr) request = swap_block(block, nullptr, block);
     if (request != nullptr) *request = {file, start, block->aio_fildes, what};
@@ -76,9 +79,9 @@ Word call_and_hold(const Function& function, const Arguments& arguments) {
 }
 
 // Inside MPI, the time that a submission takes must be that call's, which may return before the request is complete.
-void count_submission(const aiocb* block, Doing what, Ticks start) {
+void count_submission(int descriptor, Doing what, Ticks start) {
     const runtime::Thread* thread = runtime::current_thread;
-    const File* file = block == nullptr ? nullptr : known_file(block->aio_fildes);
+    const File* file = known_file(descriptor);
     const Ticks end = std::max(runtime::ticks(), start);
     Tally* tally = own_tally();
     if (tally == nullptr || thread->call_frame == 0 || file == nullptr || !file->is_timed())
@@ -100,18 +103,19 @@ bool transfers(const aiocb* block) {
 }  // namespace
 
 void forget_requests() {
-    if (std::exchange(has_had_requests, false)) std::fill_n(blocks, std::size(blocks), nullptr);
+    for (size_t place = 0; Slot* slot = slots.find(place); place++)
+        if (slot->block != nullptr) slot->block = nullptr;
 }
 
 Word behaviour::submit(const Function& function, const Arguments& arguments) {
     const auto* block = reinterpret_cast<const aiocb*>(arguments[function.descriptor]);
-    const aiocb submitted = *block;
+    const int descriptor = block->aio_fildes;
     const Ticks start = runtime::ticks();
     expect(block, function.what, start);
     Word result = 0;
     timed([&] { result = call(function.id, arguments); });
     if (as_int(result) != 0) swap_block(block, block, nullptr);
-    count_submission(&submitted, function.what, start);
+    count_submission(descriptor, function.what, start);
     return result;
 }
 

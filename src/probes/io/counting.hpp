@@ -6,7 +6,6 @@
 
 #include "probes/io/files.hpp"
 #include "probes/io/function.hpp"
-#include "runtime/apart.hpp"
 #include "runtime/thread.hpp"
 
 namespace parscope::io {
@@ -28,6 +27,7 @@ struct Traffic {
     int64_t for_reading = 0;  // what finding these out has added since
 };
 [[gnu::visibility("hidden")]] constinit inline thread_local Traffic traffic_before_tally;
+[[gnu::visibility("hidden")]] constinit inline Traffic traffic_before_start;  // the main thread's
 
 // What this probe keeps for each thread. Never freed.
 struct Tally {
@@ -41,7 +41,8 @@ struct Tally {
         runtime::Entry<LaterFigures> entry;
     } later[16];
     Tally* next = nullptr;
-    runtime::ApartStack stack;
+    bool is_path_in_use = false;
+    char path[400];
 };
 
 [[gnu::always_inline]] inline Tally* own_tally() {

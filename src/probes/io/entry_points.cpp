@@ -1,4 +1,7 @@
 // The exported functions. They are declared under other names, since libc's headers define or rename many of theirs.
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "probes/io/counting.hpp"
@@ -15,6 +18,8 @@ Word missing(Word /*a*/, Word /*b*/, Word /*c*/, Word /*d*/, Word /*e*/, Word /*
     errno = ENOSYS;
     return static_cast<Word>(-1);
 }
+
+constinit bool has_started = false;
 
 constexpr const char* names[] = {
 #define PARSCOPE_IO(name, ...) #name,
@@ -34,9 +39,14 @@ void find_definition(size_t place) {
 
 // Before the constructors only this one is looked up: the caller may be an allocator, which a failed `dlsym` would
 // call.
-[[gnu::noinline]] Word call_unmeasured(Id id, const Arguments& arguments) {
-    if (definitions[static_cast<size_t>(id)] == nullptr) find_definition(static_cast<size_t>(id));
-    return call(id, arguments);
+[[gnu::noinline]] Word call_unmeasured(const Function& function, const Arguments& arguments) {
+    const auto place = static_cast<size_t>(function.id);
+    if (definitions[place] == nullptr) find_definition(place);
+    const Word result = call(function.id, arguments);
+    if (function.what <= Doing::write && static_cast<int64_t>(result) > 0 && !has_started && runtime::own_work == 0 &&
+        syscall(SYS_gettid) == getpid())
+        (function.what == Doing::read ? traffic_before_start.read : traffic_before_start.written) += result;
+    return result;
 }
 
 }  // namespace
@@ -52,12 +62,12 @@ namespace behaviour {
 
 }  // namespace behaviour
 
-#define PARSCOPE_IO(name, behave, ...)                                                                          \
-    PARSCOPE_EXPORT Word parscope_##name(Word a, Word b, Word c, Word d, Word e, Word f) asm(#name);            \
-    Word parscope_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                      \
-        static constexpr Function function{.id = Id::name##_id, __VA_ARGS__};                                   \
-        const Arguments arguments{a, b, c, d, e, f};                                                            \
-        return is_measuring ? behaviour::behave(function, arguments) : call_unmeasured(function.id, arguments); \
+#define PARSCOPE_IO(name, behave, ...)                                                                       \
+    PARSCOPE_EXPORT Word parscope_##name(Word a, Word b, Word c, Word d, Word e, Word f) asm(#name);         \
+    Word parscope_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                   \
+        static constexpr Function function{.id = Id::name##_id, __VA_ARGS__};                                \
+        const Arguments arguments{a, b, c, d, e, f};                                                         \
+        return is_measuring ? behaviour::behave(function, arguments) : call_unmeasured(function, arguments); \
     }
 #include "probes/io/functions.def"
 #undef PARSCOPE_IO
@@ -66,6 +76,7 @@ namespace behaviour {
 [[gnu::constructor]] void prepare_definitions() {
     for (size_t place = 0; place < std::size(names); place++)
         if (definitions[place] == nullptr) find_definition(place);
+    has_started = true;
 }
 
 }  // namespace parscope::io

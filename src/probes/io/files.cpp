@@ -5,17 +5,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <utility>
 
 #include "channel/hash.hpp"
+#include "probes/io/counting.hpp"
 #include "probes/io/paths.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/process.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::io {
 
-constinit std::atomic<File*> descriptors[most_descriptors] = {};
+constinit decltype(descriptors) descriptors;
 
 namespace {
 
@@ -38,8 +41,8 @@ struct Table {
     std::atomic<int> descriptors_end;
 };
 constinit Table table{};
-constinit File files[most_files + 1] = {};
-constinit FileFigures shares[most_shares] = {};
+constinit runtime::LazyArray<File, 256, most_files + 1> files;
+constinit runtime::LazyArray<FileFigures, 32, most_shares> shares;
 constinit FileFigures uncounted{};
 constinit File no_file{0, 0, Kind::other, &uncounted, nullptr, &uncounted};
 
@@ -59,17 +62,21 @@ runtime::Entry<FileFigures> add_entry(string_view path, Kind kind) {
 }
 
 uint16_t add_file(string_view path, Kind kind, uint64_t hash, Claim claim) {
-    if (claim == no_claim || table.claimed[claim] >= most_for[claim]) return 0;
     table.claimed[claim]++;
     const uint32_t place = ++table.count;
-    if (place > most_files) return 0;
+    if (files.make(place) == nullptr) return 0;
     const auto entry = add_entry(path, kind);
     const runtime::Thread* owner = kind == Kind::folder || entry.id == 0 ? nullptr : runtime::current_thread;
     files[place] = {hash, entry.id, kind, entry.figures, owner, owner == nullptr ? entry.figures : nullptr};
     return place;
 }
 
+// Adding takes more stack than the program's may have. So a search there only finds, and else gives `not_yet_added`.
+enum class Search : bool { finds, adds };
+constinit File not_yet_added{};
+
 // Of two threads that add one path at once, one leaves an empty entry behind.
+template <Search search>
 File* find_file(string_view path, Kind kind, Claim claim) {
     const uint64_t hash = hash_of(path, kind);
     uint16_t added = 0;
@@ -77,6 +84,8 @@ File* find_file(string_view path, Kind kind, Claim claim) {
         std::atomic<uint16_t>& known = table.places[slot % slots];
         uint16_t place = known.load(std::memory_order_acquire);
         if (place == 0) {
+            if (claim == no_claim || (added == 0 && table.claimed[claim] >= most_for[claim])) return nullptr;
+            if (search == Search::finds) return &not_yet_added;
             if (added == 0) added = add_file(path, kind, hash, claim);
             if (added == 0) return nullptr;
             if (known.compare_exchange_strong(place, added)) return &files[added];
@@ -85,21 +94,23 @@ File* find_file(string_view path, Kind kind, Claim claim) {
     }
 }
 
+template <Search search>
 File* one_of_few(string_view name, Kind kind) {
-    File* file = find_file(name, kind, few);
+    File* file = find_file<search>(name, kind, few);
     return file != nullptr ? file : &no_file;
 }
 
 string_view folder_of(string_view path) { return {path.data(), path.empty() ? 0 : path.rfind('/')}; }
 
+template <Search search>
 File* folder_entry(string_view path) {
     const string_view own = folder_of(path);
-    if (File* folder = find_file(own, Kind::folder, folders)) return folder;
+    if (File* folder = find_file<search>(own, Kind::folder, folders)) return folder;
     for (string_view outer = own; !outer.empty();) {
         outer = folder_of(outer);
-        if (File* folder = find_file(outer, Kind::folder, outer_folders)) return folder;
+        if (File* folder = find_file<search>(outer, Kind::folder, outer_folders)) return folder;
     }
-    return one_of_few("", Kind::folder);
+    return one_of_few<search>("", Kind::folder);
 }
 
 bool is_mpis_own(string_view path, Opener opener) {
@@ -109,32 +120,63 @@ bool is_mpis_own(string_view path, Opener opener) {
            (opener == Opener::mpi_to_write && (path.starts_with("/dev/") || path.starts_with("/proc/")));
 }
 
+template <Search search>
 File* classify(string_view path, Opener opener, Claim claim) {
-    if (path.starts_with("pipe:")) return one_of_few("(pipes)", Kind::stream);
+    if (path.empty()) return one_of_few<search>("", Kind::folder);
+    if (path.starts_with("pipe:")) return one_of_few<search>("(pipes)", Kind::stream);
     if (!path.starts_with('/') || path.starts_with("/memfd:")) return &no_file;
-    if (path.starts_with("/dev/pt") || path.starts_with("/dev/tty")) return one_of_few("(terminals)", Kind::stream);
-    if (is_mpis_own(path, opener)) return one_of_few("(MPI's own files)", Kind::mpi);
+    if (path.starts_with("/dev/pt") || path.starts_with("/dev/tty"))
+        return one_of_few<search>("(terminals)", Kind::stream);
+    if (is_mpis_own(path, opener)) return one_of_few<search>("(MPI's own files)", Kind::mpi);
     for (const string_view system : {"/proc/", "/sys/"})
-        if (path.starts_with(system)) return one_of_few(folder_of(system), Kind::system);
+        if (path.starts_with(system)) return one_of_few<search>(folder_of(system), Kind::system);
     const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
-    File* own = find_file(path, is_device ? Kind::device : Kind::file, claim);
-    return own != nullptr ? own : folder_entry(path);
+    File* own = find_file<search>(path, is_device ? Kind::device : Kind::file, claim);
+    return own != nullptr ? own : folder_entry<search>(path);
 }
 
-File* look_up(int descriptor, Opener opener, Claim claim) {
-    return with_path([&](std::span<char> room) { return path_of_descriptor(descriptor, room); },
-                     [&](string_view path) -> File* {
-                         if (!path.empty()) return classify(path, opener, claim);
-                         // Without /proc there are no names.
-                         return syscall(SYS_fcntl, descriptor, F_GETFD) < 0 ? nullptr : one_of_few("", Kind::folder);
-                     });
+// A path from a folder, or without one the descriptor's own file.
+struct Wanted {
+    const char* path;
+    int descriptor;
+    Opener opener;
+    Claim claim;
+};
+
+template <Search search>
+File* look_up_in(std::span<char> room, const Wanted& wanted) {
+    const size_t size = wanted.path != nullptr ? absolute_path(wanted.descriptor, wanted.path, room)
+                                               : path_of_descriptor(wanted.descriptor, room);
+    if (search == Search::finds && size == room.size()) return &not_yet_added;
+    if (size == 0 && wanted.path != nullptr) return &no_file;
+    // Without /proc there are no names.
+    if (size == 0 && syscall(SYS_fcntl, wanted.descriptor, F_GETFD) < 0) return nullptr;
+    return classify<search>({room.data(), size}, wanted.opener, wanted.claim);
+}
+
+File* look_up(const Wanted& wanted) {
+    const runtime::KeepErrno keep;
+    File* file = &not_yet_added;
+    // A signal handler may have interrupted this.
+    if (Tally* const tally = own_tally(); tally != nullptr && !std::exchange(tally->is_path_in_use, true)) {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        file = look_up_in<Search::finds>(tally->path, wanted);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        tally->is_path_in_use = false;
+    }
+    if (file != &not_yet_added) return file;
+    runtime::on_own_stack([&] {
+        char room[PATH_MAX];
+        file = look_up_in<Search::adds>(room, wanted);
+    });
+    return file;
 }
 
 void attach(int descriptor, File* file) {
-    if (static_cast<unsigned>(descriptor) >= most_descriptors) return;
+    if ((file == nullptr && known_file(descriptor) == nullptr) || descriptors.make(descriptor) == nullptr) return;
     if (file != nullptr) {
         runtime::add_atomically(file->figures->descriptors, 1);
-        if (file->kind == Kind::folder && descriptor < most_shares) shares[descriptor] = {};
+        if (FileFigures* share = file->kind == Kind::folder ? shares.make(descriptor) : nullptr) *share = {};
         for (int end = table.descriptors_end; end <= descriptor;)
             table.descriptors_end.compare_exchange_weak(end, descriptor + 1);
     }
@@ -162,8 +204,7 @@ Opener present_opener(bool only_reads) {
 
 File* note_opened(int descriptor, Opener opener) {
     if (descriptor < 0 || !runtime::is_measured_process()) return nullptr;
-    const runtime::KeepErrno keep;
-    File* file = look_up(descriptor, opener, first_files);
+    File* file = look_up({nullptr, descriptor, opener, first_files});
     attach(descriptor, file);
     return file;
 }
@@ -184,23 +225,16 @@ void note_closed(int first, int last) {
         if (known_file(descriptor) != nullptr) attach(descriptor, nullptr);
 }
 
-File* file_at(int folder, const char* path, Opener opener) {
-    const runtime::KeepErrno keep;
-    return with_path([&](std::span<char> room) { return absolute_path(folder, path, room); },
-                     [&](string_view absolute) { return classify(absolute, opener, no_claim); });
-}
+File* file_at(int folder, const char* path, Opener opener) { return look_up({path, folder, opener, no_claim}); }
 
-FileFigures* share_in_folder(int descriptor) {
-    return static_cast<unsigned>(descriptor) < most_shares ? &shares[descriptor] : nullptr;
-}
+FileFigures* share_in_folder(int descriptor) { return shares.find(descriptor); }
 
 void reconsider(int descriptor) {
     FileFigures& share = shares[descriptor];
     if (share.read_bytes + share.written_bytes < large_bytes && share.reads + share.writes < many_calls) return;
     if (table.claimed[large_files] >= most_for[large_files] || !runtime::is_measured_process()) return;
-    const runtime::KeepErrno keep;
     const File* folder = known_file(descriptor);
-    File* own = look_up(descriptor, Opener::program, large_files);
+    File* own = look_up({nullptr, descriptor, Opener::program, large_files});
     if (folder == nullptr || own == nullptr || own->kind == Kind::folder) {
         share = {};
         return;
@@ -219,7 +253,7 @@ void reconsider(int descriptor) {
 
 void forget_files() {
     if (table.count == 0 && table.descriptors_end == 0) return;
-    std::fill_n(descriptors, table.descriptors_end.load(), nullptr);
+    for (int descriptor = 0; descriptor < table.descriptors_end; descriptor++) descriptors[descriptor] = nullptr;
     new (&table) Table{};
 }
 

@@ -5,6 +5,7 @@
 
 #include "channel/files.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/lazy_array.hpp"
 #include "runtime/thread.hpp"
 
 namespace parscope::io {
@@ -36,15 +37,15 @@ struct File {
 };
 
 inline constexpr int most_descriptors = 1 << 16;  // those above are looked up at each call
-[[gnu::visibility("hidden")]] extern constinit std::atomic<File*> descriptors[most_descriptors];
+[[gnu::visibility("hidden")]] extern constinit runtime::LazyArray<std::atomic<File*>, 1024, most_descriptors>
+    descriptors;
 
 // For one that was opened unseen. Null if it is not open.
 File* identify(int descriptor);
 
 [[gnu::always_inline]] inline File* known_file(int descriptor) {
-    return static_cast<unsigned>(descriptor) < most_descriptors
-               ? descriptors[descriptor].load(std::memory_order_acquire)
-               : nullptr;
+    const std::atomic<File*>* known = descriptors.find(static_cast<unsigned>(descriptor));
+    return known != nullptr ? known->load(std::memory_order_acquire) : nullptr;
 }
 
 [[gnu::always_inline]] inline File* file_of(int descriptor) {

@@ -10,22 +10,6 @@ namespace parscope::io {
 size_t path_of_descriptor(int descriptor, std::span<char> room);
 size_t absolute_path(int folder, const char* path, std::span<char> room);
 
-template <size_t room_size, class Find, class Use>
-[[gnu::noinline]] auto with_path_in(Find find, Use use) -> decltype(use(std::string_view())) {
-    constexpr size_t longest = 4096;
-    char room[room_size];
-    const size_t size = find(std::span<char>(room));
-    if constexpr (room_size < longest)
-        if (size == room_size) return with_path_in<longest>(find, use);
-    return use(std::string_view(room, size));
-}
-
-// Gives `use` the path that `find` writes.
-template <class Find, class Use>
-auto with_path(Find find, Use use) {
-    return with_path_in<320>(find, use);
-}
-
 // The name of a file under /proc/self, such as "fd/" 3 "".
 class ProcName {
 public:

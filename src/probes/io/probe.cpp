@@ -14,7 +14,9 @@
 #include "probes/io/counting.hpp"
 #include "probes/io/paths.hpp"
 #include "probes/io/stdio.hpp"
+#include "runtime/apart.hpp"
 #include "runtime/memory.hpp"
+#include "runtime/own_stack.hpp"
 
 namespace parscope::io {
 
@@ -30,21 +32,23 @@ struct Account {
     char text[64] = {};
 };
 
+void read_account(void* asked) {
+    Account& wanted = *static_cast<Account*>(asked);
+    const long file = syscall(SYS_openat, AT_FDCWD, wanted.name.text(), O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    syscall(SYS_read, file, wanted.text, sizeof wanted.text - 1);
+    syscall(SYS_close, file);
+    wanted.reader = syscall(SYS_gettid);
+}
+
 // A thread's own account, since the process's includes the children that it has waited for.
-std::optional<Traffic> kernels_account(int tid, Tally& tally) {
+std::optional<Traffic> kernels_account(int tid) {
     const runtime::KeepErrno keep;
-    const runtime::SignalsBlocked blocked;
     Account account{ProcName("task/", tid, "/io")};
-    runtime::run_apart(
-        [](void* asked) {
-            Account& wanted = *static_cast<Account*>(asked);
-            const long file = syscall(SYS_openat, AT_FDCWD, wanted.name.text(), O_RDONLY | O_CLOEXEC);
-            if (file < 0) return;
-            syscall(SYS_read, file, wanted.text, sizeof wanted.text - 1);
-            syscall(SYS_close, file);
-            wanted.reader = syscall(SYS_gettid);
-        },
-        &account, tally.stack);
+    runtime::on_own_stack([&] {
+        runtime::ApartStack stack;
+        runtime::run_apart(read_account, &account, stack);
+    });
     const char* written = strstr(account.text, "wchar:");
     if (written == nullptr) return std::nullopt;
     return Traffic{strtoll(account.text + strlen("rchar:"), nullptr, 10),
@@ -56,7 +60,7 @@ void settle(Tally& tally) {
     channel::TrafficFigures& traffic = *tally.traffic.figures;
     tally.time->since = 0;
     const auto tid = static_cast<int>(std::atomic_ref(traffic.tid).exchange(0));
-    const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid, tally);
+    const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid);
     if (!kernel) return;
     traffic.unseen_read += std::max<int64_t>(kernel->read - traffic.known_read, 0);
     traffic.unseen_written += std::max<int64_t>(kernel->written - traffic.known_written, 0);
@@ -72,7 +76,8 @@ void begin_process() {
     is_measuring = true;
 }
 
-// What the main thread read and wrote before parscope began in it belongs to the loader, or to an earlier program.
+// What the main thread read and wrote before parscope began in it belongs to the loader, or to an earlier program. What
+// libraries' constructors moved is left unexplained, and so shows as unseen.
 void begin_thread(runtime::Thread& thread) {
     auto* tally = static_cast<Tally*>(thread.io);
     if (tally == nullptr) {
@@ -89,8 +94,9 @@ void begin_thread(runtime::Thread& thread) {
     thread.files.known_read = &traffic.known_read;
     Traffic earlier = std::exchange(traffic_before_tally, {});
     if (thread.number == 0 && runtime::shared.generation == 1) {
-        earlier = kernels_account(tid, *tally).value_or(Traffic());
-        earlier.read += earlier.for_reading;
+        earlier = kernels_account(tid).value_or(Traffic());
+        earlier.read += earlier.for_reading - traffic_before_start.read;
+        earlier.written -= traffic_before_start.written;
     }
     traffic.known_read = earlier.read;
     traffic.known_written = earlier.written;

@@ -15,6 +15,7 @@
 
 #include "probes/machine/settings.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
 
 namespace parscope::machine {
@@ -108,10 +109,11 @@ void record_start() {
     if (runtime::shared.generation > 1) return;
     record_limits();
     record_settings();
-    record_libraries();
+    runtime::on_own_stack(record_libraries);
 }
 
-PARSCOPE_PROBE(.begin_process = record_start, .end_process = record_exit);
+PARSCOPE_PROBE(
+        .begin_process = record_start, .end_process = [] { runtime::on_own_stack(record_exit); });
 
 }  // namespace
 }  // namespace parscope::machine

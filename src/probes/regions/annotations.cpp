@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "clock/floating_point.hpp"
 #include "probes/regions/blocks.hpp"
 #include "probes/regions/instrumented.hpp"
 #include "probes/regions/notes.hpp"
@@ -67,7 +68,7 @@ size_t begin(const char* name, size_t size, const char* file, int line) {
 [[gnu::always_inline]] inline bool ends_plainly(Tree& tree, Family family) {
     const Entered entered(tree);
     Frame& frame = *tree.top;
-    if (frame.family != family || frame.clocking != Clocking::whole || tree.too_deep != 0 || frame.flops != 0 ||
+    if (frame.family != family || frame.clocking != Clocking::whole || tree.too_deep != 0 || frame.has_flops() ||
         !is_plain(*tree.top[-1].node, *frame.node)) [[unlikely]]
         return false;
     tree.top--;
@@ -104,7 +105,7 @@ void add_flops(double flops) {
     }
     if (frame == nullptr) frame = innermost(*tree, [](const Frame& open) { return open.clocking == Clocking::whole; });
     if (frame == nullptr) frame = tree->top;
-    const bool has_added = frame->flops != 0;
+    const bool has_added = frame->has_flops();
     frame->flops += flops;
     frame->node->figures->flops += flops;
     if (has_added) claim_time(*tree, *frame, time_now(*tree));
@@ -124,7 +125,7 @@ constexpr parscope_calls_ offered = {
     .end = end,
     .begin_scope = begin<Family::scope>,
     .end_scope = end_scope,
-    .add_flops = add_flops,
+    .add_flops = [](double flops) { clock::keeping_float_state([=] { add_flops(flops); }); },
     .mark =
         [](const char* text, size_t size) {
             if (const Entered tree; tree) mark(*tree, {text, size});
@@ -140,7 +141,8 @@ constexpr parscope_calls_ offered = {
     .kind = set_kind,
     .progress =
         [](const char* name, size_t size, double done, double total) {
-            if (const Entered tree; tree) report_progress({name, size}, done, total);
+            if (const Entered tree; tree)
+                clock::keeping_float_state([&] { report_progress({name, size}, done, total); });
         },
     .parameter =
         [](const char* name, size_t name_size, const char* value, size_t size, const char* usual, size_t usual_size) {

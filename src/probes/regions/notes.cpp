@@ -6,6 +6,7 @@
 #include "probes/regions/blocks.hpp"
 #include "probes/regions/known.hpp"
 #include "probes/regions/nvtx.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::regions {
@@ -27,7 +28,7 @@ constexpr size_t longest_value = 2000;
 // The latest value of something that a program may set again and again.
 struct Setting {
     uint64_t hash;
-    char colour[32];
+    Colour colour;
 };
 
 constinit Known<runtime::Entry<MarkFigures>, 4096> marks;
@@ -44,7 +45,7 @@ bool change(uint64_t key, uint64_t hash, Text colour = {}) {
     const bool has_room = settings.with(key, [&](Setting& setting) {
         is_news = setting.hash != hash;
         setting = {hash};
-        if (colour.size() < sizeof setting.colour) std::ranges::copy(colour, setting.colour);
+        if (colour.size() < setting.colour.size()) std::ranges::copy(colour, setting.colour.begin());
     });
     if (!has_room || (is_news && settings_made >= most_settings)) {
         lose();
@@ -61,11 +62,27 @@ Ticks count_one(Counted& figures) {
     return figures.latest;
 }
 
+void note_unbalanced(Text call, Text name, const char* file, int line) {
+    runtime::count_loss(channel::Loss::unbalanced_regions);
+    const Callers callers = file == nullptr ? called_from() : Callers{};
+    uint64_t key = hash_of(text_at(file), line);
+    for (const channel::CodeAddress caller : callers) key = fold(key, caller);
+    warnings.with(key, [&](runtime::Entry<WarningFigures>& entry) {
+        if (entry.id == 0) {
+            entry = runtime::add_entry<WarningFigures>(
+                {.texts = {call, as_kept(name), text_at(file)}, .place = callers[0]});
+            add_callers(entry.id, callers);
+        }
+        entry->line = line;
+        count_one(*entry.figures);
+    });
+}
+
 }  // namespace
 
 Callers called_from() {
     const runtime::Undisturbed undisturbed;
-    std::array<runtime::CodeAddress, 16> frames{};
+    std::array<runtime::CodeAddress, 24> frames{};
     runtime::StackBounds bounds = runtime::current_thread->stack;
     const size_t found = runtime::unwind_here(bounds, frames.data(), frames.size(), nullptr).frames;
     Callers callers{};
@@ -102,11 +119,7 @@ void describe(Text region, Text property, Text value) {
         runtime::add_entry<StyleFigures>({.texts = {region, property, value}})->set = runtime::ticks();
 }
 
-Text colour_of(Text region) {
-    static constinit thread_local Setting found{};
-    found = settings.value(hash_of(region, hash_of("colour")));
-    return found.colour;
-}
+Colour colour_of(Text region) { return settings.value(hash_of(region, hash_of("colour"))).colour; }
 
 void set_parameter(Text name, Text value, Text usual) {
     if (change(hash_of(name), hash_of(value, hash_of(usual))))
@@ -124,19 +137,7 @@ void report_progress(Text name, double done, double total) {
 }
 
 void warn_unbalanced(Text call, Text name, const char* file, int line) {
-    runtime::count_loss(channel::Loss::unbalanced_regions);
-    const Callers callers = file == nullptr ? called_from() : Callers{};
-    uint64_t key = hash_of(text_at(file), line);
-    for (const channel::CodeAddress caller : callers) key = fold(key, caller);
-    warnings.with(key, [&](runtime::Entry<WarningFigures>& entry) {
-        if (entry.id == 0) {
-            entry = runtime::add_entry<WarningFigures>(
-                {.texts = {call, as_kept(name), text_at(file)}, .place = callers[0]});
-            add_callers(entry.id, callers);
-        }
-        entry->line = line;
-        count_one(*entry.figures);
-    });
+    runtime::on_own_stack([&] { note_unbalanced(call, name, file, line); });
 }
 
 void warn_left_open(runtime::RecordId region) {

@@ -18,7 +18,9 @@ void mark(Tree& tree, Text text);
 
 // `property` is colour, link or role.
 void describe(Text region, Text property, Text value);
-Text colour_of(Text region);
+
+using Colour = std::array<char, 32>;  // it ends in a zero
+Colour colour_of(Text region);
 
 void set_parameter(Text name, Text value, Text usual);
 void report_progress(Text name, double done, double total);

@@ -1,5 +1,6 @@
 #include "probes/regions/pace.hpp"
 
+#include "clock/floating_point.hpp"
 #include "runtime/process.hpp"
 
 namespace parscope::regions {
@@ -19,7 +20,7 @@ constinit std::atomic<Ticks> known_tiny{0};
 
 Ticks tiny() {
     if (known_tiny.load(std::memory_order_relaxed) == 0)
-        known_tiny = static_cast<Ticks>(tiny_ns / runtime::rough_tick_ns());
+        known_tiny = clock::keeping_float_state([] { return static_cast<Ticks>(tiny_ns / runtime::rough_tick_ns()); });
     return known_tiny.load(std::memory_order_relaxed);
 }
 

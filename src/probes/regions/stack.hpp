@@ -99,7 +99,7 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
     if (frame.clocking == Clocking::none) return;
     const Ticks now = time_now(tree);
     add_time(tree, frame, now, is_over);
-    if (frame.flops != 0) [[unlikely]]
+    if (frame.has_flops()) [[unlikely]]
         claim_time(tree, frame, now);
     if (frame.clocking == Clocking::sample) [[unlikely]] {
         take_sample(tree, node, now - frame.start);

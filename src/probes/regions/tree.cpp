@@ -5,6 +5,7 @@
 #include "probes/regions/control.hpp"
 #include "probes/regions/notes.hpp"
 #include "probes/regions/stack.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
 #include "runtime/undisturbed.hpp"
 
@@ -58,6 +59,13 @@ Node* find_or_make(Tree& tree, Node& parent, uint64_t key, const Naming& naming,
     if (node != nullptr && (node->parent == &parent || tree.edges.size() < most_edges))
         if (Node** added = tree.edges.insert(edge)) *added = node;
     return node;
+}
+
+Node* node_for_others(Tree& tree) {
+    runtime::count_loss(channel::Loss::regions_not_timed);
+    for (Node* parent = tree.top->node; parent != nullptr; parent = parent->parent)
+        if (Node* node = find_or_make(tree, *parent, hash_of(other_regions), {other_regions}, true)) return node;
+    return nullptr;
 }
 
 // They keep the child's ends in balance, and give its regions their paths. Their time is the parent's.
@@ -135,12 +143,12 @@ runtime::Entry<Figures> add_region(const Naming& naming, uint16_t thread, runtim
     regions_made++;
     const runtime::Undisturbed undisturbed;
     const Text name = as_kept(naming.name);
-    const Text colour = colour_of(name);
+    const Colour colour = colour_of(name);
     const Callers callers =
         naming.file != nullptr || naming.place != 0 || is_spare ? Callers{naming.place} : called_from();
     const auto entry =
         runtime::add_entry<Figures>({.texts = {name, kinds[static_cast<int>(naming.kind)], text_at(naming.file),
-                                               colour.empty() ? naming.colour : colour},
+                                               colour[0] == '\0' ? naming.colour : colour.data()},
                                      .thread = thread,
                                      .parent = parent,
                                      .place = callers[0]});
@@ -151,11 +159,9 @@ runtime::Entry<Figures> add_region(const Naming& naming, uint16_t thread, runtim
 }
 
 Node* add_node(Tree& tree, uint64_t key, const Naming& naming) {
-    if (Node* node = find_or_make(tree, *tree.top->node, key, naming, false)) return node;
-    runtime::count_loss(channel::Loss::regions_not_timed);
-    for (Node* parent = tree.top->node; parent != nullptr; parent = parent->parent)
-        if (Node* node = find_or_make(tree, *parent, hash_of(other_regions), {other_regions}, true)) return node;
-    return nullptr;
+    Node* node = nullptr;
+    runtime::on_own_stack([&] { node = find_or_make(tree, *tree.top->node, key, naming, false); });
+    return node != nullptr ? node : node_for_others(tree);
 }
 
 bool deepen(Tree& tree) {

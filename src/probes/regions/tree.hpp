@@ -1,6 +1,8 @@
 // A thread's regions: a tree with a node for each path, and the stack of those that are open.
 #pragma once
 
+#include <bit>
+
 #include "probes/regions/text.hpp"
 #include "runtime/entry.hpp"
 #include "runtime/flat_map.hpp"
@@ -90,6 +92,9 @@ struct Frame {
     Ticks claimed_before;
     Ticks flops_time;
     double flops;
+
+    // Even a comparison may raise a floating-point exception.
+    bool has_flops() const { return std::bit_cast<uint64_t>(flops) != 0; }
 };
 
 struct Tree {

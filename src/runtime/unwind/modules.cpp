@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "channel/hash.hpp"
+#include "runtime/lazy_array.hpp"
 #include "runtime/unwind/loader.hpp"
 #include "runtime/unwind/placement.hpp"
 #include "runtime/unwind/step.hpp"
@@ -13,9 +14,11 @@ namespace {
 
 constexpr uint32_t table_size = 2 * most_modules;
 
-// A page of these costs memory only once it is used.
-constinit Module modules[most_modules] = {};
-constinit char paths[most_modules * 128] = {};
+constexpr size_t usual_modules = 128;
+constexpr size_t usual_path_bytes = usual_modules * 128;
+
+constinit LazyArray<Module, usual_modules, most_modules> modules;
+constinit LazyArray<char, usual_path_bytes, most_modules * 128> paths;
 constinit std::atomic<uint16_t> ids_by_hash[table_size];
 constinit std::atomic<uint32_t> ids_taken{1};
 constinit std::atomic<size_t> path_bytes_taken{0};
@@ -26,16 +29,22 @@ bool is_same_file(const Module& a, const Module& b) {
     return a.file_size == b.file_size && a.modified_ns == b.modified_ns;
 }
 
+const char* copy_of_path(const char* path) {
+    const size_t size = strlen(path) + 1;
+    size_t offset = path_bytes_taken.fetch_add(size);
+    // It must lie in one part of the array.
+    if (offset < usual_path_bytes && offset + size > usual_path_bytes) offset = path_bytes_taken.fetch_add(size);
+    return paths.make(offset + size - 1) == nullptr ? nullptr : static_cast<char*>(memcpy(&paths[offset], path, size));
+}
+
 uint16_t add(const Module& described) {
-    if (ids_taken >= most_modules) return 0;
-    const size_t size = strlen(described.path) + 1;
-    const size_t offset = path_bytes_taken.fetch_add(size);
-    const uint32_t id = offset + size <= sizeof paths ? ids_taken++ : most_modules;
-    if (id >= most_modules) return 0;
-    Module& module = modules[id];
-    module = described;
-    module.id = id;
-    module.path = static_cast<char*>(memcpy(paths + offset, described.path, size));
+    const char* path = ids_taken < most_modules ? copy_of_path(described.path) : nullptr;
+    const uint32_t id = path != nullptr ? ids_taken++ : most_modules;
+    Module* module = modules.make(id);
+    if (module == nullptr) return 0;
+    *module = described;
+    module->id = id;
+    module->path = path;
     return id;
 }
 
@@ -61,7 +70,8 @@ uint32_t identify_module(const Module& described) {
 }
 
 const Module* module_by_id(uint32_t id) {
-    return id < most_modules && modules[id].path != nullptr ? &modules[id] : nullptr;
+    const Module* module = modules.find(id);
+    return module != nullptr && module->path != nullptr ? module : nullptr;
 }
 
 }  // namespace parscope::runtime

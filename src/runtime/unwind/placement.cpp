@@ -5,6 +5,8 @@
 #include <bit>
 
 #include "channel/hash.hpp"
+#include "runtime/lazy_array.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/unwind/loader.hpp"
 
 namespace parscope::runtime {
@@ -49,7 +51,7 @@ private:
 
 constexpr int hint_bits = 10;
 
-constinit Slot slots[most_modules];
+constinit LazyArray<Slot, 128, most_modules> slots;
 constinit std::atomic<uint32_t> slots_used{0};
 constinit std::atomic<uint16_t> hints[1 << hint_bits];  // the slot that last held an address like this
 
@@ -57,19 +59,19 @@ std::atomic<uint16_t>& hint_for(uintptr_t key) { return hints[key * 0x9e3779b97f
 
 template <class Matches>
 [[gnu::always_inline]] inline bool find(std::atomic<uint16_t>& hint, Known& known, Matches matches) {
-    slots[hint.load(std::memory_order_relaxed)].read(known);
+    slots[hint.load(std::memory_order_acquire)].read(known);
     if (matches(known)) return true;
-    for (uint32_t i = 0; i < slots_used.load(std::memory_order_relaxed); i++) {
+    for (uint32_t i = 0; i < slots_used.load(std::memory_order_acquire); i++) {
         slots[i].read(known);
         if (!matches(known)) continue;
-        hint.store(i, std::memory_order_relaxed);
+        hint.store(i, std::memory_order_release);
         return true;
     }
     return false;
 }
 
 void remember(const Known& known) {
-    for (uint32_t i = 0; i < most_modules; i++) {
+    for (uint32_t i = 0; slots.make(i) != nullptr; i++) {
         Known present;
         const uint64_t version = slots[i].read(present);
         if (present.link_map != 0 || !slots[i].replace(version, known)) continue;
@@ -78,7 +80,7 @@ void remember(const Known& known) {
     }
 }
 
-[[gnu::noinline]] Placement learn(const LoadedObject& object, uintptr_t address) {
+Placement read_placement(const LoadedObject& object, uintptr_t address) {
     Image image;
     if (object.link_map == 0 || !read_image(object, image)) return {};
     const Range mapped = can_ask_loader() ? object.mapped : image.mapped;
@@ -88,6 +90,12 @@ void remember(const Known& known) {
     const uint32_t module = identify_module(image.module);
     const Placement placement{mapped, module == 0 ? 0 : image.bias, module, image.table};
     remember({placement, object.link_map, object.frame_index, image.name_hash});
+    return placement;
+}
+
+[[gnu::noinline]] Placement learn(const LoadedObject& object, uintptr_t address) {
+    Placement placement;
+    on_own_stack([&] { placement = read_placement(can_ask_loader() ? object : object_at(address), address); });
     return placement;
 }
 
@@ -112,7 +120,7 @@ bool is_loaded(Known known) {
 Placement placement_of(uintptr_t address) {
     if (!can_ask_loader()) {
         const Placement placement = known_placement_of(address);
-        return placement.mapped.high != 0 ? placement : learn(object_at(address), address);
+        return placement.mapped.high != 0 ? placement : learn({}, address);
     }
     const LoadedObject object = object_at(address);
     if (object.link_map == 0) return {};

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "runtime/own_stack.hpp"
 #include "runtime/unwind/guess.hpp"
 #include "runtime/unwind/step.hpp"
 
@@ -77,9 +78,14 @@ Unwound unwind_interrupted(const ucontext_t& context, StackBounds& bounds, CodeA
                                       bool (*stop)(CodeAddress)) {
     Registers registers{};
     capture(registers);
-    Readable memory = readable_stack(bounds, registers.sp());
-    if (step(registers, placement_of(registers.pc), memory) != Step::taken) return {0, false};
-    return walk(registers, memory, frames, capacity, stop);
+    const uintptr_t programs_sp = left_stack_at != 0 ? left_stack_at : registers.sp();
+    Unwound unwound{0, false};
+    on_own_stack([&] {
+        Readable memory = readable_stack(bounds, programs_sp);
+        if (step(registers, placement_of(registers.pc), memory) == Step::taken)
+            unwound = walk(registers, memory, frames, capacity, stop);
+    });
+    return unwound;
 }
 
 }  // namespace parscope::runtime

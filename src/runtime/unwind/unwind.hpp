@@ -30,7 +30,7 @@ struct Unwound {
 Unwound unwind_interrupted(const ucontext_t& context, StackBounds& bounds, CodeAddress* frames, size_t capacity);
 
 // The same for the stack of the caller, beginning with the caller itself. It ends after the first frame for which
-// `stop`, if given, is true.
+// `stop`, if given, is true. The walk, and so `stop`, runs on parscope's own stack.
 Unwound unwind_here(StackBounds& bounds, CodeAddress* frames, size_t capacity, bool (*stop)(CodeAddress));
 
 }  // namespace parscope::runtime

@@ -1,0 +1,116 @@
+#include "runtime/own_stack.hpp"
+
+#include <atomic>
+
+#include "runtime/apart.hpp"
+#include "runtime/mappings.hpp"
+
+extern "C" [[gnu::visibility("hidden")]] void parscope_call_on_stack(void* argument, void (*work)(void*), void* top);
+
+// Unwinders follow only a signal frame to a stack that lies lower.
+asm(R"(
+    .pushsection .text
+    .p2align 4
+    .globl parscope_call_on_stack
+    .hidden parscope_call_on_stack
+    .type parscope_call_on_stack, %function
+parscope_call_on_stack:
+    .cfi_startproc
+    .cfi_signal_frame
+)"
+#if defined(__x86_64__)
+    R"(
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rdx, %rsp
+    call *%rsi
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+)"
+#else
+    R"(
+    stp x29, x30, [sp, -16]!
+    .cfi_def_cfa_offset 16
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    mov x29, sp
+    .cfi_def_cfa_register x29
+    mov sp, x2
+    blr x1
+    mov sp, x29
+    ldp x29, x30, [sp], 16
+    .cfi_def_cfa sp, 0
+    .cfi_restore x29
+    .cfi_restore x30
+)"
+#endif
+    R"(
+    ret
+    .cfi_endproc
+    .size parscope_call_on_stack, . - parscope_call_on_stack
+    .popsection
+)");
+
+namespace parscope::runtime {
+namespace {
+
+struct Stack {
+    alignas(16) char bytes[32 << 10];
+};
+
+// Stacks belong to no thread, so they cost nothing for each. Nobody waits for one, since its user may wait for a lock.
+constinit Stack first_stack{};
+constinit std::atomic<Stack*> spare_stacks[16] = {&first_stack};
+
+Stack* take_stack() {
+    for (std::atomic<Stack*>& spare : spare_stacks)
+        if (Stack* stack = spare.load(std::memory_order_relaxed) == nullptr ? nullptr : spare.exchange(nullptr))
+            return stack;
+    return static_cast<Stack*>(map_private(sizeof(Stack)));
+}
+
+void give_back(Stack* stack) {
+    if (stack == &first_stack) return spare_stacks[0].store(stack);
+    for (size_t i = 1; i < std::size(spare_stacks); i++)
+        if (Stack* none = nullptr; spare_stacks[i].compare_exchange_strong(none, stack)) return;
+    unmap_private(stack, sizeof *stack);
+}
+
+// Valgrind takes a switch to a stack nearby for a huge frame. It answers this sequence, which otherwise does nothing.
+[[gnu::noinline]] bool is_under_valgrind() {
+    static constexpr uintptr_t request[6] = {0x1001};
+    uintptr_t answer = 0;
+#if defined(__x86_64__)
+    asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
+                 : "+d"(answer)
+                 : "a"(request)
+                 : "cc", "memory");
+#else
+    asm volatile(
+        "mov x3, %0; mov x4, %1; ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61;"
+        "orr x10, x10, x10; mov %0, x3"
+        : "+r"(answer)
+        : "r"(request)
+        : "x3", "x4", "cc", "memory");
+#endif
+    return answer != 0;
+}
+
+}  // namespace
+
+void run_on_own_stack(void (*work)(void*), void* argument) {
+    if (left_stack_at != 0) return work(argument);
+    const SignalsBlocked blocked;
+    Stack* const stack = is_under_valgrind() ? nullptr : take_stack();
+    if (stack == nullptr) return work(argument);
+    left_stack_at = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    parscope_call_on_stack(argument, work, stack + 1);
+    left_stack_at = 0;
+    give_back(stack);
+}
+
+}  // namespace parscope::runtime

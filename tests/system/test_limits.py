@@ -1,0 +1,82 @@
+"""Limits on memory, small stacks and the floating-point state are as without parscope."""
+import pytest
+
+from regions import flags
+from toolchains import MPICH, SERIAL
+
+BOUND_AT_ONCE = "-Wl,-z,now"
+MOST_STACK_BYTES = 768
+
+
+def size_of(result):
+    """Kibibytes of address space, and mappings."""
+    return [int(word) for word in result.stdout.split()]
+
+
+def test_a_process_takes_little_more_address_space_and_few_more_mappings(build, parscope):
+    command = build("own_limits.c"), "size"
+    (bare_kib, bare_mappings), (kib, mappings) = size_of(parscope.bare(*command)), size_of(parscope.measure(*command))
+    assert kib - bare_kib < 4096
+    assert mappings - bare_mappings < 24
+
+
+@pytest.mark.parametrize("limit", ["space", "data"])
+def test_a_program_can_fill_a_limit_that_it_sets_and_is_still_measured(build, parscope, limit):
+    run = parscope.measure(build("own_limits.c"), limit)
+    assert run.stdout == parscope.bare(build("own_limits.c"), limit).stdout == "ok\n"
+    assert run.by("name", "memory")["allocate_within"]["allocations"] == 2
+
+
+@pytest.mark.parametrize("option", ["-v", "-d"])
+def test_a_shell_and_its_children_are_measured_under_a_tight_ulimit(parscope, option):
+    command = "bash", "-c", f"ulimit {option} 30000; x=$(seq 200000); echo ${{#x}}; head -c 5000 /dev/zero > data"
+    run = parscope.measure(*command)
+    assert run.stdout == parscope.bare(*command).stdout == "1288894\n"
+    assert run.by("path", "files")[str(parscope.folder / "data")]["written_bytes"] == 5000
+
+
+def test_measurements_stop_short_of_the_address_space_that_a_limit_leaves(parscope):
+    script = "for i in range(1000): open(f'{i:0200}', 'w').close()\nprint('ok')"
+    deep = "/".join(["f" * 200] * 10)
+    run = parscope.measure("bash", "-c", f'mkdir -p {deep}; cd {deep}; ulimit -v 60000; exec "$@"', "-",
+                           "/usr/bin/python3", "-c", script)
+    assert run.stdout == "ok\n"
+    assert "memory_given_back" in run.by("name", "losses")
+
+
+@pytest.mark.parametrize("case", ["lock", "too-large"])
+def test_mlockall_goes_by_the_programs_own_size(build, parscope, case):
+    program = build("own_limits.c")
+    command = program, case, size_of(parscope.bare(program, "size"))[0]
+    assert parscope.measure(*command).stdout == parscope.bare(*command).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("ending", ["return", "exit"])
+def test_a_thread_with_a_nearly_full_stack_runs(build, parscope, ending):
+    command = build("small_thread_stack.c", SERIAL, BOUND_AT_ONCE), ending
+    run = parscope.measure(*command)
+    assert run.stdout == parscope.bare(*command).stdout == "ok\n"
+    assert run.by("name", "memory")["work"]["allocations"] == 1
+
+
+@pytest.mark.parametrize("stack", ["thread", "coroutine", "handler"])
+def test_no_call_takes_much_more_of_the_callers_stack(build, parscope, stack):
+    def taken(result):
+        return {name: int(size) for name, size in map(str.split, result.stdout.splitlines())}
+
+    command = build("stack_taken.cpp", SERIAL, BOUND_AT_ONCE, *flags()), stack
+    # Without samples, which may fall on a signal stack that has room for them.
+    bare, measured = taken(parscope.bare(*command)), taken(parscope.measure(*command, options=["--rate", "0"]))
+    assert {name: measured[name] - bare[name] for name in bare if measured[name] - bare[name] > MOST_STACK_BYTES} == {}
+
+
+@pytest.mark.parametrize("state", ["default", "trap", "round"])
+@pytest.mark.parametrize("toolchain", [SERIAL, MPICH], ids=lambda toolchain: toolchain.name)
+def test_floating_point_flags_traps_and_rounding_stay(build, parscope, toolchain, state):
+    kind = "-DWITH_MPI" if toolchain.launcher else "-finstrument-functions"
+    command = [build("float_state.c", toolchain, kind, "-lm", *flags()), state]
+    command = toolchain.launch(1, *command) if toolchain.launcher else command
+    run = parscope.measure(*command)
+    assert run.stdout == parscope.bare(*command).stdout
+    assert "threads: flags 0," in run.stdout
+    assert [row["calls"] for row in run.table("regions") if row["name"] == "region"] == [40000]

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "probes/io/counting.hpp"
+#include "runtime/own_stack.hpp"
 
 namespace parscope::io {
 namespace {
@@ -54,24 +55,46 @@ int close_pipe(FILE* stream) {
     return static_cast<int>(measure_closing(stream->_fileno, [&] { return real_close_pipe(stream); }));
 }
 
-// Whether the loader made the address read-only after relocating. It does that to whole pages only.
-bool is_protected(uintptr_t address, uintptr_t page_size) {
+enum class Access { unknown, writable, read_only };
+
+// Data is writable, but for the whole pages that the loader has protected after relocating. Some builds of glibc 2.28
+// to 2.31 leave the tables outside those.
+Access access_to(uintptr_t page, uintptr_t page_size) {
     struct Search {
-        uintptr_t address;
+        uintptr_t page;
         uintptr_t page_size;
-    } search{address, page_size};
-    return dl_iterate_phdr(
-               [](dl_phdr_info* object, size_t /*size*/, void* data) {
-                   const auto [wanted, page] = *static_cast<Search*>(data);
-                   for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-                       const uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
-                       if (segment.p_type == PT_GNU_RELRO && wanted >= begin / page * page &&
-                           wanted < (begin + segment.p_memsz) / page * page)
-                           return 1;
-                   }
-                   return 0;
-               },
-               &search) != 0;
+        Access access = Access::unknown;
+    } search{page, page_size};
+    dl_iterate_phdr(
+        [](dl_phdr_info* object, size_t /*size*/, void* data) {
+            auto& [wanted, size, access] = *static_cast<Search*>(data);
+            for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+                const uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
+                const uintptr_t end = begin + segment.p_memsz;
+                if (wanted + size <= begin || wanted >= end) continue;
+                if (segment.p_type == PT_GNU_RELRO && wanted + size <= end) access = Access::read_only;
+                if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && access == Access::unknown)
+                    access = Access::writable;
+            }
+            return access == Access::unknown ? 0 : 1;
+        },
+        &search);
+    return search.access;
+}
+
+// The pointers of one table may lie in two pages.
+template <class Function>
+bool overwrite(Function*& pointer, Function* value) {
+    const auto page_size = static_cast<uintptr_t>(getpagesize());
+    const uintptr_t page = reinterpret_cast<uintptr_t>(&pointer) & -page_size;
+    const Access access = access_to(page, page_size);
+    const auto protect = [&](int protection) {
+        return access == Access::writable || mprotect(reinterpret_cast<void*>(page), page_size, protection) == 0;
+    };
+    if (access == Access::unknown || !protect(PROT_READ | PROT_WRITE)) return false;
+    std::atomic_ref(pointer).store(value);
+    protect(PROT_READ);
+    return true;
 }
 
 SystemCalls* calls_in(void* table) {
@@ -82,19 +105,8 @@ SystemCalls* calls_in(void* table) {
 bool replace(SystemCalls* calls, int (*close)(FILE*)) {
     if (calls == nullptr || calls->read != real.read || calls->write != real.write || calls->seek != real.seek)
         return false;
-    const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-    const auto first = reinterpret_cast<uintptr_t>(calls);
-    const uintptr_t last = first + sizeof *calls - 1;
-    if (!is_protected(first, page_size) || !is_protected(last, page_size)) return false;
-    void* const pages = reinterpret_cast<void*>(first / page_size * page_size);
-    const size_t size = last + 1 - reinterpret_cast<uintptr_t>(pages);
-    if (mprotect(pages, size, PROT_READ | PROT_WRITE) != 0) return false;
-    std::atomic_ref(calls->close).store(close);
-    std::atomic_ref(calls->seek).store(seek_stream);
-    std::atomic_ref(calls->write).store(write_stream);
-    std::atomic_ref(calls->read).store(read_stream);
-    mprotect(pages, size, PROT_READ);
-    return true;
+    return overwrite(calls->close, close) && overwrite(calls->seek, seek_stream) &&
+           overwrite(calls->write, write_stream) && overwrite(calls->read, read_stream);
 }
 
 template <class Pointer>
@@ -126,7 +138,7 @@ void measure_pipe_streams(FILE* stream) {
     const runtime::Undisturbed undisturbed;
     SystemCalls* calls = calls_in(*reinterpret_cast<void**>(stream + 1));
     real_close_pipe = calls->close;
-    if (calls->close != close_stream) replace(calls, close_pipe);
+    if (calls->close != close_stream) runtime::on_own_stack([&] { replace(calls, close_pipe); });
 }
 
 }  // namespace parscope::io

@@ -1,7 +1,9 @@
 #include "runtime/apart.hpp"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <iterator>
@@ -10,6 +12,13 @@ extern "C" [[gnu::weak]] char __libc_single_threaded;            // from glibc 2
 extern "C" int __clone(int (*)(void*), void*, int, void*, ...);  // sanitizers take a call of `clone` for a fork
 
 namespace parscope::runtime {
+
+// glibc's flag stays cleared after the threads have ended, and in a forked child. A folder has two links of its own.
+bool is_only_thread() {
+    struct stat tasks {};
+    return (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) ||
+           (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 && tasks.st_nlink == 3);
+}
 
 bool leave_descriptors() {
     constexpr long close_range = 436;  // from Linux 5.9
@@ -25,7 +34,7 @@ bool leave_descriptors() {
 
 void run_apart(void (*work)(void*), void* argument, ApartStack& stack) {
     constexpr int like_a_thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
-    if (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) return work(argument);
+    if (is_only_thread()) return work(argument);
     struct Task {
         void (*work)(void*);
         void* argument;

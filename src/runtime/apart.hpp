@@ -29,6 +29,9 @@ private:
     Mask before_ = change_mask(SIG_SETMASK, ~Mask{0});
 };
 
+// Whether the process has no other.
+bool is_only_thread();
+
 // Gives the calling thread a table of descriptors of its own, with nothing in it.
 bool leave_descriptors();
 

@@ -6,6 +6,7 @@
 
 namespace parscope::runtime {
 
+struct CallSet;
 struct Thread;
 
 // Any of these may be null. All are called on the thread concerned. It is aligned so that the compiler leaves no gaps
@@ -14,10 +15,9 @@ struct alignas(64) Probe {
     void (*begin_process)();  // also in a forked child, where the probe must forget its parent's threads
     void (*begin_thread)(Thread&);
     void (*end_thread)(Thread&);  // also for the thread that ends the process
-    void (*before_new_thread)();  // around `pthread_create`, for what a thread inherits
-    void (*after_new_thread)();
-    void (*end_process)();  // after `end_thread`, perhaps in a signal handler
+    void (*end_process)();        // after `end_thread`, perhaps in a signal handler
     void (*control)(Thread&, int level, uintptr_t next_argument, uint64_t caller);  // MPI_Pcontrol, from a CodeAddress
+    void (*restrict_calls)(const CallSet& refused);  // just before a seccomp filter, and again if that fails
 };
 
 #define PARSCOPE_PROBE(...) \

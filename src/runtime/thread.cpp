@@ -14,6 +14,7 @@
 #include "runtime/probe.hpp"
 #include "runtime/process.hpp"
 #include "runtime/spin_lock.hpp"
+#include "runtime/system_calls.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::runtime {
@@ -114,7 +115,7 @@ void Thread::flush_log() {
 
 Thread* begin_thread() {
     if (current_thread != nullptr || is_beginning || !begin_process()) return current_thread;
-    if (current_thread != nullptr) return current_thread;
+    if (current_thread != nullptr || is_refused(SYS_gettid)) return current_thread;
     const Undisturbed undisturbed;
     is_beginning = true;
     Thread* thread = take_spare();
@@ -173,11 +174,7 @@ PARSCOPE_EXPORT int pthread_create(pthread_t* __newthread, const pthread_attr_t*
         if (error != 0) release(start, sizeof *start);
         return error;
     }
-    for (const Probe& probe : probes())
-        if (probe.before_new_thread != nullptr) probe.before_new_thread();
     const int error = create(__newthread, __attr, start_thread, start);
-    for (const Probe& probe : probes())
-        if (probe.after_new_thread != nullptr) probe.after_new_thread();
     if (error != 0) release(start, sizeof *start);
     return error;
 }

@@ -1,5 +1,5 @@
 // Does what a sampler could disturb, computing meanwhile, and prints "ok" if it noticed nothing. The argument names
-// one of `parts`. SIGURG is the signal that parscope samples with.
+// one of its parts.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "parts.h"
 
 static const struct timespec no_wait = {0, 0};
 static volatile sig_atomic_t handled;
@@ -24,27 +24,9 @@ static volatile sig_atomic_t done;
 static char* volatile handler_frame;
 static sigjmp_buf recovery;
 
-static double cpu_time(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
-}
-
-__attribute__((noipa)) static void compute(double seconds) {
-    const double end = cpu_time() + seconds;
-    errno = EDOM;
-    while (cpu_time() < end)
-        for (int i = 0; i < 10000; i++) CHECK(*(volatile int*)&errno == EDOM);
-}
-
 static void* compute_briefly(void* unused) {
     compute(0.01);
     return unused;
-}
-
-static void on_a_thread(void* (*routine)(void*)) {
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, routine, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
 static int is_blocked(int number) {
@@ -188,7 +170,6 @@ static void replace_self(int number) {
     execle("/proc/self/exe", "again", "unblocks", (char*)NULL, (char*[]){NULL});
 }
 
-// In a handler that blocks everything, a sample stays pending.
 static void executes(void) {
     pid_t child;
     int status;
@@ -203,8 +184,9 @@ static void executes(void) {
 }
 
 static void unblocks(void) {
-    const sigset_t all = block_all();
-    CHECK(sigprocmask(SIG_UNBLOCK, &all, NULL) == 0);
+    sigset_t none;
+    sigemptyset(&none);
+    CHECK(sigprocmask(SIG_SETMASK, &none, NULL) == 0);
 }
 
 static void* finish(void* unused) {
@@ -219,21 +201,6 @@ static void main_ends_first(void) {
     pthread_exit(NULL);
 }
 
-#define PART(name) \
-    { #name, name }
-static const struct {
-    const char* name;
-    void (*run)(void);
-} parts[] = {PART(own_handler), PART(all_blocked),     PART(waits_for_it),     PART(own_stacks),
-             PART(own_faults),  PART(no_descriptors),  PART(cancels),          PART(executes),
-             PART(unblocks),    PART(main_ends_first), PART(lowest_descriptor)};
-
-int main(int argc, char** argv) {
-    for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; i++) {
-        if (strcmp(argv[1], parts[i].name) != 0) continue;
-        parts[i].run();
-        puts("ok");
-        return 0;
-    }
-    return 2;
-}
+MAIN_WITH_PARTS(PART(own_handler), PART(all_blocked), PART(waits_for_it), PART(own_stacks), PART(own_faults),
+                PART(no_descriptors), PART(cancels), PART(executes), PART(unblocks), PART(main_ends_first),
+                PART(lowest_descriptor))

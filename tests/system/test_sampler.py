@@ -97,7 +97,7 @@ def test_a_rate_of_0_takes_no_samples(build, parscope):
 
 
 def test_a_thread_that_cannot_be_sampled_is_reported(build, parscope):
-    run = parscope.measure(build("sampled_unawares.c"), "waits_for_it")
+    run = parscope.measure(build("sampled_unawares.c"), "own_stacks")
     assert run.by("name", "losses")["threads_not_sampled"]["count"] == 1
 
 

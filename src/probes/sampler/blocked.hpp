@@ -1,4 +1,4 @@
-// The sampler's signal, and the true signal mask, which `signal.cpp` hides from the program.
+// The sampler's signal, and the true signal mask.
 #pragma once
 
 #include "runtime/apart.hpp"
@@ -9,10 +9,10 @@ using runtime::change_mask;
 using runtime::Mask;
 using runtime::SignalsBlocked;
 
-// Few programs use it, and by default it is ignored. So whatever a program does to its handlers, and whatever is
-// pending at an `exec`, a sample cannot end the process.
-inline constexpr int sample_signal = SIGURG;
+// glibc keeps this one for cancelling threads. It lets no program handle, ignore, block or wait for it, so every signal
+// that a program can use is left wholly to the program. It is queued, and by default it is fatal.
+inline constexpr int sample_signal = 32;
 
-inline constexpr Mask sample_bit = Mask{1} << (sample_signal - 1);
+constexpr Mask bit_of(int signal) { return Mask{1} << (signal - 1); }
 
 }  // namespace parscope::sampler

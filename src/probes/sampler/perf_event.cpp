@@ -12,6 +12,7 @@ namespace {
 struct Opening {
     perf_event_attr attributes;
     pid_t thread;
+    uint32_t most_signals;
     void* mapping;
 };
 
@@ -22,6 +23,7 @@ void open_and_map(Opening& opening) {
     // Signals are turned on last: until one is chosen it would be SIGIO, which is fatal.
     if (syscall(SYS_fcntl, event, F_SETOWN_EX, &owner) == 0 &&
         syscall(SYS_fcntl, event, F_SETSIG, sample_signal) == 0 && syscall(SYS_fcntl, event, F_SETFL, O_ASYNC) == 0) {
+        syscall(SYS_ioctl, event, PERF_EVENT_IOC_REFRESH, opening.most_signals);
         const long mapping = syscall(SYS_mmap, nullptr, getpagesize(), PROT_READ, MAP_SHARED, event, 0L);
         if (mapping != -1) opening.mapping = reinterpret_cast<void*>(mapping);
     }
@@ -40,8 +42,9 @@ perf_event_attr attributes_of(const EventCode& code) {
     return attributes;
 }
 
-bool PerfEvent::open(const EventCode& code, uint64_t period) {
-    Opening opening{attributes_of(code), static_cast<pid_t>(syscall(SYS_gettid))};
+bool PerfEvent::open(const EventCode& code, uint64_t period, uint32_t most_signals) {
+    Opening opening{attributes_of(code), static_cast<pid_t>(syscall(SYS_gettid)), most_signals};
+    opening.attributes.disabled = opening.attributes.remove_on_exec = 1;
     opening.attributes.sample_period = period;
     opening.attributes.exclude_kernel = 1;
     runtime::run_apart([](void* asked) { open_and_map(*static_cast<Opening*>(asked)); }, &opening, opener_stack_);

@@ -26,8 +26,8 @@ perf_event_attr attributes_of(const EventCode& code);
 class PerfEvent {
 public:
     // For the calling thread, in user mode only, so that no system call is ever interrupted. It takes the place of any
-    // earlier event. That one goes on if this fails.
-    bool open(const EventCode& code, uint64_t period);
+    // earlier event. It signals at most `most_signals` times, so that it cannot fill the user's queue.
+    bool open(const EventCode& code, uint64_t period, uint32_t most_signals);
     void close();
 
 private:

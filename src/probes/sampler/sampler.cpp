@@ -5,13 +5,14 @@
 #include <cstdlib>
 
 #include "channel/settings.hpp"
-#include "probes/sampler/blocked.hpp"
+#include "probes/sampler/actions.hpp"
 #include "probes/sampler/counters.hpp"
-#include "probes/sampler/signal.hpp"
 #include "probes/sampler/signal_stack.hpp"
 #include "probes/sampler/trigger.hpp"
+#include "runtime/exec_hooks.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/system_calls.hpp"
 #include "runtime/thread.hpp"
 #include "runtime/undisturbed.hpp"
 
@@ -33,11 +34,10 @@ using SampleWords = std::array<uint64_t, sizeof(channel::Sample) / sizeof(uint64
 struct Sampler {
     channel::RingWriter<uint64_t> writer;
     uint64_t stuck_at = UINT64_MAX;  // where the collector stood when the ring was last found full
-    uint8_t obstacles = 0;
+    bool is_paused = false;
     bool has_missed = false;
-    SignalStack stack;
-    CountedThread counted;
-    channel::CodeAddress frames[most_frames];
+    CountedThread* counted = nullptr;
+    channel::CodeAddress* frames = nullptr;  // made once a thread can be sampled
     Trigger trigger;
 };
 
@@ -45,6 +45,8 @@ struct Process {
     bool has_settings = false;
     bool samples = false;
     pid_t id = 0;
+    std::atomic<bool> is_halted{false};  // by a seccomp filter
+    std::atomic<bool> ignores_signal{false};
     std::atomic<bool> first_ring_is_taken{false};
 };
 constinit Process process;
@@ -98,7 +100,7 @@ void note_sampling(const Thread& thread) {
 
 void start_or_stop(const Thread& thread) {
     Sampler& sampler = sampler_of(thread);
-    if (sampler.obstacles == 0) {
+    if (!sampler.is_paused && !process.is_halted) {
         sampler.trigger.start();
     } else {
         sampler.trigger.stop();
@@ -125,9 +127,13 @@ void begin_process() {
     process.id = getpid();
     process.first_ring_is_taken = false;
     forget_reader();
-    if (!process.has_settings) process.samples = prepare_sampling();
+    forget_spare_stacks();
+    if (process.has_settings) return;
     process.has_settings = true;
-    if (process.samples) take_signal();
+    process.samples = prepare_sampling();
+    if (!process.samples) return;
+    front_actions();
+    take_signal();
 }
 
 void begin_thread(Thread& thread) {
@@ -135,13 +141,15 @@ void begin_thread(Thread& thread) {
     if (thread.sampler == nullptr) thread.sampler = runtime::make<Sampler>();
     if (thread.sampler == nullptr) return runtime::count_loss(Loss::threads_not_sampled);
     Sampler& sampler = sampler_of(thread);
-    begin_counting(sampler.counted, thread.number);
-    if (!process.samples) return;
-    const bool is_blocked = !unblock_signal();
+    if (has_counters() && sampler.counted == nullptr) sampler.counted = runtime::make<CountedThread>();
+    if (sampler.counted != nullptr) begin_counting(*sampler.counted, thread.number);
+    if (!process.samples || process.is_halted) return;
     const SignalsBlocked blocked;
     sampler.has_missed = false;
-    sampler.obstacles = (is_blocked ? static_cast<uint8_t>(Obstacle::signal_is_blocked) : 0) |
-                        (sampler.stack.install() ? 0 : static_cast<uint8_t>(Obstacle::signal_stack_is_small));
+    sampler.is_paused = !install_stack();
+    if (sampler.frames == nullptr && has_stack())
+        sampler.frames = static_cast<channel::CodeAddress*>(runtime::allocate(most_frames * sizeof *sampler.frames));
+    if (sampler.frames == nullptr || !has_stack()) return runtime::count_loss(Loss::threads_not_sampled);
     sampler.trigger.begin_thread();
     sampled = &thread;
     start_or_stop(thread);
@@ -150,22 +158,61 @@ void begin_thread(Thread& thread) {
 void end_thread(Thread& thread) {
     if (thread.sampler == nullptr || process.id != getpid()) return;
     Sampler& sampler = sampler_of(thread);
-    if (sampled != nullptr) {
+    if (has_stack()) {
         const SignalsBlocked blocked;
         sampled = nullptr;
         sampler.trigger.stop();
-        sampler.stack.remove();
+        remove_stack();
     }
-    end_counting(sampler.counted);
+    if (sampler.counted != nullptr) end_counting(*sampler.counted);
 }
 
-PARSCOPE_PROBE(begin_process, begin_thread, end_thread, pass_on_mask, take_back_mask);
+// Other threads' triggers cannot be stopped from here. Their signals are passed over, or never delivered.
+void restrict_calls(const runtime::CallSet& refused) {
+    if (!process.samples) return;
+    process.is_halted = refused.has_any({SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_getpid, SYS_gettid,
+                                         SYS_timer_create, SYS_timer_settime, SYS_timer_delete, SYS_clock_gettime});
+    if (sampled != nullptr && is_sampled_process()) {
+        const SignalsBlocked blocked;
+        sampler_of(*sampled).trigger.stop();
+        if (!process.is_halted) start_or_stop(*sampled);
+    }
+    allow_changing_masks(!refused.has(SYS_rt_sigprocmask));
+    process.ignores_signal = refused.has(SYS_rt_sigreturn);
+    if (!process.ignores_signal) return take_signal();
+    ignore_signal();
+    // Nothing tells when another thread has returned from its last sample.
+    const timespec grace{0, 50 * clock::millisecond};
+    if (!runtime::is_only_thread()) nanosleep(&grace, nullptr);
+}
 
-}  // namespace
+PARSCOPE_PROBE(.begin_process = begin_process, .begin_thread = begin_thread, .end_thread = end_thread,
+               .restrict_calls = restrict_calls);
+
+// The next program has no handler, so a sample would end it. The other threads end with this program.
+uint64_t before_exec(runtime::Exec exec) {
+    if (exec != runtime::Exec::replaces || sampled == nullptr || !is_sampled_process()) return 0;
+    {
+        const SignalsBlocked blocked;
+        sampler_of(*sampled).trigger.stop();
+    }
+    // A handler may have blocked the signal in spite of glibc.
+    change_mask(SIG_SETMASK, change_mask(SIG_UNBLOCK, bit_of(sample_signal)));
+    return 1;
+}
+
+void after_exec(runtime::Exec /*exec*/, uint64_t was_sampled) {
+    if (was_sampled == 0) return;
+    const SignalsBlocked blocked;
+    start_or_stop(*sampled);
+}
+
+PARSCOPE_EXEC_HOOKS(before_exec, after_exec);
 
 void take_sample(const siginfo_t& signal, const ucontext_t& context) {
+    const runtime::OwnCalls under_way;
     Thread* thread = sampled;
-    if (thread == nullptr) return;
+    if (thread == nullptr || process.is_halted) return;
     const runtime::KeepErrno keep;
     Sampler& sampler = sampler_of(*thread);
     const channel::Ticks time = runtime::ticks();
@@ -178,19 +225,33 @@ void take_sample(const siginfo_t& signal, const ucontext_t& context) {
     note_sampling(*thread);
 }
 
-bool has_obstacle(Obstacle obstacle) {
-    return sampled != nullptr && (sampler_of(*sampled).obstacles & static_cast<uint8_t>(obstacle)) != 0;
+}  // namespace
+
+void parscope_route_signal(int number, siginfo_t* signal, ucontext_t* context, Delivery* delivery, char* frame) {
+    if (number == sample_signal && is_from_trigger(*signal)) return take_sample(*signal, *context);
+    pass_on(number, signal, context, *delivery, frame);
 }
 
-void set_obstacle(Obstacle obstacle, bool is_there) {
-    if (sampled == nullptr || has_obstacle(obstacle) == is_there || !is_sampled_process()) return;
-    const auto bit = static_cast<uint8_t>(obstacle);
-    uint8_t& obstacles = sampler_of(*sampled).obstacles;
+void pause_sampling(bool pauses) {
+    if (sampled == nullptr || sampler_of(*sampled).is_paused == pauses || !is_sampled_process()) return;
     const runtime::KeepErrno keep;
     const SignalsBlocked blocked;
-    const bool had_any = obstacles != 0;
-    obstacles = is_there ? obstacles | bit : obstacles & ~bit;
-    if (had_any != (obstacles != 0)) start_or_stop(*sampled);
+    sampler_of(*sampled).is_paused = pauses;
+    start_or_stop(*sampled);
+}
+
+// The trigger has lost count, and begins again.
+void miss_sample() {
+    runtime::count_loss(Loss::samples_dropped);
+    if (sampled == nullptr) return;
+    sampler_of(*sampled).trigger.stop();
+    start_or_stop(*sampled);
+}
+
+void retake_signal() {
+    const runtime::KeepErrno keep;
+    const SignalsBlocked blocked;
+    if (process.samples && !process.ignores_signal) take_signal();
 }
 
 bool is_sampled_process() { return process.samples && process.id == getpid(); }

@@ -1,22 +1,16 @@
-// Takes samples of the calling thread's stack.
+// Takes samples of the calling thread's stack. All here is safe in a signal handler.
 #pragma once
-
-#include <ucontext.h>
-
-#include <csignal>
-#include <cstdint>
 
 namespace parscope::sampler {
 
-// In the handler, for a signal from the thread's trigger.
-void take_sample(const siginfo_t& signal, const ucontext_t& context);
+// While the program has given the calling thread a signal stack that is too small.
+void pause_sampling(bool pauses);
 
-// What the program may do that leaves no safe way to signal a thread.
-enum class Obstacle : uint8_t { signal_is_blocked = 1, signal_stack_is_small = 2 };
+// The kernel could not queue one.
+void miss_sample();
 
-// A thread is sampled while it has none. Safe in a signal handler.
-void set_obstacle(Obstacle obstacle, bool is_there);
-bool has_obstacle(Obstacle obstacle);
+// After glibc may have set its own handler.
+void retake_signal();
 
 // False also in a child of `vfork`, which shares its parent's memory and must change nothing in it.
 bool is_sampled_process();

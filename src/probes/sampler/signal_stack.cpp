@@ -1,24 +1,63 @@
 #include "probes/sampler/signal_stack.hpp"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
 #include "probes/sampler/blocked.hpp"
 #include "probes/sampler/sampler.hpp"
+#include "runtime/memory.hpp"
 #include "runtime/next.hpp"
+#include "runtime/spin_lock.hpp"
+#include "runtime/system_calls.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::sampler {
 namespace {
 
-// The program's handlers run here too, if they ask for a signal stack and it has set none up. Only pages in use cost.
-constexpr size_t own_size = size_t{256} << 10;
-constexpr size_t guard_size = size_t{64} << 10;
+// The program may need all its mappings and address space. So stacks have no guards, are cut from a few blocks, and are
+// bounded. Only pages in use cost memory.
+constexpr size_t most_stacks = 1024;
+constexpr size_t most_in_block = 64;
+constexpr size_t share_of_address_space = 256;
+
+struct Stacks {
+    runtime::SpinLock lock;
+    size_t made = 0;
+    size_t spare_count = 0;
+    char* spare[most_stacks] = {};
+};
+constinit Stacks stacks;
 
 // The sampler's stack for this thread. It outlasts a fork, as the kernel's setting does.
-constinit thread_local void* own = nullptr;
+constinit thread_local char* own = nullptr;
+
+size_t frame_size() {
+    constexpr unsigned long frame_size_key = 51;  // AT_MINSIGSTKSZ
+    constexpr size_t page = 4096;
+    const runtime::KeepErrno keep;
+    return std::max((getauxval(frame_size_key) + page - 1) & -page, page);
+}
+
+// Go's runtime takes it over for its own handlers, which expect 32 KiB.
+size_t own_size() { return frame_size() + (size_t{32} << 10); }
+
+char* take_stack() {
+    const runtime::Locked locked(stacks.lock);
+    if (stacks.spare_count == 0) {
+        rlimit space{RLIM_INFINITY, RLIM_INFINITY};
+        getrlimit(RLIMIT_AS, &space);
+        const size_t allowed = std::clamp<size_t>(space.rlim_cur / share_of_address_space / own_size(), 1, most_stacks);
+        if (stacks.made >= allowed) return nullptr;
+        const size_t count = std::min({stacks.made / 2 + 1, most_in_block, allowed - stacks.made});
+        char* const block = static_cast<char*>(runtime::allocate(count * own_size()));
+        if (block == nullptr) return nullptr;
+        stacks.made += count;
+        for (size_t i = 0; i < count; i++) stacks.spare[stacks.spare_count++] = block + i * own_size();
+    }
+    return stacks.spare[--stacks.spare_count];
+}
 
 int set_stack(const stack_t* stack, stack_t* before) {
     return static_cast<int>(syscall(SYS_sigaltstack, stack, before));
@@ -28,54 +67,56 @@ bool is_disabled(const stack_t& stack) { return (stack.ss_flags & SS_DISABLE) !=
 
 // A sample may come while one of the program's handlers runs there: two frames of the kernel's, and both handlers.
 bool has_room(const stack_t& stack) {
-    constexpr unsigned long frame_size_key = 51;  // AT_MINSIGSTKSZ
-    constexpr size_t usual_frame = 4096;
     constexpr size_t both_handlers = 8192;
-    const runtime::KeepErrno keep;
-    return stack.ss_size >= 2 * std::max(getauxval(frame_size_key), usual_frame) + both_handlers;
+    return stack.ss_size >= 2 * frame_size() + both_handlers;
 }
 
 bool use_own() {
-    const stack_t stack{.ss_sp = own, .ss_size = own_size};
-    return own != nullptr && set_stack(&stack, nullptr) == 0;
+    const stack_t stack{.ss_sp = own, .ss_size = own_size()};
+    return set_stack(&stack, nullptr) == 0;
 }
 
-void* map_stack() {
-    void* block = mmap(nullptr, guard_size + own_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (block == MAP_FAILED) return nullptr;
-    void* stack = static_cast<char*>(block) + guard_size;
-    if (mprotect(stack, own_size, PROT_READ | PROT_WRITE) == 0) return stack;
-    munmap(block, guard_size + own_size);
-    return nullptr;
-}
-
+// The program's call is not parscope's to refuse.
 int change_seeming_stack(const stack_t* stack, stack_t* before) {
-    if (own == nullptr) return set_stack(stack, before);
+    const auto change = [&] { return static_cast<int>(runtime::direct_system_call(SYS_sigaltstack, stack, before)); };
+    if (own == nullptr) return change();
     const SignalsBlocked blocked;
-    if (set_stack(stack, before) != 0) return -1;
-    if (before != nullptr && before->ss_sp == own) *before = {.ss_flags = SS_DISABLE};
+    if (change() != 0) return -1;
+    if (before != nullptr && is_own_stack(*before)) *before = {.ss_flags = SS_DISABLE};
+    const runtime::KeepErrno keep;
     stack_t present{};
     if (stack != nullptr && set_stack(nullptr, &present) == 0)
-        set_obstacle(Obstacle::signal_stack_is_small, !(is_disabled(present) ? use_own() : has_room(present)));
+        pause_sampling(!(is_disabled(present) ? use_own() : has_room(present)));
     return 0;
 }
 
 }  // namespace
 
-bool SignalStack::install() {
-    if (memory_ == nullptr) memory_ = own != nullptr ? own : map_stack();
-    own = memory_;
+bool install_stack() {
+    if (own == nullptr) own = take_stack();
     stack_t present{};
     if (own == nullptr || set_stack(nullptr, &present) != 0) return false;
     return is_disabled(present) ? use_own() : has_room(present);
 }
 
-void SignalStack::remove() {
+void remove_stack() {
     const stack_t none{.ss_flags = SS_DISABLE};
     stack_t present{};
-    if (set_stack(nullptr, &present) == 0 && present.ss_sp == memory_) set_stack(&none, nullptr);
+    if (own == nullptr || set_stack(nullptr, &present) != 0) return;
+    if (is_own_stack(present) && set_stack(&none, nullptr) != 0) return;
+    const runtime::Locked locked(stacks.lock);
+    if (stacks.spare_count < most_stacks) stacks.spare[stacks.spare_count++] = own;
     own = nullptr;
 }
+
+void forget_spare_stacks() {
+    stacks.lock.unlock();
+    stacks.made = stacks.spare_count = 0;
+}
+
+bool has_stack() { return own != nullptr; }
+
+bool is_own_stack(const stack_t& stack) { return own != nullptr && stack.ss_sp == own; }
 
 }  // namespace parscope::sampler
 

@@ -65,7 +65,9 @@ void prepare_triggers(const std::optional<EventCode>& counter) {
 }
 
 bool is_from_trigger(const siginfo_t& signal) {
-    return signal.si_code == POLL_IN || (signal.si_code == SI_TIMER && signal.si_value.sival_ptr == &sources);
+    // An event's last signal is POLL_HUP.
+    return signal.si_code == POLL_IN || signal.si_code == POLL_HUP ||
+           (signal.si_code == SI_TIMER && signal.si_value.sival_ptr == &sources);
 }
 
 bool Trigger::set_timer(Nanoseconds first, Nanoseconds interval) {
@@ -106,7 +108,7 @@ bool Trigger::start_timer() {
 
 bool Trigger::start_first_period(Nanoseconds delay) {
     const Nanoseconds period = pace_.period();
-    if (!event_.open(task_clock, std::max(delay + pace_.draw(period), least_delay))) return false;
+    if (!event_.open(task_clock, std::max(delay + pace_.draw(period), least_delay), 1)) return false;
     delete_timer();
     enter(Stage::first_period, period);
     return true;
@@ -123,7 +125,7 @@ bool Trigger::start() {
     if (sources.use_counter) {
         const int64_t period = least_period(sources.counter);
         since_ = clock::thread_cpu_time();
-        if (event_.open(sources.counter, period)) enter(Stage::by_counter, period);
+        if (event_.open(sources.counter, period, 2 * counter_stretch)) enter(Stage::by_counter, period);
     } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer())) {
         if (sources.use_timer || !start_first_period(0)) fall_back();
     }
@@ -140,15 +142,11 @@ void Trigger::stop() {
 Nanoseconds Trigger::renew_event() {
     const Nanoseconds before = period_;
     const Nanoseconds period = pace_.vary(pace_.period());
-    if (event_.open(task_clock, period)) {
+    if (event_.open(task_clock, period, 2 * stretch)) {
         enter(Stage::by_event, period);
         return (before + period) / 2;
     }
-    if (stage_ == Stage::first_period) {
-        fall_back();
-    } else {
-        left_ = stretch;
-    }
+    fall_back();
     return before;
 }
 
@@ -169,7 +167,8 @@ void Trigger::renew_counter() {
     const double factor = static_cast<double>(pace_.period()) * counter_stretch / static_cast<double>(elapsed);
     const auto wanted = static_cast<int64_t>(static_cast<double>(period_) * std::clamp(factor, 0.25, 16.0));
     const int64_t period = pace_.vary(std::max(wanted, least_period(sources.counter)));
-    enter(Stage::by_counter, event_.open(sources.counter, period) ? period : period_);
+    enter(Stage::by_counter, period);
+    if (!event_.open(sources.counter, period, 2 * counter_stretch)) stop();
 }
 
 uint64_t Trigger::fire(const siginfo_t& signal) {

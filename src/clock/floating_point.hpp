@@ -10,7 +10,7 @@ namespace parscope::clock {
 class KeepFloatState {
 public:
     [[gnu::always_inline]] KeepFloatState() {
-        if ((saved_ & ~other_flags) != own) [[unlikely]]
+        if ((saved_ & ~irrelevant) != own) [[unlikely]]
             set(own);
     }
     KeepFloatState(const KeepFloatState&) = delete;
@@ -20,11 +20,14 @@ public:
             set(saved_);
     }
 
+    // Where this holds, arithmetic that can only be inexact leaves no trace. It is quicker than keeping the state.
+    [[gnu::always_inline]] static bool hides_rounding() { return (get() & ~irrelevant) == own; }
+
 private:
 #if defined(__x86_64__)
     using State = uint32_t;  // MXCSR
     static constexpr State own = 0x1fa0;
-    static constexpr State other_flags = 0x1f;
+    static constexpr State irrelevant = 0x805f;  // other flags, and flushing to zero
 
     [[gnu::always_inline]] static State get() {
         State state = 0;
@@ -35,7 +38,7 @@ private:
 #else
     using State = uint64_t;  // FPCR above FPSR
     static constexpr State own = 0x10;
-    static constexpr State other_flags = 0xffffffef;
+    static constexpr State irrelevant = 0x01000000'ffffffef;
 
     [[gnu::always_inline]] static State get() {
         State control = 0;

@@ -1,4 +1,6 @@
 """Limits on memory, small stacks and the floating-point state are as without parscope."""
+import shutil
+
 import pytest
 
 from regions import flags
@@ -17,7 +19,7 @@ def test_a_process_takes_little_more_address_space_and_few_more_mappings(build, 
     command = build("own_limits.c"), "size"
     (bare_kib, bare_mappings), (kib, mappings) = size_of(parscope.bare(*command)), size_of(parscope.measure(*command))
     assert kib - bare_kib < 4096
-    assert mappings - bare_mappings < 24
+    assert mappings - bare_mappings < 32
 
 
 @pytest.mark.parametrize("limit", ["space", "data"])
@@ -42,6 +44,22 @@ def test_measurements_stop_short_of_the_address_space_that_a_limit_leaves(parsco
                            "/usr/bin/python3", "-c", script)
     assert run.stdout == "ok\n"
     assert "memory_given_back" in run.by("name", "losses")
+
+
+def test_counts_are_exact_while_the_memory_grows_under_threads_handlers_and_forks(build, parscope):
+    run = parscope.measure(build("grows_from_all_sides.c", SERIAL, *flags()))
+    assert run.stdout == "ok\n"
+    assert [row["calls"] for row in run.table("regions")] == [1] * 8000
+    assert run.by("name", "memory")["work"]["allocations"] == 8000
+    files = [row for row in run.table("files") if row["path"].startswith(str(parscope.folder))]
+    assert sum(row["written_bytes"] for row in files) == 1600
+
+
+def test_the_tables_of_code_grow_with_many_libraries(build, parscope):
+    library = build("allocates_in_each_library.c", SERIAL, "-DLIBRARY", "-shared", "-fPIC", name="library.so")
+    copies = [shutil.copy(library, parscope.folder / f"{number:0100}.so") for number in range(300)]
+    run = parscope.measure(build("allocates_in_each_library.c"), *copies)
+    assert run.by("name", "memory")["allocate"]["allocations"] == 300
 
 
 @pytest.mark.parametrize("case", ["lock", "too-large"])

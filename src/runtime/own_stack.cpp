@@ -4,6 +4,8 @@
 
 #include "runtime/apart.hpp"
 #include "runtime/mappings.hpp"
+#include "runtime/undisturbed.hpp"
+#include "runtime/valgrind.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] void parscope_call_on_stack(void* argument, void (*work)(void*), void* top);
 
@@ -80,37 +82,30 @@ void give_back(Stack* stack) {
     unmap_private(stack, sizeof *stack);
 }
 
-// Valgrind takes a switch to a stack nearby for a huge frame. It answers this sequence, which otherwise does nothing.
-[[gnu::noinline]] bool is_under_valgrind() {
-    static constexpr uintptr_t request[6] = {0x1001};
-    uintptr_t answer = 0;
-#if defined(__x86_64__)
-    asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
-                 : "+d"(answer)
-                 : "a"(request)
-                 : "cc", "memory");
-#else
-    asm volatile(
-        "mov x3, %0; mov x4, %1; ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61;"
-        "orr x10, x10, x10; mov %0, x3"
-        : "+r"(answer)
-        : "r"(request)
-        : "x3", "x4", "cc", "memory");
-#endif
-    return answer != 0;
+// The program's seccomp filter may forbid it.
+bool block_signals(Mask& before) {
+    static constexpr Mask all = ~Mask{0};
+    const KeepErrno keep;
+    return syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all) == 0;
 }
+
+// Valgrind takes a switch to a stack nearby for a huge frame.
+[[gnu::noinline]] bool may_switch() { return !is_under_valgrind(); }
 
 }  // namespace
 
 void run_on_own_stack(void (*work)(void*), void* argument) {
-    if (left_stack_at != 0) return work(argument);
-    const SignalsBlocked blocked;
-    Stack* const stack = is_under_valgrind() ? nullptr : take_stack();
-    if (stack == nullptr) return work(argument);
-    left_stack_at = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-    parscope_call_on_stack(argument, work, stack + 1);
-    left_stack_at = 0;
-    give_back(stack);
+    Mask before = 0;
+    if (left_stack_at != 0 || !block_signals(before)) return work(argument);
+    if (Stack* const stack = may_switch() ? take_stack() : nullptr) {
+        left_stack_at = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+        parscope_call_on_stack(argument, work, stack + 1);
+        left_stack_at = 0;
+        give_back(stack);
+    } else {
+        work(argument);
+    }
+    change_mask(SIG_SETMASK, before);
 }
 
 }  // namespace parscope::runtime

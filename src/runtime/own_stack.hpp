@@ -7,7 +7,8 @@
 namespace parscope::runtime {
 
 // The work may use 24 KiB, and must return. It takes two system calls, since signals are blocked meanwhile: a handler
-// must not run there, and the kernel would take a signal stack that has been left for one that is free.
+// must not run there, and the kernel would take a signal stack that has been left for one that is free. Where
+// they cannot be blocked, or there is no memory, the work is done in place.
 void run_on_own_stack(void (*work)(void*), void* argument);
 
 template <class Work>

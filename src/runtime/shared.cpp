@@ -15,6 +15,7 @@
 #include "runtime/mappings.hpp"
 #include "runtime/own_stack.hpp"
 #include "runtime/spin_lock.hpp"
+#include "runtime/system_calls.hpp"
 #include "runtime/undisturbed.hpp"
 #include "runtime/unwind/modules.hpp"
 
@@ -51,6 +52,7 @@ constinit std::atomic<bool> module_is_shared[most_modules];
 size_t whole_granules(size_t bytes) { return (bytes + granule - 1) / granule * granule; }
 
 size_t limit_of(decltype(RLIMIT_AS) resource) {
+    const KeepErrno keep;
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(resource, &limit);
     return limit.rlim_cur;
@@ -121,7 +123,7 @@ bool map_piece(Region& region, size_t needed) {
 
 // Makes room for `size` bytes at `offset`, or else at the start of a new piece.
 [[gnu::cold]] bool grow(Region& region, size_t offset, size_t size) {
-    if (region.end == 0) return false;
+    if (region.end == 0 || is_refused(SYS_rt_sigprocmask)) return false;
     const KeepErrno keep;
     bool has_grown = true;
     on_own_stack([&] {

@@ -1,6 +1,6 @@
 // Lives within limits on memory. The first argument says which:
 //   space, data   caps that at 512 MiB, by a direct system call, and allocates 500 MiB, as a forked child does too
-//   lock          locks all its memory as a user without privileges, with 512 KiB to spare, and then 32 KiB more
+//   lock          locks all its memory as a user without privileges, with 128 KiB to spare, and then 32 KiB more
 //   too-large     tries the same with 64 KiB too little
 //   size          prints its kibibytes of address space and its number of mappings
 #define _GNU_SOURCE
@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "space") == 0) allocate_within(RLIMIT_AS);
     if (strcmp(argv[1], "data") == 0) allocate_within(RLIMIT_DATA);
     // The second argument is the size without parscope.
-    if (strcmp(argv[1], "lock") == 0) lock_within(atol(argv[argc - 1]) + 512, 0);
+    if (strcmp(argv[1], "lock") == 0) lock_within(atol(argv[argc - 1]) + 128, 0);
     if (strcmp(argv[1], "too-large") == 0) lock_within(atol(argv[argc - 1]) - 64, ENOMEM);
     return puts("ok") < 0;
 }

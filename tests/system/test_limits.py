@@ -83,7 +83,7 @@ def test_no_call_takes_much_more_of_the_callers_stack(build, parscope, stack):
         return {name: int(size) for name, size in map(str.split, result.stdout.splitlines())}
 
     command = build("stack_taken.cpp", SERIAL, BOUND_AT_ONCE, *flags()), stack
-    # Without samples, which may fall on a signal stack that has room for them.
+    # Without samples, which fall on a signal stack that has room for them.
     bare, measured = taken(parscope.bare(*command)), taken(parscope.measure(*command, options=["--rate", "0"]))
     assert {name: measured[name] - bare[name] for name in bare if measured[name] - bare[name] > MOST_STACK_BYTES} == {}
 

@@ -85,10 +85,11 @@ bool prepare() {
     return true;
 }
 
-void note_allocation(void* block, size_t bytes, Frame caller) {
+void note_allocation(void* block, size_t bytes, const Frame& direct_caller) {
+    const Frame* caller = &direct_caller;
     if (pending_new.rounded != 0 && (bytes == pending_new.rounded || bytes == pending_new.asked)) {
         bytes = pending_new.asked;
-        caller = pending_new.caller;
+        caller = &pending_new.caller;
         pending_new.rounded = 0;
     }
     if (is_small(bytes) || stage != Stage::ready || runtime::own_work != 0 || runtime::in_arrays != 0) return;
@@ -100,7 +101,7 @@ void note_allocation(void* block, size_t bytes, Frame caller) {
     const runtime::KeepErrno keep;
     const runtime::InArrays inside;
     pending_new.noted++;
-    runtime::add_block(block, bytes, account_for(caller));
+    runtime::add_block(block, bytes, account_for(*caller));
 }
 
 void note_release(void* block) {

@@ -23,7 +23,7 @@ inline constexpr size_t large_bytes = size_t{64} << 10;
 bool prepare();
 
 // The allocator has answered a request, with null if it refused.
-void note_allocation(void* block, size_t bytes, Frame caller);
+void note_allocation(void* block, size_t bytes, const Frame& caller);
 
 // The allocator is about to have it back.
 void note_release(void* block);

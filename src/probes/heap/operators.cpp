@@ -69,7 +69,7 @@ bool find(Operator<Function>& wanted) {
     return wanted.next != nullptr;
 }
 
-void find_operators() {
+[[gnu::noinline]] void find_operators() {
     if (has_searched.load(std::memory_order_acquire)) return;
     const runtime::Undisturbed undisturbed;
     prepare();
@@ -83,7 +83,8 @@ void find_operators() {
 }
 
 // For a library that was bound to these before they could be withdrawn. Its own definition deals with a failure.
-void* new_from_malloc(const Operator<New>& called, size_t bytes, uintptr_t second, uintptr_t third, Frame caller) {
+[[gnu::noinline]] void* new_from_malloc(const Operator<New>& called, size_t bytes, uintptr_t second, uintptr_t third,
+                                        const Frame& caller) {
     void* block = called.form == Form::aligned ? aligned_alloc(second, bytes + (-bytes & (second - 1))) : malloc(bytes);
     if (block != nullptr) return block;
     Dl_info library{};

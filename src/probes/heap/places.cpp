@@ -163,7 +163,7 @@ Account& remembered(Shortcuts& shortcuts, uint64_t key, Find find) {
 
 }  // namespace
 
-Account& account_for(Frame caller) {
+Account& account_for(const Frame& caller) {
     if (!places.are_shared.load(std::memory_order_acquire)) return early_account(caller.return_address);
     runtime::Thread* const thread = runtime::current_thread;
     Shortcuts* const shortcuts = thread == nullptr ? nullptr : shortcuts_of(*thread);

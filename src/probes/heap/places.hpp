@@ -8,7 +8,7 @@
 namespace parscope::heap {
 
 // Both are called `InArrays`.
-runtime::Account& account_for(runtime::Frame caller);
+runtime::Account& account_for(const runtime::Frame& caller);
 
 // Measuring has begun: shows the places met until then, or in a forked child forgets the parent's.
 void share_places(bool is_forked);

@@ -41,7 +41,6 @@ inline constexpr int32_t any_tag = -2;
     X(events_dropped)           \
     X(trace_stall_ns)           \
     X(unknown_mpi)              \
-    X(no_mpi)                   \
     X(mpi_not_counted)          \
     X(system_calls_filtered)    \
     X(memory_given_back)        \
@@ -237,6 +236,7 @@ enum class PartKind : uint8_t {
     collective_posted,
     collective_done,
     access,  // one-sided
+    send_cancelled,
 };
 
 // Who must have entered a collective operation before a rank can leave it.

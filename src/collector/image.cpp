@@ -248,8 +248,11 @@ void Image::add_growth(Cells& cells) {
             counter.cell = cells.cell({static_cast<format::Counted>(record.what), thread_of(record.thread),
                                        site_of(record.site), record.key + shift});
         }
+        // A cancelled send is taken back, and the growth then wraps round.
+        constexpr size_t time_at = 1;
+        const bool may_shrink = record.what == channel::Counted::sizes || record.what == channel::Counted::messages;
         for (size_t i = 0; i < values.size(); i++)
-            if (values[i] > counter.seen[i])
+            if (values[i] > counter.seen[i] || (values[i] < counter.seen[i] && may_shrink && i != time_at))
                 cells.add(*counter.cell, i, values[i] - std::exchange(counter.seen[i], values[i]));
     }
 }

@@ -39,12 +39,13 @@ enum class PartKind : uint8_t {
     collective,
     collective_posted,
     collective_done,
-    access
+    access,
+    send_cancelled
 };
 
 inline bool starts_or_ends_mpi(Role role) { return role == Role::start_up || role == Role::shut_down; }
 inline bool is_time_in_calls(Counted what) { return what == Counted::calls || what == Counted::untimed_polls; }
-inline bool is_sending(PartKind kind) { return kind <= PartKind::send_done; }
+inline bool is_sending(PartKind kind) { return kind <= PartKind::send_done || kind == PartKind::send_cancelled; }
 inline bool is_collective(PartKind kind) { return kind >= PartKind::collective && kind <= PartKind::collective_done; }
 
 struct Omission {

@@ -187,6 +187,9 @@ void SegmentReader::finish(Tally& tally) const {
     Process& process = *tally.process;
     const auto convert = [&](Nanoseconds& time) { time = time == 0 ? never : segment_.time(time); };
     process.ledger = tally.ledger.finish(segment_, process.facts.execs);
+    // The range may hold a send's cancellation without its beginning.
+    for (Counter& counter : process.counters)
+        for (uint64_t* sum : {&counter.count, &counter.sent_bytes}) *sum = std::max<int64_t>(*sum, 0);
     convert(process.facts.started_ns);
     convert(process.facts.ended_ns);
     process.facts.user_ns -= tally.user_before;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "channel/hash.hpp"
+#include "runtime/flat_map.hpp"
 #include "runtime/undisturbed.hpp"
 #include "runtime/unwind/readable.hpp"
 
@@ -16,11 +17,12 @@ struct alignas(64) DetourPlace {
 extern "C" {
 [[gnu::visibility("hidden"), gnu::used]] constinit DetourPlace parscope_detours[most_detours] = {};
 [[gnu::visibility("hidden")]] extern char parscope_stubs[];
+[[gnu::visibility("hidden")]] extern char parscope_call_end[];
 }
 
 constexpr size_t stub_size = 16;
 
-static_assert(most_detours == 8192 && sizeof(DetourPlace) == 64 && sizeof(Arguments) == 208 &&
+static_assert(most_detours == 16384 && sizeof(DetourPlace) == 64 && sizeof(Arguments) == 208 &&
               offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
               offsetof(Arguments, vectors) == 80);
 
@@ -36,7 +38,7 @@ asm(R"(
 parscope_stubs:
     .cfi_startproc
     .set .Lplace, 0
-    .rept 8192
+    .rept 16384
     endbr64
     lea parscope_detours + .Lplace(%rip), %r11
     .byte 0xe9
@@ -113,6 +115,9 @@ parscope_call:
     ret
     .cfi_endproc
     .size parscope_call, . - parscope_call
+    .globl parscope_call_end
+    .hidden parscope_call_end
+parscope_call_end:
     .popsection
 )");
 #elif defined(__aarch64__)
@@ -125,7 +130,7 @@ asm(R"(
 parscope_stubs:
     .cfi_startproc
     .set .Lplace, 0
-    .rept 8192
+    .rept 16384
     hint 34  // bti c
     mov x17, .Lplace
     b .Lshared
@@ -205,6 +210,9 @@ parscope_call:
     ret
     .cfi_endproc
     .size parscope_call, . - parscope_call
+    .globl parscope_call_end
+    .hidden parscope_call_end
+parscope_call_end:
     .popsection
 )");
 #endif
@@ -214,6 +222,7 @@ namespace {
 // No lock, which a forked child might find taken. A place holds its detour's number and 1.
 constinit std::atomic<uint16_t> detours_by_hash[2 * most_detours];
 constinit std::atomic<uint32_t> detours_taken{0};
+constinit FlatMap<void*> wrapped_functions;
 
 uint16_t add_detour(const Detour& detour) {
     const uint32_t number = detours_taken < most_detours ? detours_taken++ : most_detours;
@@ -240,6 +249,24 @@ void* address_for(const Detour& detour) {
 
 bool is_detour_address(const void* address) {
     return reinterpret_cast<Word>(address) - reinterpret_cast<Word>(parscope_stubs) < most_detours * stub_size;
+}
+
+bool returns_to_detour(uintptr_t return_address) {
+    return return_address > reinterpret_cast<Word>(parscope_call) &&
+           return_address < reinterpret_cast<Word>(parscope_call_end);
+}
+
+bool note_wrapper(void* wrapper, void* target) {
+    void** noted = wrapped_functions.insert(reinterpret_cast<Word>(wrapper));
+    if (noted != nullptr) *noted = target;
+    return noted != nullptr;
+}
+
+void* unwrapped(void* address) {
+    if (is_detour_address(address))
+        return parscope_detours[(static_cast<char*>(address) - parscope_stubs) / stub_size].detour.target;
+    void** noted = wrapped_functions.find(reinterpret_cast<Word>(address));
+    return noted != nullptr ? *noted : address;
 }
 
 uint32_t number_of(const Detour& detour) { return reinterpret_cast<const DetourPlace*>(&detour) - parscope_detours; }

@@ -21,6 +21,14 @@ struct Arguments {
     Word operator[](size_t place) const { return place < in_registers ? integers[place] : stack[place - in_registers]; }
     Word result() const { return integers[0]; }
 
+    uintptr_t return_address() const {
+#if defined(__x86_64__)
+        return stack[-1];
+#else
+        return reinterpret_cast<const Word*>(this)[-1];
+#endif
+    }
+
     Word integers[8];
     Word special;  // how many vectors there are, or where a large result goes
     const Word* stack;
@@ -39,12 +47,20 @@ struct Detour {
     bool operator==(const Detour&) const = default;
 };
 
-inline constexpr size_t most_detours = 8192;
+inline constexpr size_t most_detours = 16384;
 
 // The same for equal detours. Null when there is no room for another. Not for a signal handler.
 void* address_for(const Detour& detour);
 
 bool is_detour_address(const void* address);
+
+// Whether a function that returns here was called by `pass_on`.
+bool returns_to_detour(uintptr_t return_address);
+
+// A wrapper is a detour's address, or a function that has been noted as standing for `target`. These two need the
+// loader's list locked. The second leaves any other address as it is.
+bool note_wrapper(void* wrapper, void* target);
+void* unwrapped(void* address);
 
 // Below `most_detours`.
 uint32_t number_of(const Detour& detour);

@@ -1,5 +1,7 @@
 #include "runtime/imports.hpp"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 
 #include "runtime/memory.hpp"
@@ -13,7 +15,20 @@ extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::Imp
 namespace parscope::runtime {
 namespace {
 
-constexpr size_t most_watchers = 4;
+constexpr size_t most_watchers = 8;
+
+// The least range of addresses that holds some objects.
+struct Hull {
+    uintptr_t low = UINTPTR_MAX;
+    uintptr_t high = 0;
+
+    bool is_empty() const { return high == 0; }
+    bool holds(const void* address) const { return reinterpret_cast<uintptr_t>(address) - low < high - low; }
+    void add(std::span<const char> range) {
+        low = std::min(low, reinterpret_cast<uintptr_t>(range.data()));
+        high = std::max(high, reinterpret_cast<uintptr_t>(range.data() + range.size()));
+    }
+};
 
 // The lock of the loader's list guards this.
 struct Seen {
@@ -21,7 +36,8 @@ struct Seen {
     size_t objects = 0;
     uint64_t loads = 0;
     uint64_t unloads = 0;
-    bool has_library[most_watchers] = {};
+    uint32_t libraries = 0;
+    Hull libraries_of[most_watchers];
     uint32_t missed[most_watchers] = {};
 };
 constinit Seen seen;
@@ -30,18 +46,10 @@ std::span<const ImportWatcher> watchers() { return {__start_parscope_watchers, _
 
 size_t place_of(const ImportWatcher& watcher) { return &watcher - watchers().data(); }
 
-// `visit` returns whether to stop.
-template <class Visit>
-void visit_loaded(Visit visit) {
-    dl_iterate_phdr([](dl_phdr_info* loaded, size_t, void* data) { return int{(*static_cast<Visit*>(data))(*loaded)}; },
-                    &visit);
-}
-
-// The lock may be taken again by the thread that holds it.
 template <class Work>
 void with_list_locked(Work work) {
     const Undisturbed undisturbed;
-    visit_loaded([&](const dl_phdr_info& first) {
+    find_loaded([&](const dl_phdr_info& first) {
         work(first);
         return true;
     });
@@ -53,11 +61,11 @@ void call_unbound(Detour& detour, Arguments& arguments);
 class Loaded {
 public:
     Loaded() {
-        visit_loaded([&](const dl_phdr_info&) { return ++room_ == 0; });
+        find_loaded([&](const dl_phdr_info&) { return ++room_ == 0; });
         auto* first = static_cast<LinkedObject*>(allocate(room_ * sizeof(LinkedObject)));
         if (first == nullptr) return;
         size_t count = 0;
-        visit_loaded([&](const dl_phdr_info& loaded) {
+        find_loaded([&](const dl_phdr_info& loaded) {
             new (first + count) LinkedObject(loaded);
             return ++count == room_;
         });
@@ -76,15 +84,16 @@ public:
 
     // What has been done already is left as it is.
     void redirect(LinkedObject& user) const {
-        bool is_library[most_watchers] = {};
-        for (const ImportWatcher& watcher : watchers()) is_library[place_of(watcher)] = watcher.is_library(user);
-        // Such a library's own pointers are many, and lead to its kernels.
-        const bool with_data = std::ranges::count(is_library, true) == 0;
-        user.for_each_import(with_data, [&](std::string_view name, void** word, bool is_for_calls_only) {
-            for (const ImportWatcher& watcher : watchers())
-                if (seen.has_library[place_of(watcher)] && watcher.is_wanted(name))
-                    redirect({watcher, user, is_library[place_of(watcher)], name, word}, is_for_calls_only);
-        });
+        for (const ImportWatcher& watcher : watchers()) {
+            const Hull& libraries = seen.libraries_of[place_of(watcher)];
+            if (libraries.is_empty()) continue;
+            // Such a library's own pointers are many, and lead to its kernels.
+            const bool is_library = watcher.detour_for != nullptr && watcher.is_library(user);
+            user.for_each_import(!is_library, [&](const char* name, void** word, bool is_for_calls_only) {
+                if ((is_library || libraries.holds(*word)) && watcher.is_wanted(name))
+                    redirect({watcher, user, is_library, name, word}, is_for_calls_only);
+            });
+        }
         user.protect_again();
     }
 
@@ -99,29 +108,30 @@ private:
         SymbolName name;
         void** word;
 
-        std::optional<Detour> detour_to(const LinkedObject& definer, void* target) const {
-            std::optional<Detour> detour = watcher.detour_for({name.text, definer, is_library});
-            if (detour) detour->target = target;
-            return detour;
+        void* wrapper_of(const LinkedObject& definer, const Definition& function) const {
+            if (!is_library || function.bound == function.address) return function.bound;
+            std::optional<Detour> detour = watcher.detour_for({name.text, definer, true});
+            if (!detour) return function.address;
+            detour->target = function.address;
+            return address_for(*detour);
         }
     };
 
     void redirect(const Wanted& wanted, bool is_for_calls_only) const {
         void* const present = *wanted.word;
-        const LinkedObject* holder = is_detour_address(present) ? nullptr : holder_of(present);
+        void* const target = unwrapped(present);
+        const LinkedObject* holder = holder_of(target);
         if (holder == nullptr) return;
-        const Definition there = holder->find(wanted.name);
-        std::optional<Detour> detour;
-        if (there.address == present || (is_for_calls_only && holder != &wanted.user && there && !there.is_plain)) {
-            detour = wanted.detour_to(*holder, present);
-        } else if (is_for_calls_only && holder == &wanted.user) {
+        void* wrapper = present;
+        if (const Definition bound = holder->find(wanted.name, target)) {
+            wrapper = wanted.wrapper_of(*holder, bound);
+        } else if (wanted.is_library && is_for_calls_only && holder == &wanted.user && present == target) {
+            // Left to itself, the loader would bind it to the wrapper for programs.
             const LinkedObject* definer = certain_definer(wanted);
-            detour = definer != nullptr ? wanted.detour_to(*definer, definer->function(wanted.name))
-                                        : detour_through_loader(wanted, present);
+            wrapper = definer != nullptr ? wanted.wrapper_of(*definer, definer->find(wanted.name))
+                                         : address_for({.handle = call_unbound, .target = present, .aid = wanted.word});
         }
-        if (!detour) return;
-        void* const address = address_for(*detour);
-        if (address == nullptr || !wanted.user.replace(wanted.word, present, address))
+        if (wrapper != present && (wrapper == nullptr || !wanted.user.replace(wanted.word, present, wrapper)))
             seen.missed[place_of(wanted.watcher)]++;
     }
 
@@ -139,21 +149,6 @@ private:
         return is_in_sight && (is_just_opened || std::none_of(first + 1, objects.end(), defines)) ? &*first : nullptr;
     }
 
-    // The loader chooses in the first call, which can be measured if every choice would be measured alike.
-    std::optional<Detour> detour_through_loader(const Wanted& wanted, void* binder) const {
-        std::optional<Detour> agreed;
-        for (const LinkedObject& object : objects) {
-            if (!object.find(wanted.name)) continue;
-            std::optional<Detour> detour = wanted.detour_to(object, binder);
-            if (detour && agreed && detour->aid != agreed->aid) detour->aid = agreed->aid = nullptr;
-            if (!detour || (agreed && *agreed != *detour)) return std::nullopt;
-            agreed = detour;
-        }
-        void* const measured = agreed ? address_for(*agreed) : nullptr;
-        if (measured == nullptr) return std::nullopt;
-        return Detour{.handle = call_unbound, .target = measured, .aid = wanted.word};
-    }
-
     size_t room_ = 0;
 };
 
@@ -161,17 +156,45 @@ private:
 void call_unbound(Detour& detour, Arguments& arguments) {
     constexpr size_t most_stack_words = 32;
     pass_on(detour, arguments, most_stack_words);
-    if (is_detour_address(*static_cast<void**>(detour.aid))) return;
+    if (*static_cast<void**>(detour.aid) == address_for(detour)) return;  // as under LD_BIND_NOT
     with_list_locked([&](const dl_phdr_info&) {
         const Loaded loaded;
         if (LinkedObject* user = loaded.holder_of(detour.aid)) loaded.redirect(*user);
     });
 }
 
+void wrap_functions(const ImportWatcher& watcher, LinkedObject& library) {
+    const uint32_t load = ++seen.libraries;
+    library.for_each_symbol([&](const char* name, Elf64_Sym& symbol) {
+        const int type = ELF64_ST_TYPE(symbol.st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) return;
+        const Import import{name, library, false, load};
+        void* target = watcher.is_wanted(import.name) ? library.definition_of(symbol).bound : nullptr;
+        if (type == STT_GNU_IFUNC && target != nullptr)
+            target = reinterpret_cast<void* (*)(uint64_t)>(target)(getauxval(AT_HWCAP));
+        if (!library.holds(target)) return;  // it is not wanted, or has its wrapper
+        void* wrapper = nullptr;
+        if (watcher.wrapper_for != nullptr) {
+            wrapper = watcher.wrapper_for(import, target);
+            if (wrapper == target) return;
+        } else {
+            std::optional<Detour> detour = watcher.detour_for(import);
+            if (!detour) return;
+            detour->target = target;
+            wrapper = address_for(*detour);
+        }
+        if (wrapper == nullptr || !(is_detour_address(wrapper) || note_wrapper(wrapper, target)) ||
+            !library.redefine(symbol, wrapper))
+            seen.missed[place_of(watcher)]++;
+    });
+    library.protect_again();
+    seen.libraries_of[place_of(watcher)].add(library.range());
+}
+
 bool is_in_first_objects(const void* address) {
     size_t place = 0;
     bool is_found = false;
-    visit_loaded([&](const dl_phdr_info& loaded) {
+    find_loaded([&](const dl_phdr_info& loaded) {
         is_found = LinkedObject(loaded).holds(address);
         return is_found || ++place == seen.first_objects;
     });
@@ -184,27 +207,41 @@ void look_at_new_objects(const void* initialised) {
     with_list_locked([&](const dl_phdr_info& list) {
         if (list.dlpi_adds == seen.loads || (seen.loads != 0 && is_in_first_objects(initialised))) return;
         const bool has_only_grown = list.dlpi_subs == seen.unloads;
-        const size_t first_new = has_only_grown ? seen.objects : seen.first_objects;
         size_t count = 0;
-        visit_loaded([&](const dl_phdr_info& loaded) {
-            if (count++ < first_new) return false;
-            const LinkedObject object(loaded);
+        find_loaded([&](const dl_phdr_info&) { return ++count == 0; });
+        // New objects come last. Some of those that were added may be gone again.
+        const size_t first_new = count - std::min<size_t>(list.dlpi_adds - seen.loads, count - seen.first_objects);
+        size_t place = 0;
+        find_loaded([&](const dl_phdr_info& loaded) {
+            if (place++ < first_new) return false;
+            LinkedObject object(loaded);
             for (const ImportWatcher& watcher : watchers())
-                if (bool& has = seen.has_library[place_of(watcher)]; !has) has = watcher.is_library(object);
+                if (watcher.is_library(object)) wrap_functions(watcher, object);
             return false;
         });
         if (seen.loads == 0) seen.first_objects = initialised != nullptr ? count : 1;
+        const bool is_exact = has_only_grown && first_new != 0 && first_new == seen.objects;
         seen.objects = count;
         seen.loads = list.dlpi_adds;
         seen.unloads = list.dlpi_subs;
-        if (std::ranges::count(seen.has_library, true) == 0) return;
+        if (std::ranges::all_of(seen.libraries_of, &Hull::is_empty)) return;
         Loaded loaded;
-        if (has_only_grown && first_new != 0) loaded.first_just_opened = first_new;
-        for (size_t place = first_new; place < loaded.objects.size(); place++) loaded.redirect(loaded.objects[place]);
+        if (is_exact) loaded.first_just_opened = first_new;
+        for (place = first_new; place < loaded.objects.size(); place++) loaded.redirect(loaded.objects[place]);
     });
 }
 
-// For a program that was built with -pg, and so has the function below itself.
+// A program that was built with -pg has the function at the end of this file itself, and libraries call that one.
+void start_profiling(Detour& detour, Arguments& arguments) {
+    look_at_new_objects(reinterpret_cast<void*>(arguments.return_address()));
+    pass_on(detour, arguments, 0);
+}
+
+PARSCOPE_IMPORT_WATCHER(
+        .is_library = [](const LinkedObject& object) { return object.find("__gmon_start__") && object.is_program(); },
+        .is_wanted = [](std::string_view name) { return name == "__gmon_start__"; },
+        .detour_for = [](const Import&) { return std::optional(Detour{.handle = start_profiling}); });
+
 [[gnu::constructor]] void look_at_first_objects() {
     if (seen.loads == 0) look_at_new_objects(nullptr);
 }

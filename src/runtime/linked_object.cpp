@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "runtime/detour.hpp"
+
 namespace parscope::runtime {
 namespace {
 
@@ -21,10 +23,6 @@ uint32_t old_hash_of(std::string_view name) {
 
 }  // namespace
 
-SymbolName::SymbolName(std::string_view name) : text(name) {
-    for (const unsigned char letter : name) hash = hash * 33 + letter;
-}
-
 LinkedObject::LinkedObject(const dl_phdr_info& loaded)
     : bias_(loaded.dlpi_addr), segments_(loaded.dlpi_phdr, loaded.dlpi_phnum) {
     for (const Elf64_Phdr& segment : segments_) {
@@ -37,7 +35,7 @@ LinkedObject::LinkedObject(const dl_phdr_info& loaded)
             dynamic_ = reinterpret_cast<const Elf64_Dyn*>(start);
         } else if (segment.p_type == PT_GNU_RELRO) {
             const uintptr_t page = getauxval(AT_PAGESZ);
-            guarded_ = {reinterpret_cast<char*>(start & -page), reinterpret_cast<char*>(end & -page)};
+            relocated_ = {{reinterpret_cast<char*>(start & -page), reinterpret_cast<char*>(end & -page)}, PROT_READ};
         }
     }
     if (dynamic_ != nullptr) read_dynamic_section();
@@ -55,16 +53,16 @@ void LinkedObject::read_dynamic_section() {
         if (entry->d_tag == DT_RELACOUNT) without_symbols = entry->d_un.d_val;
     }
     // The loader has moved these addresses, unless the section is read-only.
-    const auto at = [&](uintptr_t address) -> const void* {
-        const auto* as_it_is = reinterpret_cast<const void*>(address);
-        return address == 0 || holds(as_it_is) ? as_it_is : reinterpret_cast<const void*>(address + bias_);
+    const auto at = [&](uintptr_t address) {
+        auto* as_it_is = reinterpret_cast<void*>(address);
+        return address == 0 || holds(as_it_is) ? as_it_is : reinterpret_cast<void*>(address + bias_);
     };
     const auto relocations = [&](int table, int size) {
         return std::span(static_cast<const Elf64_Rela*>(at(values[table])),
                          values[table] == 0 ? 0 : values[size] / sizeof(Elf64_Rela));
     };
     if (values[DT_SYMTAB] == 0 || values[DT_STRTAB] == 0) return;
-    symbols_ = static_cast<const Elf64_Sym*>(at(values[DT_SYMTAB]));
+    symbols_ = static_cast<Elf64_Sym*>(at(values[DT_SYMTAB]));
     strings_ = static_cast<const char*>(at(values[DT_STRTAB]));
     soname_ = strings_ + values[DT_SONAME];
     gnu_hash_ = static_cast<const uint32_t*>(at(gnu_hash));
@@ -75,33 +73,56 @@ void LinkedObject::read_dynamic_section() {
     other_relocations_ = other_relocations_.subspan(std::min(without_symbols, other_relocations_.size()));
 }
 
-void LinkedObject::consider(uint32_t symbol, std::string_view name, Definition& found) const {
-    constexpr uint16_t old_version = 0x8000;
-    const Elf64_Sym& described = symbols_[symbol];
-    if (described.st_shndx == SHN_UNDEF || ELF64_ST_BIND(described.st_info) == STB_LOCAL ||
-        name != strings_ + described.st_name)
-        return;
-    const bool is_old = versions_ != nullptr && (versions_[symbol] & old_version) != 0;
-    found.is_plain = !found && !is_old && ELF64_ST_TYPE(described.st_info) == STT_FUNC;
-    if (!found || !is_old) found.address = reinterpret_cast<void*>(bias_ + described.st_value);
+// The table's size is stated nowhere, but the last chain of hashes ends with it.
+std::span<Elf64_Sym> LinkedObject::symbols() const {
+    if (gnu_hash_ == nullptr || gnu_hash_[0] == 0) return {symbols_, old_hash_ != nullptr ? old_hash_[1] : 0};
+    const std::span buckets(gnu_hash_ + 4 + 2 * gnu_hash_[2], gnu_hash_[0]);
+    const uint32_t first_hashed = gnu_hash_[1];
+    uint32_t last = std::ranges::max(buckets);
+    if (last < first_hashed) return {symbols_, first_hashed};
+    while ((buckets.data()[buckets.size() + last - first_hashed] & 1) == 0) last++;
+    return {symbols_, last + 1};
 }
 
-Definition LinkedObject::find(const SymbolName& name) const {
+Definition LinkedObject::definition_of(const Elf64_Sym& symbol) const {
+    if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL) return {};
+    void* const bound = reinterpret_cast<void*>(bias_ + symbol.st_value);
+    return {holds(bound) ? bound : unwrapped(bound), bound, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC};
+}
+
+// The Bloom filter of the GNU hash table.
+bool LinkedObject::may_define(uint32_t hash) const {
+    if (gnu_hash_ == nullptr || gnu_hash_[2] == 0) return true;
+    const uint64_t word = reinterpret_cast<const uint64_t*>(gnu_hash_ + 4)[hash / 64 & (gnu_hash_[2] - 1)];
+    return (word >> hash % 64 & word >> (hash >> gnu_hash_[3]) % 64 & 1) != 0;
+}
+
+Definition LinkedObject::find(const SymbolName& name, const void* address) const {
     Definition found;
+    const auto consider = [&](uint32_t symbol) {
+        constexpr uint16_t old_version = 0x8000;
+        if (name.text != strings_ + symbols_[symbol].st_name) return;
+        Definition version = definition_of(symbols_[symbol]);
+        const bool is_old = versions_ != nullptr && (versions_[symbol] & old_version) != 0;
+        if (!version || (address != nullptr && version.address != address)) return;
+        const bool is_only_one = !found && !is_old;
+        if (!found || !is_old) found = version;
+        found.is_plain = is_only_one && version.is_plain;
+    };
     if (gnu_hash_ != nullptr && gnu_hash_[0] != 0) {
         const uint32_t bucket_count = gnu_hash_[0];
         const uint32_t first_hashed = gnu_hash_[1];
         const uint32_t* buckets = gnu_hash_ + 4 + 2 * gnu_hash_[2];
         for (uint32_t symbol = buckets[name.hash % bucket_count]; symbol != 0; symbol++) {
             const uint32_t hash = buckets[bucket_count + symbol - first_hashed];
-            if ((hash ^ name.hash) <= 1) consider(symbol, name.text, found);
+            if ((hash ^ name.hash) <= 1) consider(symbol);
             if ((hash & 1) != 0) break;
         }
     } else if (old_hash_ != nullptr && old_hash_[0] != 0) {
         const uint32_t* buckets = old_hash_ + 2;
         const uint32_t* chains = buckets + old_hash_[0];
         for (uint32_t symbol = buckets[old_hash_of(name.text) % old_hash_[0]]; symbol != 0; symbol = chains[symbol])
-            consider(symbol, name.text, found);
+            consider(symbol);
     }
     return found;
 }
@@ -117,23 +138,57 @@ bool LinkedObject::needs(const LinkedObject& other) const {
     return false;
 }
 
-bool LinkedObject::replace(void** word, void* expected, void* wanted) {
-    const auto address = reinterpret_cast<uintptr_t>(word);
-    const bool is_data = std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
-        return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
-               address - bias_ - segment.p_vaddr < segment.p_memsz;
+bool LinkedObject::is_program() const {
+    const Elf64_Phdr* first = nullptr;
+    find_loaded([&](const dl_phdr_info& loaded) { return (first = loaded.dlpi_phdr) != nullptr; });
+    return first == segments_.data();
+}
+
+const Elf64_Phdr* LinkedObject::segment_of(const void* address) const {
+    const auto found = std::ranges::find_if(segments_, [&](const Elf64_Phdr& segment) {
+        return segment.p_type == PT_LOAD &&
+               reinterpret_cast<uintptr_t>(address) - bias_ - segment.p_vaddr < segment.p_memsz;
     });
-    if (!is_data || address % sizeof(void*) != 0) return false;
-    if (!is_unguarded_ && address - reinterpret_cast<uintptr_t>(guarded_.data()) < guarded_.size()) {
-        if (mprotect(guarded_.data(), guarded_.size(), PROT_READ | PROT_WRITE) != 0) return false;
-        is_unguarded_ = true;
+    return found == segments_.end() ? nullptr : &*found;
+}
+
+bool LinkedObject::Guarded::open_for(const void* address) {
+    if (is_open || static_cast<size_t>(static_cast<const char*>(address) - pages.data()) >= pages.size()) return true;
+    return is_open = mprotect(pages.data(), pages.size(), protection | PROT_WRITE) == 0;
+}
+
+void LinkedObject::Guarded::close() {
+    if (is_open) mprotect(pages.data(), pages.size(), protection);
+    is_open = false;
+}
+
+bool LinkedObject::replace(void** word, void* expected, void* wanted) {
+    const Elf64_Phdr* segment = segment_of(word);
+    return segment != nullptr && (segment->p_flags & PF_W) != 0 &&
+           reinterpret_cast<uintptr_t>(word) % sizeof(void*) == 0 && relocated_.open_for(word) &&
+           std::atomic_ref(*word).compare_exchange_strong(expected, wanted);
+}
+
+bool LinkedObject::redefine(Elf64_Sym& symbol, void* function) {
+    const Elf64_Phdr* segment = segment_of(&symbol);
+    if (segment == nullptr) return false;
+    if ((segment->p_flags & PF_W) == 0 && symbol_pages_.pages.empty()) {
+        const uintptr_t page = getauxval(AT_PAGESZ);
+        const auto end = reinterpret_cast<uintptr_t>(symbols_ + symbols().size());
+        // Older linkers put the symbols among the code, which another thread may be running.
+        symbol_pages_ = {{reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(symbols_) & -page),
+                          reinterpret_cast<char*>((end + page - 1) & -page)},
+                         PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0)};
     }
-    return std::atomic_ref(*word).compare_exchange_strong(expected, wanted);
+    if (!symbol_pages_.open_for(&symbol) || !relocated_.open_for(&symbol)) return false;
+    symbol.st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol.st_info), STT_FUNC);
+    std::atomic_ref(symbol.st_value).store(reinterpret_cast<uintptr_t>(function) - bias_);
+    return true;
 }
 
 void LinkedObject::protect_again() {
-    if (is_unguarded_) mprotect(guarded_.data(), guarded_.size(), PROT_READ);
-    is_unguarded_ = false;
+    relocated_.close();
+    symbol_pages_.close();
 }
 
 }  // namespace parscope::runtime

@@ -38,6 +38,14 @@ public:
         sizes.received_bytes += received;
     }
 
+    // For one that was cancelled. It keeps its time.
+    void take_back_transfer(uint64_t sent) {
+        Counter* sizes = by_size_[sent == 0 ? 0 : width_of(2 * sent - 1)];
+        if (sizes == nullptr) return;
+        sizes->count--;
+        sizes->sent_bytes -= sent;
+    }
+
 private:
     using Counter = channel::CounterRecord;
     static constexpr size_t buckets = 65;

@@ -21,11 +21,10 @@ static void compare(const char* field, uintptr_t described, uintptr_t real) {
 #define SAME(field, value) compare(#field, abi.field, (uintptr_t)(value))
 
 int main(int argc, char** argv) {
-    Dl_info holder;
-    CHECK(dladdr(dlsym(RTLD_NEXT, "PMPI_Get_library_version"), &holder) != 0);
+    const auto find = [](const void* /*library*/, const char* name) { return dlsym(RTLD_DEFAULT, name); };
     Abi abi{};
     for (const auto recognise : parscope::mpi::abi_modules)
-        if (recognise(dlopen(holder.dli_fname, RTLD_LAZY), abi)) break;
+        if (recognise({nullptr, find}, abi)) break;
     CHECK(abi.name != nullptr);
     MPI_Init(&argc, &argv);
 

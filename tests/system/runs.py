@@ -73,6 +73,13 @@ class Parscope:
         assert not check or run.returncode == 0, f"exited with {run.returncode}\n{run.stdout}{run.stderr}"
         return run
 
+    def as_bare(self, *command, **options):
+        """Runs a command bare and measured, and checks that its output and exit status are the same."""
+        bare = self.bare(*command, check=False, **options)
+        run = self.measure(*command, check=False, **options)
+        assert (run.stdout, run.returncode) == (bare.stdout, bare.returncode), run.stderr
+        return run
+
     def start(self, *command, options=(), **popen):
         """Starts to measure a command, and returns at once."""
         path = self.folder / f"run{len(self.processes)}.parscope"

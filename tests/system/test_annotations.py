@@ -140,12 +140,16 @@ def test_mpe_in_a_library_that_was_loaded_locally_still_gets_its_calls(parscope,
     assert run.stdout == "1 2 " and calls_by_path(run) == {"MPE event 1": 1}
 
 
-@pytest.mark.parametrize("header", ["nvToolsExt.h", "nvtx3/nvToolsExt.h"])
-def test_nvtx_ranges_are_regions(parscope, build, header):
+def nvtx_root():
     found = list(CONDA.glob("nvtx/targets/*/include/nvToolsExt.h"))
     if not found:
         pytest.skip("NVTX is not installed; scripts/test installs it where there is micromamba")
-    root = found[0].parents[1]
+    return found[0].parents[1]
+
+
+@pytest.mark.parametrize("header", ["nvToolsExt.h", "nvtx3/nvToolsExt.h"])
+def test_nvtx_ranges_are_regions(parscope, build, header):
+    root = nvtx_root()
     library = () if "nvtx3" in header else (f"-L{root}/lib", "-lnvToolsExt", f"-Wl,-rpath,{root}/lib")
     run = parscope.measure(build("nvtx_ranges.c", SERIAL, f"-DHEADER=<{header}>", f"-I{root}/include", *library))
     rows = run.by("path", "regions")
@@ -157,10 +161,15 @@ def test_nvtx_ranges_are_regions(parscope, build, header):
     assert [row["text"] for row in run.table("marks")] == ["halfway"]
 
 
-def test_nvtx_is_left_to_another_tool_that_the_user_names(parscope):
-    script = "import ctypes; c = ctypes.CDLL(None); c.nvtxRangePushA(b'a'); c.nvtxRangePop(); c.nvtxRangePop()"
+def test_an_nvtx_pop_without_a_push_is_reported_and_answers_as_without_a_tool(parscope):
+    script = f"""import ctypes; c = ctypes.CDLL('{nvtx_root()}/lib/libnvToolsExt.so')
+print(c.nvtxRangePushA(b'a'), c.nvtxRangePop(), c.nvtxRangePop())"""
     run = parscope.measure("/usr/bin/python3", "-c", script)
+    assert run.stdout == parscope.bare("/usr/bin/python3", "-c", script).stdout
     assert calls_by_path(run) == {"a": 1} and "nvtxRangePop" in run.stderr
+
+
+def test_nvtx_is_left_to_another_tool_that_the_user_names(parscope):
     other = parscope.measure(shutil.which("printenv"), "NVTX_INJECTION64_PATH", env={"NVTX_INJECTION64_PATH": "x.so"})
     assert other.stdout == "x.so\n"
 

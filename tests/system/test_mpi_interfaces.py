@@ -85,13 +85,14 @@ def test_the_description_of_the_abi_is_true(any_mpi, build, parscope):
     assert any_mpi.name.startswith(name.replace(" ", "").lower())
 
 
-def test_the_preloaded_library_exports_both_names_of_each_function_and_none_of_its_own(table):
+def test_the_preloaded_library_exports_no_name_of_another_library_and_none_of_its_own():
     exported = exported_functions(PRELOADED)
     new_and_delete = {"nw", "na", "dl", "da"}
-    assert {name for name in exported if "MPI" in name} == {*table, *("P" + name for name in table)}
+    assert [name for name in exported if re.match("P?MPI|MPE|mpe|nvtx", name)] == []
     assert [name for name in exported if name.startswith("_Z") and name[2:4] not in new_and_delete] == []
 
 
 def test_the_preloaded_library_needs_only_libc():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "--dynamic", PRELOADED))
-    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+    parts_of_older_glibc = ["libdl.so.2", "libpthread.so.0"]
+    assert sorted(name for name in needed if not name.startswith("ld-linux")) == ["libc.so.6", *parts_of_older_glibc]

@@ -15,12 +15,6 @@ def test_under_an_unknown_mpi_the_program_runs_and_the_summary_says_so(build, pa
     assert any("MPI" in row["what"] + row["why"] for row in run.table("losses"))
 
 
-def test_a_serial_program_that_looks_for_mpi_finds_none_running(build, parscope):
-    run = parscope.measure(build("looks_for_mpi.c"))
-    assert run.stdout == "ok\n"
-    assert run.table("mpi") == []
-
-
 def test_a_preloaded_tool_still_works_and_its_calls_are_not_the_programs(any_mpi, build, parscope):
     tool = build("other_tool.c", any_mpi, "-shared", "-fPIC", name="libtool.so")
     run = parscope.measure(*any_mpi.launch(2, build("ring.c", any_mpi)), env={"LD_PRELOAD": str(tool)})

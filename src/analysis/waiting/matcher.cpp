@@ -57,6 +57,10 @@ void Matcher::read(const MergedLog::Entry& entry) {
     for (const format::Part& part :
          std::span(batch_->parts).subspan(std::exchange(next_part_, next_part_ + entry.parts), entry.parts)) {
         if (part.kind == PartKind::send_done && was_done_before(track, part)) continue;
+        if (part.kind == PartKind::send_cancelled) {
+            cancel_message(track, part);
+            continue;
+        }
         Link& link = links_.push();
         link.part = part;
         link.joined = 0;
@@ -112,6 +116,20 @@ bool Matcher::was_done_before(TrackId track, const format::Part& part) {
         return false;
     const auto place = std::ranges::lower_bound(channel->open, std::pair(part.number, 0U));
     return place == channel->open.end() || place->first != part.number || messages_[place->second].is_send_done;
+}
+
+// The sends that were posted after it move up, and the last of them gives its number to the next.
+void Matcher::cancel_message(TrackId track, const format::Part& part) {
+    Channel* const channel = part.number == 0 ? nullptr : channel_for(track, part);
+    if (channel == nullptr) return;
+    const auto end = channel->open.end();
+    for (auto place = std::ranges::lower_bound(channel->open, std::pair(part.number, 0U)); place != end; ++place) {
+        const bool has_next = place + 1 != end && place[1].first == place->first + 1;
+        const Message next = has_next ? messages_[place[1].second] : Message();
+        Message& message = messages_[place->second];
+        std::tie(message.sender, message.sent, message.is_send_done) =
+            std::tie(next.sender, next.sent, next.is_send_done);
+    }
 }
 
 // A receive's own link is set here, since it may end up with another message.

@@ -117,6 +117,7 @@ private:
     bool is_ready(const Call& call);
     Channel* channel_for(TrackId track, const format::Part& part);
     bool was_done_before(TrackId track, const format::Part& part);
+    void cancel_message(TrackId track, const format::Part& part);
     uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
     uint32_t join_gathering(TrackId track, const format::Part& part);
     void keep_posting_order(Channel& channel, uint64_t link);

@@ -79,6 +79,7 @@ void Partners::add_process(const model::Process& process) {
         } else if (part.peer >= 0) {
             const auto [channel, is_new] = channels_.try_emplace(sequence);
             if (is_new) use().ranks.insert(part.peer);
+            if (part.kind == PartKind::send_cancelled) cancelled_.emplace(sequence, part.posted);
             if (part.kind == PartKind::receive) channel->second.received.add(part.number);
             if (part.kind == PartKind::send || part.kind == PartKind::send_posted)
                 channel->second.sent.add(part.number);
@@ -101,6 +102,7 @@ bool Partners::is_whole(const model::Process& process, const format::Part& part)
         const auto found = gatherings_.find(sequence_of(process, part));
         return found != gatherings_.end() && found->second.ranks == part.tag && found->second.entered.has(part.number);
     }
+    if (is_sending(part.kind) && cancelled_.contains({sequence_of(process, part), part.posted})) return false;
     const auto found = channels_.find(sequence_of(process, part));
     return found != channels_.end() && found->second.sent.has(part.number) && found->second.received.has(part.number);
 }

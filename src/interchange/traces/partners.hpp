@@ -51,6 +51,7 @@ private:
 
     std::unordered_map<uint64_t, Channel> channels_;
     std::unordered_map<uint64_t, Gathering> gatherings_;
+    std::set<std::pair<uint64_t, model::Nanoseconds>> cancelled_;  // sends, by sequence and time of posting
 };
 
 }  // namespace parscope::interchange

@@ -44,7 +44,7 @@ bool takes_result_first(void* function) {
     const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
     const runtime::KeepErrno keep;
     caller.in_progress = &arguments;  // so that these calls lead to none that is counted
-    caller.return_address = return_address_of(arguments);
+    caller.return_address = arguments.return_address();
     uint8_t convention = is_learnt;
     if (function.name.text().find("64") != std::string_view::npos ||
         (detour.aid != nullptr && takes_wide_integers(function, detour.aid)))

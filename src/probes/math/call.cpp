@@ -16,6 +16,16 @@ constinit std::atomic<uint32_t> entries_made{0};
 constexpr std::string_view task_names[] = {"matrix multiply", "triangular solve", "factorisation", "FFT", "other"};
 constexpr std::string_view operations_names[] = {"nominal", "typical", "unknown"};
 
+// A library such as FlexiBLAS finds another's functions by `dlsym`, and so calls them as a program does.
+constinit std::span<const char> libraries[16];
+constinit size_t libraries_noted = 0;
+
+bool is_from_library(uintptr_t return_address) {
+    return runtime::returns_to_detour(return_address) || std::ranges::any_of(libraries, [&](const auto& range) {
+               return return_address - reinterpret_cast<uintptr_t>(range.data()) < range.size();
+           });
+}
+
 // An error handler, such as XERBLA, can leave a call by `throw` or `longjmp`.
 bool is_still_in_call(runtime::Thread& thread, const Caller& caller) {
     constexpr size_t most_frames = 64;
@@ -52,7 +62,9 @@ Caller* caller_slowly(const Detour& detour, const Arguments& arguments) {
     auto* caller = static_cast<Caller*>(thread->math);
     if (caller == nullptr) return nullptr;
     if (caller->in_progress != nullptr) {
-        if (&arguments < caller->in_progress && is_still_in_call(*thread, *caller)) return nullptr;
+        if (&arguments < caller->in_progress &&
+            (is_from_library(arguments.return_address()) || is_still_in_call(*thread, *caller)))
+            return nullptr;
         abandon_call(*caller);
         runtime::count_loss(channel::Loss::math_not_counted);
     }
@@ -84,6 +96,11 @@ runtime::Entry<MathFigures> add_size(Caller& caller, const Function& function, c
     for (const Work& each : {sized, work})
         if (auto* kept = caller.entries.insert(key_of(function, each))) *kept = entry;
     return entry;
+}
+
+void note_library(std::span<const char> range) {
+    if (!is_from_library(reinterpret_cast<uintptr_t>(range.data())))
+        libraries[libraries_noted++ % std::size(libraries)] = range;
 }
 
 void forget_entries() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <span>
 
 #include "probes/math/symbol.hpp"
 #include "runtime/detour.hpp"
@@ -55,6 +56,7 @@ struct Caller {
 
 Caller* caller_slowly(const Detour& detour, const Arguments& arguments);
 [[gnu::cold]] runtime::Entry<MathFigures> add_size(Caller& caller, const Function& function, const Work& work);
+void note_library(std::span<const char> range);
 void forget_entries();
 void take_over(runtime::Thread& thread);
 void abandon_call(Caller& caller);
@@ -80,14 +82,6 @@ void abandon_call(Caller& caller);
            size_class(work.n) << 8 | size_class(work.k);
 }
 
-[[gnu::always_inline]] inline uintptr_t return_address_of(const Arguments& arguments) {
-#if defined(__x86_64__)
-    return arguments.stack[-1];
-#else
-    return reinterpret_cast<const Word*>(&arguments)[-1];
-#endif
-}
-
 [[gnu::always_inline]] inline void count_call(Caller& caller, const Detour& detour, Arguments& arguments,
                                               const Work& work) {
     constexpr double least_for_threads = 20'000;
@@ -96,7 +90,7 @@ void abandon_call(Caller& caller);
     const runtime::Entry<MathFigures> entry = known != nullptr ? *known : add_size(caller, function, work);
     runtime::Thread& thread = *runtime::current_thread;
     caller.in_progress = &arguments;
-    caller.return_address = return_address_of(arguments);
+    caller.return_address = arguments.return_address();
     caller.entry = entry;
     caller.is_large = work.flops >= least_for_threads && detour.detail == 0;
     if (caller.is_large) large_calls.fetch_add(1, std::memory_order_relaxed);

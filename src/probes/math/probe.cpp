@@ -43,7 +43,9 @@ std::optional<Detour> detour_for(const runtime::Import& import) {
     } else if (const auto fft = as_fft(import.name); fft && is_fft_library(import.definer, *fft)) {
         if (const auto* function = function_named<FftFunction>(import.name, *fft)) detour = fft_detour(*function);
     }
-    if (detour) detour->detail = import.is_from_library ? 1 : 0;
+    if (!detour) return std::nullopt;
+    note_library(import.definer.range());
+    detour->detail = import.is_from_library ? 1 : 0;
     return detour;
 }
 

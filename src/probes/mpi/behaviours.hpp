@@ -16,6 +16,9 @@ PARSCOPE_BEHAVIOUR(control, local);
 PARSCOPE_BEHAVIOUR(free_type, local);
 PARSCOPE_BEHAVIOUR(synchronise_window, one_sided);
 
+// error_handlers.cpp
+PARSCOPE_BEHAVIOUR(make_error_handler, local);
+
 // life_cycle.cpp
 PARSCOPE_BEHAVIOUR(init, start_up);
 PARSCOPE_BEHAVIOUR(init_session, start_up);
@@ -50,6 +53,7 @@ PARSCOPE_BEHAVIOUR(test_all, poll);
 PARSCOPE_BEHAVIOUR(test_any, poll);
 PARSCOPE_BEHAVIOUR(test_some, poll);
 PARSCOPE_BEHAVIOUR(test_flag, poll);
+PARSCOPE_BEHAVIOUR(cancel, local);
 PARSCOPE_BEHAVIOUR(free_request, local);
 
 // collective.cpp

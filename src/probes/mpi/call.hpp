@@ -34,6 +34,8 @@ public:
         return site.function->large ? static_cast<int64_t>(arguments[position]) : integer(position);
     }
 
+    PARSCOPE_INLINE bool has_succeeded() const { return error == 0; }
+
     // Only after the call has succeeded.
     PARSCOPE_INLINE uint64_t bytes(size_t count_at, size_t type_at) const {
         return site.type.bytes_of(count(count_at), arguments[type_at]);
@@ -52,7 +54,7 @@ public:
             thread.streak.close(now(), thread.log, runtime::ticks());
         time<arity>();
         kept = thread.log.keeps(end, mode() != blocking);
-        return succeeded(result);
+        return has_succeeded();
     }
 
     // The same for a call that is no event: to the log and to a streak of polls, it is part of the computation.
@@ -71,11 +73,11 @@ public:
     PARSCOPE_INLINE bool poll(Describe describe, Found found) {
         if (may_go_untimed()) [[likely]] {
             run_untimed<arity>();
-            return settle_untimed(succeeded(result) && !found());
+            return settle_untimed(has_succeeded() && !found());
         }
         describe();
         time<arity>();
-        if (!succeeded(result) || found()) return end_streak();
+        if (!has_succeeded() || found()) return end_streak();
         site.pace.time(start, busy);
         thread.streak.add_timed(now(), site.counters.id(), start, busy, site.pace);
         return false;
@@ -92,7 +94,8 @@ public:
         now().site = site.counters.id();
         now().entered = channel::Now::untimed;
         call_next<arity>();
-        now().entered = thread.callback_ticks = 0;
+        now().entered = 0;
+        take_callback_ticks();
         busy = site.pace.skip();
         site.counters.count_untimed_poll(busy);
         thread.mpi_ticks += busy;
@@ -121,6 +124,7 @@ public:
     Word* const arguments;
     const bool concurrent;
     Word result = 0;
+    int error = 0;  // the result, or the code that an error handler has cleared
     Ticks start = 0;
     Ticks end = 0;
     Ticks busy = 0;
@@ -136,6 +140,14 @@ private:
         return true;
     }
 
+    PARSCOPE_INLINE Ticks take_callback_ticks() {
+        if (thread.callback_ticks == 0) [[likely]]
+            return 0;
+        const int cleared = std::exchange(caller_of(thread).cleared_error, 0);
+        if (error == 0) error = cleared;
+        return std::exchange(thread.callback_ticks, 0);
+    }
+
     template <size_t arity>
     PARSCOPE_INLINE void call_next() {
         if constexpr (arity == any_arity) {
@@ -143,6 +155,7 @@ private:
         } else {
             result = forward<arity>(site.next, arguments);
         }
+        error = as_int(result);
     }
 
     template <size_t arity>
@@ -155,8 +168,7 @@ private:
         end = std::max(runtime::ticks(), start);
         now().entered = 0;
         busy = end - start;
-        if (thread.callback_ticks != 0) [[unlikely]]
-            busy -= std::min(busy, std::exchange(thread.callback_ticks, 0));
+        if (const Ticks in_callbacks = take_callback_ticks(); in_callbacks != 0) busy -= std::min(busy, in_callbacks);
         site.counters.count_call(busy);
         thread.mpi_ticks += busy;
     }

@@ -59,6 +59,7 @@ struct CallSite {
     const Function* function;
     Entry entry;
     Origin origin;  // it decides whether a call inside another is counted
+    uint16_t tool;  // the module of another tool whose function is called, or 0
     channel::CodeAddress caller;
     runtime::PollPace pace;
     KnownType type;
@@ -68,10 +69,16 @@ struct CallSite {
     runtime::Site counters;
 };
 
-// Memory for one call's copies of its arguments.
+// Memory for one call's copies of its arguments: the handles of its requests, their statuses, and the requests.
 struct Scratch {
     char* bytes = nullptr;
     size_t size = 0;
+
+    // The program's handles, and how many of them want their statuses copied here as they are freed.
+    Word handles = 0;
+    size_t watched = 0;
+
+    char* status(size_t count, size_t index) const { return bytes + count * sizeof(Word) + index * abi.status_size; }
 };
 
 // One return address on the way from parscope out through a binding.
@@ -95,6 +102,7 @@ struct Caller {
     Scratch scratch;
     runtime::FlatMap<CallSite*> by_code_address;
     uint16_t thread_number = 0;
+    int cleared_error = 0;  // by an error handler, in the call in progress
     ThreadArrays* arrays = nullptr;
 };
 

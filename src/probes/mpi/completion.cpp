@@ -18,10 +18,10 @@ PARSCOPE_INLINE Word wait_for_one(Call& call) {
 // (count, requests, statuses)
 PARSCOPE_INLINE Word wait_for_all(Call& call) {
     Requests requests(call, call.integer(0), call.arguments[1]);
-    requests.supply(call.arguments[2]);
+    requests.supply_for_all(call.arguments[2]);
     requests.await_all();
     call.run<3>();
-    requests.complete_many(INT32_MAX, nullptr, call.arguments[2]);
+    requests.complete_all(call.arguments[2]);
     return call.finish();
 }
 
@@ -48,7 +48,7 @@ PARSCOPE_INLINE Word wait_for_some(Call& call) {
 template <class Test>
 PARSCOPE_INLINE Word test_for(Call& call) {
     Requests requests(call, Test::count(call), call.arguments[Test::handles_at]);
-    requests.supply(call.arguments[Test::arity - 1]);
+    Test::supply(call, requests);
     if (!call.poll<Test::arity>([&]() PARSCOPE_INLINED { requests.await_all(); },
                                 [&]() PARSCOPE_INLINED { return Test::found(call, requests); }))
         return call.result;
@@ -95,6 +95,16 @@ Word behaviour::test_flag(runtime::Thread& thread, CallSite& site, Word* argumen
     Call call(thread, site, arguments);
     return call.poll([] {}, [&] { return call.integer_behind(site.function->result) > 0; }) ? call.finish()
                                                                                             : call.result;
+}
+
+// Whether it is cancelled shows only as it completes.
+Word behaviour::cancel(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    if (arguments[0] != 0) {
+        const WorldLock lock;
+        Request* request = world.requests.find(handle_at(arguments[0]));
+        if (request != nullptr && request->is_active) request->is_cancelling = true;
+    }
+    return plain(thread, site, arguments);
 }
 
 Word behaviour::free_request(runtime::Thread& thread, CallSite& site, Word* arguments) {

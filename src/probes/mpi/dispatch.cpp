@@ -58,8 +58,9 @@ CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
     if (CallSite** known = caller.by_code_address.find(key)) return *known;
     const bool helps = count > 1 && is_helper_call(id_of(inner.entry), frames[count - 2]);
     const Origin origin = origin_of(outside) == Origin::library ? Origin::library : Origin::program;
-    return add_site(caller, key,
-                    {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, outside});
+    return add_site(
+        caller, key,
+        {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, inner.tool, outside});
 }
 
 [[gnu::noinline]] Hop learn_hop(Thread& thread, const CallSite& inner, uintptr_t return_address) {
@@ -95,24 +96,27 @@ Word from_binding(Thread& thread, CallSite& inner, Word* arguments) {
     return site == nullptr ? uncounted(thread, inner, arguments) : count(thread, *site, arguments);
 }
 
-CallSite* find_site(Caller& caller, Entry entry, void* next, const void* return_address) {
-    CallSite** cached = caller.by_return_address.insert(return_key(entry, return_address));
+CallSite* find_site(Caller& caller, const Callee& callee, const void* return_address) {
+    const auto& [wrapper, entry, next, library] = callee;
+    CallSite** cached = caller.by_return_address.insert(return_key(wrapper, return_address));
     if (cached == nullptr || *cached != nullptr) return cached == nullptr ? nullptr : *cached;
     const CodeAddress address = runtime::locate_code(as_word(return_address) - 1);
-    const uint64_t key = channel::mix(address, entry);
+    const uint64_t key = channel::mix(address, wrapper);
     if (CallSite** known = caller.by_code_address.find(key)) {
         (*known)->passages = {};  // a library has been unloaded since
         return *cached = *known;
     }
     Origin origin = origin_of(address);
-    if (origin == Origin::library && !is_profiling(entry) && was_called_through_pointer(return_address) &&
-        origin_of(runtime::locate_code(as_word(next))) == Origin::library)
+    if (origin == Origin::library && !is_profiling(entry) && was_called_through_pointer(return_address))
         origin = Origin::program;
+    else if (runtime::returns_to_detour(as_word(return_address)) && !is_profiling(entry))
+        origin = Origin::program;  // an error handler that ended with a jump
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies
+    const uint16_t tool = library.kind == Library::tool ? module_of(next) : 0;
     return *cached = add_site(caller, key,
                               {origin == Origin::binding ? from_binding : first_counted, next,
-                               &function_of(id_of(entry)), entry, origin, address});
+                               &function_of(id_of(entry)), entry, origin, tool, address});
 }
 
 Caller* prepare_caller(Thread& thread) {
@@ -152,11 +156,13 @@ Word count_callback(Thread& thread, Caller& caller, CallSite& site, Word* argume
     const channel::Now outer_now = thread.lane->now;
     const Scratch outer_scratch = std::exchange(caller.scratch, {});
     const clock::Ticks earlier = std::exchange(thread.callback_ticks, 0);
+    const int outer_error = std::exchange(caller.cleared_error, 0);
     const clock::Ticks start = runtime::ticks();
     const Word result = count(thread, site, arguments);
     thread.callback_ticks = earlier + (runtime::ticks() - start);
     runtime::release(caller.scratch.bytes, caller.scratch.size);
     caller.scratch = outer_scratch;
+    caller.cleared_error = outer_error;
     thread.lane->now = outer_now;
     caller.in_progress = outer_site;
     thread.call_frame = outer_frame;
@@ -166,23 +172,29 @@ Word count_callback(Thread& thread, Caller& caller, CallSite& site, Word* argume
 Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arguments) {
     CallSite* site = direct.origin == Origin::binding ? step_over_binding(thread, direct) : &direct;
     const bool is_deeper = as_word(arguments) < thread.call_frame;
-    if (site == nullptr || (site->origin != Origin::program && is_deeper)) return uncounted(thread, direct, arguments);
+    const uint16_t tool = caller.in_progress->tool;
+    if (site == nullptr ||
+        (is_deeper && (site->origin != Origin::program || (tool != 0 && module_of(site->caller) == tool))))
+        return uncounted(thread, direct, arguments);
     if (!was_abandoned(thread, arguments)) return count_callback(thread, caller, *site, arguments);
     caller.in_progress->counters.count_call(0);
-    thread.callback_ticks = 0;
+    thread.callback_ticks = caller.cleared_error = 0;
     return count(thread, *site, arguments);
 }
 
-[[gnu::noinline]] Word dispatch_slowly(Entry entry, Word* arguments, const void* return_address) {
-    void* next = next_definition(entry);
-    if (next == nullptr) return answer_without_mpi(id_of(entry), arguments);
+[[gnu::noinline]] Word dispatch_slowly(const Callee& callee, Word* arguments, const void* return_address) {
+    const Function& function = function_of(id_of(callee.entry));
     Thread* thread = runtime::begin_thread();
-    if (abi.name == nullptr) runtime::count_loss(channel::Loss::unknown_mpi);
-    Caller* caller = thread == nullptr || abi.name == nullptr ? nullptr : prepare_caller(*thread);
-    CallSite* site = caller == nullptr ? nullptr : find_site(*caller, entry, next, return_address);
-    if (site == nullptr) return pass_on(function_of(id_of(entry)), next, arguments);
+    Caller* caller = thread != nullptr && is_counted(callee.library, function) ? prepare_caller(*thread) : nullptr;
+    CallSite* site = caller == nullptr ? nullptr : find_site(*caller, callee, return_address);
+    if (site == nullptr) return pass_on(function, callee.next, arguments);
     return thread->call_frame == 0 ? count(*thread, *site, arguments)
                                    : dispatch_nested(*thread, *caller, *site, arguments);
+}
+
+// Apart, so that `dispatch` needs no frame.
+[[gnu::noinline]] Word dispatch_unknown(Entry entry, Word* arguments, const void* return_address) {
+    return dispatch_slowly(callee_of(entry), arguments, return_address);
 }
 
 // The next thread to take over this one's tables finds them stale, and so goes through `prepare_caller`.
@@ -195,7 +207,13 @@ PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
 Word dispatch(Entry entry, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
     CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), entry, return_address) : nullptr;
-    return site != nullptr ? count(*thread, *site, arguments) : dispatch_slowly(entry, arguments, return_address);
+    return site != nullptr ? count(*thread, *site, arguments) : dispatch_unknown(entry, arguments, return_address);
+}
+
+Word dispatch(const Callee& callee, Word* arguments, const void* return_address) {
+    Thread* thread = runtime::current_thread;
+    CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), callee.number, return_address) : nullptr;
+    return site != nullptr ? count(*thread, *site, arguments) : dispatch_slowly(callee, arguments, return_address);
 }
 
 }  // namespace parscope::mpi

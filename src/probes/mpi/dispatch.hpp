@@ -2,20 +2,22 @@
 #pragma once
 
 #include "probes/mpi/caller.hpp"
+#include "probes/mpi/wrappers.hpp"
 #include "runtime/process.hpp"
 
 namespace parscope::mpi {
 
 Word dispatch(Entry entry, Word* arguments, const void* return_address);
+Word dispatch(const Callee& callee, Word* arguments, const void* return_address);
 
 // Whether the thread has called MPI before, and is in no call now.
 [[gnu::always_inline]] inline bool is_ready(const runtime::Thread* thread) {
     return thread != nullptr && thread->mpi != nullptr && thread->call_frame == 0;
 }
 
-[[gnu::always_inline]] inline uint64_t return_key(Entry entry, const void* return_address) {
-    static_assert(entry_of(Id::count, false) <= 1 << 12);
-    return as_word(return_address) << 12 ^ entry;
+[[gnu::always_inline]] inline uint64_t return_key(uint32_t wrapper, const void* return_address) {
+    static_assert(most_wrappers <= 1 << 15);
+    return as_word(return_address) << 15 ^ wrapper;
 }
 
 [[gnu::always_inline]] inline bool is_up_to_date(const Caller& caller) {
@@ -23,8 +25,8 @@ Word dispatch(Entry entry, Word* arguments, const void* return_address);
 }
 
 template <bool thoroughly>
-[[gnu::always_inline]] inline CallSite* known_site(const Caller& caller, Entry entry, const void* return_address) {
-    const uint64_t key = return_key(entry, return_address);
+[[gnu::always_inline]] inline CallSite* known_site(const Caller& caller, uint32_t wrapper, const void* return_address) {
+    const uint64_t key = return_key(wrapper, return_address);
     CallSite** site = thoroughly ? caller.by_return_address.find(key) : caller.by_return_address.glance(key);
     return site != nullptr && is_up_to_date(caller) ? *site : nullptr;
 }

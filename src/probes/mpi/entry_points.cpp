@@ -1,12 +1,12 @@
-// The exported MPI_X and PMPI_X. Fortran bindings call the second, so standing in front of both needs no Fortran
-// wrappers, and finds handles and MPI_IN_PLACE already in their C form.
+// The compiled wrappers of MPI_X and PMPI_X. Fortran bindings call the second, so standing in front of both needs no
+// Fortran wrappers, and finds handles and MPI_IN_PLACE already in their C form.
+#include <algorithm>
 #include <bit>
 #include <string_view>
 #include <type_traits>
 
 #include "probes/mpi/behaviours.hpp"
 #include "probes/mpi/quick_test.hpp"
-#include "runtime/next.hpp"
 
 namespace parscope::mpi {
 namespace {
@@ -22,6 +22,9 @@ constexpr Function functions[] = {
 #include "probes/mpi/functions.def"
 #undef PARSCOPE_MPI
 };
+
+static_assert(std::ranges::is_sorted(functions, {},
+                                     [](const Function& each) { return std::string_view(each.profiling_name); }));
 
 template <Id id>
 using Result = std::conditional_t<id == Id::MPI_Wtime || id == Id::MPI_Wtick, double, Word>;
@@ -65,7 +68,7 @@ const Function& function_of(Id id) { return functions[static_cast<size_t>(id)]; 
 #define WORDS_13(type) WORDS_12(type), type a12
 
 #define ENTRY_POINT(symbol, id, profiling, count)                                                                   \
-    PARSCOPE_EXPORT Result<(id)> symbol(WORDS_##count(Word)) {                                                      \
+    static Result<(id)> symbol(WORDS_##count(Word)) {                                                               \
         Word arguments[(count) > 0 ? (count) : 1] = {WORDS_##count()};                                              \
         return std::bit_cast<Result<(id)>>(enter<entry_of(id, profiling)>(arguments, __builtin_return_address(0))); \
     }
@@ -74,5 +77,17 @@ const Function& function_of(Id id) { return functions[static_cast<size_t>(id)]; 
     ENTRY_POINT(name, Id::name, false, count) \
     ENTRY_POINT(P##name, Id::name, true, count)
 #include "probes/mpi/functions.def"
+#undef PARSCOPE_MPI
+
+// A table of pointers would cost every process a relocation for each.
+void* entry_point_for(Entry entry) {
+    switch (id_of(entry)) {
+#define PARSCOPE_MPI(name, ...) \
+    case Id::name:              \
+        return reinterpret_cast<void*>(is_profiling(entry) ? P##name : name);
+#include "probes/mpi/functions.def"
+        default: return nullptr;
+    }
+}
 
 }  // namespace parscope::mpi

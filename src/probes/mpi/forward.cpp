@@ -8,8 +8,6 @@
 namespace parscope::mpi {
 namespace {
 
-constexpr size_t most_arguments = 13;
-
 template <size_t... arity>
 constexpr auto forwarders(std::index_sequence<arity...> /*arities*/) {
     return std::array<Word (*)(void*, const Word*), sizeof...(arity)>{forward<arity>...};

@@ -70,6 +70,8 @@ enum class Pattern : uint8_t {
     compare_and_swap,
 };
 
+inline constexpr size_t most_arguments = 13;
+
 struct CallSite;
 using Behaviour = Word(runtime::Thread& thread, CallSite& site, Word* arguments);
 

@@ -1,111 +1,85 @@
 #include "probes/mpi/library.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-
-#include <atomic>
-#include <bit>
-#include <climits>
-#include <cstdio>
-
 #include "probes/mpi/behaviours.hpp"
+#include "runtime/linked_object.hpp"
 #include "runtime/shared.hpp"
-#include "runtime/spin_lock.hpp"
-#include "runtime/undisturbed.hpp"
 
 namespace parscope::mpi {
 
+constinit std::atomic<Library*> latest_library{nullptr};
 constinit Abi abi{};
+constinit void* own_functions[static_cast<size_t>(Id::count)] = {};
 
 namespace {
 
-constinit std::atomic<void*> definitions[2 * static_cast<size_t>(Id::count)];
-constinit std::atomic<void*> library{nullptr};
-constinit runtime::SpinLock settling;
+using runtime::LinkedObject;
 
-// A handle of the file that holds `address`, unless that is parscope's. It is never closed: the pointers into it
-// must stay good.
-void* open_holder_of(void* address) {
-    Dl_info holder{};
-    Dl_info own{};
-    if (address == nullptr || dladdr(address, &holder) == 0 || dladdr(&abi, &own) == 0) return nullptr;
-    return holder.dli_fbase == own.dli_fbase ? nullptr : dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+constinit std::atomic<const Library*> measured{nullptr};
+
+// As the library itself sees it: the program may hold a copy of a variable, and a part may be in a library of its own.
+void* find_symbol(const void* library, const char* name) {
+    const auto& object = *static_cast<const LinkedObject*>(library);
+    void* found = nullptr;
+    runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        const LinkedObject other(loaded);
+        if (other.is_program() || other.range().data() == object.range().data() || object.needs(other))
+            found = other.find(name).address;
+        return found != nullptr;
+    });
+    return found;
 }
 
-// The loader must not be called from inside its own iteration, hence one name at a time.
-bool name_of_loaded(size_t index, char (&name)[PATH_MAX]) {
-    struct Search {
-        size_t left;
-        char* name;
-    } search{index, name};
-    const auto visit = [](dl_phdr_info* loaded, size_t /*size*/, void* data) {
-        auto& state = *static_cast<Search*>(data);
-        if (state.left-- != 0) return 0;
-        snprintf(state.name, PATH_MAX, "%s", loaded->dlpi_name);
-        return 1;
-    };
-    return dl_iterate_phdr(visit, &search) != 0;
+// The lock of the loader's list orders threads that come here at once.
+void recognise(Library& library, bool to_measure) {
+    const runtime::Undisturbed undisturbed;
+    Library::State state = Library::unknown;
+    runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        const LinkedObject object(loaded);
+        if (!object.holds(library.address)) return false;
+        Abi found{};
+        for (const auto recognise_one : abi_modules)
+            if (found.name == nullptr) recognise_one({&object, find_symbol}, found);
+        if (found.name == nullptr) return true;
+        state = Library::recognised;
+        if (!to_measure || measured != nullptr) return true;
+        abi = found;
+        for (size_t id = 0; id < std::size(own_functions); id++)
+            own_functions[id] = object.find(function_of(static_cast<Id>(id)).profiling_name).address;
+        measured = &library;
+        // What seemed an unknown MPI was a stand-in, or a layer over this one.
+        runtime::header().losses[static_cast<size_t>(channel::Loss::unknown_mpi)] = 0;
+        return true;
+    });
+    library.state = state;
 }
 
-// RTLD_NEXT does not see an MPI that came in by RTLD_LOCAL, as it does under Python.
-void* open_library_with(const char* symbol) {
-    if (void* found = open_holder_of(dlsym(RTLD_NEXT, symbol))) return found;
-    char name[PATH_MAX];
-    for (size_t index = 1; name_of_loaded(index, name); index++) {
-        void* candidate = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-        if (candidate == nullptr) continue;
-        void* found = open_holder_of(dlsym(candidate, symbol));
-        dlclose(candidate);
-        if (found != nullptr) return found;
-    }
-    return nullptr;
-}
-
-void find_library(const char* symbol) {
-    // A tool may define PMPI_Init as well, but has no reason to define this.
-    void* found = open_library_with("PMPI_Get_library_version");
-    Abi recognised{};
-    for (const auto recognise : abi_modules)
-        if (found != nullptr && recognise(found, recognised)) break;
-    if (found == nullptr) found = open_library_with(symbol);
-    const runtime::Locked locked(settling);
-    if (found == nullptr || library != nullptr) return;
-    abi = recognised;
-    library = found;
+Library* latest_mpi() {
+    Library* library = latest_library;
+    while (library != nullptr && library->kind != Library::mpi) library = library->earlier;
+    return library;
 }
 
 }  // namespace
 
-void* next_definition(Entry entry) {
-    if (void* known = definitions[entry].load(std::memory_order_acquire)) [[likely]]
-        return known;
-    const runtime::Undisturbed undisturbed;
-    const Function& function = function_of(id_of(entry));
-    const char* name = is_profiling(entry) ? function.profiling_name : function.name();
-    if (library == nullptr) find_library(name);
-    void* found = dlsym(RTLD_NEXT, name);
-    if (found == nullptr && library != nullptr) found = dlsym(library, name);
-    dlerror();  // the program must not find these failures there
-    definitions[entry].store(found, std::memory_order_release);
-    return found;
+bool is_counted(Library& library, const Function& function) {
+    if (&library == measured) [[likely]]
+        return true;
+    if (library.kind == Library::tool)
+        return measured != nullptr || (latest_mpi() != nullptr && is_counted(*latest_mpi(), function));
+    const bool needs_abi = function.behave != behaviour::plain && function.behave != behaviour::timer;
+    if (library.state == Library::unused || (library.state == Library::recognised && needs_abi && measured == nullptr))
+        recognise(library, needs_abi);
+    if (library.state == Library::unknown) {
+        note_stand_in();
+        return false;
+    }
+    if (measured == nullptr || measured == &library) return true;
+    runtime::count_loss(channel::Loss::mpi_not_counted);
+    return false;
 }
 
-Word answer_without_mpi(Id id, const Word* arguments) {
-    constexpr Word failure = 15;  // MPI_ERR_OTHER in MPICH, and an error in every ABI
-    const auto answer = [&](int position, int value) {
-        if (arguments[position] != 0) *as_pointer<int>(arguments[position]) = value;
-        return Word{0};
-    };
-    switch (id) {
-        case Id::MPI_Initialized:
-        case Id::MPI_Finalized: return answer(0, 0);
-        case Id::MPI_Comm_rank: return answer(1, 0);
-        case Id::MPI_Comm_size: return answer(1, 1);
-        case Id::MPI_Wtime: return std::bit_cast<Word>(static_cast<double>(clock::monotonic()) / clock::second);
-        case Id::MPI_Wtick: return std::bit_cast<Word>(1.0 / clock::second);
-        case Id::MPI_Pcontrol: return 0;
-        default: runtime::count_loss(channel::Loss::no_mpi); return failure;
-    }
+void note_stand_in() {
+    if (measured == nullptr) runtime::count_loss(channel::Loss::unknown_mpi);
 }
 
 void free_group(Word group) {

@@ -1,21 +1,43 @@
-// The MPI library that the program uses: where it is, which ABI it has, and how to ask it things.
+// The libraries in the process that define MPI's functions: which one is measured, which ABI that has, and how to ask
+// it things.
 #pragma once
 
+#include <atomic>
 #include <cstring>
 
 #include "probes/mpi/abi/abi.hpp"
 #include "probes/mpi/function.hpp"
+#include "runtime/undisturbed.hpp"
 
 namespace parscope::mpi {
 
+// One loading of a file. Never freed.
+struct Library {
+    enum Kind : uint8_t {
+        mpi,
+        tool,      // stands in front of an MPI, with that one's handles
+        stand_in,  // for serial programs, or a layer that finds its MPI by `dlsym`. Its handles may be anything
+    };
+    enum State : uint8_t { unused, recognised, unknown };
+
+    Kind kind;
+    bool is_program;
+    std::atomic<State> state;
+    const void* address;  // within it
+    Library* earlier;
+};
+
+[[gnu::visibility("hidden")]] extern constinit std::atomic<Library*> latest_library;
+
+// These two are of the measured MPI: the first that is called for more than its version or its state.
 [[gnu::visibility("hidden")]] extern constinit Abi abi;
+[[gnu::visibility("hidden")]] extern constinit void* own_functions[static_cast<size_t>(Id::count)];
 
-// The definition behind this library's: another tool's, or MPI's own. Null if there is none. The first that is found
-// settles `abi`.
-void* next_definition(Entry entry);
+// Whether a call of the library's function is to be counted. If not, the loss is.
+bool is_counted(Library& library, const Function& function);
 
-// What a call returns when nothing defines it. The program found only parscope's symbol, by `dlsym` or as a weak one.
-Word answer_without_mpi(Id id, const Word* arguments);
+// After a stand-in's MPI_Init, which may have started a real MPI.
+void note_stand_in();
 
 template <class T>
 Word as_word(T value) {
@@ -30,9 +52,13 @@ Word as_word(T value) {
 // lock of parscope's: a thread inside MPI's lock may call back and want it.
 template <class... Arguments>
 bool ask(Id id, Arguments... arguments) {
-    void* function = next_definition(entry_of(id, true));
-    return function != nullptr &&
-           succeeded(reinterpret_cast<Word (*)(decltype(as_word(arguments))...)>(function)(as_word(arguments)...));
+    const auto function =
+        reinterpret_cast<Word (*)(decltype(as_word(arguments))...)>(own_functions[static_cast<size_t>(id)]);
+    if (function == nullptr) return false;
+    runtime::own_work++;
+    const Word result = function(as_word(arguments)...);
+    runtime::own_work--;
+    return succeeded(result);
 }
 
 [[gnu::always_inline]] inline Word as_handle(Word argument) { return argument & abi.handle_mask; }

@@ -6,6 +6,7 @@
 #include "channel/hash.hpp"
 #include "channel/launcher.hpp"
 #include "probes/mpi/behaviours.hpp"
+#include "probes/mpi/request_object.hpp"
 #include "probes/mpi/transfer.hpp"
 #include "runtime/process.hpp"
 #include "runtime/undisturbed.hpp"
@@ -41,6 +42,7 @@ void join_world(Call& call, Word group) {
     world.group = group;
     if (facts().has_rank != 0 || group == 0) return;
     check_status_layout();
+    find_request_layout();
     ask(Id::MPI_Group_rank, group, &world.rank);
     ask(Id::MPI_Group_size, group, &world.size);
     world.on_one_node = channel::job_is_on_one_node(world.size);

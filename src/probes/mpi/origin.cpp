@@ -26,15 +26,14 @@ constexpr string_view plug_in_files[] = {"mca_", "libmca_", "libopen-pal", "libo
 
 constinit std::atomic<Origin> origins[runtime::most_modules];
 
-uint32_t module_of(channel::CodeAddress address) { return address >> runtime::module_shift; }
-uint32_t module_of(const void* address) { return module_of(runtime::locate_code(as_word(address))); }
-
 Origin classify(uint32_t id) {
     const runtime::Module* module = runtime::module_by_id(id);
     if (module == nullptr) return Origin::program;
     if (id == module_of(reinterpret_cast<void*>(&classify))) return Origin::parscope;
-    for (const bool profiling : {false, true})
-        if (id == module_of(next_definition(entry_of(Id::MPI_Init, profiling)))) return Origin::library;
+    for (const Library* library = latest_library; library != nullptr; library = library->earlier) {
+        if (library->kind == Library::tool || library->is_program || id != module_of(library->address)) continue;
+        return library->kind == Library::mpi && library->state != Library::unknown ? Origin::library : Origin::binding;
+    }
     string_view file = module->path;
     file.remove_prefix(file.rfind('/') + 1);
     const auto is_named = [file](string_view start) { return file.starts_with(start); };

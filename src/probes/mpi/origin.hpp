@@ -2,16 +2,22 @@
 #pragma once
 
 #include "probes/mpi/function.hpp"
+#include "runtime/unwind/modules.hpp"
 
 namespace parscope::mpi {
 
 enum class Origin : uint8_t {
     unknown,
     program,
-    binding,   // Fortran's, C++'s or Java's, which stands between the program and the C functions
+    binding,   // Fortran's, C++'s or Java's, or a layer that translates handles, between the program and MPI
     library,   // MPI, its plug-ins, or another tool
     parscope,  // seen as the caller when the library ends a function with a jump
 };
+
+inline uint16_t module_of(channel::CodeAddress address) { return address >> runtime::module_shift; }
+inline uint16_t module_of(const void* address) {
+    return module_of(runtime::locate_code(reinterpret_cast<Word>(address)));
+}
 
 Origin origin_of(channel::CodeAddress caller);
 

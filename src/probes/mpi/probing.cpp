@@ -60,7 +60,7 @@ Word behaviour::probe_now(runtime::Thread& thread, CallSite& site, Word* argumen
     OwnStatus status;
     status.supply(arguments[site.function->arity - 1]);
     if (!call.poll([&] { await(call); }, [&] { return *as_pointer<int>(arguments[3]) != 0; })) return call.result;
-    if (succeeded(call.result)) found(call);
+    if (call.has_succeeded()) found(call);
     return call.finish();
 }
 

@@ -9,12 +9,13 @@ namespace parscope::mpi {
 
 template <class Test>
 [[gnu::noinline]] Word settle_quick_test(runtime::Thread& thread, CallSite& site, Word* arguments, Word result,
-                                         Ticks busy) {
+                                         int error, Ticks busy) {
     Call call(thread, site, arguments, false);
     call.result = result;
+    call.error = error;
     call.busy = busy;
     Requests requests(call, Test::count(call), arguments[Test::handles_at], Requests::AlreadySaved());
-    if (!call.settle_untimed(succeeded(result) && !Test::found(call, requests))) return result;
+    if (!call.settle_untimed(call.has_succeeded() && !Test::found(call, requests))) return result;
     Test::complete(call, requests);
     return call.finish();
 }
@@ -38,11 +39,12 @@ PARSCOPE_INLINE Word dispatch_test(Entry entry, Word* arguments, const void* ret
     if (!call.may_go_untimed() || !Requests::fit(call, Test::count(call), arguments[Test::handles_at])) [[unlikely]]
         return dispatch(entry, arguments, return_address);
 
-    Requests(call, Test::count(call), arguments[Test::handles_at]).supply(arguments[Test::arity - 1]);
+    Requests requests(call, Test::count(call), arguments[Test::handles_at]);
+    Test::supply(call, requests);
     return as_call_in_progress(*thread, *site, arguments, [&]() PARSCOPE_INLINED {
         call.run_untimed<Test::arity>();
-        if (!succeeded(call.result) || call.integer_behind(Test::answer_at) != 0) [[unlikely]]
-            return settle_quick_test<Test>(*thread, *site, arguments, call.result, call.busy);
+        if (!call.has_succeeded() || call.integer_behind(Test::answer_at) != 0) [[unlikely]]
+            return settle_quick_test<Test>(*thread, *site, arguments, call.result, call.error, call.busy);
         call.settle_untimed(true);
         return call.result;
     });

@@ -23,12 +23,13 @@ struct Request {
     bool is_large;        // a poll may be the call that moves it
     bool is_known;        // a receive whose sender, tag and size need no status
     bool is_partitioned;  // these match only each other
+    bool is_cancelling;
     uint32_t serial;
     int rank;  // of the peer, in the communicator
     int32_t peer;
     int32_t tag;
     uint32_t number;
-    uint64_t identity;           // of the communicator
+    uint64_t identity;           // of the communicator, or of a persistent collective operation
     Communicator* communicator;  // in use, for a receive or a persistent request
     CallSite* site;              // that started it
     uint64_t sent_bytes;

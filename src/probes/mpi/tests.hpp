@@ -11,6 +11,7 @@ struct TestOne {
     static constexpr size_t arity = 3, handles_at = 0, answer_at = 1;
 
     PARSCOPE_INLINE static int count(const Call& /*call*/) { return 1; }
+    PARSCOPE_INLINE static void supply(const Call& call, Requests& requests) { requests.supply(call.arguments[2]); }
     PARSCOPE_INLINE static bool found(const Call& call, const Requests& requests) {
         return call.integer_behind(answer_at) != 0 && !requests.is_null(0);
     }
@@ -23,17 +24,21 @@ struct TestSeveral {
     static constexpr size_t handles_at = 1;
 
     PARSCOPE_INLINE static int count(const Call& call) { return call.integer(0); }
+    PARSCOPE_INLINE static void supply(const Call& call, Requests& requests) { requests.supply(call.arguments[4]); }
 };
 
 // (count, requests, flag, statuses)
 struct TestAll : TestSeveral {
     static constexpr size_t arity = 4, answer_at = 2;
 
+    PARSCOPE_INLINE static void supply(const Call& call, Requests& requests) {
+        requests.supply_for_all(call.arguments[3]);
+    }
     PARSCOPE_INLINE static bool found(const Call& call, const Requests& /*requests*/) {
         return call.integer_behind(answer_at) != 0;
     }
     PARSCOPE_INLINE static void complete(const Call& call, Requests& requests) {
-        requests.complete_many(INT32_MAX, nullptr, call.arguments[3]);
+        requests.complete_all(call.arguments[3]);
     }
 };
 

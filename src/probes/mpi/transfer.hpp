@@ -106,7 +106,7 @@ PARSCOPE_INLINE void activate(Call& call, Request& request, Ticks posting) {
 PARSCOPE_INLINE void deactivate(Request& request) {
     if (request.is_large) [[unlikely]]
         world.large_transfers--;
-    request.is_active = request.is_large = false;
+    request.is_active = request.is_large = request.is_cancelling = false;
 }
 
 // Under the lock. Returns the communicator of a request that it replaced, to stop using afterwards.
@@ -133,7 +133,7 @@ PARSCOPE_INLINE void post(Call& call, Communicator& communicator, Request& reque
     if (request.kind == Request::Kind::receive) return;
     count_transfer(call.site, request.buffers, request.sent_bytes, request.received_bytes, posting);
     if (request.kind == Request::Kind::collective) {
-        request.number = ++communicator.collectives;
+        request.number = request.is_persistent ? request.number + 1 : ++communicator.collectives;
         log_part(call, PartKind::collective_posted, request, request.sent_bytes + request.received_bytes, call.start);
     } else if (request.peer != channel::no_peer) {
         count_sent(communicator, request);
@@ -155,6 +155,9 @@ PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Reque
     }
     stop_using(replaced, call.concurrent);
 }
+
+// Undoes the counting and numbering of a send that was cancelled. Not under the lock.
+[[gnu::cold]] void take_back_send(const Request& send);
 
 // A collective operation that is about to be entered, and one that has returned.
 Request enter_collective(Call& call, const InUse& communicator, channel::Needs needs, int32_t root);

@@ -1,4 +1,4 @@
-// MPE's logging calls. Each is passed on to the program's MPE library, if it has one.
+// MPE's logging calls. Each is passed on to the program's MPE library, or to the stand-in for one.
 //
 // Often only rank 0 describes the states, so elsewhere an event of unknown meaning is taken to end a state that the one
 // before it has begun, or else to begin one. The analysis has all ranks' descriptions, and drops what was guessed
@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "probes/regions/known.hpp"
-#include "probes/regions/library.hpp"
 #include "probes/regions/notes.hpp"
 #include "probes/regions/stack.hpp"
+#include "runtime/imports.hpp"
 
 namespace parscope::regions::mpe {
 namespace {
+
+using runtime::Word;
 
 #define PARSCOPE_EVENTS(X) X(level, start) X(level, end)
 PARSCOPE_FORM(DescriptionFigures, "mpe-events", "name colour", "", totals, PARSCOPE_EVENTS);
@@ -91,18 +93,20 @@ void log(int event) {
                  [&] { return Naming{.name = name, .colour = meaning.colour}; });
 }
 
-int give_number(int given, bool has_library) { return has_library && given != null_event ? given : next_event++; }
+void give_number(Word& given) {
+    if (static_cast<int>(given) == null_event) given = next_event++;
+}
 
-void give_state(int* start, int* end, bool has_library) {
-    if (!has_library || *start == null_event) {
+void give_state(int* start, int* end) {
+    if (*start == null_event) {
         *start = next_event.fetch_add(2);
         *end = *start + 1;
     }
     describe(*start, *end);
 }
 
-void give_solo_event(int* event, bool has_library) {
-    if (!has_library || *event == null_event) *event = next_solo_event++;
+void give_solo_event(int* event) {
+    if (*event == null_event) *event = next_solo_event++;
     describe(*event, *event);
 }
 
@@ -112,66 +116,115 @@ Text from_fortran(const char* text, int length) {
     return {text, static_cast<size_t>(std::max(length, 0))};
 }
 
-using Communicator = uintptr_t;
-using Length = size_t;
+// The arguments that a call had, and its result.
+struct Call {
+    static constexpr size_t most_words = 8;
+
+    Word words[most_words];
+    Word& result;
+
+    int number(size_t place) const { return static_cast<int>(words[place]); }
+    int* pointer(size_t place) const { return reinterpret_cast<int*>(words[place]); }
+    int behind(size_t place) const { return *pointer(place); }
+    Text text(size_t place) const { return text_at(reinterpret_cast<const char*>(words[place])); }
+    Text text(size_t place, size_t length_at) const {
+        return from_fortran(reinterpret_cast<const char*>(words[place]), number(length_at));
+    }
+};
+
+// These begin after a communicator, if the function has one.
+template <size_t first>
+void describe_state(const Call& call) {
+    describe(call.number(first), call.number(first + 1), call.text(first + 2), call.text(first + 3));
+}
+
+// The first MPE's has no colour, and a mark needs none.
+template <size_t first>
+void describe_event(const Call& call) {
+    describe(call.number(first), call.number(first), call.text(first + 1));
+}
+
+template <size_t first>
+void log_event(const Call& call) {
+    log(call.number(first));
+}
+
+template <size_t lengths_at>
+void describe_state_in_fortran(const Call& call) {
+    describe(call.behind(0), call.behind(1), call.text(2, lengths_at), call.text(3, lengths_at + 1));
+}
+
+void describe_event_in_fortran(const Call& call, size_t length_at) {
+    describe(call.behind(0), call.behind(0), call.text(1, length_at));
+}
+
+void log_in_fortran(const Call& call) { log(call.behind(0)); }
+
+struct Function {
+    std::string_view in_c;
+    std::string_view in_fortran;
+    void (*action)(const Call&);  // after the library's function
+};
+
+constexpr Function functions[] = {
+    {"MPE_Start_log", "mpe_start_log_", [](const Call&) { is_stopped = false; }},
+    {"MPE_Stop_log", "mpe_stop_log_", [](const Call&) { is_stopped = true; }},
+    {"MPE_Log_get_event_number", "mpe_log_get_event_number_", [](const Call& call) { give_number(call.result); }},
+    {"MPE_Log_get_state_eventIDs", "mpe_log_get_state_eventids_",
+     [](const Call& call) { give_state(call.pointer(0), call.pointer(1)); }},
+    {"MPE_Log_get_solo_eventID", "mpe_log_get_solo_eventid_",
+     [](const Call& call) { give_solo_event(call.pointer(0)); }},
+    {"MPE_Describe_state", "", describe_state<0>},
+    {"MPE_Describe_info_state", "", describe_state<0>},
+    {"MPE_Describe_comm_state", "", describe_state<1>},
+    {"MPE_Describe_event", "", describe_event<0>},
+    {"MPE_Describe_info_event", "", describe_event<0>},
+    {"MPE_Describe_comm_event", "", describe_event<1>},
+    {"MPE_Log_event", "", log_event<0>},
+    {"MPE_Log_bare_event", "", log_event<0>},
+    {"MPE_Log_info_event", "", log_event<0>},
+    {"MPE_Log_comm_event", "", log_event<1>},
+    {"", "mpe_describe_state_", describe_state_in_fortran<4>},
+    {"", "mpe_describe_info_state_", describe_state_in_fortran<5>},
+    // Where the first MPE's has the name's length, the second's has the colour.
+    {"", "mpe_describe_event_",
+     [](const Call& call) { describe_event_in_fortran(call, call.words[2] < 65'536 ? 2 : 3); }},
+    {"", "mpe_describe_info_event_", [](const Call& call) { describe_event_in_fortran(call, 4); }},
+    {"", "mpe_log_event_", log_in_fortran},
+    {"", "mpe_log_bare_event_", log_in_fortran},
+    {"", "mpe_log_info_event_", log_in_fortran},
+};
+
+const Function* function_named(std::string_view name) {
+    const auto* found = std::ranges::find_if(
+        functions, [&](const Function& each) { return name == each.in_c || name == each.in_fortran; });
+    return name.empty() || found == std::end(functions) ? nullptr : found;
+}
+
+void handle(runtime::Detour& detour, runtime::Arguments& arguments) {
+    constexpr size_t stack_words = Call::most_words - runtime::Arguments::in_registers;
+    Call call{{}, arguments.integers[0]};
+    const size_t readable = runtime::Arguments::in_registers + runtime::readable_words(arguments.stack, stack_words);
+    for (size_t i = 0; i < readable; i++) call.words[i] = arguments[i];
+    const bool is_outermost = !std::exchange(is_inside, true);
+    pass_on(detour, arguments, stack_words);
+    is_inside = !is_outermost;
+    if (is_outermost) static_cast<const Function*>(detour.about)->action(call);
+}
 
 }  // namespace
 
-// After the library's function, `action` may use and change its `result`.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define PARSCOPE_MPE(name, parameters, arguments, action)                                 \
-    PARSCOPE_EXPORT int name parameters {                                                 \
-        const auto library = library_function<&name>(#name, __builtin_return_address(0)); \
-        const bool is_outermost = !std::exchange(is_inside, true);                        \
-        int result = library != nullptr ? library arguments : 0;                          \
-        is_inside = !is_outermost;                                                        \
-        if (is_outermost) action;                                                         \
-        return result;                                                                    \
-    }
-// NOLINTEND(bugprone-macro-parentheses)
-
-// clang-format off
-PARSCOPE_MPE(MPE_Start_log, (), (), is_stopped = false)
-PARSCOPE_MPE(MPE_Stop_log, (), (), is_stopped = true)
-PARSCOPE_MPE(MPE_Log_get_event_number, (), (), result = give_number(result, library))
-PARSCOPE_MPE(MPE_Log_get_state_eventIDs, (int* s, int* e), (s, e), give_state(s, e, library))
-PARSCOPE_MPE(MPE_Log_get_solo_eventID, (int* e), (e), give_solo_event(e, library))
-PARSCOPE_MPE(MPE_Describe_state, (int s, int e, const char* n, const char* c), (s, e, n, c),
-             describe(s, e, text_at(n), text_at(c)))
-PARSCOPE_MPE(MPE_Describe_info_state, (int s, int e, const char* n, const char* c, const char* f), (s, e, n, c, f),
-             describe(s, e, text_at(n), text_at(c)))
-PARSCOPE_MPE(MPE_Describe_comm_state, (Communicator w, int s, int e, const char* n, const char* c, const char* f),
-             (w, s, e, n, c, f), describe(s, e, text_at(n), text_at(c)))
-// The first MPE's has no colour, and a mark needs none.
-PARSCOPE_MPE(MPE_Describe_event, (int e, const char* n, const char* c), (e, n, c), describe(e, e, text_at(n)))
-PARSCOPE_MPE(MPE_Describe_info_event, (int e, const char* n, const char* c, const char* f), (e, n, c, f),
-             describe(e, e, text_at(n)))
-PARSCOPE_MPE(MPE_Describe_comm_event, (Communicator w, int e, const char* n, const char* c, const char* f),
-             (w, e, n, c, f), describe(e, e, text_at(n)))
-PARSCOPE_MPE(MPE_Log_event, (int e, int data, const char* b), (e, data, b), log(e))
-PARSCOPE_MPE(MPE_Log_bare_event, (int e), (e), log(e))
-PARSCOPE_MPE(MPE_Log_info_event, (int e, const char* b), (e, b), log(e))
-PARSCOPE_MPE(MPE_Log_comm_event, (Communicator w, int e, const char* b), (w, e, b), log(e))
-
-PARSCOPE_MPE(mpe_start_log_, (), (), is_stopped = false)
-PARSCOPE_MPE(mpe_stop_log_, (), (), is_stopped = true)
-PARSCOPE_MPE(mpe_log_get_event_number_, (), (), result = give_number(result, library))
-PARSCOPE_MPE(mpe_log_get_state_eventids_, (int* s, int* e), (s, e), give_state(s, e, library))
-PARSCOPE_MPE(mpe_log_get_solo_eventid_, (int* e), (e), give_solo_event(e, library))
-PARSCOPE_MPE(mpe_describe_state_, (int* s, int* e, char* n, char* c, Length nl, Length cl), (s, e, n, c, nl, cl),
-             describe(*s, *e, from_fortran(n, nl), from_fortran(c, cl)))
-PARSCOPE_MPE(mpe_describe_info_state_, (int* s, int* e, char* n, char* c, char* f, Length nl, Length cl, Length fl),
-             (s, e, n, c, f, nl, cl, fl), describe(*s, *e, from_fortran(n, nl), from_fortran(c, cl)))
-// Where the first MPE's has the name's length, the second's has the colour.
-PARSCOPE_MPE(mpe_describe_event_, (int* e, char* n, uintptr_t c, Length nl, Length cl), (e, n, c, nl, cl),
-             describe(*e, *e, from_fortran(n, c < 65'536 ? c : nl)))
-PARSCOPE_MPE(mpe_describe_info_event_, (int* e, char* n, char* c, char* f, Length nl, Length cl, Length fl),
-             (e, n, c, f, nl, cl, fl), describe(*e, *e, from_fortran(n, nl)))
-PARSCOPE_MPE(mpe_log_event_, (int* e, int* data, char* b, Length bl), (e, data, b, bl), log(*e))
-PARSCOPE_MPE(mpe_log_bare_event_, (int* e), (e), log(*e))
-PARSCOPE_MPE(mpe_log_info_event_, (int* e, char* b, Length bl), (e, b, bl), log(*e))
-// clang-format on
-
-#undef PARSCOPE_MPE
+PARSCOPE_IMPORT_WATCHER(
+        .is_library =
+            [](const runtime::LinkedObject& object) {
+                return std::ranges::any_of(functions, [&](const Function& each) {
+                    return object.find(each.in_c) || object.find(each.in_fortran);
+                });
+            },
+        .is_wanted = [](std::string_view name) { return function_named(name) != nullptr; },
+        .wrapper_for =
+            [](const runtime::Import& import, void* target) {
+                return runtime::address_for({.handle = handle, .target = target, .about = function_named(import.name)});
+            });
 
 }  // namespace parscope::regions::mpe

@@ -1,12 +1,11 @@
 #include "probes/regions/nvtx.hpp"
 
 #include <bit>
-#include <cstdlib>
 
 #include "probes/regions/known.hpp"
-#include "probes/regions/library.hpp"
 #include "probes/regions/notes.hpp"
 #include "probes/regions/stack.hpp"
+#include "runtime/next.hpp"
 
 namespace parscope::regions::nvtx {
 
@@ -31,7 +30,7 @@ using Handle = const char*;
 
 namespace {
 
-constexpr int not_tracked = -2;
+constexpr int not_tracked = -2;  // what a push or a pop returns without a tool
 
 class Message {
 public:
@@ -86,22 +85,14 @@ constinit Known<runtime::Entry<Figures>, 2000> range_entries;
 constinit Known<Range, 1U << 20> ranges;
 constinit std::atomic<uint64_t> last_range{0};
 
-// Of the thread's pushed ranges in one domain.
-int depth_in(const Tree& tree, Handle domain) {
-    return static_cast<int>(std::count_if(tree.frames + 1, tree.top + 1, [&](const Frame& frame) {
-        return frame.family == Family::nvtx && frame.tag == reinterpret_cast<uintptr_t>(domain);
-    }));
-}
-
 template <class Given>
 int push_in(Handle domain, const Given* given) {
     const Entered tree;
     if (!tree) return not_tracked;
     Message message(given);
-    const int depth = depth_in(*tree, domain);
     begin_region(*tree, hash_of(message.text()), Family::nvtx, reinterpret_cast<uintptr_t>(domain),
                  [&] { return message.naming(); });
-    return depth;
+    return not_tracked;
 }
 
 int pop_in(Handle domain) {
@@ -110,12 +101,8 @@ int pop_in(Handle domain) {
     Frame* frame = innermost(*tree, [&](const Frame& open) {
         return open.family == Family::nvtx && open.tag == reinterpret_cast<uintptr_t>(domain);
     });
-    if (frame == nullptr) {
-        warn_unbalanced("nvtxRangePop", {});
-        return -1;
-    }
-    end_frame(*tree, *frame);
-    return depth_in(*tree, domain);
+    frame == nullptr ? warn_unbalanced("nvtxRangePop", {}) : end_frame(*tree, *frame);
+    return not_tracked;
 }
 
 // With several open, `since` is the mean of their starts.
@@ -185,51 +172,35 @@ Handle register_in(Handle /*domain*/, const Given* given) {
 
 void ignore_in(Handle /*domain*/) {}
 
-// Whether the user has named another tool for NVTX, which then gets all the calls.
-bool is_for_another_tool() {
-    static constinit std::atomic<int> known{-1};
-    if (known < 0) {
-        const Text tool = text_at(getenv("NVTX_INJECTION64_PATH"));
-        known = !tool.empty() && !tool.ends_with("libparscope.so") ? 1 : 0;
-    }
-    return known == 1;
-}
-
 }  // namespace
 
-// The table and the place in it by which NVTX asks for it, its name, parameters and arguments, and what it does.
-#define PARSCOPE_NVTX(X)                                                                         \
-    X(1, 1, nvtxMarkEx, (const Attributes* a), (a), mark_in(nullptr, a))                         \
-    X(1, 2, nvtxMarkA, (const char* a), (a), mark_in(nullptr, a))                                \
-    X(1, 3, nvtxMarkW, (const wchar_t* a), (a), mark_in(nullptr, a))                             \
-    X(1, 4, nvtxRangeStartEx, (const Attributes* a), (a), start_in(nullptr, a))                  \
-    X(1, 5, nvtxRangeStartA, (const char* a), (a), start_in(nullptr, a))                         \
-    X(1, 6, nvtxRangeStartW, (const wchar_t* a), (a), start_in(nullptr, a))                      \
-    X(1, 7, nvtxRangeEnd, (uint64_t a), (a), end_in(nullptr, a))                                 \
-    X(1, 8, nvtxRangePushEx, (const Attributes* a), (a), push_in(nullptr, a))                    \
-    X(1, 9, nvtxRangePushA, (const char* a), (a), push_in(nullptr, a))                           \
-    X(1, 10, nvtxRangePushW, (const wchar_t* a), (a), push_in(nullptr, a))                       \
-    X(1, 11, nvtxRangePop, (), (), pop_in(nullptr))                                              \
-    X(5, 1, nvtxDomainMarkEx, (Handle d, const Attributes* a), (d, a), mark_in(d, a))            \
-    X(5, 2, nvtxDomainRangeStartEx, (Handle d, const Attributes* a), (d, a), start_in(d, a))     \
-    X(5, 3, nvtxDomainRangeEnd, (Handle d, uint64_t a), (d, a), end_in(d, a))                    \
-    X(5, 4, nvtxDomainRangePushEx, (Handle d, const Attributes* a), (d, a), push_in(d, a))       \
-    X(5, 5, nvtxDomainRangePop, (Handle d), (d), pop_in(d))                                      \
-    X(5, 10, nvtxDomainRegisterStringA, (Handle d, const char* a), (d, a), register_in(d, a))    \
-    X(5, 11, nvtxDomainRegisterStringW, (Handle d, const wchar_t* a), (d, a), register_in(d, a)) \
-    X(5, 12, nvtxDomainCreateA, (const char* a), (a), register_in(nullptr, a))                   \
-    X(5, 13, nvtxDomainCreateW, (const wchar_t* a), (a), register_in(nullptr, a))                \
-    X(5, 14, nvtxDomainDestroy, (Handle d), (d), ignore_in(d))
+// The table and the place in it by which NVTX asks for it, its name and parameters, and what it does.
+#define PARSCOPE_NVTX(X)                                                                 \
+    X(1, 1, nvtxMarkEx, (const Attributes* a), mark_in(nullptr, a))                      \
+    X(1, 2, nvtxMarkA, (const char* a), mark_in(nullptr, a))                             \
+    X(1, 3, nvtxMarkW, (const wchar_t* a), mark_in(nullptr, a))                          \
+    X(1, 4, nvtxRangeStartEx, (const Attributes* a), start_in(nullptr, a))               \
+    X(1, 5, nvtxRangeStartA, (const char* a), start_in(nullptr, a))                      \
+    X(1, 6, nvtxRangeStartW, (const wchar_t* a), start_in(nullptr, a))                   \
+    X(1, 7, nvtxRangeEnd, (uint64_t a), end_in(nullptr, a))                              \
+    X(1, 8, nvtxRangePushEx, (const Attributes* a), push_in(nullptr, a))                 \
+    X(1, 9, nvtxRangePushA, (const char* a), push_in(nullptr, a))                        \
+    X(1, 10, nvtxRangePushW, (const wchar_t* a), push_in(nullptr, a))                    \
+    X(1, 11, nvtxRangePop, (), pop_in(nullptr))                                          \
+    X(5, 1, nvtxDomainMarkEx, (Handle d, const Attributes* a), mark_in(d, a))            \
+    X(5, 2, nvtxDomainRangeStartEx, (Handle d, const Attributes* a), start_in(d, a))     \
+    X(5, 3, nvtxDomainRangeEnd, (Handle d, uint64_t a), end_in(d, a))                    \
+    X(5, 4, nvtxDomainRangePushEx, (Handle d, const Attributes* a), push_in(d, a))       \
+    X(5, 5, nvtxDomainRangePop, (Handle d), pop_in(d))                                   \
+    X(5, 10, nvtxDomainRegisterStringA, (Handle d, const char* a), register_in(d, a))    \
+    X(5, 11, nvtxDomainRegisterStringW, (Handle d, const wchar_t* a), register_in(d, a)) \
+    X(5, 12, nvtxDomainCreateA, (const char* a), register_in(nullptr, a))                \
+    X(5, 13, nvtxDomainCreateW, (const wchar_t* a), register_in(nullptr, a))             \
+    X(5, 14, nvtxDomainDestroy, (Handle d), ignore_in(d))
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define PARSCOPE_DEFINE(table, place, name, parameters, arguments, action)                      \
-    static auto own_##name parameters { return action; }                                        \
-    PARSCOPE_EXPORT auto name parameters->decltype(action) {                                    \
-        if (is_for_another_tool())                                                              \
-            if (const auto other = library_function<&name>(#name, __builtin_return_address(0))) \
-                return other arguments;                                                         \
-        return own_##name arguments;                                                            \
-    }
+#define PARSCOPE_DEFINE(table, place, name, parameters, action) \
+    static auto own_##name parameters { return action; }
 // NOLINTEND(bugprone-macro-parentheses)
 PARSCOPE_NVTX(PARSCOPE_DEFINE)
 #undef PARSCOPE_DEFINE

@@ -1,5 +1,5 @@
-// NVTX's ranges and marks. Its headers of version 3 load the library that NVTX_INJECTION64_PATH names, and ask that for
-// the functions. A program that links NVTX's own library calls those of the same names here.
+// NVTX's ranges and marks. Its library, and its headers of version 3, load the tool that NVTX_INJECTION64_PATH names,
+// and ask that for the functions.
 #pragma once
 
 namespace parscope::regions {

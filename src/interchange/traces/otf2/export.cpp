@@ -86,6 +86,7 @@ public:
         bool lacks_partners = false;
         for (size_t i = 0; i < slice.parts.size(); i++) {
             const Part& part = slice.parts[i];
+            if (part.kind == PartKind::send_cancelled) continue;
             if (!is_written(slice, part)) {
                 lacks_partners |= part.kind != PartKind::send_posted && part.kind != PartKind::collective_posted;
                 if (part.bytes != 0) add_unmatched(slice, part, unmatched);

@@ -17,8 +17,9 @@ struct Abi {
     uint32_t status_size;
     uint32_t source_offset;  // MPI_TAG and MPI_ERROR follow
     StatusLayout status_layout;
-    bool describes_exchanges;  // MPICH, up to 5.0 at least, leaves a stale status for an MPI_Isendrecv
-    uintptr_t status_ignore;   // also MPI_STATUSES_IGNORE
+    uint32_t status_in_request;  // see request_object.hpp; 0 where statuses are supplied
+    bool describes_exchanges;    // MPICH, up to 5.0 at least, leaves a stale status for an MPI_Isendrecv
+    uintptr_t status_ignore;     // also MPI_STATUSES_IGNORE
     uintptr_t in_place;
 
     int any_source;
@@ -43,12 +44,20 @@ struct Abi {
 
 inline constexpr uint32_t largest_status_size = 32;
 
-// Each tells by the symbols of a library from `dlopen` whether it is its own, and if so fills in `abi`.
-bool recognise_standard_abi(void* library, Abi& abi);
-bool recognise_open_mpi(void* library, Abi& abi);
-bool recognise_mpich(void* library, Abi& abi);
+// The symbols of a loaded library.
+struct Symbols {
+    const void* library;
+    void* (*find)(const void* library, const char* name);
+
+    void* operator[](const char* name) const { return find(library, name); }
+};
+
+// Each tells whether a library is its own, and if so fills in `abi`.
+bool recognise_standard_abi(Symbols symbols, Abi& abi);
+bool recognise_open_mpi(Symbols symbols, Abi& abi);
+bool recognise_mpich(Symbols symbols, Abi& abi);
 
 // The standard ABI comes first, since the libraries that have it are built on the other two.
-inline constexpr bool (*abi_modules[])(void*, Abi&) = {recognise_standard_abi, recognise_open_mpi, recognise_mpich};
+inline constexpr bool (*abi_modules[])(Symbols, Abi&) = {recognise_standard_abi, recognise_open_mpi, recognise_mpich};
 
 }  // namespace parscope::mpi

@@ -1,13 +1,11 @@
 // MPICH's ABI, which Intel MPI, Cray MPICH and MVAPICH share.
-#include <dlfcn.h>
-
 #include "probes/mpi/abi/abi.hpp"
 
 namespace parscope::mpi {
 
-bool recognise_mpich(void* library, Abi& abi) {
+bool recognise_mpich(Symbols symbols, Abi& abi) {
     // `mpi.h` defines MPI_DUP_FN as this, so every library of the family exports it.
-    if (dlsym(library, "MPIR_Dup_fn") == nullptr) return false;
+    if (symbols["MPIR_Dup_fn"] == nullptr) return false;
     abi = {.name = "MPICH",
            .handle_mask = UINT32_MAX,
            .handle_size = 4,

@@ -1,17 +1,11 @@
 // Open MPI's ABI, in which a predefined handle is the address of a variable.
-#include <dlfcn.h>
-
 #include "probes/mpi/abi/abi.hpp"
 
 namespace parscope::mpi {
 
-bool recognise_open_mpi(void* library, Abi& abi) {
-    if (dlsym(library, "ompi_mpi_comm_world") == nullptr) return false;
-    // An executable may hold a copy of the variable, which the library then uses in place of its own.
-    const auto handle = [library](const char* name) {
-        void* copy = dlsym(RTLD_DEFAULT, name);
-        return reinterpret_cast<uintptr_t>(copy != nullptr ? copy : dlsym(library, name));
-    };
+bool recognise_open_mpi(Symbols symbols, Abi& abi) {
+    if (symbols["ompi_mpi_comm_world"] == nullptr) return false;
+    const auto handle = [&](const char* name) { return reinterpret_cast<uintptr_t>(symbols[name]); };
     abi = {.name = "Open MPI",
            .handle_mask = UINTPTR_MAX,
            .handle_size = 8,

@@ -1,13 +1,11 @@
 // The standard ABI of MPI 5.
-#include <dlfcn.h>
-
 #include "probes/mpi/abi/abi.hpp"
 
 namespace parscope::mpi {
 
-bool recognise_standard_abi(void* library, Abi& abi) {
+bool recognise_standard_abi(Symbols symbols, Abi& abi) {
     // A library of MPI 5 with another ABI has this function too, and answers -1. It may be called before MPI_Init.
-    const auto get_version = reinterpret_cast<int (*)(int*, int*)>(dlsym(library, "PMPI_Abi_get_version"));
+    const auto get_version = reinterpret_cast<int (*)(int*, int*)>(symbols["PMPI_Abi_get_version"]);
     int major = -1;
     int minor = -1;
     if (get_version == nullptr || get_version(&major, &minor) != 0 || major != 1) return false;

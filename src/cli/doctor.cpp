@@ -50,8 +50,10 @@ std::vector<Check> check_measuring() {
     const launch::Installation installation = launch::find_installation();
     const TemporaryFolder folder;
     const format::Path path = folder.path / "run";
-    launch::run_as_child(installation.command, {"parscope", "run", "--quiet", "-o", path, "/bin/sh", "-c",
-                                                "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"});
+    launch::run_as_child(
+        installation.command,
+        {"parscope", "run", "--quiet", "-o", path, "/bin/sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"},
+        {}, launch::Streams::kept);
     const model::Run run = model::load_run(path);
     if (run.processes.empty() || run.processes.front().threads.empty())
         throw Error("a test program did not reach its collector",
@@ -119,7 +121,8 @@ std::vector<Check> check_gpus() {
                  "built without the CUDA toolkit. Build again where nvcc is on the PATH, or set CUDAToolkit_ROOT"}};
     const TemporaryFolder folder;
     const format::Path path = folder.path / "run";
-    launch::run_as_child(installation.command, {"parscope", "run", "--quiet", "-o", path, program});
+    launch::run_as_child(installation.command, {"parscope", "run", "--quiet", "-o", path, program}, {},
+                         launch::Streams::kept);
     const model::Run run = model::load_run(path);
     const analysis::Analysis analysis(run);
     if (run.processes.empty()) throw Error("a test program did not reach its collector");

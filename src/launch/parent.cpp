@@ -4,86 +4,57 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
-#include <cstring>
 
 #include "clock/clock.hpp"
 #include "error/error.hpp"
+#include "launch/descriptors.hpp"
+#include "launch/witness.hpp"
 
 namespace parscope::launch {
 namespace {
 
-bool take_if_pending(int signal) {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, signal);
-    const timespec at_once{};
-    return sigtimedwait(&one, nullptr, &at_once) == signal;
-}
-
-// A signal for the whole process group or job step reaches the command by itself, and a second one makes `mpirun`
-// give up cleaning. Its receiver cannot tell it from one meant for it alone, but an idle sibling gets only the first.
-class Witness {
-public:
-    Witness() {
-        std::array<int, 2> ends{};
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-        socket_ = Descriptor(ends[0]);
-        const Descriptor other(ends[1]);
-        pid_ = fork();
-        if (pid_ != 0) return;
-        socket_ = {};
-        // So that `pkill parscope` means the parent alone.
-        prctl(PR_SET_NAME, "signal witness");
-        memset(program_invocation_name, ' ', strlen(program_invocation_name));
-        for (char signal = 0; read(*other, &signal, 1) == 1;) {
-            const char saw = take_if_pending(signal) ? 1 : 0;
-            send(*other, &saw, 1, MSG_NOSIGNAL);
-        }
-        _exit(0);
-    }
-    Witness(const Witness&) = delete;
-    Witness& operator=(const Witness&) = delete;
-
-    ~Witness() {
-        if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
-    }
-
-    bool saw(int signal) const {
-        constexpr int patience_ms = 1000;
-        char byte = static_cast<char>(signal);
-        pollfd answer{*socket_, POLLIN, 0};
-        return pid_ > 0 && send(*socket_, &byte, 1, MSG_NOSIGNAL) == 1 && poll(&answer, 1, patience_ms) == 1 &&
-               read(*socket_, &byte, 1) == 1 && byte != 0;
-    }
-
-private:
-    Descriptor socket_;
-    pid_t pid_ = -1;
-};
-
+// All that can be. A fault of this process's own ends it even so.
 sigset_t passed_signals() {
     sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGXCPU, SIGURG,
-                             SIGPROF, SIGVTALRM, SIGWINCH, SIGPWR, SIGCHLD})
-        sigaddset(&signals, signal);
-    for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++) sigaddset(&signals, signal);
+    sigfillset(&signals);
     return signals;
 }
 
-void pass_on(int signal, pid_t child, const Witness& witness) {
+void pass_on(const siginfo_t& signal, pid_t child, const Witness& witness) {
     constexpr int senders_round_ms = 20;
+    const int number = signal.si_signo;
+    // Such as SIGPIPE, from a warning that nobody reads.
+    if (number == SIGCHLD || (signal.si_code == SI_USER && signal.si_pid == getpid())) return;
     poll(nullptr, 0, senders_round_ms);
-    if (!witness.saw(signal)) {
-        kill(child, signal);
-    } else {
-        take_if_pending(signal);  // `timeout` signals both its child and its group
+    if (!witness.saw(number)) {
+        if (number != SIGCONT || signal.si_pid != witness.pid()) kill(child, number);
+        return;
     }
+    take_if_pending(number);  // `timeout` signals both its child and its group
+    // In parscope's place, a command that makes itself a group's leader would have stayed in this group.
+    if (getpgrp() == getpid() && getpgid(child) == child) killpg(child, number);
+}
+
+// A shell gives its prompt back when its own child stops.
+void stop_with(pid_t child, int signal, const Witness& witness) {
+    witness.wake_me_with(child);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    const auto users_action = ::signal(signal, SIG_DFL);
+    kill(getpid(), signal);
+    sigprocmask(SIG_UNBLOCK, &one, nullptr);
+    sigprocmask(SIG_BLOCK, &one, nullptr);
+    ::signal(signal, users_action);
+    witness.wake_me_with(0);
+    // At once, since the next stop would discard it.
+    sigemptyset(&one);
+    sigaddset(&one, SIGCONT);
+    const timespec at_once{};
+    if (siginfo_t continued{}; sigtimedwait(&one, &continued, &at_once) > 0) pass_on(continued, child, witness);
 }
 
 }  // namespace
@@ -96,16 +67,20 @@ void become(const format::Path& program, const Command& command) {
                 status);
 }
 
-format::JobEnd run_as_child(const format::Path& program, const Command& command, Errand errand) {
+format::JobEnd run_as_child(const format::Path& program, const Command& command, Errand errand, Streams streams) {
     const sigset_t passed = passed_signals();
     sigset_t users_mask;
     sigprocmask(SIG_BLOCK, &passed, &users_mask);
     const auto users_action = signal(SIGCHLD, SIG_DFL);
     const Witness witness;
     const clock::Nanoseconds start = clock::monotonic();
+    const pid_t parent = getpid();
     const pid_t child = fork();
     if (child < 0) throw system_error("cannot start " + program.string());
     if (child == 0) {
+        // It is the one signal that ends the parent without being passed on.
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent) raise(SIGKILL);
         signal(SIGCHLD, users_action);
         sigprocmask(SIG_SETMASK, &users_mask, nullptr);
         try {
@@ -124,12 +99,26 @@ format::JobEnd run_as_child(const format::Path& program, const Command& command,
         if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) return;  // as under `nohup`
         if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) end.stopped_by = signal;
     };
-    while (wait4(child, &status, WNOHANG, &usage) == 0) {
-        const timespec errand_period{1, 0};
-        const int signal = sigtimedwait(&passed, nullptr, errand ? &errand_period : nullptr);
-        if (signal < 0 && errand && errand()) errand = {};
-        note(signal);
-        if (signal > 0 && signal != SIGCHLD) pass_on(signal, child, witness);
+    if (streams == Streams::handed_over) close_inherited_streams();
+    ErrorPipe error_pipe;
+    clock::Nanoseconds errand_due = start + clock::second;
+    for (pid_t changed = 0; (changed = wait4(child, &status, WNOHANG | WUNTRACED, &usage)) >= 0;) {
+        if (changed != 0 && !WIFSTOPPED(status)) break;
+        if (changed != 0) {
+            stop_with(child, WSTOPSIG(status), witness);
+            continue;
+        }
+        const timespec period = error_pipe.is_held() ? timespec{0, 100 * clock::millisecond} : timespec{1, 0};
+        if (siginfo_t signal{};
+            sigtimedwait(&passed, &signal, errand || error_pipe.is_held() ? &period : nullptr) > 0) {
+            note(signal.si_signo);
+            pass_on(signal, child, witness);
+            continue;
+        }
+        error_pipe.follow(child);
+        if (!errand || clock::monotonic() < errand_due) continue;
+        errand_due = clock::monotonic() + clock::second;
+        if (errand()) errand = {};
     }
     end.wall_ns = clock::monotonic() - start;
     const timespec at_once{};

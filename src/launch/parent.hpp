@@ -14,8 +14,12 @@ namespace parscope::launch {
 // Done once a second, until it returns true.
 using Errand = std::function<bool()>;
 
-// Passes signals on, and returns when the command has ended.
-format::JobEnd run_as_child(const format::Path& program, const Command& command, Errand errand = {});
+// Whether this process gives up its input, output and other pipes to the command.
+enum class Streams { handed_over, kept };
+
+// Passes signals on, stops when the command stops, and returns when it has ended. The command dies with this process.
+format::JobEnd run_as_child(const format::Path& program, const Command& command, Errand errand = {},
+                            Streams streams = Streams::handed_over);
 
 // With the command's exit status, or by the signal that killed it.
 [[noreturn]] void end_like(const format::JobEnd& end);

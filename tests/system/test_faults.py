@@ -249,17 +249,15 @@ def test_a_stopped_collector_holds_up_nothing_for_long_and_catches_up(parscope, 
     in_every_way(parscope, check)
 
 
-def test_the_job_and_its_record_outlive_parscope_itself(parscope, program):
+def test_the_job_dies_with_parscope_and_its_record_stays(parscope, program):
     def check(parscope, way):
         job = Job(parscope, program, way)
         job.go_on()
         job.process.kill()
-        job.go_on(), job.go_on()
-        (parscope.folder / "go.4").touch()
-        assert job.wait().stdout == "ok\n"
+        assert job.wait().stdout == ""
         eventually(lambda: job.collector() is None)
-        assert job.calls() == 3 * RANKS * CALLS and "job_end" in job.losses()
-        assert job.summary()["exit_code"] is None
+        assert job.calls() == RANKS * CALLS and "job_end" in job.losses()
+        assert job.summary()["status"] == "killed"
 
     in_every_way(parscope, check, ["around", "around --trace"])
 

@@ -1,1 +1,2 @@
 parscope_preloaded(channel launcher.cpp meeting.cpp rendezvous.cpp)
+target_sources(parscope_channel PRIVATE loadable.cpp)

@@ -17,7 +17,7 @@
 
 namespace parscope::channel {
 
-inline constexpr uint64_t layout_mark = 0x70617273'63000003;  // change it with the layout
+inline constexpr uint64_t layout_mark = 0x70617273'63000004;  // change it with the layout
 
 using Ticks = uint64_t;
 using RecordId = uint32_t;  // 0 is no record: a place to write to when there is no room for another
@@ -44,6 +44,7 @@ inline constexpr int32_t any_tag = -2;
     X(mpi_not_counted)          \
     X(system_calls_filtered)    \
     X(memory_given_back)        \
+    X(missed_others)            \
     X(unnumbered_messages)      \
     X(freed_receives)           \
     X(exchanges_without_status) \
@@ -66,6 +67,13 @@ enum class Loss : uint32_t {
     PARSCOPE_LOSSES(PARSCOPE_LOSS)
 #undef PARSCOPE_LOSS
         count
+};
+
+// A loss whose name the process makes up, such as missed_static:busybox.
+struct NamedLoss {
+    std::atomic<uint64_t> count;  // falls again if the program did not start
+    std::atomic<uint8_t> is_taken;
+    char name[55];
 };
 
 struct Usage {
@@ -98,6 +106,7 @@ struct Header {
 
     std::atomic<RecordId> records;  // how many have been taken
     std::atomic<uint64_t> losses[static_cast<uint32_t>(Loss::count)];
+    NamedLoss named_losses[32];
     MpiFacts mpi;
 
     std::atomic<uint32_t> has_exited;  // set after the next three

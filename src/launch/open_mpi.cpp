@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "channel/hidden.hpp"
 #include "channel/settings.hpp"
 
 namespace parscope::launch {
@@ -26,7 +27,11 @@ std::string as_shell_command(const Setting& setting) {
     const std::string value = as_shell_word(setting.value);
     switch (setting.way) {
         case Setting::Way::put_first:
-            return fmt::format("[[ :${0}: == *:{1}:* ]] || export {0}={1}${{{0}:+:${0}}}", setting.name, value);
+            // The rank is to see a list that the job has set as the job set it.
+            return fmt::format("[[ :${0}: == *:{1}:* ]] || export {0}={1}${{{0}:+:${0}}} {2}", setting.name, value,
+                               setting.name == "LD_PRELOAD"
+                                   ? fmt::format(R"(${{{0}:+"{1}={0}:${1}"}})", setting.name, channel::hidden_variable)
+                                   : "");
         case Setting::Way::unless_set: return fmt::format("[[ ${0} ]] || export {0}={1}", setting.name, value);
         default:
             return setting.value.empty() ? "unset " + setting.name : fmt::format("export {}={}", setting.name, value);

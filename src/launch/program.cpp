@@ -1,16 +1,11 @@
 #include "launch/program.hpp"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
+#include <unistd.h>
 
-#include <cstring>
-
-#include "error/descriptor.hpp"
-#include "error/error.hpp"
+#include "channel/loadable.hpp"
+#include "launch/unmeasurable.hpp"
 
 namespace parscope::launch {
 namespace {
@@ -49,26 +44,6 @@ std::string similar_program(const Path& name) {
     return !nearest.empty() && find_program(similar, false) ? similar.string() : "";
 }
 
-bool gains_privileges(const Path& program) {
-    struct stat status {};
-    struct statvfs system {};
-    if (stat(program.c_str(), &status) != 0 ||
-        (statvfs(program.c_str(), &system) == 0 && (system.f_flag & ST_NOSUID) != 0))
-        return false;
-    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-           ((status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IXGRP) != 0 && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
-}
-
-bool has_interpreter(int file, const Elf64_Ehdr& header) {
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        Elf64_Phdr segment{};
-        const auto offset = static_cast<off_t>(header.e_phoff + i * header.e_phentsize);
-        if (pread(file, &segment, sizeof segment, offset) == sizeof segment && segment.p_type == PT_INTERP) return true;
-    }
-    return false;
-}
-
 }  // namespace
 
 std::optional<Path> find_program(const std::string& name, bool also_here) {
@@ -94,19 +69,20 @@ Path require_program(const std::string& name, bool also_here) {
 }
 
 void require_measurable(const Path& program) {
-    if (gains_privileges(program))
-        throw Error(fmt::format("{} is setuid or otherwise privileged, so no library can be preloaded into it",
-                                program.string()),
-                    "Measure a plain copy of it.");
-    const Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
-    Elf64_Ehdr header{};
-    if (read(*file, &header, sizeof header) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return;
-    if (header.e_ident[EI_CLASS] != ELFCLASS64)
-        throw Error(fmt::format("{} is a 32-bit program, which parscope cannot measure", program.string()));
-    const bool is_loader = program.filename().string().starts_with("ld-") || program.filename() == "ld.so";
-    if (!has_interpreter(*file, header) && !is_loader)
-        throw Error(fmt::format("{} is statically linked, so no library can be preloaded into it", program.string()),
-                    "Link it again without -static.");
+    const std::string name = program;
+    switch (channel::examine_program(AT_FDCWD, name.c_str(), false)) {
+        case channel::Loadable::privileged:
+            throw Error(name + " is setuid or otherwise privileged, so no library can be preloaded into it",
+                        "Measure a plain copy of it.");
+        case channel::Loadable::is_static:
+            throw Error(name + " is statically linked, so no library can be preloaded into it",
+                        "Link it again without -static.");
+        case channel::Loadable::narrow: throw Error(name + " is a 32-bit program, which parscope cannot measure");
+        case channel::Loadable::other_machine: throw Unmeasurable(name + " is a program for another architecture");
+        case channel::Loadable::other_libc:
+            throw Unmeasurable(name + " uses another C library than glibc, such as musl");
+        default: return;
+    }
 }
 
 }  // namespace parscope::launch

@@ -11,6 +11,7 @@
 #include "analysis/imported.hpp"
 #include "analysis/regions/hierarchy.hpp"
 #include "analysis/tables/columns.hpp"
+#include "analysis/tables/missed.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -44,12 +45,13 @@ constexpr Explanation explanations[] = {
      "If the program uses MPI, link that as a shared library."},
     {"missing_ranks", "ranks",
      "They did not reach a collector: parscope or the run folder is not on their node, the launcher dropped the "
-     "environment, or they have not started yet.",
+     "environment or replaced LD_PRELOAD, or they have not started yet.",
      "Install parscope and put the run on a shared file system, and start it inside the launcher: srun parscope run "
      "./app."},
-    {"unseen_ranks", "the ranks that srun started",
-     "None reached a collector: srun dropped the environment, or parscope or the run folder is not on their nodes.",
-     "Start parscope directly before srun, or inside it: srun parscope run ./app."},
+    {"unseen_ranks", "the ranks that a launcher started",
+     "None reached a collector: the launcher dropped the environment or replaced LD_PRELOAD, or parscope or the run "
+     "folder is not on their nodes.",
+     "Start parscope directly before the launcher, or inside it: srun parscope run ./app."},
     {"damaged_files", "the ends of damaged files",
      "A node's file is damaged, cut or gone, and was read as far as it is whole.", "Copy the run again."},
     {"damaged_blocks", "damaged blocks of events or samples", "Their checksums are wrong.", "Copy the run again."},
@@ -62,6 +64,8 @@ constexpr Explanation explanations[] = {
     {"busy_without_rank", "busy processes that are no ranks",
      "Tables are of ranks, and these steps of the job ran outside its launcher.",
      "The table `processes` has their times. For their functions, measure them alone."},
+    {"missed_others", "further programs", "A process started more that cannot be measured than it can name.",
+     "See the other rows."},
     {"left_running", "processes after the command's end", "They were still running when the command returned.",
      "Have the script `wait` for them."},
     {"processes_without_memory", "processes",
@@ -210,14 +214,7 @@ void count_processes(const Query& query, Counts& counts) {
     }
     for (const model::Segment& segment : run.segments)
         for (const format::Loss& loss : segment.losses) counts[loss.name] += loss.count;
-    const auto is_task = [](const Process& process) { return process.facts.mpi || process.facts.launcher_rank; };
-    if (is_over && std::ranges::none_of(run.processes, is_task))
-        counts["unseen_ranks"] =
-            std::ranges::any_of(
-                run.processes,
-                [](const Process& process) { return process.facts.name == "srun" && process.facts.exit_code == 0; })
-                ? 1
-                : 0;
+    counts["unseen_ranks"] = is_over ? launches_without_ranks(run) : 0;
     counts["unnamed_locations"] = is_over ? run.unnamed_locations : 0;
 }
 
@@ -306,6 +303,8 @@ Table losses(const Query& query) {
     Table result{
         .columns = {{"what"}, count_column("count"), prose_column("why"), prose_column("remedy"), hidden({"name"})}};
     for (const Explanation& known : explanations) {
+        if (known.name == "missed_others")
+            std::ranges::move(take_missed_programs(counts), std::back_inserter(result.rows));
         const auto counted = counts.extract(std::string(known.name));
         if (counted && counted.mapped() != 0)
             result.rows.push_back(

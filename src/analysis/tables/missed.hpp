@@ -1,0 +1,17 @@
+// The programs that a job started and that could not be measured, by reason and name.
+#pragma once
+
+#include <map>
+
+#include "model/run.hpp"
+#include "table/table.hpp"
+
+namespace parscope::analysis::tables {
+
+// Rows of the table `losses`. Their counts are taken out of `counts`, where they are named REASON:PROGRAM.
+std::vector<table::Row> take_missed_programs(std::map<std::string, uint64_t, std::less<>>& counts);
+
+// How many launchers ended well though no rank was seen while they ran.
+uint64_t launches_without_ranks(const model::Run& run);
+
+}  // namespace parscope::analysis::tables

@@ -247,6 +247,8 @@ void* address_for(const Detour& detour) {
     }
 }
 
+bool has_wrappers() { return detours_taken != 0 || wrapped_functions.size() != 0; }
+
 bool is_detour_address(const void* address) {
     return reinterpret_cast<Word>(address) - reinterpret_cast<Word>(parscope_stubs) < most_detours * stub_size;
 }

@@ -52,6 +52,9 @@ inline constexpr size_t most_detours = 16384;
 // The same for equal detours. Null when there is no room for another. Not for a signal handler.
 void* address_for(const Detour& detour);
 
+// Whether there is any detour, or any other wrapper.
+bool has_wrappers();
+
 bool is_detour_address(const void* address);
 
 // Whether a function that returns here was called by `pass_on`.

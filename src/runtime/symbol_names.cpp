@@ -25,7 +25,9 @@ struct Wrapped {
 };
 
 Wrapped wrapped_at(const void* address) {
-    Wrapped found;
+    Wrapped found{address};
+    // A sanitizer asks as it starts, before its own `dl_iterate_phdr` works.
+    if (!has_wrappers()) return found;
     find_loaded([&](const dl_phdr_info& loaded) {
         found.address = unwrapped(const_cast<void*>(address));
         const LinkedObject object(loaded);

@@ -15,7 +15,7 @@ static void clear(MPI_Comm* communicator, int* code, ...) {
 #define TRY(call) printf("%s: %d", #call, (call) != MPI_SUCCESS), printf(" after %d errors\n", errors)
 
 int main(int argc, char** argv) {
-    int data[2] = {0};
+    int data[2] = {0}, copy[2], found = 1;
     const MPI_Comm world = MPI_COMM_WORLD;
     MPI_Errhandler handler;
     MPI_Request request;
@@ -29,13 +29,13 @@ int main(int argc, char** argv) {
     TRY(MPI_Send(data, 2, MPI_INT, 0, 0, MPI_COMM_NULL));
     TRY(MPI_Send(data, 2, MPI_INT, 0, -5, world));
     TRY(MPI_Isend(data, 2, MPI_INT, 0, 0, world, NULL));
-    TRY(MPI_Iprobe(0, 0, world, NULL, MPI_STATUS_IGNORE));
+    TRY(MPI_Iprobe(0, -5, world, &found, MPI_STATUS_IGNORE));
     TRY(MPI_Bcast(data, 2, MPI_INT, 0, MPI_COMM_NULL));
     TRY(MPI_Comm_dup(MPI_COMM_NULL, &made));
     TRY(MPI_Comm_split(MPI_COMM_NULL, 0, 0, &made));
     TRY(MPI_Start(NULL));
     TRY(MPI_Isend(data, 2, MPI_INT, 0, 0, world, &request));
-    TRY(MPI_Recv(data, 2, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE));
+    TRY(MPI_Recv(copy, 2, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE));
     TRY(MPI_Wait(&request, MPI_STATUS_IGNORE));
     MPI_Finalize();
     return 0;

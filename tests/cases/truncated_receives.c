@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
         (is_persistent ? MPI_Recv_init : MPI_Irecv)(in[i], 5, MPI_INT, MPI_ANY_SOURCE, i, world, &requests[i]);
         if (is_persistent) MPI_Start(&requests[i]);
     }
-    while (!done) MPI_Request_get_status(requests[0], &done, MPI_STATUS_IGNORE);
+    while (!is_persistent && !done) MPI_Request_get_status(requests[0], &done, MPI_STATUS_IGNORE);
     MPI_Error_class(complete(argv[1], requests), &kind);
     printf("class %d, left %d %d\n", kind, requests[0] != MPI_REQUEST_NULL, requests[1] != MPI_REQUEST_NULL);
     MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);

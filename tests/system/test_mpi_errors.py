@@ -9,6 +9,8 @@ from toolchains import MPICH, OPEN_MPI, ROOT
     ("testall", "plain", "single"), ("testall", "persistent", "multiple"), ("waitsome", "plain", "single")])
 def test_a_truncated_receive_whose_status_is_ignored_fails_as_it_does_bare(any_mpi, build, parscope, call, kind,
                                                                            threads):
+    if (any_mpi, call, threads) == (OPEN_MPI, "waitall", "multiple"):
+        pytest.skip("Open MPI 4.1 hangs in this by itself")
     run = parscope.as_bare(*any_mpi.launch(1, build("truncated_receives.c", any_mpi), call, kind, "return", threads))
     received = sum(row["received_bytes"] or 0 for row in run.table("mpi"))
     assert received == 12

@@ -59,7 +59,7 @@ Unwound walk(Registers& registers, Readable& memory, CodeAddress* frames, size_t
 // Not by `pthread_getattr_np`, which allocates, and for the main thread reads a file. Any other thread's descriptor is
 // at the top of its stack.
 StackBounds own_stack_bounds() {
-    const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    const uintptr_t here = left_stack_at != 0 ? left_stack_at : reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     const auto main_top = reinterpret_cast<uintptr_t>(__libc_stack_end);
     const uintptr_t descriptor = pthread_self();
     const uintptr_t top = descriptor - here < main_top - here ? descriptor : main_top;

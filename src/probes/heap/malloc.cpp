@@ -101,9 +101,11 @@ void prefer_debugging_allocator() {
     constexpr const char* of_c11 = oldest;
 #endif
     void* const versioned = dlvsym(RTLD_NEXT, "malloc", oldest);
+    // Not parscope's own `dladdr`, which calls what a sanitizer may still be setting up.
     Dl_info found{};
     if (versioned == nullptr || versioned == reinterpret_cast<void*>(next.malloc) ||
-        dladdr(reinterpret_cast<void*>(next.malloc), &found) == 0 || strstr(found.dli_fname, "/libc.so.") == nullptr)
+        PARSCOPE_NEXT(dladdr)(reinterpret_cast<void*>(next.malloc), &found) == 0 ||
+        strstr(found.dli_fname, "/libc.so.") == nullptr)
         return;
     const auto prefer = [](auto& function, const char* name, const char* version) {
         if (void* own = dlvsym(RTLD_NEXT, name, version)) function = reinterpret_cast<decltype(+function)>(own);

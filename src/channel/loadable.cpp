@@ -32,11 +32,11 @@ bool read_at(int file, void* to, size_t size, uint64_t offset) {
 
 // `file` is -1 if it cannot be read.
 bool gains_privileges(int file, const struct stat& status) {
+    const long user = syscall(SYS_getuid);
     const bool sets_ids =
-        ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-        ((status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IXGRP) != 0 && status.st_gid != getgid());
-    if (!sets_ids && (syscall(SYS_fgetxattr, file, "security.capability", nullptr, 0) <= 0 || getuid() == 0))
-        return false;
+        ((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
+        ((status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IXGRP) != 0 && status.st_gid != syscall(SYS_getgid));
+    if (!sets_ids && (user == 0 || syscall(SYS_fgetxattr, file, "security.capability", nullptr, 0) <= 0)) return false;
     struct statfs system {};
     syscall(SYS_fstatfs, file, &system);
     return (system.f_flags & ST_NOSUID) == 0 && syscall(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;

@@ -29,7 +29,9 @@ static void replace(int unused) {
     if (is("execlp")) execlp(name, path, NULL);
     if (is("execle")) execle(path, path, NULL, given);
     if (is("fexecve")) fexecve(open(path, O_RDONLY), arguments, given);
+#if __GLIBC_PREREQ(2, 34)
     if (is("execveat")) execveat(open("/", O_PATH), path + 1, arguments, given, unused);
+#endif
     printf("%s\n", strerror(errno));
 }
 

@@ -74,3 +74,16 @@ def test_a_shell_may_expand_the_preloaded_librarys_name(parscope):
     run = parscope.measure("sh", "-c", 'sh -c "LD_PRELOAD=$LD_PRELOAD uname"', options=["--quiet"])
     assert (run.stdout, run.stderr) == ("Linux\n", "")
     assert "uname" in [row["name"] for row in run.table("processes")]
+
+
+def test_a_program_on_musl_is_run_with_a_word_on_why_it_is_not_measured(on_musl, parscope):
+    result = parscope(on_musl)
+    assert result.stdout == "ok\n" and "not measuring" in result.stderr and "musl" in result.stderr
+
+
+def test_an_old_glibc_hides_parscopes_variables_too(build, old_glibc, parscope):
+    command = ["env", "-i", "A=1", build("starts_by_every_route.c", old_glibc), "system",
+               build("shows_environment.c", old_glibc)]
+    run = parscope.measure(*command)
+    assert run.stdout == parscope.bare(*command).stdout
+    assert "shows_environment" in [row["name"] for row in run.table("processes")]

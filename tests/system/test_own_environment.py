@@ -98,3 +98,15 @@ def test_an_installation_with_a_space_in_its_name_is_put_back_too(parscope):
     parscope.command = parscope.folder / "with a space/bin/parscope"
     assert "printenv" in names(as_bare(parscope, "env", "-i", "/usr/bin/printenv"))
     assert "printenv" in names(as_bare(parscope, "env", "LD_LIBRARY_PATH=/opt", "printenv", "LD_LIBRARY_PATH"))
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitized_program_may_be_given_an_environment_and_give_one(build, parscope, sanitizer):
+    starter = build("starts_by_every_route.c", SERIAL, f"-fsanitize={sanitizer}")
+    run = as_bare(parscope, "env", "-i", starter, "posix_spawnp", "/usr/bin/printenv")
+    assert "FIRST=1" in run.stdout and "printenv" in names(run)
+
+
+def test_a_parscope_in_an_emptied_environment_joins_the_run_around_it(parscope):
+    run = parscope.measure("env", "-i", parscope.command, "/usr/bin/printenv")
+    assert "PARSCOPE" not in run.stdout and "printenv" in names(run) and list(parscope.folder.iterdir()) == [run.path]

@@ -28,7 +28,8 @@ const MissedKind missed_kinds[] = {
      "Mount the installation at the same path there, and let that user read it."},
     {"missed_environment", "programs without parscope's variables",
      "The job changed LD_PRELOAD or emptied the environment, and parscope could not put its own back unseen: a program "
-     "was unreadable, its environment too large, or it came from `popen` in a process with threads.",
+     "was unreadable, its environment too large, or it came from `popen` in a process with threads, or from a script's "
+     "`srun --export`.",
      "Add to LD_PRELOAD instead of replacing it, and pass the variables PARSCOPE_* on."},
 };
 

@@ -8,6 +8,7 @@
 
 #include "probes/exec/start.hpp"
 #include "runtime/next.hpp"
+#include "runtime/system_calls.hpp"
 
 PARSCOPE_EXPORT int execveat(int __fd, const char* __path, char* const* __argv, char* const* __envp,
                              int __flags) noexcept;
@@ -111,7 +112,8 @@ PARSCOPE_EXPORT int fexecve(int __fd, char* const* __argv, char* const* __envp) 
 int execveat(int __fd, const char* __path, char* const* __argv, char* const* __envp, int __flags) noexcept {
     const Program program{.path = __path, .arguments = __argv, .folder = __fd};
     return Start(Exec::replaces, program, __envp).run([&](Words chosen) {
-        return static_cast<int>(syscall(SYS_execveat, __fd, __path, __argv, chosen, __flags));
+        return static_cast<int>(
+            parscope::runtime::direct_system_call(SYS_execveat, __fd, __path, __argv, chosen, __flags));
     });
 }
 

@@ -38,7 +38,9 @@ constinit const char* own_library = nullptr;
 }
 
 // A new root or another user may put it out of reach, and the loader would then complain on standard error.
-bool can_reach_library() { return own_library == nullptr || syscall(SYS_faccessat, AT_FDCWD, own_library, R_OK) == 0; }
+bool can_reach_library() {
+    return own_library == nullptr || syscall(SYS_faccessat, AT_FDCWD, own_library, R_OK) == 0 || errno == EPERM;
+}
 
 // Null if there is none.
 void* map_room(size_t size) {
@@ -118,6 +120,14 @@ bool only_lists_libraries(const Program& program) {
            program.arguments[1] != nullptr && strcmp(program.arguments[1], "--list") == 0;
 }
 
+// After ALL, srun's list only adds what the environment lacks, so parscope's LD_PRELOAD would displace the job's.
+bool adds_preload_by_srun(const Program& program) {
+    if (strcmp(channel::file_name_in(program.path), "srun") != 0) return false;
+    for (Words word = program.arguments; word != nullptr && *word != nullptr; word++)
+        if (strstr(*word, "ALL,") != nullptr && strstr(*word, ",LD_PRELOAD=") != nullptr) return true;
+    return false;
+}
+
 // Each has its explanation in analysis/tables/missed.cpp.
 const char* loss_for(Loadable found) {
     switch (found) {
@@ -169,11 +179,12 @@ Start::Start(Exec how, const Program& program, Words environment)
     const Loadable found = how == Exec::spawns ? examine_apart(program) : examine(program);
     // A spawned program may yet be found, from another folder.
     if (found == Loadable::absent && how == Exec::replaces) return;
-    if (given.only_lists() || only_lists_libraries(program)) {
+    const char* const obstacle = !can_reach_library()            ? "missed_out_of_reach"
+                                 : adds_preload_by_srun(program) ? "missed_environment"
+                                                                 : nullptr;
+    if (obstacle != nullptr || given.only_lists() || only_lists_libraries(program)) {
         if (given.has_library()) change(given, &Environment::without_library);
-    } else if (!can_reach_library()) {
-        if (given.has_library()) change(given, &Environment::without_library);
-        count_as_missed("missed_out_of_reach");
+        if (obstacle != nullptr) count_as_missed(obstacle);
     } else if (const char* loss = loss_for(found)) {
         count_as_missed(loss);
     } else if (!given.is_complete() && (found != Loadable::yes || !change(given, &Environment::completed))) {

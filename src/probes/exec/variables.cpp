@@ -109,13 +109,13 @@ char** hide(char** entries) {
     return kept;
 }
 
-// These hand their environment to ranks on other nodes, and it is for those to hide the variables.
+// These hand their environment to ranks, perhaps on other nodes, and it is for those to hide the variables.
 bool passes_environment_on(const char* program) {
     if (const char* rest = after(program, channel::own_shell)) return *rest == '\0';
     const char* name = program;
     for (const char* letter = program; *letter != '\0'; letter++)
         if (*letter == '/') name = letter + 1;
-    const char* const launchers[] = {"srun", "mpirun", "mpiexec", "aprun", "jsrun"};
+    const char* const launchers[] = {"srun", "mpirun", "mpiexec", "aprun", "jsrun", "parscope"};
     for (const char* launcher : launchers)
         if (const char* rest = after(name, launcher); rest != nullptr && (*rest == '\0' || *rest == '.')) return true;
     return false;

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 extern char** environ;
+extern void* __libc_stack_end;  // the program gets a copy, which the loader fills in late
 
 __attribute__((constructor)) static void show(void) {
     for (char** entry = environ; *entry != NULL; entry++) printf("%s\n", *entry);
@@ -17,4 +18,5 @@ int main(int argc, char** argv) {
     while (*entry != NULL) printf("%s\n", *entry++);
     for (const Elf64_auxv_t* pair = (Elf64_auxv_t*)(entry + 1); pair->a_type != AT_NULL; pair++)
         if (pair->a_type == AT_PAGESZ) printf("%lu\n", pair->a_un.a_val);
+    return __libc_stack_end == NULL;
 }

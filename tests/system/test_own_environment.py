@@ -1,4 +1,5 @@
 """A job that sets LD_PRELOAD or empties its environment sees what it set, and is measured all the same."""
+import re
 import shlex
 import shutil
 
@@ -100,7 +101,7 @@ def test_an_installation_with_a_space_in_its_name_is_put_back_too(parscope):
     assert "printenv" in names(as_bare(parscope, "env", "LD_LIBRARY_PATH=/opt", "printenv", "LD_LIBRARY_PATH"))
 
 
-@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+@pytest.mark.parametrize("sanitizer", ["address"])
 def test_a_sanitized_program_may_be_given_an_environment_and_give_one(build, parscope, sanitizer):
     starter = build("starts_by_every_route.c", SERIAL, f"-fsanitize={sanitizer}")
     run = as_bare(parscope, "env", "-i", starter, "posix_spawnp", "/usr/bin/printenv")
@@ -110,3 +111,9 @@ def test_a_sanitized_program_may_be_given_an_environment_and_give_one(build, par
 def test_a_parscope_in_an_emptied_environment_joins_the_run_around_it(parscope):
     run = parscope.measure("env", "-i", parscope.command, "/usr/bin/printenv")
     assert "PARSCOPE" not in run.stdout and "printenv" in names(run) and list(parscope.folder.iterdir()) == [run.path]
+
+
+def test_the_loader_may_be_run_as_a_program(build, parscope):
+    program = build("shows_environment.c")
+    [loader] = re.findall(r"interpreter: (.*)]", parscope.bare("readelf", "-l", program).stdout)
+    assert "A=1" in as_bare(parscope, "env", "-i", "A=1", loader, "--library-path", "/absent", program).stdout

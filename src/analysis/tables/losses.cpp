@@ -16,13 +16,6 @@
 namespace parscope::analysis::tables {
 namespace {
 
-struct Explanation {
-    std::string_view name;
-    const char* what;
-    const char* why;
-    const char* remedy;
-};
-
 // Most important first.
 constexpr Explanation explanations[] = {
     {"write_error", "what could not be written", "A collector could not write into the run.",

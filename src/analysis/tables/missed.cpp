@@ -7,14 +7,7 @@
 namespace parscope::analysis::tables {
 namespace {
 
-struct MissedKind {
-    std::string name;
-    const char* what;
-    const char* why;
-    const char* remedy;
-};
-
-const MissedKind missed_kinds[] = {
+constexpr Explanation missed_kinds[] = {
     {"missed_static", "static programs", "No library can be preloaded into them.", "Link them again without -static."},
     {"missed_setuid", "setuid programs", "The loader preloads nothing into a program that gains privileges.",
      "Measure plain copies of them."},
@@ -47,8 +40,8 @@ std::string listed(std::vector<std::pair<uint64_t, std::string>> programs, size_
 
 std::vector<table::Row> take_missed_programs(std::map<std::string, uint64_t, std::less<>>& counts) {
     std::vector<table::Row> rows;
-    for (const MissedKind& kind : missed_kinds) {
-        const std::string start = kind.name + ':';
+    for (const Explanation& kind : missed_kinds) {
+        const std::string start = fmt::format("{}:", kind.name);
         std::vector<std::pair<uint64_t, std::string>> programs;
         uint64_t all = 0;
         for (auto one = counts.lower_bound(start); one != counts.end() && one->first.starts_with(start);) {
@@ -59,7 +52,7 @@ std::vector<table::Row> take_missed_programs(std::map<std::string, uint64_t, std
         if (all == 0) continue;
         rows.push_back({fmt::format("{}: {}", kind.what, listed(programs, 3, false)), table::integer(all),
                         kind.why + (programs.size() > 1 ? " They were " + listed(programs, 30, true) + '.' : ""),
-                        kind.remedy, kind.name});
+                        kind.remedy, std::string(kind.name)});
     }
     return rows;
 }

@@ -8,6 +8,14 @@
 
 namespace parscope::analysis::tables {
 
+// Of a loss.
+struct Explanation {
+    std::string_view name;
+    const char* what;
+    const char* why;
+    const char* remedy;
+};
+
 // Rows of the table `losses`. Their counts are taken out of `counts`, where they are named REASON:PROGRAM.
 std::vector<table::Row> take_missed_programs(std::map<std::string, uint64_t, std::less<>>& counts);
 

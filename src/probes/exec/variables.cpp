@@ -8,7 +8,10 @@
 #include "channel/hidden.hpp"
 #include "channel/settings.hpp"
 
-extern "C" void* __libc_stack_end;  // there lie the number of arguments, the arguments and the environment
+// The loader's two ways to the arguments, which the environment follows. The first is private. The second points to
+// their number, but is still null in a program that has a copy of it, as Node.js has.
+extern "C" [[gnu::weak]] char** _dl_argv;
+extern "C" void* __libc_stack_end;
 
 namespace parscope::exec {
 namespace {
@@ -122,9 +125,10 @@ bool passes_environment_on(const char* program) {
 }
 
 void take_variables() {
-    const auto* const stack = static_cast<uintptr_t*>(__libc_stack_end);
-    char** const arguments = static_cast<char**>(__libc_stack_end) + 1;
-    char** const entries = arguments + *stack + 1;
+    if (&_dl_argv == nullptr && __libc_stack_end == nullptr) return;
+    char** const arguments = &_dl_argv != nullptr ? _dl_argv : static_cast<char**>(__libc_stack_end) + 1;
+    char** entries = arguments;
+    while (*entries++ != nullptr) continue;
     const char* marked = nullptr;
     bool has_all = true;
     char** end = entries;

@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "runtime/own_stack.hpp"
+
 #define PARSCOPE_EXPORT extern "C" [[gnu::visibility("default")]]
 
 namespace parscope::runtime {
@@ -15,7 +17,10 @@ template <auto function>
 template <auto function>
 auto find_next(const char* name) {
     void* found = next_definition<function>.load(std::memory_order_relaxed);
-    if (found == nullptr) next_definition<function>.store(found = dlsym(RTLD_NEXT, name), std::memory_order_relaxed);
+    if (found == nullptr) [[unlikely]] {
+        on_own_stack([name] { next_definition<function>.store(dlsym(RTLD_NEXT, name), std::memory_order_relaxed); });
+        found = next_definition<function>.load(std::memory_order_relaxed);
+    }
     return reinterpret_cast<decltype(function)>(found);
 }
 

@@ -15,6 +15,7 @@
 #include "channel/settings.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/next.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
 #include "runtime/thread.hpp"
 #include "runtime/undisturbed.hpp"
@@ -182,7 +183,7 @@ bool begin_process() {
     beginning = clock::anchor(shared.clock, clock::monotonic);
     prepare_modules();
     on_exit(at_exit, nullptr);
-    pthread_atfork(nullptr, nullptr, begin_child);
+    pthread_atfork(nullptr, nullptr, [] { on_own_stack(begin_child); });
     begin_measuring(true);
     return shared.base != nullptr;
 }

@@ -52,6 +52,30 @@ void ask_once() {
     if (!has_asked.load(std::memory_order_acquire)) refuse_calls(refused_before_exec());
 }
 
+// Inlined, since a function with `...` takes 200 bytes of a stack that may be nearly full.
+[[gnu::always_inline]] inline long enter_kernel(long call, const long (&words)[6]) {
+#if defined(__x86_64__)
+    register long fourth asm("r10") = words[3];
+    register long fifth asm("r8") = words[4];
+    register long sixth asm("r9") = words[5];
+    long result = call;
+    asm volatile("syscall"
+                 : "+a"(result)
+                 : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+                 : "rcx", "r11", "memory");
+#else
+    long result = 0;
+    asm volatile("mov x8, %1; ldp x0, x1, [%2]; ldp x2, x3, [%2, 16]; ldp x4, x5, [%2, 32]; svc 0; mov %0, x0"
+                 : "=r"(result)
+                 : "r"(call), "r"(words)
+                 : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "memory");
+#endif
+    constexpr long last_error = 4095;
+    if (result >= 0 || result < -last_error) return result;
+    errno = static_cast<int>(-result);
+    return -1;
+}
+
 template <class Perform>
 long checked(std::initializer_list<long> calls, Perform perform) {
     const OwnCalls under_way;
@@ -88,32 +112,13 @@ long direct_system_call(long call, ...) {
     long words[6];
     for (long& word : words) word = va_arg(list, long);
     va_end(list);
-#if defined(__x86_64__)
-    register long fourth asm("r10") = words[3];
-    register long fifth asm("r8") = words[4];
-    register long sixth asm("r9") = words[5];
-    long result = call;
-    asm volatile("syscall"
-                 : "+a"(result)
-                 : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
-                 : "rcx", "r11", "memory");
-#else
-    long result = 0;
-    asm volatile("mov x8, %1; ldp x0, x1, [%2]; ldp x2, x3, [%2, 16]; ldp x4, x5, [%2, 32]; svc 0; mov %0, x0"
-                 : "=r"(result)
-                 : "r"(call), "r"(words)
-                 : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "memory");
-#endif
-    constexpr long last_error = 4095;
-    if (result >= 0 || result < -last_error) return result;
-    errno = static_cast<int>(-result);
-    return -1;
+    return enter_kernel(call, words);
 }
 
 extern "C" {
 
 long __wrap_syscall(long call, long a, long b, long c, long d, long e, long f) {
-    return checked({call}, [&] { return direct_system_call(call, a, b, c, d, e, f); });
+    return checked({call}, [&] { return enter_kernel(call, {a, b, c, d, e, f}); });
 }
 
 // The other clocks are read without entering the kernel, but by the cycle counter, which strict mode forbids.

@@ -69,7 +69,7 @@ def test_mlockall_goes_by_the_programs_own_size(build, parscope, case):
     assert parscope.measure(*command).stdout == parscope.bare(*command).stdout == "ok\n"
 
 
-@pytest.mark.parametrize("ending", ["return", "exit"])
+@pytest.mark.parametrize("ending", ["return", "fork", "exit"])
 def test_a_thread_with_a_nearly_full_stack_runs(build, parscope, ending):
     command = build("small_thread_stack.c", SERIAL, BOUND_AT_ONCE), ending
     run = parscope.measure(*command)
@@ -98,3 +98,11 @@ def test_floating_point_flags_traps_and_rounding_stay(build, parscope, toolchain
     assert run.stdout == parscope.bare(*command).stdout
     assert "threads: flags 0," in run.stdout
     assert [row["calls"] for row in run.table("regions") if row["name"] == "region"] == [40000]
+
+
+def test_counting_operations_raises_no_floating_point_flag(build, parscope):
+    program = build("float_state_in_math.c", SERIAL, "-llapack", "-lblas", "-lfftw3", "-lm")
+    run = parscope.measure(program)
+    assert run.stdout == parscope.bare(program).stdout
+    assert run.stdout.endswith("flags 0\n" * 3)
+    assert len(run.table("math")) == 4

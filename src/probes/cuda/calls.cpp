@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "channel/hash.hpp"
+#include "clock/floating_point.hpp"
 #include "runtime/process.hpp"
 #include "runtime/spin_lock.hpp"
 #include "runtime/unwind/registers.hpp"
@@ -150,7 +151,9 @@ Caller* present_caller() {
 
 bool begin_calls() {
     constexpr double long_launch_ns = 50'000;
-    calls.long_launch = runtime::budget.events == 0 ? 0 : static_cast<Ticks>(long_launch_ns / runtime::rough_tick_ns());
+    calls.long_launch = runtime::budget.events == 0 ? 0 : clock::keeping_float_state([] {
+        return static_cast<Ticks>(long_launch_ns / runtime::rough_tick_ns());
+    });
     calls.links = static_cast<std::atomic<uint64_t>*>(runtime::allocate(link_count * sizeof(uint64_t)));
     return calls.links != nullptr;
 }

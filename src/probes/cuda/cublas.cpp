@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "channel/hash.hpp"
+#include "clock/floating_point.hpp"
 #include "probes/cuda/routines.hpp"
 
 namespace parscope::cuda {
@@ -152,7 +153,7 @@ uint32_t begin_operation(Caller& caller, const Detour& detour, const Arguments& 
 void handle_cublas(Detour& detour, Arguments& arguments) {
     Caller* caller = present_caller();
     if (caller == nullptr || caller->operation != 0) return pass_on(detour, arguments, most_stack_words);
-    caller->operation = begin_operation(*caller, detour, arguments);
+    caller->operation = clock::keeping_float_state([&] { return begin_operation(*caller, detour, arguments); });
     pass_on(detour, arguments, most_stack_words);
     caller->operation = 0;
 }

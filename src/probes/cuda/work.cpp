@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "channel/hash.hpp"
+#include "clock/floating_point.hpp"
 #include "probes/cuda/busy_time.hpp"
 #include "probes/cuda/cublas.hpp"
 #include "probes/cuda/devices.hpp"
@@ -211,7 +212,7 @@ void add_work(const Work* work, size_t count, const Moment& now) {
             runtime::count_loss(channel::Loss::gpu_records_dropped);
         } else if ((done >> each.device & 1) == 0) {
             done |= uint64_t{1} << each.device;
-            add_device_work(all, each.device, now);
+            clock::keeping_float_state([&] { add_device_work(all, each.device, now); });
         }
     }
     delivery.spans.flush();

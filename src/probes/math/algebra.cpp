@@ -118,6 +118,14 @@ template <bool by_reference>
 }
 
 template <bool by_reference>
+[[gnu::noinline]] void count_without_trace(Caller& caller, const Detour& detour, Arguments& arguments,
+                                           uint8_t convention) {
+    const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
+    count_call(caller, detour, arguments,
+               clock::keeping_float_state([&] { return work_of<by_reference>(function, arguments, convention); }));
+}
+
+template <bool by_reference>
 void handle_algebra(Detour& detour, Arguments& arguments) {
     const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
     Caller* caller = caller_for(detour, arguments);
@@ -125,7 +133,9 @@ void handle_algebra(Detour& detour, Arguments& arguments) {
     uint8_t convention = conventions[number_of(detour)].load(std::memory_order_relaxed);
     if (convention == 0) [[unlikely]]
         convention = learn(*caller, detour, arguments);
-    count_call(*caller, detour, arguments, work_of<by_reference>(function, arguments, convention));
+    if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
+        return count_without_trace<by_reference>(*caller, detour, arguments, convention);
+    count_call<true>(*caller, detour, arguments, work_of<by_reference>(function, arguments, convention));
 }
 
 }  // namespace

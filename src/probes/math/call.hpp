@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "clock/floating_point.hpp"
 #include "probes/math/symbol.hpp"
 #include "runtime/detour.hpp"
 #include "runtime/entry.hpp"
@@ -82,9 +83,17 @@ void abandon_call(Caller& caller);
            size_class(work.n) << 8 | size_class(work.k);
 }
 
+// `is_hidden` says that the program's floating-point state `hides_rounding`, as it nearly always does.
+template <bool is_hidden, class Compute>
+[[gnu::always_inline]] inline auto compute(Compute arithmetic) {
+    if constexpr (is_hidden) return arithmetic();
+    return clock::keeping_float_state(arithmetic);
+}
+
+template <bool is_hidden = false>
 [[gnu::always_inline]] inline void count_call(Caller& caller, const Detour& detour, Arguments& arguments,
                                               const Work& work) {
-    constexpr double least_for_threads = 20'000;
+    constexpr double least_for_threads = 20'000;  // positive doubles are in the order of their bits
     const auto& function = *static_cast<const Function*>(detour.about);
     const auto* known = caller.entries.find(key_of(function, work));
     const runtime::Entry<MathFigures> entry = known != nullptr ? *known : add_size(caller, function, work);
@@ -92,7 +101,8 @@ void abandon_call(Caller& caller);
     caller.in_progress = &arguments;
     caller.return_address = arguments.return_address();
     caller.entry = entry;
-    caller.is_large = work.flops >= least_for_threads && detour.detail == 0;
+    caller.is_large =
+        std::bit_cast<int64_t>(work.flops) >= std::bit_cast<int64_t>(least_for_threads) && detour.detail == 0;
     if (caller.is_large) large_calls.fetch_add(1, std::memory_order_relaxed);
 
     const clock::Ticks start = entry->since = runtime::ticks();
@@ -105,15 +115,17 @@ void abandon_call(Caller& caller);
     entry->since = 0;
     entry->calls++;
     entry->time += end - start;
-    entry->flops += work.flops;
-    entry->m += static_cast<double>(static_cast<int64_t>(work.m));
-    entry->n += static_cast<double>(static_cast<int64_t>(work.n));
-    entry->k += static_cast<double>(static_cast<int64_t>(work.k));
+    const int64_t whole_flops = compute<is_hidden>([&] {
+        entry->flops += work.flops;
+        entry->m += static_cast<double>(static_cast<int64_t>(work.m));
+        entry->n += static_cast<double>(static_cast<int64_t>(work.n));
+        entry->k += static_cast<double>(static_cast<int64_t>(work.k));
+        return static_cast<int64_t>(std::min(work.flops, 1e18));
+    });
     entry->latest_flops = work.flops;
     entry->latest_time = end - start;
     entry->latest = end;
-    if (&thread == runtime::current_thread && entry.id != 0)
-        thread.spans.add(entry.id, 0, start, end, static_cast<int64_t>(std::min(work.flops, 1e18)));
+    if (&thread == runtime::current_thread && entry.id != 0) thread.spans.add(entry.id, 0, start, end, whole_flops);
 }
 
 }  // namespace parscope::math

@@ -1,5 +1,7 @@
 #include "probes/math/fft.hpp"
 
+#include "runtime/lazy_array.hpp"
+
 namespace parscope::math {
 namespace {
 
@@ -13,12 +15,14 @@ struct Plan {
 constexpr Word destroyed = 1;
 constexpr size_t most_plans = 16384;
 constexpr size_t longest_search = 64;
-constinit Plan plans[most_plans + longest_search] = {};
+constinit runtime::LazyArray<Plan, 0, most_plans + longest_search> plans;
 
-Plan* first_place(Word address) { return plans + (address * 0x9e3779b97f4a7c15 >> 40) % most_plans; }
+// Null until a plan has been added.
+Plan* first_place(Word address) { return plans.find((address * 0x9e3779b97f4a7c15 >> 40) % most_plans); }
 
 [[gnu::always_inline]] inline Plan* find_plan(Word address) {
     Plan* const first = first_place(address);
+    if (first == nullptr) return nullptr;
     for (Plan* plan = first; plan < first + longest_search; plan++) {
         const Word there = plan->address.load(std::memory_order_relaxed);
         if (there == 0) break;
@@ -29,6 +33,7 @@ Plan* first_place(Word address) { return plans + (address * 0x9e3779b97f4a7c15 >
 
 Plan* add_plan(Word address) {
     if (Plan* known = find_plan(address)) return known;
+    if (plans.make(0) == nullptr) return nullptr;
     Plan* const first = first_place(address);
     for (Plan* plan = first; plan < first + longest_search; plan++)
         if (Word there = plan->address; there <= destroyed && plan->address.compare_exchange_strong(there, address))
@@ -97,7 +102,8 @@ void handle_plan(Detour& detour, Arguments& arguments) {
         pass_on(detour, arguments, function.stack_words);
     }
     const Word address = function.symbol.is_fortran ? plan_in(function.symbol, given) : arguments.result();
-    if (Plan* plan = address == 0 ? nullptr : add_plan(address)) describe(*plan, function.symbol, given);
+    if (Plan* plan = address == 0 ? nullptr : add_plan(address))
+        clock::keeping_float_state([&] { describe(*plan, function.symbol, given); });
 }
 
 void handle_execute(Detour& detour, Arguments& arguments) {
@@ -105,9 +111,11 @@ void handle_execute(Detour& detour, Arguments& arguments) {
     Caller* caller = caller_for(detour, arguments);
     if (caller == nullptr) return pass_on(detour, arguments, function.stack_words);
     const Plan* plan = find_plan(plan_in(function.symbol, arguments));
-    count_call(*caller, detour, arguments,
-               plan != nullptr ? Work{.flops = plan->flops, .n = plan->points, .k = plan->transforms}
-                               : Work{.operations = Operations::unknown});
+    const Work work = plan != nullptr ? Work{.flops = plan->flops, .n = plan->points, .k = plan->transforms}
+                                      : Work{.operations = Operations::unknown};
+    if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
+        return count_call(*caller, detour, arguments, work);
+    count_call<true>(*caller, detour, arguments, work);
 }
 
 void handle_destroy(Detour& detour, Arguments& arguments) {

@@ -32,12 +32,13 @@ Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
     return site.behave(thread, site, arguments);
 }
 
-CallSite* add_site(Caller& caller, uint64_t key, const CallSite& content) {
-    auto* site = runtime::make<CallSite>();
-    CallSite** known = site == nullptr ? nullptr : caller.by_code_address.insert(key);
+// It is made in place, since a copy would take more than a kilobyte of the caller's stack.
+template <class... Fields>
+CallSite* add_site(Caller& caller, uint64_t key, Fields... fields) {
+    void* room = runtime::allocate(sizeof(CallSite));
+    CallSite** known = room == nullptr ? nullptr : caller.by_code_address.insert(key);
     if (known == nullptr) return nullptr;
-    *site = content;
-    return *known = site;
+    return *known = new (room) CallSite{fields...};
 }
 
 constexpr size_t most_binding_frames = 16;
@@ -58,9 +59,8 @@ CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
     if (CallSite** known = caller.by_code_address.find(key)) return *known;
     const bool helps = count > 1 && is_helper_call(id_of(inner.entry), frames[count - 2]);
     const Origin origin = origin_of(outside) == Origin::library ? Origin::library : Origin::program;
-    return add_site(
-        caller, key,
-        {helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin, inner.tool, outside});
+    return add_site(caller, key, helps ? uncounted : first_counted, inner.next, inner.function, inner.entry, origin,
+                    inner.tool, outside);
 }
 
 [[gnu::noinline]] Hop learn_hop(Thread& thread, const CallSite& inner, uintptr_t return_address) {
@@ -114,9 +114,8 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies
     const uint16_t tool = library.kind == Library::tool ? module_of(next) : 0;
-    return *cached = add_site(caller, key,
-                              {origin == Origin::binding ? from_binding : first_counted, next,
-                               &function_of(id_of(entry)), entry, origin, tool, address});
+    return *cached = add_site(caller, key, origin == Origin::binding ? from_binding : first_counted, next,
+                              &function_of(id_of(entry)), entry, origin, tool, address);
 }
 
 Caller* prepare_caller(Thread& thread) {

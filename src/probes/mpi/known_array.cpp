@@ -72,7 +72,7 @@ void KnownArray::learn(runtime::Thread& thread, uintptr_t buffer) {
     }
     if (arrays->thread_number != thread.number) [[unlikely]] {
         arrays->figures.clear();
-        *arrays = {.thread_number = thread.number};
+        new (arrays) ThreadArrays{.thread_number = thread.number};  // a copy would take 4 KB of the stack
     }
     KnownArray& recent = arrays->recent[buffer * 0x9e3779b97f4a7c15 >> (64 - ThreadArrays::recent_bits)];
     if (!recent.holds(buffer)) {

@@ -1,2 +1,1 @@
-parscope_preloaded(channel launcher.cpp meeting.cpp rendezvous.cpp)
-target_sources(parscope_channel PRIVATE loadable.cpp)
+parscope_preloaded(channel ancestors.cpp detached.cpp hydra.cpp launcher.cpp loadable.cpp meeting.cpp rendezvous.cpp)

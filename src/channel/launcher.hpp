@@ -29,6 +29,9 @@ bool is_slurm_script();
 // The scheduler's name for the job that this process is in, or null.
 const char* batch_job();
 
+// Whether the scheduler has started that job before.
+bool is_requeued();
+
 // The run that this process belongs to, or null. A job that was submitted from a measured one inherits its variables,
 // but is no part of it.
 const char* current_run();
@@ -36,8 +39,17 @@ const char* current_run();
 // Whether all the job's ranks are known to be on this node.
 bool job_is_on_one_node(int ranks);
 
-// A number that all ranks of one launch share and no other launch has, or 0 outside a launcher.
-// It may talk to the launcher, so call it only before MPI_Init.
-uint64_t launch_key();
+// An unknown launcher gives its job no name. The key then has these bits, and is the same only within a node. It has
+// no others if even that cannot be found out.
+inline constexpr uint64_t guessed_key = uint64_t{0xffff} << 48;
+constexpr bool is_guessed(uint64_t key) { return key >= guessed_key; }
+
+struct LaunchKey {
+    uint64_t value;  // all ranks of one launch share it, and no other launch at that time has it
+    bool repeats;    // a later one may
+};
+
+// In a spawned process it may talk to the launcher, so call it only before MPI_Init.
+LaunchKey launch_key();
 
 }  // namespace parscope::channel

@@ -1,15 +1,11 @@
 #include "channel/meeting.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cinttypes>
-#include <csignal>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
@@ -22,6 +18,8 @@
 namespace parscope::channel {
 namespace {
 
+constexpr const char* name_start = "parscope.";
+
 struct Address {
     sockaddr_un path{};
     socklen_t size = sizeof path;
@@ -32,8 +30,8 @@ struct Address {
 Address address_of(Meeting meeting) {
     Address address{{.sun_family = AF_UNIX}};
     address.size = offsetof(sockaddr_un, sun_path) + 1 +
-                   snprintf(address.path.sun_path + 1, sizeof address.path.sun_path - 1, "parscope.%u.%016" PRIx64,
-                            geteuid(), meeting.name);
+                   snprintf(address.path.sun_path + 1, sizeof address.path.sun_path - 1, "%s%016" PRIx64, name_start,
+                            meeting.name);
     return address;
 }
 
@@ -44,19 +42,6 @@ int give_up(int socket) {
     close(socket);
     errno = cause;
     return -1;
-}
-
-// Not `fork`, which would run the program's handlers.
-pid_t copy_process(int exit_signal) { return static_cast<pid_t>(syscall(SYS_clone, exit_signal, 0, 0, 0, 0)); }
-
-// `execve` would turn the exit signal back into SIGCHLD, so this process only stands between.
-[[noreturn]] void start_orphan(int listener, const char* program, const char* const* arguments) {
-    setsid();
-    char* const no_environment[] = {nullptr};
-    if (copy_process(SIGCHLD) == 0 && dup2(listener, listening_descriptor) >= 0 &&
-        fcntl(listening_descriptor, F_SETFD, 0) == 0)
-        syscall(SYS_execve, program, arguments, environ != nullptr ? environ : no_environment);
-    for (;;) syscall(SYS_exit_group, 0);
 }
 
 }  // namespace
@@ -81,10 +66,21 @@ int listen_at(Meeting meeting) {
     return bind(socket, *address, address.size) == 0 && listen(socket, SOMAXCONN) == 0 ? socket : give_up(socket);
 }
 
-bool listens_at(int socket, Meeting meeting) {
+bool is_taken(Meeting meeting) {
+    Address address = address_of(meeting);
+    const int socket = new_socket();
+    if (socket < 0) return false;
+    const bool is_in_use = bind(socket, *address, address.size) != 0 && errno == EADDRINUSE;
+    close(socket);
+    return is_in_use;
+}
+
+Meeting meeting_at(int listener) {
     Address own;
-    const Address expected = address_of(meeting);
-    return getsockname(socket, *own, &own.size) == 0 && memcmp(&own.path, &expected.path, expected.size) == 0;
+    if (getsockname(listener, *own, &own.size) != 0 || own.path.sun_family != AF_UNIX ||
+        own.size != address_of({}).size)
+        return {};
+    return {strtoull(own.path.sun_path + 1 + strlen(name_start), nullptr, 16)};
 }
 
 int connect_to(Meeting meeting) {
@@ -96,12 +92,6 @@ int connect_to(Meeting meeting) {
     return own_peer(socket) >= 0 ? socket : give_up(socket);
 }
 
-pid_t own_peer(int socket) {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() ? peer.pid : -1;
-}
-
 void await_close(int socket, int patience_ms) {
     // In short waits, since a program's timer may interrupt each.
     constexpr int wait_ms = 20;
@@ -111,16 +101,6 @@ void await_close(int socket, int patience_ms) {
         if (ready > 0) return;
         waited_ms += ready == 0 ? wait_ms : 1;
     }
-}
-
-bool start_listener(Meeting meeting, const char* program, const char* const* arguments) {
-    const int listener = listen_at(meeting);
-    if (listener < 0) return false;
-    const pid_t child = copy_process(0);
-    if (child == 0) start_orphan(listener, program, arguments);
-    while (child > 0 && waitpid(child, nullptr, __WALL) < 0 && errno == EINTR) continue;
-    close(listener);
-    return true;
 }
 
 }  // namespace parscope::channel

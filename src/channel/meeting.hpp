@@ -1,5 +1,5 @@
-// How parscope's processes on a node find each other: by abstract sockets that are named for the user, the node and a
-// subject. Whoever binds a name first has it, and nothing is left in any file system.
+// How parscope's processes on a node find each other: by abstract sockets that are named for the node and a subject.
+// Whoever binds a name first has it, and nothing is left in any file system. Each network namespace has its own names.
 #pragma once
 
 #include <sys/socket.h>
@@ -7,6 +7,8 @@
 #include <sys/un.h>
 
 #include <cstdint>
+
+#include "channel/ancestors.hpp"
 
 namespace parscope::channel {
 
@@ -26,18 +28,12 @@ Meeting meeting_for(const char* subject, const char* part = nullptr);
 
 // A listening socket, or -1 if another process has the name.
 int listen_at(Meeting meeting);
-bool listens_at(int socket, Meeting meeting);
+bool is_taken(Meeting meeting);
+Meeting meeting_at(int listener);
 
 // A socket that leads to a process of this user's, or -1. It never waits.
 int connect_to(Meeting meeting);
 
-// The process at the other end, or -1 if that is another user's. Anyone can bind such a name, or connect to it.
-pid_t own_peer(int socket);
-
 void await_close(int socket, int patience_ms);
-
-// Starts a program that listens there, unless another process has the name. It is an orphan in a session of its own,
-// so the caller gets no SIGCHLD and its `wait` sees no child.
-bool start_listener(Meeting meeting, const char* program, const char* const* arguments);
 
 }  // namespace parscope::channel

@@ -1,6 +1,9 @@
 #include "channel/rendezvous.hpp"
 
+#include <fcntl.h>
+#include <linux/futex.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,42 +11,84 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 
+#include "channel/detached.hpp"
+#include "channel/hash.hpp"
 #include "channel/launcher.hpp"
+#include "channel/layout.hpp"
 #include "channel/settings.hpp"
 
 namespace parscope::channel {
 
-Meeting collectors_meeting(const char* job) {
-    const char* step = slurm_step();
-    if (step == nullptr) return meeting_for(job);
-    const int socket = connect_to(meeting_for(job));
-    if (socket < 0) return meeting_for(job, step);
-    close(socket);
-    return meeting_for(job);
+namespace {
+
+// A collector's name has the job and the node in its upper half, and in its lower half whom it serves.
+constexpr uint64_t scope_bits = UINT32_MAX;
+
+Meeting with_scope(Meeting kept, uint64_t scope) { return {kept.name | (scope & scope_bits) | 1}; }
+
+bool is_of_job(Meeting meeting, Meeting kept) { return (meeting.name & ~scope_bits) == kept.name; }
+
+char* met_text() {
+    char* met = getenv(met_variable);
+    return met != nullptr && strlen(met) == strlen(none_met) ? met : nullptr;
 }
 
-bool is_collectors_socket(int socket, const char* job) {
-    return listens_at(socket, meeting_for(job)) || listens_at(socket, meeting_for(job, slurm_step()));
+Meeting met_earlier() { return {met_text() != nullptr ? strtoull(met_text(), nullptr, 16) : 0}; }
+
+// A collector cannot see into a PID or user namespace that lies beside its own, and is killed with its own.
+uint64_t own_scope() { return mix(mix(geteuid(), namespace_of("pid")), namespace_of("user")); }
+
+Met try_each(std::initializer_list<Meeting> meetings) {
+    for (const Meeting meeting : meetings)
+        if (const int socket = meeting.name != 0 ? connect_to(meeting) : -1; socket >= 0) return {socket, meeting};
+    return {};
 }
 
-int meet_collector(Meeting meeting, const char* command, const char* run) {
-    // A collector that is finishing keeps the name but refuses connections, so that two never write one file.
+}  // namespace
+
+uint64_t namespace_of(const char* kind) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/ns/%s", kind);
+    char link[48] = "";
+    syscall(SYS_readlinkat, AT_FDCWD, path, link, sizeof link - 1);
+    const char* number = strchr(link, '[');
+    return number != nullptr ? strtoull(number + 1, nullptr, 10) : 0;
+}
+
+Meeting keepers_meeting(const char* job) { return {meeting_for(job).name & ~scope_bits}; }
+
+bool is_collectors_socket(int socket, const char* job) { return is_of_job(meeting_at(socket), keepers_meeting(job)); }
+
+Met start_collector(Meeting meeting, const char* command, const char* run) {
+    const char* const arguments[] = {"parscope", "collect", run, nullptr};
+    return start_listener(meeting, command, arguments) ? Met{connect_to(meeting), meeting, true} : Met{};
+}
+
+Met meet_collector(const char* job, const char* command, const char* run) {
     constexpr int attempts = 1000;
     constexpr int pause_ms = 2;
-    const char* const arguments[] = {"parscope", "collect", run, nullptr};
-    bool has_started = false;
+    const Meeting kept = keepers_meeting(job);
+    const Meeting inherited = is_of_job(met_earlier(), kept) ? met_earlier() : Meeting();
+    if (const Met met = try_each({inherited, kept}); met.socket >= 0) return met;
+    const bool may_be_finishing = errno == ECONNREFUSED;
+    const uint64_t scope = own_scope();
+    const Meeting outside_steps = with_scope(kept, scope);
+    const Meeting own = slurm_step() != nullptr ? with_scope(kept, mix_text(scope, slurm_step())) : outside_steps;
     for (int attempt = 0; attempt < attempts; attempt++) {
-        const int socket = connect_to(meeting);
-        if (socket >= 0 || errno != ECONNREFUSED || command == nullptr || has_started) return socket;
-        has_started = start_listener(meeting, command, arguments);
-        if (!has_started) poll(nullptr, 0, pause_ms);
+        if (const Met met = try_each({outside_steps, own}); met.socket >= 0 || errno != ECONNREFUSED) return met;
+        // A collector that is finishing keeps its name but refuses connections. The keeper's is the run's last.
+        const bool is_finishing = may_be_finishing && is_taken(kept);
+        if (const Met met = is_finishing ? Met() : start_collector(own, command, run); met.is_new) return met;
+        poll(nullptr, 0, pause_ms);
     }
-    return -1;
+    return {};
 }
 
-bool greet(int socket, Greeting greeting, int memory) {
-    iovec content{&greeting, sizeof greeting};
+bool greet(int socket, Greeting greeting, int memory, Nesting nesting) {
+    Message said{.greeting = greeting, .nesting = nesting};
+    iovec content{&said, sizeof said};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {};
     msghdr message{};
     message.msg_iov = &content;
@@ -57,7 +102,17 @@ bool greet(int socket, Greeting greeting, int memory) {
         rights->cmsg_len = CMSG_LEN(sizeof memory);
         memcpy(CMSG_DATA(rights), &memory, sizeof memory);
     }
-    return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof greeting;
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof said;
+}
+
+bool wake(Header& header, int64_t monotonic_now) {
+    constexpr int64_t surely_alive_ns = 5'000'000'000;
+    const pid_t collector = header.collector_pid.load(std::memory_order_relaxed);
+    if (collector == out_of_sight) syscall(SYS_futex, &header.collector_pid, FUTEX_WAKE, 1);
+    if (collector <= 0) return true;
+    // One that has long been silent may have died, and left its id to another process.
+    const int64_t silence = monotonic_now - header.collector_seen.load(std::memory_order_relaxed);
+    return kill(collector, silence < surely_alive_ns ? wake_signal : 0) == 0;
 }
 
 void visit(Meeting meeting, Greeting greeting, int patience_ms) {
@@ -69,11 +124,9 @@ void visit(Meeting meeting, Greeting greeting, int patience_ms) {
 
 // The variable is changed in place, before the program can copy it, which takes no memory.
 void leave_earlier_collector(Meeting meeting) {
-    char* met = getenv(met_variable);
-    if (met == nullptr || strlen(met) != strlen(none_met)) return;
-    const Meeting earlier{strtoull(met, nullptr, 16)};
-    if (earlier == meeting) return;
-    snprintf(met, strlen(none_met) + 1, "%016" PRIx64, meeting.name);
+    const Meeting earlier = met_earlier();
+    if (met_text() == nullptr || earlier == meeting) return;
+    snprintf(met_text(), strlen(none_met) + 1, "%016" PRIx64, meeting.name);
     if (earlier.name != 0) visit(earlier, Greeting::moved, 0);
 }
 

@@ -7,10 +7,14 @@
 
 namespace parscope::channel {
 
-// Asks the collector to drain now. It is ignored by default, so it harms no process that has the collector's id later.
+struct Header;
+
+// Asks the collector to drain now.
 inline constexpr int wake_signal = SIGURG;
 
-// The one message on a connection.
+// In place of the collector's id, for a process in a PID namespace below the collector's. That word is then a futex.
+inline constexpr pid_t out_of_sight = -1;
+
 enum class Greeting : uint32_t {
     process,    // with its memory
     no_memory,  // a process that could not make any
@@ -19,19 +23,48 @@ enum class Greeting : uint32_t {
     farewell,   // a process that exits: if it is the last, this connection closes only when the collector has ended
 };
 
-// Where this process meets its collector. That is `meeting_for(job)`, unless it would have to be started inside a step
-// of Slurm. It would then be killed with that step, so each step has its own.
-Meeting collectors_meeting(const char* job);
+// How a process in a PID namespace below the collector's sees itself. Any other leaves it empty.
+struct Nesting {
+    pid_t pid = 0;
+    pid_t outer_parent = 0;  // if it was forked by a process in the collector's namespace
+    uint64_t pid_namespace = 0;
+};
+
+// The one message on a connection.
+struct Message {
+    Greeting greeting{};
+    uint32_t padding = 0;
+    Nesting nesting;
+};
+
+// The inode of this process's namespace of a kind, such as "net", or 0.
+uint64_t namespace_of(const char* kind);
+
+// Where the collector of a `parscope run` around the job listens.
+Meeting keepers_meeting(const char* job);
 bool is_collectors_socket(int socket, const char* job);
 
 // Where rank 0 asks for the summary, inside a launcher.
 inline Meeting summarisers_meeting(const char* job) { return meeting_for(job, "summary"); }
 
-// A socket that leads to this user's collector, or -1. With `command`, it starts one for `run` if there is none.
-// It never waits long.
-int meet_collector(Meeting meeting, const char* command, const char* run);
+struct Met {
+    int socket = -1;  // leads to a collector of this user's
+    Meeting meeting;
+    bool is_new = false;  // this process has started it
+};
 
-bool greet(int socket, Greeting greeting, int memory = -1);
+// It is not new if another process has the name.
+Met start_collector(Meeting meeting, const char* command, const char* run);
+
+// Finds the collector that this process or an ancestor has met, or the keeper's, or else one in its own namespaces.
+// If there is none it starts one for `run`. Slurm kills all that a step has started, so one that is started in a step
+// serves only that. It never waits long.
+Met meet_collector(const char* job, const char* command, const char* run);
+
+bool greet(int socket, Greeting greeting, int memory = -1, Nesting nesting = {});
+
+// Asks the collector to drain now. False if it is known to be gone.
+bool wake(Header& header, int64_t monotonic_now);
 
 // Greets whoever listens there, and waits until they close the connection.
 void visit(Meeting meeting, Greeting greeting, int patience_ms);

@@ -17,7 +17,7 @@ inline constexpr const char* heap_variable = "PARSCOPE_HEAP";        // if set, 
 
 inline constexpr const char* batch_job_variable = "PARSCOPE_BATCH_JOB";  // the scheduler's, if the run began in one
 
-// The collector that a process has met, which it notes here for itself after `exec`.
+// The collector that a process has met, which it notes here for its children, and for itself after `exec`.
 inline constexpr const char* met_variable = "PARSCOPE_MET";
 inline constexpr const char* none_met = "0000000000000000";
 

@@ -143,9 +143,11 @@ int run(const Words& words) {
     request.output = output.value_or("");
     request.progress_file = progress_file.value_or("");
     request.progress_match = progress_match.value_or("");
-    if (progress_total) request.progress_total = positive_number("--progress-total", *progress_total);
+    // The other ranks may have started, and would wait for this one for ever.
+    runs_anyway |= channel::launcher_rank() >= 0 && channel::launcher_size() != 1;
     // Nothing is thrown once the command has started.
     try {
+        if (progress_total) request.progress_total = positive_number("--progress-total", *progress_total);
         measuring.fill(request);
         arrange_pages(pages, request);
         measure_and_summarise(request);

@@ -16,16 +16,20 @@ namespace {
 using namespace std::chrono_literals;
 
 // Returns how many of the node's collectors have answered.
-int take_answers(const model::Run& run, const std::string& node, uint64_t request, StackAnswers& answers) {
+int take_answers(const std::vector<format::Path>& logs, const std::string& node, uint64_t request,
+                 StackAnswers& answers) {
     int answered = 0;
-    for (int number = 1; exists(format::numbered_log(run.path, node, number)); number++) {
-        const std::optional<format::Stacks> answer =
-            format::read_stacks(format::stacks_answer(format::numbered_log(run.path, node, number)));
+    std::map<int, size_t> namesakes;
+    for (const format::Path& log : logs) {
+        if (!format::is_log_of(log, node)) continue;
+        const std::optional<format::Stacks> answer = format::read_stacks(format::stacks_answer(log));
         // The answer to someone else's later request is as good.
         if (!answer || answer->request < request) continue;
         answered++;
         for (const format::ProcessStacks& process : answer->processes) {
-            answers.processes[{node, process.pid}] = process;
+            std::vector<format::ProcessStacks>& all = answers.processes[{node, process.pid}];
+            all.resize(++namesakes[process.pid]);
+            all.back() = process;
             if (!process.why_none.empty() && std::ranges::count(answers.troubles, process.why_none) == 0)
                 answers.troubles.push_back(process.why_none);
         }
@@ -52,9 +56,9 @@ StackAnswers ask_collectors(const model::Run& run) {
     for (const auto deadline = std::chrono::steady_clock::now() + 20s;
          !silent.empty() && std::chrono::steady_clock::now() < deadline;) {
         std::this_thread::sleep_for(50ms);
-        format::node_logs(run.path);  // so that NFS looks again
-        std::erase_if(silent,
-                      [&](const auto& node) { return take_answers(run, node.first, request, answers) >= node.second; });
+        const std::vector<format::Path> logs = format::node_logs(run.path);  // anew, so that NFS looks again
+        std::erase_if(
+            silent, [&](const auto& node) { return take_answers(logs, node.first, request, answers) >= node.second; });
     }
     if (!silent.empty())
         answers.troubles.push_back(fmt::format("{} did not answer, {} among them",

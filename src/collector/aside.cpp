@@ -1,8 +1,8 @@
 #include "collector/aside.hpp"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,18 +10,19 @@
 #include <filesystem>
 
 #include "channel/machine.hpp"
-#include "channel/rendezvous.hpp"
+#include "collector/kernel_text.hpp"
+#include "error/error.hpp"
 
 namespace parscope::collector {
 namespace {
 
-// A launcher waits for whoever holds its pipes, and an unmount for whoever stands in a folder.
-void let_go_of_inheritance() {
-    // One that would close on `exec` was not inherited: a preloaded tcmalloc keeps such a pipe, and would close ours.
-    for (const int descriptor : open_descriptors())
-        if (descriptor != channel::listening_descriptor && fcntl(descriptor, F_GETFD) == 0) close(descriptor);
-    for (int standard = 0; standard < channel::listening_descriptor; standard++) open("/dev/null", O_RDWR);
-    std::filesystem::current_path("/");
+// A PID namespace may have been made without a /proc of its own. The ids there would then be other processes'.
+void require_own_proc() {
+    const auto is_own = [] { return numbers_in(line_after(text_of("/proc/self/status"), "\nNSpid:")).size() <= 1; };
+    if (is_own()) return;
+    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+        mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0)
+        throw system_error("/proc belongs to another PID namespace");
 }
 
 // It may have been started by a rank that is bound to one core, and needs a descriptor for each process.
@@ -47,7 +48,8 @@ std::vector<int> open_descriptors() {
 }
 
 void step_aside() {
-    let_go_of_inheritance();
+    require_own_proc();
+    std::filesystem::current_path("/");  // an unmount waits for whoever stands in a folder
     widen_limits();
     // Otherwise a thread's heap grows by a system call for each page.
     mallopt(M_ARENA_MAX, 1);

@@ -7,7 +7,7 @@ namespace parscope::collector {
 
 std::vector<int> open_descriptors();
 
-// Lets go of all that it inherited but the listening socket, and of any binding to a rank's core.
+// Lets go of its folder, and of any binding to a rank's core. Call it before any thread is started.
 void step_aside();
 
 }  // namespace parscope::collector

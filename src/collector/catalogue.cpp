@@ -16,14 +16,12 @@ namespace {
 constexpr int address_bits = 48;
 constexpr size_t most_binaries = (1U << 16) - 1;
 
-// The program's own file stays within reach after it is deleted, and any file inside a container.
-std::string path_through(int pid, const std::string& path) {
-    std::string program = fmt::format("/proc/{}/exe", pid);
+// The program's own file stays within reach after it is deleted.
+std::string path_if_program(int pid, const std::string& path) {
+    const std::string program = fmt::format("/proc/{}/exe", pid);
     std::error_code error;
     const std::string target = std::filesystem::read_symlink(program, error);
-    if (target == path || target == path + " (deleted)") return program;
-    return path.starts_with('/') && !std::filesystem::exists(path, error) ? fmt::format("/proc/{}/root{}", pid, path)
-                                                                          : "";
+    return target == path || target == path + " (deleted)" ? program : "";
 }
 
 std::optional<format::Form> parse_form(std::string_view text) {
@@ -51,15 +49,23 @@ std::optional<format::Form> parse_form(std::string_view text) {
 
 }  // namespace
 
+void Catalogue::meet(int pid) {
+    if (std::optional<Container> container = Container::of(pid)) containers_.emplace(pid, std::move(*container));
+}
+
 uint32_t Catalogue::binary(const format::Binary& described, int pid) {
     if (binaries_.size() >= most_binaries) return 0;
     const auto [entry, is_new] = binaries_.try_emplace(
         {described.path, described.build_id, described.size, described.modified_ns}, binaries_.size() + 1);
     if (is_new) {
         new_.binaries.push_back(described);
+        const auto container = containers_.find(pid);
+        const Descriptor inside =
+            container != containers_.end() ? container->second.find(described.path) : Descriptor();
+        const std::string program = path_if_program(pid, described.path);
         names_.push_back(std::make_shared<symbols::Names>(
             symbols::Binary{described.path, described.build_id, described.size, described.modified_ns},
-            path_through(pid, described.path)));
+            program.empty() && inside ? path_of(inside) : program));
         const symbols::Names::State state = names_.back()->state();
         if (state == symbols::Names::State::missing || state == symbols::Names::State::changed) unreadable_binaries_++;
     }

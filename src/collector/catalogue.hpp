@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "collector/container.hpp"
 #include "collector/namer.hpp"
 #include "format/schema.hpp"
 
@@ -12,6 +13,10 @@ namespace parscope::collector {
 
 class Catalogue {
 public:
+    // Between these two, a process's binaries are looked for in its container, if it has one.
+    void meet(int pid);
+    void forget(int pid) { containers_.erase(pid); }
+
     // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
     uint32_t binary(const format::Binary& described, int pid);
     uint32_t location(uint32_t binary, uint64_t address);
@@ -36,6 +41,7 @@ public:
     uint64_t unreadable_binaries() const { return unreadable_binaries_; }
 
 private:
+    std::map<int, Container> containers_;
     std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, uint32_t> binaries_;
     std::vector<std::shared_ptr<symbols::Names>> names_;
     std::unordered_map<uint64_t, uint32_t> locations_;

@@ -1,6 +1,7 @@
 #include "collector/collector.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "channel/hash.hpp"
 #include "channel/rendezvous.hpp"
 #include "channel/settings.hpp"
 #include "collector/aside.hpp"
@@ -141,19 +143,27 @@ private:
     bool has_had_guests_ = false;
 };
 
-// Steps of Slurm that share a node have a collector each, so each takes the first of the node's logs that is free. It
-// keeps that for as long as it holds the socket, which is until it ends.
+// A node may have several collectors at one time, for steps of Slurm or for containers. The very first makes the node's
+// log. Each later one takes the first free log of its network namespace, and keeps that for as long as it holds a
+// socket, which is until it ends.
 format::Path take_log(const format::Path& run, const std::string& node, const std::string& key) {
+    constexpr mode_t not_for_others = 0660;
+    format::Path first = format::node_log(run, node);
+    if (Descriptor(open(first.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, not_for_others)) || errno != EEXIST)
+        return first;
     for (int number = 1;; number++) {
-        const channel::Meeting claim = channel::meeting_for(key.c_str(), ("log " + std::to_string(number)).c_str());
-        if (channel::listen_at(claim) >= 0 || errno != EADDRINUSE) return format::numbered_log(run, node, number);
+        const std::string part = fmt::format("{:x}-{}", channel::namespace_of("net"), number);
+        if (channel::listen_at(channel::meeting_for(key.c_str(), part.c_str())) >= 0 || errno != EADDRINUSE)
+            return format::further_log(run, node, part);
     }
 }
 
 }  // namespace
 
 std::string meeting_key(const format::Job& job, const format::Path& run) {
-    return job.key + '/' + run.filename().string();
+    return fmt::format(
+        "{:016x}",
+        channel::mix(channel::mix_text(channel::mix_text(0, job.key.c_str()), run.filename().c_str()), job.started_ns));
 }
 
 void collect(const std::filesystem::path& folder) {

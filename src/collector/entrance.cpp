@@ -26,8 +26,8 @@ void Entrance::add_to(std::vector<pollfd>& watched) const {
 
 // False while there is nothing to hear.
 bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
-    channel::Greeting greeting{};
-    iovec content{&greeting, sizeof greeting};
+    channel::Message said;
+    iovec content{&said, sizeof said};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     const ssize_t size = recvmsg(*visitor.socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -36,11 +36,13 @@ bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
     const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
     if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) memcpy(&number, CMSG_DATA(rights), sizeof number);
     const Descriptor memory(number);
-    if (size != sizeof greeting) return true;
+    if (size != sizeof said) return true;
+    const channel::Greeting greeting = said.greeting;
     if (greeting == channel::Greeting::keeper) {
         keeper_ = std::move(visitor.socket);
     } else if (greeting == channel::Greeting::farewell) {
         leaving_.push_back(std::move(visitor.socket));
+        namespace_is_over_ |= visitor.pid == 1;
     } else if (greeting == channel::Greeting::moved) {
         for (Watched& process : recorder.processes()) {
             if (process.pid() != visitor.pid || process.has_ended()) continue;
@@ -48,7 +50,9 @@ bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
             recorder.end(process);
         }
     } else {
-        recorder.welcome(visitor.pid, memory ? Mapping::open(*memory) : nullptr, is_kept());
+        // One whose id is hidden from here cannot be followed.
+        recorder.welcome(visitor.pid, said.nesting, memory && visitor.pid != 0 ? Mapping::open(*memory) : nullptr,
+                         is_kept());
         if (visitor.pid == channel::slurm_task()) step_daemon_ = parent_of(visitor.pid, recorder);
     }
     return true;
@@ -84,7 +88,8 @@ void Entrance::answer_farewells(Recorder& recorder) {
     const auto is_staying_task = [&](Watched& process) {
         return !process.is_leaving() && process.followed().facts.parent_pid == step_daemon_;
     };
-    const bool is_step_over = step_daemon_ != 0 && std::ranges::none_of(recorder.processes(), is_staying_task);
+    const bool is_step_over =
+        namespace_is_over_ || (step_daemon_ != 0 && std::ranges::none_of(recorder.processes(), is_staying_task));
     if (is_kept() || is_expecting() ||
         !(is_step_over || std::ranges::all_of(recorder.processes(), &Watched::is_leaving)))
         return leaving_.clear();

@@ -16,8 +16,9 @@ public:
     // Takes in every process that has come. It never waits.
     void admit(Recorder& recorder);
 
-    // When the last task of this collector's step exits, Slurm is about to kill the rest. So all processes are taken
-    // for ended, and the collector can end first. Otherwise those that wait for that may go.
+    // When the last task of this collector's step exits, or the first process of its PID namespace, the rest are about
+    // to be killed. So all processes are taken for ended, and the collector can end first. Otherwise those that wait
+    // for that may go.
     void answer_farewells(Recorder& recorder);
 
     // Refuses those that come later, which then wait for this collector to end and start another.
@@ -49,6 +50,7 @@ private:
     Descriptor keeper_;
     bool keeper_is_gone_ = false;
     bool job_is_over_ = false;
+    bool namespace_is_over_ = false;
     bool is_closed_ = false;
 };
 

@@ -30,7 +30,8 @@ uint64_t number_in(const std::string& text) { return strtoull(text.c_str(), null
 
 std::vector<uint64_t> numbers_in(const std::string& text) {
     std::vector<uint64_t> numbers;
-    for (size_t at = 0; (at = text.find_first_not_of(' ', at)) != std::string::npos; at = text.find(' ', at))
+    for (size_t at = 0; (at = text.find_first_not_of(" \t", at)) != std::string::npos;
+         at = text.find_first_of(" \t", at))
         numbers.push_back(strtoull(text.c_str() + at, nullptr, 10));
     return numbers;
 }

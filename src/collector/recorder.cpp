@@ -43,7 +43,16 @@ Recorder::Recorder(const format::Path& log, const std::string& node, format::Job
     storage_.begin();
 }
 
-void Recorder::welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector_outlives_job) {
+// /proc is asked last, since a short process may be gone.
+int Recorder::parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const {
+    if (nesting.outer_parent != 0) return nesting.outer_parent;
+    for (const Watched& known : processes_)
+        if (known.is_known_as(inner_parent, nesting.pid_namespace)) return known.pid();
+    return channel::parent_of(pid);
+}
+
+void Recorder::welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mapping> mapping,
+                       bool collector_outlives_job) {
     if (!mapping) {
         losses_["processes_without_memory"]++;
         return;
@@ -51,7 +60,9 @@ void Recorder::welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector
     auto process = std::ranges::find_if(processes_,
                                         [&](const Watched& known) { return known.pid() == pid && !known.has_ended(); });
     if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, catalogue_);
-    process->adopt(std::move(mapping), collector_outlives_job);
+    const int parent = mapping->header().parent_pid;
+    process->adopt(std::move(mapping), nesting, nesting.pid != 0 ? parent_of_nested(pid, nesting, parent) : parent,
+                   collector_outlives_job);
     // Its libraries are best read while it starts MPI, when cores are idle. Later that work would hold up every rank.
     if (early_readings_left_ > 0 && !early_reading_ && process->followed().facts.launcher_rank) {
         early_readings_left_--;

@@ -17,7 +17,7 @@ public:
     Recorder(const format::Path& log, const std::string& node, format::Job job);
 
     // A process has sent its memory, or null where that was of no use.
-    void welcome(int pid, std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
+    void welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
 
     // Takes the last readings of one that has ended.
     void end(Watched& process);
@@ -40,6 +40,7 @@ public:
     bool name_all(std::chrono::milliseconds patience);
 
 private:
+    int parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const;
     TcpBytes read_tcp(Nanoseconds now);
     void read_system(bool is_last, const std::function<void()>& on_progress = {});
     TakenReading read(bool is_last);

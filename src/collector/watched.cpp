@@ -32,7 +32,6 @@ format::Mpi describe(const Image& image) {
 
 void merge(format::Thread& thread, const format::Thread& reported) {
     thread.number = reported.number;
-    thread.tid = reported.tid;
     thread.sampling = reported.sampling;
     if (thread.started_ns == 0) thread.started_ns = reported.started_ns;
     thread.ended_ns = reported.ended_ns;
@@ -48,7 +47,8 @@ Watched::Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalo
     process_.pid = pid;
 }
 
-void Watched::adopt(std::unique_ptr<Mapping> mapping, bool collector_outlives_job) {
+void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent,
+                    bool collector_outlives_job) {
     if (image_) {
         retire_image(clock_.now());
         now_.clear();
@@ -59,14 +59,33 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, bool collector_outlives_jo
     flush_asked_ = 0;
     channel::Header& header = image_->header();
     header.collector_outlives_job = collector_outlives_job ? 1 : 0;
-    header.collector_pid = getpid();
+    header.collector_seen = clock::monotonic();
+    if (nesting.pid != 0) {
+        nested_.emplace(pid(), nesting, header);
+    } else {
+        header.collector_pid = getpid();
+    }
+    catalogue_.meet(pid());
     if (process_.started_ns == 0) {
         process_.started_ns = image_->time(header.started);
-        process_.parent_pid = header.parent_pid;
+        process_.parent_pid = parent;
     }
     process_.name = text_in(header.name);
     process_.is_launched |= header.is_launched != 0;
     if (header.launcher_rank >= 0) process_.launcher_rank = header.launcher_rank;
+}
+
+bool Watched::is_known_as(int inner_id, uint64_t pid_namespace) const {
+    return nested_ && nested_->nesting().pid == inner_id && nested_->nesting().pid_namespace == pid_namespace;
+}
+
+format::Thread& Watched::note_thread(const format::Thread& reported) {
+    format::Thread& thread = threads_[reported.number];
+    const bool has_ended = reported.ended_ns != 0;
+    const int id = nested_ ? nested_->outer_id(reported.tid, has_ended) : reported.tid;
+    if (id != 0 || !has_ended) thread.tid = id;
+    merge(thread, reported);
+    return thread;
 }
 
 void Watched::drain(Nanoseconds monotonic_now) {
@@ -94,7 +113,7 @@ void Watched::read_image(Nanoseconds now) {
     image_->drain(blocks_);
     now_ = image_->read_counters(cells_, now);
     image_->read_figures();
-    for (const format::Thread& reported : image_->threads()) merge(threads_[reported.number], reported);
+    for (const format::Thread& reported : image_->threads()) note_thread(reported);
     read_rank();
 
     std::map<std::string, uint64_t> losses = earlier_losses_;
@@ -117,15 +136,16 @@ void Watched::retire_image(Nanoseconds now) {
     for (const format::Loss& loss : process_.losses) earlier_losses_[loss.name] = loss.count;
     for (auto& [number, thread] : threads_)
         if (thread.ended_ns == 0) thread.ended_ns = now;
+    nested_.reset();
     image_.reset();
+    catalogue_.forget(pid());
 }
 
 void Watched::read_system(const TcpBytes& tcp) {
     if (!image_) return;
     read_process(process_);
     for (const format::Thread& reported : image_->threads()) {
-        format::Thread& thread = threads_[reported.number];
-        merge(thread, reported);
+        format::Thread& thread = note_thread(reported);
         if (thread.ended_ns == 0) read_thread(pid(), thread);
     }
     if (!is_rank() || tcp.empty()) return;

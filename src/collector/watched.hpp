@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/image.hpp"
+#include "collector/nested.hpp"
 #include "collector/readings/readings.hpp"
 #include "collector/system.hpp"
 #include "error/descriptor.hpp"
@@ -13,7 +14,10 @@ public:
     Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalogue);
 
     // Its first memory, or that after an `exec`.
-    void adopt(std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
+    void adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent, bool collector_outlives_job);
+
+    // Whether it has that id in a PID namespace below the collector's.
+    bool is_known_as(int inner_id, uint64_t pid_namespace) const;
 
     int pid() const { return process_.pid; }
     bool has_ended() const { return !image_; }
@@ -51,6 +55,7 @@ public:
 
 private:
     void read_rank();
+    format::Thread& note_thread(const format::Thread& reported);
     void read_image(Nanoseconds now);
     void retire_image(Nanoseconds now);
 
@@ -60,6 +65,7 @@ private:
     Descriptor watch_;
     LedgerWriter ledger_;
     std::optional<Image> image_;
+    std::optional<Nested> nested_;  // it uses the image's memory
     uint32_t flush_asked_ = 0;
 
     format::Process process_;

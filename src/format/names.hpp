@@ -27,9 +27,17 @@ inline Path numbered_run(const std::string& name, int number) {
 // The loss of a process that met another collector after `exec`. That one's record of it replaces this.
 inline constexpr const char* moved_loss = "moved";
 
-// Collectors that share a node at one time have a log each, numbered from 1.
-inline Path numbered_log(const Path& run, const std::string& node, int number) {
-    return node_log(run, number == 1 ? node : node + '+' + std::to_string(number));
+// A world whose key is at least this had an unknown launcher, and its ranks on other nodes have other keys.
+inline constexpr uint64_t guessed_world = uint64_t{0xffff} << 48;
+
+// A node's first collector writes `node_log`, and later ones these.
+inline Path further_log(const Path& run, const std::string& node, const std::string& part) {
+    return node_log(run, node + '+' + part);
+}
+
+inline bool is_log_of(const Path& log, const std::string& node) {
+    return log.filename() == node_log({}, node) ||
+           log.filename().string().starts_with(further_log({}, node, "").stem().string());
 }
 
 }  // namespace parscope::format

@@ -1,6 +1,7 @@
 parscope_library(launch
-  SOURCES beside.cpp command_line.cpp counters.cpp environment.cpp installation.cpp launch.cpp open_mpi.cpp parent.cpp
-          program.cpp progress.cpp run_folder.cpp slurm.cpp stalls.cpp
+  SOURCES attendance.cpp beside.cpp command_line.cpp counters.cpp environment.cpp installation.cpp launch.cpp
+          mpirun_rsh.cpp open_mpi.cpp parent.cpp program.cpp progress.cpp run_folder.cpp slurm.cpp stalls.cpp
+          submission.cpp
   USES parscope_collector ${CMAKE_DL_LIBS})
 target_sources(parscope_launch PRIVATE descriptors.cpp witness.cpp)
 target_compile_options(parscope_launch PRIVATE ${for_cold_code})

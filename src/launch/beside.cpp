@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "channel/detached.hpp"
 #include "channel/rendezvous.hpp"
 #include "collector/aside.hpp"
 #include "collector/collector.hpp"
@@ -13,27 +14,15 @@
 #include "launch/progress.hpp"
 
 namespace parscope::launch {
-namespace {
 
-// The summary goes to rank 0's standard error, and names the run as seen from its folder.
-void keep_what_the_summary_needs() {
-    const Descriptor error(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, channel::listening_descriptor + 1));
-    const Descriptor folder(open(".", O_PATH | O_CLOEXEC));
-    collector::step_aside();
-    dup2(*error, STDERR_FILENO);
-    std::ignore = fchdir(*folder);
-}
-
-}  // namespace
-
-void start_beside(channel::Meeting meeting, const Command& words) {
-    channel::start_listener(meeting, find_installation().command.c_str(), arguments_of(words).data());
+void start_beside(channel::Meeting meeting, const Command& words, bool keeps_error) {
+    channel::start_listener(meeting, find_installation().command.c_str(), arguments_of(words).data(), keeps_error);
 }
 
 void start_summariser(const format::Job& job, const format::Path& run, bool is_quiet) {
     Command words{"parscope", "summarise", absolute(run), std::to_string(getpid())};
     if (is_quiet) words.emplace_back("--quiet");
-    start_beside(channel::summarisers_meeting(collector::meeting_key(job, run).c_str()), words);
+    start_beside(channel::summarisers_meeting(collector::meeting_key(job, run).c_str()), words, true);
 }
 
 void await_first_rank(const format::Path& run, pid_t rank, bool is_quiet) {
@@ -41,7 +30,10 @@ void await_first_rank(const format::Path& run, pid_t rank, bool is_quiet) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, nullptr);
-    keep_what_the_summary_needs();
+    // The summary names the run as seen from rank 0's folder.
+    const Descriptor folder(open(".", O_PATH | O_CLOEXEC));
+    collector::step_aside();
+    std::ignore = fchdir(*folder);
     const Descriptor watch = collector::watch_for_end(rank);
     Errand errand = is_quiet ? Errand() : relay_warning(run);
     while (collector::is_alive(rank)) {

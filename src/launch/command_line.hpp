@@ -13,6 +13,9 @@ bool is_launcher(const std::string& program);
 // Whether a launcher has started this process, so that the command is to be one of its ranks.
 bool is_inside_launcher(const Command& command);
 
+// Of `run` in `flux run`, or the command's size.
+size_t place_of_subcommand(const Command& command);
+
 // For `exec`. They point into the command.
 std::vector<char*> arguments_of(const Command& command);
 

@@ -1,4 +1,5 @@
 // Where this parscope's parts are. They are found from the running program, so an installation can be moved.
+// A copy of the program that a launcher has broadcast finds the installation that it came from.
 #pragma once
 
 #include <filesystem>

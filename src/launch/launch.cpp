@@ -12,8 +12,10 @@
 #include "clock/clock.hpp"
 #include "collector/collector.hpp"
 #include "error/error.hpp"
+#include "launch/attendance.hpp"
 #include "launch/beside.hpp"
 #include "launch/environment.hpp"
+#include "launch/mpirun_rsh.hpp"
 #include "launch/open_mpi.hpp"
 #include "launch/parent.hpp"
 #include "launch/program.hpp"
@@ -21,6 +23,7 @@
 #include "launch/run_folder.hpp"
 #include "launch/slurm.hpp"
 #include "launch/stalls.hpp"
+#include "launch/submission.hpp"
 
 namespace parscope::launch {
 namespace {
@@ -91,9 +94,12 @@ bool is_in_users_run() {
 
 // A wrapper that stayed as the rank's parent would have signals delivered twice.
 [[noreturn]] void become_rank(const Request& request, const Installation& installation, const Path& program) {
-    const uint64_t key = channel::launch_key();
-    const format::Job job = describe_job(request, fmt::format("{:016x}", key != 0 ? key : getppid()), false);
-    const Path run = share_run_folder(name_for(request.output, request.command.front(), true), job);
+    const channel::LaunchKey key = channel::launch_key();
+    format::Job job = describe_job(request, job_key_of(key), false);
+    const Path run = share_run_folder(name_for(request.output, request.command.front(), true), job,
+                                      [key](const Path& folder, const format::Job& its_job, bool may_guess) {
+                                          return attend(folder, its_job, key, may_guess);
+                                      });
     if (request.before_start) request.before_start(run);
     const bool has_summariser = channel::launcher_rank() == 0 && (!request.is_quiet || request.before_start);
     const Settings settings =
@@ -104,8 +110,8 @@ bool is_in_users_run() {
 }
 
 Descriptor keep_collector(const Installation& installation, const format::Job& job, const Path& run) {
-    Descriptor socket(channel::meet_collector(channel::meeting_for(collector::meeting_key(job, run).c_str()),
-                                              installation.command.c_str(), absolute(run).c_str()));
+    const channel::Meeting meeting = channel::keepers_meeting(collector::meeting_key(job, run).c_str());
+    Descriptor socket(channel::start_collector(meeting, installation.command.c_str(), absolute(run).c_str()).socket);
     if (socket) channel::greet(*socket, channel::Greeting::keeper);
     return socket;
 }
@@ -144,7 +150,7 @@ Outcome measure(const Request& request) {
     const Settings settings = job_settings(installation, job, run);
     apply(settings);
     pass_through_open_mpi(settings, installation.library);
-    const Command command = pass_through_srun(settings, request.command);
+    const Command command = pass_through_mpirun_rsh(settings, pass_through_srun(settings, request.command));
     const clock::Nanoseconds prepared = clock::wall();
     format::JobEnd end = run_as_child(program, command, request.is_quiet ? Errand() : relay_warning(run));
     end.wall_ns += std::max<clock::Nanoseconds>(prepared - job.started_ns, 0);
@@ -169,7 +175,9 @@ std::string prolog(const Request& request, const Path& folder) {
     const Installation installation = find_installation();
     format::Job job = describe_job(request, batch_job_key(), false);
     job.command = {value_of("SLURM_JOB_NAME")};
-    const Path run = share_run_folder(batch_job_name(folder), job);
+    const Path run =
+        share_run_folder(batch_job_name(folder), job,
+                         [key = job.key](const Path&, const format::Job& its_job, bool) { return its_job.key == key; });
     return prolog_lines(job_settings(installation, job, run, {.launched = task, .is_unasked = true}));
 }
 

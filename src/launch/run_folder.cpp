@@ -8,6 +8,7 @@
 #include <random>
 
 #include "channel/launcher.hpp"
+#include "collector/kernel_text.hpp"
 #include "error/error.hpp"
 #include "format/names.hpp"
 #include "launch/environment.hpp"
@@ -23,17 +24,19 @@ bool is_taken(const Path& folder) {
     return lstat(folder.c_str(), &status) == 0;
 }
 
-// The folder appears with its `job` file in it, and renaming never replaces one that holds anything.
-bool claim(const Path& folder, const format::Job& job) {
-    if (is_taken(folder)) return belongs_to(folder, job);
+// The folder appears with its `job` file in it, and renaming never replaces one that holds anything. False if another
+// has the name.
+bool make_run(const Path& folder, const format::Job& job) {
+    constexpr mode_t closed_to_others = 0770;
+    if (is_taken(folder)) return false;
     const Path draft = folder.parent_path() / fmt::format(".parscope-{:08x}", std::random_device()());
-    const bool is_made = mkdir(draft.c_str(), 0777) == 0 && format::write_job(draft, {job}) &&
+    const bool is_made = mkdir(draft.c_str(), closed_to_others) == 0 && format::write_job(draft, {job}) &&
                          rename(draft.c_str(), folder.c_str()) == 0;
     const int cause = errno;
     if (is_made) return true;
     std::error_code ignored;
     remove_all(draft, ignored);
-    if (cause == EEXIST || cause == ENOTEMPTY) return belongs_to(folder, job);
+    if (cause == EEXIST || cause == ENOTEMPTY) return false;
     errno = cause;
     const Error error = system_error("cannot create the run folder " + folder.string(), "Name another with -o.");
     if (cause == ENOSPC || cause == EDQUOT || cause == EIO || cause == ESTALE)
@@ -41,47 +44,73 @@ bool claim(const Path& folder, const format::Job& job) {
     throw Error(error);
 }
 
+// A job that is started again would otherwise fail on the run of its first start.
+bool has_one_name(const RunName& name) { return name.is_exact && !channel::is_requeued(); }
+
 Path numbered(const RunName& name, int number) {
-    return name.is_exact ? name.path : format::numbered_run(name.path, number);
+    if (!name.is_exact) return format::numbered_run(name.path, number);
+    if (number == 1) return name.path;
+    const bool has_extension = name.path.extension() == format::run_extension;
+    return has_extension ? format::numbered_run(Path(name.path).replace_extension(), number)
+                         : Path(fmt::format("{}.{}", name.path.string(), number));
 }
 
-Path claim_from(int number, const RunName& name, const format::Job& job) {
+// The first folder from that number on that `claim` takes.
+Path claim_from(int number, const RunName& name, const std::function<bool(const Path&)>& claim) {
     std::error_code ignored;
     if (!name.is_exact) create_directories(name.path.parent_path(), ignored);
-    for (; !claim(numbered(name, number), job); number++)
-        if (name.is_exact)
+    for (; !claim(numbered(name, number)); number++)
+        if (has_one_name(name))
             throw Error(fmt::format("{} already exists, and parscope never overwrites a run", name.path.string()),
                         "Name another folder with -o, or remove this one.");
     return numbered(name, number);
 }
 
-// Where a launch has several programs, another may have given the run its name.
-std::optional<Path> find_under_another_name(const RunName& name, const format::Job& job) {
-    const Path folder = name.path.parent_path();
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-        const Path run = folder / entry->path().filename();
-        if (run.extension() == format::run_extension && run.filename().string().starts_with(name.label) &&
-            belongs_to(run, job))
-            return run;
+std::optional<format::Job> job_in(const Path& folder) {
+    try {
+        const std::optional<format::JobFile> file = format::read_job(folder);
+        return file ? std::optional(file->job) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
     }
-    return std::nullopt;
+}
+
+// Where a launch has several programs, another may have given the run its name.
+std::vector<Path> runs_of_any_program(const RunName& name) {
+    const Path folder = name.path.parent_path();
+    std::vector<Path> runs;
+    collector::for_each_in(folder.empty() ? "." : folder, [&](const Path& entry) {
+        if (entry.extension() == format::run_extension && entry.filename().string().starts_with(name.label))
+            runs.push_back(folder / entry.filename());
+    });
+    return runs;
 }
 
 // The others give rank 0 a moment, since thousands of drafts at once would burden the file system.
-Path share(const RunName& name, const format::Job& job) {
+Path share(const RunName& name, format::Job& job, const Admission& admits) {
     constexpr int longest_pause_ms = 128;
+    const auto enter = [&](const Path& folder, bool may_guess) {
+        const std::optional<format::Job> its_job = job_in(folder);
+        if (!its_job || !admits(folder, *its_job, may_guess)) return false;
+        std::tie(job.key, job.started_ns) = std::tie(its_job->key, its_job->started_ns);
+        return true;
+    };
+    const bool is_first = channel::launcher_rank() <= 0;
     int number = 1;
-    for (int pause_ms = 1;; pause_ms *= 2) {
-        if (name.is_exact && is_taken(name.path)) break;
-        for (; !name.is_exact && is_taken(numbered(name, number)); number++)
-            if (belongs_to(numbered(name, number), job)) return numbered(name, number);
-        if (channel::launcher_rank() <= 0 || pause_ms > longest_pause_ms) break;
+    for (int pause_ms = 1; !has_one_name(name) || !is_taken(name.path); pause_ms *= 2) {
+        for (; !has_one_name(name) && is_taken(numbered(name, number)); number++)
+            if (enter(numbered(name, number), false)) return numbered(name, number);
+        if (is_first || pause_ms > longest_pause_ms) break;
         poll(nullptr, 0, pause_ms);
     }
-    const std::optional<Path> found = name.is_exact ? std::nullopt : find_under_another_name(name, job);
-    return found ? *found : claim_from(number, name, job);
+    const std::vector<Path> others = name.is_exact ? std::vector<Path>() : runs_of_any_program(name);
+    for (const bool may_guess : {false, true})
+        for (const Path& run : others)
+            if (enter(run, may_guess)) return run;
+    return claim_from(name.is_exact ? 1 : number, name, [&](const Path& folder) {
+        const bool is_made = make_run(folder, job);
+        return enter(folder, true) || (is_made && !job_in(folder));
+    });
 }
 
 // As squeue shows it.
@@ -94,12 +123,8 @@ std::string batch_job_label() {
 }  // namespace
 
 bool belongs_to(const Path& folder, const format::Job& job) {
-    try {
-        const std::optional<format::JobFile> file = format::read_job(folder);
-        return file && file->job.key == job.key;
-    } catch (const Error&) {
-        return false;
-    }
+    const std::optional<format::Job> its_job = job_in(folder);
+    return its_job && its_job->key == job.key;
 }
 
 RunName name_for(const Path& wanted, const std::string& program, bool is_rank) {
@@ -119,11 +144,16 @@ RunName batch_job_name(const Path& folder) {
 }
 
 Path claim_run_folder(const RunName& name, const format::Job& job) {
-    return unless_stalled(name.path, [=] { return claim_from(1, name, job).string(); });
+    return unless_stalled(name.path, [=] {
+        return claim_from(1, name, [&](const Path& folder) { return make_run(folder, job); }).string();
+    });
 }
 
-Path share_run_folder(const RunName& name, const format::Job& job) {
-    return unless_stalled(name.path, [=] { return share(name, job).string(); });
+Path share_run_folder(const RunName& name, format::Job& job, const Admission& admits) {
+    const auto shared = std::make_shared<format::Job>(job);
+    Path run = unless_stalled(name.path, [=] { return share(name, *shared, admits).string(); });
+    job = *shared;
+    return run;
 }
 
 void tell_removed(const Path& run) {

@@ -19,8 +19,12 @@ RunName batch_job_name(const format::Path& folder);
 
 format::Path claim_run_folder(const RunName& name, const format::Job& job);
 
-// The same for the ranks of one launch, which all come at once and get one folder.
-format::Path share_run_folder(const RunName& name, const format::Job& job);
+// Whether a process may enter a run that is there. `may_guess` is set once it has found no certain one.
+using Admission = std::function<bool(const format::Path& run, const format::Job& its_job, bool may_guess)>;
+
+// The same for the ranks of one launch, which all come at once and get one folder. The job takes that one's key and
+// start.
+format::Path share_run_folder(const RunName& name, format::Job& job, const Admission& admits);
 
 bool belongs_to(const format::Path& folder, const format::Job& job);
 

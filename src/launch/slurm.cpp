@@ -7,14 +7,10 @@
 #include <sstream>
 
 #include "channel/launcher.hpp"
-#include "launch/unmeasurable.hpp"
+#include "error/error.hpp"
 
 namespace parscope::launch {
 namespace {
-
-bool is_named(const Command& command, const char* program) {
-    return format::Path(command.front()).filename() == program;
-}
 
 // Such as NONE, or ALL,NAME,NAME=value. A name alone passes on the value that it has here.
 std::string with_settings(const Settings& settings, const std::string& list) {
@@ -47,18 +43,12 @@ std::string with_settings(const Settings& settings, const std::string& list) {
 
 }  // namespace
 
-void refuse_mere_submission(const Command& command) {
-    if (is_named(command, "sbatch") && std::ranges::count(command, "--wait") + std::ranges::count(command, "-W") == 0 &&
-        getenv("SBATCH_WAIT") == nullptr)
-        throw Unmeasurable("sbatch only submits the job. Put parscope in its script: parscope srun ./app");
-}
-
 Command pass_through_srun(const Settings& settings, Command command) {
     // `sbatch --export` sets the first.
     for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"})
         if (const std::string list = value_of(variable); !list.empty())
             setenv(variable, with_settings(settings, list).c_str(), 1);
-    if (!is_named(command, "srun")) return command;
+    if (format::Path(command.front()).filename() != "srun") return command;
     const std::vector<Launched> programs = launched_programs(command);
     const std::string option = "--export";
     for (size_t i = 1; !programs.empty() && i < programs.front().place; i++) {

@@ -6,9 +6,6 @@
 
 namespace parscope::launch {
 
-// Throws Unmeasurable for an `sbatch` that returns before its job has run.
-void refuse_mere_submission(const Command& command);
-
 // Adds the settings to the lists of variables that `srun` passes on, where it has been told to drop others: in the
 // environment, and in the command if that is srun. Call it once they have been applied.
 Command pass_through_srun(const Settings& settings, Command command);

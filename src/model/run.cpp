@@ -71,6 +71,29 @@ void shrink(Process& process) {
     }
 }
 
+// A process that has gone on to another collector after `exec` is in two logs, and the later record replaces the other.
+// From another network namespace it cannot tell the first collector so, and is recognised by its id and its parent's.
+void drop_moved_processes(Run& run) {
+    std::map<std::tuple<size_t, int, int, std::optional<int>>, std::vector<Process*>> alike;
+    for (Process& process : run.processes)
+        if (const format::Process& facts = process.facts; facts.parent_pid > 1)
+            alike[{process.segment->node_number, facts.pid, facts.parent_pid, facts.launcher_rank}].push_back(&process);
+    for (const auto& [identity, records] : alike) {
+        for (Process* earlier : records) {
+            const auto goes_on = [&](const Process* later) {
+                const Nanoseconds start = later->facts.started_ns;
+                return later->segment != earlier->segment && later->facts.name != earlier->facts.name &&
+                       earlier->facts.started_ns < start && start < earlier->last_seen();
+            };
+            if (!earlier->facts.mpi && std::ranges::any_of(records, goes_on))
+                earlier->facts.losses.push_back({format::moved_loss, 1});
+        }
+    }
+    std::erase_if(run.processes, [](const Process& process) {
+        return std::ranges::count(process.facts.losses, format::moved_loss, &format::Loss::name) != 0;
+    });
+}
+
 Run load(const Path& path, Range range, bool keeps_counts) {
     std::optional<format::JobFile> file = format::read_job(path);
     if (!file) refuse(path);
@@ -94,9 +117,7 @@ Run load(const Path& path, Range range, bool keeps_counts) {
         }
     }
     if (run.end) run.damaged_files = std::max(run.damaged_files, format::shortened_logs(path, *run.end));
-    std::erase_if(run.processes, [](const Process& process) {
-        return std::ranges::count(process.facts.losses, format::moved_loss, &format::Loss::name) != 0;
-    });
+    drop_moved_processes(run);
     run.unnamed_locations = run.code.finish();
     if (!run.segments.empty()) run.range = run.segments.front().range;
     for (const Segment& segment : run.segments) {

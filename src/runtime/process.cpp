@@ -38,12 +38,15 @@ constexpr int summary_patience_ms = 20'000;
 struct Settings {
     char run[PATH_MAX];
     char command[PATH_MAX];
+    const char* job;  // only until the collector has been met
     channel::Meeting meeting;
     channel::Meeting summariser;
     pid_t launched;
     pid_t prints_summary;
     pid_t slurm_task;
+    pid_t started_collector;
     int launcher_rank;
+    bool is_nested;  // in a PID namespace below the collector's
 };
 constinit Settings settings{};
 constinit pid_t measured_pid = 0;  // a child of `vfork` or `clone` has another, and must touch nothing
@@ -62,7 +65,7 @@ bool read_settings() {
     if (run == nullptr || job == nullptr || command == nullptr) return false;
     snprintf(settings.run, sizeof settings.run, "%s", run);
     snprintf(settings.command, sizeof settings.command, "%s", command);
-    settings.meeting = channel::collectors_meeting(job);
+    settings.job = job;
     settings.summariser = channel::summarisers_meeting(job);
     settings.slurm_task = channel::slurm_task();
     if (!channel::is_launchers_daemon())
@@ -74,10 +77,12 @@ bool read_settings() {
 }
 
 // The collector gets the memory and the process keeps no descriptor, which the program might close or count.
-bool meet_collector(bool may_start_one) {
-    const int socket =
-        channel::meet_collector(settings.meeting, may_start_one ? settings.command : nullptr, settings.run);
+bool greet_collector(int socket) {
     if (socket < 0) return false;
+    const pid_t outer_parent = settings.is_nested ? 0 : measured_pid;
+    settings.is_nested = channel::own_peer(socket) == 0;
+    const auto nesting = settings.is_nested ? channel::Nesting{getpid(), outer_parent, channel::namespace_of("pid")}
+                                            : channel::Nesting();
     const int memory = share_memory();
     if (memory >= 0) {
         measured_pid = getpid();
@@ -88,7 +93,8 @@ bool meet_collector(bool may_start_one) {
         facts.is_launched = settings.launched == measured_pid;
         strncpy(facts.name, program_invocation_short_name, sizeof facts.name - 1);
     }
-    if (!channel::greet(socket, memory < 0 ? channel::Greeting::no_memory : channel::Greeting::process, memory)) {
+    const channel::Greeting greeting = memory < 0 ? channel::Greeting::no_memory : channel::Greeting::process;
+    if (!channel::greet(socket, greeting, memory, nesting)) {
         unshare_memory();
         shared.base = nullptr;
     }
@@ -97,8 +103,8 @@ bool meet_collector(bool may_start_one) {
     return shared.base != nullptr;
 }
 
-void begin_measuring(bool may_start_collector) {
-    if (!meet_collector(may_start_collector)) return;
+void begin_measuring(int socket) {
+    if (!greet_collector(socket)) return;
     for (const Probe& probe : probes())
         if (probe.begin_process != nullptr) probe.begin_process();
     begin_thread();
@@ -115,7 +121,7 @@ void begin_child() {
     forget_threads();
     if (in_call) return;
     shared.base = nullptr;
-    begin_measuring(false);
+    begin_measuring(channel::connect_to(settings.meeting));
 }
 
 // Safe in a signal handler, where programs call `_exit`.
@@ -140,9 +146,14 @@ void end_process(int status) {
     facts.exit_code = status & 0xff;
     facts.exited = ticks();
     facts.has_exited.store(1, std::memory_order_release);
-    const bool may_end_step = settings.slurm_task == measured_pid && facts.collector_outlives_job == 0;
-    if (facts.is_launched != 0 || facts.mpi.has_rank != 0 || may_end_step) flush_to_run();
-    if (may_end_step) channel::visit(settings.meeting, channel::Greeting::farewell, farewell_patience_ms);
+    // What is left is killed when a step's last task ends, or the first process of a PID namespace.
+    const bool may_kill_collector = !settings.is_nested && facts.collector_outlives_job == 0 &&
+                                    (settings.slurm_task == measured_pid || measured_pid == 1);
+    const bool must_flush = facts.is_launched != 0 || facts.mpi.has_rank != 0 || may_kill_collector;
+    if (must_flush) flush_to_run();
+    // A short job might be over, and its run closed, before that collector is ready.
+    if (may_kill_collector || (!must_flush && settings.started_collector == measured_pid))
+        channel::visit(settings.meeting, channel::Greeting::farewell, farewell_patience_ms);
     if (settings.prints_summary == measured_pid)
         channel::visit(settings.summariser, channel::Greeting::farewell, summary_patience_ms);
 }
@@ -178,13 +189,16 @@ bool begin_process() {
     if (strcmp(program_invocation_short_name, "parscope") == 0 ||
         strcmp(program_invocation_name, channel::own_shell) == 0 || channel::is_slurm_script() || !read_settings())
         return false;
-    channel::leave_earlier_collector(settings.meeting);
     shared.clock = clock::best_source();
     beginning = clock::anchor(shared.clock, clock::monotonic);
     prepare_modules();
     on_exit(at_exit, nullptr);
     pthread_atfork(nullptr, nullptr, [] { on_own_stack(begin_child); });
-    begin_measuring(true);
+    const channel::Met met = channel::meet_collector(settings.job, settings.command, settings.run);
+    settings.meeting = met.meeting;
+    if (met.is_new) settings.started_collector = getpid();
+    if (met.socket >= 0) channel::leave_earlier_collector(met.meeting);
+    begin_measuring(met.socket);
     return shared.base != nullptr;
 }
 

@@ -177,8 +177,9 @@ def test_two_jobs_on_the_same_hosts_keep_apart(mpi, build, cluster, parscope, us
     inside = [parscope.command, "run", cluster.share(build("ring.c", mpi))]
     assert parscope.bare(*launch(mpi, ["n1", "n2"], *inside), user=users[1]).stdout == "ok\n"
     expect_whole_ring(parscope.run_named("ring.parscope"), ["n1", "n2"])
-    asked = parscope("stacks", waiting.path, user=users[1]).stdout
-    assert "MPI_Recv from rank 0, tag 42" in asked and ("Permission denied" in asked) == (users[0] != users[1])
+    asked = parscope("stacks", waiting.path, user=users[1], check=False)
+    assert ("MPI_Recv from rank 0, tag 42" in asked.stdout) == (users[0] == users[1])
+    assert ("Permission denied" in asked.stderr) == (users[0] != users[1])
     (parscope.folder / "go").touch()
     assert waiting.wait().returncode == 0 and lost(waiting) == {}
     assert calls_by_rank(waiting, "MPI_Barrier") == {0: 5, 1: 5} and calls_by_rank(waiting, "Sendrecv") == {}

@@ -43,6 +43,17 @@ std::string frame_lines(const model::Run& run, const format::ThreadStack& stack,
     return stack.is_whole ? text : text + "    (cut stack)\n";
 }
 
+using Namesakes = std::map<std::pair<std::string, int>, std::vector<const Process*>>;
+
+// Null also where it cannot be told from that for another process of its id.
+const format::ProcessStacks* answer_for(const Process& process, const StackAnswers& answers, Namesakes& namesakes) {
+    const auto found = answers.processes.find({process.segment->node.name, process.facts.pid});
+    if (found == answers.processes.end()) return nullptr;
+    const std::vector<const Process*>& alive = namesakes[found->first];
+    const size_t place = std::ranges::find(alive, &process) - alive.begin();
+    return alive.size() == found->second.size() && place < alive.size() ? &found->second[place] : nullptr;
+}
+
 std::string stack_lines(const analysis::Query& query, const StackAnswers& answers, bool is_full, Style style) {
     struct Group {
         std::string frames;
@@ -56,14 +67,18 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
     std::set<std::string> callers;
     for (const format::Site& site : query.run().code.sites)
         callers.insert(query.run().code.binaries[query.run().code.locations[site.location].binary].path);
+    Namesakes namesakes;
+    for (const Process& process : query.run().processes)
+        if (process.is_rank && process.facts.ended_ns == model::never && !process.segment->has_ended)
+            namesakes[{process.segment->node.name, process.facts.pid}].push_back(&process);
     for (const analysis::RankTime& rank : query.rank_times()) {
         const Process& process = *rank.process;
-        const auto answer = answers.processes.find({process.segment->node.name, process.facts.pid});
-        if (answer == answers.processes.end()) continue;
+        const format::ProcessStacks* answer = answer_for(process, answers, namesakes);
+        if (answer == nullptr) continue;
         std::map<int, const format::Now*> calls;
         for (const format::Now& now : process.now)
             if (process.threads.contains(now.thread)) calls[process.threads.at(now.thread).facts.tid] = &now;
-        for (const format::ThreadStack& stack : answer->second.threads) {
+        for (const format::ThreadStack& stack : answer->threads) {
             // A library's own thread has no frame in any binary that calls MPI.
             const bool is_main = stack.tid == process.facts.pid;
             const bool is_programs = is_main || !query.run().has_mpi ||

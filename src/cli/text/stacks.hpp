@@ -8,7 +8,8 @@ namespace parscope::cli {
 
 // What the collectors have said.
 struct StackAnswers {
-    std::map<std::pair<std::string, int>, format::ProcessStacks> processes;  // by node and process id
+    // By node and process id. Those in different PID namespaces may share both, and are in the order of their logs.
+    std::map<std::pair<std::string, int>, std::vector<format::ProcessStacks>> processes;
     std::vector<std::string> troubles;
 };
 

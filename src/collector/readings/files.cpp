@@ -69,7 +69,11 @@ private:
         process.ledger.for_each<channel::TrafficFigures>(
             [&](const format::Entry& entry, const channel::TrafficFigures& known) {
                 if (known.tid == 0 || entry.program != process.facts.execs + 1) return;
-                const std::string text = text_of(fmt::format("/proc/{}/task/{}/io", process.facts.pid, known.tid), 64);
+                // The probe's id for the thread may be that of another PID namespace.
+                const auto thread = process.threads.find(entry.thread.value_or(0));
+                if (thread == process.threads.end() || thread->second.ended_ns != 0) return;
+                const std::string text =
+                    text_of(fmt::format("/proc/{}/task/{}/io", process.facts.pid, thread->second.tid), 64);
                 accounts_[process.facts.pid][known.tid] = {static_cast<int64_t>(number_in(line_after(text, "rchar:"))),
                                                            static_cast<int64_t>(number_in(line_after(text, "wchar:")))};
                 const Account& kernel = earlier[known.tid];

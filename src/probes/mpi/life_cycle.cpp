@@ -1,9 +1,6 @@
 // Starting and ending MPI, which is when a process learns its rank.
-#include <unistd.h>
-
 #include <cstdio>
 
-#include "channel/hash.hpp"
 #include "channel/launcher.hpp"
 #include "probes/mpi/behaviours.hpp"
 #include "probes/mpi/request_object.hpp"
@@ -32,8 +29,7 @@ void before_start(runtime::Thread& thread) {
     const runtime::Undisturbed undisturbed;
     thread.log.prepare();
     if (facts().world != 0) return;
-    facts().world = channel::launch_key();
-    if (facts().world == 0) facts().world = channel::mix(clock::wall(), getpid());  // a world of its own
+    facts().world = channel::launch_key().value;
     note_library();
 }
 

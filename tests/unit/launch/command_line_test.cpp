@@ -37,5 +37,16 @@ TEST(CommandLine, AfterAnUnknownOptionTheProgramIsOnlyGuessed) {
     EXPECT_EQ(programs_in({"mpirun", "--novel", "value"}), "");
 }
 
+TEST(CommandLine, TheHostsOfMpirunRshAreNotItsProgram) {
+    EXPECT_EQ(programs_in({"mpirun_rsh", "-ssh", "-np", "2", "n1", "n2", "A=b", "./app", "x"}), "./app ");
+    EXPECT_EQ(programs_in({"mpirun_rsh", "-np", "2", "-hostfile", "hosts", "./app", "x"}), "./app ");
+    EXPECT_EQ(programs_in({"mpirun_rsh", "-np", "9", "n1", "./app"}), "");
+}
+
+TEST(CommandLine, OnlySrunsOptionQTakesAValue) {
+    EXPECT_EQ(programs_in({"srun", "-q", "debug", "./app"}), "./app ");
+    EXPECT_EQ(programs_in({"mpirun", "-q", "./app", "x"}), "./app! ");
+}
+
 }  // namespace
 }  // namespace parscope::launch

@@ -1,12 +1,14 @@
 // Offers the recorder to the CUDA module, and has the module step aside for a program that uses CUPTI itself.
 #include "runtime/probe.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "channel/settings.hpp"
 #include "probes/cuda/cublas.hpp"
 #include "probes/cuda/devices.hpp"
+#include "probes/cuda/static_cupti.hpp"
 #include "probes/cuda/work.hpp"
 #include "runtime/next.hpp"
 #include "runtime/process.hpp"
@@ -21,17 +23,33 @@ void note_state(const char* state, const char* detail) {
     runtime::add_entry<channel::GpuStateFigures>({.texts = {state, detail}})->since = runtime::ticks();
 }
 
+// Nsight Systems, Nsight Compute and Compute Sanitizer set these. They may attach after CUDA has started.
+bool is_under_nvidias_tool() {
+    constexpr const char* signs[] = {"NSYS_PROFILING_SESSION_ID", "NV_NSIGHT_INJECTION_PORT_BASE",
+                                     "NV_NSIGHT_INJECTION_TRANSPORT_TYPE", "NV_SANITIZER_INJECTION_PORT_BASE"};
+    return std::ranges::any_of(signs, [](const char* sign) { return getenv(sign) != nullptr; });
+}
+
+const char* obstacle_to_measuring() {
+    if (const char* wish = getenv(channel::gpu_variable); wish != nullptr && strcmp(wish, "off") == 0) return "off";
+    if (is_under_nvidias_tool()) return "other_profiler";
+    if (program_has_cupti) return "own_profiler";
+    if (has_static_cupti()) return "static_cupti";
+    return begin_operations() && begin_calls() ? nullptr : "refused";
+}
+
 bool begin(const Module& module) {
     const runtime::Undisturbed undisturbed;
     if (!runtime::begin_process()) return false;
-    const char* wish = getenv(channel::gpu_variable);
-    const char* obstacle = wish != nullptr && strcmp(wish, "off") == 0 ? "off"
-                           : program_has_cupti                         ? "own_profiler"
-                           : !begin_operations() || !begin_calls()     ? "refused"
-                                                                       : nullptr;
-    if (obstacle == nullptr) attached = &module;
-    if (obstacle != nullptr) note_state(obstacle, strcmp(obstacle, "refused") == 0 ? "no memory" : "");
-    return obstacle == nullptr;
+    const char* obstacle = obstacle_to_measuring();
+    if (obstacle == nullptr) {
+        attached = &module;
+        // Another thread's claim either is seen here, or finds the module.
+        if (!program_has_cupti && !has_static_cupti()) return true;
+        obstacle = program_has_cupti ? "own_profiler" : "static_cupti";
+    }
+    note_state(obstacle, strcmp(obstacle, "refused") == 0 ? "no memory" : "");
+    return false;
 }
 
 template <auto function, class... Parameters>
@@ -65,20 +83,33 @@ constexpr Recorder recorder{
     .add = if_attached<add_work, const Work*, size_t, const Moment&>,
     .count_dropped = [](uint64_t records) { runtime::count_loss(channel::Loss::gpu_records_dropped, records); }};
 
-// CUPTI has one client at a time. The module finds these by `dlsym`, so its own calls do not come here.
+// CUPTI has one client at a time, whose settings are global. Kineto sets the clock before it subscribes, and NVIDIA's
+// samples enable records first. So any call is a claim, but for those that only look something up.
 bool is_claim(std::string_view name) {
-    return name.starts_with("cuptiSubscribe") || name.starts_with("cuptiActivityRegisterCallbacks");
+    constexpr std::string_view look_ups[] = {"cuptiGetVersion", "cuptiGetResultString", "cuptiGetErrorMessage",
+                                             "cuptiGetCallbackName"};
+    return name.starts_with("cupti") && std::ranges::find(look_ups, name) == std::end(look_ups);
 }
 
+// The module calls CUPTI only in its own work.
 void handle_claim(runtime::Detour& detour, runtime::Arguments& arguments) {
-    if (!program_has_cupti.exchange(true))
-        if (const Module* module = attached) module->step_aside();
-    pass_on(detour, arguments, 0);
+    constexpr size_t cuptis_stack_words = 4;  // cuptiMetricGetValue2 has 9 arguments
+    if (runtime::own_work == 0) {
+        program_has_cupti = true;
+        if (const Module* module = attached) module->step_aside(false);
+    }
+    pass_on(detour, arguments, cuptis_stack_words);
+}
+
+// This is asked of each new object before its constructors run, in which a static CUPTI may subscribe.
+bool is_watched(const runtime::LinkedObject& object) {
+    if (const Module* module = attached; module != nullptr && !program_has_cupti && has_static_cupti())
+        module->step_aside(true);
+    return is_cublas(object) || object.find("cuptiSubscribe");
 }
 
 PARSCOPE_IMPORT_WATCHER(
-        .is_library =
-            [](const runtime::LinkedObject& object) { return is_cublas(object) || object.find("cuptiSubscribe"); },
+        .is_library = is_watched,
         .is_wanted =
             [](std::string_view name) {
                 return name.starts_with("cu") && (is_claim(name) || is_counted_routine(name));

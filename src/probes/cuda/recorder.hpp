@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 
 namespace parscope::cuda {
 
@@ -40,6 +42,7 @@ struct Work {
     const char* name;    // a kernel's symbol, or a transfer's direction
     const char* memory;  // the host's side of a transfer
     uint64_t bytes;      // transferred, or a block's shared memory
+    uint64_t copies;     // how many a transfer stands for
     int32_t grid[3];
     int32_t block[3];
 };
@@ -53,8 +56,8 @@ struct Moment {
 
 // What the recorder may ask of the module.
 struct Module {
-    void (*finish)();      // the process ends, perhaps in a signal handler
-    void (*step_aside)();  // the program is about to use CUPTI itself
+    void (*finish)();                    // the process ends, perhaps in a signal handler
+    void (*step_aside)(bool is_static);  // the program is about to use CUPTI itself
 };
 
 // Each of these keeps `errno`, and does nothing in a forked child.
@@ -83,5 +86,19 @@ struct Recorder {
 
 inline constexpr size_t most_work_at_once = 128;
 inline constexpr const char* recorder_symbol = "parscope_cuda_recorder";
+
+// Of the name by which the module loads its own CUPTI. A program that loads from a descriptor spells it otherwise.
+inline constexpr const char* private_copy_prefix = "/proc/thread-self/./fd/";
+
+inline const char* file_name_in(const char* path) {
+    const char* const slash = strrchr(path, '/');
+    return slash != nullptr ? slash + 1 : path;
+}
+
+// Python's wheels may add a hash to the name.
+inline bool is_shared_cupti(const char* path) {
+    const std::string_view name = file_name_in(path);
+    return name.starts_with("libcupti.") || name.starts_with("libcupti-");
+}
 
 }  // namespace parscope::cuda

@@ -118,7 +118,7 @@ RecordId count_transfer(const Work& work, RecordId site, Stretch time) {
         *entry = runtime::add_entry<TransferFigures>(
             {.texts = {work.name, work.memory}, .thread = thread_of(site), .parent = site});
     (*entry)->ordinal = work.device;
-    (*entry)->calls++;
+    (*entry)->calls += work.copies;
     (*entry)->bytes += work.bytes;
     (*entry)->time += time.to - time.from;
     return entry->id;

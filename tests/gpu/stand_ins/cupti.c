@@ -1,5 +1,5 @@
 // Stands in for libcupti. It keeps the documented rules for buffers, and aborts if its client breaks one. Records are
-// of the newest version that the headers have. STAND_IN_FAULT makes it fail.
+// of the newest version that the headers have. STAND_IN_FAULT makes it fail, or names a function that never returns.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -9,12 +9,19 @@
 
 #if CUPTI_API_VERSION >= 130000
 typedef CUpti_ActivityKernel10 Kernel;
-typedef CUpti_ActivityMemcpy6 Copy;
 #else
 typedef CUpti_ActivityKernel9 Kernel;
+#endif
+#if CUPTI_API_VERSION >= 26
+typedef CUpti_ActivityMemcpy6 Copy;
+#else
 typedef CUpti_ActivityMemcpy5 Copy;
 #endif
 typedef CUpti_ActivityMemset4 Fill;
+
+#ifndef VERSION
+#define VERSION CUPTI_API_VERSION
+#endif
 
 struct Buffer {
     uint8_t* bytes;
@@ -33,6 +40,10 @@ static size_t records, dropped;
 static pid_t owner;
 
 static void require_owner(void) { REQUIRE(owner == 0 || owner == getpid(), "CUPTI is used in a forked child"); }
+
+static void stick(const char* function) {
+    while (has_fault(function)) pause();
+}
 
 static size_t size_of(CUpti_ActivityKind kind) {
     return kind == CUPTI_ACTIVITY_KIND_MEMCPY   ? sizeof(Copy)
@@ -75,6 +86,7 @@ static void* room_for(size_t size) {
     if (!newest || newest->used + size > newest->size) {
         struct Buffer* buffer = calloc(1, sizeof *buffer);
         size_t most_records = 1;
+        REQUIRE(request, "there is a record before there are buffers");
         request(&buffer->bytes, &buffer->size, &most_records);
         REQUIRE(buffer->bytes && (uintptr_t)buffer->bytes % 8 == 0 && most_records == 0, "a buffer is unfit");
         memset(buffer->bytes, 0, buffer->size);
@@ -103,6 +115,9 @@ static void record(const struct Job* given) {
         if (job->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
             *(Copy*)room = (Copy){OF_ALL(job), .bytes = job->bytes, .copyKind = job->direction, .srcKind = job->from,
                                   .dstKind = job->to};
+#if CUPTI_API_VERSION >= 26
+        if (job->kind == CUPTI_ACTIVITY_KIND_MEMCPY) ((Copy*)room)->copyCount = has_fault("batches") ? 3 : 1;
+#endif
         if (job->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             *(Kernel*)room = (Kernel){OF_ALL(job),
                                       .name = job->name,
@@ -123,20 +138,30 @@ static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
     if (callback && enabled_callbacks[domain][id]) callback(NULL, domain, id, data);
 }
 
+static const struct Tool tool = {call_back, record};
+
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc function, void* own) {
-    static const struct Tool tool = {call_back, record};
+    stick(__func__);
     if (has_fault("old_driver")) return CUPTI_ERROR_NOT_INITIALIZED;
-    if (callback || has_fault("other_profiler")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (callback || has_fault("other_profiler") || !driver_attach(&tool))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     owner = getpid();
     callback = function;
-    driver_attach(&tool);
     *subscriber = (CUpti_SubscriberHandle)&callback;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+    stick(__func__);
     callback = NULL;
     memset(enabled_callbacks, 0, sizeof enabled_callbacks);
+    return CUPTI_SUCCESS;
+}
+
+// Only this frees the driver for another copy of CUPTI.
+CUptiResult cuptiFinalize(void) {
+    REQUIRE(!oldest, "CUPTI is finalised before its buffers are flushed");
+    driver_detach();
     return CUPTI_SUCCESS;
 }
 
@@ -163,17 +188,21 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-    REQUIRE(request, "records are enabled before there are buffers");
+    if (!driver_attach(&tool)) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     REQUIRE(kind != CUPTI_ACTIVITY_KIND_KERNEL, "kernels would run one at a time");
     if (has_fault("unsupported")) return CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED;
     enabled_kinds[kind] = 1;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return enabled_kinds[kind] = 0; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) stick(__func__);
+    return enabled_kinds[kind] = 0;
+}
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     require_owner();
+    stick(__func__);
     deliver(1, flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return CUPTI_SUCCESS;
 }
@@ -196,8 +225,6 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** name) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetVersion(uint32_t* version) {
-    return *version = has_fault("future") ? 140000 : CUPTI_API_VERSION, 0;
-}
+CUptiResult cuptiGetVersion(uint32_t* version) { return *version = has_fault("future") ? 140000 : VERSION, 0; }
 CUptiResult cuptiGetTimestamp(uint64_t* time) { return *time = driver_time(), CUPTI_SUCCESS; }
 CUptiResult cuptiGetLastError(void) { return CUPTI_SUCCESS; }

@@ -16,7 +16,8 @@ static int captured_count, is_capturing, is_slow;
 static __thread int device, is_in_tool;
 static __thread uint32_t correlation;
 
-void driver_attach(const struct Tool* attached) { tool = attached; }
+int driver_attach(const struct Tool* attached) { return (tool = tool ? tool : attached) == attached; }
+void driver_detach(void) { tool = NULL; }
 
 uint64_t driver_time(void) {
     struct timespec time;

@@ -29,7 +29,8 @@ struct Call {
     const void* parameters;
 };
 
-void driver_attach(const struct Tool* tool);
+int driver_attach(const struct Tool* tool);  // false while another is attached
+void driver_detach(void);
 uint64_t driver_time(void);
 CUresult driver_choose(int device);
 CUresult driver_enter(struct Call call);

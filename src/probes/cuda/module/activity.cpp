@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <ctime>
+#include <cstring>
 #include <utility>
+
+#include "probes/cuda/module/time_limit.hpp"
 
 namespace parscope::cuda {
 namespace {
 
-// CUPTI_ACTIVITY_KIND_KERNEL would make kernels run one at a time.
-constexpr CUpti_ActivityKind activity_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                                 CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+// CUPTI_ACTIVITY_KIND_KERNEL would make kernels run one at a time. Kernels are last, since before CUDA 13.0 Update 1
+// disabling them can deadlock.
+constexpr CUpti_ActivityKind activity_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                                 CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
 
 // A buffer comes back only when all its records are complete, which on a busy device means when it is full. So it is
 // sized to fill in about a tenth of a second.
@@ -43,9 +46,7 @@ constinit Buffers buffers;
 
 // From `malloc`, which aligns as CUPTI needs, and suits another client that takes over and frees what it is given.
 Buffer* take_buffer() {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const int64_t now = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+    const int64_t now = monotonic_ns();
     const int64_t lasted = now - std::exchange(buffers.last_asked, now);
     if (lasted < too_soon_ns) buffers.size = std::min(2 * buffers.size, largest_buffer);
     if (lasted > too_late_ns) buffers.size = std::max(buffers.size / 4, least_buffer);
@@ -104,7 +105,8 @@ Work work_in(const Record& record, Work::Kind kind, const char* name) {
             .start = record.start,
             .end = record.end,
             .name = name,
-            .memory = ""};
+            .memory = "",
+            .copies = 1};
 }
 
 Work kernel_in(const CUpti_ActivityKernel8& record) {
@@ -153,6 +155,18 @@ Work copy_in(const Record& record) {
     return work;
 }
 
+// From CUDA 12.8 a record may stand for a batch of copies. Their number follows the fields that it had until then.
+uint64_t copies_in(const CUpti_ActivityMemcpy5& record) {
+    constexpr uint32_t first_version_with_batches = 26;
+#if CUPTI_API_VERSION >= 26
+    static_assert(offsetof(CUpti_ActivityMemcpy6, copyCount) == sizeof record);
+#endif
+    uint64_t copies = 1;
+    if (cupti.version >= first_version_with_batches)
+        memcpy(&copies, reinterpret_cast<const char*>(&record) + sizeof record, sizeof copies);
+    return std::max<uint64_t>(copies, 1);
+}
+
 // Each is read as the version of CUDA 11.8, which all later ones begin with.
 bool read_record(const CUpti_Activity* record, Work& work) {
     switch (record->kind) {
@@ -162,6 +176,7 @@ bool read_record(const CUpti_Activity* record, Work& work) {
             return true;
         case CUPTI_ACTIVITY_KIND_MEMCPY:
             work = copy_in(*reinterpret_cast<const CUpti_ActivityMemcpy5*>(record));
+            work.copies = copies_in(*reinterpret_cast<const CUpti_ActivityMemcpy5*>(record));
             return true;
         case CUPTI_ACTIVITY_KIND_MEMCPY2:
             work = copy_in(*reinterpret_cast<const CUpti_ActivityMemcpyPtoP4*>(record));
@@ -225,7 +240,6 @@ bool start_activity() {
     }
     if (result == CUPTI_SUCCESS) return true;
     note_refusal("activity records", result);
-    stop_activity();
     return false;
 }
 

@@ -5,7 +5,7 @@
 
 namespace parscope::cuda {
 
-// If it returns false, it has told the recorder why.
+// If it returns false, it has told the recorder why, and some kinds may be enabled.
 bool start_activity();
 void stop_activity();
 

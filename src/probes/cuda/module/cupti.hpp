@@ -28,7 +28,9 @@ struct Cupti {
 #define PARSCOPE_POINTER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
     PARSCOPE_CUPTI_FUNCTIONS(PARSCOPE_POINTER)
 #undef PARSCOPE_POINTER
-    CUpti_SubscriberHandle subscriber;
+    decltype(&::cuptiFinalize) cuptiFinalize;  // measuring does not depend on it
+    CUpti_SubscriberHandle subscriber;         // null unless it has been attached
+    uint32_t version;
     char file[512];
 };
 
@@ -37,6 +39,9 @@ extern constinit const Recorder* recorder;
 
 // Loads one and subscribes. If it returns false, it has told the recorder why.
 bool subscribe(CUpti_CallbackFunc callback);
+
+// Whether the process has a shared CUPTI beside that one.
+bool has_second_cupti();
 
 // Tells the recorder that measuring has failed.
 void note_refusal(const char* function, CUptiResult result);

@@ -1,7 +1,6 @@
 #include "probes/cuda/module/flusher.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <semaphore.h>
 
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "probes/cuda/module/activity.hpp"
+#include "probes/cuda/module/time_limit.hpp"
 
 namespace parscope::cuda {
 namespace {
@@ -30,6 +30,29 @@ struct Flusher {
 };
 constinit Flusher flusher{};
 
+#define PARSCOPE_DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuDeviceGetCount)                                                                                     \
+    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDeviceTotalMem_v2) \
+        X(cuDeviceGetUuid_v2)
+
+struct Driver {
+#define PARSCOPE_POINTER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
+    PARSCOPE_DRIVER_FUNCTIONS(PARSCOPE_POINTER)
+#undef PARSCOPE_POINTER
+};
+constinit Driver driver{};
+
+// Beforehand, since a thread that waits for the flusher may hold the loader's lock.
+void find_drivers_functions() {
+    void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+#define PARSCOPE_FIND(name) driver.name = reinterpret_cast<decltype(driver.name)>(dlsym(library, #name));
+    if (library != nullptr) {
+        PARSCOPE_DRIVER_FUNCTIONS(PARSCOPE_FIND)
+    }
+#undef PARSCOPE_FIND
+    dlerror();
+}
+
 void spell(const CUuuid& uuid, char* text) {
     for (size_t i = 0; i < sizeof uuid.bytes; i++)
         text += sprintf(text, i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", uuid.bytes[i] & 0xff);
@@ -38,14 +61,7 @@ void spell(const CUuuid& uuid, char* text) {
 // False while the driver has not finished starting. It lists the devices as CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER
 // say, and none of these calls makes a context.
 bool describe_devices() {
-    static void* driver = nullptr;
-    if (driver == nullptr) driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    if (driver == nullptr) return false;
-#define PARSCOPE_ASK(name, ...)                                                          \
-    [&] {                                                                                \
-        const auto function = reinterpret_cast<decltype(&(name))>(dlsym(driver, #name)); \
-        return function != nullptr && function(__VA_ARGS__) == CUDA_SUCCESS;             \
-    }()
+#define PARSCOPE_ASK(name, ...) (driver.name != nullptr && driver.name(__VA_ARGS__) == CUDA_SUCCESS)
     int count = 0;
     if (!PARSCOPE_ASK(cuDeviceGetCount, &count)) return false;
     for (int ordinal = 0; ordinal < count; ordinal++) {
@@ -85,13 +101,12 @@ void await_last_buffers() {
         nanosleep(&pause, nullptr);
 }
 
-void* keep_flushing(void* /*nothing*/) {
-    pthread_setname_np(pthread_self(), "parscope");
+void keep_flushing() {
     bool has_described = false;
     uint32_t returned = 0;
     for (int dry_periods = 0;;) {
         await_turn();
-        if (flusher.is_ended) return nullptr;
+        if (flusher.is_ended) return;
         const uint32_t asked = flusher.asked;
         const bool is_asked = asked != flusher.answered;
         const bool is_due = flusher.has_context && !flusher.is_paused;
@@ -110,11 +125,8 @@ void* keep_flushing(void* /*nothing*/) {
 }  // namespace
 
 bool start_flusher() {
-    pthread_t thread{};
-    if (sem_init(&flusher.wake, 0, 0) != 0 || pthread_create(&thread, nullptr, keep_flushing, nullptr) != 0)
-        return false;
-    pthread_detach(thread);
-    return true;
+    find_drivers_functions();
+    return sem_init(&flusher.wake, 0, 0) == 0 && start_thread(keep_flushing);
 }
 
 void note_driver() { flusher.has_driver = true; }
@@ -126,17 +138,13 @@ void note_context() {
 bool take_overdue() { return flusher.is_overdue.load(std::memory_order_relaxed) && flusher.is_overdue.exchange(false); }
 
 bool flush_and_wait(bool is_forced, int64_t patience_ns) {
-    constexpr timespec pause{0, 100'000};
     if (flusher.is_ended) return false;
     bool is_answered = false;
     as_own_work([&] {
         if (is_forced) flusher.must_force = true;
         const uint32_t asked = ++flusher.asked;
         sem_post(&flusher.wake);
-        for (int64_t waited = 0; !is_answered && waited < patience_ns; waited += pause.tv_nsec) {
-            nanosleep(&pause, nullptr);
-            is_answered = static_cast<int32_t>(flusher.answered - asked) >= 0;
-        }
+        is_answered = await(patience_ns, [&] { return static_cast<int32_t>(flusher.answered - asked) >= 0; });
     });
     return is_answered;
 }

@@ -8,14 +8,21 @@
 #include "probes/cuda/module/activity.hpp"
 #include "probes/cuda/module/flusher.hpp"
 #include "probes/cuda/module/functions.hpp"
+#include "probes/cuda/module/time_limit.hpp"
 
 namespace parscope::cuda {
 namespace {
 
-constexpr int64_t patience_at_end_ns = 3'000'000'000;
+constexpr int64_t patience_at_start_ns = 5 * second_ns;
+constexpr int64_t patience_at_end_ns = 3 * second_ns;
+constexpr int64_t patience_for_a_step_ns = 2 * second_ns;
 constexpr int64_t patience_meanwhile_ns = 3'000'000;
 
+constexpr const char* static_claim = "static_cupti";
+
+constinit std::atomic<bool> is_starting{false};
 constinit std::atomic<bool> is_measuring{false};
+constinit std::atomic<const char*> claim{nullptr};  // the state to note, once the program wants CUPTI
 constinit std::atomic<bool> is_exiting{false};  // the runtime then ends its contexts, which must not hide what was live
 
 // The thread's outermost call. One of the runtime makes calls of the driver, which count as part of it.
@@ -26,12 +33,15 @@ struct OpenCall {
 constinit thread_local OpenCall open_call{};
 constinit thread_local bool has_ever_allocated = false;
 
-void finish() {
-    if (!is_measuring.exchange(false)) return;
+void fetch_last_records() {
     pause_flusher();
     // How many records a buffer holds is not known, so each counts as one.
     if (!flush_and_wait(true, patience_at_end_ns)) recorder->count_dropped(buffers_lent());
     end_flusher();
+}
+
+void finish() {
+    if (is_measuring.exchange(false)) fetch_last_records();
 }
 
 // CUPTI and the driver register handlers of their own when they first work, which run before `finish`. This one runs
@@ -42,13 +52,44 @@ void prepare_to_exit() {
     flush_and_wait(false, patience_at_end_ns);
 }
 
-void step_aside() {
-    if (!is_measuring) return;
-    as_own_work([] {
-        stop_activity();
-        finish();
-        cupti.cuptiUnsubscribe(cupti.subscriber);
-        recorder->note_state("own_profiler", "");
+// Once all buffers are back, the device has done the work that CUPTI follows. Synchronising would tell the same, but
+// would spoil a capture of a graph.
+void await_idle_device() {
+    pause_flusher();
+    await(patience_at_end_ns, [] { return !flush_and_wait(false, patience_at_end_ns) || buffers_lent() == 0; });
+}
+
+void unsubscribe() { cupti.cuptiUnsubscribe(cupti.subscriber); }
+
+// Each step is made even if an earlier one is stuck, and the subscription is the first to go.
+void hand_over() {
+    static constinit std::atomic<bool> has_begun{false};
+    if (has_begun.exchange(true)) return;
+    if (is_measuring.exchange(false)) {
+        recorder->note_state(claim, "");
+        run_for_at_most(patience_for_a_step_ns, unsubscribe);
+        await_idle_device();
+        run_for_at_most(patience_for_a_step_ns, stop_activity);
+        fetch_last_records();
+    }
+    // The driver serves one copy of CUPTI, until that is finalised. Where the program shares this copy, it need not be.
+    const bool has_other = claim == static_claim || has_second_cupti();
+    if (cupti.subscriber != nullptr && cupti.cuptiFinalize != nullptr && has_other)
+        run_for_at_most(patience_for_a_step_ns, [] { cupti.cuptiFinalize(); });
+}
+
+// All threads that come meanwhile wait too. If the start is stuck, it hands over by itself when it has ended.
+void step_aside(bool is_static) {
+    static constinit std::atomic<bool> is_done{false};
+    if (is_done) return;
+    as_own_work([&] {
+        if (const char* none = nullptr;
+            !claim.compare_exchange_strong(none, is_static ? static_claim : "own_profiler")) {
+            await(10 * patience_for_a_step_ns, [] { return is_done.load(); });
+            return;
+        }
+        if (await(patience_at_start_ns, [] { return !is_starting; })) hand_over();
+        is_done = true;
     });
 }
 
@@ -111,6 +152,7 @@ void CUPTIAPI on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_Call
     if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
         const char* message = static_cast<const CUpti_StateData*>(data)->notification.message;
         is_measuring = false;
+        cupti.subscriber = nullptr;
         end_flusher();
         recorder->note_state("refused", message != nullptr ? message : "a fatal error");
     }
@@ -123,11 +165,10 @@ void start() {
     const bool has_activity = start_activity();
     const bool has_calls = has_activity && follow_functions() != 0;
     if (!has_calls || !start_flusher()) {
-        if (has_activity) {
+        if (has_activity)
             recorder->note_state("refused", has_calls ? "no thread could be started" : "no callback could be enabled");
-            stop_activity();
-        }
-        cupti.cuptiUnsubscribe(cupti.subscriber);
+        unsubscribe();
+        stop_activity();
         return;
     }
     for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
@@ -143,6 +184,27 @@ void start() {
     is_measuring = true;
 }
 
+constinit std::atomic<bool> is_start_taken{false};
+
+void start_once() {
+    if (is_start_taken.exchange(true)) return;
+    start();
+    is_starting = false;
+    if (claim != nullptr) hand_over();
+}
+
+// Where a library's constructor starts CUDA, this thread holds the loader's lock, which CUPTI needs as it starts. No
+// other thread could then do the work.
+void start_within_time_limit() {
+    constexpr int64_t patience_for_loader_ns = second_ns / 4;
+    const bool has_thread = start_thread([] {
+        dlsym(RTLD_DEFAULT, recorder_symbol);
+        start_once();
+    });
+    if (!has_thread || !await(patience_for_loader_ns, [] { return is_start_taken.load(); })) start_once();
+    if (!await(patience_at_start_ns, [] { return !is_starting; })) recorder->note_state("late", "");
+}
+
 }  // namespace
 
 // Whatever happens here, the driver is told to go on.
@@ -156,7 +218,12 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
         return 1;
     }
     recorder = find_recorder();
-    if (recorder->begin(module)) as_own_work(start);
+    is_starting = true;
+    if (recorder->begin(module)) {
+        as_own_work(start_within_time_limit);
+    } else {
+        is_starting = false;
+    }
     return 1;
 }
 

@@ -102,8 +102,10 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
 size_t most_rows_of(std::string_view name, By by, Limits limits) {
     constexpr size_t most_drawn = 16'384;
     if (name == "blocks" || name == "summary" || name == "gpus-over-time") return most_drawn;
-    if (name == "usage-over-time" && by == By::nothing) return most_drawn;
-    return by != By::nothing || is_among(name, {"tree", "bottom-up", "regions"}) ? 3 * limits.rows : limits.rows;
+    // The pages add these up. web/src/parts/sums.tsx says so where even this is too few.
+    const bool is_summed = is_among(name, {"sizes", "regions", "math", "kernels", "gpu-calls"});
+    if (by == By::nothing && (is_summed || name == "usage-over-time")) return most_drawn;
+    return by != By::nothing || is_among(name, {"tree", "bottom-up"}) ? 3 * limits.rows : limits.rows;
 }
 
 // Nobody reads a row for each of thousands of ranks and hundreds of functions, and making them takes long.

@@ -193,3 +193,21 @@ def test_a_port_that_is_taken_is_named(parscope):
         port = taken.getsockname()[1]
         result = parscope("view", OLD_RUN, "--port", port, check=False)
     assert result.returncode == 2 and f"cannot listen on port {port}: Address already in use" in result.stderr
+
+
+def test_a_table_that_the_pages_add_up_keeps_all_its_rows(parscope, tmp_path):
+    (tmp_path / "many.c").write_text("""
+        #include <parscope.h>
+        #include <stdio.h>
+        int main(void) {
+            for (int i = 0; i < 3200; i++) {
+                char outer[16], inner[16];
+                sprintf(outer, "group %d", i / 100), sprintf(inner, "part %d", i);
+                parscope_begin(outer), parscope_begin(inner), parscope_end(), parscope_end();
+            }
+        }""")
+    parscope.bare("gcc", f"-I{ROOT}/include", "many.c", "-o", "many")
+    parscope("view", parscope.measure("./many").path, "--html", "run.html")
+    [packed] = re.findall(r'id="\w+-quick-\d+">([^<]+)<', (tmp_path / "run.html").read_text())
+    table = json.loads(zstandard.decompress(base64.b64decode(packed)))["tables"]["regions all"]
+    assert (table["leftOut"], len(table["columns"][0]["values"])) == (0, 3232)

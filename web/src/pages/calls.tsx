@@ -3,6 +3,7 @@
 import { choose, setting } from "../address";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
+import { PartialSums } from "../parts/sums";
 import { placeWords, TableCard } from "../parts/table";
 import { amount, groupBy, type Row, textIn, total, useJob, useRows, useTable } from "../run";
 import { duration, whole } from "../words";
@@ -98,6 +99,11 @@ export function Calls() {
         <span class="active">▶ Red</span> routines{" "}
         {job.status === "running" ? "are on the stack now" : "were on the stack at the end"}.
       </p>
+      <PartialSums of="regions" />
+
+      <PartialSums of="math" />
+
+      <PartialSums of="kernels" />
       <div class="roles">
         {roles.map(([role, title, whyEmpty]) => (
           <Role

@@ -3,6 +3,7 @@ import { linkTo } from "../address";
 import { Card, Empty, Pair } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
 import { MatrixCard } from "../parts/matrix";
+import { PartialSums } from "../parts/sums";
 import { TableCard } from "../parts/table";
 import { amount, groupBy, type Row, textIn, total, useJob, useRows } from "../run";
 import { counted, duration, size } from "../words";
@@ -65,6 +66,7 @@ export function Communication() {
       <TableCard name="sites" title="Sites" cell={toCode} hide={[...spread, "address"]} />
       <TableCard name="sizes" title="Sizes" whyEmpty="No call has moved data." hide={spread} firstRows={8}>
         <SizeBars />
+        <PartialSums of="sizes" />
       </TableCard>
       <TableCard name="arrays" title="Arrays" hide={spread} />
       <TableCard name="messages" title="Messages" isOptional firstRows={6} />

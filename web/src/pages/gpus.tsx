@@ -1,6 +1,7 @@
 // The GPUs: how busy each was, what ran on them, and what the host did about it.
 import { Bars, Card, Empty, Loading, Pair, Prose } from "../parts/basics";
 import { Chart } from "../parts/chart";
+import { PartialSums } from "../parts/sums";
 import { TableCard } from "../parts/table";
 import { amount, groupBy, numberIn, type Row, textIn, total, useJob, useRows, useTable } from "../run";
 import { duration, percent, size, whole } from "../words";
@@ -81,6 +82,7 @@ function HostTime() {
   if (all <= 0) return null;
   return (
     <Card title="The host's time in CUDA" about="Summed over ranks and threads">
+      <PartialSums of="gpu-calls" />
       <Bars
         bars={[...groupBy(calls, (row) => textIn(row, "kind"))]
           .map(([kind, rows]) => ({

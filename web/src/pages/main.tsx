@@ -2,6 +2,7 @@
 import { linkTo } from "../address";
 import { Bars, Card, Empty, Facts, Figure, Figures, Loading, Pair, Prose, Shares } from "../parts/basics";
 import { estimatedEnd, Progress } from "../parts/progress";
+import { PartialSums } from "../parts/sums";
 import { placeWords, TableCard } from "../parts/table";
 import { Activity, RankBars, slicesOf } from "../parts/time";
 import { amount, groupBy, numberIn, type Row, textIn, total, useJob, usePart, useRows } from "../run";
@@ -223,6 +224,7 @@ export function Main() {
         <Activity />
       </Pair>
       <Tops ranksTime={ranksTime} />
+      <PartialSums of="kernels" />
       {isRunning && standing}
       <Job summary={summary} />
       <TableCard name="losses" title="Not measured" isOptional />

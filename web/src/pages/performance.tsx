@@ -16,6 +16,7 @@ import {
 } from "../parts/basics";
 import { Blocks } from "../parts/blocks";
 import { estimatedEnd, isUnderWay, Progress } from "../parts/progress";
+import { PartialSums } from "../parts/sums";
 import { Grid, placeWords, TableCard } from "../parts/table";
 import { slicesOf } from "../parts/time";
 import { amount, groupBy, numberIn, type Row, textIn, total, useJob, useRows, useTable } from "../run";
@@ -131,6 +132,7 @@ function Tasks() {
       about={regions.length > 0 ? "Each region's own time, summed over ranks" : "Summed over ranks"}
     >
       <Shares slices={slices} />
+      <PartialSums of="regions" />
     </Card>
   );
 }

@@ -14,6 +14,7 @@
 #include "cli/report.hpp"
 #include "collector/aside.hpp"
 #include "error/error.hpp"
+#include "format/secrets.hpp"
 #include "launch/beside.hpp"
 #include "launch/environment.hpp"
 #include "pages/files.hpp"
@@ -66,7 +67,7 @@ void keep_pages(pages::Site& site, pages::Folder& folder, int listener) {
 void start_publisher(const format::Path& run, const PageOptions& wishes, const format::Path& folder) {
     Words words = {"parscope", "publish", absolute(run), "--pages", absolute(folder)};
     if (wishes.update) words.insert(words.end(), {"--update", *wishes.update});
-    if (wishes.has_no_source) words.emplace_back("--no-source");
+    if (wishes.has_source) words.emplace_back("--with-source");
     launch::start_beside(publishers_meeting(run), words);
 }
 
@@ -87,7 +88,15 @@ void PageOptions::add_to(Options& options) {
     options.value("--pages", "DIR", folder, "Keep static pages for the browser up to date in this folder");
     options.value("--update", "SECONDS", update, "How often; otherwise it follows the job's pace");
     options.values("--link", "[TITLE=]URL", links, "Add a link to the pages; it may be repeated");
-    options.flag("--no-source", has_no_source, "Keep the text of source files out of the pages");
+    options.flag("--with-source", has_source, "Put the text of the sampled lines into a folder or a file of pages");
+    options.flag("--no-source", has_no_source, "Keep it out of pages that are served, too");
+}
+
+// A folder or a file gets handed on, and has no password.
+bool PageOptions::shows_source(bool is_served) const {
+    if (has_source && has_no_source)
+        throw Error("--with-source and --no-source contradict each other, so give only one");
+    return has_source || (is_served && !has_no_source);
 }
 
 std::optional<double> PageOptions::update_s() const {
@@ -110,11 +119,13 @@ Words PageOptions::checked_links() const {
             throw Error(fmt::format("{} takes URL or TITLE=URL, not '{}'",
                                     i < links.size() ? "--link" : "PARSCOPE_LINKS", all[i]),
                         "A URL begins with https://, http://, file:// or mailto:.");
+    std::ranges::transform(all, all.begin(), format::masked_link);
     return all;
 }
 
 void arrange_pages(const PageOptions& wishes, launch::Request& request) {
     wishes.update_s();
+    wishes.shows_source(false);
     request.links = wishes.checked_links();
     if (launch::joins_outer_run(request)) {
         if (!wishes.folder) return;
@@ -148,7 +159,7 @@ int publish(const Words& words) {
     collector::step_aside();
     // A scheduler's warnings are for the job, and SIGTERM comes before the ending that the pages are to show.
     for (const int number : {SIGXFSZ, SIGPIPE, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGTERM}) signal(number, SIG_IGN);
-    pages::Site site({others->front(), {}, wishes.update_s(), !wishes.has_no_source}, pages::Way::folder);
+    pages::Site site({others->front(), {}, wishes.update_s(), wishes.shows_source(false)}, pages::Way::folder);
     pages::Folder folder(*wishes.folder, site);
     folder.write();
     keep_pages(site, folder, channel::listening_descriptor);
@@ -172,8 +183,8 @@ int view(const Words& words) {
     if (html && shared.update) throw Error("--html writes its file once, so it takes no --update");
     const int port_number = port ? static_cast<int>(whole_number("--port", *port, 1, 65535)) : 0;
     const model::Range range = times.range();
-    const pages::Wishes wishes{run_named_by(*others), range, shared.update_s(), !shared.has_no_source,
-                               shared.checked_links()};
+    const pages::Wishes wishes{run_named_by(*others), range, shared.update_s(),
+                               shared.shows_source(!html && !shared.folder), shared.checked_links()};
     if (range.from > 0) require_start(model::load_run(wishes.run, range), range);
 
     signal(SIGXFSZ, SIG_IGN);

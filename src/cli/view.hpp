@@ -10,13 +10,14 @@ namespace parscope::cli {
 struct PageOptions {
     std::optional<std::string> folder, update;
     Words links;
-    bool has_no_source = false;
+    bool has_source = false, has_no_source = false;
 
     void add_to(Options& options);
 
     // These throw for a bad one. The links include those of PARSCOPE_LINKS.
     std::optional<double> update_s() const;
     Words checked_links() const;
+    bool shows_source(bool is_served) const;
 };
 
 // Has the request start that process, if pages are wanted.

@@ -9,6 +9,8 @@
 #include <charconv>
 
 #include "error/error.hpp"
+#include "format/rights.hpp"
+#include "format/secrets.hpp"
 #include "format/wire.hpp"
 
 namespace parscope::format {
@@ -60,6 +62,13 @@ std::shared_ptr<const FrameFile> open_node_file(const Path& path, bool may_be_re
     }
 }
 
+// On the way in, and on the way out too, since earlier versions stored it as it was.
+Job without_secrets(Job job) {
+    job.command = masked_command(job.command);
+    for (std::string& link : job.links) link = masked_link(link);
+    return job;
+}
+
 std::string tail_file(uint64_t follows, std::string_view frames) {
     return (file_header() + make_frame(FrameKind::tail, encode(Tail{follows}))) += frames;
 }
@@ -71,11 +80,11 @@ std::optional<JobFile> read_job(const Path& run) {
     const auto job = first_message<Job>(file.get(), FrameKind::job);
     if (file && !job) throw Error((run / "job").string() + " is damaged");
     if (!job) return std::nullopt;
-    return JobFile{*job, first_message<JobEnd>(file.get(), FrameKind::job_end)};
+    return JobFile{without_secrets(*job), first_message<JobEnd>(file.get(), FrameKind::job_end)};
 }
 
 bool write_job(const Path& run, const JobFile& content) {
-    std::string bytes = file_header() + make_frame(FrameKind::job, encode(content.job));
+    std::string bytes = file_header() + make_frame(FrameKind::job, encode(without_secrets(content.job)));
     if (content.end) bytes += end_frame(run, *content.end);
     return replace_file(run / "job", bytes);
 }
@@ -165,7 +174,7 @@ NodeWriter::NodeWriter(Path log) : path_(std::move(log)) {
     length_ = log_length(earlier);
     // Without room for a tail, the log is still worth having.
     if (!earlier.has_tail) replace_file(tail_of(path_), tail_file(0, {}));
-    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, run_file_mode));
     if (!file_ || !write_at(*file_, file_header(), 0) || ftruncate(*file_, static_cast<off_t>(length_)) != 0 ||
         !add(earlier_tail))
         throw system_error("cannot write " + path_.string());

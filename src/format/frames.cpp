@@ -12,6 +12,8 @@
 
 #include "error/descriptor.hpp"
 #include "error/error.hpp"
+#include "error/replace.hpp"
+#include "format/rights.hpp"
 
 namespace parscope::format {
 namespace {
@@ -176,27 +178,10 @@ std::optional<std::string> FrameFile::content(const FramePlace& place) const {
 
 bool FrameFile::is_whole(const FramePlace& place) const { return has_its_checksum(stored(place)); }
 
-bool write_at(int file, std::string_view bytes, uint64_t offset) {
-    while (!bytes.empty()) {
-        const ssize_t size = pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (size < 0 && errno == EINTR) continue;
-        if (size <= 0) return false;
-        bytes.remove_prefix(size);
-        offset += size;
-    }
-    return true;
-}
+bool write_at(int file, std::string_view bytes, uint64_t offset) { return pwrite_all(file, bytes, offset); }
 
 bool replace_file(const std::filesystem::path& path, std::string_view bytes) {
-    const std::string draft = fmt::format("{}.{}.new", path.string(), getpid());
-    const int file = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (file < 0) return false;
-    const bool written = write_at(file, bytes, 0);
-    if (close(file) == 0 && written && rename(draft.c_str(), path.c_str()) == 0) return true;
-    const int error = errno;
-    unlink(draft.c_str());
-    errno = error;
-    return false;
+    return replace_atomically(path, bytes, run_file_mode);
 }
 
 }  // namespace parscope::format

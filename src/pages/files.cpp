@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "error/error.hpp"
+#include "error/replace.hpp"
 #include "pages/bundle.hpp"
 
 namespace parscope::pages {
@@ -30,8 +31,9 @@ void require_replaceable(const Path& path, const char* remedy) {
         throw Error(fmt::format("{} exists, and is not a page of parscope's", path.string()), remedy);
 }
 
+// Unlike a run, pages are for others to read: a colleague, or a web server.
 void replace(const Path& path, std::string_view bytes) {
-    if (!format::replace_file(path, bytes)) throw system_error("cannot write " + path.string());
+    if (!replace_atomically(path, bytes, 0666)) throw system_error("cannot write " + path.string());
 }
 
 // Such as "0badf00d-tables-7.js", or a draft of one.

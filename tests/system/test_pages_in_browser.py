@@ -42,7 +42,7 @@ def finished(watched, tmp_path_factory):
     for gate in range(3):
         (parscope.folder / f"go{gate}").touch()
     run = parscope.measure(*watched(MPICH), options=["--link", f"{LIKE_A_SCRIPT}=https://example.org/"])
-    parscope("view", run.path, "--html", "run.html")
+    parscope("view", run.path, "--html", "run.html", "--with-source")
     run.address = (parscope.folder / "run.html").as_uri()
     return run
 
@@ -226,9 +226,9 @@ def test_the_code_page_leads_from_a_search_to_the_hot_line(parscope, browser, fi
     browser("click", ".flames .found")
     assert browser.all("[data-card=source] h2") == ["simmer"]
     assert any("the hot line" in row and " ms" in row for row in browser.all(".source tr"))
-    parscope("view", finished.path, "--html", "bare.html", "--no-source")
+    parscope("view", finished.path, "--html", "bare.html")
     browser.open((tmp_path / "bare.html").as_uri() + "#code?function=simmer")
-    assert "The text was left out" in browser.all("main")[0] and "the hot line" not in browser.all("main")[0]
+    assert "--with-source" in browser.all("main")[0] and "the hot line" not in browser.all("main")[0]
 
 
 def test_a_finding_leads_to_its_evidence(browser, finished):

@@ -54,7 +54,7 @@ class Leader {
 public:
     Leader(const Run& run, const Member& member) : mailbox_(run), member_(member), is_absent_(member.count) {
         std::error_code error;
-        create_directory(mailbox_.folder, error);
+        create_directory(mailbox_.folder, run.path, error);  // with the rights of the run
         if (error)
             throw Error(fmt::format("cannot write into {}: {}", run.path.string(), error.message()),
                         "The analysis is kept in the run's folder. Analyze a copy of it that you can write to.");

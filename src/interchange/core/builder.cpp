@@ -8,6 +8,7 @@
 
 #include "error/error.hpp"
 #include "format/folder.hpp"
+#include "format/rights.hpp"
 #include "interchange/core/state.hpp"
 
 namespace parscope::interchange {
@@ -53,7 +54,7 @@ RunState::RunState(const std::filesystem::path& target) : draft(target), folder(
     std::error_code error;
     job.directory = std::filesystem::current_path(error);
     const std::filesystem::path scratch = draft.path() / "gains";
-    if (mkdir(draft.path().c_str(), 0777) != 0) fail_to_write();
+    if (mkdir(draft.path().c_str(), format::run_folder_mode) != 0) fail_to_write();
     gains = Descriptor(open(scratch.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     if (!gains || unlink(scratch.c_str()) != 0) fail_to_write();
 }
@@ -62,7 +63,7 @@ void RunState::fail_to_write() const { throw system_error("cannot write " + fold
 
 // There may be more nodes than a process may have files open.
 void RunState::append(NodeState& node, std::string_view bytes) const {
-    const int file = open(node.log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const int file = open(node.log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, format::run_file_mode);
     if (file < 0) fail_to_write();
     const bool is_written = format::write_at(file, bytes, node.length);
     if (close(file) != 0 || !is_written) fail_to_write();

@@ -2,6 +2,7 @@
 import { choose, setting } from "../address";
 import { Bars, Card, Choice, chosen, Empty, Loading, Pair, Prose, Search } from "../parts/basics";
 import { Flames } from "../parts/flames";
+import { PartialSums } from "../parts/sums";
 import { TableCard } from "../parts/table";
 import { amount, groupBy, type Row, textIn, total, usePart, useRows, useTable } from "../run";
 import { duration, whole } from "../words";
@@ -33,7 +34,7 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
       <p class="faint note">
         <code>{file}</code>
         {!sources
-          ? " The text was left out."
+          ? " The text was left out. To see it, make the pages with --with-source, or run parscope view on the run."
           : text.size === 0
             ? " The file could not be read when the pages were made."
             : ""}
@@ -103,6 +104,9 @@ function Source({ functions }: { functions: Row[] }) {
   );
   return (
     <Card id="source" title={name} about="Choose another function in the graph or the tables">
+      <PartialSums of="lines" />
+
+      <PartialSums of="callgraph" />
       <Pair>
         <Neighbours name={name} own="callee" other="caller" {...weighing} />
         <Neighbours name={name} own="caller" other="callee" {...weighing} />

@@ -30,10 +30,10 @@ struct Flusher {
 };
 constinit Flusher flusher{};
 
-#define PARSCOPE_DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuDeviceGetCount)                                                                                     \
-    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDeviceTotalMem_v2) \
-        X(cuDeviceGetUuid_v2)
+#define PARSCOPE_DRIVER_FUNCTIONS(X) \
+    X(cuDeviceGetCount)              \
+    X(cuDeviceGet)                   \
+    X(cuDeviceGetName) X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDeviceTotalMem_v2) X(cuDeviceGetUuid_v2)
 
 struct Driver {
 #define PARSCOPE_POINTER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)

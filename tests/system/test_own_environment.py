@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from cuda import NVCC, StandIns
 from toolchains import BUILD, MPICH, OPEN_MPI, OPEN_MPI_5, SERIAL
 
 PYTHON = "/usr/bin/python3"
@@ -101,7 +102,7 @@ def test_an_installation_with_a_space_in_its_name_is_put_back_too(parscope):
     assert "printenv" in names(as_bare(parscope, "env", "LD_LIBRARY_PATH=/opt", "printenv", "LD_LIBRARY_PATH"))
 
 
-@pytest.mark.parametrize("sanitizer", ["address"])
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_may_be_given_an_environment_and_give_one(build, parscope, sanitizer):
     starter = build("starts_by_every_route.c", SERIAL, f"-fsanitize={sanitizer}")
     run = as_bare(parscope, "env", "-i", starter, "posix_spawnp", "/usr/bin/printenv")
@@ -117,3 +118,12 @@ def test_the_loader_may_be_run_as_a_program(build, parscope):
     program = build("shows_environment.c")
     [loader] = re.findall(r"interpreter: (.*)]", parscope.bare("readelf", "-l", program).stdout)
     assert "A=1" in as_bare(parscope, "env", "-i", "A=1", loader, "--library-path", "/absent", program).stdout
+
+
+@pytest.mark.skipif(not NVCC or not (BUILD / "lib/parscope/libparscope_cuda.so").exists(),
+                    reason="there is no CUDA toolkit")
+def test_cudas_driver_finds_parscope_in_an_emptied_environment(parscope, tmp_path_factory):
+    stand_ins = StandIns(tmp_path_factory.mktemp("cuda"))
+    run = parscope.measure("env", "-i", f"LD_LIBRARY_PATH={stand_ins.environment['LD_LIBRARY_PATH']}",
+                           stand_ins["scenes"], "graph", env=stand_ins.environment)
+    assert sum(row["calls"] for row in run.table("kernels")) >= 30

@@ -59,10 +59,13 @@ std::vector<table::Row> take_missed_programs(std::map<std::string, uint64_t, std
 
 uint64_t launches_without_ranks(const model::Run& run) {
     using model::Process;
-    const auto has_child = [&](const Process& parent) {
-        return std::ranges::any_of(run.processes, [&](const Process& process) {
-            return process.segment == parent.segment && process.facts.parent_pid == parent.facts.pid;
-        });
+    // One that is only asked for its version has no child.
+    const auto has_launched = [&](const Process& process) {
+        const std::string name = process.facts.name.substr(0, process.facts.name.find('.'));
+        return (name == "srun" || name == "mpirun" || name == "mpiexec" || name == "orterun" || name == "prterun") &&
+               std::ranges::any_of(run.processes, [&](const Process& child) {
+                   return child.segment == process.segment && child.facts.parent_pid == process.facts.pid;
+               });
     };
     const auto has_rank = [&](const Process& launcher) {
         return std::ranges::any_of(run.processes, [&](const Process& process) {
@@ -72,10 +75,7 @@ uint64_t launches_without_ranks(const model::Run& run) {
         });
     };
     return std::ranges::count_if(run.processes, [&](const Process& process) {
-        const std::string name = process.facts.name.substr(0, process.facts.name.find('.'));
-        // `mpirun --version` starts nothing.
-        const bool has_launched = name == "srun" || ((name == "mpirun" || name == "mpiexec") && has_child(process));
-        return has_launched && process.facts.exit_code == 0 && !has_rank(process);
+        return has_launched(process) && process.facts.exit_code == 0 && !has_rank(process);
     });
 }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from runs import eventually
 from test_pages import get, read, serve, unpack
 from toolchains import BUILD, MPICH, OPEN_MPI, ROOT
 
@@ -53,6 +54,18 @@ def test_inside_a_launcher_secrets_are_masked_too(parscope, tmp_path):
 def test_a_link_that_view_adds_loses_its_password(parscope, tmp_path):
     parscope("view", ROOT / "tests/runs/version-1", "--pages", "site", "--link", "Key=https://me:made-up@example.org/")
     assert read(tmp_path / "site")["links"] == [{"title": "Key", "address": "https://me:***@example.org/"}]
+
+
+@pytest.mark.parametrize("umask, wanted", [(0o000, {0o770, 0o660}), (0o022, {0o750, 0o640}), (0o077, {0o700, 0o600})])
+def test_others_get_no_rights_to_a_run_and_the_group_those_of_the_umask(parscope, build, tmp_path, umask, wanted):
+    run = parscope.start(*MPICH.launch(2, "sh", "-c", f"{build('ring.c', MPICH)}; until [ -e go ]; do sleep 0.1; done"),
+                         umask=umask)
+    eventually(lambda: parscope("stacks", run.path, umask=umask, check=False) and list(run.path.glob("*.stacks")))
+    (tmp_path / "go").touch()
+    assert run.wait().returncode == 0
+    parscope("analyze", run.path, umask=umask)
+    assert (run.path / "analysis").exists()
+    assert modes_in(run.path) == wanted
 
 
 def test_an_imported_run_is_closed_and_what_is_handed_on_follows_the_umask(parscope, tmp_path):

@@ -198,7 +198,7 @@ void start_once() {
 void start_within_time_limit() {
     constexpr int64_t patience_for_loader_ns = second_ns / 4;
     const bool has_thread = start_thread([] {
-        dlsym(RTLD_DEFAULT, recorder_symbol);
+        static_cast<void>(dlsym(RTLD_DEFAULT, recorder_symbol));  // it returns once the lock is free
         start_once();
     });
     if (!has_thread || !await(patience_for_loader_ns, [] { return is_start_taken.load(); })) start_once();

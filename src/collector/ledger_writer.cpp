@@ -3,11 +3,14 @@
 #include <cstring>
 #include <protozero/varint.hpp>
 
+#include "format/secrets.hpp"
+
 namespace parscope::collector {
 
 uint32_t LedgerWriter::add(const format::Entry& described) {
-    const std::vector<std::byte> zeros(catalogue_.described_form(described.form).figures.size() * sizeof(uint64_t));
-    entries_.push_back({described, zeros, zeros});
+    const format::Form& form = catalogue_.described_form(described.form);
+    const std::vector<std::byte> zeros(form.figures.size() * sizeof(uint64_t));
+    entries_.push_back({format::masked_entry(form, described), zeros, zeros});
     entries_.back().figures.reserve(1);  // a form without figures needs an address too
     return entries_.size();
 }

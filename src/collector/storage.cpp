@@ -149,7 +149,7 @@ void Storage::note_error(int error) {
     error_ = error;
     if (error != 0 && is_own_run())
         const Descriptor made(
-            ::open(format::write_error_file(log_, error).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+            ::open(format::write_error_file(log_, error).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0660));
 }
 
 }  // namespace parscope::collector

@@ -51,6 +51,12 @@ def test_inside_a_launcher_secrets_are_masked_too(parscope, tmp_path):
     assert b"--api-key=***" in stored_in(tmp_path / "true.parscope")
 
 
+def test_a_secret_inside_a_known_variable_is_masked(parscope):
+    run = parscope.measure("true", env={"MPICH_MPIIO_HINTS": "*:cb_nodes=2:s3_key=made-up"})
+    assert run.by("name", "parameters")["MPICH_MPIIO_HINTS"]["value"] == "*:cb_nodes=2:s3_key=***"
+    assert b"made-up" not in stored_in(run.path)
+
+
 def test_a_link_that_view_adds_loses_its_password(parscope, tmp_path):
     parscope("view", ROOT / "tests/runs/version-1", "--pages", "site", "--link", "Key=https://me:made-up@example.org/")
     assert read(tmp_path / "site")["links"] == [{"title": "Key", "address": "https://me:***@example.org/"}]

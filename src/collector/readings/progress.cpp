@@ -94,7 +94,7 @@ std::optional<Nanoseconds> overlong_rest(const channel::ProgressFigures& task, N
 // The parscope that will print the summary passes it on to the user.
 void tell(const Scene& scene, const std::string& warning) {
     std::thread([path = scene.run / warning_file, warning] {
-        const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0660));
         if (file) std::ignore = write(*file, warning.data(), warning.size());
     }).detach();
 }

@@ -18,6 +18,7 @@
 #include "collector/entrance.hpp"
 #include "collector/stack_requests.hpp"
 #include "format/names.hpp"
+#include "format/rights.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -147,9 +148,9 @@ private:
 // log. Each later one takes the first free log of its network namespace, and keeps that for as long as it holds a
 // socket, which is until it ends.
 format::Path take_log(const format::Path& run, const std::string& node, const std::string& key) {
-    constexpr mode_t not_for_others = 0660;
     format::Path first = format::node_log(run, node);
-    if (Descriptor(open(first.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, not_for_others)) || errno != EEXIST)
+    if (Descriptor(open(first.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, format::run_file_mode)) ||
+        errno != EEXIST)
         return first;
     for (int number = 1;; number++) {
         const std::string part = fmt::format("{:x}-{}", channel::namespace_of("net"), number);

@@ -11,6 +11,7 @@
 #include "channel/meeting.hpp"
 #include "clock/clock.hpp"
 #include "format/names.hpp"
+#include "format/rights.hpp"
 
 namespace parscope::launch {
 namespace {
@@ -19,8 +20,6 @@ using format::Path;
 
 // The program and the readers of its run share no header.
 static_assert(channel::guessed_key == format::guessed_world);
-
-constexpr mode_t not_for_others = 0660;
 
 // Ranks of one launch start within this time of each other.
 constexpr clock::Nanoseconds longest_start = 60 * clock::second;
@@ -47,7 +46,7 @@ std::vector<Signature> signatures_in(const Descriptor& list) {
 // Where nothing can be written, the collector will say so.
 bool is_first_to_sign(const Path& run, uint64_t launch) {
     const Signature own{channel::launcher_rank(), launch, std::random_device()()};
-    const Descriptor list(open(list_in(run).c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, not_for_others));
+    const Descriptor list(open(list_in(run).c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, format::run_file_mode));
     if (!list) return true;
     write_all(*list, {reinterpret_cast<const char*>(&own), sizeof own});
     const std::vector<Signature> all = signatures_in(list);
@@ -63,7 +62,8 @@ std::optional<uint64_t> launch_on_this_node(const Path& run) {
 
 bool is_first_on_any_node(const Path& run) {
     const Path claim = run / fmt::format(".rank-{}", channel::launcher_rank());
-    return Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, not_for_others)) || errno != EEXIST;
+    return Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, format::run_file_mode)) ||
+           errno != EEXIST;
 }
 
 // A collector at work changes the folder every second.

@@ -58,7 +58,7 @@ std::optional<Installation> find_original(const Path& copy) {
 }  // namespace
 
 Installation find_installation() {
-    const Installation own = installation_of(std::filesystem::read_symlink("/proc/self/exe"));
+    Installation own = installation_of(std::filesystem::read_symlink("/proc/self/exe"));
     if (is_whole(own)) return own;
     const Error missing =
         system_error("cannot read " + own.library.string(), "Keep an installation's bin and lib folders together.");

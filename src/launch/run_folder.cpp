@@ -11,6 +11,7 @@
 #include "collector/kernel_text.hpp"
 #include "error/error.hpp"
 #include "format/names.hpp"
+#include "format/rights.hpp"
 #include "launch/environment.hpp"
 #include "launch/stalls.hpp"
 
@@ -27,10 +28,9 @@ bool is_taken(const Path& folder) {
 // The folder appears with its `job` file in it, and renaming never replaces one that holds anything. False if another
 // has the name.
 bool make_run(const Path& folder, const format::Job& job) {
-    constexpr mode_t closed_to_others = 0770;
     if (is_taken(folder)) return false;
     const Path draft = folder.parent_path() / fmt::format(".parscope-{:08x}", std::random_device()());
-    const bool is_made = mkdir(draft.c_str(), closed_to_others) == 0 && format::write_job(draft, {job}) &&
+    const bool is_made = mkdir(draft.c_str(), format::run_folder_mode) == 0 && format::write_job(draft, {job}) &&
                          rename(draft.c_str(), folder.c_str()) == 0;
     const int cause = errno;
     if (is_made) return true;

@@ -190,6 +190,15 @@ def test_a_rank_that_cannot_be_measured_still_runs(build, parscope, options, rea
     assert calls_by_world(runs(parscope)["run"]) == [[11]]
 
 
+def test_a_rank_that_finds_no_installation_still_runs(build, parscope):
+    """It is of another version than any that is installed."""
+    with open(copy := shutil.copy(parscope.command, parscope.folder), "ab") as file:
+        file.write(b"longer")
+    ring = build("ring.c", MPICH)
+    result = parscope.bare(*MPICH.launch(1, parscope.command, "-q", ring), ":", "-np", 1, copy, ring)
+    assert result.stdout == "ok\n" and "not measuring" in result.stderr and "libparscope.so" in result.stderr
+
+
 def test_a_static_program_among_others_still_runs(parscope):
     parscope.bare("gcc", "-static", "-x", "c", "-", input='#include <stdio.h>\nint main() { puts("ok"); }')
     result = parscope.bare(*MPICH.launch(1, parscope.command, "-q", "true"), ":", "-np", 1, parscope.command, "./a.out")

@@ -88,13 +88,13 @@ PARSCOPE_EXPORT int execvp(const char* __file, char* const* __argv) noexcept {
     return replace_by({__file, __argv, true});
 }
 
-#define PARSCOPE_LISTED(name, path, form)                                         \
-    PARSCOPE_EXPORT int name(const char* path, const char* __arg, ...) noexcept { \
-        va_list rest;                                                             \
-        va_start(rest, __arg);                                                    \
-        const int result = replace_by_list(Listed::form, path, __arg, rest);      \
-        va_end(rest);                                                             \
-        return result;                                                            \
+#define PARSCOPE_LISTED(name, path, form)                                          \
+    PARSCOPE_EXPORT int name(const char*(path), const char* __arg, ...) noexcept { \
+        va_list rest;                                                              \
+        va_start(rest, __arg);                                                     \
+        const int result = replace_by_list(Listed::form, path, __arg, rest);       \
+        va_end(rest);                                                              \
+        return result;                                                             \
     }
 PARSCOPE_LISTED(execl, __path, plain)
 PARSCOPE_LISTED(execlp, __file, searched)

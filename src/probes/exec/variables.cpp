@@ -198,13 +198,11 @@ Item own_item(const char* entry) {
 }
 
 // The loader asks which function this is as it relocates the library, which is before any constructor has run.
-extern "C" {
-static void (*resolve_parscope_start())() {
+extern "C" auto resolve_parscope_start() -> void (*)() {
     take_variables();
     return do_nothing;
 }
-[[gnu::ifunc("resolve_parscope_start")]] void parscope_start();
-}
+extern "C" [[gnu::ifunc("resolve_parscope_start")]] void parscope_start();
 
 [[gnu::used]] static void (*const reference_to_start)() = parscope_start;
 

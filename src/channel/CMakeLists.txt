@@ -1,1 +1,2 @@
-parscope_preloaded(channel ancestors.cpp detached.cpp hydra.cpp launcher.cpp loadable.cpp meeting.cpp rendezvous.cpp)
+parscope_preloaded(channel ancestors.cpp detached.cpp formula.cpp hydra.cpp launcher.cpp loadable.cpp meeting.cpp
+                   perf_event.cpp rendezvous.cpp)

@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "channel/proxy.hpp"
 #include "channel/ring.hpp"
 
 namespace parscope::channel {
@@ -43,6 +44,7 @@ inline constexpr int32_t any_tag = -2;
     X(unknown_mpi)              \
     X(mpi_not_counted)          \
     X(system_calls_filtered)    \
+    X(under_valgrind)           \
     X(memory_given_back)        \
     X(missed_others)            \
     X(unnumbered_messages)      \
@@ -108,6 +110,7 @@ struct Header {
     std::atomic<uint64_t> losses[static_cast<uint32_t>(Loss::count)];
     NamedLoss named_losses[32];
     MpiFacts mpi;
+    ProxyCalls proxy;
 
     std::atomic<uint32_t> has_exited;  // set after the next three
     int32_t exit_code;

@@ -18,6 +18,7 @@ public:
     Image(std::unique_ptr<Mapping> mapping, const format::Process& process, uint32_t earlier_threads,
           const NodeClock& clock, Catalogue& catalogue, LedgerWriter& ledger);
 
+    const Mapping& mapping() const { return *mapping_; }
     channel::Header& header() const { return mapping_->header(); }
     Nanoseconds time(Ticks ticks) const { return ticks == 0 ? 0 : clock_.time(source_, ticks); }
 

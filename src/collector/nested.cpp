@@ -9,6 +9,15 @@
 
 namespace parscope::collector {
 
+std::map<int, int> outer_thread_ids(int pid) {
+    std::map<int, int> outer_ids;
+    for_each_in(fmt::format("/proc/{}/task", pid), [&](const std::filesystem::path& task) {
+        const std::vector<uint64_t> ids = numbers_in(line_after(text_of(task / "status"), "\nNSpid:"));
+        if (!ids.empty()) outer_ids[static_cast<int>(ids.back())] = static_cast<int>(ids.front());
+    });
+    return outer_ids;
+}
+
 Nested::Nested(int pid, channel::Nesting nesting, channel::Header& header)
     : pid_(pid), nesting_(nesting), futex_(header.collector_pid) {
     try {
@@ -36,11 +45,8 @@ void Nested::relay_wakes() {
 int Nested::outer_id(int inner_id, bool has_ended) {
     if (inner_id == nesting_.pid) return pid_;
     if (!has_ended && !outer_ids_.contains(inner_id)) {
-        outer_ids_ = {{inner_id, 0}};
-        for_each_in(fmt::format("/proc/{}/task", pid_), [&](const std::filesystem::path& task) {
-            const std::vector<uint64_t> ids = numbers_in(line_after(text_of(task / "status"), "\nNSpid:"));
-            if (!ids.empty()) outer_ids_[static_cast<int>(ids.back())] = static_cast<int>(ids.front());
-        });
+        outer_ids_ = outer_thread_ids(pid_);
+        outer_ids_.emplace(inner_id, 0);
     }
     const auto found = outer_ids_.find(inner_id);
     return found != outer_ids_.end() ? found->second : 0;

@@ -11,6 +11,9 @@
 
 namespace parscope::collector {
 
+// The collector's ids of a process's threads, by those that it knows.
+std::map<int, int> outer_thread_ids(int pid);
+
 class Nested {
 public:
     // The header must outlive this.

@@ -56,6 +56,7 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, 
     }
     image_.emplace(std::move(mapping), process_, threads_.empty() ? 0 : threads_.rbegin()->first, clock_, catalogue_,
                    ledger_);
+    proxy_.emplace(pid(), nesting.pid != 0, image_->mapping());
     flush_asked_ = 0;
     channel::Header& header = image_->header();
     header.collector_outlives_job = collector_outlives_job ? 1 : 0;
@@ -91,6 +92,7 @@ format::Thread& Watched::note_thread(const format::Thread& reported) {
 void Watched::drain(Nanoseconds monotonic_now) {
     if (!image_) return;
     image_->header().collector_seen.store(monotonic_now, std::memory_order_relaxed);
+    proxy_->attend();
     image_->drain(blocks_);
 }
 
@@ -111,6 +113,7 @@ void Watched::read_image(Nanoseconds now) {
     const channel::Header& header = image_->header();
     const bool has_exited = header.has_exited.load(std::memory_order_acquire) != 0;
     image_->drain(blocks_);
+    proxy_->publish_counters();
     now_ = image_->read_counters(cells_, now);
     image_->read_figures();
     for (const format::Thread& reported : image_->threads()) note_thread(reported);
@@ -137,6 +140,7 @@ void Watched::retire_image(Nanoseconds now) {
     for (auto& [number, thread] : threads_)
         if (thread.ended_ns == 0) thread.ended_ns = now;
     nested_.reset();
+    proxy_.reset();
     image_.reset();
     catalogue_.forget(pid());
 }

@@ -3,6 +3,7 @@
 
 #include "collector/image.hpp"
 #include "collector/nested.hpp"
+#include "collector/proxy.hpp"
 #include "collector/readings/readings.hpp"
 #include "collector/system.hpp"
 #include "error/descriptor.hpp"
@@ -65,7 +66,8 @@ private:
     Descriptor watch_;
     LedgerWriter ledger_;
     std::optional<Image> image_;
-    std::optional<Nested> nested_;  // it uses the image's memory
+    std::optional<Nested> nested_;  // these two use the image's memory
+    std::optional<Proxy> proxy_;
     uint32_t flush_asked_ = 0;
 
     format::Process process_;

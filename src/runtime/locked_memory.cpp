@@ -1,15 +1,16 @@
 // `mlockall` fails if the whole address space is larger than RLIMIT_MEMLOCK, and what it locks counts against that
 // limit from then on. parscope's own mappings are kept out of both.
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
-#include "runtime/apart.hpp"
 #include "runtime/mappings.hpp"
 #include "runtime/next.hpp"
 #include "runtime/own_stack.hpp"
+#include "runtime/task_file.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::runtime {
@@ -18,8 +19,6 @@ namespace {
 // Calls `visit(begin, size)` for each stretch of the program's own. False if they cannot be listed.
 template <class Visit>
 bool for_each_of_programs(Visit visit) {
-    const long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
     const auto visit_mapping = [&](uintptr_t begin, uintptr_t end) {
         while (begin < end && end <= INTPTR_MAX) {  // [vsyscall] is the kernel's
             const OwnMapping own = own_mapping_from(begin);
@@ -30,54 +29,41 @@ bool for_each_of_programs(Visit visit) {
     // A line begins with "BEGIN-END ", in hexadecimal.
     uintptr_t ends[2] = {};
     size_t field = 0;
-    char text[1024];
-    for (long size = 0; (size = syscall(SYS_read, file, text, sizeof text)) > 0;) {
-        for (const char* letter = text; letter < text + size; letter++) {
-            if (*letter == '\n') {
-                visit_mapping(ends[0], ends[1]);
-                ends[0] = ends[1] = field = 0;
-            } else if (*letter == '-' || *letter == ' ') {
-                field++;
-            } else if (field < 2) {
-                ends[field] = ends[field] * 16 + (*letter <= '9' ? *letter - '0' : *letter - 'a' + 10);
-            }
-        }
-    }
-    syscall(SYS_close, file);
-    return true;
+    return ReadBy::nobody != read_task_file(own_thread_id(), "maps", [&](std::string_view piece) {
+               for (const char letter : piece) {
+                   if (letter == '\n') {
+                       visit_mapping(ends[0], ends[1]);
+                       ends[0] = ends[1] = field = 0;
+                   } else if (letter == '-' || letter == ' ') {
+                       field++;
+                   } else if (field < 2) {
+                       ends[field] = ends[field] * 16 + (letter <= '9' ? letter - '0' : letter - 'a' + 10);
+                   }
+               }
+           });
 }
 
-struct Locking {
-    int flags;
-    bool is_done = false;
-};
-
 // Like `mlockall`, it passes over pages that cannot be brought in.
-void lock_one_by_one(void* given) {
-    Locking& locking = *static_cast<Locking*>(given);
+bool lock_one_by_one(int flags) {
     rlimit limit{};
     size_t total = 0;
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
         !for_each_of_programs([&](uintptr_t /*begin*/, size_t size) { total += size; }) || total > limit.rlim_cur)
-        return;
-    if ((locking.flags & MCL_FUTURE) != 0) {
-        syscall(SYS_mlockall, locking.flags & ~MCL_CURRENT);
+        return false;
+    if ((flags & MCL_FUTURE) != 0) {
+        syscall(SYS_mlockall, flags & ~MCL_CURRENT);
     } else {
         syscall(SYS_munlockall);  // nothing else ends an earlier MCL_FUTURE
     }
-    const int when = (locking.flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0;
-    locking.is_done =
-        for_each_of_programs([&](uintptr_t begin, size_t size) { syscall(SYS_mlock2, begin, size, when); });
+    const int when = (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0;
+    return for_each_of_programs([&](uintptr_t begin, size_t size) { syscall(SYS_mlock2, begin, size, when); });
 }
 
 bool lock_programs_part(int flags) {
     const KeepErrno keep;
-    Locking locking{flags};
-    on_own_stack([&] {
-        ApartStack stack;
-        run_apart(lock_one_by_one, &locking, stack);
-    });
-    return locking.is_done;
+    bool is_done = false;
+    on_own_stack([&] { is_done = lock_one_by_one(flags); });
+    return is_done;
 }
 
 }  // namespace

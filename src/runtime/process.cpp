@@ -17,8 +17,10 @@
 #include "runtime/next.hpp"
 #include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/spin_lock.hpp"
 #include "runtime/thread.hpp"
 #include "runtime/undisturbed.hpp"
+#include "runtime/valgrind.hpp"
 
 // The linker defines these two.
 extern "C" [[gnu::visibility("hidden")]] const parscope::runtime::Probe __start_parscope_probes[];
@@ -105,6 +107,12 @@ bool greet_collector(int socket) {
 
 void begin_measuring(int socket) {
     if (!greet_collector(socket)) return;
+    if (is_under_valgrind()) {
+        count_loss(channel::Loss::under_valgrind);
+        unshare_memory();
+        shared.base = nullptr;
+        return;
+    }
     for (const Probe& probe : probes())
         if (probe.begin_process != nullptr) probe.begin_process();
     begin_thread();
@@ -128,14 +136,16 @@ void begin_child() {
 void end_process(int status) {
     if (!is_measured_process() || header().has_exited != 0) return;
     const Undisturbed undisturbed;
+    // A handler may have interrupted the holder of a lock that the probes would wait for.
+    const bool may_ask_probes = locks_held == 0;
     if (Thread* thread = current_thread) {
         for (const Probe& probe : probes())
-            if (probe.end_thread != nullptr) probe.end_thread(*thread);
-        if (thread->call_frame == 0) thread->flush_log();
+            if (probe.end_thread != nullptr && may_ask_probes) probe.end_thread(*thread);
+        if (thread->call_frame == 0 && may_ask_probes) thread->flush_log();
         note_cpu_time(*thread);
     }
     for (const Probe& probe : probes())
-        if (probe.end_process != nullptr) probe.end_process();
+        if (probe.end_process != nullptr && may_ask_probes) probe.end_process();
     // After the probes, which would count this reading as the program's.
     if (current_thread != nullptr) note_queued_time(*current_thread);
     rusage usage{};

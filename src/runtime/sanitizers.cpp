@@ -5,7 +5,6 @@
 #include <gnu/lib-names.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "runtime/next.hpp"
@@ -27,9 +26,6 @@ bool is_shared_with_sanitizer(std::string_view name) {
     const std::optional<LinkedObject> sanitizer = object_holding(reinterpret_cast<const void*>(&strlen));
     if (!sanitizer || sanitizer->find("gnu_get_libc_version")) return;
     std::optional<LinkedObject> own = object_holding(reinterpret_cast<const void*>(&bypass_sanitizer));
-    // The first request has a frame of parscope's, which would hide from the sanitizer that it is the loader's.
-    void* volatile first = malloc(1);
-    free(first);
     void* const libc = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
     if (!own || libc == nullptr) return;
     own->for_each_import(false, [&](const char* name, void** word, bool /*is_for_calls_only*/) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "runtime/exec_hooks.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/next.hpp"
 #include "runtime/probe.hpp"
@@ -14,18 +15,25 @@
 #include "runtime/undisturbed.hpp"
 #include "runtime/unwind/readable.hpp"
 
+// The linker defines these two.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __start_parscope_exec_hooks[];
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __stop_parscope_exec_hooks[];
+
 namespace parscope::runtime {
+
+extern "C" {
+// libc's is not looked up before the constructors, when the caller may be an allocator that `dlsym` would call.
+using SystemCall = long (*)(long, ...);
+[[gnu::used]] constinit SystemCall parscope_next_syscall = direct_system_call;
+}
+
 namespace {
 
 using Filter = std::span<const sock_filter>;
 
-// Null before the constructors, when the caller may be an allocator that `dlsym` would call.
-using SystemCall = long (*)(long, ...);
-constinit SystemCall next_syscall = nullptr;
-
 [[gnu::constructor]] void find_next_definitions() {
-    next_syscall = PARSCOPE_NEXT(syscall);
     PARSCOPE_NEXT(prctl);
+    parscope_next_syscall = PARSCOPE_NEXT(syscall);
 }
 
 // Empty if the kernel will refuse it, as it does those by which libseccomp asks what it supports.
@@ -130,11 +138,23 @@ long control_process(long option, unsigned long second, unsigned long third, Cal
     return call(third);
 }
 
-[[gnu::noinline]] long call_that_may_restrict(long call, long a, long b, long c, long d, long e) {
-    const auto perform = [&](uintptr_t third) {
-        return (next_syscall != nullptr ? next_syscall : direct_system_call)(call, a, b, third, d, e, 0L);
-    };
+// As the `exec` functions do, it calls each hook from `first` on.
+template <class Call>
+long execute(const ExecHooks* first, Call call) {
+    if (first == __stop_parscope_exec_hooks) return call();
+    const uint64_t from_before = first->before_exec != nullptr ? first->before_exec(Exec::replaces) : 0;
+    const long result = execute(first + 1, call);
+    const KeepErrno keep;
+    if (first->after_exec != nullptr) first->after_exec(Exec::replaces, from_before);
+    return result;
+}
+
+}  // namespace
+
+extern "C" [[gnu::used]] long parscope_watched_syscall(int call, long a, long b, long c, long d, long e) {
+    const auto perform = [&](uintptr_t third) { return parscope_next_syscall(call, a, b, third, d, e, 0L); };
     if (call == SYS_prctl) return control_process(a, b, c, perform);
+    if (call != SYS_seccomp) return execute(__start_parscope_exec_hooks, [&] { return perform(c); });
     if (static_cast<int>(a) == SECCOMP_SET_MODE_FILTER)
         return install_filter(c, (b & SECCOMP_FILTER_FLAG_TSYNC) != 0, perform);
     // libseccomp asks whether the call exists by giving it a flag, which is an error.
@@ -142,21 +162,38 @@ long control_process(long option, unsigned long second, unsigned long third, Cal
     return perform(c);
 }
 
-}  // namespace
+// `syscall` only jumps. Compiled code would leave a frame, or write back a last argument that the caller never gave.
+#define PARSCOPE_TEXT(text) #text
+#define PARSCOPE_EXPANDED(...) PARSCOPE_TEXT((__VA_ARGS__))
+#define PARSCOPE_FOR_WATCHED                                                                                \
+    ".irp watched, " PARSCOPE_EXPANDED(SYS_seccomp) "," PARSCOPE_EXPANDED(SYS_prctl) "," PARSCOPE_EXPANDED( \
+        SYS_execve) "," PARSCOPE_EXPANDED(SYS_execveat)
+asm(".pushsection .text; .balign 16; .globl syscall; .type syscall, %function; syscall: .cfi_startproc\n"
+#if defined(__x86_64__)
+    "endbr64\n" PARSCOPE_FOR_WATCHED R"(
+    cmp $\watched, %edi
+    je parscope_watched_syscall
+    .endr
+    jmp *parscope_next_syscall(%rip)
+    )"
+#else
+    "hint 34\n" PARSCOPE_FOR_WATCHED R"(
+    cmp w0, \watched
+    b.eq parscope_watched_syscall
+    .endr
+    adrp x16, parscope_next_syscall
+    ldr x16, [x16, :lo12:parscope_next_syscall]
+    br x16
+    )"
+#endif
+    ".cfi_endproc; .size syscall, . - syscall; .popsection");
 
-// Under other names, since libc declares both with `...`.
-PARSCOPE_EXPORT long parscope_syscall(long call, long a, long b, long c, long d, long e, long f) asm("syscall");
-long parscope_syscall(long call, long a, long b, long c, long d, long e, long f) {
-    if (call == SYS_seccomp || call == SYS_prctl) [[unlikely]]
-        return call_that_may_restrict(call, a, b, c, d, e);
-    return (next_syscall != nullptr ? next_syscall : direct_system_call)(call, a, b, c, d, e, f);
-}
-
+// Under another name, since libc declares it with `...`.
 PARSCOPE_EXPORT int parscope_prctl(int option, long a, long b, long c, long d) asm("prctl");
 int parscope_prctl(int option, long a, long b, long c, long d) {
     return static_cast<int>(control_process(option, a, b, [&](uintptr_t third) {
-        return next_syscall != nullptr ? PARSCOPE_NEXT(prctl)(option, a, third, c, d)
-                                       : direct_system_call(SYS_prctl, option, a, third, c, d);
+        return parscope_next_syscall != direct_system_call ? PARSCOPE_NEXT(prctl)(option, a, third, c, d)
+                                                           : direct_system_call(SYS_prctl, option, a, third, c, d);
     }));
 }
 

@@ -26,14 +26,16 @@ constexpr CallSet set_of(std::initializer_list<long> calls) {
 
 constexpr CallSet optional_calls = set_of({SYS_perf_event_open, SYS_process_vm_readv, SYS_ioctl});
 
-// Those that a process can make as it starts, when it does not know its filter yet, are what matters here.
+// With those that are made by way of `syscall`. A filter that kills on one of them must warn the next program.
 constexpr CallSet own_calls = set_of({
 #define PARSCOPE_CALL(function, ...) __VA_ARGS__,
 #include "runtime/system_calls.def"
 #undef PARSCOPE_CALL
-    SYS_clock_gettime, SYS_clone, SYS_futex, SYS_getcwd, SYS_gettid, SYS_ioctl, SYS_munlock, SYS_perf_event_open,
-    SYS_readlinkat, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_setsid, SYS_sigaltstack, SYS_tgkill,
-    SYS_timer_create, SYS_timer_delete, SYS_timer_settime, SYS_wait4});
+    SYS_clock_gettime, SYS_chdir,          SYS_clone,         SYS_dup3,    SYS_getdents64,      SYS_pipe2,
+    SYS_statx,         SYS_faccessat,      SYS_fgetxattr,     SYS_fstatfs, SYS_mremap,          SYS_futex,
+    SYS_getcwd,        SYS_gettid,         SYS_ioctl,         SYS_munlock, SYS_perf_event_open, SYS_readlinkat,
+    SYS_rt_sigaction,  SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_setsid,  SYS_sigaltstack,     SYS_tgkill,
+    SYS_timer_create,  SYS_timer_delete,   SYS_timer_settime, SYS_wait4});
 
 constinit std::atomic<uint64_t> refused[CallSet::end / 64] = {};
 constinit std::atomic<bool> has_asked{false};

@@ -1,6 +1,5 @@
 #include "runtime/thread.hpp"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,8 +12,10 @@
 #include "runtime/next.hpp"
 #include "runtime/probe.hpp"
 #include "runtime/process.hpp"
+#include "runtime/proxy.hpp"
 #include "runtime/spin_lock.hpp"
 #include "runtime/system_calls.hpp"
+#include "runtime/task_file.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::runtime {
@@ -68,7 +69,7 @@ void end_thread(void* /*marker*/) {
 }
 
 void describe(Thread& thread) {
-    const auto tid = static_cast<int32_t>(syscall(SYS_gettid));
+    const pid_t tid = own_thread_id();
     const bool is_main = tid == getpid();
     if (!is_main && thread.number != 0 && threads.numbers >= most_numbers) {
         auto& earlier = record<channel::ThreadRecord>(thread.described);
@@ -144,12 +145,9 @@ void note_cpu_time(const Thread& thread) {
 }
 
 void note_queued_time(const Thread& thread) {
-    const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    char text[64] = {};
-    const char* second = read(file, text, sizeof text - 1) > 0 ? strchr(text, ' ') : nullptr;
-    if (second != nullptr) record<channel::ThreadRecord>(thread.described).queued_ns = strtoll(second, nullptr, 10);
-    close(file);
+    const TaskFile file(own_thread_id(), "schedstat");
+    if (const char* second = strchr(file.text, ' '))
+        record<channel::ThreadRecord>(thread.described).queued_ns = strtoll(second, nullptr, 10);
 }
 
 void forget_threads() {
@@ -174,6 +172,7 @@ PARSCOPE_EXPORT int pthread_create(pthread_t* __newthread, const pthread_attr_t*
         if (error != 0) release(start, sizeof *start);
         return error;
     }
+    expect_proxy_calls();
     const int error = create(__newthread, __attr, start_thread, start);
     if (error != 0) release(start, sizeof *start);
     return error;

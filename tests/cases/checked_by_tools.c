@@ -1,6 +1,7 @@
-// For the sanitizers and valgrind. The part `is_correct` has threads, blocks, files and a child; each other has one
-// error.
+// For the sanitizers and valgrind. The part `is_correct` has threads, blocks, files, a library and a child; each other
+// has one error.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -33,6 +34,7 @@ static void is_correct(void) {
     const struct sigaction action = {.sa_handler = note, .sa_flags = SA_ONSTACK};
     int status;
     in_threads(work);
+    CHECK(dlopen("libresolv.so.2", RTLD_NOW) != NULL);
     in_threads(work);
     CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0 && shared == SIGUSR1);
     if (fork() == 0) work(NULL), _exit(0);

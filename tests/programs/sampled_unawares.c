@@ -170,6 +170,7 @@ static void replace_self(int number) {
     execle("/proc/self/exe", "again", "unblocks", (char*)NULL, (char*[]){NULL});
 }
 
+// In a handler that blocks everything, even what glibc keeps for itself, a sample stays pending.
 static void executes(void) {
     pid_t child;
     int status;
@@ -177,7 +178,7 @@ static void executes(void) {
     CHECK(posix_spawnp(&child, "true", NULL, NULL, (char*[]){"true", NULL}, environ) == 0);
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     struct sigaction action = {.sa_handler = replace_self};
-    sigfillset(&action.sa_mask);
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
     CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
     raise(SIGUSR1);
     exit(1);

@@ -1,6 +1,7 @@
 """Jobs that go through phases at a test's word, so that a fault can come between any two."""
 import concurrent.futures
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -24,6 +25,17 @@ def in_every_way(parscope, check, ways=WAYS):
 
     with concurrent.futures.ThreadPoolExecutor(len(ways)) as pool:
         list(pool.map(check_one, ways))
+
+
+def go_on_without_collector(run):
+    """Sends the program a line, and has it say "done" while its collector is stopped."""
+    collector = eventually(lambda: Job.collector(run))
+    os.kill(collector, signal.SIGSTOP)
+    try:
+        print(file=run.process.stdin, flush=True)
+        assert run.process.stdout.readline() == "done\n"
+    finally:
+        os.kill(collector, signal.SIGCONT)
 
 
 class Job(Run):

@@ -1,14 +1,11 @@
 """What is hard to see of files, memory and regions is counted all the same, or reported as lost."""
-import os
-import signal
 import struct
 from pathlib import Path
 
 import pytest
 
-from faults import Job
+from faults import go_on_without_collector
 from regions import flags
-from runs import eventually
 from test_other_libcs import OLD_GLIBC, SYSROOT
 from toolchains import SERIAL
 
@@ -55,13 +52,7 @@ def test_a_block_that_the_allocators_own_function_frees_is_not_live(build, parsc
 def test_long_spans_outlast_brief_ones_in_a_full_ring_or_are_reported(build, parscope, long_ones, are_dropped):
     run = parscope.start(build("outruns_collector.c", SERIAL, *flags()), 10000, long_ones)
     assert run.process.stdout.readline() == "ready\n"
-    collector = eventually(lambda: Job.collector(run))
-    os.kill(collector, signal.SIGSTOP)
-    try:
-        print(file=run.process.stdin, flush=True)
-        assert run.process.stdout.readline() == "done\n"
-    finally:
-        os.kill(collector, signal.SIGCONT)
+    go_on_without_collector(run)
     losses = run.wait("\n").by("name", "losses")
     assert "brief_spans" in losses
     assert ("events_dropped" in losses) == are_dropped

@@ -36,10 +36,23 @@ def test_a_sanitizer_finds_the_programs_errors_and_no_others(build, parscope, to
     program = build("checked_by_tools.c", toolchain, "-O1", f"-fsanitize={sanitizer}", *flags, *linking.split())
     # Older runtimes do not start where addresses are very random. A job's script may set the options anew.
     command = ["setarch", "-R", "env", "ASAN_OPTIONS=exitcode=7", program]
-    run = parscope.measure(*command, "is_correct", options=["--quiet", "--rate", 5000])
+    run = parscope.measure(*command, "is_correct", options=["--quiet", "--rate", 5000, "--heap"])
     assert (run.stdout, run.stderr) == ("ok\n", "")
     assert "work" in {row["function"] for row in run.table("functions")}
     for error in ERRORS[sanitizer]:
         bare = parscope.bare(*command, error, check=False)
         run = parscope.measure(*command, error, options=["--quiet"], check=False)
         assert findings(bare)[2] and findings(run) == findings(bare)
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+@pytest.mark.parametrize("tool, error", [("memcheck", "reads_unset"), ("helgrind", "races"), ("drd", "races")])
+def test_valgrind_finds_the_programs_errors_and_no_others(build, parscope, tool, error):
+    command = ["valgrind", "-q", f"--tool={tool}", "--error-exitcode=9", build("checked_by_tools.c", SERIAL, "-O1")]
+    if tool == "memcheck":
+        command.insert(1, "--leak-check=full")
+    run = parscope.measure(*command, "is_correct", options=["--quiet"])
+    assert (run.stdout, run.stderr) == ("ok\n", "")
+    assert run.by("name", "losses")["under_valgrind"]["count"] == 1
+    run = parscope.measure(*command, error, options=["--quiet"], check=False)
+    assert run.returncode == 9 and "checked_by_tools.c" in run.stderr

@@ -1,7 +1,11 @@
 """A program's signals, signal stacks, threads and seccomp filters work as they do bare."""
+import platform
 import shutil
 
 import pytest
+
+from regions import flags
+from toolchains import SERIAL
 
 SIGNAL_PARTS = ["sleeps", "executes", "executes_directly", "sets_by_old_calls", "signals_on_input", "gets_urgent_data",
                 "fills_its_queue", "has_no_signal_stack", "keeps_registers", "recovers_once", "cancels_and_goes_on"]
@@ -67,8 +71,8 @@ def test_many_threads_take_few_mappings_and_little_address_space(build, parscope
     bare_mappings, bare_kib = map(int, parscope.bare(program, 4000).stdout.split())
     run = parscope.measure(program, 4000)
     mappings, kib = map(int, run.stdout.split())
-    assert mappings < bare_mappings + 4000 / 10
-    assert kib < bare_kib + (400 << 10)
+    assert mappings < bare_mappings + 150
+    assert kib < bare_kib + (80 << 10)
     assert run.by("name", "losses")["threads_not_sampled"]["count"] == 4001 - 1024
 
 
@@ -85,3 +89,8 @@ def test_measuring_goes_on_under_a_seccomp_filter_that_allows_it(build, parscope
     assert "system_calls_filtered" not in run.by("name", "losses")
     assert sampled_s(run) > 0.12
     assert len(run.table("threads")) >= 3
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program steps through itself as only x86-64 can")
+def test_a_handler_may_exit_while_its_thread_holds_a_lock_of_parscopes(build, parscope):
+    assert as_bare(parscope, build("exits_in_handler.c", SERIAL, *flags())).stdout == "ok\n"

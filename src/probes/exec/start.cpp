@@ -3,6 +3,8 @@
 #include <alloca.h>
 #include <link.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -14,9 +16,11 @@
 
 #include "channel/loadable.hpp"
 #include "probes/exec/variables.hpp"
-#include "runtime/apart.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/proxy.hpp"
 #include "runtime/shared.hpp"
+#include "runtime/task_file.hpp"
 #include "runtime/undisturbed.hpp"
 #include "runtime/unwind/readable.hpp"
 
@@ -63,8 +67,20 @@ void unmap_left_behind() {
 
 PARSCOPE_PROBE(.end_thread = [](runtime::Thread&) { unmap_left_behind(); });
 
+using Examine = Loadable(int folder, const char* path, bool follows_scripts);
+
+// The collector's result is of no use if the path was cut, and it need not be asked about most folders of PATH.
+Loadable examine_by_proxy(int /*folder*/, const char* path, bool /*follows_scripts*/) {
+    if (syscall(SYS_faccessat, AT_FDCWD, path, F_OK) != 0) return Loadable::absent;
+    const std::span name(path, strlen(path));
+    if (name.size() >= sizeof channel::ProxyCall::data) return Loadable::unreadable;
+    const int64_t found =
+        runtime::call_proxy(channel::ProxyTask::examine_program, runtime::own_thread_id(), std::as_bytes(name));
+    return found < 0 ? Loadable::unreadable : static_cast<Loadable>(found);
+}
+
 // As `execvp` looks for it.
-Loadable examine_in_path(const char* name) {
+Loadable examine_in_path(const char* name, Examine* examine_file) {
     const char* folders = visible_value("PATH");
     if (folders == nullptr) folders = "/bin:/usr/bin";
     const size_t name_size = strnlen(name, NAME_MAX) + 1;
@@ -80,15 +96,14 @@ Loadable examine_in_path(const char* name) {
         while (*folder != ':' && *folder != '\0') *end++ = *folder++;
         if (end != path) *end++ = '/';
         memcpy(end, name, name_size);
-        const Loadable found = channel::examine_program(AT_FDCWD, path, true);
+        const Loadable found = examine_file(AT_FDCWD, path, true);
         if (found != Loadable::absent || *folder == '\0') return found;
     }
 }
 
-Loadable examine(const Program& program) {
-    if (program.is_searched && strchr(program.path, '/') == nullptr) return examine_in_path(program.path);
-    if (program.folder < 0 || *program.path != '\0')
-        return channel::examine_program(program.folder, program.path, true);
+Loadable examine(const Program& program, Examine* examine_file = channel::examine_program) {
+    if (program.is_searched && strchr(program.path, '/') == nullptr) return examine_in_path(program.path, examine_file);
+    if (program.folder < 0 || *program.path != '\0') return examine_file(program.folder, program.path, true);
     char path[32] = "/proc/self/fd/";
     std::to_chars(path + strlen(path), std::end(path), program.folder);
     return channel::examine_program(AT_FDCWD, path, true);
@@ -96,23 +111,10 @@ Loadable examine(const Program& program) {
 
 // The process's other threads go on, and must not meet the descriptor.
 Loadable examine_apart(const Program& program) {
-    struct Question {
-        const Program& program;
-        Loadable answer;
-    } question{program, Loadable::unreadable};
-    // Not on this thread's stack, which may be a small one, and with room for the longest path.
-    struct Stack {
-        char more[4 * PATH_MAX];
-        runtime::ApartStack top;
-    };
-    auto* const stack = static_cast<Stack*>(map_room(sizeof(Stack)));
-    if (stack == nullptr) return question.answer;
-    const runtime::SignalsBlocked blocked;
-    runtime::run_apart(
-        [](void* given) { static_cast<Question*>(given)->answer = examine(static_cast<Question*>(given)->program); },
-        &question, stack->top);
-    syscall(SYS_munmap, stack, sizeof *stack);
-    return question.answer;
+    Loadable found = Loadable::unreadable;
+    runtime::on_own_stack(
+        [&] { found = examine(program, runtime::is_only_thread() ? channel::examine_program : examine_by_proxy); });
+    return found;
 }
 
 bool only_lists_libraries(const Program& program) {

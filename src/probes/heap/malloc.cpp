@@ -7,7 +7,10 @@
 #include <cstring>
 
 #include "probes/heap/following.hpp"
+#include "runtime/linked_object.hpp"
 #include "runtime/next.hpp"
+
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
 namespace parscope::heap {
 namespace {
@@ -78,17 +81,39 @@ template <auto function, class... Arguments>
     next.free(block);
 }
 
+[[gnu::noinline]] bool is_in_loader(const void* address) {
+    const auto* loader = reinterpret_cast<const Elf64_Ehdr*>(_r_debug.r_ldbase);
+    const auto* segments = reinterpret_cast<const Elf64_Phdr*>(_r_debug.r_ldbase + loader->e_phoff);
+    return runtime::LinkedObject({_r_debug.r_ldbase, "", segments, loader->e_phnum}).holds(address);
+}
+
+// LeakSanitizer knows the loader's blocks by their direct caller, and would report them if a frame stood between.
+[[gnu::always_inline]] inline bool must_stay_unseen(const void* caller) {
+    return &__lsan_do_leak_check != nullptr && is_in_loader(caller) && prepare();
+}
+
+template <auto function, class... Arguments>
+[[gnu::noinline]] void* allocate_slowly(size_t bytes, Arguments... arguments) {
+    if (must_stay_unseen(__builtin_return_address(0))) return (next.*function)(arguments...);
+    return allocate_followed<function>(bytes, arguments...);
+}
+
+[[gnu::noinline]] void* reallocate_slowly(void* old, size_t bytes) {
+    if (must_stay_unseen(__builtin_return_address(0))) return next.realloc(old, bytes);
+    return reallocate_followed(old, bytes);
+}
+
 template <auto function, class... Arguments>
 [[gnu::always_inline]] inline void* allocate(size_t bytes, Arguments... arguments) {
     if (is_small(bytes)) [[likely]]
         return (next.*function)(arguments...);
-    return allocate_followed<function>(bytes, arguments...);
+    return allocate_slowly<function>(bytes, arguments...);
 }
 
 [[gnu::always_inline]] inline void* reallocate(void* old, size_t bytes) {
     if (is_small(bytes) && !runtime::may_be_known(old)) [[likely]]
         return next.realloc(old, bytes);
-    return reallocate_followed(old, bytes);
+    return reallocate_slowly(old, bytes);
 }
 
 // glibc's libc_malloc_debug, which MALLOC_CHECK_ and `mtrace` need, has only symbols that `dlsym` passes over.

@@ -1,10 +1,6 @@
 // The probe's life, and the bytes that the kernel counted for each thread and the probe did not.
 #include "runtime/probe.hpp"
 
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <optional>
@@ -12,11 +8,10 @@
 
 #include "probes/io/asynchronous.hpp"
 #include "probes/io/counting.hpp"
-#include "probes/io/paths.hpp"
 #include "probes/io/stdio.hpp"
-#include "runtime/apart.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/own_stack.hpp"
+#include "runtime/task_file.hpp"
 
 namespace parscope::io {
 
@@ -26,34 +21,15 @@ namespace {
 
 constinit std::atomic<Tally*> tallies{nullptr};
 
-struct Account {
-    ProcName name;
-    long reader = 0;
-    char text[64] = {};
-};
-
-void read_account(void* asked) {
-    Account& wanted = *static_cast<Account*>(asked);
-    const long file = syscall(SYS_openat, AT_FDCWD, wanted.name.text(), O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    syscall(SYS_read, file, wanted.text, sizeof wanted.text - 1);
-    syscall(SYS_close, file);
-    wanted.reader = syscall(SYS_gettid);
-}
-
 // A thread's own account, since the process's includes the children that it has waited for.
 std::optional<Traffic> kernels_account(int tid) {
     const runtime::KeepErrno keep;
-    Account account{ProcName("task/", tid, "/io")};
-    runtime::on_own_stack([&] {
-        runtime::ApartStack stack;
-        runtime::run_apart(read_account, &account, stack);
-    });
-    const char* written = strstr(account.text, "wchar:");
+    std::optional<runtime::TaskFile> account;
+    runtime::on_own_stack([&] { account.emplace(tid, "io"); });
+    const char* written = strstr(account->text, "wchar:");
     if (written == nullptr) return std::nullopt;
-    return Traffic{strtoll(account.text + strlen("rchar:"), nullptr, 10),
-                   strtoll(written + strlen("wchar:"), nullptr, 10),
-                   account.reader == tid ? static_cast<int64_t>(strlen(account.text)) : 0};
+    return Traffic{strtoll(account->text + strlen("rchar:"), nullptr, 10),
+                   strtoll(written + strlen("wchar:"), nullptr, 10), static_cast<int64_t>(account->counted_bytes)};
 }
 
 void settle(Tally& tally) {

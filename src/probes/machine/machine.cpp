@@ -2,7 +2,6 @@
 // and libraries as it starts, and the kernel's account of it as it exits.
 #include "channel/machine.hpp"
 
-#include <fcntl.h>
 #include <link.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,6 +16,7 @@
 #include "runtime/entry.hpp"
 #include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/task_file.hpp"
 
 namespace parscope::machine {
 namespace {
@@ -81,15 +81,10 @@ void record_libraries() {
 }
 
 void read_sizes(channel::ExitFigures& figures) {
-    char text[64] = {};
-    const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    if (read(file, text, sizeof text - 1) > 0) {
-        char* rest = nullptr;
-        figures.address_space = strtoll(text, &rest, 10) * getpagesize();
-        figures.resident = strtoll(rest, nullptr, 10) * getpagesize();
-    }
-    close(file);
+    const runtime::TaskFile file(runtime::own_thread_id(), "statm");
+    char* rest = nullptr;
+    figures.address_space = strtoll(file.text, &rest, 10) * getpagesize();
+    figures.resident = strtoll(rest, nullptr, 10) * getpagesize();
 }
 
 void record_exit() {

@@ -204,6 +204,8 @@ void allow_changing_masks(bool allows) {
     }
 }
 
+bool is_go_program() { return has_go; }
+
 void pass_on(int number, const siginfo_t* signal, ucontext_t* context, Delivery& delivery, char* frame) {
     if (number < 1 || number > last_signal) return;
     delivery.handler = fronted[number].handler;
@@ -243,9 +245,10 @@ PARSCOPE_EXPORT [[gnu::alias("__sysv_signal")]] sighandler_t sysv_signal(int, si
 PARSCOPE_EXPORT [[gnu::alias("signal")]] sighandler_t bsd_signal(int, sighandler_t) noexcept;
 PARSCOPE_EXPORT [[gnu::alias("signal")]] sighandler_t ssignal(int, sighandler_t) noexcept;
 
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-PARSCOPE_EXPORT sighandler_t sigset(int __sig, sighandler_t __disp) noexcept {
-    return sampler::change_handler(PARSCOPE_NEXT(sigset), __sig, __disp);
+// Under another name, since libc's headers deprecate it.
+PARSCOPE_EXPORT sighandler_t parscope_sigset(int number, sighandler_t handler) asm("sigset");
+sighandler_t parscope_sigset(int number, sighandler_t handler) {
+    return sampler::change_handler(parscope::runtime::find_next<&parscope_sigset>("sigset"), number, handler);
 }
 
 // From 2.34 on, glibc sets its handler in the first of these calls.

@@ -23,6 +23,8 @@ void ignore_signal();
 // Before a seccomp filter forbids changing the mask.
 void allow_changing_masks(bool allows);
 
+bool is_go_program();
+
 // A signal that is not a sample.
 void pass_on(int number, const siginfo_t* signal, ucontext_t* context, Delivery& delivery, char* frame);
 

@@ -82,7 +82,7 @@ bool describe_preset(const Papi& papi, int code, Formula& formula) {
         return false;  // a rate, which cannot be summed
     }
     const uint64_t zeros[Formula::most_terms] = {};
-    return evaluate(formula.postfix, {zeros, formula.term_count}).has_value();
+    return channel::evaluate(formula.postfix, {zeros, formula.term_count}).has_value();
 }
 
 bool describe(const Papi& papi, const char* name, Formula& formula) {

@@ -4,9 +4,11 @@
 
 #include <span>
 
-#include "probes/sampler/formula.hpp"
+#include "channel/formula.hpp"
 
 namespace parscope::sampler {
+
+using channel::Formula;
 
 // Loads PAPI, and unloads it again. It fills in the empty formulas whose names it knows.
 void look_up_counters(std::span<const char* const> names, Formula* formulas);

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "channel/settings.hpp"
 #include "probes/sampler/actions.hpp"
@@ -12,6 +13,7 @@
 #include "runtime/exec_hooks.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/proxy.hpp"
 #include "runtime/system_calls.hpp"
 #include "runtime/thread.hpp"
 #include "runtime/undisturbed.hpp"
@@ -36,7 +38,7 @@ struct Sampler {
     uint64_t stuck_at = UINT64_MAX;  // where the collector stood when the ring was last found full
     bool is_paused = false;
     bool has_missed = false;
-    CountedThread* counted = nullptr;
+    CountedThread counted;
     channel::CodeAddress* frames = nullptr;  // made once a thread can be sampled
     Trigger trigger;
 };
@@ -126,12 +128,11 @@ void begin_process() {
     sampled = nullptr;
     process.id = getpid();
     process.first_ring_is_taken = false;
-    forget_reader();
     forget_spare_stacks();
-    if (process.has_settings) return;
-    process.has_settings = true;
-    process.samples = prepare_sampling();
-    if (!process.samples) return;
+    const bool is_first = !std::exchange(process.has_settings, true);
+    if (is_first) process.samples = prepare_sampling();
+    share_formulas();
+    if (!is_first || !process.samples) return;
     front_actions();
     take_signal();
 }
@@ -141,8 +142,7 @@ void begin_thread(Thread& thread) {
     if (thread.sampler == nullptr) thread.sampler = runtime::make<Sampler>();
     if (thread.sampler == nullptr) return runtime::count_loss(Loss::threads_not_sampled);
     Sampler& sampler = sampler_of(thread);
-    if (has_counters() && sampler.counted == nullptr) sampler.counted = runtime::make<CountedThread>();
-    if (sampler.counted != nullptr) begin_counting(*sampler.counted, thread.number);
+    begin_counting(sampler.counted, thread.number);
     if (!process.samples || process.is_halted) return;
     const SignalsBlocked blocked;
     sampler.has_missed = false;
@@ -164,7 +164,7 @@ void end_thread(Thread& thread) {
         sampler.trigger.stop();
         remove_stack();
     }
-    if (sampler.counted != nullptr) end_counting(*sampler.counted);
+    end_counting(sampler.counted);
 }
 
 // Other threads' triggers cannot be stopped from here. Their signals are passed over, or never delivered.
@@ -196,6 +196,7 @@ uint64_t before_exec(runtime::Exec exec) {
         const SignalsBlocked blocked;
         sampler_of(*sampled).trigger.stop();
     }
+    if (sampler_of(*sampled).trigger.may_linger()) ignore_signal();
     // A handler may have blocked the signal in spite of glibc.
     change_mask(SIG_SETMASK, change_mask(SIG_UNBLOCK, bit_of(sample_signal)));
     return 1;
@@ -203,6 +204,7 @@ uint64_t before_exec(runtime::Exec exec) {
 
 void after_exec(runtime::Exec /*exec*/, uint64_t was_sampled) {
     if (was_sampled == 0) return;
+    retake_signal();
     const SignalsBlocked blocked;
     start_or_stop(*sampled);
 }

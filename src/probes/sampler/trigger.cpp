@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -25,7 +24,7 @@ constexpr Nanoseconds least_delay = 50 * clock::microsecond;
 struct Sources {
     Nanoseconds tick = 0;  // CPU timers are looked at only this often
     bool timer_spares_sleeps = false;
-    std::atomic<bool> use_timer{false};
+    bool use_timer = false;
     bool use_counter = false;
     EventCode counter;
 };
@@ -96,9 +95,8 @@ void Trigger::enter(Stage stage, int64_t period) {
 }
 
 // The timer goes off at the first tick after it is due. One that is due at once would go off in the system call.
-bool Trigger::start_timer() {
+bool Trigger::start_timer(bool goes_on) {
     constexpr Nanoseconds soon = 10 * clock::microsecond;
-    const bool goes_on = sources.use_timer;
     const Nanoseconds period = in_whole_ticks(pace_.period());
     since_ = clock::thread_cpu_time();
     if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + soon, goes_on ? period : 0)) return false;
@@ -114,11 +112,9 @@ bool Trigger::start_first_period(Nanoseconds delay) {
     return true;
 }
 
-// Whatever refused this thread will refuse the next.
 void Trigger::fall_back() {
-    sources.use_timer = true;
     event_.close();
-    if (!start_timer()) stop();
+    if (!start_timer(true)) stop();
 }
 
 bool Trigger::start() {
@@ -126,7 +122,7 @@ bool Trigger::start() {
         const int64_t period = least_period(sources.counter);
         since_ = clock::thread_cpu_time();
         if (event_.open(sources.counter, period, 2 * counter_stretch)) enter(Stage::by_counter, period);
-    } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer())) {
+    } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer(sources.use_timer))) {
         if (sources.use_timer || !start_first_period(0)) fall_back();
     }
     return stage_ != Stage::stopped;
@@ -150,8 +146,10 @@ Nanoseconds Trigger::renew_event() {
     return before;
 }
 
+// What refused an event may have passed: the collector may only have been slow.
 Nanoseconds Trigger::renew_timer() {
     const Nanoseconds before = period_;
+    if (!sources.use_timer && start_first_period(before / 2)) return before;
     const Nanoseconds period = in_whole_ticks(pace_.vary(pace_.period()));
     const bool changes = period != before && set_timer(period - sources.tick / 2, period);
     enter(Stage::by_timer, changes ? period : before);

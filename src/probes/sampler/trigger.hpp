@@ -28,6 +28,7 @@ public:
     void begin_thread() { pace_.begin(); }
     bool start();
     void stop();
+    bool may_linger() const { return event_.may_linger(); }
 
     // Sets up the next sample, and returns the weight of this one, or 0 if none was due.
     uint64_t fire(const siginfo_t& signal);
@@ -40,7 +41,7 @@ private:
     bool set_timer(Nanoseconds first, Nanoseconds interval);
     void delete_timer();
     bool start_first_period(Nanoseconds delay);
-    bool start_timer();
+    bool start_timer(bool goes_on);
     void enter(Stage stage, int64_t period);
     void fall_back();
     Nanoseconds renew_event();

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
-#include "probes/sampler/formula.hpp"
+#include "channel/formula.hpp"
 #include "probes/sampler/pace.hpp"
 
 namespace parscope::sampler {
 namespace {
+
+using channel::evaluate;
 
 using clock::millisecond;
 using clock::second;

@@ -1,8 +1,8 @@
-#include "probes/sampler/formula.hpp"
+#include "channel/formula.hpp"
 
 #include <cstdlib>
 
-namespace parscope::sampler {
+namespace parscope::channel {
 namespace {
 
 std::optional<int64_t> combine(char operation, int64_t a, int64_t b) {
@@ -10,7 +10,7 @@ std::optional<int64_t> combine(char operation, int64_t a, int64_t b) {
         case '+': return a + b;
         case '-': return a - b;
         case '*': return a * b;
-        case '/': return b == 0 ? 0 : a / b;
+        case '/': return b <= 0 ? 0 : a / b;
         default: return std::nullopt;
     }
 }
@@ -41,4 +41,4 @@ std::optional<int64_t> evaluate(const char* postfix, std::span<const uint64_t> t
     return operands[0];
 }
 
-}  // namespace parscope::sampler
+}  // namespace parscope::channel

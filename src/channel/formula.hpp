@@ -6,9 +6,9 @@
 #include <optional>
 #include <span>
 
-#include "probes/sampler/perf_event.hpp"
+#include "channel/perf_event.hpp"
 
-namespace parscope::sampler {
+namespace parscope::channel {
 
 struct Formula {
     static constexpr size_t most_terms = 12;
@@ -21,4 +21,4 @@ struct Formula {
 // Nothing if the formula is malformed.
 std::optional<int64_t> evaluate(const char* postfix, std::span<const uint64_t> terms);
 
-}  // namespace parscope::sampler
+}  // namespace parscope::channel

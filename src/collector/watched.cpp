@@ -122,6 +122,8 @@ void Watched::read_image(Nanoseconds now) {
     std::map<std::string, uint64_t> losses = earlier_losses_;
     for (size_t i = 0; i < std::size(loss_names); i++)
         if (const uint64_t count = header.losses[i]) losses[loss_names[i]] += count;
+    for (const channel::NamedLoss& loss : header.named_losses)
+        if (const uint64_t count = loss.count) losses[text_in(loss.name)] += count;
     process_.losses.clear();
     for (const auto& [name, count] : losses) process_.losses.push_back({name, count});
 

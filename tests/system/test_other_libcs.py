@@ -70,6 +70,13 @@ def test_a_program_that_the_library_does_not_fit_runs_in_silence(kind, parscope,
     assert (run.stdout, run.stderr) == ("ok\n", "")
 
 
+@pytest.mark.parametrize("kind, loss", [("on_musl", "missed_other_libc"), ("of_32_bits", "missed_32_bit")])
+def test_the_summary_names_such_a_program(kind, loss, parscope, request):
+    program = request.getfixturevalue(kind)
+    run = parscope.measure("sh", "-c", program)
+    assert run.stdout == "ok\n" and run.by("name", "losses")[loss]["what"].endswith(f": {program.name}")
+
+
 def test_a_shell_may_expand_the_preloaded_librarys_name(parscope):
     run = parscope.measure("sh", "-c", 'sh -c "LD_PRELOAD=$LD_PRELOAD uname"', options=["--quiet"])
     assert (run.stdout, run.stderr) == ("Linux\n", "")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 
 namespace parscope::runtime {
 
@@ -13,9 +14,10 @@ enum class Exec {
 // Both are called on the calling thread, perhaps in a signal handler, or in a child of `vfork`, whose memory is its
 // parent's. So what `after_exec` needs is not stored, but returned by `before_exec`. They may change `errno`, and are
 // also called in a process that is not measured.
-struct alignas(16) ExecHooks {
+struct alignas(32) ExecHooks {
     uint64_t (*before_exec)(Exec);
     void (*after_exec)(Exec, uint64_t from_before);  // if the call returns
+    void (*after_popen)(FILE*);
 };
 
 #define PARSCOPE_EXEC_HOOKS(...)                                                                             \

@@ -10,7 +10,7 @@ from toolchains import BUILD, MPICH, OPEN_MPI, OPEN_MPI_5, SERIAL
 
 PYTHON = "/usr/bin/python3"
 ROUTES = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve", "execveat", "posix_spawn",
-          "posix_spawnp", "system", "vfork", "handler"]
+          "posix_spawnp", "system", "popen", "vfork", "handler"]
 
 
 def as_bare(parscope, *command, **options):

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "probes/exec/start.hpp"
+#include "runtime/apart.hpp"
 #include "runtime/next.hpp"
 #include "runtime/spin_lock.hpp"
 
@@ -105,4 +108,22 @@ PARSCOPE_EXPORT int system(const char* __command) {
     if (start.has_changed_environment()) return run_shell(__command, start);
     const Hooked hooked(Exec::spawns);
     return PARSCOPE_NEXT(system)(__command);
+}
+
+// Only libc's can make a stream that `pclose` takes.
+PARSCOPE_EXPORT FILE* popen(const char* __command, const char* __modes) {
+    Start start(Exec::spawns, shell, environ);
+    if (start.has_changed_environment() && !parscope::runtime::is_only_thread()) start.give_up();
+    const bool swaps = start.has_changed_environment();
+    char** const own = swaps ? std::exchange(environ, const_cast<char**>(start.environment())) : nullptr;
+    FILE* stream = nullptr;
+    {
+        const Hooked hooked(Exec::spawns);
+        stream = PARSCOPE_NEXT(popen)(__command, __modes);
+    }
+    if (swaps) environ = own;
+    if (stream == nullptr) start.note_failure();
+    for (const parscope::runtime::ExecHooks& hook : hooks())
+        if (stream != nullptr && hook.after_popen != nullptr) hook.after_popen(stream);
+    return stream;
 }

@@ -156,9 +156,9 @@ std::atomic<uint64_t>& counter_for(std::string_view loss, std::string_view progr
     return header.losses[static_cast<size_t>(channel::Loss::missed_others)];
 }
 
-std::span<const runtime::ExecHooks> hooks() { return {__start_parscope_exec_hooks, __stop_parscope_exec_hooks}; }
-
 }  // namespace
+
+std::span<const runtime::ExecHooks> hooks() { return {__start_parscope_exec_hooks, __stop_parscope_exec_hooks}; }
 
 Hooked::Hooked(Exec how) : how_(how) {
     const runtime::KeepErrno keep;

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <span>
 
 #include "channel/layout.hpp"
 #include "probes/exec/environment.hpp"
@@ -21,6 +22,8 @@ struct Program {
     bool is_searched = false;  // for in PATH, if it has no slash
     int folder = AT_FDCWD;     // the program itself, if the path is empty
 };
+
+std::span<const runtime::ExecHooks> hooks();
 
 // Calls the probes' hooks round its scope.
 class Hooked {

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "probes/io/counting.hpp"
-#include "probes/io/stdio.hpp"
 #include "runtime/process.hpp"
 
 namespace parscope::io {
@@ -61,12 +60,6 @@ Word behaviour::open_stream(const Function& function, const Arguments& arguments
                             strpbrk(reinterpret_cast<const char*>(arguments[function.flags]), "wa+") == nullptr;
     count_opening(function, arguments, start + (thread == nullptr ? 0 : thread->files.ticks - counted),
                   descriptor_of(result), only_reads);
-    return result;
-}
-
-Word behaviour::open_pipe(const Function& function, const Arguments& arguments) {
-    const Word result = call(function.id, arguments);
-    if (result != 0) measure_pipe_streams(reinterpret_cast<FILE*>(result));
     return result;
 }
 

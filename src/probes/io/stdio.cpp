@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "probes/io/counting.hpp"
+#include "runtime/exec_hooks.hpp"
 #include "runtime/own_stack.hpp"
 
 namespace parscope::io {
@@ -114,6 +115,19 @@ void find(Pointer& pointer, const char* name) {
     pointer = reinterpret_cast<Pointer>(dlsym(RTLD_NEXT, name));
 }
 
+// The streams of `popen` have a table of their own, which only such a stream leads to. The pointer to it follows the
+// stream.
+void measure_pipe_streams(FILE* stream) {
+    static constinit std::atomic<bool> is_tried{false};
+    if (!is_measuring || real.close == nullptr || is_tried.exchange(true)) return;
+    const runtime::Undisturbed undisturbed;
+    SystemCalls* calls = calls_in(*reinterpret_cast<void**>(stream + 1));
+    real_close_pipe = calls->close;
+    if (calls->close != close_stream) runtime::on_own_stack([&] { replace(calls, close_pipe); });
+}
+
+PARSCOPE_EXEC_HOOKS(.after_popen = measure_pipe_streams);
+
 }  // namespace
 
 void measure_streams() {
@@ -129,16 +143,6 @@ void measure_streams() {
         if (!is_done) dlerror();
     }
     if (!is_done) runtime::count_loss(channel::Loss::stdio_not_seen);
-}
-
-// The pointer to a stream's table follows the stream.
-void measure_pipe_streams(FILE* stream) {
-    static constinit std::atomic<bool> is_tried{false};
-    if (real.close == nullptr || is_tried.exchange(true)) return;
-    const runtime::Undisturbed undisturbed;
-    SystemCalls* calls = calls_in(*reinterpret_cast<void**>(stream + 1));
-    real_close_pipe = calls->close;
-    if (calls->close != close_stream) runtime::on_own_stack([&] { replace(calls, close_pipe); });
 }
 
 }  // namespace parscope::io

@@ -5,13 +5,8 @@
 // costs a buffered call nothing.
 #pragma once
 
-#include <cstdio>
-
 namespace parscope::io {
 
 void measure_streams();
-
-// The streams of `popen` have a table of their own, which only such a stream leads to.
-void measure_pipe_streams(FILE* stream);
 
 }  // namespace parscope::io

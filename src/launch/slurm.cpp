@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "channel/hidden.hpp"
 #include "channel/launcher.hpp"
 #include "error/error.hpp"
 
@@ -22,6 +23,7 @@ std::string with_settings(const Settings& settings, const std::string& list) {
     };
     if (std::ranges::any_of(items, is("NONE"))) items.clear();
     const bool has_all = std::ranges::any_of(items, is("ALL"));
+    std::vector<std::string> hidden;  // the tasks are to see what the list would have given them
     for (const Setting& setting : settings) {
         const std::string start = setting.name + '=';
         const auto given =
@@ -29,6 +31,7 @@ std::string with_settings(const Settings& settings, const std::string& list) {
         if (setting.value.empty() || std::ranges::count(items, setting.name) != 0) continue;
         const bool is_own = value_of(setting.name) == setting.value;
         if (given != items.end()) {
+            if (setting.name.starts_with("LD_")) hidden.push_back(setting.name);
             *given = start + setting.after(given->substr(start.size()));
             // After ALL, the list only adds what the environment lacks.
             if (has_all && is_own && setting.way != Setting::Way::replace) unsetenv(setting.name.c_str());
@@ -36,8 +39,12 @@ std::string with_settings(const Settings& settings, const std::string& list) {
             // What the user has added to a variable here is still to be dropped.
             items.push_back(is_own || setting.value.find(',') != std::string::npos ? setting.name
                                                                                    : start + setting.value);
+            // The user's own settings stay, since a task hands them to the collector that it starts.
+            if (setting.way != Setting::Way::unless_set || !setting.name.starts_with("PARSCOPE_"))
+                hidden.push_back(setting.name);
         }
     }
+    if (!hidden.empty()) items.push_back(fmt::format("{}={}", channel::hidden_variable, fmt::join(hidden, ":")));
     return fmt::format("{}", fmt::join(items, ","));
 }
 

@@ -125,10 +125,29 @@ def test_a_step_leaves_slurm_nothing_of_parscope_to_kill(parscope, inside):
 @pytest.mark.parametrize("export", [["--export=NONE"], ["--export", "COLOUR"], ["--export=ALL,LD_PRELOAD=libm.so.6"]],
                          ids=["none", "one", "preload"])
 def test_srun_may_be_told_to_drop_the_environment(parscope, export):
-    command = ["srun", "-N2", *export, "/bin/sh", "-c", 'echo "$COLOUR $SIZE ${LD_PRELOAD##*parscope.so}" | tr -d :']
+    command = ["srun", "-N2", *export, "/bin/sh", "-c", 'echo "$COLOUR $SIZE $LD_PRELOAD $PARSCOPE_HIDDEN"']
     run = parscope.measure(*command, env={"COLOUR": "red", "SIZE": "big"})
     assert run.stdout == parscope.bare(*command, env={"COLOUR": "red", "SIZE": "big"}).stdout
     assert nodes_by_rank(run) == dict(enumerate(TWO_NODES))
+
+
+def test_a_task_that_is_given_no_environment_sees_nothing_of_parscopes(parscope):
+    run = parscope.measure("srun", "--export=NONE", "/usr/bin/env")
+    names = {line.partition("=")[0] for line in run.stdout.splitlines()}
+    assert {name for name in names if not name.startswith(("SLURM", "SRUN"))} == {
+        name for line in parscope.bare("srun", "--export=NONE", "/usr/bin/env").stdout.splitlines()
+        if not (name := line.partition("=")[0]).startswith(("SLURM", "SRUN"))}
+    assert len(nodes_by_rank(run)) == 1
+
+
+def test_a_scripts_own_preload_reaches_tasks_that_are_measured(parscope):
+    run = parscope.measure("sh", "-c", "LD_PRELOAD=libm.so.6 srun -N2 printenv LD_PRELOAD")
+    assert run.stdout == "libm.so.6\n" * 2 and nodes_by_rank(run) == dict(enumerate(TWO_NODES))
+
+
+def test_a_scripts_srun_may_add_a_preload(parscope):
+    run = parscope.measure("sh", "-c", "srun --export=ALL,LD_PRELOAD=libm.so.6 printenv LD_PRELOAD")
+    assert run.stdout == "libm.so.6\n" and lost(run)["missed_environment"] == 1
 
 
 def test_a_batch_job_that_was_given_no_environment(build, parscope):

@@ -14,13 +14,16 @@ Command with_settings_added(const Command& command) {
 }
 
 TEST(Srun, WhatTheUserDropsStaysDropped) {
-    EXPECT_EQ(with_settings_added({"srun", "--export=none", "./app"})[1], "--export=TEST_PRELOAD=ours,TEST_LIST");
-    EXPECT_EQ(with_settings_added({"srun", "--export", "A=1", "./app"})[2], "A=1,TEST_PRELOAD=ours,TEST_LIST");
+    EXPECT_EQ(with_settings_added({"srun", "--export=none", "./app"})[1],
+              "--export=TEST_PRELOAD=ours,TEST_LIST,PARSCOPE_HIDDEN=TEST_PRELOAD:TEST_LIST");
+    EXPECT_EQ(with_settings_added({"srun", "--export", "A=1", "./app"})[2],
+              "A=1,TEST_PRELOAD=ours,TEST_LIST,PARSCOPE_HIDDEN=TEST_PRELOAD:TEST_LIST");
 }
 
 TEST(Srun, WhatTheUserPassesOnIsKept) {
     EXPECT_EQ(with_settings_added({"srun", "--export=ALL", "./app"})[1], "--export=ALL");
-    EXPECT_EQ(with_settings_added({"srun", "--export=TEST_PRELOAD", "./app"})[1], "--export=TEST_PRELOAD,TEST_LIST");
+    EXPECT_EQ(with_settings_added({"srun", "--export=TEST_PRELOAD", "./app"})[1],
+              "--export=TEST_PRELOAD,TEST_LIST,PARSCOPE_HIDDEN=TEST_LIST");
     EXPECT_EQ(with_settings_added({"srun", "--export=ALL,TEST_PRELOAD=other", "./app"})[1],
               "--export=ALL,TEST_PRELOAD=ours:other");
 }

@@ -24,7 +24,8 @@ constexpr CallSet set_of(std::initializer_list<long> calls) {
     return set;
 }
 
-constexpr CallSet optional_calls = set_of({SYS_perf_event_open, SYS_process_vm_readv, SYS_ioctl});
+constexpr CallSet optional_calls = set_of({SYS_perf_event_open, SYS_process_vm_readv, SYS_ioctl, SYS_faccessat,
+                                           SYS_fgetxattr, SYS_fstatfs, SYS_getgid, SYS_getuid});
 
 // With those that are made by way of `syscall`. A filter that kills on one of them must warn the next program.
 constexpr CallSet own_calls = set_of({
@@ -35,7 +36,7 @@ constexpr CallSet own_calls = set_of({
     SYS_statx,         SYS_faccessat,      SYS_fgetxattr,     SYS_fstatfs, SYS_mremap,          SYS_futex,
     SYS_getcwd,        SYS_gettid,         SYS_ioctl,         SYS_munlock, SYS_perf_event_open, SYS_readlinkat,
     SYS_rt_sigaction,  SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_setsid,  SYS_sigaltstack,     SYS_tgkill,
-    SYS_timer_create,  SYS_timer_delete,   SYS_timer_settime, SYS_wait4});
+    SYS_timer_create,  SYS_timer_delete,   SYS_timer_settime, SYS_wait4,   SYS_getgid,          SYS_getuid});
 
 constinit std::atomic<uint64_t> refused[CallSet::end / 64] = {};
 constinit std::atomic<bool> has_asked{false};

@@ -249,8 +249,7 @@ clock::Nanoseconds collector_deadline(clock::Nanoseconds patience) {
 bool wake_collector() {
     if (shared.base == nullptr) return false;
     const KeepErrno keep;
-    const pid_t collector = header().collector_pid.load(std::memory_order_relaxed);
-    return collector <= 0 || kill(collector, channel::wake_signal) == 0;
+    return channel::wake(header(), clock::monotonic());
 }
 
 }  // namespace parscope::runtime

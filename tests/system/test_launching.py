@@ -50,11 +50,11 @@ def test_inside_the_launcher_the_ranks_share_one_run_and_one_summary(any_mpi, bu
     assert run.summary()["status"] == "finished"
 
 
-def test_inside_the_launcher_another_jobs_run_is_refused(mpi, build, parscope):
+def test_inside_the_launcher_another_jobs_run_is_left_alone(mpi, build, parscope):
     command = mpi.launch(2, parscope.command, "run", "-o", "mine.parscope", build("ring.c", mpi))
     parscope.bare(*command)
-    again = parscope.bare(*command, check=False)
-    assert again.returncode != 0 and "mine.parscope" in again.stderr and "ok" not in again.stdout.split()
+    again = parscope.bare(*command)
+    assert again.stdout == "ok\n" and "not measuring: mine.parscope already exists" in again.stderr
     assert Run(parscope, parscope.folder / "mine.parscope", None).by("function", "mpi")["MPI_Init"]["calls"] == 2
 
 

@@ -18,9 +18,21 @@ enum class ProxyTask : uint32_t {
     close_event,
     read_file,  // the data names a file of /proc/PID/task/TID; it returns its bytes from `number` on, and how many
     examine_program,  // the data is a path; it returns a Loadable
+    bound_variable,   // the data is a LinkedFile, and `number` an address in it; it returns VariableBounds
     start_counters,   // the data is the Offset of `number` formulas; it returns a bit for each that is counted
     place_counters,   // the data is a RecordId for each, whose count the collector keeps up
     end_counters,
+};
+
+struct LinkedFile {
+    int64_t modified_ns;
+    char path[248];
+};
+
+// In addresses as linked.
+struct VariableBounds {
+    uint64_t begin = 0;
+    uint64_t end = UINT64_MAX;
 };
 
 struct ProxyCall {

@@ -12,6 +12,7 @@
 #include "channel/loadable.hpp"
 #include "collector/kernel_text.hpp"
 #include "collector/nested.hpp"
+#include "collector/variable_bounds.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -92,6 +93,11 @@ int64_t Proxy::perform(ProxyCall& call) {
         case ProxyTask::close_event: close_event(thread); return 0;
         case ProxyTask::read_file: return read_file(thread, text_in(call.data), call.number, call.data);
         case ProxyTask::examine_program: return static_cast<int64_t>(examine(pid_, text_in(call.data)));
+        case ProxyTask::bound_variable: {
+            const auto bounds = variable_bounds(pid_, data_of<channel::LinkedFile>(call), call.number);
+            if (bounds) memcpy(call.data, &*bounds, sizeof *bounds);
+            return bounds ? 0 : -1;
+        }
         case ProxyTask::start_counters: return start_counters(thread, data_of<channel::Offset>(call), call.number);
         case ProxyTask::place_counters:
         case ProxyTask::end_counters: break;

@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "channel/hash.hpp"
-#include "runtime/flat_map.hpp"
 #include "runtime/undisturbed.hpp"
 #include "runtime/unwind/readable.hpp"
 
@@ -222,7 +221,6 @@ namespace {
 // No lock, which a forked child might find taken. A place holds its detour's number and 1.
 constinit std::atomic<uint16_t> detours_by_hash[2 * most_detours];
 constinit std::atomic<uint32_t> detours_taken{0};
-constinit FlatMap<void*> wrapped_functions;
 
 uint16_t add_detour(const Detour& detour) {
     const uint32_t number = detours_taken < most_detours ? detours_taken++ : most_detours;
@@ -247,8 +245,6 @@ void* address_for(const Detour& detour) {
     }
 }
 
-bool has_wrappers() { return detours_taken != 0 || wrapped_functions.size() != 0; }
-
 bool is_detour_address(const void* address) {
     return reinterpret_cast<Word>(address) - reinterpret_cast<Word>(parscope_stubs) < most_detours * stub_size;
 }
@@ -258,17 +254,8 @@ bool returns_to_detour(uintptr_t return_address) {
            return_address < reinterpret_cast<Word>(parscope_call_end);
 }
 
-bool note_wrapper(void* wrapper, void* target) {
-    void** noted = wrapped_functions.insert(reinterpret_cast<Word>(wrapper));
-    if (noted != nullptr) *noted = target;
-    return noted != nullptr;
-}
-
-void* unwrapped(void* address) {
-    if (is_detour_address(address))
-        return parscope_detours[(static_cast<char*>(address) - parscope_stubs) / stub_size].detour.target;
-    void** noted = wrapped_functions.find(reinterpret_cast<Word>(address));
-    return noted != nullptr ? *noted : address;
+const Detour& detour_at(const void* address) {
+    return parscope_detours[(static_cast<const char*>(address) - parscope_stubs) / stub_size].detour;
 }
 
 uint32_t number_of(const Detour& detour) { return reinterpret_cast<const DetourPlace*>(&detour) - parscope_detours; }

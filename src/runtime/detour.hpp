@@ -52,18 +52,11 @@ inline constexpr size_t most_detours = 16384;
 // The same for equal detours. Null when there is no room for another. Not for a signal handler.
 void* address_for(const Detour& detour);
 
-// Whether there is any detour, or any other wrapper.
-bool has_wrappers();
-
 bool is_detour_address(const void* address);
+const Detour& detour_at(const void* address);
 
 // Whether a function that returns here was called by `pass_on`.
 bool returns_to_detour(uintptr_t return_address);
-
-// A wrapper is a detour's address, or a function that has been noted as standing for `target`. These two need the
-// loader's list locked. The second leaves any other address as it is.
-bool note_wrapper(void* wrapper, void* target);
-void* unwrapped(void* address);
 
 // Below `most_detours`.
 uint32_t number_of(const Detour& detour);

@@ -7,6 +7,7 @@
 #include "runtime/memory.hpp"
 #include "runtime/next.hpp"
 #include "runtime/undisturbed.hpp"
+#include "runtime/wrappers.hpp"
 
 // The linker defines these two.
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ImportWatcher __start_parscope_watchers[];
@@ -183,8 +184,7 @@ void wrap_functions(const ImportWatcher& watcher, LinkedObject& library) {
             detour->target = target;
             wrapper = address_for(*detour);
         }
-        if (wrapper == nullptr || !(is_detour_address(wrapper) || note_wrapper(wrapper, target)) ||
-            !library.redefine(symbol, wrapper))
+        if (wrapper == nullptr || !note_wrapper(wrapper, target) || !library.redefine(symbol, wrapper))
             seen.missed[place_of(watcher)]++;
     });
     library.protect_again();

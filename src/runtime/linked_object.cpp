@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "runtime/detour.hpp"
+#include "runtime/wrappers.hpp"
 
 namespace parscope::runtime {
 namespace {

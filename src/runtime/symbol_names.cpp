@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "runtime/detour.hpp"
 #include "runtime/linked_object.hpp"
 #include "runtime/next.hpp"
+#include "runtime/wrappers.hpp"
 
 namespace parscope::runtime {
 namespace {

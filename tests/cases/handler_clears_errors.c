@@ -12,6 +12,8 @@ static void clear(MPI_Comm* communicator, int* code, ...) {
     *code = MPI_SUCCESS;
 }
 
+void do_nothing(MPI_Comm* communicator, int* code, ...) {}
+
 #define TRY(call) printf("%s: %d", #call, (call) != MPI_SUCCESS), printf(" after %d errors\n", errors)
 
 int main(int argc, char** argv) {
@@ -34,6 +36,13 @@ int main(int argc, char** argv) {
     TRY(MPI_Comm_dup(MPI_COMM_NULL, &made));
     TRY(MPI_Comm_split(MPI_COMM_NULL, 0, 0, &made));
     TRY(MPI_Start(NULL));
+#if MPI_VERSION >= 5
+    MPI_Group group;
+    MPI_Errhandler idle;
+    MPI_Comm_group(world, &group);
+    MPI_Comm_create_errhandler(do_nothing, &idle);
+    TRY(MPI_Comm_create_from_group(group, "tag", MPI_INFO_NULL, idle, NULL));
+#endif
     TRY(MPI_Isend(data, 2, MPI_INT, 0, 0, world, &request));
     TRY(MPI_Recv(copy, 2, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE));
     TRY(MPI_Wait(&request, MPI_STATUS_IGNORE));

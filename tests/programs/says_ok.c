@@ -1,5 +1,3 @@
-// It needs no headers, so it can be built for any C library and word size.
-int puts(const char* text);
-void exit(int status);
+#include <stdio.h>
 
-int main(void) { exit(puts("ok") < 0); }
+int main(void) { return puts("ok") < 0; }

@@ -67,3 +67,9 @@ def build(tmp_path_factory):
 def slow_disk(build):
     """The environment in which each write to a file named *.slow takes 100 ms."""
     return {"LD_PRELOAD": str(build("slow_disk.c", SERIAL, "-shared", "-fPIC", name="libslow.so"))}
+
+
+@pytest.fixture
+def unmeasured(build):
+    """The words that run a program beyond parscope's reach."""
+    return [build("raw_exec.c"), "--unset", "LD_PRELOAD"]

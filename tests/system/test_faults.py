@@ -208,7 +208,7 @@ def test_a_folder_that_is_removed_stays_so(parscope, program):
     in_every_way(parscope, check)
 
 
-@pytest.mark.parametrize("room, loss", [(0, "processes_without_memory"), (300_000, "no_memory")])
+@pytest.mark.parametrize("room, loss", [(0, "processes_without_memory"), (65_536, "no_memory")])
 def test_a_process_without_memory_for_its_buffers_goes_on(parscope, program, build, room, loss):
     scarce = {"LD_PRELOAD": str(build("scarce_memory.c", SERIAL, "-shared", "-fPIC", name="libscarce.so")),
               "SCARCE_MEMORY": str(room), "UCX_MEM_MMAP_HOOK_MODE": "none"}

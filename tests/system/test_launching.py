@@ -116,7 +116,7 @@ def test_a_process_that_changes_its_node_across_exec_is_counted_once(build, pars
 
 @pytest.mark.parametrize("launcher", [[], OPEN_MPI.launch(2)], ids=["alone", "inside"])
 def test_what_would_be_refused_may_be_run_anyway(build, parscope, launcher):
-    static = build("looks_for_mpi.c", SERIAL, "-static")
+    static = build("says_ok.c", SERIAL, "-static")
     result = parscope.bare(*launcher, parscope.command, "--anyway", static)
     assert set(result.stdout.split()) == {"ok"} and list(parscope.folder.iterdir()) == []
     assert "not measuring" in result.stderr and "statically linked" in result.stderr

@@ -33,11 +33,11 @@ def test_a_file_that_cannot_be_executed(parscope):
 
 @pytest.mark.parametrize("launcher", [[], OPEN_MPI.launch(2)], ids=["alone", "launched"])
 def test_a_static_program(build, parscope, launcher):
-    assert "static" in refusal(parscope, *launcher, build("looks_for_mpi.c", SERIAL, "-static")).stderr
+    assert "static" in refusal(parscope, *launcher, build("says_ok.c", SERIAL, "-static")).stderr
 
 
 def test_a_setuid_program(build, parscope):
-    program = shutil.copy(build("looks_for_mpi.c"), parscope.folder / "privileged")
+    program = shutil.copy(build("says_ok.c"), parscope.folder / "privileged")
     if os.geteuid() == 0:
         shutil.chown(program, "nobody")
         program.chmod(0o4755)

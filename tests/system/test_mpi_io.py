@@ -121,9 +121,9 @@ def test_a_thinned_log_gives_an_estimate_that_adds_up(build, parscope):
     assert row["file_system_s"] >= row["own_files_s"] > 0
 
 
-def test_without_all_its_ranks_a_collective_call_is_not_split(build, parscope):
+def test_without_all_its_ranks_a_collective_call_is_not_split(build, parscope, unmeasured):
     program = [build("file_habits.c", MPICH), "collective", "out"]
-    run = parscope.measure(*MPICH.launch(1, *program), ":", "-np", 1, "env", "-u", "LD_PRELOAD", *program)
+    run = parscope.measure(*MPICH.launch(1, *program), ":", "-np", 1, *unmeasured, *program)
     row = run.by("function", "mpi-io")[WRITE]
     assert (row["calls"], row["wait_s"], row["exchange_s"]) == (4, None, None)
     assert "unsplit_calls" in run.by("name", "losses")

@@ -141,11 +141,11 @@ def test_all_ranks_adds_the_memory_of_ranks_but_not_of_steps(parscope):
     assert figures(parscope, "--all-ranks", *steps)[2] == approx(115_000, abs=18_000)
 
 
-def test_all_ranks_shows_no_figure_that_it_does_not_have(build, parscope):
+def test_all_ranks_shows_no_figure_that_it_does_not_have(build, parscope, unmeasured):
     assert parscope("time", "--all-ranks", "-f", "%W %K %r", "true").stderr == "? ? ?\n"
     program = build("ring.c", OPEN_MPI)
     result = parscope("time", "--all-ranks", "-f", "%U %P %M %R %x", *OPEN_MPI.launch(1, program), ":", "-np", 1,
-                      "env", "-u", "LD_PRELOAD", program)
+                      *unmeasured, program)
     assert "1 rank went unmeasured" in result.stderr and result.stderr.endswith("\n? ?% ? ? 0\n")
 
 

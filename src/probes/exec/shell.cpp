@@ -12,6 +12,7 @@
 #include "probes/exec/start.hpp"
 #include "runtime/apart.hpp"
 #include "runtime/next.hpp"
+#include "runtime/proxy.hpp"
 #include "runtime/spin_lock.hpp"
 
 namespace parscope::exec {

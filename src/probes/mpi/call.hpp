@@ -124,7 +124,7 @@ public:
     Word* const arguments;
     const bool concurrent;
     Word result = 0;
-    int error = 0;  // the result, or the code that an error handler has cleared
+    int error = 0;  // the result, or else the code that an error handler was given
     Ticks start = 0;
     Ticks end = 0;
     Ticks busy = 0;
@@ -143,8 +143,8 @@ private:
     PARSCOPE_INLINE Ticks take_callback_ticks() {
         if (thread.callback_ticks == 0) [[likely]]
             return 0;
-        const int cleared = std::exchange(caller_of(thread).cleared_error, 0);
-        if (error == 0) error = cleared;
+        const int handled = std::exchange(caller_of(thread).handled_error, 0);
+        if (error == 0) error = handled;
         return std::exchange(thread.callback_ticks, 0);
     }
 

@@ -102,7 +102,7 @@ struct Caller {
     Scratch scratch;
     runtime::FlatMap<CallSite*> by_code_address;
     uint16_t thread_number = 0;
-    int cleared_error = 0;  // by an error handler, in the call in progress
+    int handled_error = 0;  // what an error handler was given in the call in progress
     ThreadArrays* arrays = nullptr;
 };
 

@@ -155,13 +155,13 @@ Word count_callback(Thread& thread, Caller& caller, CallSite& site, Word* argume
     const channel::Now outer_now = thread.lane->now;
     const Scratch outer_scratch = std::exchange(caller.scratch, {});
     const clock::Ticks earlier = std::exchange(thread.callback_ticks, 0);
-    const int outer_error = std::exchange(caller.cleared_error, 0);
+    const int outer_error = std::exchange(caller.handled_error, 0);
     const clock::Ticks start = runtime::ticks();
     const Word result = count(thread, site, arguments);
     thread.callback_ticks = earlier + (runtime::ticks() - start);
     runtime::release(caller.scratch.bytes, caller.scratch.size);
     caller.scratch = outer_scratch;
-    caller.cleared_error = outer_error;
+    caller.handled_error = outer_error;
     thread.lane->now = outer_now;
     caller.in_progress = outer_site;
     thread.call_frame = outer_frame;
@@ -177,7 +177,7 @@ Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arg
         return uncounted(thread, direct, arguments);
     if (!was_abandoned(thread, arguments)) return count_callback(thread, caller, *site, arguments);
     caller.in_progress->counters.count_call(0);
-    thread.callback_ticks = caller.cleared_error = 0;
+    thread.callback_ticks = caller.handled_error = 0;
     return count(thread, *site, arguments);
 }
 

@@ -10,12 +10,11 @@ namespace {
 // (object, code, ...), in every language
 void handle_error(runtime::Detour& detour, runtime::Arguments& arguments) {
     if (runtime::own_work != 0) return;
-    const int* const code = as_pointer<int>(arguments[1]);
-    const int given = *code;
+    const int code = *as_pointer<int>(arguments[1]);
     pass_on(detour, arguments, 0);
     runtime::Thread* thread = runtime::current_thread;
-    if (*code != 0 || thread == nullptr || thread->call_frame == 0) return;
-    caller_of(*thread).cleared_error = given;
+    if (thread == nullptr || thread->call_frame == 0) return;
+    caller_of(*thread).handled_error = code;
     thread->callback_ticks++;  // which makes the call look
 }
 

@@ -13,7 +13,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { frames = 20, bursts = 400, calls_in_burst = 256, stalls = 1000 };
+enum { sample_signal = 32, frames = 20, bursts = 400, calls_in_burst = 256, stalls = 1000 };
 
 static int64_t now(void) {
     struct timespec time;
@@ -36,7 +36,7 @@ __attribute__((noipa)) static void measure(void) {
         void (*handler)(int, siginfo_t*, void*);
         uint64_t rest[3];
     } action;
-    syscall(SYS_rt_sigaction, SIGURG, NULL, &action, 8);
+    syscall(SYS_rt_sigaction, sample_signal, NULL, &action, 8);
 
     static int64_t gaps[stalls];
     for (int64_t count = 0, last = now(), time; count < stalls; last = time)
@@ -48,13 +48,13 @@ __attribute__((noipa)) static void measure(void) {
 
     static int64_t times[bursts];
     const uint64_t all = ~UINT64_C(0);
-    siginfo_t signal = {.si_signo = SIGURG, .si_code = POLL_IN};
+    siginfo_t signal = {.si_signo = sample_signal, .si_code = POLL_IN};
     ucontext_t context;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, 8);
     getcontext(&context);
     for (volatile int burst = 0; burst < bursts; burst++) {
         const int64_t start = now();
-        for (int i = 0; i < calls_in_burst; i++) action.handler(SIGURG, &signal, &context);
+        for (int i = 0; i < calls_in_burst; i++) action.handler(sample_signal, &signal, &context);
         times[burst] = (now() - start) / calls_in_burst;
         usleep(2000);  // for the collector to keep up
     }

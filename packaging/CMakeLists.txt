@@ -32,6 +32,6 @@ parscope_ship(packaging/completion.zsh share/zsh/site-functions/_parscope)
 parscope_ship(packaging/completion.fish share/fish/vendor_completions.d/parscope.fish)
 parscope_ship(packaging/modulefile.in share/modulefiles/parscope/${PROJECT_VERSION})
 
-install(FILES ../README.md ../LICENSE DESTINATION share/doc/parscope)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/parscope)
 install(DIRECTORY ../docs DESTINATION share/doc/parscope)
 install(FILES ../src/format/run.proto DESTINATION share/parscope)

@@ -3,9 +3,10 @@
 //     [ Header ][ records, 64 bytes each ... ][ buffers ... ]
 //
 // The process only adds: it never moves or frees a thing here, so the collector can read at any moment, without a
-// lock, and after the process has died. Each counter has one writer and only grows; a reading may catch a call half
-// counted, and the next one makes up for it. The mapping is large but sparse, and a page is committed before its
-// first use. The collector trusts no offset or index, since a faulty program may write anywhere.
+// lock, and after the process has died. Each counter has one writer and grows, but for a cancelled send; a reading may
+// catch a call half counted, and the next one makes up for it. The memory is large but sparse, and the process maps and
+// commits a piece before its first use. The collector trusts no offset or index, since a faulty program may write
+// anywhere.
 //
 // Times are ticks of the clock that the header names. Both sides come from one build, so this is not a file format.
 #pragma once
@@ -18,7 +19,7 @@
 
 namespace parscope::channel {
 
-inline constexpr uint64_t layout_mark = 0x70617273'63000004;  // change it with the layout
+inline constexpr uint64_t layout_mark = 0x70617273'63000005;  // change it with the layout
 
 using Ticks = uint64_t;
 using RecordId = uint32_t;  // 0 is no record: a place to write to when there is no room for another

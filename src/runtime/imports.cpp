@@ -1,6 +1,7 @@
 #include "runtime/imports.hpp"
 
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -38,6 +39,7 @@ struct Seen {
     uint64_t loads = 0;
     uint64_t unloads = 0;
     uint32_t libraries = 0;
+    pid_t process = 0;
     Hull libraries_of[most_watchers];
     uint32_t missed[most_watchers] = {};
 };
@@ -243,7 +245,23 @@ PARSCOPE_IMPORT_WATCHER(
         .detour_for = [](const Import&) { return std::optional(Detour{.handle = start_profiling}); });
 
 [[gnu::constructor]] void look_at_first_objects() {
+    seen.process = getpid();
     if (seen.loads == 0) look_at_new_objects(nullptr);
+}
+
+// A library that is linked without the usual start-up code gives no cue, and has wrappers only once another has.
+[[gnu::destructor]] void count_overlooked() {
+    if (getpid() != seen.process) return;  // a forked child may find the list locked for ever
+    with_list_locked([](const dl_phdr_info& list) {
+        size_t place = 0;
+        if (list.dlpi_adds == seen.loads || list.dlpi_subs != seen.unloads) return;
+        find_loaded([&](const dl_phdr_info& loaded) {
+            if (place++ < seen.objects) return false;
+            for (const ImportWatcher& each : watchers())
+                seen.missed[place_of(each)] += each.is_library(LinkedObject(loaded)) ? 1 : 0;
+            return false;
+        });
+    });
 }
 
 }  // namespace

@@ -32,13 +32,18 @@ Wrapped wrapped_at(const void* address) {
         found.address = unwrapped(const_cast<void*>(address));
         const LinkedObject object(loaded);
         if (!object.holds(found.address)) return false;
+        // Of several names for one function, glibc gives the first.
+        bool is_wrapped = false;
         object.for_each_symbol([&](const char* name, const Elf64_Sym& symbol) {
-            const Definition function = found.name == nullptr ? object.definition_of(symbol) : Definition();
+            const Definition function = object.definition_of(symbol);
             const size_t offset = static_cast<const char*>(found.address) - static_cast<const char*>(function.address);
-            if (function.bound != function.address && offset < std::max<size_t>(symbol.st_size, 1))
+            if (!function.is_plain || offset >= std::max<size_t>(symbol.st_size, 1)) return;
+            is_wrapped |= function.bound != function.address;
+            if (found.name == nullptr)
                 found = {found.address, name, &symbol,
                          found.address == address ? function.address : const_cast<void*>(address)};
         });
+        if (!is_wrapped) found.name = nullptr;
         return true;
     });
     return found;

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <iterator>
 
 #include "runtime/apart.hpp"
 #include "runtime/memory.hpp"
@@ -68,6 +69,16 @@ void end_thread(void* /*marker*/) {
     threads.spare = thread;
 }
 
+// A second libc, from `dlmopen`, hands out keys from 0 again, and they name the same places. This takes the last of
+// those that need no memory.
+void make_end_key() {
+    pthread_key_t passed[31];
+    size_t count = 0;
+    while (pthread_key_create(&end_key, end_thread) == 0 && end_key < std::size(passed) && count < std::size(passed))
+        passed[count++] = end_key;
+    while (count > 0) pthread_key_delete(passed[--count]);
+}
+
 void describe(Thread& thread) {
     const pid_t tid = own_thread_id();
     const bool is_main = tid == getpid();
@@ -106,6 +117,24 @@ void* start_own_thread(void* block) {
     return start.routine(start.argument);
 }
 
+// `create(routine, argument)` returns 0 if it has started the thread.
+template <class Create>
+int create_thread(Start wanted, Create create) {
+    Start* start = shared.base == nullptr ? nullptr : make<Start>();
+    if (start == nullptr) return create(wanted.routine, wanted.argument);
+    *start = wanted;
+    int error = 0;
+    if (own_work != 0) {
+        const SignalsBlocked blocked;
+        error = create(start_own_thread, start);
+    } else {
+        expect_proxy_calls();
+        error = create(start_thread, start);
+    }
+    if (error != 0) release(start, sizeof *start);
+    return error;
+}
+
 }  // namespace
 
 void Thread::flush_log() {
@@ -126,7 +155,7 @@ Thread* begin_thread() {
         thread->lane->now = {.thread = thread->number};
         thread->spans.open(*thread->lane, thread->number);
         thread->stack = own_stack_bounds();
-        pthread_once(&end_key_made, [] { pthread_key_create(&end_key, end_thread); });
+        pthread_once(&end_key_made, make_end_key);
         pthread_setspecific(end_key, thread);
         current_thread = thread;
         for (const Probe& probe : probes())
@@ -161,19 +190,17 @@ void forget_threads() {
 
 PARSCOPE_EXPORT int pthread_create(pthread_t* __newthread, const pthread_attr_t* __attr,
                                    void* (*__start_routine)(void*), void* __arg) noexcept {
-    using namespace parscope::runtime;
-    const auto create = PARSCOPE_NEXT(pthread_create);
-    Start* start = shared.base == nullptr ? nullptr : make<Start>();
-    if (start == nullptr) return create(__newthread, __attr, __start_routine, __arg);
-    *start = {__start_routine, __arg};
-    if (own_work != 0) {
-        const SignalsBlocked blocked;
-        const int error = create(__newthread, __attr, start_own_thread, start);
-        if (error != 0) release(start, sizeof *start);
-        return error;
-    }
-    expect_proxy_calls();
-    const int error = create(__newthread, __attr, start_thread, start);
-    if (error != 0) release(start, sizeof *start);
-    return error;
+    return parscope::runtime::create_thread({__start_routine, __arg}, [&](auto routine, void* argument) {
+        return PARSCOPE_NEXT(pthread_create)(__newthread, __attr, routine, argument);
+    });
+}
+
+// C11's routine returns an `int`, in the register of a pointer.
+PARSCOPE_EXPORT int thrd_create(pthread_t* thread, void* (*start_routine)(void*), void* start_argument) {
+    constexpr int thrd_error = 2;
+    const auto create = PARSCOPE_NEXT(thrd_create);  // from glibc 2.28
+    if (create == nullptr) return thrd_error;
+    return parscope::runtime::create_thread({start_routine, start_argument}, [&](auto routine, void* argument) {
+        return create(thread, routine, argument);
+    });
 }

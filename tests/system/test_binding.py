@@ -81,3 +81,23 @@ def test_mpi4py_4_falls_back_where_open_mpi_5_lacks_a_function(parscope):
     run = parscope.as_bare(tools / "mpirun", "-np", "2", tools / "python", ROOT / "tests/cases/mpi4py_everyday_calls.py")
     assert run.stdout == "[1, 2, 2, 1, [1, 1], 101]\n"
     assert calls_of(run)["MPI_Allreduce"] == 2
+
+
+DOT_BY_CTYPES = """import ctypes as c, sys
+blas = c.CDLL(sys.argv[1])
+blas.ddot_.restype = c.c_double
+x, n, step = (c.c_double * 3)(1, 2, 3), c.byref(c.c_int(3)), c.byref(c.c_int(1))
+print(blas.ddot_(n, x, step, x, step))"""
+
+
+def test_a_blas_that_dispatches_to_another_is_counted_once_and_logs_only_the_programs_calls(build, parscope):
+    run = parscope.as_bare("/usr/bin/python3", "-c", DOT_BY_CTYPES, build("dispatching_blas.c", SERIAL, *SHARED))
+    assert sorted(run.stdout.split()) == ["14.0", "ddot_"]
+    assert [(row["function"], row["calls"]) for row in run.table("math")] == [("ddot_", 1)]
+    assert "math_not_counted" not in run.by("name", "losses")
+
+
+def test_a_library_without_start_up_code_that_was_never_wrapped_is_reported(build, parscope):
+    library = build("dispatching_blas.c", SERIAL, *SHARED, "-nostartfiles")
+    run = parscope.measure("/usr/bin/python3", "-c", f"import ctypes; ctypes.CDLL('{library}').daxpy_()")
+    assert "math_not_counted" in run.by("name", "losses")

@@ -57,3 +57,14 @@ def test_long_spans_outlast_brief_ones_in_a_full_ring_or_are_reported(build, par
     assert "brief_spans" in losses
     assert ("events_dropped" in losses) == are_dropped
     assert not are_dropped or losses["events_dropped"]["count"] >= long_ones - 256
+
+
+def test_a_thread_of_c11_is_sampled(build, parscope):
+    run = parscope.as_bare(build("threads_of_libc.c"), "c11")
+    assert run.stdout == "unused 1\nresult 42\n"
+    assert run.table("functions")[0]["function"] == "compute"
+    assert "unseen_threads" not in run.by("name", "losses")
+
+
+def test_a_thread_that_libc_starts_by_itself_is_reported(build, parscope):
+    assert "unseen_threads" in parscope.as_bare(build("threads_of_libc.c"), "timer").by("name", "losses")

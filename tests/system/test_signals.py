@@ -94,3 +94,7 @@ def test_measuring_goes_on_under_a_seccomp_filter_that_allows_it(build, parscope
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program steps through itself as only x86-64 can")
 def test_a_handler_may_exit_while_its_thread_holds_a_lock_of_parscopes(build, parscope):
     assert as_bare(parscope, build("exits_in_handler.c", SERIAL, *flags())).stdout == "ok\n"
+
+
+def test_the_samplers_signal_still_kills_when_a_program_sends_it(parscope):
+    assert parscope.as_bare("sh", "-c", "sh -c 'kill -32 $$'; echo $?").stdout == "160\n"

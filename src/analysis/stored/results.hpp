@@ -7,7 +7,7 @@
 namespace parscope::analysis::stored {
 
 // Names the layout of the bytes and the way in which the results are found. Change it with either.
-inline constexpr const char* edition = "parscope " PARSCOPE_VERSION ", analysis 1";
+inline constexpr const char* edition = "parscope " PARSCOPE_VERSION ", analysis 2";
 
 struct Replayed {
     std::vector<Tally> tallies;

@@ -121,6 +121,9 @@ constexpr Explanation explanations[] = {
      "Wait for some before submitting more."},
     {"counters_not_started", "counters of some threads",
      "The kernel refused them on those nodes, or they do not fit together.", "Run `parscope doctor` there."},
+    {"unseen_threads", "samples of threads that parscope did not see start",
+     "These processes used CPU time in threads that libc or a direct system call started, as for a timer or for AIO.",
+     "The table `processes` has their time."},
     {"threads_not_sampled", "samples of some threads",
      "No timer could be set for them, or for a time they blocked its signal or had too small a signal stack.",
      "See the table `threads`."},
@@ -186,10 +189,25 @@ std::string what_of(const Explanation& known, int write_error) {
     return known.name == "write_error" ? fmt::format("{} ({})", known.what, strerror(write_error)) : known.what;
 }
 
+constexpr Nanoseconds notable_cpu = 150'000'000;
+
+// The CPU time of a thread that the process's end cut short is as old as the last reading.
+bool has_unseen_threads(const Process& process) {
+    constexpr Nanoseconds between_readings = 2'500'000'000;
+    const Nanoseconds whole = process.facts.user_ns + process.facts.system_ns;
+    Nanoseconds seen = 0;
+    for (const auto& [number, thread] : process.threads) {
+        if (!thread.facts.cpu_ns) return false;
+        seen += *thread.facts.cpu_ns +
+                (number != 0 && thread.facts.ended_ns >= process.facts.ended_ns ? between_readings : 0);
+    }
+    return process.facts.exit_code && process.segment->range.is_all() && !process.threads.empty() &&
+           whole - seen > std::max(notable_cpu, whole / 10);
+}
+
 void count_processes(const Query& query, Counts& counts) {
     const Run& run = query.run();
     const Overview& overview = query.analysis.overview;
-    constexpr Nanoseconds notable_cpu = 150'000'000;
     const bool is_over = overview.status != Status::running;
     for (const Process& process : run.processes) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
@@ -199,6 +217,7 @@ void count_processes(const Query& query, Counts& counts) {
         if (overview.status == Status::finished && process.facts.ended_ns == model::never && process.rank &&
             process.segment->has_ended)
             counts["left_running"]++;
+        if (!run.job.imported && has_unseen_threads(process)) counts["unseen_threads"]++;
         // No table reads them all.
         const bool is_checked = !query.may_estimate || query.analysis.profile().keeps(process);
         for (const auto& [number, thread] : process.threads)

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/object_holding.hpp"
 #include "runtime/undisturbed.hpp"
 
 namespace parscope::math {
@@ -40,9 +41,32 @@ bool takes_result_first(void* function) {
     return first[0] != INT64_MIN;
 }
 
+// Under MKL_VERBOSE those calls would show in the program's output. `MKL_Verbose` does not return a level that the
+// variable has set.
+class MklSilenced {
+public:
+    explicit MklSilenced(const void* function) {
+        const auto library = runtime::object_holding(function);
+        void* const get_level = library ? library->function("mkl_serv_iface_verbose_mode") : nullptr;
+        set_level_ = get_level != nullptr ? library->function("MKL_Verbose") : nullptr;
+        level_ = set_level_ != nullptr ? *reinterpret_cast<const int*>(call(get_level)) : 0;
+        if (level_ > 0) call(set_level_, 0);
+    }
+    MklSilenced(const MklSilenced&) = delete;
+    MklSilenced& operator=(const MklSilenced&) = delete;
+    ~MklSilenced() {
+        if (level_ > 0) call(set_level_, level_);
+    }
+
+private:
+    void* set_level_;
+    int level_;
+};
+
 [[gnu::cold, gnu::noinline]] uint8_t learn(Caller& caller, const Detour& detour, const Arguments& arguments) {
     const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
-    const runtime::KeepErrno keep;
+    const runtime::Undisturbed undisturbed;
+    const MklSilenced silenced(detour.target);
     caller.in_progress = &arguments;  // so that these calls lead to none that is counted
     caller.return_address = arguments.return_address();
     uint8_t convention = is_learnt;

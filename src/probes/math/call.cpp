@@ -55,6 +55,7 @@ void abandon_call(Caller& caller) {
 
 // A call from within a library counts where the routine around it is not one that is counted.
 Caller* caller_slowly(const Detour& detour, const Arguments& arguments) {
+    if (runtime::own_work != 0) return nullptr;
     const runtime::KeepErrno keep;
     runtime::Thread* thread = runtime::begin_thread();
     if (thread == nullptr) return nullptr;

@@ -29,6 +29,7 @@ struct Fronted {
 };
 constinit Fronted fronted[last_signal + 1] = {};
 constinit std::atomic<bool> may_change_masks{true};
+constinit std::atomic<bool> was_ignored{false};  // the sampler's signal, if it had no handler
 
 // Go's runtime finds the sampler's stack by a direct system call, and then relies on all handlers' running there.
 constinit std::atomic<bool> has_go{false};
@@ -187,6 +188,7 @@ void front_actions() {
 void take_signal() {
     const KernelAction present = kernels_action(sample_signal);
     if (present.handler == parscope_on_signal) return;
+    was_ignored = present.handler != nullptr;
     if (is_function(present.handler)) remember(sample_signal, present.handler, present.mask, present.flags);
     // With glibc's own signals blocked too, so that no thread is cancelled in it.
     set_kernels_action(sample_signal, {parscope_on_signal, own_flags | SA_RESTART | with_restorer, libcs_restorer,
@@ -212,7 +214,8 @@ void pass_on(int number, const siginfo_t* signal, ucontext_t* context, Delivery&
     if (!is_kernels_frame(frame, signal, context)) return;
     if (delivery.handler == nullptr) {
         const runtime::KeepErrno keep;
-        if (number != SIGIO) return;
+        const bool is_sent = signal->si_code == SI_USER || signal->si_code == SI_QUEUE;
+        if (number != SIGIO && (!is_sent || was_ignored)) return;
         if (signal->si_code == SI_KERNEL && !has_signalling_descriptor()) return miss_sample();
         return act_by_default(number);
     }

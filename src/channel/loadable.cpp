@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <string_view>
 
@@ -26,8 +27,12 @@ struct FirstBytes {
     char text[most + 1];
 };
 
+constinit std::atomic<uint64_t> bytes_read{0};
+
 bool read_at(int file, void* to, size_t size, uint64_t offset) {
-    return syscall(SYS_pread64, file, to, size, offset) == static_cast<long>(size);
+    const long result = syscall(SYS_pread64, file, to, size, offset);
+    bytes_read += std::max(result, 0L);
+    return result == static_cast<long>(size);
 }
 
 // `file` is -1 if it cannot be read.
@@ -66,6 +71,8 @@ Loadable examine_elf(int file, bool is_itself_loader, FirstBytes& start) {
 
 }  // namespace
 
+uint64_t bytes_examined() { return bytes_read; }
+
 const char* file_name_in(const char* path) {
     const char* slash = strrchr(path, '/');
     return slash != nullptr ? slash + 1 : path;
@@ -89,7 +96,7 @@ Loadable examine_program(int folder, const char* path, bool follows_scripts) {
         const auto file = static_cast<int>(syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
         if (file < 0) return gains_privileges(file, status) ? Loadable::privileged : Loadable::unreadable;
         start = {};
-        syscall(SYS_pread64, file, start.text, FirstBytes::most, 0);
+        read_at(file, start.text, FirstBytes::most, 0);
         const bool is_script = start.text[0] == '#' && start.text[1] == '!';
         const Loadable found = memcmp(start.text, ELFMAG, SELFMAG) != 0 ? Loadable::yes  // a shell will read it
                                : gains_privileges(file, status)         ? Loadable::privileged

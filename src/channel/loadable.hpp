@@ -19,6 +19,9 @@ enum class Loadable : uint8_t {
 // A relative path starts from `folder`. A script counts as its interpreter if `follows_scripts`, and else as loadable.
 Loadable examine_program(int folder, const char* path, bool follows_scripts);
 
+// How many bytes that has read in this process.
+uint64_t bytes_examined();
+
 // What follows the last slash.
 const char* file_name_in(const char* path);
 

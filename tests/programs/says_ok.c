@@ -1,3 +1,5 @@
-#include <stdio.h>
+// It needs no headers, so it can be built for any C library and word size.
+int puts(const char* text);
+void exit(int status);
 
-int main(void) { return puts("ok") < 0; }
+int main(void) { exit(puts("ok") < 0); }

@@ -84,7 +84,7 @@ def whole_run(request, parscope, build):
 def test_no_damage_goes_unnoticed(parscope, whole_run):
     result, whole = all_tables(parscope)
     assert result.stderr == ""
-    files = sorted(file for file in whole_run.iterdir() if "stacks" not in file.name)
+    files = sorted(file for file in whole_run.iterdir() if "stacks" not in file.name and file.suffix != ".ranks")
     names = ["mpi", "functions", "waits", "file-calls", "processes", "summary"]
     single = {name: parscope("report", "copy", "-t", name, "-f", "json").stdout for name in names}
     for seed in range(CASES):

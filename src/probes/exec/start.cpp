@@ -18,10 +18,12 @@
 #include "probes/exec/variables.hpp"
 #include "runtime/own_stack.hpp"
 #include "runtime/probe.hpp"
+#include "runtime/process.hpp"
 #include "runtime/proxy.hpp"
 #include "runtime/shared.hpp"
 #include "runtime/task_file.hpp"
 #include "runtime/undisturbed.hpp"
+#include "runtime/thread.hpp"
 #include "runtime/unwind/readable.hpp"
 
 // The linker defines these two.
@@ -112,8 +114,12 @@ Loadable examine(const Program& program, Examine* examine_file = channel::examin
 // The process's other threads go on, and must not meet the descriptor.
 Loadable examine_apart(const Program& program) {
     Loadable found = Loadable::unreadable;
+    const uint64_t before = channel::bytes_examined();
     runtime::on_own_stack(
         [&] { found = examine(program, runtime::is_only_thread() ? channel::examine_program : examine_by_proxy); });
+    const runtime::Thread* thread = runtime::current_thread;
+    if (thread != nullptr && thread->files.known_read != nullptr && runtime::is_measured_process())
+        *thread->files.known_read += static_cast<int64_t>(channel::bytes_examined() - before);
     return found;
 }
 

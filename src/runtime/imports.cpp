@@ -234,6 +234,8 @@ void look_at_new_objects(const void* initialised) {
 }
 
 // A program that was built with -pg has the function at the end of this file itself, and libraries call that one.
+namespace gprof {
+
 void start_profiling(Detour& detour, Arguments& arguments) {
     look_at_new_objects(reinterpret_cast<void*>(arguments.return_address()));
     pass_on(detour, arguments, 0);
@@ -243,6 +245,8 @@ PARSCOPE_IMPORT_WATCHER(
         .is_library = [](const LinkedObject& object) { return object.find("__gmon_start__") && object.is_program(); },
         .is_wanted = [](std::string_view name) { return name == "__gmon_start__"; },
         .detour_for = [](const Import&) { return std::optional(Detour{.handle = start_profiling}); });
+
+}  // namespace gprof
 
 [[gnu::constructor]] void look_at_first_objects() {
     seen.process = getpid();

@@ -1,4 +1,4 @@
-"""Everyday calls of mpi4py 4, whose binary builds bind newer MPI functions weakly, and fall back where they are null."""
+"""Everyday calls of mpi4py 4, whose builds bind newer MPI functions weakly, and fall back where they are null."""
 import array
 
 from mpi4py import MPI

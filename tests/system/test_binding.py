@@ -78,7 +78,8 @@ def test_mpi4py_4_falls_back_where_open_mpi_5_lacks_a_function(parscope):
     tools = CONDA / "openmpi/bin"
     if not list(CONDA.glob("openmpi/lib/python*/site-packages/mpi4py")):
         pytest.skip("mpi4py 4 is not installed; scripts/test installs it where there is micromamba")
-    run = parscope.as_bare(tools / "mpirun", "-np", "2", tools / "python", ROOT / "tests/cases/mpi4py_everyday_calls.py")
+    script = ROOT / "tests/cases/mpi4py_everyday_calls.py"
+    run = parscope.as_bare(tools / "mpirun", "-np", "2", tools / "python", script)
     assert run.stdout == "[1, 2, 2, 1, [1, 1], 101]\n"
     assert calls_of(run)["MPI_Allreduce"] == 2
 

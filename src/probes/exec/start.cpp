@@ -22,8 +22,8 @@
 #include "runtime/proxy.hpp"
 #include "runtime/shared.hpp"
 #include "runtime/task_file.hpp"
-#include "runtime/undisturbed.hpp"
 #include "runtime/thread.hpp"
+#include "runtime/undisturbed.hpp"
 #include "runtime/unwind/readable.hpp"
 
 // The linker defines these two.

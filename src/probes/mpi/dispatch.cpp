@@ -107,10 +107,10 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
         return *cached = *known;
     }
     Origin origin = origin_of(address);
-    if (origin == Origin::library && !is_profiling(entry) && was_called_through_pointer(return_address))
+    // A callback, or an error handler behind its detour, may end with a jump to MPI.
+    if (!is_profiling(entry) && (runtime::returns_to_detour(as_word(return_address)) ||
+                                 (origin == Origin::library && was_called_through_pointer(return_address))))
         origin = Origin::program;
-    else if (runtime::returns_to_detour(as_word(return_address)) && !is_profiling(entry))
-        origin = Origin::program;  // an error handler that ended with a jump
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies
     const uint16_t tool = library.kind == Library::tool ? module_of(next) : 0;

@@ -7,16 +7,13 @@ other work. The output of each job that fails is kept.
 import argparse
 import shutil
 import subprocess
-import sys
 import time
 from collections import Counter
 from pathlib import Path
 
-from measuring import ROOT, call
-
-sys.path.insert(0, str(ROOT / "tests/system"))
-from cluster import OnCluster  # noqa: E402
-from slurm import Slurm  # noqa: E402
+from cluster import OnCluster
+from slurm import Slurm
+from toolchains import OPEN_MPI, ROOT
 
 SRUN = ["srun", "--mpi=pmix", "-N2", "-n3"]
 
@@ -42,7 +39,8 @@ def main() -> None:
     try:
         slurm.start()
         login = OnCluster(slurm)
-        call(login.folder, "mpicc.openmpi", "-O2", "-g", ROOT / "tests/programs/ring.c", "-o", "ring")
+        subprocess.run([OPEN_MPI.cc, "-O2", "-g", ROOT / "tests/programs/ring.c", "-o", login.folder / "ring"],
+                       check=True)
         measure = [str(login.command), "run", "-o", "run"]
         around, inside, bare = [*measure, *SRUN, "./ring"], [*SRUN, *measure, "./ring"], [*SRUN, "./ring"]
         jobs: Counter[str] = Counter()

@@ -127,6 +127,7 @@ def test_ctrl_z_leaves_a_command_that_ignores_it(parscope, wrapper, terminal):
 
 
 def test_ctrl_c_reaches_a_command_that_makes_a_group_of_its_own(parscope, wrapper, terminal):
-    terminal.expect(typed(wrapper, parscope, "echo begun; sleep 100", "timeout 100 sh"), "begun")
+    script = "sleep 0.1; echo begun; exec sleep 100"  # a child that is just being forked would miss the signal
+    terminal.expect(typed(wrapper, parscope, script, "timeout 100 sh"), "begun")
     terminal.expect("\x03", "ready> ")
     terminal.expect("echo status $?\n", "status 130")

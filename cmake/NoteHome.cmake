@@ -1,5 +1,5 @@
 # A launcher may copy the parscope program to each node, away from its installation. So the program notes where that is,
-# in a section that src/launch/installation.cpp reserves.
+# in a section that src/record/launch/installation.cpp reserves.
 # Usage: cmake -DOBJCOPY=... -DPROGRAM=FILE -DHOME=PATH -P NoteHome.cmake
 string(REPEAT "\n" 1024 padding)
 string(SUBSTRING "${HOME}${padding}" 0 1023 note)

@@ -9,7 +9,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 add_library(parscope_options INTERFACE)
-target_include_directories(parscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(parscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${generated})
 target_compile_options(parscope_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                        $<$<BOOL:${PARSCOPE_WERROR}>:-Werror>)
 # GCC 12 sees overlaps in std::string's own code that cannot happen (its bug 105329), and unset strings in variants.
@@ -23,12 +24,17 @@ option(PARSCOPE_UNITY "Compile files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # For code that works by the row, not by the call. It compiles in half the time.
-set(for_cold_code $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set(for_cold_code $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
 # A library of the code that runs outside the measured program.
 function(parscope_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "COLD" "" "FOLDERS;SOURCES;USES" ${ARGN})
+  foreach(folder IN LISTS ARG_FOLDERS)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND ARG_SOURCES ${sources})
+  endforeach()
   add_library(parscope_${name} STATIC ${ARG_SOURCES})
+  target_compile_options(parscope_${name} PRIVATE $<$<BOOL:${ARG_COLD}>:${for_cold_code}>)
   target_link_libraries(parscope_${name} PUBLIC parscope_options ${ARG_USES})
   set_target_properties(parscope_${name} PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
 endfunction()
@@ -55,7 +61,7 @@ endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/OldestLibc.cmake)
 parscope_make_oldest_libc(oldest_libc)
-add_library(parscope_renamed_in_libc STATIC src/runtime/renamed_in_libc.c)
+add_library(parscope_renamed_in_libc STATIC src/record/runtime/renamed_in_libc.c)
 set_target_properties(parscope_renamed_in_libc PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # A library that is loaded into the measured program. It is linked as C, so that any use of the C++ library is an

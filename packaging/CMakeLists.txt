@@ -34,4 +34,4 @@ parscope_ship(packaging/modulefile.in share/modulefiles/parscope/${PROJECT_VERSI
 
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/parscope)
 install(DIRECTORY ../docs DESTINATION share/doc/parscope)
-install(FILES ../src/format/run.proto DESTINATION share/parscope)
+install(FILES ../src/schema/run.proto DESTINATION share/parscope)

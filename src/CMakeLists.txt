@@ -1,5 +1,4 @@
-foreach(folder error symbols clock channel runtime probes format collector launch table model analysis interchange
-               comparison timing pages cli instrument)
+foreach(folder schema error store record analysis import report cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,15 +1,26 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp stored/*.cpp waiting/*.cpp)
-parscope_library(analysis SOURCES ${sources} USES parscope_model parscope_table Threads::Threads)
+parscope_library(table FOLDERS table USES parscope_error)
 
-# Tables and rules. A folder for one topic holds both, and is compiled apart from the others.
-add_library(parscope_tables STATIC)
-set_target_properties(parscope_tables PROPERTIES LINKER_LANGUAGE CXX)
-target_link_libraries(parscope_tables PUBLIC parscope_analysis)
-foreach(folder tables findings files memory machine regions math openmp gpu)
+# Tables and rules declare themselves, so all their objects are linked, whether or not they are referred to.
+add_library(parscope_analysis INTERFACE)
+function(parscope_topic name)
+  add_library(parscope_${name}_part OBJECT ${ARGN})
+  target_link_libraries(parscope_${name}_part PRIVATE parscope_model parscope_table)
+  set_target_properties(parscope_${name}_part PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
+  target_link_libraries(parscope_analysis INTERFACE $<TARGET_OBJECTS:parscope_${name}_part>)
+  add_dependencies(parscope_analysis parscope_${name}_part)
+endfunction()
+
+# These work by the event or by the sample.
+file(GLOB hot CONFIGURE_DEPENDS mpi/waiting/*.cpp mpi/cache/*.cpp mpi/deadlock.cpp mpi/wait_for_graph.cpp mpi/rank_set.cpp
+     code/profile.cpp overview/overview.cpp)
+parscope_topic(waiting ${hot})
+foreach(folder . overview mpi io memory code regions threads gpu system)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_library(parscope_${folder}_part OBJECT ${sources})
-  target_link_libraries(parscope_${folder}_part PRIVATE parscope_analysis)
-  target_compile_options(parscope_${folder}_part PRIVATE ${for_cold_code})
-  set_target_properties(parscope_${folder}_part PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
-  target_sources(parscope_tables PRIVATE $<TARGET_OBJECTS:parscope_${folder}_part>)
+  list(REMOVE_ITEM sources ${hot})
+  string(REPLACE . analysis name ${folder})
+  parscope_topic(${name} ${sources})
+  target_compile_options(parscope_${name}_part PRIVATE ${for_cold_code})
 endforeach()
+target_link_libraries(parscope_analysis INTERFACE parscope_model parscope_table Threads::Threads)
+
+parscope_library(comparison COLD FOLDERS compare USES parscope_model parscope_table)

@@ -4,17 +4,17 @@
 
 #include <cmath>
 
-#include "analysis/stored/cache.hpp"
-#include "analysis/waiting/division.hpp"
+#include "analysis/mpi/cache/cache.hpp"
+#include "analysis/mpi/waiting/partition.hpp"
+#include "analysis/table/format.hpp"
 #include "error/error.hpp"
-#include "table/words.hpp"
 
 namespace parscope::analysis {
 
-const Profile& Analysis::profile() const { return profile_ ? *profile_ : profile_.emplace(run, patience); }
+const Profile& Analysis::profile() const { return profile_ ? *profile_ : profile_.emplace(run, work_limit); }
 
-const Standstill& Analysis::standstill() const {
-    return standstill_ ? *standstill_ : standstill_.emplace(standstill_of(run));
+const WaitForGraph& Analysis::wait_for_graph() const {
+    return wait_for_graph_ ? *wait_for_graph_ : wait_for_graph_.emplace(wait_for_graph_of(run));
 }
 
 const Waiting* Analysis::stored_waiting() const {
@@ -25,9 +25,9 @@ const Waiting* Analysis::stored_waiting() const {
 const Waiting& Analysis::waiting() const {
     if (const Waiting* stored = stored_waiting()) return *stored;
     if (waiting_) return *waiting_;
-    Division division(run, profile(), plan_within(run, patience));
+    Division division(run, profile(), plan_within(run, work_limit));
     Alignment clocks = clocks_ && division.plan.unread_events == 0 ? *clocks_ : division.align();
-    return waiting_.emplace(waiting_of(division, std::move(clocks), overview, standstill()));
+    return waiting_.emplace(waiting_of(division, std::move(clocks), overview, wait_for_graph()));
 }
 
 const std::vector<Shift>& Analysis::shifts() const {
@@ -54,7 +54,7 @@ std::string Analysis::caveat() const {
 
 Waiting Analysis::whole_waiting(const Team* team) const {
     Division division(run, profile(), whole_plan(run), team);
-    return waiting_of(division, division.align(), overview, standstill());
+    return waiting_of(division, division.align(), overview, wait_for_graph());
 }
 
 bool Query::includes(int rank) const {

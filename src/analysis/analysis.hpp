@@ -1,8 +1,8 @@
 // A run, and what has been worked out from it so far. Each part is computed when it is first asked for.
 #pragma once
 
-#include "analysis/waiting/waiting.hpp"
-#include "table/grouping.hpp"
+#include "analysis/mpi/waiting/waiting.hpp"
+#include "analysis/table/grouping.hpp"
 
 namespace parscope::analysis {
 
@@ -10,11 +10,11 @@ struct Team;
 
 class Analysis {
 public:
-    explicit Analysis(const Run& analysed, Patience its_patience = Patience::of_user())
-        : run(analysed), overview(overview_of(analysed)), patience(its_patience) {}
+    explicit Analysis(const Run& analysed, WorkLimit its_limit = WorkLimit::of_user())
+        : run(analysed), overview(overview_of(analysed)), work_limit(its_limit) {}
 
     const Profile& profile() const;
-    const Standstill& standstill() const;
+    const WaitForGraph& wait_for_graph() const;
 
     // What `parscope analyze` has stored, or else from as much of the log as there is patience for.
     const Waiting& waiting() const;
@@ -33,11 +33,11 @@ public:
 
     const Run& run;
     const Overview overview;
-    const Patience patience;
+    const WorkLimit work_limit;
 
 private:
     mutable std::optional<Profile> profile_;
-    mutable std::optional<Standstill> standstill_;
+    mutable std::optional<WaitForGraph> wait_for_graph_;
     mutable std::optional<std::optional<Waiting>> stored_;
     mutable std::optional<Waiting> waiting_;
     mutable std::optional<Alignment> clocks_;

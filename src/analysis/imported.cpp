@@ -6,7 +6,7 @@
 
 namespace parscope::analysis {
 
-std::string source_words(const Run& run) {
+std::string format_source(const Run& run) {
     if (!run.job.imported) return {};
     const format::Import& source = *run.job.imported;
     return source.tool.empty() || source.tool == source.format ? source.format : source.format + " by " + source.tool;
@@ -23,8 +23,8 @@ bool knows_nodes(const Run& run) {
            std::ranges::none_of(run.nodes, [](const std::string& name) { return name.starts_with("(unknown"); });
 }
 
-format::Callers callers_of(const Run& run) {
-    return run.job.imported ? run.job.imported->callers : format::Callers::recorded;
+schema::Callers callers_of(const Run& run) {
+    return run.job.imported ? run.job.imported->callers : schema::Callers::recorded;
 }
 
 bool is_sized(const Run& run, const std::string& function) {
@@ -87,17 +87,17 @@ std::vector<Lack> lacks_of(const Run& run) {
     };
     add_unless(run.has_mpi, "MPI calls");
     add_unless(has_samples(run), "samples");
-    add_unless(!has_samples(run) || source.callers == format::Callers::recorded, "stacks");
+    add_unless(!has_samples(run) || source.callers == schema::Callers::recorded, "stacks");
     add_unless(source.has_times, "wall time");
     add_unless(!run.has_mpi || source.has_mpi_span, "MPI's start and end");
     add_unless(source.has_cpu_times, "CPU times");
     add_unless(knows_nodes(run), "nodes");
     add_unless(source.has_peak_rss, "memory");
     absent.emplace_back("files");
-    lacks.push_back(
-        {fmt::format("{}", fmt::join(absent, ", ")), std::nullopt,
-         fmt::format("The run was imported from {}, which leaves out: {}.", source_words(run), fmt::join(absent, ", ")),
-         "not_recorded"});
+    lacks.push_back({fmt::format("{}", fmt::join(absent, ", ")), std::nullopt,
+                     fmt::format("The run was imported from {}, which leaves out: {}.", format_source(run),
+                                 fmt::join(absent, ", ")),
+                     "not_recorded"});
     return lacks;
 }
 

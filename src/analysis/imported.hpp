@@ -6,11 +6,11 @@
 namespace parscope::analysis {
 
 // "OTF2 by Score-P 7.1". Empty for a run that parscope measured.
-std::string source_words(const Run& run);
+std::string format_source(const Run& run);
 
 bool has_samples(const Run& run);
 bool knows_nodes(const Run& run);
-format::Callers callers_of(const Run& run);
+schema::Callers callers_of(const Run& run);
 
 // Whether the bytes of an MPI function's calls are known.
 bool is_sized(const Run& run, const std::string& function);
@@ -37,7 +37,7 @@ struct Lack {
 std::vector<Lack> lacks_of(const Run& run);
 
 // How often each function was called from each other, as gprof counts. Caller 0 is unknown.
-using CallCounts = std::map<std::pair<model::FunctionId, model::FunctionId>, int64_t>;
+using CallCounts = std::map<std::pair<FunctionId, FunctionId>, int64_t>;
 CallCounts call_counts(const Run& run, const Process& process, uint32_t thread);
 
 // Whether any process has an entry about `subject`.

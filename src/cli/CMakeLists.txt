@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parscope ${sources})
-target_link_libraries(parscope PRIVATE parscope_comparison parscope_pages parscope_tables parscope_launch
-                      parscope_interchange parscope_timing)
+target_link_libraries(parscope PRIVATE parscope_analysis parscope_pages parscope_export parscope_import_legacy
+                      parscope_launch parscope_timing)
 set_target_properties(parscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin UNITY_BUILD ${PARSCOPE_UNITY})
 target_compile_options(parscope PRIVATE ${for_cold_code})
 install(TARGETS parscope RUNTIME DESTINATION bin)

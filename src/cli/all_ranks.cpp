@@ -6,11 +6,11 @@
 #include <set>
 
 #include "analysis/memory/resident.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/temporary_folder.hpp"
 #include "error/error.hpp"
-#include "launch/launch.hpp"
-#include "table/words.hpp"
+#include "record/launch/launch.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -56,12 +56,12 @@ model::Run when_complete(const format::Path& path) {
 
 // On each node, the greatest sum of the peaks of processes that were alive together.
 int64_t sum_of_peaks(const model::Run& run) {
-    std::vector<std::vector<std::pair<model::Nanoseconds, int64_t>>> changes(run.nodes.size());
+    std::vector<std::vector<std::pair<Nanoseconds, int64_t>>> changes(run.nodes.size());
     for (const model::Process& process : run.processes) {
         const auto peak = static_cast<int64_t>(analysis::usage_of(process) != nullptr
                                                    ? analysis::own_peak(process)
                                                    : static_cast<double>(process.facts.peak_rss_bytes));
-        const model::Nanoseconds start = process.facts.started_ns;
+        const Nanoseconds start = process.facts.started_ns;
         changes[process.segment->node_number].emplace_back(start, peak);
         changes[process.segment->node_number].emplace_back(std::max(process.last_seen(), start + 1), -peak);
     }
@@ -90,8 +90,8 @@ int64_t sum_of_usage(const model::Run& run, std::string_view figure) {
 
 // The command's own account also holds what could not be measured, but only on its node.
 void add_sums(timing::Account& account, const model::Run& run, const format::JobEnd& end) {
-    model::Nanoseconds user = 0;
-    model::Nanoseconds system = 0;
+    Nanoseconds user = 0;
+    Nanoseconds system = 0;
     for (const model::Process& process : run.processes) {
         user += process.facts.user_ns;
         system += process.facts.system_ns;
@@ -111,13 +111,13 @@ void add_sums(timing::Account& account, const model::Run& run, const format::Job
 }  // namespace
 
 timing::Account time_all_ranks(const Words& command, const std::string& folder) {
-    constexpr uint64_t least_budget = 1000;
+    constexpr uint64_t min_budget = 1000;
     if (launch::is_inside_launcher(command))
         throw Error("--all-ranks goes around the launcher, not inside it",
                     "For example: parscope time --all-ranks mpirun -np 2 ./app");
     TemporaryFolder passing(folder, "Name one that all nodes can write to: --all-ranks=FOLDER");
     const auto [path, end, has_stalled] = launch::measure(
-        {.command = command, .output = passing.path / "run", .is_quiet = true, .budget = least_budget, .rate = 0});
+        {.command = command, .output = passing.path / "run", .is_quiet = true, .budget = min_budget, .rate = 0});
     timing::Account account{
         .exit_code = end.signal != 0 ? 0 : end.exit_code, .signal = end.signal, .wall = end.wall_ns};
     std::string gap;

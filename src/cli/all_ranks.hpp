@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "timing/timed_command.hpp"
+#include "record/timing/timed_command.hpp"
 
 namespace parscope::cli {
 

@@ -1,12 +1,12 @@
 // `parscope analyze`.
 #include <fmt/core.h>
 
-#include "analysis/stored/cache.hpp"
-#include "analysis/stored/exchange.hpp"
-#include "channel/launcher.hpp"
+#include "analysis/mpi/cache/cache.hpp"
+#include "analysis/mpi/cache/exchange.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
-#include "table/words.hpp"
+#include "record/channel/launcher.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -19,7 +19,7 @@ Member place_in_launch() {
     return {static_cast<size_t>(rank), static_cast<size_t>(std::max(channel::launcher_size(), 1))};
 }
 
-std::string effort_words(const analysis::stored::Effort& effort, const Member& member) {
+std::string format_effort(const analysis::stored::Effort& effort, const Member& member) {
     const size_t busy = std::min(member.count, effort.stretches);
     const size_t own = (effort.stretches + member.count - 1) / member.count;
     std::string text = fmt::format("Analysed {}", table::counted(static_cast<int64_t>(effort.events), "logged call"));
@@ -64,7 +64,7 @@ int analyze(const Words& words) {
     }
     const std::string done = analysis.stored_waiting() != nullptr
                                  ? "It has been analysed before."
-                                 : effort_words(analysis::stored::lead(analysis, member), member);
+                                 : format_effort(analysis::stored::lead(analysis, member), member);
     print(table::wrapped(done, 0) + '\n' +
           fmt::format("The other commands now use {}.\n", table::printable(analysis::stored::cache_of(run).string())));
     return 0;

@@ -2,14 +2,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/compare/tables.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/report.hpp"
-#include "comparison/check.hpp"
-#include "comparison/page.hpp"
-#include "comparison/screen.hpp"
-#include "comparison/tables.hpp"
 #include "error/error.hpp"
-#include "pages/files.hpp"
-#include "table/words.hpp"
+#include "report/text/comparison.hpp"
+#include "report/text/comparison_check.hpp"
+#include "report/web/comparison_page.hpp"
+#include "report/web/files.hpp"
 
 namespace parscope::cli {
 namespace {

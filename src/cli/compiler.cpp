@@ -11,12 +11,12 @@
 #include <set>
 #include <sstream>
 
-#include "channel/hash.hpp"
-#include "collector/kernel_text.hpp"
 #include "error/descriptor.hpp"
 #include "error/error.hpp"
-#include "launch/parent.hpp"
-#include "launch/program.hpp"
+#include "record/channel/hash.hpp"
+#include "record/collector/kernel_text.hpp"
+#include "record/launch/parent.hpp"
+#include "record/launch/program.hpp"
 
 namespace parscope::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "format/folder.hpp"
+#include "store/format/folder.hpp"
 
 namespace parscope::cli {
 

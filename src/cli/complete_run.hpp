@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "model/run.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::cli {
 

@@ -4,16 +4,16 @@
 #include <fstream>
 
 #include "analysis/gpu/devices.hpp"
-#include "channel/settings.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/options.hpp"
 #include "cli/temporary_folder.hpp"
 #include "error/error.hpp"
-#include "launch/counters.hpp"
-#include "launch/installation.hpp"
-#include "launch/parent.hpp"
-#include "launch/program.hpp"
-#include "symbols/symbols.hpp"
-#include "table/words.hpp"
+#include "record/channel/settings.hpp"
+#include "record/launch/counters.hpp"
+#include "record/launch/installation.hpp"
+#include "record/launch/parent.hpp"
+#include "record/launch/program.hpp"
+#include "record/symbols/symbols.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -34,9 +34,9 @@ std::string setting(const char* path) {
     return value;
 }
 
-Check check_sampling(format::Sampling sampling) {
-    if (sampling == format::Sampling::perf_event) return {"sampling", Health::works, "by perf_event_open, at any rate"};
-    if (sampling == format::Sampling::off)
+Check check_sampling(schema::Sampling sampling) {
+    if (sampling == schema::Sampling::perf_event) return {"sampling", Health::works, "by perf_event_open, at any rate"};
+    if (sampling == schema::Sampling::off)
         return {"sampling", Health::broken, "no timer could be set; raise `ulimit -i`"};
     return {"sampling", Health::limited,
             fmt::format("perf_event_open is refused (kernel.perf_event_paranoid is {}), so the CPU timer is used, no "

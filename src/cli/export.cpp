@@ -4,13 +4,13 @@
 
 #include <csignal>
 
-#include "cli/exports/destination.hpp"
-#include "cli/exports/sources.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/options.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
-#include "format/names.hpp"
-#include "table/words.hpp"
+#include "report/export/destination.hpp"
+#include "report/export/sources.hpp"
+#include "store/format/names.hpp"
 
 namespace parscope::cli {
 namespace {

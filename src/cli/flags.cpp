@@ -1,11 +1,11 @@
 // `parscope flags`.
 #include <fmt/format.h>
 
+#include "analysis/table/format.hpp"
 #include "cli/compiler.hpp"
 #include "cli/options.hpp"
 #include "error/error.hpp"
-#include "launch/installation.hpp"
-#include "table/words.hpp"
+#include "record/launch/installation.hpp"
 
 namespace parscope::cli {
 namespace {

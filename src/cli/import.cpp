@@ -1,10 +1,10 @@
 // `parscope import`.
 #include "cli/options.hpp"
-#include "cli/text/summary.hpp"
 #include "error/error.hpp"
-#include "format/names.hpp"
-#include "interchange/older/older.hpp"
-#include "interchange/traces/traces.hpp"
+#include "import/legacy/legacy.hpp"
+#include "report/export/traces.hpp"
+#include "report/text/summary.hpp"
+#include "store/format/names.hpp"
 
 namespace parscope::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "analysis/table/format.hpp"
 #include "cli/synopsis.hpp"
 #include "error/error.hpp"
-#include "launch/launch.hpp"
-#include "launch/program.hpp"
-#include "table/words.hpp"
+#include "record/launch/launch.hpp"
+#include "record/launch/program.hpp"
 
 namespace parscope::cli {
 namespace {

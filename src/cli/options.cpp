@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "error/error.hpp"
-#include "model/run.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::cli {
 namespace {

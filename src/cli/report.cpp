@@ -6,14 +6,14 @@
 
 #include <cmath>
 
-#include "analysis/tables/losses.hpp"
-#include "analysis/tables/tables.hpp"
+#include "analysis/overview/losses.hpp"
+#include "analysis/tables.hpp"
 #include "cli/options.hpp"
-#include "cli/text/gprof.hpp"
-#include "cli/text/source.hpp"
-#include "cli/text/summary.hpp"
 #include "error/error.hpp"
-#include "table/render.hpp"
+#include "report/text/gprof.hpp"
+#include "report/text/render.hpp"
+#include "report/text/source.hpp"
+#include "report/text/summary.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -39,7 +39,7 @@ std::string table_text(analysis::Query query, const Wishes& wishes, const std::s
     const analysis::TableKind& kind = analysis::table_kind(wishes.table.value_or("summary"));
     const table::Selection selection = wishes.shape.selection(format == "text");
     query.trim = [&](table::Table& rows) { select_rows(rows, selection); };
-    table::Table result = kind.make(query);
+    table::Table result = kind(query);
     if (wishes.by && !kind.takes_by && !result.has(*wishes.by))
         throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *wishes.by),
                     "--ranks chooses some ranks.");
@@ -90,7 +90,7 @@ model::Range RangeOptions::range() const {
     model::Range range;
     if (from) range.from = std::llround(number_of_seconds("--from", *from) * 1e9);
     if (to) range.to = std::llround(number_of_seconds("--to", *to) * 1e9);
-    if (range.to <= std::max<model::Nanoseconds>(range.from, 0)) throw Error("--to must be later than --from");
+    if (range.to <= std::max<Nanoseconds>(range.from, 0)) throw Error("--to must be later than --from");
     return range;
 }
 
@@ -104,18 +104,18 @@ void tell_caveat(const analysis::Analysis& analysis) {
 }
 
 void require_start(const model::Run& run, model::Range asked) {
-    const model::Nanoseconds last = run.last_reading();
+    const Nanoseconds last = run.last_reading();
     if (asked.from > 0 && asked.from >= last)
-        throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", model::seconds(last)));
+        throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", seconds(last)));
 }
 
 void check_scope(const analysis::Query& query, model::Range asked) {
     const model::Run& run = query.run();
     require_start(run, asked);
-    const model::Nanoseconds last = run.last_reading();
+    const Nanoseconds last = run.last_reading();
     const std::string note =
         fmt::format("From {:.2f} s to {:.2f} s, where the run has readings.\n",
-                    model::seconds(std::max<int64_t>(run.range.from, 0)), model::seconds(std::min(run.range.to, last)));
+                    seconds(std::max<int64_t>(run.range.from, 0)), seconds(std::min(run.range.to, last)));
     if (!asked.is_all()) fputs(note.c_str(), stderr);
     query.require_ranks();
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "analysis/table/selection.hpp"
 #include "cli/options.hpp"
-#include "table/selection.hpp"
 
 namespace parscope::cli {
 

@@ -1,21 +1,21 @@
 // `parscope run` and `parscope prolog`, and the commands that the processes of a job start.
 #include <fmt/core.h>
 
-#include "channel/launcher.hpp"
-#include "channel/settings.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/options.hpp"
-#include "cli/text/summary.hpp"
 #include "cli/view.hpp"
-#include "collector/collector.hpp"
 #include "error/error.hpp"
-#include "launch/beside.hpp"
-#include "launch/counters.hpp"
-#include "launch/launch.hpp"
-#include "launch/parent.hpp"
-#include "launch/program.hpp"
-#include "launch/run_folder.hpp"
-#include "launch/stalls.hpp"
+#include "record/channel/launcher.hpp"
+#include "record/channel/settings.hpp"
+#include "record/collector/collector.hpp"
+#include "record/launch/counters.hpp"
+#include "record/launch/launch.hpp"
+#include "record/launch/parent.hpp"
+#include "record/launch/program.hpp"
+#include "record/launch/run_folder.hpp"
+#include "record/launch/sidecar.hpp"
+#include "record/launch/stalls.hpp"
+#include "report/text/summary.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -28,7 +28,7 @@ void print_summary(const model::Run& run, table::Style style) {
 }
 
 bool nodes_have_ended(const model::Run& run) {
-    constexpr model::Nanoseconds silent = 2'500'000'000;
+    constexpr Nanoseconds silent = 2'500'000'000;
     return std::ranges::all_of(run.segments, [&](const model::Segment& segment) {
         return segment.has_ended || run.read_at - segment.last_reading > silent;
     });
@@ -38,9 +38,9 @@ bool has_ended(const model::Process& process) { return process.facts.ended_ns !=
 
 // Without MPI one rank may end before another has begun. But not all need be measured, so they get only a moment.
 bool ranks_have_ended(const model::Run& run) {
-    constexpr model::Nanoseconds moment = 1'500'000'000;
+    constexpr Nanoseconds moment = 1'500'000'000;
     int launched = 0;
-    model::Nanoseconds last_end = 0;
+    Nanoseconds last_end = 0;
     for (const model::Process& process : run.processes) {
         if (!process.facts.is_launched) continue;
         if (!has_ended(process)) return false;

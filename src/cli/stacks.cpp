@@ -1,5 +1,5 @@
 // `parscope stacks`.
-#include "cli/text/stacks.hpp"
+#include "report/text/stacks.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "cli/options.hpp"
 #include "error/error.hpp"
-#include "format/names.hpp"
+#include "store/format/names.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -43,13 +43,13 @@ StackAnswers ask_collectors(const model::Run& run) {
     if (!format::write_stacks(format::stacks_request(run.path), {request}))
         return {{}, {system_error("cannot ask through " + run.path.string()).what()}};
     std::map<std::string, int> silent;  // how many collectors of each node
-    std::map<std::string, model::Nanoseconds> last_heard;
+    std::map<std::string, Nanoseconds> last_heard;
     for (const model::Segment& segment : run.segments) {
-        model::Nanoseconds& last = last_heard.try_emplace(segment.node.name, segment.last_reading).first->second;
+        Nanoseconds& last = last_heard.try_emplace(segment.node.name, segment.last_reading).first->second;
         last = std::max(last, segment.last_reading);
     }
     // One that others on its node have long outlasted was killed with its step.
-    constexpr model::Nanoseconds long_after = 5'000'000'000;
+    constexpr Nanoseconds long_after = 5'000'000'000;
     for (const model::Segment& segment : run.segments)
         if (!segment.has_ended && last_heard[segment.node.name] < segment.last_reading + long_after)
             silent[segment.node.name]++;

@@ -17,11 +17,11 @@ constexpr Command known_commands[] = {PARSCOPE_COMMANDS(PARSCOPE_COMMAND)};
 Synopsis* awaited_synopsis = nullptr;
 
 std::string help_for(const Option& option) {
-    constexpr size_t most_choices = 12;
+    constexpr size_t max_choices = 12;
     const std::string form =
         fmt::format("{}{}{}", fmt::join(option.names, ","), option.needs_value() ? " " : "", option.placeholder);
     std::string text = fmt::format("  {:<25} {}\n", form, option.help);
-    if (option.choices.size() > most_choices) return text;
+    if (option.choices.size() > max_choices) return text;
     for (const Choice& choice : option.choices)
         if (!choice.description.empty()) text += fmt::format("      {:<22}{}\n", choice.name, choice.description);
     return text;

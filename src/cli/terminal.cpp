@@ -7,8 +7,8 @@
 #include <array>
 #include <sstream>
 
+#include "analysis/table/format.hpp"
 #include "cli/commands.hpp"
-#include "table/words.hpp"
 
 namespace parscope::cli {
 namespace {

@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "analysis/table/format.hpp"
 #include "cli/all_ranks.hpp"
 #include "cli/synopsis.hpp"
 #include "error/descriptor.hpp"
 #include "error/error.hpp"
-#include "table/words.hpp"
-#include "timing/time_format.hpp"
+#include "record/timing/time_format.hpp"
 
 namespace parscope::cli {
 namespace {

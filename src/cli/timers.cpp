@@ -1,12 +1,12 @@
 // `parscope timers`.
-#include "timing/timers.hpp"
+#include "record/timing/timers.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/options.hpp"
 #include "error/error.hpp"
-#include "table/render.hpp"
+#include "report/text/render.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -40,7 +40,7 @@ table::Table timer_table(const std::vector<Timer>& timers, const TimerChoices& c
 // A cycle is less than a nanosecond.
 table::Value timer_words(std::optional<double> time) {
     if (!time) return {};
-    return *time < 0.995e-9 ? fmt::format("{:.2f} ns", *time * 1e9) : table::duration_words(*time);
+    return *time < 0.995e-9 ? fmt::format("{:.2f} ns", *time * 1e9) : table::format_duration(*time);
 }
 
 std::string timer_notes(const std::vector<Timer>& timers) {

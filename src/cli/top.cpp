@@ -1,11 +1,11 @@
 // `parscope top`.
-#include "cli/text/top.hpp"
+#include "report/text/top.hpp"
 
 #include <cmath>
 
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
-#include "cli/text/summary.hpp"
+#include "report/text/summary.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -18,7 +18,7 @@ struct Screen {
 };
 
 Screen screen_of(const std::string& path, const std::vector<std::pair<int, int>>& ranks, size_t height, Style style) {
-    constexpr model::Nanoseconds recent_past = 5'000'000'000;
+    constexpr Nanoseconds recent_past = 5'000'000'000;
     const model::Run run = model::load_run(path);
     const analysis::Analysis analysis(run);
     const Query query{analysis, table::By::nothing, ranks};

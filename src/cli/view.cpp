@@ -9,18 +9,18 @@
 #include <csignal>
 #include <sstream>
 
-#include "channel/launcher.hpp"
-#include "channel/meeting.hpp"
+#include "analysis/table/format.hpp"
 #include "cli/report.hpp"
-#include "collector/aside.hpp"
 #include "error/error.hpp"
-#include "format/secrets.hpp"
-#include "launch/beside.hpp"
-#include "launch/environment.hpp"
-#include "pages/files.hpp"
-#include "pages/links.hpp"
-#include "pages/serving.hpp"
-#include "table/words.hpp"
+#include "record/channel/launcher.hpp"
+#include "record/channel/socket_address.hpp"
+#include "record/collector/isolation.hpp"
+#include "record/launch/environment.hpp"
+#include "record/launch/sidecar.hpp"
+#include "report/web/files.hpp"
+#include "report/web/links.hpp"
+#include "report/web/serving.hpp"
+#include "store/format/secrets.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -191,7 +191,7 @@ int view(const Words& words) {
     pages::Site site(wishes, html ? pages::Way::file : shared.folder ? pages::Way::folder : pages::Way::served);
     if (html) {
         const size_t size = pages::write_single_file(*html, site);
-        print(fmt::format("Wrote {} ({}).\n", table::printable(*html), table::size_words(static_cast<double>(size))));
+        print(fmt::format("Wrote {} ({}).\n", table::printable(*html), table::format_size(static_cast<double>(size))));
     } else if (shared.folder) {
         pages::Folder folder(*shared.folder, site);
         folder.write();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "launch/launch.hpp"
+#include "record/launch/launch.hpp"
 
 namespace parscope::cli {
 

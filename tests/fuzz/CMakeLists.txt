@@ -1,7 +1,7 @@
 option(PARSCOPE_FUZZ "Build the program `fuzz`, as the preset `address` does" OFF)
 
 add_library(fuzz_targets STATIC targets.cpp run_files.cpp recordings.cpp)
-target_link_libraries(fuzz_targets PUBLIC parscope_tables parscope_interchange_older parscope_collector)
+target_link_libraries(fuzz_targets PUBLIC parscope_analysis parscope_import_legacy parscope_collector)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzz_targets PRIVATE PARSCOPE_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests"
                            PARSCOPE_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,9 @@
 // The targets for other tools' files. What is imported must be a sound run.
 #include "error/error.hpp"
 #include "fuzz/targets.hpp"
-#include "interchange/older/gprof.hpp"
-#include "interchange/older/older.hpp"
-#include "model/run.hpp"
+#include "import/gprof/gprof.hpp"
+#include "import/legacy/legacy.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::fuzz {
 namespace {

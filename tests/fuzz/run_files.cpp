@@ -1,12 +1,12 @@
 // The targets for the run's own format, from its frames up to its tables.
-#include "analysis/stored/cache.hpp"
-#include "analysis/stored/results.hpp"
-#include "analysis/tables/tables.hpp"
+#include "analysis/mpi/cache/cache.hpp"
+#include "analysis/mpi/cache/results.hpp"
+#include "analysis/tables.hpp"
 #include "error/error.hpp"
-#include "format/wire.hpp"
 #include "fuzz/targets.hpp"
-#include "model/sealed.hpp"
-#include "model/streams.hpp"
+#include "store/format/wire.hpp"
+#include "store/model/sealed.hpp"
+#include "store/model/streams.hpp"
 
 namespace parscope::fuzz {
 namespace {
@@ -147,7 +147,7 @@ void parse_run(std::string_view bytes) {
 void make_tables(std::string_view bytes) {
     const model::Run run = load_plain_run(bytes);
     const analysis::Analysis analysis(run);
-    for (const analysis::TableKind& kind : analysis::table_kinds()) kind.make({analysis});
+    for (const analysis::TableKind& kind : analysis::table_kinds()) kind({analysis});
 }
 
 // Its cache is looked for in the scratch folder.
@@ -172,7 +172,7 @@ void parse_results(std::string_view bytes) {
     if (!stored::unpack_waiting(bytes, run)) throw Error("these are no results");
     model::write_sealed(stored::cache_of(run), stored::seal_of(run), bytes);
     for (const char* name : {"summary", "sites", "waits", "efficiency", "activity", "findings", "clocks", "mpi-io"})
-        analysis::table_kind(name).make({analysis});
+        analysis::table_kind(name)({analysis});
 }
 
 Seeds results() {

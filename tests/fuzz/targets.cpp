@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "collector/readings/progress_log.hpp"
 #include "error/error.hpp"
+#include "record/collector/sources/progress_log.hpp"
 
 namespace parscope::fuzz {
 namespace {

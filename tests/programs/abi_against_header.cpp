@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "check.h"
-#include "probes/mpi/abi/abi.hpp"
+#include "record/probes/mpi/abi/abi.hpp"
 
 using parscope::mpi::Abi;
 

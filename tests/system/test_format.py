@@ -19,7 +19,7 @@ JOB, JOB_END, UPDATE, EVENTS, SAMPLES, TAIL, STACKS, SPANS = KINDS = range(1, 9)
 @pytest.fixture(scope="module")
 def schema(tmp_path_factory):
     folder = tmp_path_factory.mktemp("schema")
-    subprocess.run(["protoc", f"-I{ROOT}/src/format", f"--python_out={folder}", "run.proto"], check=True)
+    subprocess.run(["protoc", f"-I{ROOT}/src/schema", f"--python_out={folder}", "run.proto"], check=True)
     sys.path.append(str(folder))
     return importlib.import_module("run_pb2")
 

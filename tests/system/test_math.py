@@ -86,7 +86,7 @@ def test_the_routines_arguments_are_where_the_headers_have_them():
     declared = {name: re.findall(r"(\w+)\s*(?:,|$)", arguments.lower())[1:]
                 for name, arguments in re.findall(r"(?:cblas|LAPACKE)_(\w+)\s*\(([^()]*)\);", headers)}
     rows = re.findall(r'"\?(\w+)", (all|real|complex),(?: \w+,)? "([^"]+)"',
-                      (ROOT / "src/probes/math/routine.cpp").read_text())
+                      (ROOT / "src/record/probes/math/routine.cpp").read_text())
     checked = 0
     for name, kind, letters in rows:
         for precision in {"all": "sdcz", "real": "sd", "complex": "cz"}[kind]:

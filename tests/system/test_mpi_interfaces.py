@@ -22,7 +22,7 @@ class Function:
 
 @pytest.fixture(scope="module")
 def table():
-    rows = re.findall(r"^PARSCOPE_MPI\((\w+), (\d+), (\w+)(.*)\)", (ROOT / "src/probes/mpi/functions.def").read_text(),
+    rows = re.findall(r"^PARSCOPE_MPI\((\w+), (\d+), (\w+)(.*)\)", (ROOT / "src/record/probes/mpi/functions.def").read_text(),
                       re.MULTILINE)
     return {name: Function(int(arity), behaviour, dict(re.findall(r"\.(\w+) = ([\w:]+)", details)))
             for name, arity, behaviour, details in rows}
@@ -78,7 +78,7 @@ def test_a_large_count_form_is_treated_like_its_twin(table):
 
 
 def test_the_description_of_the_abi_is_true(any_mpi, build, parscope):
-    modules = sorted((ROOT / "src/probes/mpi/abi").glob("*.cpp"))
+    modules = sorted((ROOT / "src/record/probes/mpi/abi").glob("*.cpp"))
     program = build("abi_against_header.cpp", any_mpi, "-O0", f"-I{ROOT}/src", "-std=c++20", "-DOMPI_SKIP_MPICXX",
                     "-DMPICH_SKIP_MPICXX", *modules)
     name = parscope.bare(*any_mpi.launch(1, program)).stdout.strip()

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
-#include "model/code.hpp"
-#include "table/words.hpp"
+#include "analysis/table/format.hpp"
+#include "store/model/code.hpp"
 
 namespace parscope::analysis {
 
@@ -25,13 +25,11 @@ public:
     }
 
     // How many of a stack's frames, outermost first, are worth showing. All are, if CUDA has called the program back.
-    size_t shown(std::span<const model::LocationId> frames) const {
-        const auto is_static = [&](model::LocationId frame) { return name_at(frame).starts_with("libcudart_static"); };
+    size_t shown(std::span<const LocationId> frames) const {
+        const auto is_static = [&](LocationId frame) { return name_at(frame).starts_with("libcudart_static"); };
         const auto first = std::ranges::find_if(
-            frames, [&](model::LocationId frame) { return owner_of(frame) == nvidia || is_static(frame); });
-        const auto is_programs = [&](model::LocationId frame) {
-            return owner_of(frame) == program && !is_static(frame);
-        };
+            frames, [&](LocationId frame) { return owner_of(frame) == nvidia || is_static(frame); });
+        const auto is_programs = [&](LocationId frame) { return owner_of(frame) == program && !is_static(frame); };
         if (first == frames.end() || std::any_of(first, frames.end(), is_programs)) return frames.size();
         const bool has_named_caller = first != frames.begin() && name_at(first[-1]).starts_with("cuda");
         const bool is_nameless = is_static(*first) || (has_named_caller && !name_at(*first).starts_with("cu"));
@@ -41,9 +39,9 @@ public:
 private:
     enum Owner : uint8_t { program, nvidia, anyone };
 
-    Owner owner_of(model::LocationId frame) const { return owners_[code_.locations[frame].binary]; }
+    Owner owner_of(LocationId frame) const { return owners_[code_.locations[frame].binary]; }
 
-    const std::string& name_at(model::LocationId frame) const {
+    const std::string& name_at(LocationId frame) const {
         const std::vector<model::Place>& places = code_.locations[frame].places;
         return code_.name_of(places.empty() ? 0 : places.back().function);
     }

@@ -1,8 +1,8 @@
 // The tables `gpus` and `gpus-over-time`.
 #include <fmt/core.h>
 
+#include "analysis/columns.hpp"
 #include "analysis/gpu/devices.hpp"
-#include "analysis/tables/columns.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -143,5 +143,18 @@ Table gpus_over_time(const Query& query) {
     if (result.rows.empty()) result.note = why_no_gpu_rows(query, "NVML gave no readings; see the table `losses`.");
     return result;
 }
+
+const DeclaredTable gpus_table({.name = "gpus",
+                                .description = "Each GPU, the ranks that use it, and its busy and idle time",
+                                .make = gpus,
+                                .takes_by = true,
+                                .on_page = {Page::gpus},
+                                .gauges = {"gpu", "busy_s,idle_s,kernel_s,transfer_s,peak_bytes,estimated"}});
+
+const DeclaredTable gpus_over_time_table(
+    {.name = "gpus-over-time",
+     .description = "Each GPU's use, clock, power and temperature in each interval",
+     .make = gpus_over_time,
+     .on_page = {.page = Page::gpus, .length = Length::whole}});
 
 }  // namespace parscope::analysis::tables

@@ -1,5 +1,5 @@
 // Rules about GPUs.
-#include "analysis/findings/rules.hpp"
+#include "analysis/rules.hpp"
 
 #include <fmt/core.h>
 
@@ -7,12 +7,12 @@
 
 #include "analysis/gpu/devices.hpp"
 #include "analysis/gpu/sites.hpp"
-#include "analysis/waiting/late_gpus.hpp"
+#include "analysis/mpi/waiting/late_gpus.hpp"
 
 namespace parscope::analysis::rules {
 namespace {
 
-using table::duration_words;
+using table::format_duration;
 
 // Some entries of one subject, over all ranks.
 struct GpuWork {
@@ -35,7 +35,7 @@ struct GpuWork {
     double cost_a_rank() const { return cost / std::max<double>(static_cast<double>(rank_costs.size()), 1); }
 
     // " in solve (solve.cu:12)", or nothing.
-    std::string site_words(const model::Code& code) const {
+    std::string format_site(const model::Code& code) const {
         const model::Place* place = GpuSites(code, std::get<1>(worst)->ledger).of(*std::get<2>(worst));
         if (place == nullptr) return "";
         return " in " + table::with_line(code.name_of(place->function), code.files[place->file], place->line);
@@ -43,7 +43,7 @@ struct GpuWork {
 };
 
 // Where a GPU's first rank spent its time, other than in calls of CUDA that wait for the GPU.
-std::string host_words(const Evidence& evidence, const Gpu& gpu, double idle) {
+std::string format_host(const Evidence& evidence, const Gpu& gpu, double idle) {
     const Process& process =
         *std::ranges::max_element(gpu.users, {}, [](const GpuUser& user) { return user.use.busy_sum; })->process;
     const model::Code& code = evidence.run.code;
@@ -58,7 +58,7 @@ std::string host_words(const Evidence& evidence, const Gpu& gpu, double idle) {
             times[call->text("function")] += (*call)["time"] / 1e9;
     const Profile& profile = evidence.query.analysis.profile();
     for (const auto& [path, weight] : by_path(profile.of(process, rank != evidence.ranks.end() ? rank->thread : 0))) {
-        const auto is_elsewhere = [&](model::FunctionId function) {
+        const auto is_elsewhere = [&](FunctionId function) {
             const std::string module = code.module_name(code.functions[function].binary);
             const std::string& name = code.name_of(function);
             return module.starts_with("libcuda") || module.starts_with("libcublas") || name.starts_with("MPI_") ||
@@ -69,22 +69,22 @@ std::string host_words(const Evidence& evidence, const Gpu& gpu, double idle) {
     }
     const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
     if (most == times.end() || most->second < 0.2 * idle) return "";
-    return fmt::format(" {} spent {} in {}.", capitalised(ranks_words({process.rank.value_or(0)})),
-                       duration_words(most->second), most->first);
+    return fmt::format(" {} spent {} in {}.", capitalised(format_ranks({process.rank.value_or(0)})),
+                       format_duration(most->second), most->first);
 }
 
 // Not by this job, nor, as far as NVML tells, by another.
 bool is_free(const Gpu& gpu) {
-    constexpr double most_use = 5;
+    constexpr double max_use = 5;
     const bool is_filled =
         gpu.described != nullptr && gpu.mean("memory").value_or(0) > 0.1 * (*gpu.described)["memory"];
-    return gpu.working_ranks().empty() && gpu.mean("use").value_or(0) < most_use && (!is_filled || gpu.use().is_open());
+    return gpu.working_ranks().empty() && gpu.mean("use").value_or(0) < max_use && (!is_filled || gpu.use().is_open());
 }
 
 }  // namespace
 
 Findings idle_gpu(const Evidence& evidence) {
-    constexpr double least_idle = 0.5;
+    constexpr double min_idle = 0.5;
     std::vector<Gpu> idle = gpus_of(evidence.query);
     std::erase_if(idle, [&](const Gpu& gpu) {
         const GpuUse use = gpu.use();
@@ -93,8 +93,7 @@ Findings idle_gpu(const Evidence& evidence) {
         // The records of a job that has not ended by itself are up to some seconds late.
         const double unknown = use.has_gaps ? 3 : 0;
         const double time = use.time() - use.busy() - unknown;
-        return use.kernels == 0 || has_dropped || time < std::max(least_idle, use.time() / 2) ||
-               !evidence.matters(time);
+        return use.kernels == 0 || has_dropped || time < std::max(min_idle, use.time() / 2) || !evidence.matters(time);
     });
     if (idle.empty()) return {};
     const Gpu& worst =
@@ -104,8 +103,8 @@ Findings idle_gpu(const Evidence& evidence) {
     return {{idle.size() == 1 ? fmt::format("{} was idle for {} of the time", worst.name(evidence.run), share)
                               : fmt::format("{} GPUs were idle for most of the time", idle.size()),
              fmt::format("{} worked for {} of {}.{}", idle.size() == 1 ? "It" : worst.name(evidence.run),
-                         duration_words(use.busy()), duration_words(use.time()),
-                         host_words(evidence, worst, use.time() - use.busy())),
+                         format_duration(use.busy()), format_duration(use.time()),
+                         format_host(evidence, worst, use.time() - use.busy())),
              "Overlap the host's work with kernels, move more of it to the GPU, or let more ranks share one."}};
 }
 
@@ -137,10 +136,10 @@ Findings shared_gpu(const Evidence& evidence) {
                                        gpu.use().busy_sum - most);
         if (!findings.empty() && findings.front().saving.value_or(0) >= saving) continue;
         findings = {
-            {fmt::format("{} share {} while {} free", capitalised(ranks_words(ranks)), gpu.name(evidence.run),
+            {fmt::format("{} share {} while {} free", capitalised(format_ranks(ranks)), gpu.name(evidence.run),
                          free.size() == 1 ? free.front()->name(evidence.run) + " is"
                                           : fmt::format("{} others are", free.size())),
-             fmt::format("They kept it busy for about {}.", duration_words(busy)),
+             fmt::format("They kept it busy for about {}.", format_duration(busy)),
              "Give each rank its own: call cudaSetDevice with its rank on the node, or use srun --gpus-per-task=1.",
              evidence.matters(saving) ? std::optional(saving) : std::nullopt}};
     }
@@ -148,28 +147,28 @@ Findings shared_gpu(const Evidence& evidence) {
 }
 
 Findings pageable_transfers(const Evidence& evidence) {
-    constexpr double least_bytes_each = 65'536;  // smaller copies take as long from any memory
+    constexpr double min_bytes_each = 65'536;  // smaller copies take as long from any memory
     GpuWork pageable;
     for (const Process* process : evidence.query.processes())
         for (const model::Entry* entry : process->ledger.of("gpu-transfer"))
             if (entry->text("memory") == "pageable" &&
-                (*entry)["bytes"] >= least_bytes_each * std::max((*entry)["calls"], 1.0))
+                (*entry)["bytes"] >= min_bytes_each * std::max((*entry)["calls"], 1.0))
                 pageable.add(*process, *entry, (*entry)["calls"], (*entry)["time"] / 1e9);
     const double saving = pageable.cost_a_rank() / 2;
     if (!evidence.matters(saving)) return {};
-    return {{fmt::format("Copies between pageable memory and the GPU took {}", duration_words(pageable.time)),
+    return {{fmt::format("Copies between pageable memory and the GPU took {}", format_duration(pageable.time)),
              fmt::format("{} moved {} at {}/s, most{}.",
                          capitalised(table::counted(std::llround(pageable.calls), "transfer")),
-                         table::size_words(pageable.bytes), table::size_words(pageable.bytes / pageable.time),
-                         pageable.site_words(evidence.run.code).empty() ? " at an unknown place"
-                                                                        : pageable.site_words(evidence.run.code)),
+                         table::format_size(pageable.bytes), table::format_size(pageable.bytes / pageable.time),
+                         pageable.format_site(evidence.run.code).empty() ? " at an unknown place"
+                                                                         : pageable.format_site(evidence.run.code)),
              "Pin that memory with cudaMallocHost or cudaHostRegister, which also lets copies overlap kernels.",
              saving}};
 }
 
 Findings tiny_kernels(const Evidence& evidence) {
     constexpr double tiny_ns = 10'000;
-    constexpr double least_launches = 10'000;
+    constexpr double min_launches = 10'000;
     GpuWork tiny;
     for (const Process* process : evidence.query.processes()) {
         for (const model::Entry* kernel : process->ledger.of("kernel")) {
@@ -182,13 +181,18 @@ Findings tiny_kernels(const Evidence& evidence) {
         }
     }
     const double saving = tiny.cost_a_rank() / 2;
-    if (tiny.calls < least_launches * static_cast<double>(tiny.rank_costs.size()) || !evidence.matters(saving))
-        return {};
+    if (tiny.calls < min_launches * static_cast<double>(tiny.rank_costs.size()) || !evidence.matters(saving)) return {};
     return {{fmt::format("{} kernels ran for only {} each", table::with_commas(std::llround(tiny.calls)),
-                         duration_words(tiny.time / tiny.calls)),
-             fmt::format("Launching them took the host {}, most for {}{}.", duration_words(tiny.cost),
-                         work_name(*std::get<2>(tiny.worst)), tiny.site_words(evidence.run.code)),
+                         format_duration(tiny.time / tiny.calls)),
+             fmt::format("Launching them took the host {}, most for {}{}.", format_duration(tiny.cost),
+                         work_name(*std::get<2>(tiny.worst)), tiny.format_site(evidence.run.code)),
              "Fuse them, give each more work, or launch them as a CUDA graph.", saving}};
 }
+
+const DeclaredRule idle_gpu_rule({"idle_gpu", idle_gpu, "gpus", "the GPUs", 240});
+const DeclaredRule shared_gpu_rule({"shared_gpu", shared_gpu, "gpus", "the GPUs", 250});
+const DeclaredRule pageable_transfers_rule({"pageable_transfers", pageable_transfers, "gpu-transfers", "the transfers",
+                                            260});
+const DeclaredRule tiny_kernels_rule({"tiny_kernels", tiny_kernels, "kernels", "the kernels", 270});
 
 }  // namespace parscope::analysis::rules

@@ -1,6 +1,6 @@
 #include "analysis/gpu/sites.hpp"
 
-#include "table/words.hpp"
+#include "analysis/table/format.hpp"
 
 namespace parscope::analysis {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "model/run.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::analysis {
 

@@ -4,10 +4,11 @@
 
 #include <memory>
 
+#include "analysis/columns.hpp"
 #include "analysis/gpu/devices.hpp"
 #include "analysis/gpu/sites.hpp"
-#include "analysis/tables/columns.hpp"
-#include "analysis/waiting/late_gpus.hpp"
+#include "analysis/gpu/tables.hpp"
+#include "analysis/mpi/waiting/late_gpus.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -180,5 +181,31 @@ Table gpu_memory(const Query& query) {
         "A site's peak is summed over its callers, threads and ranks, whose peaks may have come at different times.";
     return result;
 }
+
+const DeclaredTable kernels_table({.name = "kernels",
+                                   .description = "Calls and time on the GPU of each kernel, by call site",
+                                   .make = kernels,
+                                   .takes_by = true,
+                                   .on_page = {.page = Page::gpus, .length = Length::whole},
+                                   .gauges = {"name", "time_s,calls", Gauges::top_rows}});
+
+const DeclaredTable gpu_transfers_table({.name = "gpu-transfers",
+                                         .description = "Copies to, from and between GPUs, with their rates",
+                                         .make = gpu_transfers,
+                                         .takes_by = true,
+                                         .on_page = {Page::gpus}});
+
+const DeclaredTable gpu_calls_table(
+    {.name = "gpu-calls",
+     .description = "The host's time in CUDA: synchronising, copying, launching, allocating",
+     .make = gpu_calls,
+     .takes_by = true,
+     .on_page = {.page = Page::gpus, .length = Length::whole}});
+
+const DeclaredTable gpu_memory_table({.name = "gpu-memory",
+                                      .description = "Device memory by call site, live and at its peak",
+                                      .make = gpu_memory,
+                                      .takes_by = true,
+                                      .on_page = {Page::gpus}});
 
 }  // namespace parscope::analysis::tables

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "analysis/columns.hpp"
 #include "analysis/memory/origin.hpp"
-#include "analysis/tables/columns.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
-std::string static_name(const model::Code& code, model::LocationId place) {
+std::string static_name(const model::Code& code, LocationId place) {
     if (place == 0) return "(static data)";
     const model::Location& location = code.locations[place];
     const std::string module = code.module_name(location.binary);
@@ -57,5 +57,11 @@ Table arrays(const Query& query) {
         result.note = "(other) is mostly small blocks of the heap; --heap tells them apart.";
     return result;
 }
+
+const DeclaredTable arrays_table({.name = "arrays",
+                                  .description = "Communication by the array that it sends from or receives into",
+                                  .make = arrays,
+                                  .takes_by = true,
+                                  .on_page = {Page::communication}});
 
 }  // namespace parscope::analysis::tables

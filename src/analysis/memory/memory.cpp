@@ -1,9 +1,10 @@
 // The tables `memory` and `allocations`.
 #include <fmt/core.h>
 
+#include "analysis/columns.hpp"
 #include "analysis/memory/origin.hpp"
 #include "analysis/memory/resident.hpp"
-#include "analysis/tables/columns.hpp"
+#include "analysis/memory/tables.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -89,5 +90,17 @@ Table allocations(const Query& query) {
     result.note = allocations_note(query);
     return result;
 }
+
+const DeclaredTable memory_table({.name = "memory",
+                                  .description = "Resident memory, and allocations by function",
+                                  .make = memory,
+                                  .takes_by = true,
+                                  .on_page = {.page = Page::memory, .has_node_view = true}});
+
+const DeclaredTable allocations_table({.name = "allocations",
+                                       .description = "The same allocations by source line and caller",
+                                       .make = allocations,
+                                       .takes_by = true,
+                                       .on_page = {Page::memory}});
 
 }  // namespace parscope::analysis::tables

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "table/words.hpp"
+#include "analysis/table/format.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -17,15 +17,15 @@ struct StackFrame {
     const model::Place* place;
 };
 
-std::string place_words(const model::Code& code, StackFrame frame) {
-    if (frame.place->line != 0) return table::line_words(code.files[frame.place->file], frame.place->line);
+std::string format_place(const model::Code& code, StackFrame frame) {
+    if (frame.place->line != 0) return table::format_line(code.files[frame.place->file], frame.place->line);
     return fmt::format("{}+{:#x}", code.module_name(frame.location->binary), frame.location->address);
 }
 
 // A function without a symbol has only an address for a name.
-std::string call_words(const model::Code& code, StackFrame frame) {
+std::string format_call(const model::Code& code, StackFrame frame) {
     const std::string& function = code.name_of(frame.place->function);
-    const std::string place = place_words(code, frame);
+    const std::string place = format_place(code, frame);
     return function.find("+0x") != std::string::npos ? place : fmt::format("{} ({})", function, place);
 }
 
@@ -70,18 +70,15 @@ AllocationOrigin origin_of(const model::Code& code, const model::Ledger& ledger,
     // Python's own functions are not on the stack.
     if (module.starts_with("_multiarray_umath")) return {"(numpy arrays)"};
 
-    AllocationOrigin origin{code.name_of(own->place->function),
-                            false,
-                            code.files[own->place->file],
-                            own->place->line,
-                            place_words(code, *own),
-                            call_words(code, *own)};
+    AllocationOrigin origin{code.name_of(own->place->function), false,
+                            code.files[own->place->file],       own->place->line,
+                            format_place(code, *own),           format_call(code, *own)};
     const std::string& inside = account.text("inside");
     if (!inside.empty() && inside != "MPI_Alloc_mem") {
         origin.called_by = std::exchange(origin.call, fmt::format("{} ({})", inside, origin.place));
         origin.name = inside;
     } else if (const auto caller = std::find_if(own + 1, stack.end(), is_programs); caller != stack.end()) {
-        origin.called_by = call_words(code, *caller);
+        origin.called_by = format_call(code, *caller);
     }
     if (module.find(".so") != std::string::npos && origin.name.starts_with(module + "+0x"))
         origin.name = '(' + module + ')';

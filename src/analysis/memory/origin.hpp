@@ -1,7 +1,7 @@
 // Where the program allocated something: the innermost frame of the recorded stack that is no allocator's.
 #pragma once
 
-#include "model/run.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::analysis {
 

@@ -1,5 +1,5 @@
 // Rules about memory.
-#include "analysis/findings/rules.hpp"
+#include "analysis/rules.hpp"
 
 #include <fmt/core.h>
 
@@ -11,11 +11,11 @@
 namespace parscope::analysis::rules {
 namespace {
 
-using table::duration_words;
-using table::size_words;
+using table::format_duration;
+using table::format_size;
 
 constexpr double near_limit = 0.9;
-constexpr double least_allocations = 4;
+constexpr double min_allocations = 4;
 
 struct Growth {
     const Process* process;
@@ -29,9 +29,9 @@ struct Growth {
 // Leaves out the first fifth, in which a program sets itself up, and its end. Each quarter of the rest must add its
 // part.
 std::optional<Growth> steady_growth(const Process& process) {
-    constexpr double least_bytes = 32e6;
-    constexpr double least_share = 0.2;
-    constexpr Nanoseconds least_life = 1'500'000'000;
+    constexpr double min_bytes = 32e6;
+    constexpr double min_share = 0.2;
+    constexpr Nanoseconds min_life = 1'500'000'000;
     constexpr int quarters = 4;
     const model::Entry* usage = usage_of(process);
     if (usage == nullptr) return std::nullopt;
@@ -42,21 +42,21 @@ std::optional<Growth> steady_growth(const Process& process) {
         if (const Nanoseconds time = time_of(change);
             life.from <= time && time <= life.to && time < process.facts.ended_ns)
             sizes[time] = change["resident"] + change["swapped"];
-    if (life.length() < least_life || sizes.size() <= quarters) return std::nullopt;
+    if (life.length() < min_life || sizes.size() <= quarters) return std::nullopt;
 
     const Nanoseconds from = std::max(life.from + life.length() / 5, sizes.begin()->first);
     const Nanoseconds to = sizes.rbegin()->first;
     if (to - from < life.length() / 2) return std::nullopt;
     const auto at = [&](int quarter) { return *std::prev(sizes.upper_bound(from + (to - from) * quarter / quarters)); };
     const double grown = at(quarters).second - at(0).second;
-    if (grown < least_bytes || grown < least_share * at(0).second) return std::nullopt;
+    if (grown < min_bytes || grown < min_share * at(0).second) return std::nullopt;
     for (int quarter = 0; quarter < quarters; quarter++)
         if (at(quarter + 1).second - at(quarter).second < grown / quarters / 3) return std::nullopt;
     return Growth{&process, at(0).second, at(quarters).second, seconds(to - at(0).first)};
 }
 
 // The function that has allocated again and again, and still holds much of `bytes`. Empty if there is none.
-std::string holder_words(const Run& run, const Process& process, double bytes) {
+std::string format_holder(const Run& run, const Process& process, double bytes) {
     struct Held {
         double live = 0;
         double allocations = 0;
@@ -67,14 +67,14 @@ std::string holder_words(const Run& run, const Process& process, double bytes) {
         Held& held = holders[origin_of(run.code, process.ledger, *account).name];
         held = {held.live + (*account)["live"], held.allocations + (*account)["allocations"]};
     }
-    std::erase_if(holders, [](const auto& holder) { return holder.second.allocations < least_allocations; });
+    std::erase_if(holders, [](const auto& holder) { return holder.second.allocations < min_allocations; });
     const auto most = std::ranges::max_element(holders, {}, [](const auto& holder) { return holder.second.live; });
     if (most == holders.end() || most->second.live < bytes / 2) return "";
-    return fmt::format(" {} still holds {}.", most->first, size_words(most->second.live));
+    return fmt::format(" {} still holds {}.", most->first, format_size(most->second.live));
 }
 
 // At the rate of all that grow on the first one's node.
-std::string prospect_words(const std::vector<Growth>& growths) {
+std::string format_prospect(const std::vector<Growth>& growths) {
     const model::Segment& segment = *growths.front().process->segment;
     double rate = 0;
     for (const Growth& growth : growths) rate += growth.process->segment == &segment ? growth.rate() : 0;
@@ -85,8 +85,8 @@ std::string prospect_words(const std::vector<Growth>& growths) {
         if (!limit || own_room < room) std::tie(limit, room) = std::pair((*entry)["limit"], own_room);
     }
     if (!limit || room <= 0) return "";
-    return fmt::format(" At that rate the {} on {} would last {} more.", size_words(*limit), segment.node.name,
-                       duration_words(room / rate));
+    return fmt::format(" At that rate the {} on {} would last {} more.", format_size(*limit), segment.node.name,
+                       format_duration(room / rate));
 }
 
 // A node that others fill is not this job's finding.
@@ -103,8 +103,8 @@ std::optional<Finding> shared_limit(const std::vector<const Process*>& processes
     return Finding{was_killed ? fmt::format("A process on {} was killed for lack of memory", segment.node.name)
                               : fmt::format("Memory on {} is near its limit", segment.node.name),
                    fmt::format("Of {} of {}, {} was seen in use. The job's processes held up to {}.",
-                               is_node ? "the node's memory" : "the control group's limit", size_words(entry["limit"]),
-                               size_words(entry["most_used"]), size_words(own)),
+                               is_node ? "the node's memory" : "the control group's limit", format_size(entry["limit"]),
+                               format_size(entry["most_used"]), format_size(own)),
                    fmt::format("{}. The table `memory` shows what holds it.",
                                is_node ? "Put fewer ranks on a node"
                                        : "Ask for more (sbatch --mem), or put fewer ranks on a node")};
@@ -127,8 +127,8 @@ std::optional<Finding> own_limit(const Process& process) {
         return Finding{
             refused > 0 ? fmt::format("Rank {} was refused memory", rank)
                         : fmt::format("Rank {} is near its limit of memory", rank),
-            fmt::format("Its {} was seen at {}, of a limit of {}.{}", words, size_words(used), size_words(limit),
-                        refused > 0 ? fmt::format(" A request for {} failed.", size_words(refused)) : ""),
+            fmt::format("Its {} was seen at {}, of a limit of {}.{}", words, format_size(used), format_size(limit),
+                        refused > 0 ? fmt::format(" A request for {} failed.", format_size(refused)) : ""),
             fmt::format("Put `ulimit -{} unlimited` into the job script, or ask for more memory.", flag)};
     }
     return std::nullopt;
@@ -148,11 +148,11 @@ Findings memory_growth(const Evidence& evidence) {
     if (growths.empty()) return {};
     std::ranges::sort(growths, std::greater(), &Growth::rate);
     const Growth& worst = growths.front();
-    const std::string holder = holder_words(evidence.run, *worst.process, worst.to_bytes - worst.from_bytes);
-    return {{fmt::format("Memory grows steadily in {}", ranks_words(ranks)),
+    const std::string holder = format_holder(evidence.run, *worst.process, worst.to_bytes - worst.from_bytes);
+    return {{fmt::format("Memory grows steadily in {}", format_ranks(ranks)),
              fmt::format("Rank {} went from {} to {} in {}, or {} a second.{}{}", worst.process->rank.value_or(0),
-                         size_words(worst.from_bytes), size_words(worst.to_bytes), duration_words(worst.duration),
-                         size_words(worst.rate()), holder, prospect_words(growths)),
+                         format_size(worst.from_bytes), format_size(worst.to_bytes), format_duration(worst.duration),
+                         format_size(worst.rate()), holder, format_prospect(growths)),
              holder.empty() && !evidence.run.job.follows_heap
                  ? "If that is not meant, run with --heap, and look for the leak in the table `allocations`."
                  : "If that is not meant, look for the leak in the table `allocations`."}};
@@ -173,5 +173,8 @@ Findings memory_limit(const Evidence& evidence) {
         if (const std::optional<Finding> finding = own_limit(*process)) return {*finding};
     return {};
 }
+
+const DeclaredRule memory_growth_rule({"memory_growth", memory_growth, "memory", "the memory", 200});
+const DeclaredRule memory_limit_rule({"memory_limit", memory_limit, "memory", "the memory", 210});
 
 }  // namespace parscope::analysis::rules

@@ -1,7 +1,7 @@
 // The table `blocks`.
 #include <cmath>
 
-#include "analysis/tables/columns.hpp"
+#include "analysis/columns.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -94,5 +94,10 @@ Table blocks(const Query& query) {
     if (result.rows.empty()) result.note = "The program described no matrix. `parscope_blocks` does that.";
     return result;
 }
+
+const DeclaredTable blocks_table({.name = "blocks",
+                                  .description = "The state of each block of the program's matrices",
+                                  .make = blocks,
+                                  .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole}});
 
 }  // namespace parscope::analysis::tables

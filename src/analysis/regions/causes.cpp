@@ -57,12 +57,12 @@ const LateRegions::BySite& LateRegions::stretches_of(const Process& process) {
         if (thread.events.empty()) continue;
         const std::vector<Turn> turns = turns_of(process, number, hierarchy_);
         const Range range = process.segment->range;
-        std::map<std::pair<model::SiteId, uint32_t>, double> innermost;
+        std::map<std::pair<SiteId, uint32_t>, double> innermost;
         size_t turn = 0;
         Nanoseconds from = model::never;
         for (model::EventStream stream(process, thread, range); stream.next(); from = stream.event.end) {
             const Range stretch = Range{from, stream.event.start}.within(range);
-            if (stretch.length() == 0 || stream.event.kind == format::EventKind::skipped) continue;
+            if (stretch.length() == 0 || stream.event.kind == schema::EventKind::skipped) continue;
             known->second[stream.event.site].count++;
             for (; turn + 1 < turns.size(); turn++) {
                 const Range part = Range{turns[turn].time, turns[turn + 1].time}.within(stretch);

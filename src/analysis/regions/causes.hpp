@@ -21,7 +21,7 @@ private:
         Times times;
         double count = 0;
     };
-    using BySite = std::map<model::SiteId, Stretches>;
+    using BySite = std::map<SiteId, Stretches>;
 
     const BySite& stretches_of(const Process& process);
     const Times& computing_of(const Process& process);

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "table/colour.hpp"
-#include "table/words.hpp"
+#include "analysis/table/format.hpp"
+#include "store/format/colour.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -20,7 +20,7 @@ bool only_passes_on(const SourcePlace& place) {
 
 }  // namespace
 
-std::string SourcePlace::words() const { return line != 0 ? table::line_words(file, line) : function; }
+std::string SourcePlace::words() const { return line != 0 ? table::format_line(file, line) : function; }
 
 Hierarchy::Hierarchy(const Run& run) : run_(run) {
     for (const Process& process : run.processes) read_descriptions(process);
@@ -46,10 +46,10 @@ void Hierarchy::read_descriptions(const Process& process) {
 
 SourcePlace Hierarchy::place_of(const model::Entry& entry) const {
     if (!entry.text("file").empty()) return {entry.text("file"), static_cast<uint32_t>(entry["line"])};
-    std::vector<model::LocationId> locations{entry.location};
+    std::vector<LocationId> locations{entry.location};
     for (auto [caller, end] = callers_.equal_range(&entry); caller != end; ++caller)
         locations.push_back(caller->second);
-    for (const model::LocationId location : locations) {
+    for (const LocationId location : locations) {
         for (const model::Place& place : run_.code.locations[location].places) {
             SourcePlace found{run_.code.files[place.file], place.line, run_.code.name_of(place.function)};
             if (location != 0 && !only_passes_on(found)) return found;

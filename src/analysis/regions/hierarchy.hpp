@@ -62,7 +62,7 @@ private:
     const Run& run_;
     std::unordered_map<const model::Entry*, uint32_t> numbers_;
     std::set<const model::Entry*> guessed_wrong_;
-    std::multimap<const model::Entry*, model::LocationId> callers_;
+    std::multimap<const model::Entry*, LocationId> callers_;
     std::map<std::string, MpeEvent> mpe_events_;
     std::map<std::pair<std::string, std::string>, const model::Entry*> properties_;
     std::map<std::tuple<uint32_t, std::string, std::string, std::string, uint32_t>, uint32_t> by_identity_;

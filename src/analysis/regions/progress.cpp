@@ -3,9 +3,10 @@
 
 #include <cmath>
 
-#include "analysis/findings/rules.hpp"
-#include "analysis/regions/estimate.hpp"
-#include "analysis/tables/columns.hpp"
+#include "analysis/columns.hpp"
+#include "analysis/regions/completion.hpp"
+#include "analysis/regions/tables.hpp"
+#include "analysis/rules.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -147,27 +148,35 @@ table::Table tables::progress(const Query& query) {
     return result;
 }
 
-rules::Findings rules::time_limit(const Evidence& evidence) {
-    constexpr double least_reports = 3;
+rules::Findings time_limit(const rules::Evidence& evidence) {
+    constexpr double min_reports = 3;
     const model::Entry* limit = scheduler_limit(evidence.run);
     const Status status = evidence.query.analysis.overview.status;
     if (limit == nullptr || status == Status::finished) return {};
     const double allowed = seconds(end_of_limit(*limit));
     std::optional<Task> last;
     for (const Task& task : tasks_of(evidence.query))
-        if (!task.is_complete() && task.reports >= least_reports && task.end > (last ? last->end : allowed))
-            last = task;
+        if (!task.is_complete() && task.reports >= min_reports && task.end > (last ? last->end : allowed)) last = task;
     if (!last) return {};
     const double reached = std::clamp(last->total - (*last->end - allowed) * *last->rate, 0.0, last->total);
     return {{fmt::format("The job {} within its time limit",
                          status == Status::running ? "will not finish" : "could not have finished"),
              fmt::format("At its rate, '{}' needs about {} in all, and {} allows {}, which is enough for {}.",
-                         last->name, table::duration_words(*last->end), limit->text("source"),
-                         table::duration_words(allowed), table::percent(reached / last->total)),
+                         last->name, table::format_duration(*last->end), limit->text("source"),
+                         table::format_duration(allowed), table::percent(reached / last->total)),
              status == Status::running
                  ? "Have the limit raised, or have the program save its state before then."
                  : "Ask for more time, or have the program save its state and go on in another job.",
              std::nullopt, true}};
 }
+
+const DeclaredTable progress_table({.name = "progress",
+                                    .description = "How far the job has come, and when it will end",
+                                    .make = tables::progress,
+                                    .takes_by = true,
+                                    .on_page = {.page = Page::performance, .load = Load::live},
+                                    .gauges = {"name", "share,done,total,remaining_s", Gauges::top_rows}});
+
+const rules::DeclaredRule time_limit_rule({"time_limit", time_limit, "progress", "the progress", 290});
 
 }  // namespace parscope::analysis

@@ -6,9 +6,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/findings/rules.hpp"
+#include "analysis/columns.hpp"
+#include "analysis/regions/tables.hpp"
 #include "analysis/regions/times.hpp"
-#include "analysis/tables/columns.hpp"
+#include "analysis/rules.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -36,7 +37,7 @@ std::vector<int64_t> order_of_first_calls(const std::vector<Region>& regions) {
 }
 
 // Merged as the greatest of their negatives.
-constexpr const char* least_columns[] = {"call_min_s", "first_s", "since_s"};
+constexpr const char* min_columns[] = {"call_min_s", "first_s", "since_s"};
 
 template <class Time>
 Value negative_or_null(const std::optional<Time>& time) {
@@ -94,7 +95,7 @@ Row figures_of(const model::Entry& entry, const RegionTime& time, bool is_from_s
 
 // The merged rows hold negatives for the least, and a sum for the mean.
 void finish_figures(Table& table) {
-    for (const char* name : least_columns)
+    for (const char* name : min_columns)
         for (const size_t column = table.position(name); Row & row : table.rows)
             if (!table::is_null(row[column])) row[column] = 0 - number_in(row[column]);
     const size_t mean = table.position("call_mean_s");
@@ -191,12 +192,12 @@ Table regions_without_mpi_ends(const Query& query) {
     const std::vector<int64_t> ids = reading_order(hierarchy.regions);
     std::map<int64_t, double> inside;
     // The ranks that run one program start and end MPI in the same regions.
-    std::map<std::tuple<std::string, model::SiteId, uint32_t>, uint32_t> holders;
+    std::map<std::tuple<std::string, SiteId, uint32_t>, uint32_t> holders;
     for (const Process* process : query.processes()) {
         const std::optional<format::Mpi>& mpi = process->facts.mpi;
         for (const model::Counter& counter : process->counters) {
-            if (!mpi || counter.cell.what != format::Counted::calls || is_mpi_time(run, counter)) continue;
-            const Nanoseconds middle = run.code.sites[counter.cell.site].role == format::Role::start_up
+            if (!mpi || counter.cell.what != schema::Counted::calls || is_mpi_time(run, counter)) continue;
+            const Nanoseconds middle = run.code.sites[counter.cell.site].role == schema::Role::start_up
                                            ? mpi->init_returned_ns - counter.time / 2
                                            : mpi->finalize_entered_ns + counter.time / 2;
             const auto [holder, is_new] =
@@ -248,14 +249,29 @@ Table marks(const Query& query) {
 namespace parscope::analysis::rules {
 
 Findings unbalanced(const Evidence& evidence) {
-    constexpr size_t most_named = 3;
+    constexpr size_t max_named = 3;
     std::vector<std::string> faults = unbalanced_regions(evidence.query);
     if (faults.empty()) return {};
-    const size_t more = faults.size() - std::min(faults.size(), most_named);
+    const size_t more = faults.size() - std::min(faults.size(), max_named);
     faults.resize(faults.size() - more);
     return {{"Regions do not balance",
              fmt::format("{}{}.", fmt::join(faults, "; "), more == 0 ? "" : fmt::format("; and {} more", more)),
              "Give each beginning one end on every path, or the regions' times will mislead.", std::nullopt, true}};
 }
+
+const DeclaredTable regions_table(
+    {.name = "regions",
+     .description = "Annotated regions, and instrumented routines and loops, as a hierarchy",
+     .make = tables::regions,
+     .takes_by = true,
+     .on_page = {.page = Page::calls, .load = Load::live, .length = Length::whole},
+     .gauges = {"path", "total_s,self_s,calls,flops,estimated", Gauges::top_rows}});
+
+const DeclaredTable marks_table({.name = "marks",
+                                 .description = "The instant marks that the program has set",
+                                 .make = tables::marks,
+                                 .on_page = {.page = Page::calls, .load = Load::live}});
+
+const DeclaredRule unbalanced_rule({"unbalanced", unbalanced, "regions", "the regions", 280});
 
 }  // namespace parscope::analysis::rules

@@ -4,7 +4,7 @@ namespace parscope::analysis {
 namespace {
 
 // A timed call holds about one reading of the clock, and little can be said of one that is not much longer.
-constexpr double least_estimated_floors = 4;
+constexpr double min_estimated_floors = 4;
 
 double thread_mpi_until(const Process& process, const model::Entry& entry, Nanoseconds time) {
     const auto thread = entry.thread ? process.threads.find(*entry.thread) : process.threads.end();
@@ -59,7 +59,7 @@ void add_untimed(RegionTime& time, const model::Entry& entry, double floor) {
     const bool has_samples = entry["samples"] > untimed / 4;
     const double calls = has_samples ? entry["samples"] : entry["timed"];
     const double mean = calls > 0 ? (has_samples ? entry["sampled"] : entry["time"]) / calls : 0;
-    if (mean <= least_estimated_floors * floor) {
+    if (mean <= min_estimated_floors * floor) {
         time.total = time.self = time.mpi = std::nullopt;
         return;
     }

@@ -1,5 +1,5 @@
 add_library(made_up_run STATIC made_up_run.cpp)
-target_link_libraries(made_up_run PUBLIC parscope_tables parscope_thinning parscope_clock)
+target_link_libraries(made_up_run PUBLIC parscope_analysis parscope_thinning parscope_clock)
 target_include_directories(made_up_run PUBLIC ${PROJECT_SOURCE_DIR}/tests/unit)
 # It simulates millions of calls.
 target_compile_options(made_up_run PRIVATE -O1)

@@ -5,10 +5,10 @@
 #include <random>
 
 #include "analysis/made_up_run.hpp"
-#include "analysis/stored/cache.hpp"
-#include "analysis/stored/exchange.hpp"
-#include "analysis/waiting/division.hpp"
-#include "channel/settings.hpp"
+#include "analysis/mpi/cache/cache.hpp"
+#include "analysis/mpi/cache/exchange.hpp"
+#include "analysis/mpi/waiting/partition.hpp"
+#include "record/channel/settings.hpp"
 
 namespace parscope::made_up {
 namespace {
@@ -49,7 +49,7 @@ void do_anything(Run& run, Random& random, int steps) {
 double true_waiting(const Run& run) {
     Nanoseconds waited = 0;
     for (const Rank& rank : run.ranks) waited += rank.waited;
-    return model::seconds(waited);
+    return seconds(waited);
 }
 
 class GeneratedRun : public testing::TestWithParam<int> {};
@@ -102,7 +102,7 @@ TEST_P(GeneratedRun, IsAlignedDespiteOffsetAndDrift) {
     const Nanoseconds middle = run.ranks[0].now / 2;
     for (int node = 1; node < nodes; node++) {
         EXPECT_LT(clocks[node]["uncertainty_s"], 1e-5);
-        EXPECT_NEAR(clocks[node]["offset_s"], model::seconds(middle - run.nodes[node].clock(middle)),
+        EXPECT_NEAR(clocks[node]["offset_s"], seconds(middle - run.nodes[node].clock(middle)),
                     clocks[node]["uncertainty_s"] + 1e-7);
     }
     EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
@@ -131,7 +131,7 @@ analysis::Waiting waiting_in_stretches(Run& run, int count, size_t processes = 1
                                                                   : std::optional(other.analyse(stretch));
                               }};
     analysis::Division division(whole.run, whole.profile(), plan, &team);
-    return waiting_of(division, division.align(), whole.overview, whole.standstill());
+    return waiting_of(division, division.align(), whole.overview, whole.wait_for_graph());
 }
 
 void expect_same_sites(const analysis::Waiting& cut, const analysis::Waiting& whole) {
@@ -162,7 +162,7 @@ TEST_P(GeneratedRun, GivesTheSameWhoeverAnalysesWhichStretch) {
     do_anything(run, random, 1000);
     const auto figures = [&](size_t processes) {
         const analysis::Waiting waiting = waiting_in_stretches(run, 5, processes);
-        std::vector<std::tuple<const model::Process*, std::optional<model::FunctionId>, double>> all;
+        std::vector<std::tuple<const model::Process*, std::optional<FunctionId>, double>> all;
         for (const analysis::Wait& wait : waiting.waits) all.emplace_back(wait.cause, wait.function, wait.time);
         for (const analysis::PathPart& part : waiting.critical_path)
             all.emplace_back(part.process, part.function, part.time);
@@ -219,11 +219,11 @@ TEST(ManyCauses, AreMergedWithoutLossOfTimeOrOfTheGreatest) {
     for (int late = 0; late < 100; late++)
         site.causes[{.doing = {late, late % 2 == 0 ? 1U : 2U}}] = late == 41 ? 500 : 1;
     merge_least_causes(site, 8);
-    std::map<model::SiteId, double> by_site;
+    std::map<SiteId, double> by_site;
     for (const auto& [cause, time] : site.causes) by_site[cause.doing.site] += time;
     EXPECT_LE(site.causes.size(), 8);
     EXPECT_EQ(site.causes.at({.doing = {41, 2}}), 500);
-    EXPECT_EQ(by_site, (std::map<model::SiteId, double>{{1, 50}, {2, 549}}));
+    EXPECT_EQ(by_site, (std::map<SiteId, double>{{1, 50}, {2, 549}}));
 }
 
 TEST(ManyRanks, ThatWaitForAnyAreStuckOnlyIfAllAre) {
@@ -232,8 +232,8 @@ TEST(ManyRanks, ThatWaitForAnyAreStuckOnlyIfAllAre) {
         run.collective();
         for (int rank = 0; rank < in_calls; rank++)
             run.stand_in(rank, "MPI_Recv",
-                         {{format::PartKind::receive, {}, rank % 50 == 0 ? format::any_peer : rank - 1}});
-        EXPECT_EQ(run.analysis().standstill().deadlocks.size(), in_calls == 200 ? 1 : 0);
+                         {{schema::PartKind::receive, {}, rank % 50 == 0 ? schema::any_peer : rank - 1}});
+        EXPECT_EQ(run.analysis().wait_for_graph().deadlocks.size(), in_calls == 200 ? 1 : 0);
         EXPECT_EQ(run.table("now")[50].text("waits_for"), "0-49, 51-199");
     }
 }

@@ -4,17 +4,17 @@
 #include <fstream>
 #include <utility>
 
-#include "analysis/tables/tables.hpp"
-#include "format/wire.hpp"
-#include "table/selection.hpp"
+#include "analysis/table/selection.hpp"
+#include "analysis/tables.hpp"
+#include "store/format/wire.hpp"
 
 namespace parscope::made_up {
 namespace {
 
-using format::Counted;
 using format::Part;
-using format::PartKind;
-using format::Role;
+using schema::Counted;
+using schema::PartKind;
+using schema::Role;
 
 constexpr Nanoseconds job_start = 1'700'000'000'000'000'000;
 constexpr Nanoseconds init_returns = 100 * ms;
@@ -103,10 +103,10 @@ void Run::compute_all(const std::string& path, Nanoseconds time) {
 
 void Run::record(int rank, const format::Event& event, std::vector<Part> parts, bool posts) {
     Log& log = logs_[rank];
-    const bool is_call = event.kind == format::EventKind::call;
+    const bool is_call = event.kind == schema::EventKind::call;
     auto& cell = log.cells[{
         is_call ? Counted::calls : Counted::untimed_polls, event.site,
-        is_call ? std::max<int>(std::bit_width(static_cast<uint64_t>(event.busy)), format::least_duration_key) : 0}];
+        is_call ? std::max<int>(std::bit_width(static_cast<uint64_t>(event.busy)), schema::min_duration_key) : 0}];
     cell[0] += event.calls;
     cell[1] += event.busy;
     simulated_now = ranks[rank].now = event.end;
@@ -114,7 +114,7 @@ void Run::record(int rank, const format::Event& event, std::vector<Part> parts, 
         if (log.skipped.calls != 0) log.events.push_back({log.skipped, {}});
         log.thinning.spend(1 + parts.size() + (log.skipped.calls != 0 ? 1 : 0));
         log.events.emplace_back(event, std::move(parts));
-        log.skipped = {.kind = format::EventKind::skipped, .start = event.end, .calls = 0};
+        log.skipped = {.kind = schema::EventKind::skipped, .start = event.end, .calls = 0};
     } else {
         log.skipped = {log.skipped.kind,
                        event.site,
@@ -140,7 +140,7 @@ void Run::call(int rank, const std::string& function, Nanoseconds end, std::vect
         size[is_sent ? 2 : 3] += part.bytes;
         peer[is_sent ? 2 : 3] += part.bytes;
     }
-    record(rank, {format::EventKind::call, site(function), start, end, end - start}, std::move(parts),
+    record(rank, {schema::EventKind::call, site(function), start, end, end - start}, std::move(parts),
            function.starts_with("MPI_I"));
     if (samples_calls) sample(rank, caller, end - start, logs_[rank].last_site);
 }
@@ -149,7 +149,7 @@ void Run::poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work) {
     const Nanoseconds start = ranks[rank].now;
     logs_[rank].last_site = site("MPI_Test");
     compute(rank, "between_polls", work);
-    record(rank, {format::EventKind::polls, site("MPI_Test"), start, start + busy + work, busy, polls}, {}, false);
+    record(rank, {schema::EventKind::polls, site("MPI_Test"), start, start + busy + work, busy, polls}, {}, false);
 }
 
 void Run::stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited) {
@@ -159,7 +159,7 @@ void Run::stand_in(int rank, const std::string& function, const std::vector<form
 }
 
 Part Run::message(PartKind kind, int rank, int peer, uint64_t bytes) {
-    return {kind,  format::Needs::all, peer, 5, ++logs_[rank].numbers[{peer, kind == PartKind::receive}], communicator,
+    return {kind,  schema::Needs::all, peer, 5, ++logs_[rank].numbers[{peer, kind == PartKind::receive}], communicator,
             bytes, ranks[rank].now};
 }
 
@@ -190,7 +190,7 @@ void Run::collective(const std::string& function) {
     for (int rank = 0; rank < size; rank++) {
         wait_until(rank, last);
         call(rank, function, last + latency,
-             {{PartKind::collective, format::Needs::all, format::no_peer, size, collectives_, communicator, 8,
+             {{PartKind::collective, schema::Needs::all, schema::no_peer, size, collectives_, communicator, 8,
                ranks[rank].now}});
         if (nodes.size() > 1) logs_[rank].thinning.synchronise(last + latency);
     }
@@ -207,7 +207,7 @@ void Run::collective(const std::string& function, std::span<const int> members) 
     for (const int rank : members) {
         wait_until(rank, last);
         call(rank, function, last + latency,
-             {{PartKind::collective, format::Needs::all, format::no_peer, static_cast<int>(members.size()), number,
+             {{PartKind::collective, schema::Needs::all, schema::no_peer, static_cast<int>(members.size()), number,
                identity, 8, ranks[rank].now}});
     }
 }
@@ -219,7 +219,7 @@ void Run::broadcast(int root) {
     for (int rank = 0; rank < size; rank++) {
         wait_until(rank, sent);
         call(rank, "MPI_Bcast", std::max(sent, ranks[rank].now) + latency,
-             {{PartKind::collective, rank == root ? format::Needs::nobody : format::Needs::root, root, size,
+             {{PartKind::collective, rank == root ? schema::Needs::nobody : schema::Needs::root, root, size,
                collectives_, communicator, 8, ranks[rank].now}});
     }
 }
@@ -356,7 +356,7 @@ const analysis::Analysis& Run::analysis() {
 }
 
 std::vector<Row> Run::table(const std::string& name, table::By by) {
-    table::Table made = analysis::table_kind(name).make({analysis(), by});
+    table::Table made = analysis::table_kind(name)({analysis(), by});
     table::sort_rows(made);
     std::vector<Row> rows(made.rows.size());
     for (size_t row = 0; row < rows.size(); row++)

@@ -5,12 +5,10 @@
 #include <memory>
 
 #include "analysis/analysis.hpp"
-#include "format/samples.hpp"
-#include "runtime/thinning.hpp"
+#include "record/runtime/thinning.hpp"
+#include "store/format/samples.hpp"
 
 namespace parscope::made_up {
-
-using format::Nanoseconds;
 
 inline constexpr Nanoseconds us = 1000;
 inline constexpr Nanoseconds ms = 1000 * us;
@@ -65,7 +63,7 @@ public:
     void call(int rank, const std::string& function, Nanoseconds end, std::vector<format::Part> parts = {});
     void poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work);
     void stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited);
-    format::Part message(format::PartKind kind, int rank, int peer, uint64_t bytes = 8);
+    format::Part message(schema::PartKind kind, int rank, int peer, uint64_t bytes = 8);
 
     // Stores what has happened so far, as the nodes' collectors would.
     void take_reading();
@@ -98,14 +96,14 @@ private:
     };
 
     struct Log {
-        std::map<std::tuple<format::Counted, uint32_t, int32_t>, Cell> cells;
+        std::map<std::tuple<schema::Counted, uint32_t, int32_t>, Cell> cells;
         uint32_t numbered_cells = 0;
         std::vector<std::pair<format::Event, std::vector<format::Part>>> events;
         std::vector<format::Sample> samples;
         std::map<std::pair<int, bool>, uint32_t> numbers;
         Nanoseconds unsampled = 0;
         Nanoseconds previous_end = 0;
-        format::Event skipped{.kind = format::EventKind::skipped, .calls = 0};
+        format::Event skipped{.kind = schema::EventKind::skipped, .calls = 0};
         uint32_t last_site = 0;
         runtime::Budget budget;
         runtime::Thinning thinning;

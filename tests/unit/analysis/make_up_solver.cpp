@@ -25,8 +25,8 @@ format::Ledger copy_of(const model::Ledger& real, const model::Run& run, bool is
         if (!is_first && !form->keeps_history) continue;
         ledger.changes.push_back(entry.number);
         for (size_t i = 0; i < form->kinds.size(); i++) {
-            const format::FigureKind kind = form->kinds[i];
-            const bool is_kept = is_first && (kind == format::FigureKind::count || kind == format::FigureKind::level);
+            const schema::FigureKind kind = form->kinds[i];
+            const bool is_kept = is_first && (kind == schema::FigureKind::count || kind == schema::FigureKind::level);
             ledger.changes.push_back(is_kept ? 2 * std::llround(std::max(entry.values[i], 0.0)) : 0);
         }
     }
@@ -78,12 +78,12 @@ public:
     void hang(int steps) {
         const auto size = static_cast<int>(run.ranks.size());
         const auto next = static_cast<uint32_t>(steps + (steps + 3) / 4 + 1);
-        const uint64_t world = run.message(format::PartKind::send, 0, 0).communicator;
+        const uint64_t world = run.message(schema::PartKind::send, 0, 0).communicator;
         run.caller = "residual";
         for (int rank = 0; rank < size; rank++) {
             run.stand_in(rank, rank == late_ ? "MPI_Recv" : "MPI_Allreduce",
-                         {rank == late_ ? format::Awaited{format::PartKind::receive, {}, 0, 9, 0, world}
-                                        : format::Awaited{format::PartKind::collective, {}, -1, size, next, world}});
+                         {rank == late_ ? format::Awaited{schema::PartKind::receive, {}, 0, 9, 0, world}
+                                        : format::Awaited{schema::PartKind::collective, {}, -1, size, next, world}});
         }
     }
 
@@ -127,7 +127,7 @@ void write(const std::vector<std::string>& words) {
     run.finish();
     Nanoseconds waited = 0;
     for (const Rank& rank : run.ranks) waited += rank.waited;
-    printf("%.9f\n", model::seconds(waited));
+    printf("%.9f\n", seconds(waited));
 }
 
 }  // namespace

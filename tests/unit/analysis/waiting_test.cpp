@@ -5,7 +5,7 @@
 namespace parscope::made_up {
 namespace {
 
-using format::PartKind;
+using schema::PartKind;
 
 constexpr double exactly = 1e-9;
 
@@ -174,35 +174,35 @@ TEST(Efficiency, TellsImbalanceFromTakingTurnsAndFromTheNetwork) {
     EXPECT_EQ(std::pair(path[1].text("function"), path[1]["rank"]), std::pair(std::string("second"), 1.0));
 }
 
-format::Awaited from(int peer) { return {PartKind::receive, format::Needs::all, peer, 5, 0, 77}; }
-format::Awaited to(int peer) { return {PartKind::send, format::Needs::all, peer, 5, 0, 77}; }
+format::Awaited from(int peer) { return {PartKind::receive, schema::Needs::all, peer, 5, 0, 77}; }
+format::Awaited to(int peer) { return {PartKind::send, schema::Needs::all, peer, 5, 0, 77}; }
 
 size_t cycle_of(Run& run) {
-    const auto& deadlocks = run.analysis().standstill().deadlocks;
+    const auto& deadlocks = run.analysis().wait_for_graph().deadlocks;
     return deadlocks.empty() ? 0 : deadlocks.front().cycle.size();
 }
 
-TEST(Standstill, ACycleThroughMessagesAndABarrierIsADeadlock) {
+TEST(WaitForGraph, ACycleThroughMessagesAndABarrierIsADeadlock) {
     made_up::Run run(4);
     run.stand_in(0, "MPI_Recv", {from(1)});
     run.stand_in(1, "MPI_Recv", {from(2)});
     run.stand_in(2, "MPI_Send", {to(3)});
-    run.stand_in(3, "MPI_Barrier", {{PartKind::collective, format::Needs::all, format::no_peer, 4, 1, 77}});
+    run.stand_in(3, "MPI_Barrier", {{PartKind::collective, schema::Needs::all, schema::no_peer, 4, 1, 77}});
     EXPECT_EQ(cycle_of(run), 4);
     EXPECT_EQ(run.table("now")[3].text("waits_for"), "0-2");
     EXPECT_NEAR(run.sum("waits", "wait_s"), 4 * 2.0, 1e-6);
 }
 
-TEST(Standstill, AMessageOnItsWayIsNoDeadlock) {
+TEST(WaitForGraph, AMessageOnItsWayIsNoDeadlock) {
     made_up::Run run(2);
     run.stand_in(0, "MPI_Recv", {from(1)});
     run.stand_in(1, "MPI_Send", {to(0)});
     EXPECT_EQ(cycle_of(run), 0);
 }
 
-TEST(Standstill, AWildcardIsNoDeadlockWhileAnyRankRuns) {
+TEST(WaitForGraph, AWildcardIsNoDeadlockWhileAnyRankRuns) {
     made_up::Run run(3);
-    run.stand_in(0, "MPI_Recv", {from(format::any_peer)});
+    run.stand_in(0, "MPI_Recv", {from(schema::any_peer)});
     run.stand_in(1, "MPI_Recv", {from(0)});
     EXPECT_EQ(cycle_of(run), 0);
 }

@@ -1,4 +1,4 @@
-#include "collector/readings/mounts.hpp"
+#include "record/collector/sources/mounts.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "collector/readings/readings.hpp"
+#include "record/collector/sources/source.hpp"
 
 namespace parscope::collector {
 namespace {

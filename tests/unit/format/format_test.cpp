@@ -5,13 +5,17 @@
 #include <random>
 
 #include "error/error.hpp"
-#include "format/events.hpp"
-#include "format/folder.hpp"
-#include "format/spans.hpp"
-#include "format/wire.hpp"
+#include "store/format/events.hpp"
+#include "store/format/folder.hpp"
+#include "store/format/spans.hpp"
+#include "store/format/wire.hpp"
 
 namespace parscope::format {
 namespace {
+
+using schema::EventKind;
+using schema::Needs;
+using schema::PartKind;
 
 auto fields_of(const Event& event) {
     return std::tuple(event.kind, event.site, event.start, event.end, event.busy, event.calls);
@@ -31,7 +35,7 @@ TEST(Spans, AreReadAsTheyWereWrittenAndTheirBlockHoldsThemAll) {
     SpanWriter writer;
     for (Nanoseconds end = Nanoseconds{1} << 60; written.size() < 2000;
          end += static_cast<Nanoseconds>(random() % 5000) - 1000) {
-        written.push_back({static_cast<uint32_t>(random()), static_cast<uint32_t>(random() % most_labels),
+        written.push_back({static_cast<uint32_t>(random()), static_cast<uint32_t>(random() % max_labels),
                            end - static_cast<Nanoseconds>(random() >> (20 + random() % 44)), end,
                            random() >> random() % 64});
         writer.add(written.back());

@@ -1,10 +1,10 @@
-#include "format/secrets.hpp"
+#include "store/format/secrets.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "format/schema.hpp"
+#include "store/format/messages.hpp"
 
 namespace parscope::format {
 namespace {

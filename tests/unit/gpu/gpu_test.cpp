@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "probes/cuda/busy_time.hpp"
-#include "probes/cuda/routines.hpp"
+#include "record/probes/cuda/busy_time.hpp"
+#include "record/probes/cuda/routines.hpp"
 
 namespace parscope::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include "launch/command_line.hpp"
+#include "record/launch/command_line.hpp"
 
 #include <gtest/gtest.h>
 

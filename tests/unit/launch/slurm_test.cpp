@@ -1,4 +1,4 @@
-#include "launch/slurm.hpp"
+#include "record/launch/slurm.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,8 +4,8 @@
 
 #include <complex>
 
-#include "probes/math/symbol.hpp"
-#include "runtime/detour.hpp"
+#include "record/probes/math/symbol.hpp"
+#include "record/runtime/trampoline.hpp"
 
 namespace parscope {
 namespace {

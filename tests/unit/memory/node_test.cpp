@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "collector/readings/hardware.hpp"
-#include "collector/readings/memory_limits.hpp"
-#include "collector/readings/network.hpp"
+#include "record/collector/sources/hardware.hpp"
+#include "record/collector/sources/memory_limits.hpp"
+#include "record/collector/sources/network.hpp"
 
 namespace parscope::collector {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/range_tree.hpp"
+#include "record/runtime/range_tree.hpp"
 
 #include <gtest/gtest.h>
 

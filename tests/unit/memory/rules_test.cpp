@@ -1,5 +1,5 @@
 // The rules about memory, and the choice of an allocation's place, on models that are filled in by hand.
-#include "analysis/findings/rules.hpp"
+#include "analysis/rules.hpp"
 
 #include <gtest/gtest.h>
 
@@ -39,10 +39,10 @@ protected:
         segment.ledger.entries.front().texts = {kind};
     }
 
-    rules::Finding found(rules::Findings (*rule)(const rules::Evidence&)) const {
+    rules::Finding found(const char* rule) const {
         const Analysis analysis(run);
         const Query query{analysis};
-        const rules::Findings findings = rule(rules::Evidence(query));
+        const rules::Findings findings = rules::rule_named(rule).apply(rules::Evidence(query));
         return findings.empty() ? rules::Finding() : findings.front();
     }
 
@@ -58,7 +58,7 @@ protected:
 TEST_F(MemoryRules, SteadyGrowthHasItsRateAndItsEnd) {
     hold([](double time) { return 100 * mb + 10 * mb * time; });
     limit("cgroup", 500 * mb);
-    EXPECT_EQ(found(rules::memory_growth).evidence,
+    EXPECT_EQ(found("memory_growth").evidence,
               "Rank 0 went from 120 MB to 200 MB in 8.00 s, or 10.0 MB a second. At that rate the 1.00 GB on n1 would "
               "last 50.0 s more.");
 }
@@ -71,36 +71,36 @@ TEST_F(MemoryRules, OtherShapesAreNoSteadyGrowth) {
              [](double time) { return 5000 * mb + 10 * mb * time; },      // a small share
              [](double time) { return 100 * mb * std::fmod(time, 3.0); }}) {
         hold(shape);
-        EXPECT_EQ(found(rules::memory_growth).title, "");
+        EXPECT_EQ(found("memory_growth").title, "");
     }
 }
 
 TEST_F(MemoryRules, ASharedLimitIsNearFromNineTenths) {
     hold([](double) { return 800 * mb; });
     limit("cgroup", 890 * mb);
-    EXPECT_EQ(found(rules::memory_limit).title, "");
+    EXPECT_EQ(found("memory_limit").title, "");
     for (const char* kind : {"cgroup", "node"}) {
         limit(kind, 910 * mb);
-        EXPECT_EQ(found(rules::memory_limit).title, "Memory on n1 is near its limit");
+        EXPECT_EQ(found("memory_limit").title, "Memory on n1 is near its limit");
     }
     hold([](double) { return 100 * mb; });
-    EXPECT_EQ(found(rules::memory_limit).title, "") << "others have filled it";
+    EXPECT_EQ(found("memory_limit").title, "") << "others have filled it";
 }
 
 TEST_F(MemoryRules, AKillIsOursOnlyIfAProcessDiedOfIt) {
     limit("cgroup", 500 * mb, 1);
-    EXPECT_EQ(found(rules::memory_limit).title, "");
+    EXPECT_EQ(found("memory_limit").title, "");
     process.facts.ended_ns = 9 * second;
     process.facts.signal = SIGKILL;
-    EXPECT_EQ(found(rules::memory_limit).title, "A process on n1 was killed for lack of memory");
+    EXPECT_EQ(found("memory_limit").title, "A process on n1 was killed for lack of memory");
 }
 
 TEST_F(MemoryRules, TheAddressSpaceHasItsOwnLimit) {
     process.ledger.entries.push_back({{&own_limits, {1000 * mb}}});
     process.ledger.entries.front().values.back() = 890 * mb;
-    EXPECT_EQ(found(rules::memory_limit).title, "");
+    EXPECT_EQ(found("memory_limit").title, "");
     process.ledger.entries.front().values.back() = 910 * mb;
-    EXPECT_EQ(found(rules::memory_limit).title, "Rank 0 is near its limit of memory");
+    EXPECT_EQ(found("memory_limit").title, "Rank 0 is near its limit of memory");
 }
 
 TEST(Allocators, AreToldFromTheProgramsOwnFunctions) {

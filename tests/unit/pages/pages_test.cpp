@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "analysis/made_up_run.hpp"
-#include "pages/links.hpp"
-#include "pages/pace.hpp"
-#include "pages/tiles.hpp"
+#include "report/web/links.hpp"
+#include "report/web/pace.hpp"
+#include "report/web/tiles.hpp"
 
 namespace parscope::pages {
 namespace {
@@ -87,7 +87,7 @@ TEST(Timeline, HasTheCriticalPathOfTheTable) {
     for (const int rank : {0, 1}) {
         Nanoseconds length = 0;
         for (const Item& stretch : timeline.rows[rank].lanes[Row::path_lane]) length += stretch.length();
-        EXPECT_NEAR(model::seconds(length), on_rank.at(rank), 1e-8);
+        EXPECT_NEAR(seconds(length), on_rank.at(rank), 1e-8);
     }
 }
 
@@ -137,7 +137,7 @@ TEST(Tiles, SumToTheTablesAndAreBounded) {
     Totals totals;
     const auto add = [&](int64_t lane, int64_t calls, int64_t time, int64_t wait) {
         if (lane != Row::path_lane)
-            totals = {totals.calls + calls, totals.time + model::seconds(time), totals.wait + model::seconds(wait)};
+            totals = {totals.calls + calls, totals.time + seconds(time), totals.wait + seconds(wait)};
     };
     const auto &items = columns[0], &cells = columns[1];
     for (size_t i = 0; i < items[0].size(); i++) add(items[1][i], 1, items[4][i], std::max<int64_t>(items[6][i], 0));

@@ -1,2 +1,2 @@
-parscope_unit_test(regions SOURCES progress_test.cpp ${PROJECT_SOURCE_DIR}/src/analysis/regions/estimate.cpp
+parscope_unit_test(regions SOURCES progress_test.cpp ${PROJECT_SOURCE_DIR}/src/analysis/regions/completion.cpp
                    USES parscope_collector)

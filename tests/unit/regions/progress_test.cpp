@@ -1,14 +1,14 @@
-#include "channel/progress.hpp"
+#include "record/channel/progress.hpp"
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
 #include <fstream>
 
-#include "analysis/regions/estimate.hpp"
-#include "clock/clock.hpp"
-#include "collector/readings/progress_limit.hpp"
-#include "collector/readings/progress_log.hpp"
+#include "analysis/regions/completion.hpp"
+#include "record/clock/clock.hpp"
+#include "record/collector/sources/progress_limit.hpp"
+#include "record/collector/sources/progress_log.hpp"
 
 namespace parscope {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "channel/formula.hpp"
-#include "probes/sampler/pace.hpp"
+#include "record/channel/formula.hpp"
+#include "record/probes/sampler/pace.hpp"
 
 namespace parscope::sampler {
 namespace {

@@ -1,8 +1,8 @@
-#include "symbols/compilers.hpp"
+#include "record/symbols/compilers.hpp"
 
 #include <gtest/gtest.h>
 
-#include "symbols/readable_name.hpp"
+#include "record/symbols/readable_name.hpp"
 
 namespace parscope::symbols {
 namespace {

@@ -1,4 +1,4 @@
-#include "symbols/live_stacks.hpp"
+#include "record/symbols/live_stacks.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

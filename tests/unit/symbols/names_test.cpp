@@ -7,8 +7,8 @@
 #include <fstream>
 #include <random>
 
-#include "symbols/elf_file.hpp"
-#include "symbols/symbols.hpp"
+#include "record/symbols/elf_file.hpp"
+#include "record/symbols/symbols.hpp"
 
 namespace parscope::symbols {
 namespace {

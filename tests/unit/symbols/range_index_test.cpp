@@ -1,4 +1,4 @@
-#include "symbols/range_index.hpp"
+#include "record/symbols/range_index.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
-#include "symbols/readable_name.hpp"
+#include "record/symbols/readable_name.hpp"
 
 #include <gtest/gtest.h>
 
-#include "symbols/symbols.hpp"
+#include "record/symbols/symbols.hpp"
 
 namespace parscope::symbols {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "symbols/live_stacks.hpp"
-#include "symbols/symbols.hpp"
+#include "record/symbols/live_stacks.hpp"
+#include "record/symbols/symbols.hpp"
 
 namespace parscope::symbols {
 namespace {

@@ -1,1 +1,1 @@
-parscope_unit_test(table SOURCES table_test.cpp USES parscope_table)
+parscope_unit_test(table SOURCES table_test.cpp USES parscope_render)

@@ -1,10 +1,10 @@
-#include "table/table.hpp"
+#include "analysis/table/table.hpp"
 
 #include <gtest/gtest.h>
 
+#include "analysis/table/grouping.hpp"
 #include "error/error.hpp"
-#include "table/grouping.hpp"
-#include "table/render.hpp"
+#include "report/text/render.hpp"
 
 namespace parscope::table {
 namespace {
@@ -59,9 +59,9 @@ TEST(Rendering, TextMarksEstimatesAndLeavesOutEmptyColumns) {
 }
 
 TEST(Words, RoundWithoutGainingADigit) {
-    EXPECT_EQ(duration_words(0.0009996), "1.00 ms");
-    EXPECT_EQ(duration_words(9.996), "10.0 s");
-    EXPECT_EQ(size_words(999'600), "1.00 MB");
+    EXPECT_EQ(format_duration(0.0009996), "1.00 ms");
+    EXPECT_EQ(format_duration(9.996), "10.0 s");
+    EXPECT_EQ(format_size(999'600), "1.00 MB");
     EXPECT_EQ(percent(0.996), "99.6%");
     EXPECT_EQ(with_commas(-123'456), "-123,456");
     EXPECT_EQ(ranges({7, 1, 0, 2, 2}), "0-2, 7");

@@ -1,4 +1,4 @@
-#include "timing/time_format.hpp"
+#include "record/timing/time_format.hpp"
 
 #include <gtest/gtest.h>
 
@@ -20,7 +20,7 @@ TEST(TimeFormat, GivesTheShareOfCpuForTheShortestAndTheLargestJobs) {
     const TimeOptions options{.format = "%P"};
     EXPECT_EQ(time_report(options, {.wall = 0, .user_ns = 0, .system_ns = 0}), "?%\n");
     EXPECT_EQ(time_report(options, {.wall = 400 * microsecond, .user_ns = 100 * microsecond, .system_ns = 0}), "25%\n");
-    const clock::Nanoseconds day = 86'400 * second;
+    const Nanoseconds day = 86'400 * second;
     EXPECT_EQ(time_report(options, {.wall = day, .user_ns = 100'000 * day, .system_ns = day}), "10000100%\n");
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/unwind/modules.hpp"
+#include "record/runtime/unwind/modules.hpp"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "runtime/unwind/loader.hpp"
+#include "record/runtime/unwind/loader.hpp"
 
 namespace parscope::runtime {
 namespace {
@@ -61,7 +61,7 @@ TEST_P(Modules, LeaveCodeInNoFileAsItIs) {
     const int local = 0;
     EXPECT_EQ(locate(&local), reinterpret_cast<uintptr_t>(&local));
     EXPECT_EQ(module_by_id(0), nullptr);
-    EXPECT_EQ(module_by_id(most_modules - 1), nullptr);
+    EXPECT_EQ(module_by_id(max_modules - 1), nullptr);
 }
 
 TEST_P(Modules, TellALibraryFromTheOneThatWasInItsPlace) {

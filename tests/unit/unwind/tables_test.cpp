@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "runtime/unwind/expression.hpp"
-#include "runtime/unwind/step.hpp"
+#include "record/runtime/unwind/expression.hpp"
+#include "record/runtime/unwind/step.hpp"
 
 namespace parscope::runtime {
 namespace {

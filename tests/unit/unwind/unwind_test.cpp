@@ -1,4 +1,4 @@
-#include "runtime/unwind/unwind.hpp"
+#include "record/runtime/unwind/unwind.hpp"
 
 #include <execinfo.h>
 #include <gtest/gtest.h>
@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/unwind/loader.hpp"
+#include "record/runtime/unwind/loader.hpp"
 
 extern "C" {
 int recurse(int levels, void (*at_bottom)());

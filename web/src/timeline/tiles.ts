@@ -1,4 +1,4 @@
-// The timeline's data, at several levels of detail. src/pages/tiles.hpp describes it. Times are nanoseconds.
+// The timeline's data, at several levels of detail. src/report/web/tiles.hpp describes it. Times are nanoseconds.
 import { hashOf } from "../colours";
 import { loadBytes } from "../loading";
 

@@ -1,0 +1,126 @@
+// The tables `functions`, `lines` and `callgraph`. What a sample's stack holds twice counts once.
+#include <utility>
+
+#include "analysis/code/sampled.hpp"
+#include "analysis/code/tables.hpp"
+#include "analysis/imported.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+struct Amounts {
+    int64_t self = 0;
+    int64_t total = 0;
+    int64_t self_samples = 0;
+    int64_t total_samples = 0;
+    PathId last_path = 0;
+};
+
+// `key_of(step)` says which row a step of a path belongs to.
+template <class KeyOf>
+auto tally(const Profile& profile, const std::map<PathId, PathWeight>& paths, KeyOf key_of) {
+    std::map<decltype(key_of(PathStep())), Amounts> rows;
+    for (const auto& [path, sampled] : paths) {
+        for (PathId step = path; step != 0; step = profile.paths[step].parent) {
+            Amounts& row = rows[key_of(profile.paths[step])];
+            row.self += step == path ? sampled.weight : 0;
+            row.self_samples += step == path ? sampled.samples : 0;
+            if (std::exchange(row.last_path, path) == path) continue;
+            row.total += sampled.weight;
+            row.total_samples += sampled.samples;
+        }
+    }
+    return rows;
+}
+
+template <class Visit>
+void for_each_arc(const Query& query, const Visit& visit) {
+    if (!query.run().job.imported) return;
+    for (const Process* process : query.processes())
+        for (const auto& [number, thread] : process->threads)
+            for (const auto& [arc, calls] : call_counts(query.run(), *process, number))
+                visit(query.where(*process, number), arc.first, arc.second, calls);
+}
+
+Table by_place(const Query& query, bool by_line) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"},
+                        !by_line && has_entries(query.run(), "arc"));
+    const auto keys_of = [&](const model::Place& key) {
+        const model::Function& function = code.functions[key.function];
+        const model::Place& place = by_line ? key : profile.definitions[key.function];
+        return Row{function.name, text_or_null(code.module_name(function.binary)), text_or_null(code.files[place.file]),
+                   line_or_null(place.line)};
+    };
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        const auto key_of = [&](const PathStep& step) {
+            return by_line ? step.place : model::Place{step.place.function};
+        };
+        for (const auto& [key, row] : tally(profile, paths, key_of))
+            result.add(where, keys_of(key), {row.self, row.total}, row.self_samples);
+    });
+    // As in gprof, a function's calls of itself are left out.
+    if (!by_line)
+        for_each_arc(query, [&](const table::Where& where, FunctionId caller, FunctionId callee, int64_t calls) {
+            if (caller != callee) result.add(where, keys_of({callee}), {0, 0}, 0, calls);
+            if (caller != 0) result.add(where, keys_of({caller}), {0, 0}, 0);
+        });
+    Table table = result.finish();
+    if (callers_of(query.run()) == schema::Callers::unknown) forget(table, {"total_s", "total_events"});
+    return table;
+}
+
+}  // namespace
+
+Table functions(const Query& query) { return by_place(query, false); }
+Table lines(const Query& query) { return by_place(query, true); }
+
+Table callgraph(const Query& query) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    SampledTable result(query, {{"caller"}, {"callee"}, hidden({"caller_module"}), hidden({"callee_module"})},
+                        {"total", "self"}, has_entries(query.run(), "arc"));
+    const auto module_of = [&](FunctionId id) { return text_or_null(code.module_name(code.functions[id].binary)); };
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        const auto key_of = [&](const PathStep& step) {
+            return std::tuple(step.parent != 0, profile.paths[step.parent].place.function, step.place.function);
+        };
+        for (const auto& [key, row] : tally(profile, paths, key_of)) {
+            const auto [has_caller, caller, callee] = key;
+            if (has_caller)
+                result.add(where, {code.name_of(caller), code.name_of(callee), module_of(caller), module_of(callee)},
+                           {row.total, row.self}, row.total_samples);
+        }
+    });
+    for_each_arc(query, [&](const table::Where& where, FunctionId caller, FunctionId callee, int64_t calls) {
+        if (caller != 0)
+            result.add(where, {code.name_of(caller), code.name_of(callee), module_of(caller), module_of(callee)},
+                       {0, 0}, 0, calls);
+    });
+    Table table = result.finish();
+    if (callers_of(query.run()) == schema::Callers::unknown) table.note = "The imported samples have no stacks.";
+    return table;
+}
+
+const DeclaredTable functions_table({.name = "functions",
+                                     .description = "Sampled time in each function",
+                                     .make = functions,
+                                     .takes_by = true,
+                                     .on_page = {Page::code},
+                                     .gauges = {"function,module", "self_events,self_s,total_events,total_s,estimated",
+                                                Gauges::top_rows}});
+
+const DeclaredTable lines_table({.name = "lines",
+                                 .description = "Sampled time on each source line",
+                                 .make = lines,
+                                 .takes_by = true,
+                                 .on_page = {.page = Page::code, .load = Load::on_demand}});
+
+const DeclaredTable callgraph_table({.name = "callgraph",
+                                     .description = "Sampled time in each function's calls of each other",
+                                     .make = callgraph,
+                                     .takes_by = true,
+                                     .on_page = {.page = Page::code, .load = Load::on_demand}});
+
+}  // namespace parscope::analysis::tables

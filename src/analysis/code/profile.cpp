@@ -1,0 +1,232 @@
+#include "analysis/code/profile.hpp"
+
+#include <cmath>
+
+#include "analysis/gpu/frames.hpp"
+#include "store/model/streams.hpp"
+
+namespace parscope::analysis {
+
+using model::Place;
+
+class Profile::PathFinder {
+public:
+    PathFinder(const model::Code& code, Profile& profile) : code_(code), profile_(profile), cuda_(code) {
+        for (uint32_t binary = 0; binary < code.binaries.size(); binary++)
+            is_parscope_.push_back(code.module_name(binary) == "libparscope.so" ||
+                                   code.module_name(binary) == "libparscope_cuda.so");
+    }
+
+    PathId path_of(const format::Sample& sample) {
+        const SiteId site = sample.in_call ? sample.site : 0;
+        const auto [entry, is_new] =
+            known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
+        if (is_new) entry->second = find(sample.stack, site, sample.is_whole);
+        return entry->second;
+    }
+
+    PathId step(PathId parent, Place place, bool is_inlined = false) {
+        const auto [entry, is_new] = steps_.try_emplace({parent, place}, profile_.paths.size());
+        if (is_new) profile_.paths.push_back({parent, place, is_inlined});
+        return entry->second;
+    }
+
+private:
+    using Frames = std::vector<LocationId>::const_iterator;
+
+    bool is_own(LocationId location) const { return is_parscope_[code_.locations[location].binary]; }
+
+    PathId extend(PathId path, Frames first, Frames last) {
+        for (; first != last; ++first) {
+            const std::vector<Place>& places = code_.locations[*first].places;
+            for (size_t i = places.size(); !is_own(*first) && i-- > 0;)
+                path = step(path, places[i], i + 1 != places.size());
+        }
+        return path;
+    }
+
+    PathId find(StackId stack, SiteId site, bool has_all_frames) {
+        std::vector<LocationId> found;
+        for (; stack != 0; stack = code_.stacks[stack].parent) found.push_back(code_.stacks[stack].location);
+        const std::vector<LocationId> frames(found.rbegin(), found.rend());
+        const PathId root = has_all_frames && !frames.empty() ? 0 : step(0, {code_.cut_stack});
+        if (site == 0) {
+            // Further out, a frame of parscope's only stands between a function and its caller, and is left out.
+            const PathId path = extend(root, frames.begin(), frames.begin() + cuda_.shown(frames));
+            return !frames.empty() && is_own(frames.back()) ? step(path, {code_.measuring}) : path;
+        }
+        const auto own = std::ranges::find_if(frames, [&](LocationId location) { return is_own(location); });
+        const std::vector<LocationId> caller{code_.sites[site].location};
+        const auto call = std::ranges::find(frames, caller.front());
+        const auto inside = call != frames.end() ? call + 1 : own;
+        const PathId outside = inside == frames.end() && call == frames.end() && !has_all_frames
+                                   ? extend(root, caller.begin(), caller.end())
+                                   : extend(root, frames.begin(), inside);
+        // The caller's stubs for calling into libraries are never beneath the call, so this is a callback.
+        const auto callback = std::find_if(inside, frames.end(), [&](LocationId location) {
+            return location != 0 && code_.locations[location].binary == code_.locations[caller.front()].binary;
+        });
+        return extend(step(outside, {code_.site_functions[site]}), callback, frames.end());
+    }
+
+    const model::Code& code_;
+    Profile& profile_;
+    CudaFrames cuda_;
+    std::vector<bool> is_parscope_;
+    std::unordered_map<uint64_t, PathId> known_;
+    std::map<std::pair<PathId, Place>, PathId> steps_;
+};
+
+namespace {
+
+std::vector<Place> find_definitions(const model::Code& code) {
+    std::map<std::pair<FunctionId, FileId>, std::pair<size_t, uint32_t>> files;  // places, first line
+    for (const model::Location& location : code.locations) {
+        for (const Place& place : location.places) {
+            if (place.line == 0) continue;
+            auto& [count, line] = files.try_emplace({place.function, place.file}, 0, place.line).first->second;
+            count++;
+            line = std::min(line, place.line);
+        }
+    }
+    std::vector<Place> definitions(code.functions.size());
+    std::vector<size_t> counts(code.functions.size());
+    for (const auto& [key, seen] : files) {
+        if (seen.first <= counts[key.first]) continue;
+        counts[key.first] = seen.first;
+        definitions[key.first] = {key.first, key.second, seen.second};
+    }
+    return definitions;
+}
+
+// What is left over is carried on, so that the parts of a sample that was shared out add up to one.
+void count_samples_in(std::vector<Sample>& samples, int64_t one_sample) {
+    int64_t rest = one_sample / 2;
+    for (Sample& sample : samples) {
+        rest += std::clamp<int64_t>(sample.weight, 0, INT64_MAX - rest);
+        sample.count = static_cast<uint32_t>(std::min<int64_t>(rest / one_sample, UINT32_MAX));
+        rest %= one_sample;
+    }
+}
+
+// Of the ranks. With few, each may be unlike all others.
+double share_to_keep(const Run& run, WorkLimit work_limit) {
+    constexpr double samples_a_second = 1e6;  // of patience; they take a tenth of it
+    constexpr double samples_a_block = 100;
+    constexpr double min_ranks = 256;
+    double samples = 0;
+    double ranks = 0;
+    for (const Process& process : run.processes) {
+        ranks += process.is_rank ? 1 : 0;
+        const Range range = process.segment->range;
+        for (const auto& [number, thread] : process.threads)
+            for (const model::StoredBlock& block : thread.samples)
+                if (process.rank && block.range.to >= range.from && block.range.from <= range.to)
+                    samples += samples_a_block + static_cast<double>(block.count);
+    }
+    return samples == 0 ? 1
+                        : std::max(work_limit.seconds * samples_a_second / samples, min_ranks / std::max(ranks, 1.0));
+}
+
+const model::Thread* sampled_thread(const Process& process, uint32_t number) {
+    const auto thread = process.threads.find(number);
+    return thread == process.threads.end() || !process.rank ? nullptr : &thread->second;
+}
+
+}  // namespace
+
+Profile::Profile(const Run& run)
+    : weighs_time(run.job.sample_on.empty()),
+      definitions(find_definitions(run.code)),
+      run_(run),
+      finder_(std::make_unique<PathFinder>(run.code, *this)) {}
+
+Profile::Profile(const Run& run, WorkLimit work_limit) : Profile(run) {
+    const double share = share_to_keep(run, work_limit);
+    is_whole = share >= 1;
+    for (const Process& process : run.processes) {
+        // Steps by the golden ratio fall in with no pattern of the ranks.
+        const double place = 0.6180339887498949 * (process.rank.value_or(0) + 7919.0 * process.world.value_or(0));
+        if (!process.rank || place - std::floor(place) >= share) continue;
+        auto& threads = kept_[&process];
+        for (const auto& [number, thread] : process.threads)
+            if (!thread.samples.empty()) threads[number] = read(process, thread, {}, damaged_blocks);
+    }
+    kept_paths = paths.size();
+}
+
+Profile::~Profile() = default;
+
+std::vector<Sample> Profile::read(const Process& process, const model::Thread& thread, Range range,
+                                  uint64_t& damaged) const {
+    const std::vector<format::Sample> stored = model::samples_of(process, thread, damaged, range);
+    std::vector<Sample> samples;
+    samples.reserve(stored.size());
+    for (const format::Sample& sample : stored) {
+        const bool reads_time = sample.in_call && run_.code.sites[sample.site].function == "MPI_Wtime";
+        const SiteId site = !reads_time ? sample.site : samples.empty() ? 0 : samples.back().site;
+        samples.push_back({sample.time, sample.weight, finder_->path_of(sample), site, sample.in_call && !reads_time,
+                           sample.is_whole});
+    }
+    if (run_.job.imported && run_.job.imported->one_sample > 0)
+        count_samples_in(samples, run_.job.imported->one_sample);
+    return samples;
+}
+
+std::span<const Sample> Profile::kept(const Process& process, uint32_t thread) const {
+    const auto threads = kept_.find(&process);
+    if (threads == kept_.end() || !threads->second.contains(thread)) return {};
+    return threads->second.at(thread);
+}
+
+std::vector<Sample> Profile::of(const Process& process, uint32_t thread, Range range) const {
+    const model::Thread* sampled = sampled_thread(process, thread);
+    uint64_t damaged = 0;
+    if (!keeps(process) && sampled != nullptr) return read(process, *sampled, range, damaged);
+    const std::span<const Sample> all = kept(process, thread);
+    std::vector<Sample> samples(all.begin(), all.end());
+    std::erase_if(samples, [&](const Sample& sample) { return sample.time < range.from || sample.time >= range.to; });
+    return samples;
+}
+
+std::optional<Sample> Profile::last_of(const Process& process, uint32_t thread) const {
+    if (const std::span<const Sample> all = kept(process, thread); !all.empty()) return all.back();
+    const model::Thread* sampled = sampled_thread(process, thread);
+    if (sampled == nullptr) return std::nullopt;
+    for (auto block = sampled->samples.rbegin(); block != sampled->samples.rend(); ++block)
+        if (const std::vector<Sample> last = of(process, thread, {block->range.from}); !last.empty())
+            return last.back();
+    return std::nullopt;
+}
+
+// Of those that are not kept, a block at the edge of the range counts whole.
+uint64_t Profile::count_of(const Process& process, uint32_t thread) const {
+    const model::Thread* sampled = sampled_thread(process, thread);
+    if (keeps(process) || sampled == nullptr) return kept(process, thread).size();
+    const Range range = process.segment->range;
+    uint64_t count = 0;
+    for (const model::StoredBlock& block : sampled->samples)
+        if (block.range.to >= range.from && block.range.from < range.to) count += block.count;
+    return count;
+}
+
+PathId Profile::path_to(const PathStep& step) const { return finder_->step(step.parent, step.place, step.is_inlined); }
+
+std::vector<FunctionId> Profile::functions_on(PathId path) const {
+    std::vector<FunctionId> functions;
+    for (; path != 0; path = paths[path].parent) functions.push_back(paths[path].place.function);
+    std::ranges::reverse(functions);
+    return functions;
+}
+
+std::map<PathId, PathWeight> by_path(const std::vector<Sample>& samples) {
+    std::map<PathId, PathWeight> paths;
+    for (const Sample& sample : samples) {
+        PathWeight& path = paths[sample.path];
+        path.weight += sample.weight;
+        path.samples += sample.count;
+    }
+    return paths;
+}
+
+}  // namespace parscope::analysis

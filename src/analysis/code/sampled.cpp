@@ -1,0 +1,100 @@
+#include "analysis/code/sampled.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/imported.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+std::vector<const Process*> sampled_processes(const Query& query) {
+    const Profile& profile = query.analysis.profile();
+    std::vector<const Process*> processes = query.processes();
+    if (query.may_estimate && query.by == table::By::nothing && query.ranks.empty())
+        std::erase_if(processes, [&](const Process* process) { return !profile.keeps(*process); });
+    return processes;
+}
+
+double ranks_among(const std::vector<const Process*>& processes) {
+    return std::max(static_cast<double>(std::ranges::count_if(processes, &Process::is_rank)), 1.0);
+}
+
+}  // namespace
+
+SampledTable::SampledTable(const Query& query, std::vector<Column> keys, std::vector<std::string> amounts,
+                           bool has_calls)
+    : query_(query),
+      profile_(query.analysis.profile()),
+      amounts_(std::move(amounts)),
+      has_calls_(has_calls),
+      processes_(sampled_processes(query)),
+      scale_(ranks_among(query.processes()) / ranks_among(processes_)),
+      is_estimated_(callers_of(query.run()) == schema::Callers::estimated),
+      grouping_(query.grouping(all_columns(std::move(keys)), column_of(amounts_.front()))) {}
+
+std::vector<Column> SampledTable::all_columns(std::vector<Column> keys) const {
+    // A function's own time is measured, but not its share by caller.
+    for (const std::string& amount : amounts_)
+        keys.push_back(time_column(
+            amount + "_s",
+            scale_ > 1 || (is_estimated_ && (amount != "self" || amounts_.front() != "self")) ? "estimated" : ""));
+    for (const std::string& amount : amounts_)
+        if (!profile_.weighs_time) keys.push_back(count_column(amount + "_events"));
+    keys.push_back({"share", Unit::share, Combine::sum});
+    keys.push_back(hidden(count_column("samples")));
+    if (has_calls_) keys.push_back(count_column("calls"));
+    if (is_estimated_ || scale_ > 1) keys.push_back(flag_column("estimated"));
+    return keys;
+}
+
+void SampledTable::for_each_thread(
+    const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) {
+    totals_ = query_.grouping({count_column("weight")});
+    for (const Process* process : processes_) {
+        for (const auto& [number, thread] : process->threads) {
+            const std::map<PathId, PathWeight> paths = by_path(profile_.of(*process, number));
+            int64_t weight = 0;
+            for (const auto& [path, sampled] : paths) weight += sampled.weight;
+            totals_->add(query_.where(*process, number), {weight});
+            visit(query_.where(*process, number), paths);
+        }
+    }
+}
+
+void SampledTable::add(const table::Where& where, Row keys, const std::vector<int64_t>& weights, int64_t samples,
+                       Value calls) {
+    keys.reserve(keys.size() + 2 * weights.size() + 4);
+    for (const int64_t weight : weights)
+        keys.push_back(profile_.weighs_time ? Value(seconds(weight) * scale_) : Value());
+    for (const int64_t weight : weights)
+        if (!profile_.weighs_time) keys.push_back(scale_ > 1 ? integer(static_cast<double>(weight) * scale_) : weight);
+    keys.emplace_back(static_cast<double>(weights.front()));  // until `finish` divides it
+    keys.emplace_back(samples);
+    if (has_calls_) keys.push_back(std::move(calls));
+    if (is_estimated_ || scale_ > 1) keys.emplace_back(true);
+    grouping_.add(where, std::move(keys));
+}
+
+Table SampledTable::finish() {
+    Table result = grouping_.finish({{column_of(amounts_.front()), true}, {column_of(amounts_.back()), true}});
+    // A share is of all that was sampled in the same node, rank or thread.
+    std::map<Row, double> total_at;
+    ptrdiff_t width = 0;
+    for (const Row& row : (totals_ ? totals_->finish({}) : Table()).rows) {
+        width = std::ssize(row) - 1;
+        total_at[{row.begin(), row.begin() + width}] = number_in(row.back());
+    }
+    const size_t share = result.position("share");
+    for (Row& row : result.rows)
+        row[share] = number_in(row[share]) / std::max(total_at[{row.begin(), row.begin() + width}], 1.0);
+    if (scale_ > 1) {
+        forget(result, {"min_s", "max_s", "min_events", "max_events", "max_rank"});
+        result.note = fmt::format("This is estimated from {} of the ranks. `parscope report --table` reads all.",
+                                  table::percent(1 / scale_));
+    }
+    if (result.rows.empty())
+        result.note = query_.run().job.rate == 0U ? "Sampling was turned off by --rate 0." : "There are no samples.";
+    return result;
+}
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,111 @@
+// The tables `tree` and `bottom-up`. A function that calls itself directly is one node.
+#include "analysis/code/sampled.hpp"
+#include "analysis/imported.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+class Tree {
+public:
+    struct Node {
+        uint32_t parent = 0;
+        FunctionId function = 0;
+        int64_t depth = -1;
+        int64_t weight = 0;
+        int64_t id = 0;
+        std::map<FunctionId, uint32_t> children;
+    };
+
+    // Returns the node where the functions end.
+    uint32_t add(const std::vector<FunctionId>& functions, int64_t weight) {
+        uint32_t node = 0;
+        for (const FunctionId function : functions) {
+            if (node != 0 && nodes[node].function == function) continue;
+            const uint32_t child = nodes[node].children.try_emplace(function, nodes.size()).first->second;
+            if (child == nodes.size()) nodes.push_back({node, function, nodes[node].depth + 1});
+            nodes[node = child].weight += weight;
+        }
+        return node;
+    }
+
+    // In the order of reading: each node before its children, the heaviest first.
+    void number() {
+        int64_t next = 0;
+        for (std::vector<uint32_t> open{0}; !open.empty();) {
+            Node& node = nodes[open.back()];
+            open.pop_back();
+            node.id = next++;
+            const auto first = std::ssize(open);
+            for (const auto& [function, child] : node.children) open.push_back(child);
+            std::ranges::stable_sort(open.begin() + first, open.end(), {},
+                                     [&](uint32_t child) { return nodes[child].weight; });
+        }
+    }
+
+    std::vector<Node> nodes{1};
+};
+
+Table make_tree(const Query& query, bool is_bottom_up) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    SampledTable sampled(
+        query,
+        {hidden(id_column("id")), hidden(id_column("parent")), hidden(id_column("depth")), {"function"}, {"module"}},
+        {"total", "self"});
+    Tree tree;
+    std::unordered_map<PathId, uint32_t> ends;
+    sampled.for_each_thread([&](const table::Where&, const auto& paths) {
+        for (const auto& [path, amount] : paths) {
+            std::vector<FunctionId> functions = profile.functions_on(path);
+            if (is_bottom_up) std::ranges::reverse(functions);
+            ends[path] = tree.add(functions, amount.weight);
+        }
+    });
+    tree.number();
+    sampled.for_each_thread([&](const table::Where& where, const auto& paths) {
+        std::map<uint32_t, std::pair<PathWeight, int64_t>> rows;  // in all, and by itself
+        for (const auto& [path, amount] : paths) {
+            for (uint32_t node = ends[path]; node != 0; node = tree.nodes[node].parent) {
+                auto& [total, self] = rows[node];
+                total.weight += amount.weight;
+                total.samples += amount.samples;
+                if (is_bottom_up ? tree.nodes[node].parent == 0 : node == ends[path]) self += amount.weight;
+            }
+        }
+        for (const auto& [number, row] : rows) {
+            const Tree::Node& node = tree.nodes[number];
+            const model::Function& function = code.functions[node.function];
+            sampled.add(where,
+                        {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
+                         text_or_null(code.module_name(function.binary))},
+                        {row.first.weight, row.second}, row.first.samples);
+        }
+    });
+    Table result = sampled.finish();
+    result.order.clear();
+    for (size_t key = 0; key <= result.position("id"); key++) result.order.push_back({result.columns[key].name});
+    result.weight = sampled.column_of("total");
+    result.indented = "function";
+    if (callers_of(query.run()) == schema::Callers::unknown)
+        result.note = "The imported samples have no stacks, so no total includes callees.";
+    return result;
+}
+
+}  // namespace
+
+Table tree(const Query& query) { return make_tree(query, false); }
+Table bottom_up(const Query& query) { return make_tree(query, true); }
+
+const DeclaredTable tree_table({.name = "tree",
+                                .description = "The call tree, from the top down",
+                                .make = tree,
+                                .takes_by = true,
+                                .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree}});
+
+const DeclaredTable bottom_up_table({.name = "bottom-up",
+                                     .description = "The call tree, from each function up through its callers",
+                                     .make = bottom_up,
+                                     .takes_by = true,
+                                     .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree}});
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,116 @@
+#include "analysis/compare/comparison.hpp"
+
+#include <cmath>
+
+#include "error/error.hpp"
+
+namespace parscope::comparison {
+namespace {
+
+Number quotient(double part, double whole) { return whole > 0 ? Number(part / whole) : std::nullopt; }
+
+template <class Map>
+std::set<Key> keys_of(const Map& one, const Map& other) {
+    std::set<Key> keys;
+    for (const Map* map : {&one, &other})
+        for (const auto& entry : *map) keys.insert(entry.first);
+    return keys;
+}
+
+// `like` shows which figures such an item has.
+std::optional<Item> item_in(const Measures& run, const Key& key, const Measures& like) {
+    if (const auto found = run.items.find(key); found != run.items.end()) return found->second;
+    if (!run.kinds.contains(key.first)) return std::nullopt;
+    const Item& other = like.items.at(key);
+    const auto zero_like = [](const Number& number) { return number ? Number(0) : std::nullopt; };
+    return Item{0, zero_like(other.most), zero_like(other.calls), zero_like(other.bytes)};
+}
+
+std::optional<std::string> setting_in(const Measures& run, const Key& key) {
+    const auto found = run.settings.find(key);
+    return found == run.settings.end() ? std::nullopt : std::optional(found->second);
+}
+
+double outside_mpi(const Measures& run) { return run.part_times[0].value_or(0) + run.part_times[3].value_or(0); }
+
+}  // namespace
+
+double Change::uncertainty() const {
+    return before && after ? std::sqrt(after->variance + before->variance * ideal_ratio * ideal_ratio) : 0;
+}
+
+Comparison::Comparison(std::vector<Measures> runs, bool is_weak)
+    : runs_(std::move(runs)),
+      is_weak_(is_weak),
+      has_spans_(std::ranges::all_of(runs_, [](const Measures& run) { return run.span.has_value(); })) {
+    std::ranges::stable_sort(runs_, {}, &Measures::ranks);
+    const auto profile = std::ranges::find(runs_, false, &Measures::has_wall);
+    if (profile != runs_.end() && std::ranges::any_of(runs_, &Measures::has_wall))
+        throw Error(profile->name + " has no wall time, and can only be compared with other such profiles",
+                    "See their tables `functions`.");
+}
+
+double Comparison::ideal_ratio(const Measures& run) const { return is_weak_ ? 1 : 1 / ideal_speed_up(run); }
+
+Number Comparison::speed_up(const Measures& run) const {
+    return quotient(time(first()) * ideal_ratio(run) * ideal_speed_up(run), time(run));
+}
+
+Number Comparison::scaling_efficiency(const Measures& run) const {
+    return quotient(time(first()) * ideal_ratio(run), time(run));
+}
+
+Number Comparison::computation_scaling(const Measures& run) const {
+    return first().part_times[0] ? quotient(outside_mpi(first()) * ideal_ratio(run), outside_mpi(run)) : std::nullopt;
+}
+
+std::vector<Change> Comparison::changes(const Measures& run) const {
+    std::vector<Change> all;
+    for (const Key& key : keys_of(first().items, run.items))
+        all.push_back({key, item_in(first(), key, run), item_in(run, key, first()), ideal_ratio(run)});
+    std::ranges::stable_sort(all, std::greater(), [&](const Change& change) {
+        const double lost = change.lost().value_or(0);
+        return is_scaling() ? lost : std::abs(lost);
+    });
+    return all;
+}
+
+std::vector<Change> Comparison::notable_changes(const Measures& run) const {
+    constexpr double min_share = 0.01;
+    constexpr double deviations = 3;
+    const double least = min_share * std::max(time(run), time(first()) * ideal_ratio(run));
+    std::vector<Change> all = changes(run);
+    std::erase_if(all, [&](const Change& change) {
+        const double size = is_scaling() ? change.lost().value_or(0) : std::abs(change.lost().value_or(0));
+        const std::string& name = change.key.second;
+        const bool is_outside_span = has_spans_ && change.key.first == "mpi" &&
+                                     (name.starts_with("MPI_Init") || name == "MPI_Finalize" ||
+                                      name == "MPI_Session_init" || name == "MPI_Session_finalize");
+        return is_outside_span || size <= least || size < deviations * change.uncertainty();
+    });
+    return all;
+}
+
+std::vector<Setting> Comparison::changed_settings(const Measures& run) const {
+    // A run that holds no settings, such as an imported one, differs in none of them.
+    const auto has_any = [](const Measures& measures) {
+        return std::ranges::any_of(measures.settings, [](const auto& entry) { return entry.first.first == "limit"; });
+    };
+    const bool have_both = has_any(first()) && has_any(run);
+    std::vector<Setting> all;
+    for (const Key& key : keys_of(first().settings, run.settings)) {
+        Setting setting{key, setting_in(first(), key), setting_in(run, key)};
+        // MPI loads many plug-ins for a moment, of which a run may see only some.
+        const bool may_be_absent =
+            have_both && !first().idle_libraries.contains(key) && !run.idle_libraries.contains(key);
+        if (setting.before != setting.after && (may_be_absent || (setting.before && setting.after)))
+            all.push_back(std::move(setting));
+    }
+    std::ranges::stable_sort(all, {}, [](const Setting& setting) {
+        const std::string& source = setting.key.first;
+        return source == "job" ? 0 : source == "program" ? 1 : source == "library" ? 3 : 2;
+    });
+    return all;
+}
+
+}  // namespace parscope::comparison

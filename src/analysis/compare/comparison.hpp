@@ -1,0 +1,80 @@
+// Runs, each held against the first.
+#pragma once
+
+#include "analysis/compare/measures.hpp"
+
+namespace parscope::comparison {
+
+inline Number time_of(const std::optional<Item>& item) {
+    return item && item->is_timed ? Number(item->time) : std::nullopt;
+}
+
+// One item in the first run and in another. It is absent where that run did not measure its kind.
+struct Change {
+    Key key;
+    std::optional<Item> before;
+    std::optional<Item> after;
+    double ideal_ratio = 1;
+
+    Number change() const { return beyond(1); }
+
+    // Beyond what perfect scaling would leave. On as many ranks, that is the change.
+    Number lost() const { return beyond(ideal_ratio); }
+
+    Number beyond(double ratio) const {
+        const Number from = time_of(before);
+        const Number to = time_of(after);
+        return from && to ? Number(*to - *from * ratio) : std::nullopt;
+    }
+
+    // The standard deviation that sampling gives to `lost`.
+    double uncertainty() const;
+};
+
+struct Setting {
+    Key key;
+    std::optional<std::string> before;
+    std::optional<std::string> after;
+};
+
+class Comparison {
+public:
+    // It takes two runs or more. If their numbers of ranks differ, it puts them in that order.
+    Comparison(std::vector<Measures> runs, bool is_weak);
+
+    const std::vector<Measures>& runs() const { return runs_; }
+    const Measures& first() const { return runs_.front(); }
+    const Measures& last() const { return runs_.back(); }
+    bool is_scaling() const { return first().ranks != last().ranks; }
+    bool is_weak() const { return is_weak_; }
+
+    // Whether `time` is from MPI_Init to MPI_Finalize, which it is if all runs have those. Else it is the wall time.
+    bool has_spans() const { return has_spans_; }
+    double time(const Measures& run) const { return has_spans_ ? run.span.value_or(0) : run.wall; }
+
+    // A rank's time in `run` over that in the first, if scaling were perfect.
+    double ideal_ratio(const Measures& run) const;
+
+    // In weak scaling, it counts the greater problem.
+    Number speed_up(const Measures& run) const;
+    double ideal_speed_up(const Measures& run) const { return static_cast<double>(run.ranks) / first().ranks; }
+    Number scaling_efficiency(const Measures& run) const;
+
+    // How well the time outside MPI scales.
+    Number computation_scaling(const Measures& run) const;
+
+    // The greatest first, by `lost`.
+    std::vector<Change> changes(const Measures& run) const;
+
+    // Those that are worth a reader's while, and are not the chance of sampling. In scaling, only losses.
+    std::vector<Change> notable_changes(const Measures& run) const;
+
+    std::vector<Setting> changed_settings(const Measures& run) const;
+
+private:
+    std::vector<Measures> runs_;
+    bool is_weak_;
+    bool has_spans_;
+};
+
+}  // namespace parscope::comparison

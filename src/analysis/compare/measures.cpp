@@ -1,0 +1,158 @@
+#include "analysis/compare/measures.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/code/tables.hpp"
+#include "analysis/io/tables.hpp"
+#include "analysis/mpi/tables.hpp"
+#include "analysis/overview/tables.hpp"
+#include "analysis/regions/tables.hpp"
+#include "analysis/rules.hpp"
+#include "analysis/system/tables.hpp"
+#include "analysis/table/rows.hpp"
+#include "analysis/tables.hpp"
+
+namespace parscope::comparison {
+namespace {
+
+namespace tables = analysis::tables;
+using analysis::Query;
+using table::Rows;
+
+Number number_or_none(const Rows& rows, const std::string& column, size_t row = 0) {
+    return rows.has(column, row) ? Number(rows.number(column, row)) : std::nullopt;
+}
+
+void add_to(Number& sum, Number more) {
+    if (more) sum = sum.value_or(0) + *more;
+}
+
+// A table that items are taken from. Columns that it lacks are null.
+struct Source {
+    const char* kind;
+    table::Table (*make)(const Query&);
+    const char* name;
+    const char* time;
+    std::vector<const char*> calls;
+    std::vector<const char*> bytes;
+};
+
+// The same file of two jobs that ran in different folders has the same name.
+std::string item_name(const Source& source, const Rows& rows, size_t row, const format::Job& job) {
+    const std::string& name = table::text_in(rows.at(source.name, row));
+    const bool is_inside = source.make == tables::files && name.starts_with(job.directory + '/');
+    return is_inside && !job.directory.empty() ? name.substr(job.directory.size() + 1) : name;
+}
+
+void add_items(Measures& measures, const Source& source, const Query& query, double ranks) {
+    const Rows rows(source.make(query));
+    const bool is_sampled = source.make == tables::functions;
+    for (size_t i = 0; i < rows.size(); i++) {
+        if (is_sampled && !rows.has(source.time, i)) continue;
+        const std::string name = item_name(source, rows, i, query.run().job);
+        // The time of MPI's own functions is known exactly.
+        if (is_sampled && query.run().has_mpi && !rows.has("module", i) && name.starts_with("MPI")) continue;
+        measures.kinds.insert(source.kind);
+        const double time = rows.number(source.time, i) / ranks;
+        if (is_sampled && time == 0) continue;
+        const auto [found, is_new] = measures.items.try_emplace({source.kind, name});
+        Item& item = found->second;
+        item.time += time;
+        item.is_timed &= rows.has(source.time, i);
+        item.most = is_new && rows.has_column("max_s") ? number_or_none(rows, "max_s", i) : std::nullopt;
+        for (const char* column : source.calls) add_to(item.calls, number_or_none(rows, column, i));
+        for (const char* column : source.bytes) add_to(item.bytes, number_or_none(rows, column, i));
+        if (is_sampled && rows.number("samples", i) > 0) item.variance += time * time / rows.number("samples", i);
+        item.is_estimated |= rows.has_column("estimated") && rows.number("estimated", i) != 0;
+    }
+}
+
+void add_times(Measures& measures, const Rows& summary, double ranks) {
+    const auto mean = [&](const char* column) {
+        return summary.has(column) ? Number(summary.number(column) / ranks) : std::nullopt;
+    };
+    auto& [compute, wait, transfer, files, other] = measures.part_times;
+    compute = mean("compute_s");
+    wait = mean("wait_s");
+    transfer = mean("transfer_s");
+    files = mean("io_s");
+    if (const Number all = mean("mpi_s")) other = std::max(*all - wait.value_or(0) - transfer.value_or(0), 0.0);
+    if (const Number file_system = mean("file_system_s"); file_system && transfer) {
+        add_to(files, std::min(*file_system, *transfer));
+        *transfer -= std::min(*file_system, *transfer);
+    }
+}
+
+// Where ranks differ, a setting has all their values.
+void add_settings(Measures& measures, const Query& query) {
+    std::map<Key, std::set<std::string>> values;
+    const auto raw = [](const Rows& rows, const char* column, size_t row) {
+        return table::text_in(rows.at(column, row));
+    };
+    const Rows parameters(tables::parameters(query));
+    for (size_t i = 0; i < parameters.size(); i++)
+        values[{raw(parameters, "source", i), raw(parameters, "name", i)}].insert(raw(parameters, "value", i));
+    std::set<std::string> busy_modules;
+    const Rows functions(tables::functions(query));
+    for (size_t i = 0; i < functions.size(); i++) busy_modules.insert(raw(functions, "module", i));
+    const Rows software(tables::software(query));
+    for (size_t i = 0; i < software.size(); i++) {
+        const Key key(raw(software, "kind", i), raw(software, "name", i));
+        if (key.first == "library" && !busy_modules.contains(format::Path(raw(software, "path", i)).filename()))
+            measures.idle_libraries.insert(key);
+        std::string value = raw(software, "version", i);
+        if (key.first == "compiler" && software.has("details", i)) value += ' ' + raw(software, "details", i);
+        values[key].insert(value.empty() ? "in use" : value);
+    }
+    const Rows cpus(tables::cpus(query));
+    for (size_t i = 0; i < cpus.size(); i++)
+        if (raw(cpus, "kind", i) == "processor") values[{"machine", "processor"}].insert(raw(cpus, "model", i));
+    for (const auto& [key, all] : values) measures.settings[key] = fmt::format("{}", fmt::join(all, ", "));
+
+    measures.settings[{"job", "command"}] = table::shell_line(measures.command);
+    if (measures.nodes != 0) measures.settings[{"job", "nodes"}] = std::to_string(measures.nodes);
+}
+
+}  // namespace
+
+Measures measures_of(const std::string& name, const analysis::Analysis& analysis) {
+    const model::Run& run = analysis.run;
+    const Query query{analysis};
+    const Rows summary(tables::summary(query));
+    Measures measures{
+        .name = name,
+        .status = analysis.overview.status,
+        .nodes = static_cast<int>(summary.number("nodes")),
+        .wall = summary.number("wall_s"),
+        .has_wall = summary.has("wall_s"),
+        .span = number_or_none(summary, "mpi_span_s"),
+        .peak_rss = number_or_none(summary, "peak_rss_bytes"),
+        .is_estimated = summary.number("estimated") + summary.number("wait_estimated") != 0,
+        .is_crowded = !analysis::rules::rule_named("too_many_threads").apply(analysis::rules::Evidence(query)).empty(),
+        .command = run.job.command};
+    double measured = 1;
+    for (const model::World& world : run.worlds) {
+        if (!run.has_mpi) break;
+        measures.ranks = std::max(measures.ranks, world.size);
+        const auto missing = world.missing_ranks();
+        measured = std::max(measured, static_cast<double>(std::ssize(world.ranks) - missing));
+    }
+    add_times(measures, summary, measured);
+    const Rows efficiency(tables::efficiency(query));
+    for (size_t i = 0; i < factors.size(); i++) measures.factor_values[i] = number_or_none(efficiency, factors[i]);
+
+    const Source sources[] = {
+        {"function", tables::functions, "function", "self_s"},
+        {"region", tables::regions, "path", "total_s", {"calls"}},
+        {"mpi", tables::mpi, "function", "time_s", {"calls"}, {"sent_bytes"}},
+        {"file", tables::files, "path", "time_s", {"reads", "writes"}, {"read_bytes", "written_bytes"}}};
+    for (const Source& source : sources) add_items(measures, source, query, measured);
+    for (const auto& [key, item] : measures.items)
+        if (!measures.has_wall && key.first == "function") measures.wall += item.time;
+    if (summary.has("mpi_s")) measures.kinds.insert("mpi");
+    if (summary.has("io_s")) measures.kinds.insert("file");
+    add_settings(measures, query);
+    return measures;
+}
+
+}  // namespace parscope::comparison

@@ -1,0 +1,79 @@
+// The tables `disks` and `file-kinds`.
+#include "analysis/io/use.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+// By the ending of its name, where numbers such as a step's or a rank's do not count: "out.h5.0004" is "*.h5".
+std::string kind_of_file(const io::Use& use) {
+    constexpr size_t longest = 12;
+    if (use.kind() != "file")
+        return use.kind() == "folder" ? "(summed by folder)" : use.kind() == "device" ? "(devices)" : use.name();
+    std::string_view name = use.path();
+    name.remove_prefix(name.rfind('/') + 1);
+    for (size_t dot = 0; (dot = name.rfind('.')) != std::string_view::npos && dot > 0; name = name.substr(0, dot))
+        if (name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos)
+            return name.size() - dot > longest ? "(no ending)" : '*' + std::string(name.substr(dot));
+    return "(no ending)";
+}
+
+Table finish_summed(table::Grouping& grouping, const Query& query) {
+    Table result = grouping.finish({{"time_s", true}});
+    io::add_rates(result);
+    if (result.rows.empty()) result.note = io::why_no_files(query);
+    return result;
+}
+
+}  // namespace
+
+// Nodes have disks of their own in the same place, of which the fullest is shown.
+Table disks(const Query& query) {
+    std::vector<Column> columns = {{"mount"},
+                                   {"type"},
+                                   hidden(prose_column("source")),
+                                   {"size_bytes", Unit::bytes, Combine::latest},
+                                   {"free_bytes", Unit::bytes, Combine::latest}};
+    for (const Column& column : io::use_columns()) columns.push_back(column);
+    table::Grouping grouping = query.grouping(columns);
+    const std::vector<io::Use> uses = io::uses_of(query);
+    std::multimap<double, const io::Use*, std::greater<>> fullest_last;
+    for (const io::Use& use : uses)
+        if (use.disk != nullptr) fullest_last.emplace((*use.disk)["free_bytes"], &use);
+    for (const auto& [free, use] : fullest_last) {
+        const model::Entry* disk = use->disk;
+        const bool is_known = (*disk)["size_bytes"] > 0;
+        Row row = {disk->text("mount"), disk->text("type"), disk->text("source"),
+                   is_known ? integer((*disk)["size_bytes"]) : Value(), is_known ? integer(free) : Value()};
+        io::add_use(row, *use);
+        grouping.add(query.where(use->process), std::move(row));
+    }
+    return finish_summed(grouping, query);
+}
+
+Table file_kinds(const Query& query) {
+    std::vector<Column> columns = {{"kind"}};
+    for (const Column& column : io::use_columns()) columns.push_back(column);
+    table::Grouping grouping = query.grouping(columns);
+    for (const io::Use& use : io::uses_of(query)) {
+        Row row = {kind_of_file(use)};
+        io::add_use(row, use);
+        grouping.add(query.where(use.process), std::move(row));
+    }
+    return finish_summed(grouping, query);
+}
+
+const DeclaredTable disks_table({.name = "disks",
+                                 .description = "Each file system in use, its free space and its rates",
+                                 .make = disks,
+                                 .takes_by = true,
+                                 .on_page = {.page = Page::disks, .has_node_view = true},
+                                 .gauges = {"mount", "time_s,opens,reads,writes,read_bytes,written_bytes",
+                                            Gauges::top_rows}});
+
+const DeclaredTable file_kinds_table({.name = "file-kinds",
+                                      .description = "Bytes and rates for each kind of file",
+                                      .make = file_kinds,
+                                      .takes_by = true,
+                                      .on_page = {Page::disks}});
+
+}  // namespace parscope::analysis::tables

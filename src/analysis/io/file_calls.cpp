@@ -1,0 +1,72 @@
+// The table `file-calls`.
+#include "analysis/io/use.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+// Finds the logged MPI call around each of a thread's spans, which come in the order of their ends.
+class EnclosingCalls {
+public:
+    EnclosingCalls(const Process& process, const model::Thread& thread)
+        : calls_(process, thread, process.segment->range), has_call_(calls_.next()) {}
+
+    const format::Event* around(const format::Span& span) {
+        while (has_call_ && calls_.event.end < span.end) has_call_ = calls_.next();
+        const format::Event& call = calls_.event;
+        return has_call_ && call.kind == schema::EventKind::call && call.start < span.end ? &call : nullptr;
+    }
+
+private:
+    model::EventStream calls_;
+    bool has_call_;
+};
+
+}  // namespace
+
+Table file_calls(const Query& query) {
+    const Run& run = query.run();
+    const std::vector<Shift>& shifts = query.analysis.shifts();
+    Table result{.columns = {world_column(run),
+                             id_column("rank"),
+                             id_column("thread"),
+                             {"call"},
+                             {"path"},
+                             time_column("start_s"),
+                             time_column("end_s"),
+                             time_column("time_s"),
+                             bytes_column("size_bytes"),
+                             {"inside"},
+                             time_column("inside_start_s")},
+                 .order = {{"start_s"}, {"rank"}},
+                 .note = run.job.budget == 0 ? "" : "Only with --trace is every call sure to be here."};
+    for (const Process* process : query.processes()) {
+        const Shift& shift = shifts[process->segment->node_number];
+        for (const auto& numbered : process->threads) {
+            if (numbered.second.spans.empty()) continue;
+            EnclosingCalls calls(*process, numbered.second);
+            model::for_each_span(
+                *process, numbered.second, process->segment->range,
+                [&](const model::Entry& entry, const format::Span& span) {
+                    if (!entry.is("file")) return;
+                    const std::string& call = entry.label(span.label);
+                    const format::Event* inside = calls.around(span);
+                    add_logged_row(
+                        query, result, "file-calls",
+                        {integer_or_null(process->world), integer_or_null(process->rank), integer(numbered.first), call,
+                         io::Use{*process, entry}.name(), seconds(shift(span.start)), seconds(shift(span.end)),
+                         seconds(span.end - span.start),
+                         call == "read" || call == "write" ? integer(span.value) : Value(),
+                         inside != nullptr ? Value(run.code.sites[inside->site].function) : Value(),
+                         inside != nullptr ? Value(seconds(shift(inside->start))) : Value()});
+                });
+        }
+    }
+    return result;
+}
+
+const DeclaredTable file_calls_table({.name = "file-calls",
+                                      .description = "Single file calls, and the MPI-IO calls that they are inside",
+                                      .make = file_calls,
+                                      .on_page = {Page::timeline}});
+
+}  // namespace parscope::analysis::tables

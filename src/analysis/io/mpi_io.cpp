@@ -1,0 +1,94 @@
+// The tables `mpi-io` and `hints`.
+#include <set>
+#include <sstream>
+
+#include "analysis/io/tables.hpp"
+#include "analysis/io/use.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+std::string why_no_mpi_io(const Run& run) {
+    const bool has_calls =
+        std::ranges::any_of(run.code.sites, [](const format::Site& site) { return site.role == schema::Role::file; });
+    return has_calls ? "This run has none for these ranks. The table `mpi` has its MPI-IO calls."
+                     : "The program made no MPI-IO calls.";
+}
+
+}  // namespace
+
+Table mpi_io(const Query& query) {
+    table::Grouping grouping = query.grouping({{"function"},
+                                               count_column("calls"),
+                                               time_column("time_s"),
+                                               time_column("file_system_s", "estimated"),
+                                               time_column("wait_s", "estimated"),
+                                               time_column("exchange_s", "estimated"),
+                                               bytes_column("data_bytes"),
+                                               bytes_column("read_bytes"),
+                                               bytes_column("written_bytes"),
+                                               hidden(time_column("own_files_s")),
+                                               flag_column("estimated"),
+                                               flag_column("unsplit")});
+    io::RankLists writers(query.by);
+    io::RankLists readers(query.by);
+    for (const FileSplit& split : query.analysis.waiting().file_calls) {
+        const model::Entry& entry = *split.entry;
+        if (!query.includes(*split.process) ||
+            entry["calls"] + split.time + entry["read_bytes"] + entry["written_bytes"] == 0)
+            continue;
+        const table::Where where = query.where(*split.process, entry.thread);
+        grouping.add(where,
+                     {entry.text("function"), entry.text("kind") == "later" ? Value() : integer(entry["calls"]),
+                      split.time / 1e9, split.file_system() / 1e9, split.wait / 1e9, split.exchange() / 1e9,
+                      integer(entry["data_bytes"]), integer(entry["read_bytes"]), integer(entry["written_bytes"]),
+                      split.own_files / 1e9, split.is_estimated, !split.is_known});
+        if (entry["written_bytes"] > 0) writers.add(where, entry.text("function"));
+        if (entry["read_bytes"] > 0) readers.add(where, entry.text("function"));
+    }
+    Table result = grouping.finish({{"time_s", true}});
+    for (Row& row : result.rows)
+        if (number_in(row[result.position("unsplit")]) != 0)
+            for (const char* part : {"file_system_s", "wait_s", "exchange_s"}) row[result.position(part)] = null;
+    writers.derive(result, {"writers"}, "function");
+    readers.derive(result, {"readers"}, "function");
+    result.columns[result.position("data_bytes")].note =
+        "`data_bytes` is what the program handed over, and the next two are what reached the file system.";
+    if (result.rows.empty()) result.note = why_no_mpi_io(query.run());
+    return result;
+}
+
+Table hints(const Query& query) {
+    std::map<std::pair<const Process*, std::string>, const model::Entry*> latest;
+    for (const Process* process : query.processes()) {
+        for (const model::Entry* entry : process->ledger.of("hints")) {
+            const model::Entry*& known = latest[{process, entry->text("path")}];
+            if (known == nullptr || (*entry)["noted"] >= (*known)["noted"]) known = entry;
+        }
+    }
+    std::set<Row> rows;
+    for (const auto& [file, entry] : latest) {
+        std::istringstream lines(entry->text("hints"));
+        for (std::string name, value; std::getline(lines, name, '\t') && std::getline(lines, value);)
+            rows.insert({file.second, name, value});
+    }
+    return {.columns = {{"path"}, {"name"}, {"value"}},
+            .rows = {rows.begin(), rows.end()},
+            .order = {{"path"}, {"name"}},
+            .note = !rows.empty()    ? ""
+                    : latest.empty() ? why_no_mpi_io(query.run())
+                                     : "This MPI reports no hints, and the program set none."};
+}
+
+const DeclaredTable mpi_io_table({.name = "mpi-io",
+                                  .description = "MPI-IO calls, split into file system, waiting and exchange",
+                                  .make = mpi_io,
+                                  .takes_by = true,
+                                  .on_page = {Page::files}});
+
+const DeclaredTable hints_table({.name = "hints",
+                                 .description = "The MPI-IO hints in effect for each file",
+                                 .make = hints,
+                                 .on_page = {Page::files}});
+
+}  // namespace parscope::analysis::tables

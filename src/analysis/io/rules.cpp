@@ -1,0 +1,154 @@
+// Rules about how the program uses files.
+#include "analysis/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "analysis/io/use.hpp"
+
+namespace parscope::analysis::rules {
+namespace {
+
+using table::format_duration;
+using table::format_size;
+
+// Some calls of the chosen ranks, and the file that had most.
+struct Many {
+    double calls = 0;
+    double seconds = 0;
+    double busiest_seconds = 0;  // of one rank
+    std::string path;
+
+    // A parallel file system takes far longer over each than a local one, so very many count however quick they were.
+    bool is_too_many(const Evidence& evidence) const {
+        return (calls >= 1000 && evidence.matters(busiest_seconds)) ||
+               (calls >= 10'000 && calls / evidence.chosen_at_once >= 1000 * evidence.span);
+    }
+    std::optional<double> saving(const Evidence& evidence) const {
+        return evidence.matters(busiest_seconds) ? std::optional(0.9 * std::min(busiest_seconds, evidence.span))
+                                                 : std::nullopt;
+    }
+};
+
+Many add_up(const Evidence& evidence, std::initializer_list<const char*> counts, const char* time, bool by_folder) {
+    Many many;
+    std::map<std::string, double> by_path;
+    std::map<const Process*, double> by_process;
+    for (const io::Use& use : io::uses_of(evidence.query)) {
+        if (!use.is_on_disk()) continue;
+        const std::string name =
+            by_folder && use.kind() == "file" ? use.path().substr(0, use.path().rfind('/')) + "/*" : use.name();
+        for (const char* count : counts) {
+            many.calls += use[count];
+            by_path[name] += use[count];
+        }
+        many.seconds += use[time] / 1e9;
+        many.busiest_seconds = std::max(many.busiest_seconds, by_process[&use.process] += use[time] / 1e9);
+    }
+    if (!by_path.empty())
+        many.path = std::ranges::max_element(by_path, {}, [](const auto& entry) { return entry.second; })->first;
+    return many;
+}
+
+// The end of a path says most.
+std::string format_path(const std::string& path) {
+    constexpr size_t longest = 48;
+    const size_t cut = path.size() > longest ? path.find('/', path.size() - longest) : 0;
+    return cut == 0 ? path : cut == std::string::npos ? "…" + path.substr(path.rfind('/')) : "…" + path.substr(cut);
+}
+
+std::string without_numbers(const std::string& path) {
+    std::string pattern;
+    for (const char letter : path)
+        if (isdigit(static_cast<unsigned char>(letter)) == 0) {
+            pattern += letter;
+        } else if (!pattern.ends_with('*')) {
+            pattern += '*';
+        }
+    return pattern;
+}
+
+}  // namespace
+
+Findings small_writes(const Evidence& evidence) {
+    const Many many = add_up(evidence, {"small_writes"}, "small_writing", false);
+    if (!many.is_too_many(evidence)) return {};
+    return {{"Many small writes",
+             fmt::format("{} writes of under 4 KiB took {}, most of them to {}.",
+                         table::with_commas(std::llround(many.calls)), format_duration(many.seconds),
+                         format_path(many.path)),
+             "Gather them in a buffer of a megabyte or so, and do not flush after each.", many.saving(evidence)}};
+}
+
+Findings metadata_storm(const Evidence& evidence) {
+    const Many many = add_up(evidence, {"opens", "lookups"}, "metadata", true);
+    if (!many.is_too_many(evidence)) return {};
+    return {{"A storm of file metadata calls",
+             fmt::format("{} calls that open, look up or remove files took {}, most of them on {}.",
+                         table::with_commas(std::llround(many.calls)), format_duration(many.seconds),
+                         format_path(many.path)),
+             "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence)}};
+}
+
+Findings file_for_each_rank(const Evidence& evidence) {
+    constexpr size_t min_ranks = 4;
+    if (!evidence.run.has_mpi || evidence.ranks.size() < min_ranks) return {};
+    std::map<std::string, std::set<int>> writers;
+    for (const io::Use& use : io::uses_of(evidence.query))
+        if (use.kind() == "file" && use["written_bytes"] > 0) writers[use.path()].insert(use.process.rank.value_or(0));
+    struct Family {
+        std::set<int> ranks;
+        int64_t files = 0;
+    };
+    std::map<std::string, Family> families;
+    for (const auto& [path, ranks] : writers) {
+        if (ranks.size() != 1) continue;
+        const size_t name = path.rfind('/', path.rfind('/') - 1) + 1;  // the number may be the folder's
+        const std::string exact = path.substr(0, path.rfind('/') + 1) + without_numbers(table::base_name(path));
+        for (const std::string& pattern : std::set{exact, path.substr(0, name) + without_numbers(path.substr(name))}) {
+            families[pattern].ranks.insert(*ranks.begin());
+            families[pattern].files++;
+        }
+    }
+    // Of two patterns that fit as many, the one with fewer stars.
+    const auto widest = std::ranges::max_element(families, {}, [](const auto& entry) {
+        return std::tuple(entry.second.ranks.size(), entry.second.files, -std::ranges::count(entry.first, '*'));
+    });
+    if (widest == families.end() || 10 * widest->second.ranks.size() < 9 * evidence.ranks.size()) return {};
+    return {
+        {"A file for each rank",
+         fmt::format("{} wrote {} of their own, named {}.", table::counted(std::ssize(widest->second.ranks), "rank"),
+                     table::counted(widest->second.files, "file"), format_path(widest->first)),
+         "With many ranks that overloads a parallel file system: share one file, through MPI-IO or HDF5.",
+         {}}};
+}
+
+Findings io_by_one_rank(const Evidence& evidence) {
+    if (!evidence.run.has_mpi || evidence.chosen_at_once < 2) return {};
+    const RankTime busiest = std::ranges::max(evidence.ranks, {}, &RankTime::in_files);
+    double bytes = 0;
+    double all_bytes = 0;
+    double all_time = 0;
+    for (const RankTime& rank : evidence.ranks) all_time += seconds(rank.in_files);
+    for (const io::Use& use : io::uses_of(evidence.query)) {
+        all_bytes += use.is_on_disk() ? use.bytes() : 0;
+        bytes += use.is_on_disk() && &use.process == busiest.process ? use.bytes() : 0;
+    }
+    const double time = seconds(busiest.in_files);
+    if (bytes == 0 || bytes < 0.5 * all_bytes || time < 0.9 * all_time || !evidence.matters(time)) return {};
+    return {{"One rank does the I/O alone",
+             fmt::format("Rank {} read and wrote {} in {}, which is {} of all ranks' time in files.",
+                         busiest.process->rank.value_or(0), format_size(bytes), format_duration(time),
+                         table::percent(time / all_time)),
+             "Let each rank read and write its own part, through MPI-IO or HDF5.",
+             time * (1 - 1 / evidence.chosen_at_once)}};
+}
+
+const DeclaredRule small_writes_rule({"small_writes", small_writes, "files", "the files", 160});
+const DeclaredRule file_for_each_rank_rule({"file_for_each_rank", file_for_each_rank, "files", "the files", 170});
+const DeclaredRule metadata_storm_rule({"metadata_storm", metadata_storm, "files", "the files", 180});
+const DeclaredRule io_by_one_rank_rule({"io_by_one_rank", io_by_one_rank, "files", "the files", 190});
+
+}  // namespace parscope::analysis::rules

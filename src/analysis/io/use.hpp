@@ -1,0 +1,54 @@
+// What the tables and rules about files have in common.
+#pragma once
+
+#include "analysis/columns.hpp"
+
+namespace parscope::analysis::io {
+
+// One process's calls on one file, or on several that are summed.
+struct Use {
+    const Process& process;
+    const model::Entry& entry;
+    const model::Entry* disk = nullptr;  // that holds it
+
+    double operator[](std::string_view figure) const { return entry[figure]; }
+    const std::string& path() const { return entry.text("path"); }
+    const std::string& kind() const { return entry.text("kind"); }
+
+    bool is_on_disk() const { return kind() == "file" || kind() == "folder"; }
+    double bytes() const { return entry["read_bytes"] + entry["written_bytes"]; }
+    double seconds() const {
+        return (entry["reading"] + entry["writing"] + entry["syncing"] + entry["metadata"]) / 1e9;
+    }
+
+    // As people see it: a folder's files are "/folder/*".
+    std::string name() const;
+};
+
+// Those of the chosen ranks that did something in the range, or are open.
+std::vector<Use> uses_of(const Query& query);
+
+// The columns from `opens` to `time_s`, and one use's values for them.
+std::vector<table::Column> use_columns();
+void add_use(table::Row& row, const Use& use);
+
+// Derives the rates and mean sizes from those columns.
+void add_rates(table::Table& table);
+
+// Why there are no rows.
+std::string why_no_files(const Query& query);
+
+// Collects the ranks behind each row, for a column that lists them. Rows are known by their other key columns.
+class RankLists {
+public:
+    explicit RankLists(table::By by) : by_(by) {}
+
+    void add(const table::Where& where, const std::string& name);
+    void derive(table::Table& table, table::Column column, const std::string& name_column) const;
+
+private:
+    table::By by_;
+    std::map<std::pair<std::string, std::string>, std::vector<int>> ranks_;  // by node and name
+};
+
+}  // namespace parscope::analysis::io

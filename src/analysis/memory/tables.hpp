@@ -1,0 +1,10 @@
+// Those of this folder's tables that other code makes directly.
+#pragma once
+
+#include "analysis/tables.hpp"
+
+namespace parscope::analysis::tables {
+
+table::Table memory(const Query& query);
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,282 @@
+#include "analysis/mpi/cache/results.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace parscope::analysis::stored {
+namespace {
+
+using model::never;
+
+bool is_time(Nanoseconds time) { return -never <= time && time <= never; }
+
+bool are_times_in_order(const std::vector<Nanoseconds>& times) {
+    return std::ranges::all_of(times, is_time) && std::ranges::is_sorted(times);
+}
+
+// It either writes or reads, so that one function lists a struct's fields for both.
+class Packer {
+public:
+    explicit Packer(const Run& run) : run_(run) {
+        for (const Process& process : run.processes) numbers_.emplace(&process, numbers_.size() + 1);
+    }
+    Packer(const Run& run, std::string_view bytes) : run_(run), reads_(true), in_(bytes) {}
+
+    template <class... Things>
+    void operator()(Things&... things) {
+        (pass(things), ...);
+    }
+
+    // Writing changes nothing.
+    template <class... Things>
+    std::string packed(const Things&... things) {
+        (*this)(const_cast<Things&>(things)...);
+        return std::string(out_.bytes());
+    }
+
+    template <class Thing>
+    std::optional<Thing> unpacked() {
+        Thing thing;
+        pass(thing);
+        return fits_ && in_.at_end() ? std::optional(std::move(thing)) : std::nullopt;
+    }
+
+    bool fits() const { return fits_; }
+
+    size_t threads = 0;
+    size_t intervals = 0;
+    std::vector<PathId> paths;  // the reader's numbers, by the writer's
+
+private:
+    void require(bool is_so) { fits_ &= is_so; }
+
+    template <Whole Number>
+    void pass(Number& number) {
+        require(!reads_ || !in_.at_end());
+        if (reads_) number = static_cast<Number>(in_.next_signed());
+        if (!reads_) out_.add_signed(static_cast<int64_t>(number));
+    }
+
+    // Many end in zeros, which then take no room.
+    void pass(double& number) {
+        uint64_t bits = __builtin_bswap64(std::bit_cast<uint64_t>(number));
+        pass(bits);
+        if (reads_) number = std::bit_cast<double>(__builtin_bswap64(bits));
+    }
+
+    void pass(float& number) {
+        auto bits = std::bit_cast<uint32_t>(number);
+        pass(bits);
+        if (reads_) number = std::bit_cast<float>(bits);
+    }
+
+    template <class T>
+    void pass(std::optional<T>& thing) {
+        bool is_there = thing.has_value();
+        pass(is_there);
+        if (is_there) pass(thing ? *thing : thing.emplace());
+    }
+
+    template <class First, class Second>
+    void pass(std::pair<First, Second>& pair) {
+        (*this)(const_cast<std::remove_const_t<First>&>(pair.first), pair.second);
+    }
+
+    template <class Item, class List>
+    void pass_items(List& list) {
+        size_t size = list.size();
+        pass(size);
+        if (!reads_)
+            for (auto& item : list) pass(item);
+        for (; reads_ && size > 0 && fits_; size--) {
+            Item item{};
+            pass(item);
+            list.insert(list.end(), std::move(item));
+        }
+    }
+
+    void pass(std::string& text) { pass_items<char>(text); }
+
+    template <class T>
+    void pass(std::vector<T>& list) {
+        pass_items<T>(list);
+    }
+
+    template <class Key, class T>
+    void pass(std::map<Key, T>& map) {
+        pass_items<std::pair<Key, T>>(map);
+    }
+
+    void pass(const Process*& process) {
+        size_t number = process == nullptr ? 0 : numbers_.at(process);
+        pass(number);
+        require(number <= run_.processes.size());
+        if (reads_ && fits_ && number != 0) process = &run_.processes[number - 1];
+    }
+
+    void pass_entry(const Process* process, const model::Entry*& entry) {
+        uint32_t number = entry == nullptr ? 0 : entry->number;
+        pass(number);
+        if (reads_ && process != nullptr) entry = process->ledger.find(number);
+    }
+
+    bool is_site(SiteId site) const { return site < run_.code.sites.size(); }
+    bool is_function(std::optional<FunctionId> id) const { return id < run_.code.functions.size(); }
+    bool is_track(TrackId track) const { return static_cast<size_t>(track) < threads; }
+
+    void pass(LoggedTime& time) { (*this)(time.time, time.wait); }
+    void pass(Bucket& bucket) { (*this)(bucket.key, bucket.calls, bucket.time, bucket.wait, bucket.gain); }
+    void pass(SiteWait& site) { (*this)(site.wait, site.is_estimated, site.between_polls); }
+    void pass(WorldReplay& world) { (*this)(world.span, world.ideal_span, world.is_estimated); }
+    void pass(ClockFit& fit) { (*this)(fit.offset, fit.drift, fit.uncertainty, fit.bounds); }
+
+    void pass(Range& range) {
+        (*this)(range.from, range.to);
+        require(is_time(range.from) && is_time(range.to));
+    }
+
+    void pass(Shift& shift) {
+        (*this)(shift.range, shift.knots);
+        require(fits_ && shift.range.length() > 0 && (shift.knots.empty() || shift.knots.size() == Shift::slices + 1));
+    }
+
+    void pass(Division::Pass& its) {
+        (*this)(its.is_replay, its.shifts, its.interval_ends);
+        require(its.shifts.size() == run_.nodes.size() && are_times_in_order(its.interval_ends));
+    }
+
+    void pass(Bound& bound) {
+        (*this)(bound.from, bound.to, bound.time, bound.slack);
+        require(std::max(bound.from, bound.to) < run_.nodes.size());
+    }
+
+    void pass(Bounds& bounds) {
+        (*this)(bounds.tightest, bounds.counts);
+        require(bounds.counts.size() == run_.nodes.size());
+    }
+
+    void pass(Cause& cause) {
+        Doing& doing = cause.doing;
+        (*this)(cause.bucket, cause.kind, doing.track, doing.site, doing.next_site, doing.in_call, doing.witness,
+                doing.witness_site);
+        require(cause.kind <= WaitKind::finalize && is_site(doing.next_site) &&
+                (doing.track == no_track || (is_track(doing.track) && is_track(doing.witness))) &&
+                (is_site(doing.site) || !doing.in_call));
+    }
+
+    void pass(Weights& weights) {
+        (*this)(weights.path, weights.sum, weights.squares);
+        require(weights.path < paths.size());
+        if (reads_ && fits_) weights.path = paths[weights.path];
+    }
+
+    void pass(Comparison& comparison) {
+        (*this)(comparison.late, comparison.waiter, comparison.waited);
+        if (!reads_) return;
+        for (PathWeights* weights : {&comparison.late, &comparison.waiter})
+            std::ranges::sort(*weights, {}, &Weights::path);
+    }
+
+    void pass(SiteTally& site) { (*this)(site.buckets, site.causes, site.comparisons, site.polls, site.between_polls); }
+
+    void pass(Edge& edge) {
+        (*this)(edge.time, edge.from, edge.wait);
+        require(is_track(edge.from));
+    }
+
+    void pass(Tally& tally) {
+        (*this)(tally.sites, tally.edges, tally.intervals, tally.lag, tally.is_thinned, tally.first_lag,
+                tally.has_partners);
+        require(tally.intervals.size() == intervals && (tally.sites.empty() || is_site(tally.sites.rbegin()->first)));
+    }
+
+    void pass(PathStep& step) {
+        (*this)(step.parent, step.place.function, step.place.file, step.place.line, step.is_inlined);
+        require(is_function(step.place.function) && step.place.file < run_.code.files.size());
+    }
+
+    void pass(Replayed& replayed) {
+        (*this)(replayed.tallies, replayed.losses);
+        require(replayed.tallies.size() == threads);
+    }
+
+    void pass(ThreadSite& where) {
+        (*this)(where.process, where.thread, where.site);
+        require(where.process != nullptr && is_site(where.site));
+    }
+
+    void pass(Wait& wait) {
+        (*this)(wait.waiter, wait.kind, wait.time, wait.is_estimated, wait.cause, wait.function, wait.is_sampled,
+                wait.next_site);
+        pass_entry(wait.cause, wait.on_gpu);
+        require(wait.kind <= WaitKind::finalize && is_function(wait.function) && is_site(wait.next_site));
+    }
+
+    void pass(PathPart& part) {
+        (*this)(part.process, part.function, part.time, part.is_estimated);
+        require(part.process != nullptr && is_function(part.function));
+    }
+
+    void pass(FileSplit& split) {
+        (*this)(split.process, split.time, split.own_files, split.others_files, split.wait, split.is_known,
+                split.is_estimated);
+        pass_entry(split.process, split.entry);
+        require(split.entry != nullptr);
+    }
+
+    void pass(Waiting& waiting) {
+        (*this)(waiting.sites, waiting.waits, waiting.critical_path, waiting.worlds, waiting.file_calls,
+                waiting.clocks.shifts, waiting.clocks.fits, waiting.interval_ends, waiting.logged, waiting.losses,
+                waiting.events);
+        require(waiting.clocks.shifts.size() == run_.nodes.size() && waiting.clocks.fits.size() == run_.nodes.size());
+        require(are_times_in_order(waiting.interval_ends));
+        for (const auto& [thread, times] : waiting.logged) require(times.size() == waiting.interval_ends.size());
+    }
+
+    const Run& run_;
+    bool reads_ = false;
+    bool fits_ = true;
+    format::ColumnReader in_;
+    format::ColumnWriter out_;
+    std::unordered_map<const Process*, size_t> numbers_;
+};
+
+}  // namespace
+
+std::string pack(const Division::Pass& pass, const Run& run) { return Packer(run).packed(pass); }
+std::string pack(const Bounds& bounds, const Run& run) { return Packer(run).packed(bounds); }
+std::string pack(const Waiting& waiting, const Run& run) { return Packer(run).packed(waiting); }
+
+std::string pack(const Replayed& replayed, const Run& run, const Profile& profile) {
+    return Packer(run).packed(std::vector(profile.paths.begin() + 1, profile.paths.end()), replayed);
+}
+
+std::optional<Division::Pass> unpack_pass(std::string_view bytes, const Run& run) {
+    return Packer(run, bytes).unpacked<Division::Pass>();
+}
+
+std::optional<Bounds> unpack_bounds(std::string_view bytes, const Run& run) {
+    return Packer(run, bytes).unpacked<Bounds>();
+}
+
+std::optional<Waiting> unpack_waiting(std::string_view bytes, const Run& run) {
+    return Packer(run, bytes).unpacked<Waiting>();
+}
+
+std::optional<Replayed> unpack_replayed(std::string_view bytes, const Run& run, const Profile& profile, size_t threads,
+                                        size_t intervals) {
+    Packer packer(run, bytes);
+    packer.threads = threads;
+    packer.intervals = intervals;
+    std::vector<PathStep> steps;
+    packer(steps);
+    packer.paths = {0};
+    for (PathStep step : steps) {
+        if (step.parent >= packer.paths.size() || !packer.fits()) return std::nullopt;
+        step.parent = packer.paths[step.parent];
+        packer.paths.push_back(profile.path_to(step));
+    }
+    return packer.unpacked<Replayed>();
+}
+
+}  // namespace parscope::analysis::stored

@@ -1,0 +1,83 @@
+// Rules about how the program uses MPI.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/rules.hpp"
+
+namespace parscope::analysis::rules {
+
+using schema::Role;
+using table::format_duration;
+using table::with_commas;
+
+Findings tiny_messages(const Evidence& evidence) {
+    constexpr int tiny_key = 9;  // up to 256 bytes
+    constexpr double min_a_second = 20'000;
+    constexpr double saved_by_packing = 0.8;
+    double tiny = 0;
+    double all = 0;
+    for (const RankTime& rank : evidence.ranks) {
+        for (const model::Counter& counter : rank.process->counters) {
+            if (counter.cell.what != schema::Counted::sizes ||
+                evidence.run.code.sites[counter.cell.site].role != Role::point_to_point)
+                continue;
+            all += static_cast<double>(counter.count);
+            tiny += counter.cell.key <= tiny_key ? static_cast<double>(counter.count) : 0;
+        }
+    }
+    if (tiny < 0.8 * all || tiny / evidence.chosen_at_once < min_a_second * evidence.span || all == 0) return {};
+    const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.role == Role::point_to_point; });
+    // A few large messages may hold most of the time, but a tiny one takes no longer than this.
+    constexpr double longest_tiny = 5e-6;
+    const double transfer = std::min(calls.time - calls.wait, longest_tiny * tiny / evidence.chosen_at_once);
+    if (!evidence.matters(saved_by_packing * transfer / 2)) return {};
+    return {{"Many tiny messages",
+             fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",
+                         with_commas(std::llround(tiny / evidence.chosen_at_once)), format_duration(transfer)),
+             "Pack what goes to one rank into one message.", saved_by_packing * transfer}};
+}
+
+// The waiting that uneven load causes would only move to the next call. That is known only of all ranks together.
+Findings barriers(const Evidence& evidence) {
+    constexpr double min_calls = 10;
+    const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.function == "MPI_Barrier"; });
+    const double saving = calls.time - std::min(calls.wait, evidence.imbalance);
+    if (!evidence.query.ranks.empty() || calls.count < min_calls || !evidence.matters(saving)) return {};
+    return {{"Barriers hold the ranks up",
+             fmt::format("A rank spent {} in {} calls of MPI_Barrier, and uneven load explains only {} of it.",
+                         format_duration(calls.time), with_commas(std::llround(calls.count)),
+                         format_duration(calls.time - saving)),
+             "Remove those that only keep order: messages and collective calls need none.", saving}};
+}
+
+// Polling with nothing else to do is only a way to wait. It costs time where it interrupts work.
+Findings polling(const Evidence& evidence) {
+    constexpr double min_polls = 10'000;
+    constexpr double min_work_ns = 100;
+    if (evidence.ranks.empty()) return {};
+    const RankTime busiest = std::ranges::max(evidence.ranks, {}, &RankTime::computing);
+    const auto& sites = evidence.query.analysis.waiting().sites;
+    Calls polls;
+    double between = 0;
+    for (const model::Counter& counter : busiest.process->counters) {
+        const auto site = sites.find({busiest.process, busiest.thread, counter.cell.site});
+        if (counter.cell.thread != busiest.thread || site == sites.end() || site->second.between_polls < min_work_ns)
+            continue;
+        polls.count += static_cast<double>(counter.count);
+        polls.time += seconds(counter.time);
+        between += static_cast<double>(counter.count) * site->second.between_polls / 1e9;
+    }
+    if (polls.count < min_polls || !evidence.matters(polls.time) || between < polls.time / 2) return {};
+    return {{"Polling takes time from the work",
+             fmt::format("Rank {} made {} tests and probes in about {}, with {} of work between them.",
+                         busiest.process->rank.value_or(0), with_commas(std::llround(polls.count)),
+                         format_duration(polls.time), format_duration(between)),
+             "Poll a tenth as often.", 0.9 * polls.time}};
+}
+
+const DeclaredRule tiny_messages_rule({"tiny_messages", tiny_messages, "sizes", "the sizes of messages", 30});
+const DeclaredRule barriers_rule({"barriers", barriers, "sites", "the MPI calls", 40});
+const DeclaredRule polling_rule({"polling", polling, "sites", "the MPI calls", 50});
+
+}  // namespace parscope::analysis::rules

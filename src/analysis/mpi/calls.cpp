@@ -1,0 +1,141 @@
+// The tables `mpi`, `sites` and `sizes`.
+#include <fmt/core.h>
+
+#include "analysis/columns.hpp"
+#include "analysis/imported.hpp"
+#include "analysis/mpi/tables.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+using schema::Counted;
+
+struct SiteTotal {
+    uint64_t calls = 0;
+    Nanoseconds time = 0;
+    uint64_t sent_bytes = 0;
+    uint64_t received_bytes = 0;
+    bool has_untimed_polls = false;
+};
+
+std::map<ThreadSite, SiteTotal> totals_of(const Process& process) {
+    std::map<ThreadSite, SiteTotal> totals;
+    for (const model::Counter& counter : process.counters) {
+        const Counted what = counter.cell.what;
+        if (!is_time_in_calls(what) && what != Counted::sizes) continue;
+        SiteTotal& total = totals[{&process, counter.cell.thread, counter.cell.site}];
+        total.calls += what == Counted::sizes ? 0 : counter.count;
+        total.time += what == Counted::sizes ? 0 : counter.time;
+        total.sent_bytes += counter.sent_bytes;
+        total.received_bytes += counter.received_bytes;
+        total.has_untimed_polls |= what == Counted::untimed_polls;
+    }
+    return totals;
+}
+
+// As an imported recording measured it, by function and caller.
+double blocked_seconds(const Process& process, uint32_t thread, const format::Site& site) {
+    double time = 0;
+    for (const model::Entry* entry : process.ledger.of("blocked"))
+        if (entry->thread == thread && entry->location == site.location && entry->text("function") == site.function)
+            time += (*entry)["time"] / 1e9;
+    return time;
+}
+
+Table calls(const Query& query, bool by_site) {
+    const model::Code& code = query.run().code;
+    std::vector<Column> columns = {{"function"}};
+    if (by_site) columns.insert(columns.end(), {{"caller"}, {"file"}, id_column("line"), hidden({"address"})});
+    columns.insert(columns.end(),
+                   {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
+                    time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
+                    bytes_column("received_bytes"), flag_column("estimated"), flag_column("wait_estimated")});
+    const bool is_imported = query.run().job.imported.has_value();
+    const bool has_blocked = is_imported && has_entries(query.run(), "blocked");
+    if (has_blocked) columns.insert(columns.end(), {time_column("blocked_s"), time_column("system_s")});
+    table::Grouping grouping = query.grouping(columns, "time_s");
+    const Waiting& waiting = query.analysis.waiting();
+    bool has_lines = false;
+    for (const Process* process : query.processes()) {
+        for (const auto& [key, total] : totals_of(*process)) {
+            const format::Site& site = code.sites[key.site];
+            const model::Location& location = code.locations[site.location];
+            const model::Place& caller = code.caller_of(key.site);
+            Row row = {site.function};
+            // Where there is a line, the compiler's copies of it are one site.
+            if (by_site)
+                row.insert(
+                    row.end(),
+                    {code.name_of(caller.function), text_or_null(code.files[caller.file]), line_or_null(caller.line),
+                     caller.line != 0 || site.location == 0 || is_imported
+                         ? Value()
+                         : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
+            has_lines |= caller.line != 0;
+            const auto split = waiting.sites.find(key);
+            const bool is_split = split != waiting.sites.end();
+            const double wait = is_split ? split->second.wait / 1e9 : 0;
+            const bool has_bytes = is_sized(query.run(), site.function);
+            row.insert(row.end(), {integer(total.calls), seconds(total.time), is_split ? wait : Value(),
+                                   is_split ? std::max(seconds(total.time) - wait, 0.0) : Value(),
+                                   has_bytes ? integer(total.sent_bytes) : Value(),
+                                   has_bytes ? integer(total.received_bytes) : Value(), total.has_untimed_polls,
+                                   is_split && split->second.is_estimated});
+            if (has_blocked) {
+                const double blocked = blocked_seconds(*process, key.thread, site);
+                row.insert(row.end(), {blocked, std::max(seconds(total.time) - blocked, 0.0)});
+            }
+            grouping.add(query.where(*process, key.thread), std::move(row));
+        }
+    }
+    Table result = grouping.finish({{"time_s", true}});
+    if (by_site && !has_lines && !is_imported && !result.rows.empty())
+        result.note = "Without debug information, the column `address` tells one caller's sites apart.";
+    return result;
+}
+
+}  // namespace
+
+Table mpi(const Query& query) { return calls(query, false); }
+Table sites(const Query& query) { return calls(query, true); }
+
+Table sizes(const Query& query) {
+    table::Grouping grouping = query.grouping({{"function"},
+                                               {"up_to_bytes", Unit::bytes},
+                                               count_column("calls"),
+                                               time_column("time_s"),
+                                               bytes_column("sent_bytes"),
+                                               bytes_column("received_bytes")},
+                                              "time_s");
+    for (const Process* process : query.processes()) {
+        for (const model::Counter& counter : process->counters) {
+            if (counter.cell.what != Counted::sizes) continue;
+            const int64_t up_to = counter.cell.key <= 0 ? 0 : int64_t{1} << std::min(counter.cell.key - 1, 62);
+            grouping.add(query.where(*process, counter.cell.thread),
+                         {query.run().code.sites[counter.cell.site].function, up_to, integer(counter.count),
+                          seconds(counter.time), integer(counter.sent_bytes), integer(counter.received_bytes)});
+        }
+    }
+    return grouping.finish({{"function"}, {"up_to_bytes"}});
+}
+
+const DeclaredTable mpi_table(
+    {.name = "mpi",
+     .description = "Calls, time and bytes of each MPI function",
+     .make = mpi,
+     .takes_by = true,
+     .on_page = {Page::communication},
+     .gauges = {"function", "calls,time_s,wait_s,transfer_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
+
+const DeclaredTable sites_table({.name = "sites",
+                                 .description = "The same for each place that calls one",
+                                 .make = sites,
+                                 .takes_by = true,
+                                 .on_page = {Page::communication}});
+
+const DeclaredTable sizes_table({.name = "sizes",
+                                 .description = "Calls and time by the size of the data",
+                                 .make = sizes,
+                                 .takes_by = true,
+                                 .on_page = {.page = Page::communication, .length = Length::whole}});
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,71 @@
+#include "analysis/columns.hpp"
+#include "analysis/mpi/waiting/file_split.hpp"
+#include "error/error.hpp"
+
+namespace parscope::analysis::tables {
+
+void add_logged_row(const Query& query, Table& table, const std::string& name, Row row) {
+    constexpr size_t batch = 20'000;
+    constexpr size_t max_rows = 1'000'000;
+    table.rows.push_back(std::move(row));
+    if (query.trim && table.rows.size() % batch == 0) query.trim(table);
+    if (table.rows.size() > max_rows)
+        throw Error("the table '" + name + "' would have more than a million rows",
+                    "Narrow it with --from and --to, --ranks, --match or --top.");
+}
+
+namespace {
+
+// While a late rank is still writing, it is the file system that holds the others up.
+Value wait_in(const SingleCall& call, const Run& run, const FileWaits& file_waits) {
+    const format::Event& event = call.event;
+    if (!call.waited_until) return {};
+    const Nanoseconds until_all_came = *call.waited_until - event.start;
+    if (run.code.sites[event.site].role == schema::Role::file) {
+        const auto wait = wait_at(file_waits, *call.where.process, (event.start + event.end) / 2);
+        return seconds(std::min(wait.value_or(until_all_came), until_all_came));
+    }
+    const double density =
+        static_cast<double>(event.busy) / static_cast<double>(std::max<Nanoseconds>(event.end - event.start, 1));
+    return seconds(until_all_came) * density;
+}
+
+}  // namespace
+
+Table events(const Query& query) {
+    const Run& run = query.run();
+    Table result{.columns = {world_column(run),
+                             id_column("rank"),
+                             id_column("thread"),
+                             {"function"},
+                             {"caller"},
+                             time_column("start_s"),
+                             time_column("wait_end_s"),
+                             time_column("end_s"),
+                             time_column("time_s"),
+                             time_column("wait_s"),
+                             id_column("peer"),
+                             id_column("tag"),
+                             bytes_column("size_bytes"),
+                             count_column("calls")},
+                 .order = {{"start_s"}, {"rank"}},
+                 .note = run.job.budget == 0 ? "" : "Only with --trace is every call sure to be here."};
+    const FileWaits file_waits = file_waits_of(run, query.analysis.shifts());
+    for_each_call(run, query.analysis.shifts(), [&](const SingleCall& call) {
+        const Process& process = *call.where.process;
+        if (!query.includes(process)) return;
+        const format::Event& event = call.event;
+        add_logged_row(query, result, "events",
+                       {integer_or_null(process.world), integer_or_null(process.rank), integer(call.where.thread),
+                        run.code.sites[event.site].function, caller_name(run, event.site), seconds(event.start),
+                        seconds_or_null(call.waited_until), seconds(event.end), seconds(event.busy),
+                        wait_in(call, run, file_waits), call.peer >= 0 ? integer(call.peer) : Value(),
+                        integer_or_null(call.tag), integer_or_null(call.bytes), integer(event.calls)});
+    });
+    return result;
+}
+
+const DeclaredTable events_table(
+    {.name = "events", .description = "Single calls", .make = events, .on_page = {Page::timeline}});
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,51 @@
+// The rule about the way that messages take.
+#include <fmt/core.h>
+
+#include "analysis/rules.hpp"
+
+namespace parscope::analysis::rules {
+
+Findings tcp(const Evidence& evidence) {
+    constexpr double min_bytes = 100'000;
+    constexpr double saved = 0.7;
+    double by_tcp = 0;
+    double sent = 0;
+    double within_nodes = 0;
+    std::string fast_network = evidence.ranks.empty() ? "" : evidence.ranks.front().process->segment->node.fast_network;
+    for (const RankTime& rank : evidence.ranks) {
+        const Process& process = *rank.process;
+        const model::World& world = evidence.run.worlds[process.world.value_or(0)];
+        by_tcp += static_cast<double>(process.facts.tcp_sent_bytes);
+        if (process.segment->node.fast_network.empty()) fast_network.clear();
+        for (const model::Counter& counter : process.counters) {
+            const auto bytes = static_cast<double>(counter.sent_bytes);
+            const int peer = counter.cell.key;
+            if (counter.cell.what == schema::Counted::sizes) sent += bytes;
+            if (counter.cell.what == schema::Counted::messages && peer >= 0 && peer < world.size &&
+                world.ranks[peer] != nullptr && world.ranks[peer]->segment->node_number == process.segment->node_number)
+                within_nodes += bytes;
+        }
+    }
+    const bool is_one_node =
+        evidence.run.nodes.size() == 1 &&
+        std::ranges::all_of(evidence.run.worlds, [](const model::World& world) { return world.missing_ranks() == 0; });
+    // Connections are read now and then, so their count falls short. Between nodes TCP may be all that there is.
+    const bool has_better = is_one_node || !fast_network.empty();
+    const bool is_used =
+        has_better ? by_tcp > 0.3 * sent : within_nodes > 0.3 * sent && by_tcp > sent - within_nodes / 2;
+    if (!evidence.run.has_mpi || !evidence.run.range.is_all() || by_tcp < min_bytes || sent == 0 || !is_used) return {};
+    const Calls calls = evidence.mean_calls(
+        [](const format::Site& site) { return site.role != schema::Role::local && site.role != schema::Role::file; });
+    const double saving = saved * (calls.time - calls.wait) * (has_better ? 1 : within_nodes / sent);
+    if (!evidence.matters(saving)) return {};
+    return {{fmt::format("Messages go by TCP, though {} is there",
+                         is_one_node || fast_network.empty() ? "shared memory" : fast_network),
+             fmt::format("The ranks sent {} through MPI and at least {} through TCP, and transfers took {} a rank.",
+                         table::format_size(sent), table::format_size(by_tcp),
+                         table::format_duration(calls.time - calls.wait)),
+             "Look for a setting that forces it: OMPI_MCA_btl, UCX_TLS, FI_PROVIDER, I_MPI_FABRICS.", saving}};
+}
+
+const DeclaredRule tcp_rule({"tcp", tcp, "sites", "the MPI calls", 150});
+
+}  // namespace parscope::analysis::rules

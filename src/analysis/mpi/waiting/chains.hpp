@@ -1,0 +1,57 @@
+// Follows a wait to the start of its chain. A rank that is late because it had to wait itself, at the same time or
+// since the two were last in step, passes that much of the blame on. The rest falls on what it did meanwhile.
+#pragma once
+
+#include <array>
+
+#include "analysis/mpi/waiting/history.hpp"
+#include "analysis/mpi/waiting/matcher.hpp"
+#include "analysis/mpi/waiting/tally.hpp"
+
+namespace parscope::analysis {
+
+struct PastWait {
+    Range waited{-model::never, -model::never};
+    TrackId waiter = no_track;
+    SiteId site = 0;
+    TrackId late = no_track;
+    Nanoseconds in_step = 0;  // since when the delay may have arisen
+    Nanoseconds total = 0;    // of the thread's waits, this one included
+    Doing cause;              // at one moment of it, drawn by lot
+};
+
+class Chains {
+public:
+    Chains(const Tracks& tracks, const Matcher& matcher, const std::vector<History>& histories, size_t capacity);
+
+    // `round` is when the thread last made the same call, or finished waiting in it.
+    PastWait describe(TrackId waiter, SiteId site, Range waited, TrackId late, Nanoseconds round);
+
+    // For the moment that lies `share` of the way back from the wait's end.
+    Doing cause_of(const PastWait& wait, double share, int depth = 0) const;
+
+    void add(PastWait wait);
+
+    // The thread's rank is in step with all others, as after a collective call of the whole world.
+    void synchronise(TrackId track, Nanoseconds time) { synchronised_[tracks_[track].rank] = time; }
+
+private:
+    struct Thread {
+        Window<PastWait> waits;
+        std::array<Nanoseconds, 64> last_of_size{};  // the end of the last wait of at least each power of two
+    };
+
+    Nanoseconds& last_met(TrackId a, TrackId b);
+    Nanoseconds waited_until(TrackId track, Nanoseconds time) const;
+    Doing doing_at(TrackId track, Nanoseconds time) const;
+
+    const Tracks& tracks_;
+    const Matcher& matcher_;
+    const std::vector<History>& histories_;
+    size_t capacity_;
+    std::vector<Thread> threads_;
+    std::vector<Nanoseconds> synchronised_;               // by rank
+    std::unordered_map<uint64_t, Nanoseconds> last_met_;  // when one of two ranks last waited for the other
+};
+
+}  // namespace parscope::analysis

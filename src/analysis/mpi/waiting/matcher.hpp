@@ -1,0 +1,150 @@
+// Joins the sides of each message and collective operation. It reads ahead of the call that it hands out, so that the
+// other sides are known by then, and yet its memory does not grow with the log.
+#pragma once
+
+#include <array>
+#include <unordered_set>
+
+#include "analysis/mpi/waiting/merged_log.hpp"
+#include "analysis/mpi/waiting/window.hpp"
+
+namespace parscope::analysis {
+
+struct Message {
+    uint32_t users = 0;
+    TrackId sender = no_track;
+    TrackId receiver = no_track;
+    int32_t tag = 0;
+    Nanoseconds sent = 0;        // when the send began
+    Nanoseconds posted = 0;      // when the receive began
+    Nanoseconds completing = 0;  // when the call that finished the receive began
+    bool is_send_done = false;
+
+    // No earlier message of its channel has shown that side, so that it may lie before what is read.
+    bool may_be_sent_before = false;
+    bool may_be_received_before = false;
+};
+
+// One collective operation.
+struct Gathering {
+    struct Entry {
+        Nanoseconds time;
+        TrackId track;
+        int32_t peer;
+    };
+
+    uint32_t users = 0;
+    int32_t members = 0;
+    int32_t left = 0;
+    size_t sorted = 0;  // so many of the entries
+    std::vector<Entry> entries;
+
+    // What each of many members would else look for among all the others. It holds until another enters.
+    struct Found {
+        int32_t root = schema::no_peer;
+        size_t root_place = 0;
+        std::vector<std::pair<int32_t, uint32_t>> last_up_to;  // by peer, the last place of it and all lower ones
+        std::optional<std::vector<int>> missing;               // ranks
+    } found;
+
+    // For the replay: the latest ideal time among the first so many entries.
+    size_t replayed = 0;
+    Nanoseconds ideal = 0;
+};
+
+// A part of a call, and the message or operation that it belongs to, or 0.
+struct Link {
+    format::Part part;
+    uint32_t joined = 0;
+};
+
+struct Call {
+    format::Event event;
+    TrackId track = no_track;
+    uint32_t links = 0;
+    uint64_t first_link = 0;
+    uint64_t next_on_track = UINT64_MAX;
+};
+
+class Matcher {
+public:
+    Matcher(const Run& run, const Tracks& tracks, const Stretch& stretch);
+
+    // Null at the end. It is valid, with all that it links to, until the next.
+    const Call* next();
+
+    const Link& link(const Call& call, uint32_t which) const { return links_[call.first_link + which]; }
+    const Message& message(const Link& link) { return messages_[link.joined]; }
+
+    // With its entries in order.
+    Gathering& gathering(const Link& link);
+
+    // The track's first event that has not been handed out, or null.
+    const format::Event* upcoming(TrackId track) const {
+        const Reader& reader = readers_[track];
+        if (calls_.holds(reader.upcoming)) return &calls_[reader.upcoming].event;
+        return reader.unread ? &*reader.unread : nullptr;
+    }
+
+    uint64_t damaged_blocks() const { return batch_->damaged_blocks; }
+
+private:
+    struct Reader {
+        std::optional<format::Event> unread;  // the next
+        uint64_t upcoming = UINT64_MAX;
+        uint64_t last = UINT64_MAX;
+        bool has_gaps = false;
+    };
+
+    // The messages from one rank to another that MPI keeps in order.
+    struct Channel {
+        Backlog<std::pair<uint32_t, uint32_t>> open;  // number and message, while a side is missing
+        std::vector<uint64_t> receives;               // the latest links, in the order of their messages
+        uint32_t last_posted = 0;                     // numbers of sends
+        uint32_t last_done = 0;
+        uint32_t first_sent = UINT32_MAX;
+        uint32_t first_received = UINT32_MAX;
+    };
+
+    using Key = std::pair<uint64_t, uint64_t>;
+    struct KeyHash {
+        size_t operator()(const Key& key) const { return key.first * 0x9e3779b97f4a7c15 + key.second; }
+    };
+
+    Channel& channel_of(Key key);
+    void read(const MergedLog::Entry& entry);
+    void read_burst();
+    bool is_ready(const Call& call);
+    Channel* channel_for(TrackId track, const format::Part& part);
+    bool was_done_before(TrackId track, const format::Part& part);
+    void cancel_message(TrackId track, const format::Part& part);
+    uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
+    uint32_t join_gathering(TrackId track, const format::Part& part);
+    void keep_posting_order(Channel& channel, uint64_t link);
+    void gather_for_finalize();
+    void forget_unmatched();
+
+    const Run& run_;
+    const Tracks& tracks_;
+    uint64_t min_reach_;
+    uint64_t reach_;
+    MergedLog log_;
+    const MergedLog::Batch* batch_;
+    size_t next_entry_ = 0;
+    size_t next_part_ = 0;
+    std::vector<Reader> readers_;
+    Window<Call> calls_;
+    Window<Link> links_;
+    bool has_handed_out_ = false;
+
+    Pool<Message> messages_;
+    Pool<Gathering> gatherings_;
+    std::unordered_map<Key, Channel, KeyHash> channels_;
+    std::array<std::pair<Key, Channel*>, 4096> recent_channels_{};
+    std::unordered_map<Key, uint32_t, KeyHash> open_gatherings_;
+    std::unordered_set<Key, KeyHash> posted_collectives_;  // by communicator, number and rank, until they are done
+    uint32_t finalize_ = 0;
+    size_t max_in_use_;
+};
+
+}  // namespace parscope::analysis

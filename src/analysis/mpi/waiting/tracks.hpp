@@ -1,0 +1,62 @@
+// The threads of one world that have a log, on one clock.
+#pragma once
+
+#include "analysis/overview/overview.hpp"
+
+namespace parscope::analysis {
+
+// What to add to a node's times: a line through evenly spaced knots, and straight on beyond them.
+struct Shift {
+    static constexpr int slices = 32;
+
+    Range range{0, 1};
+    std::vector<double> knots;  // none, or one more than `slices`
+
+    double place_of(Nanoseconds time) const {
+        return static_cast<double>(time - range.from) * slices / static_cast<double>(range.length());
+    }
+
+    int slice_of(Nanoseconds time) const { return static_cast<int>(std::clamp(place_of(time), 0.0, slices - 1.0)); }
+
+    double at(Nanoseconds time) const {
+        if (knots.empty()) return 0;
+        const int slice = slice_of(time);
+        return knots[slice] + (place_of(time) - slice) * (knots[slice + 1] - knots[slice]);
+    }
+
+    Nanoseconds operator()(Nanoseconds time) const {
+        return knots.empty() || std::abs(time) >= model::never ? time : time + static_cast<Nanoseconds>(at(time));
+    }
+
+    Range operator()(Range own) const { return {(*this)(own.from), (*this)(own.to)}; }
+
+    // A range of the node's own times that holds all which are shifted into `common`.
+    Range undone(Range common) const;
+};
+
+using TrackId = int32_t;
+inline constexpr TrackId no_track = -1;
+
+struct Track {
+    const Process* process = nullptr;
+    uint32_t thread = 0;
+    int rank = 0;
+    size_t node = 0;
+    const Shift* shift = nullptr;
+    Range range;  // of the report, shifted
+};
+
+struct Tracks {
+    // `shifts` are by node.
+    Tracks(const model::World& its_world, const std::vector<Shift>& shifts);
+
+    const Track& operator[](TrackId id) const { return all[id]; }
+    TrackId size() const { return static_cast<TrackId>(all.size()); }
+    TrackId find(const Process& process, uint32_t thread) const;
+
+    const model::World& world;
+    std::vector<Track> all;
+    std::vector<std::vector<TrackId>> of_rank;
+};
+
+}  // namespace parscope::analysis

@@ -1,0 +1,227 @@
+// Rules about waiting. The waits that one function causes are a serial section if only one rank runs it, uneven load
+// if the late ranks compute more than those that wait, and else the ranks take turns at being late.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/imported.hpp"
+#include "analysis/mpi/waiting/culprit.hpp"
+#include "analysis/mpi/waiting/late_gpus.hpp"
+#include "analysis/rules.hpp"
+
+namespace parscope::analysis::rules {
+
+using table::format_duration;
+
+enum class Nature : uint8_t { uneven, serial, in_turn };
+
+// All the waiting that one function causes.
+struct Delay {
+    const Wait* longest = nullptr;
+    double time = 0;
+    bool is_estimated = false;
+    std::map<const Process*, double> waiters;
+    std::map<const Process*, double> causes;
+    std::map<std::pair<FunctionId, FunctionId>, double> calls;  // by MPI function and caller
+    std::map<WaitKind, double> kinds;
+    Nature nature = Nature::uneven;
+};
+
+namespace {
+
+template <class Key>
+Key greatest(const std::map<Key, double>& times) {
+    return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+std::vector<int> notable(const std::map<const Process*, double>& times) {
+    std::vector<int> ranks;
+    const double most = times.at(greatest(times));
+    for (const auto& [process, time] : times)
+        if (4 * time >= most) ranks.push_back(process->rank.value_or(0));
+    return ranks;
+}
+
+std::vector<Delay> find_delays(const Evidence& evidence) {
+    const model::Code& code = evidence.run.code;
+    std::set<std::pair<const Process*, uint32_t>> main_threads;
+    for (const RankTime& rank : evidence.ranks) main_threads.emplace(rank.process, rank.thread);
+    std::map<std::tuple<std::optional<FunctionId>, bool, std::string>, Delay> by_function;
+    for (const Wait& wait : evidence.query.analysis.waiting().waits) {
+        // A rank that was late because it was in MPI is no work to share out.
+        const bool was_in_mpi =
+            wait.on_gpu == nullptr && wait.is_sampled && code.functions[wait.function.value_or(0)].binary == 0;
+        if (wait.cause == nullptr || was_in_mpi || !main_threads.contains({wait.waiter.process, wait.waiter.thread}))
+            continue;
+        Delay& delay = wait.on_gpu != nullptr ? by_function[{std::nullopt, false, work_name(*wait.on_gpu)}]
+                                              : by_function[{wait.function, wait.is_sampled, ""}];
+        const double time = wait.time / 1e9;
+        if (delay.longest == nullptr || wait.time > delay.longest->time) delay.longest = &wait;
+        delay.time += time;
+        delay.is_estimated |= wait.is_estimated;
+        delay.waiters[wait.waiter.process] += time;
+        delay.causes[wait.cause] += time;
+        delay.calls[{code.site_functions[wait.waiter.site], code.caller_of(wait.waiter.site).function}] += time;
+        delay.kinds[wait.kind] += time;
+    }
+    std::vector<Delay> delays;
+    for (auto& [function, delay] : by_function)
+        if (evidence.matters(delay.time / evidence.at_once)) delays.push_back(std::move(delay));
+    return delays;
+}
+
+// Outside MPI, callees included.
+double time_in(const Evidence& evidence, const Process& process, FunctionId function) {
+    const Profile& profile = evidence.query.analysis.profile();
+    const auto order = [](const Process* each) { return std::pair(each->world, each->rank); };
+    const auto rank = std::ranges::lower_bound(evidence.query.analysis.overview.ranks, order(&process), {},
+                                               [&](const RankTime& each) { return order(each.process); });
+    std::map<PathId, int64_t> paths;
+    for (const Sample& sample : profile.of(process, rank->thread))
+        paths[sample.path] += sample.in_call ? 0 : sample.weight;
+    int64_t weight = 0;
+    for (const auto& [path, own] : paths)
+        weight += std::ranges::count(profile.functions_on(path), function) != 0 ? own : 0;
+    return seconds(weight);
+}
+
+double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {
+    double sum = 0;
+    double all = 0;
+    for (const RankTime& rank : evidence.query.analysis.overview.ranks) {
+        const auto weight = weights.find(rank.process);
+        if (weight == weights.end()) continue;
+        sum += weight->second * seconds(rank.computing());
+        all += weight->second;
+    }
+    return sum / all;
+}
+
+Nature nature_of(const Evidence& evidence, const Delay& delay) {
+    const Wait& wait = *delay.longest;
+    const Process* cause = greatest(delay.causes);
+    if (wait.is_sampled && wait.on_gpu == nullptr && delay.causes.at(cause) > 0.9 * delay.time) {
+        const double late = time_in(evidence, *cause, wait.function.value_or(0));
+        const bool is_alone = std::ranges::all_of(delay.waiters, [&](const auto& waiter) {
+            return waiter.first == cause || !evidence.query.analysis.profile().keeps(*waiter.first) ||
+                   time_in(evidence, *waiter.first, wait.function.value_or(0)) < 0.02 * late;
+        });
+        if (is_alone) return Nature::serial;
+    }
+    const double more = mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters);
+    return 2 * more > delay.waiters.at(greatest(delay.waiters)) ? Nature::uneven : Nature::in_turn;
+}
+
+const std::vector<Delay>& delays_of(const Evidence& evidence) {
+    if (evidence.delays) return *evidence.delays;
+    std::vector<Delay> delays = find_delays(evidence);
+    for (Delay& delay : delays) delay.nature = nature_of(evidence, delay);
+    return *(evidence.delays = std::make_shared<std::vector<Delay>>(std::move(delays)));
+}
+
+std::string title_of(const Evidence& evidence, const Delay& delay) {
+    const model::Code& code = evidence.run.code;
+    const std::vector<int> waiters = notable(delay.waiters);
+    const std::vector<int> causes = notable(delay.causes);
+    const auto [function, caller] = greatest(delay.calls);
+    const bool is_mutual = table::ranges(waiters) == table::ranges(causes);
+    const bool is_one_call = delay.calls.at({function, caller}) > 0.9 * delay.time;
+    return fmt::format("{} waited {}{}{} for {}{} in {}{}", capitalised(format_ranks(waiters)),
+                       delay.is_estimated ? "about " : "", format_duration(delay.time),
+                       waiters.size() > 1 ? " in all" : "", is_mutual ? "each other" : format_ranks(causes),
+                       is_one_call ? "" : ", most", code.name_of(function),
+                       caller == 0 ? "" : ", called by " + code.name_of(caller));
+}
+
+std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature nature) {
+    const model::Code& code = evidence.run.code;
+    const Wait& wait = *delay.longest;
+    const Process& late = *greatest(delay.causes);
+    const Process& waiter = *greatest(delay.waiters);
+    const std::string who = nature == Nature::in_turn && notable(delay.causes).size() > 1
+                                ? "the late one"
+                                : format_ranks({late.rank.value_or(0)});
+    if (wait.on_gpu != nullptr)
+        return fmt::format("Meanwhile {} waited for its GPU, which ran {}.", who, work_name(*wait.on_gpu));
+    if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
+    const std::string& name = code.name_of(*wait.function);
+    if (!wait.is_sampled &&
+        (evidence.query.analysis.waiting().is_partial() || (evidence.run.job.imported && !has_samples(evidence.run))))
+        return fmt::format("Meanwhile {} was on its way to {}{}.", who, code.sites[wait.next_site].function,
+                           wait.function == 0U ? "" : " in " + name);
+    if (!wait.is_sampled)
+        return fmt::format(
+            "Meanwhile {} was on its way to {} in {}, in code that no sample shows: brief, in the kernel, or off the "
+            "CPU.",
+            who, code.sites[wait.next_site].function, name);
+    const std::string time = format_duration(time_in(evidence, late, *wait.function));
+    if (nature == Nature::serial) return fmt::format("Meanwhile {} alone ran {} ({}).", who, name, time);
+    if (nature == Nature::in_turn)
+        return fmt::format("Meanwhile {} ran {}, though the ranks compute about equally long.", who, name);
+    return fmt::format("Meanwhile {} ran {} ({}, against {} on {}).", who, name, time,
+                       format_duration(time_in(evidence, waiter, *wait.function)),
+                       format_ranks({waiter.rank.value_or(0)}));
+}
+
+// Where the log was not read, two ranks' samples may still show a function.
+std::string format_difference(const Evidence& evidence, const RankTime& most, const RankTime& least) {
+    const Profile& profile = evidence.query.analysis.profile();
+    if (!evidence.query.analysis.waiting().is_partial() || !profile.weighs_time) return {};
+    PathWeights more;
+    PathWeights less;
+    add_samples(more, profile.of(*most.process, most.thread));
+    add_samples(less, profile.of(*least.process, least.thread));
+    const std::optional<FunctionId> function =
+        Culprits(evidence.run.code, profile)
+            .by_difference(more, less, static_cast<double>(most.computing() - least.computing()));
+    if (!function) return {};
+    return fmt::format(" They differ most in {} ({}, against {}).", evidence.run.code.name_of(*function),
+                       format_duration(time_in(evidence, *most.process, *function)),
+                       format_duration(time_in(evidence, *least.process, *function)));
+}
+
+// Sharing the work out turns the waiting of all ranks into work, and so saves its mean.
+Findings findings_of(const Evidence& evidence, Nature nature, const std::function<const char*(const Delay&)>& advice) {
+    Findings findings;
+    for (const Delay& delay : delays_of(evidence))
+        if (delay.nature == nature)
+            findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature), advice(delay),
+                                delay.time / evidence.at_once});
+    return findings;
+}
+
+}  // namespace
+
+Findings uneven_load(const Evidence& evidence) {
+    if (!evidence.run.has_mpi) return {};
+    if (!evidence.query.ranks.empty() || !delays_of(evidence).empty() || !evidence.matters(evidence.imbalance))
+        return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
+    // No one function is to blame.
+    const auto [least, most] = std::ranges::minmax(evidence.ranks, {}, &RankTime::computing);
+    return {{"The ranks' load is uneven",
+             fmt::format("Rank {} computed for {}, and rank {} for {}.{}", most.process->rank.value_or(0),
+                         format_duration(seconds(most.computing())), least.process->rank.value_or(0),
+                         format_duration(seconds(least.computing())), format_difference(evidence, most, least)),
+             has_samples(evidence.run) ? "Balance the work; `--table functions --by rank` shows where it differs."
+                                       : "Balance the work.",
+             evidence.imbalance}};
+}
+
+Findings serial_section(const Evidence& evidence) {
+    return findings_of(evidence, Nature::serial, [](const Delay&) { return "Share that work out, or overlap it."; });
+}
+
+Findings late_partner(const Evidence& evidence) {
+    return findings_of(evidence, Nature::in_turn, [](const Delay& delay) {
+        const WaitKind kind = greatest(delay.kinds);
+        return kind == WaitKind::late_sender ? "Send before that work, or receive with MPI_Irecv and compute meanwhile."
+               : kind == WaitKind::late_receiver
+                   ? "Receive before that work, or send with MPI_Isend and compute meanwhile."
+                   : "Balance each step, or synchronise less often.";
+    });
+}
+
+const DeclaredRule serial_section_rule({"serial_section", serial_section, "waits", "the waits", 10});
+const DeclaredRule late_partner_rule({"late_partner", late_partner, "waits", "the waits", 20});
+
+}  // namespace parscope::analysis::rules

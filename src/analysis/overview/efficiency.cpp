@@ -1,0 +1,119 @@
+// The POP model. With OpenMP it is the multiplicative one: each factor of all threads is that of MPI times that of
+// OpenMP.
+#include "analysis/columns.hpp"
+#include "analysis/imported.hpp"
+#include "analysis/overview/tables.hpp"
+#include "analysis/threads/teams.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+// Seconds of computation, summed over worlds, which are taken to run one after another.
+struct Computation {
+    double mean = 0;  // of the ranks, outside MPI
+    double most = 0;
+    double thread_mean = 0;  // of all threads, outside MPI and not idle
+    double thread_most = 0;
+    double unshared = 0;  // what the mean thread is idle for, while one computes outside regions
+    double span = 0;
+    bool has_threads = false;
+
+    // Returns the most that a rank computed.
+    double add(const Run& run, const std::vector<RankTime>& ranks, double world_span) {
+        double world_most = 0;
+        ThreadUse all{.threads = 0};
+        for (const RankTime& rank : ranks) {
+            mean += seconds(rank.computing()) / static_cast<double>(ranks.size());
+            world_most = std::max(world_most, seconds(rank.computing()));
+            const ThreadUse use = thread_use(run, rank);
+            has_threads |= use.threads > 1;
+            all.threads += use.threads;
+            all.useful += use.useful;
+            all.max_useful = std::max(all.max_useful, use.max_useful);
+            all.serial += use.serial * (use.threads - 1);
+        }
+        most += world_most;
+        thread_mean += all.useful / all.threads;
+        thread_most += all.max_useful;
+        unshared += all.serial / all.threads;
+        span += std::max(world_span, world_most);
+        return world_most;
+    }
+};
+
+// It exceeds 1 where the threads make up for what the ranks lose.
+Value quotient_of(const Value& part, const Value& whole) {
+    return number_in(whole) > 0 && !table::is_null(part) ? Value(number_in(part) / number_in(whole)) : Value();
+}
+
+Column factor_column(std::string name, std::string estimated_if = {}) {
+    return {std::move(name), Unit::share, Combine::latest, std::move(estimated_if)};
+}
+
+// The three factors are `parallel`, `load_balance` and `communication`.
+void add_hybrid_factors(Table& result, const Computation& sums, const Row& of_ranks, bool has_mpi) {
+    Row& row = result.rows.front();
+    const auto add = [&](const std::string& name, const Value& value, bool is_shown) {
+        result.columns.push_back(is_shown ? factor_column(name) : hidden(factor_column(name)));
+        row.push_back(value);
+    };
+    for (size_t i = 0; i < of_ranks.size(); i++)
+        add("mpi_" + result.columns[i].name, has_mpi ? of_ranks[i] : Value(), sums.has_threads && has_mpi);
+    for (size_t i = 0; i < of_ranks.size(); i++)
+        add("openmp_" + result.columns[i].name, sums.has_threads ? quotient_of(row[i], of_ranks[i]) : Value(),
+            sums.has_threads && has_mpi);
+    const double shared = std::max(sums.mean - sums.unshared, sums.thread_mean);
+    add("openmp_serial", sums.has_threads ? Value(shared / sums.mean) : Value(), sums.has_threads);
+    add("openmp_regions", sums.has_threads ? share_of(sums.thread_mean, shared) : Value(), sums.has_threads);
+}
+
+}  // namespace
+
+Table efficiency(const Query& query) {
+    const Run& run = query.run();
+    const std::vector<WorldReplay>& worlds = query.analysis.waiting().worlds;
+    Computation sums;
+    double ideal = 0;
+    bool has_ideal = query.ranks.empty() && run.has_mpi && !lacks_partners(query.analysis);
+    bool is_estimated = false;
+    std::vector<std::vector<RankTime>> by_world(run.worlds.size());
+    for (const RankTime& rank : query.rank_times()) by_world[rank.process->world.value_or(0)].push_back(rank);
+    for (size_t world = 0; world < std::min(worlds.size(), by_world.size()); world++) {
+        const std::vector<RankTime>& ranks = by_world[world];
+        if (ranks.empty() || worlds[world].span == 0) continue;
+        const double most = sums.add(run, ranks, seconds(worlds[world].span));
+        ideal += std::max(worlds[world].ideal_span.value_or(0) / 1e9, most);
+        has_ideal &= worlds[world].ideal_span.has_value();
+        is_estimated |= worlds[world].is_estimated;
+    }
+    for (const RankTime& rank : run.has_mpi ? std::vector<RankTime>() : query.rank_times())
+        if (rank.computing() > 0 && thread_use(run, rank).threads > 1) sums.add(run, {rank}, 0);
+    sums.has_threads &= sums.mean > 0;
+
+    const auto factors = [&](double mean, double most) {
+        return Row{share_of(mean, sums.span), share_of(mean, most), share_of(most, sums.span)};
+    };
+    const Row of_ranks = factors(sums.mean, sums.most);
+    Row row = sums.has_threads ? factors(sums.thread_mean, sums.thread_most) : of_ranks;
+    row.insert(row.end(),
+               {has_ideal ? share_of(sums.most, ideal) : Value(), has_ideal ? share_of(ideal, sums.span) : Value(),
+                sums.span > 0 ? sums.span : Value(), has_ideal && sums.span > 0 ? ideal : Value(), is_estimated});
+    Table result{.columns = {factor_column("parallel"), factor_column("load_balance"), factor_column("communication"),
+                             factor_column("serialisation", "estimated"), factor_column("transfer", "estimated"),
+                             time_column("span_s"), time_column("ideal_span_s", "estimated"), flag_column("estimated")},
+                 .rows = {row},
+                 .note = run.has_mpi ? "" : "The run has no MPI."};
+    add_hybrid_factors(result, sums, of_ranks, run.has_mpi);
+    return result;
+}
+
+const DeclaredTable efficiency_table(
+    {.name = "efficiency",
+     .description = "Parallel efficiency and its factors, by the POP model",
+     .make = efficiency,
+     .on_page = {Page::main},
+     .gauges = {"",
+                "parallel,load_balance,communication,serialisation,transfer,mpi_parallel,openmp_parallel,"
+                "estimated"}});
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,234 @@
+#include "analysis/overview/overview.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+
+namespace parscope::analysis {
+namespace {
+
+using model::never;
+
+// A collector writes every second. The rest allows for a slow file system, and for clocks that disagree.
+constexpr Nanoseconds longest_silence = 10'000'000'000;
+
+std::string format_signal(int signal) { return fmt::format("signal {} ({})", signal, strsignal(signal)); }
+
+bool has_ended(const Process& process) { return process.facts.ended_ns != never; }
+
+bool has_aborted(const Process& process) { return process.facts.mpi && process.facts.mpi->abort_code; }
+
+bool is_running(const Run& run) {
+    if (run.end) return false;
+    const auto is_heard = [&](const model::Segment& segment) {
+        return !segment.has_ended && run.read_at - segment.last_reading < longest_silence;
+    };
+    if (run.processes.empty()) return run.read_at < longest_silence || std::ranges::any_of(run.segments, is_heard);
+    if (run.job.is_around) return std::ranges::any_of(run.segments, is_heard);
+    return std::ranges::any_of(run.processes, [&](const Process& process) {
+        return !has_ended(process) && (process.facts.is_launched || process.is_rank) && is_heard(*process.segment);
+    });
+}
+
+// The one that ended badly first, since the launcher then kills the rest.
+const Process* first_to_fail(const Run& run) {
+    const Process* first = nullptr;
+    const auto order = [](const Process& process) { return std::pair(!has_aborted(process), process.last_seen()); };
+    for (const Process& process : run.processes) {
+        const format::Process& facts = process.facts;
+        const bool is_launched = facts.is_launched || (process.is_rank && (run.has_mpi || facts.launcher_rank));
+        const bool has_failed = has_aborted(process) || (has_ended(process) && facts.exit_code != 0);
+        if (is_launched && has_failed && (first == nullptr || order(process) < order(*first))) first = &process;
+    }
+    return first;
+}
+
+void blame(Overview& overview, const Process& process) {
+    const format::Process& facts = process.facts;
+    const bool is_script = facts.is_launched && !facts.launcher_rank && !facts.mpi;
+    const std::string who =
+        is_script ? "the job's script" : fmt::format("rank {}", process.rank.value_or(facts.launcher_rank.value_or(0)));
+    overview.status = Status::failed;
+    if (facts.mpi && facts.mpi->abort_code) {
+        overview.exit_code = facts.mpi->abort_code;
+        overview.ending = fmt::format("{} called MPI_Abort with code {}", who, *facts.mpi->abort_code);
+    } else if (facts.exit_code) {
+        overview.exit_code = facts.exit_code;
+        overview.ending = fmt::format("{} exited with code {}", who, *facts.exit_code);
+    } else {
+        overview.status = Status::killed;
+        if (facts.signal != 0) overview.exit_code = 128 + facts.signal;
+        overview.ending =
+            facts.signal != 0 ? fmt::format("{} died of {}", who, format_signal(facts.signal)) : who + " died";
+    }
+}
+
+// Other tools record at most each process's exit code.
+void judge_imported(Overview& overview, const Run& run) {
+    const auto has_code = [](const Process& process) { return process.facts.exit_code.has_value(); };
+    const auto failed = std::ranges::find_if(
+        run.processes, [](const Process& process) { return process.facts.exit_code.value_or(0) != 0; });
+    if (failed != run.processes.end()) return blame(overview, *failed);
+    if (std::ranges::all_of(run.processes, has_code)) overview.exit_code = 0;
+}
+
+// A launcher may exit with 0 even so, as Hydra sometimes does.
+bool was_cut_off(const Process& process) {
+    const format::Process& facts = process.facts;
+    return has_aborted(process) || (facts.mpi && facts.mpi->finalize_entered_ns == never && !facts.exit_code);
+}
+
+void judge(Overview& overview, const Run& run) {
+    if (is_running(run)) return;
+    overview.status = Status::finished;
+    if (run.job.imported) return judge_imported(overview, run);
+    const Process* failed = first_to_fail(run);
+    if (run.end) {
+        const format::JobEnd& end = *run.end;
+        const bool was_stopped = end.stopped_by != 0 && (end.exit_code != 0 || failed != nullptr);
+        if (was_stopped || end.signal != 0) {
+            overview.status = Status::killed;
+            overview.ending =
+                (was_stopped ? "stopped by " : "by ") + format_signal(was_stopped ? end.stopped_by : end.signal);
+        } else if (failed != nullptr && (end.exit_code != 0 || (was_cut_off(*failed) && run.worlds.size() == 1))) {
+            blame(overview, *failed);
+        } else if (end.exit_code != 0) {
+            overview.status = Status::failed;
+            overview.ending = fmt::format("exit code {}", end.exit_code);
+        }
+        overview.exit_code = end.exit_code;
+    } else if (failed != nullptr) {
+        blame(overview, *failed);
+    } else if (run.job.is_around || run.processes.empty() ||
+               std::ranges::any_of(run.processes, [](const Process& process) {
+                   return process.facts.is_launched && !has_ended(process);
+               })) {
+        overview.status = Status::killed;
+        overview.ending = "the run stops without recording the job's end";
+    } else {
+        overview.exit_code = 0;
+    }
+}
+
+Range mpi_life(const Process& process) {
+    if (!process.facts.mpi) return {process.facts.started_ns, process.last_seen()};
+    return {process.facts.mpi->init_returned_ns, std::min(process.facts.mpi->finalize_entered_ns, process.last_seen())};
+}
+
+// Lengths are taken on each node's own clock, which may be set wrong.
+std::optional<Range> span_of(const model::World& world) {
+    std::map<size_t, Range> by_node;
+    std::optional<size_t> first_node;
+    for (const Process* process : world.ranks) {
+        if (process == nullptr) continue;
+        const Range life = mpi_life(*process);
+        by_node.try_emplace(process->segment->node_number, life).first->second.widen(life);
+        if (!first_node) first_node = process->segment->node_number;
+    }
+    if (!first_node) return std::nullopt;
+    Range span = by_node[*first_node];
+    for (const auto& [node, own] : by_node) span.to = std::max(span.to, span.from + own.length());
+    return span;
+}
+
+void split_wall(Overview& overview, const Run& run) {
+    Nanoseconds wall = 0;
+    for (const Process& process : run.processes) wall = std::max(wall, process.last_seen());
+    if (run.end) wall = run.end->wall_ns;
+    std::optional<Range> all;
+    for (const model::World& world : run.worlds)
+        if (const std::optional<Range> span = run.has_mpi ? span_of(world) : std::nullopt)
+            all = all ? Range{std::min(all->from, span->from), std::max(all->to, span->to)} : span;
+    const Range shown = Range{0, wall}.within(run.range);
+    overview.wall = shown.length();
+    // Where the record stops short of the job's end, nothing says when MPI ended.
+    const bool is_cut = run.end && std::ranges::any_of(run.processes, [](const Process& process) {
+                            return process.facts.mpi && process.facts.mpi->finalize_entered_ns == never &&
+                                   !has_ended(process) && !process.segment->has_ended;
+                        });
+    if (!all || is_cut) return;
+    const Nanoseconds length = std::min(all->length(), wall);
+    const Nanoseconds begin = std::clamp<Nanoseconds>(all->from, 0, wall - length);
+    overview.launch = Range{0, begin}.within(shown).length();
+    overview.mpi_span = Range{begin, begin + length}.within(shown).length();
+    overview.exit = overview.wall - *overview.launch - *overview.mpi_span;
+}
+
+RankTime time_of(const Run& run, const Process& process) {
+    RankTime rank{&process, mpi_life(process).within(process.segment->range)};
+    std::map<uint32_t, Nanoseconds> by_thread;
+    for (const model::Counter& counter : process.counters) {
+        if (is_mpi_time(run, counter)) by_thread[counter.cell.thread] += counter.time;
+        rank.has_untimed_polls |= counter.cell.what == schema::Counted::untimed_polls;
+    }
+    for (const auto& [thread, time] : by_thread)
+        if (time > rank.in_mpi) std::tie(rank.thread, rank.in_mpi) = std::tie(thread, time);
+    rank.in_mpi = std::min(rank.in_mpi, rank.span.length());
+    const std::vector<model::Step> steps = file_time_steps(rank);
+    rank.in_files = std::clamp<Nanoseconds>(steps.back().spent - steps.front().spent, 0, rank.computing());
+    return rank;
+}
+
+}  // namespace
+
+const char* name_of(Status status) {
+    constexpr std::array names = {"running", "finished", "failed", "killed"};
+    return names.at(static_cast<size_t>(status));
+}
+
+bool is_mpi_time(const Run& run, const model::Counter& counter) {
+    return is_time_in_calls(counter.cell.what) && !starts_or_ends_mpi(run.code.sites[counter.cell.site].role);
+}
+
+std::vector<model::Step> file_time_steps(const RankTime& rank) {
+    const Process& process = *rank.process;
+    const Range life = mpi_life(process);
+    const auto in_progress = [&](const model::Figures& figures, Nanoseconds time) {
+        const std::optional<Nanoseconds> since = figures.moment("since");
+        return since ? Range{*since, time}.within(life).length() : 0;
+    };
+    std::vector<model::Step> steps{{rank.span.from}};
+    Nanoseconds finished = 0;
+    const auto add = [&](Nanoseconds time, Nanoseconds spent) {
+        steps.push_back(
+            {std::max(std::min(time, rank.span.to), steps.back().time), std::max(spent, steps.back().spent)});
+    };
+    for (const model::Entry* entry : process.ledger.of("file-time")) {
+        if (entry->thread != rank.thread) continue;
+        steps.front().spent += entry->is_current && steps.size() == 1 ? in_progress(entry->before, rank.span.from) : 0;
+        const model::Figures* earlier = &entry->before;
+        for (const model::Change& change : entry->history) {
+            add(change.from, finished + in_progress(*earlier, change.from));
+            finished += static_cast<Nanoseconds>(change[process.facts.mpi ? "own_with_mpi" : "own"]);
+            add(change.to, finished + in_progress(change, change.to));
+            earlier = &change;
+        }
+        if (entry->is_current) add(rank.span.to, finished + in_progress(*entry, rank.span.to));
+    }
+    return steps;
+}
+
+bool measures_files(const Run& run) {
+    return std::ranges::any_of(run.forms, [](const format::Form& form) { return form.subject == "file-traffic"; });
+}
+
+uint64_t loss_of(const Process& process, std::string_view name) {
+    const auto loss = std::ranges::find(process.facts.losses, name, &format::Loss::name);
+    return loss == process.facts.losses.end() ? 0 : loss->count;
+}
+
+Overview overview_of(const Run& run) {
+    Overview overview;
+    judge(overview, run);
+    split_wall(overview, run);
+    for (const model::World& world : run.worlds)
+        for (const Process* process : world.ranks)
+            if (process != nullptr) overview.ranks.push_back(time_of(run, *process));
+    overview.mpi_is_unmeasured = !run.has_mpi && std::ranges::any_of(run.processes, [&](const Process& process) {
+        return run.job.imported || loss_of(process, "unknown_mpi") != 0;
+    });
+    return overview;
+}
+
+}  // namespace parscope::analysis

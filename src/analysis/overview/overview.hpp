@@ -1,0 +1,55 @@
+// How a job ended, and where its wall time went.
+#pragma once
+
+#include "store/model/run.hpp"
+
+namespace parscope::analysis {
+
+using model::Process;
+using model::Range;
+using model::Run;
+
+enum class Status { running, finished, failed, killed };
+const char* name_of(Status status);
+
+// One rank between MPI_Init and MPI_Finalize, within the run's range.
+struct RankTime {
+    const Process* process = nullptr;
+    Range span;
+    uint32_t thread = 0;  // the one that is in MPI longest, which stands for the rank
+    Nanoseconds in_mpi = 0;
+    bool has_untimed_polls = false;
+    Nanoseconds in_files = 0;  // that thread's, outside MPI
+
+    // Its files included.
+    Nanoseconds computing() const { return span.length() - in_mpi; }
+};
+
+struct Overview {
+    Status status = Status::running;
+    std::optional<int> exit_code;
+    std::string ending;  // why it did not finish, in words
+
+    Nanoseconds wall = 0;
+    std::optional<Nanoseconds> launch;  // these three add up to `wall`, in a run with MPI
+    std::optional<Nanoseconds> mpi_span;
+    std::optional<Nanoseconds> exit;
+
+    std::vector<RankTime> ranks;  // by world and rank
+    bool mpi_is_unmeasured = false;
+};
+
+Overview overview_of(const Run& run);
+
+// Whether a counter holds time inside MPI, other than that of starting and ending it.
+bool is_mpi_time(const Run& run, const model::Counter& counter);
+
+// Its time in files, over its span. There is at least one step.
+std::vector<model::Step> file_time_steps(const RankTime& rank);
+
+// False for a run that was made before parscope measured files.
+bool measures_files(const Run& run);
+
+uint64_t loss_of(const Process& process, std::string_view name);
+
+}  // namespace parscope::analysis

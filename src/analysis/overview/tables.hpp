@@ -1,0 +1,13 @@
+// Those of this folder's tables that other code makes directly.
+#pragma once
+
+#include "analysis/tables.hpp"
+
+namespace parscope::analysis::tables {
+
+table::Table summary(const Query& query);
+table::Table findings(const Query& query);
+table::Table efficiency(const Query& query);
+table::Table losses(const Query& query);
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/columns.hpp"
+#include "analysis/system/cpu_list.hpp"
+#include "analysis/system/tables.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+using Cpus = std::vector<const model::Entry*>;
+
+// Those of a node's CPUs that are in a list such as "0-3,8".
+Cpus listed_cpus(const Cpus& all, const std::string& list) {
+    Cpus listed;
+    for (const auto& [first, last] : cpu_ranges(list))
+        for (const model::Entry* cpu : all)
+            if (first <= (*cpu)["number"] && (*cpu)["number"] <= last) listed.push_back(cpu);
+    return listed;
+}
+
+// A process that the collector never saw tells it as it exits.
+std::string binding_of(const Process& process, uint32_t thread) {
+    const std::vector<const model::Entry*> exits = process.ledger.of("exit");
+    if (thread == 0 && !exits.empty() && !exits.back()->text("cpus").empty()) return exits.back()->text("cpus");
+    const auto found = process.threads.find(thread);
+    return found == process.threads.end() ? "" : found->second.facts.cpus;
+}
+
+class CpusTable {
+public:
+    explicit CpusTable(const Query& query) : query_(query) {
+        table_.columns = {{"node"},
+                          {"kind"},
+                          {"name"},
+                          {"model"},
+                          {"cpus"},
+                          count_column("cores"),
+                          {"numa_nodes"},
+                          count_column("count"),
+                          bytes_column("size_bytes"),
+                          count_column("mhz"),
+                          count_column("most_mhz"),
+                          count_column("megabits"),
+                          hidden(id_column("core")),
+                          hidden(id_column("package")),
+                          hidden(id_column("world")),
+                          hidden(id_column("rank"))};
+        if (query.by == table::By::thread) table_.columns.push_back(hidden(id_column("thread")));
+    }
+
+    void add_node(const std::string& name, const model::Ledger& ledger, const std::vector<const Process*>& ranks) {
+        node_ = name;
+        cpus_ = ledger.of("cpu");
+        parts_ = ledger.of("hardware");
+        if (query_.by <= table::By::node)
+            for (const model::Entry* part : parts_) add_part(*part);
+        for (const Process* rank : ranks) {
+            add_binding(*rank, 0);
+            for (const auto& [number, thread] : rank->threads)
+                if (number != 0 && query_.by == table::By::thread) add_binding(*rank, number);
+        }
+        if (query_.by != table::By::node) return;
+        for (const model::Entry* cpu : cpus_) {
+            const auto known = [&](const char* figure) {
+                return (*cpu)[figure] < 0 ? Value() : integer((*cpu)[figure]);
+            };
+            add("cpu", cpu->text("name"), {cpu}, {{"core", known("core")}, {"package", known("package")}});
+        }
+    }
+
+    Table finish() {
+        if (table_.rows.empty()) table_.note = "This run has no record of its hardware.";
+        return std::move(table_);
+    }
+
+private:
+    using Values = std::vector<std::pair<std::string, Value>>;
+
+    static Value positive(double number) { return number > 0 ? integer(number) : Value(); }
+
+    static Values describe(const Cpus& cpus) {
+        const auto numbers = [&](const char* figure) {
+            std::set<int> found;
+            for (const model::Entry* cpu : cpus)
+                if ((*cpu)[figure] >= 0) found.insert(static_cast<int>((*cpu)[figure]));
+            return std::vector<int>(found.begin(), found.end());
+        };
+        const auto list = [&](const char* figure) {
+            std::string text = table::ranges(numbers(figure));
+            std::erase(text, ' ');
+            return text_or_null(text);
+        };
+        double mhz = 0;
+        double most_mhz = 0;
+        for (const model::Entry* cpu : cpus) {
+            mhz += (*cpu)["mhz"];
+            most_mhz = std::max(most_mhz, (*cpu)["most_mhz"]);
+        }
+        return {{"cpus", list("number")},
+                {"cores", positive(static_cast<double>(numbers("core").size()))},
+                {"numa_nodes", list("numa_node")},
+                {"mhz", positive(mhz / std::max(static_cast<double>(cpus.size()), 1.0))},
+                {"most_mhz", positive(most_mhz)}};
+    }
+
+    // `values` replace what is said of `cpus`.
+    void add(const std::string& kind, const std::string& name, const Cpus& cpus, const Values& values) {
+        Row row{node_, kind, name};
+        row.resize(table_.columns.size());
+        for (const Values& some : {describe(cpus), values})
+            for (const auto& [column, value] : some) row[table_.position(column)] = value;
+        table_.rows.push_back(std::move(row));
+    }
+
+    void add_part(const model::Entry& part) {
+        const std::string& kind = part.text("kind");
+        Values values{{"model", text_or_null(part.text("model"))},
+                      {"cpus", text_or_null(part.text("cpus"))},
+                      {"count", kind == "cache" ? integer(part["count"]) : Value()},
+                      {"size_bytes", positive(part["size"])},
+                      {"megabits", positive(part["megabits"])}};
+        if (part["numa_node"] >= 0) values.emplace_back("numa_nodes", fmt::format("{}", part["numa_node"]));
+        add(kind, part.text("name"), kind == "processor" ? listed_cpus(cpus_, part.text("cpus")) : Cpus(), values);
+    }
+
+    void add_binding(const Process& process, uint32_t thread) {
+        const std::string list = binding_of(process, thread);
+        const Cpus allowed = listed_cpus(cpus_, list);
+        Values values{{"cpus", text_or_null(list)},
+                      {"world", integer_or_null(process.world)},
+                      {"rank", integer_or_null(process.rank)}};
+        for (const model::Entry* part : parts_)
+            if (query_.by >= table::By::rank && part->text("kind") == "processor" &&
+                !listed_cpus(allowed, part->text("cpus")).empty())
+                values.emplace_back("model", text_or_null(part->text("model")));
+        std::string name = fmt::format("rank {}", process.rank.value_or(0));
+        if (query_.run().worlds.size() > 1) name += fmt::format(" of world {}", process.world.value_or(0));
+        if (query_.by == table::By::thread) {
+            values.emplace_back("thread", integer(thread));
+            name += fmt::format(", thread {}", thread);
+        }
+        add("binding", name, allowed, values);
+    }
+
+    const Query& query_;
+    Table table_;
+    std::string node_;
+    Cpus cpus_;
+    std::vector<const model::Entry*> parts_;
+};
+
+}  // namespace
+
+Table cpus(const Query& query) {
+    const Run& run = query.run();
+    std::vector<const model::Ledger*> ledgers(run.nodes.size());
+    std::vector<std::vector<const Process*>> ranks(run.nodes.size());
+    for (const model::Segment& segment : run.segments)
+        if (!segment.ledger.of("cpu").empty()) ledgers[segment.node_number] = &segment.ledger;
+    for (const RankTime& rank : query.rank_times()) ranks[rank.process->segment->node_number].push_back(rank.process);
+    CpusTable result(query);
+    for (size_t node = 0; node < ledgers.size(); node++)
+        if (ledgers[node] != nullptr && (query.ranks.empty() || !ranks[node].empty()))
+            result.add_node(run.nodes[node], *ledgers[node], ranks[node]);
+    return result.finish();
+}
+
+const DeclaredTable cpus_table(
+    {.name = "cpus",
+     .description = "Processors, caches, NUMA nodes, network devices and each rank's binding",
+     .make = cpus,
+     .takes_by = true,
+     .on_page = {Page::cpus}});
+
+}  // namespace parscope::analysis::tables

@@ -1,0 +1,104 @@
+#include "analysis/table/selection.hpp"
+
+#include <fmt/core.h>
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "error/error.hpp"
+
+namespace parscope::table {
+namespace {
+
+// Names such as `operator()` and `lmp+0x10` match as they are written, too.
+class Pattern {
+public:
+    explicit Pattern(std::string text) : text_(std::move(text)) {
+        error_ = regcomp(&compiled_, text_.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB);
+    }
+    Pattern(const Pattern&) = delete;
+    Pattern& operator=(const Pattern&) = delete;
+    ~Pattern() {
+        if (error_ == 0) regfree(&compiled_);
+    }
+
+    bool is_in(const Value& value) const {
+        const auto* text = std::get_if<std::string>(&value);
+        return text != nullptr && (text->find(text_) != std::string::npos ||
+                                   (error_ == 0 && regexec(&compiled_, text->c_str(), 0, nullptr, 0) == 0));
+    }
+
+    void require_valid() const {
+        if (error_ == 0) return;
+        std::array<char, 128> why{};
+        regerror(error_, &compiled_, why.data(), why.size());
+        throw Error(fmt::format("--match '{}' is in no row, and is not a regular expression: {}", text_, why.data()));
+    }
+
+private:
+    std::string text_;
+    regex_t compiled_{};
+    int error_;
+};
+
+// Amounts go greatest first, and names and numbers of things least first.
+Order order_of(const Table& table, const std::string& wish) {
+    const size_t colon = wish.rfind(':');
+    const std::string column = wish.substr(0, colon);
+    const Unit unit = table.columns[table.position(column)].unit;
+    if (colon == std::string::npos) return {column, unit != Unit::text && unit != Unit::id};
+    const std::string direction = wish.substr(colon + 1);
+    if (direction != "asc" && direction != "desc") throw unknown_name("direction", direction, {"asc", "desc"});
+    return {column, direction == "desc"};
+}
+
+void sort_by(Table& table, const std::vector<Order>& order) {
+    std::vector<std::pair<size_t, bool>> keys;
+    keys.reserve(order.size());
+    for (const Order& key : order) keys.emplace_back(table.position(key.column), key.is_descending);
+    std::ranges::stable_sort(table.rows, [&](const Row& a, const Row& b) {
+        for (const auto& [i, is_descending] : keys) {
+            if (a[i] == b[i]) continue;
+            if (is_null(a[i]) || is_null(b[i])) return is_null(b[i]);
+            return is_descending ? b[i] < a[i] : a[i] < b[i];
+        }
+        return false;
+    });
+}
+
+}  // namespace
+
+void sort_rows(Table& table) { sort_by(table, table.order); }
+
+void select_rows(Table& table, const Selection& selection) {
+    if (!selection.match.empty()) {
+        const Pattern pattern(selection.match);
+        std::erase_if(table.rows, [&](const Row& row) {
+            return std::ranges::none_of(row, [&](const Value& value) { return pattern.is_in(value); });
+        });
+        if (table.rows.empty()) pattern.require_valid();
+    }
+    std::vector<Order> order;
+    order.reserve(selection.sort.size());
+    for (const std::string& wish : selection.sort) order.push_back(order_of(table, wish));
+    const bool is_tree = !table.weight.empty() && order.empty();
+    order.insert(order.end(), table.order.begin(), table.order.end());
+    sort_by(table, order);
+    if (selection.top == 0 || table.rows.size() <= selection.top) return;
+    if (is_tree) sort_by(table, {{table.weight, true}});
+    table.rows_left_out += table.rows.size() - selection.top;
+    table.rows.resize(selection.top);
+    if (is_tree) sort_by(table, order);
+}
+
+std::vector<size_t> select_columns(const Table& table, const Selection& selection) {
+    std::vector<size_t> positions(selection.columns.empty() ? table.columns.size() : 0);
+    std::iota(positions.begin(), positions.end(), 0);
+    for (const std::string& name : selection.columns)
+        if (std::ranges::count(positions, table.position(name)) == 0) positions.push_back(table.position(name));
+    return positions;
+}
+
+}  // namespace parscope::table

@@ -1,0 +1,37 @@
+#include "analysis/tables.hpp"
+
+#include "analysis/imported.hpp"
+#include "error/error.hpp"
+
+namespace parscope::analysis {
+
+namespace {
+
+std::vector<TableKind>& declared_tables() {
+    static std::vector<TableKind> kinds;
+    return kinds;
+}
+
+}  // namespace
+
+table::Table TableKind::operator()(const Query& query) const {
+    return with_imported_note(query.run(), name, make(query));
+}
+
+DeclaredTable::DeclaredTable(const TableKind& kind) {
+    const auto place = [](const TableKind& of) { return std::pair(of.on_page.page, std::string_view(of.name)); };
+    declared_tables().insert(std::ranges::upper_bound(declared_tables(), place(kind), {}, place), kind);
+}
+
+std::span<const TableKind> table_kinds() { return declared_tables(); }
+
+const TableKind& table_kind(const std::string& name) {
+    std::vector<std::string> names;
+    for (const TableKind& kind : table_kinds()) {
+        if (kind.name == name) return kind;
+        names.emplace_back(kind.name);
+    }
+    throw unknown_name("table", name, names);
+}
+
+}  // namespace parscope::analysis

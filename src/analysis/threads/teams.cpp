@@ -1,0 +1,140 @@
+#include "analysis/threads/teams.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/table/format.hpp"
+
+namespace parscope::analysis {
+namespace {
+
+// With the stretches that were in progress at either end of the range.
+double time_in_range(const Process& process, const model::Entry& entry, const std::string& figure) {
+    const Range life = process.life();
+    double time = entry[figure];
+    if (const auto since = entry.moment(figure + "_since"); since && entry.is_current)
+        time += static_cast<double>(Range{*since, life.to}.length());
+    if (const auto since = entry.before.moment(figure + "_since"))
+        time -= static_cast<double>(Range{*since, life.from}.length());
+    return std::max(time, 0.0) / 1e9;
+}
+
+// A team's threads have its time between them, and are idle in what they leave of it. With nesting, other threads may
+// form the team each time: then only the sum is exact.
+void share_out_idle_time(std::span<TeamPart> team, std::span<const double> presences) {
+    double available = 0;
+    double busy = 0;
+    double present = 0;
+    for (size_t i = 0; i < team.size(); i++) {
+        available += team[i].time * team[i].threads;
+        busy += team[i].busy + team[i].nested;
+        present += presences[i];
+    }
+    double sum = 0;
+    for (size_t i = 0; i < team.size() && present > 0; i++)
+        sum += team[i].idle = std::max(available * presences[i] / present - team[i].busy - team[i].nested, 0.0);
+    for (TeamPart& part : team) {
+        if (sum > 0) part.idle *= std::max(available - busy, 0.0) / sum;
+        part.at_locks = std::min(part.at_locks, part.idle);
+    }
+}
+
+TeamPart part_of(const Process& process, const model::Entry& entry) {
+    const double busy = time_in_range(process, entry, "busy");
+    return {.location = entry.location,
+            .thread = entry.thread.value_or(0),
+            .threads = static_cast<int>(entry["threads"]),
+            .at_once = static_cast<int>(entry["at_once"]),
+            .is_nested = entry["is_nested"] != 0,
+            .is_within = entry["is_within"] != 0,
+            .is_outside_mpi = entry["is_outside_mpi"] != 0,
+            .calls = entry["calls"],
+            .time = time_in_range(process, entry, "time"),
+            .joins = entry["joins"],
+            .tasks = entry["tasks"],
+            .busy = busy,
+            .nested = time_in_range(process, entry, "nested"),
+            .in_mpi = std::min(entry["in_mpi"] / 1e9, busy),
+            .at_locks = entry["at_locks"] / 1e9};
+}
+
+}  // namespace
+
+std::vector<TeamPart> team_parts(const Process& process) {
+    std::map<std::tuple<LocationId, double, double>, std::vector<const model::Entry*>> teams;
+    for (const model::Entry* entry : process.ledger.of("openmp"))
+        teams[{entry->location, (*entry)["is_within"], (*entry)["threads"]}].push_back(entry);
+    std::vector<TeamPart> parts;
+    for (const auto& [key, entries] : teams) {
+        const bool was_open = std::ranges::any_of(
+            entries, [](const model::Entry* entry) { return entry->before.moment("time_since").has_value(); });
+        std::vector<double> presences;
+        for (const model::Entry* entry : entries) {
+            parts.push_back(part_of(process, *entry));
+            presences.push_back(parts.back().joins + (was_open && entry->before["joins"] > 0 ? 1 : 0));
+        }
+        share_out_idle_time(std::span(parts).last(entries.size()), presences);
+    }
+    std::erase_if(parts, [](const TeamPart& part) { return part.joins + part.tasks + part.busy + part.idle == 0; });
+    return parts;
+}
+
+ThreadUse thread_use(const Run& run, const RankTime& rank) {
+    struct Times {
+        double useful = 0;
+        double leading = 0;
+        double in_mpi = 0;
+        bool is_pooled = false;  // the runtime's own, which has nothing to do outside regions
+    };
+    std::map<uint32_t, Times> threads;
+    ThreadUse use;
+    int largest_team = 1;
+    for (const TeamPart& part : team_parts(*rank.process)) {
+        if (run.has_mpi && part.is_outside_mpi) continue;
+        use.threads = std::max(use.threads, part.at_once);
+        largest_team = std::max(largest_team, part.threads);
+        Times& times = threads[part.thread];
+        times.useful += part.busy - part.in_mpi;
+        times.leading += part.is_nested ? 0 : part.time;
+        times.in_mpi += part.in_mpi;
+        times.is_pooled |= part.joins > part.calls;
+    }
+    if (largest_team == 1) return {.useful = seconds(rank.computing()), .max_useful = seconds(rank.computing())};
+    use.leader = std::ranges::max_element(threads, {}, [](const auto& each) { return each.second.leading; })->first;
+    for (const auto& [number, times] : threads) {
+        double serial = 0;
+        if (number == use.leader || (times.leading > 0 && !times.is_pooled)) {
+            Range life = rank.span;
+            const auto thread = rank.process->threads.find(number);
+            if (number != use.leader && thread != rank.process->threads.end())
+                life = life.within({thread->second.facts.started_ns, thread->second.facts.ended_ns});
+            const double in_mpi = number == rank.thread ? std::max(seconds(rank.in_mpi) - times.in_mpi, 0.0) : 0;
+            serial = std::max(seconds(life.length()) - times.leading - in_mpi, 0.0);
+        }
+        if (number == use.leader) std::tie(use.serial, use.in_regions) = std::pair(serial, times.leading);
+        use.useful += times.useful + serial;
+        use.max_useful = std::max(use.max_useful, times.useful + serial);
+    }
+    use.max_useful = std::max(use.max_useful, use.useful / use.threads);
+    return use;
+}
+
+RegionName region_name(const Run& run, const TeamPart& part) {
+    if (part.threads == 0) return {"(outside regions)"};
+    const model::Location& location = run.code.locations[part.location];
+    // GCC's regions are known by their bodies, into whose first instruction another function may have been inlined.
+    const std::string& outermost = run.code.name_of(location.places.back().function);
+    const bool is_body = outermost.find(" (OpenMP #") != std::string::npos;
+    const model::Place& place = is_body ? location.places.back() : location.places.front();
+    const std::string& holder = run.code.name_of(place.function);
+    RegionName name{holder, holder.substr(0, holder.find(" (OpenMP")), run.code.files[place.file], place.line};
+    if (name.function.starts_with(".omp_outlined")) name.function = "a region's body";  // all that older Clang tells
+    if (place.line != 0) {
+        name.whole = table::with_line(name.function, name.file, place.line);
+    } else if (!is_body && !holder.ends_with(fmt::format("+{:#x}", location.address))) {
+        name.whole = fmt::format("{} (at {:#x})", name.function, location.address);
+    }
+    if (part.is_within) name.whole = "within " + name.whole;
+    return name;
+}
+
+}  // namespace parscope::analysis

@@ -1,0 +1,14 @@
+// The small file by which an OTF2 archive is named.
+#pragma once
+
+#include "import/importer.hpp"
+
+namespace parscope::interchange {
+
+// The input itself if it is one, or those that lie in it if it is a folder.
+std::vector<std::filesystem::path> anchors_in(const Input& input);
+
+// Also true for the archive's other files, so that the error can name the right one.
+bool is_part_of_otf2(const Input& input);
+
+}  // namespace parscope::interchange

@@ -1,0 +1,3 @@
+foreach(folder symbols clock channel runtime probes collector launch timing instrument)
+  add_subdirectory(${folder})
+endforeach()

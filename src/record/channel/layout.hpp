@@ -1,0 +1,247 @@
+// The memory that one process shares with its node's collector:
+//
+//     [ Header ][ records, 64 bytes each ... ][ buffers ... ]
+//
+// The process only adds: it never moves or frees a thing here, so the collector can read at any moment, without a
+// lock, and after the process has died. Each counter has one writer and grows, but for a cancelled send; a reading may
+// catch a call half counted, and the next one makes up for it. The memory is large but sparse, and the process maps and
+// commits a piece before its first use. The collector trusts no offset or index, since a faulty program may write
+// anywhere.
+//
+// Times are ticks of the clock that the header names. Both sides come from one build, so this is not a file format.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "record/channel/proxy.hpp"
+#include "record/channel/ring.hpp"
+#include "schema/losses.hpp"
+#include "schema/mpi.hpp"
+
+namespace parscope::channel {
+
+inline constexpr uint64_t layout_mark = 0x70617273'63000006;  // change it with the layout
+
+using RecordId = uint32_t;  // 0 is no record: a place to write to when there is no room for another
+using Offset = uint32_t;    // from the start of the mapping
+
+// The top 16 bits are a module's id, the rest an address as linked.
+using CodeAddress = uint64_t;
+inline constexpr int module_shift = 48;
+
+// A loss whose name the process makes up, such as missed_static:busybox.
+struct NamedLoss {
+    std::atomic<uint64_t> count;  // falls again if the program did not start
+    std::atomic<uint8_t> is_taken;
+    char name[55];
+};
+
+struct Usage {
+    int64_t user_ns;
+    int64_t system_ns;
+    uint64_t peak_rss_bytes;
+};
+
+struct MpiFacts {
+    std::atomic<uint32_t> has_rank;  // set last
+    int32_t rank;
+    int32_t size;
+    Ticks init_returned;
+    Ticks finalize_entered;
+    uint32_t aborted;
+    int32_t abort_code;
+    uint64_t world;  // the same in all its ranks
+    char library[128];
+};
+
+struct Header {
+    uint64_t mark;
+    uint32_t clock;  // a clock::Source
+    Offset buffers;  // where the records end
+    int32_t parent_pid;
+    int32_t launcher_rank;  // the rank that the environment gives it, or -1
+    uint32_t is_launched;   // it is what `parscope run` became, inside a launcher
+    Ticks started;
+    char name[256];
+
+    std::atomic<RecordId> records;  // how many have been taken
+    std::atomic<uint64_t> losses[schema::loss_count];
+    NamedLoss named_losses[32];
+    MpiFacts mpi;
+    ProxyCalls proxy;
+
+    std::atomic<uint32_t> has_exited;  // set after the next three
+    int32_t exit_code;
+    Ticks exited;
+    Usage usage;
+
+    // The process raises the first and signals the collector, which copies it to the second (a futex) once the run
+    // holds all that was counted.
+    std::atomic<uint32_t> flush_asked;
+    std::atomic<uint32_t> flush_done;
+    std::atomic<int32_t> collector_pid;            // 0 until it has seen this process
+    std::atomic<uint32_t> collector_outlives_job;  // then no process need wait for that
+    std::atomic<int64_t> collector_seen;           // when it last drained, by the monotonic clock
+};
+
+inline constexpr Offset records_offset = 4608;
+inline constexpr Offset record_size = 64;
+static_assert(sizeof(Header) <= records_offset);
+
+// A record's first word, stored last.
+enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, entry };
+
+struct ModuleRecord {
+    static constexpr RecordKind is = RecordKind::module;
+    RecordKind kind;
+    uint16_t id;
+    uint16_t build_id_size;
+    Offset path;
+    uint32_t path_size;
+    uint64_t file_size;
+    int64_t modified_ns;
+    uint8_t build_id[32];
+};
+
+// One function, called from one place.
+struct SiteRecord {
+    static constexpr RecordKind is = RecordKind::site;
+    RecordKind kind;
+    schema::Role role;
+    char function[51];
+    CodeAddress caller;
+};
+
+struct CounterRecord {
+    static constexpr RecordKind is = RecordKind::counter;
+    RecordKind kind;
+    schema::Counted what;
+    uint16_t thread;
+    RecordId site;
+    int32_t key;
+    uint64_t count;
+    Ticks ticks;
+    uint64_t sent_bytes;
+    uint64_t received_bytes;
+    uint64_t received_count;
+};
+
+struct ThreadRecord {
+    static constexpr RecordKind is = RecordKind::thread;
+    RecordKind kind;
+    uint16_t number;  // 0 is the main thread
+    schema::Sampling sampling;
+    int32_t tid;
+    Ticks started;
+    Ticks ended;     // 0 while it runs
+    int64_t cpu_ns;  // these two are set when it ends
+    int64_t system_ns;
+    int64_t queued_ns;  // only for the thread that ends the process
+};
+
+struct LaneRecord {
+    static constexpr RecordKind is = RecordKind::lane;
+    RecordKind kind;
+    Offset lane;
+};
+
+inline constexpr uint16_t whole_process = UINT16_MAX;
+inline constexpr uint32_t longest_text = 4096;
+
+// A thing that has figures: see form.hpp.
+struct EntryRecord {
+    static constexpr RecordKind is = RecordKind::entry;
+    RecordKind kind;
+    uint16_t thread;  // or `whole_process`
+    RecordId parent;
+    Offset form;
+    uint32_t form_size;
+    Offset texts;  // each ends in a zero
+    uint32_t texts_size;
+    Offset figures;
+    CodeAddress place;
+};
+
+// Something that an entry's thing did, from one time to another.
+struct Span {
+    RecordId entry;
+    uint16_t thread;
+    uint16_t label;
+    Ticks start;
+    Ticks end;
+    uint64_t value;
+};
+
+struct Event {
+    bool is_part;
+    schema::EventKind kind;
+    uint16_t thread;
+    RecordId site;
+    Ticks start;
+    Ticks end;
+    Ticks busy;      // inside MPI; for one call, end less start less its callbacks' calls
+    uint64_t count;  // of calls; for one call, of its parts, which precede it
+};
+
+struct Part {
+    bool is_part;
+    schema::PartKind kind;
+    schema::Needs needs;
+    int32_t peer;     // for a collective its root, or where lower ranks are needed, its own rank there
+    int32_t tag;      // for a collective, how many ranks take part
+    uint32_t number;  // from 1, by communicator, peer, tag class and direction; 0 if unknown
+    uint64_t communicator;
+    uint64_t bytes;
+    Ticks posted;
+};
+
+union LogEntry {
+    Event event;
+    Part part;
+};
+
+// In a ring of words, followed by its frames, innermost first.
+struct Sample {
+    Ticks time;
+    uint64_t weight;  // nanoseconds of CPU time, or events of the counter that is sampled on
+    RecordId site;    // of the call in progress, or else of the last one
+    uint16_t thread;
+    uint16_t frames : 14;
+    uint16_t in_call : 1;
+    uint16_t whole : 1;
+};
+
+// A message or collective operation that the call in progress depends on.
+struct Awaited {
+    schema::PartKind kind;
+    schema::Needs needs;
+    int32_t peer;
+    int32_t tag;
+    uint32_t number;  // of a collective operation
+    uint64_t communicator;
+};
+
+// What a thread is doing.
+struct Now {
+    static constexpr uint32_t max_awaited = 16;
+    static constexpr Ticks untimed = 1;
+
+    Ticks entered;  // 0 outside a call; `untimed` in a poll that is not timed
+    RecordId site;  // stays after the call
+    uint32_t awaited_count;
+    Ticks polling_since;   // 0 outside a streak of failed polls
+    Ticks polled_tightly;  // when the streak was last seen to do little but poll
+    uint16_t thread;
+    Awaited awaited[max_awaited];
+};
+
+// A thread's buffers. The next thread takes them over when it ends.
+struct Lane {
+    Now now;
+    Ring<LogEntry> log;
+    Ring<uint64_t> samples;
+    Ring<Span> spans;
+};
+
+}  // namespace parscope::channel

@@ -1,0 +1,86 @@
+// One program that a process has run, as its shared memory describes it. `exec` begins another.
+#pragma once
+
+#include <deque>
+
+#include "record/collector/blocks.hpp"
+#include "record/collector/counters.hpp"
+#include "record/collector/intern_tables.hpp"
+#include "record/collector/mapping.hpp"
+#include "record/collector/metric_writer.hpp"
+#include "record/collector/node_clock.hpp"
+
+namespace parscope::collector {
+
+class Image {
+public:
+    // Its threads other than the main one are numbered from `earlier_threads` + 1.
+    Image(std::unique_ptr<Mapping> mapping, const format::Process& process, uint32_t earlier_threads,
+          const NodeClock& clock, Catalogue& catalogue, LedgerWriter& ledger);
+
+    const Mapping& mapping() const { return *mapping_; }
+    channel::Header& header() const { return mapping_->header(); }
+    Nanoseconds time(Ticks ticks) const { return ticks == 0 ? 0 : clock_.time(source_, ticks); }
+
+    // Empties the rings.
+    void drain(Blocks& blocks);
+
+    // Copies its entries' figures to the ledger.
+    void read_figures();
+
+    // Adds what the counters have gained, and returns the calls that they do not count yet.
+    std::vector<format::Now> read_counters(Cells& cells, Nanoseconds now);
+
+    std::vector<format::Thread> threads() const;
+
+private:
+    struct Counter {
+        channel::RecordId record;
+        std::optional<uint32_t> cell;
+        Cells::Values seen{};
+    };
+    struct Entry {
+        uint32_t number;
+        const format::Form* form;
+        uint64_t* figures;
+    };
+    struct Lane {
+        channel::Lane* shared;
+        std::vector<format::Part> parts;  // of an event that is still to come
+    };
+
+    void read_records();
+    bool read_record(channel::RecordId id);
+    void read_entry(channel::RecordId id);
+    void drain_log(Lane& lane, Blocks& blocks);
+    void drain_samples(Lane& lane, Blocks& blocks);
+    void drain_spans(Lane& lane, Blocks& blocks);
+    void add_growth(Cells& cells);
+    std::vector<format::Now> calls_in_progress(Nanoseconds now) const;
+
+    uint32_t location_of(channel::CodeAddress address);
+    uint32_t site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : 0; }
+    uint32_t entry_of(channel::RecordId id) const { return id < entry_numbers_.size() ? entry_numbers_[id] : 0; }
+    uint32_t thread_of(uint16_t number) const { return number == 0 ? 0 : number + earlier_threads_; }
+
+    std::unique_ptr<Mapping> mapping_;
+    int pid_;
+    uint32_t program_;
+    uint32_t earlier_threads_;
+    const NodeClock& clock_;
+    clock::Source source_;
+    Catalogue& catalogue_;
+    LedgerWriter& ledger_;
+
+    channel::RecordId next_record_ = 1;
+    std::vector<channel::RecordId> unfinished_;
+    std::unordered_map<uint32_t, uint32_t> binaries_;  // by module
+    std::vector<uint32_t> sites_;                      // by record
+    std::vector<uint32_t> entry_numbers_;              // likewise
+    std::vector<Entry> entries_;
+    std::vector<Counter> counters_;
+    std::vector<channel::RecordId> threads_;
+    std::deque<Lane> lanes_;  // more may be found while one is drained
+};
+
+}  // namespace parscope::collector

@@ -1,0 +1,58 @@
+// Numbers the code that a node's processes have in common: binaries, locations in them, stacks and call sites; and
+// the forms of their entries.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "record/collector/container.hpp"
+#include "record/collector/symbolizer.hpp"
+#include "store/format/messages.hpp"
+
+namespace parscope::collector {
+
+class Catalogue {
+public:
+    // Between these two, a process's binaries are looked for in its container, if it has one.
+    void meet(int pid);
+    void forget(int pid) { containers_.erase(pid); }
+
+    // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
+    uint32_t binary(const format::Binary& described, int pid);
+    uint32_t location(uint32_t binary, uint64_t address);
+    uint32_t stack(uint32_t parent, uint32_t location);
+    uint32_t site(const format::Site& described);
+
+    // From its text in record/channel/form.hpp. 0 if that is no form, or for the second, if it has not been met.
+    uint32_t form(std::string_view text);
+    uint32_t known_form(std::string_view text) const;
+    const format::Form& described_form(uint32_t number) const { return forms_[number]; }
+
+    // Has the new locations named, in the background.
+    void name_locations();
+
+    // An Update with all that was numbered and named since the last `commit`.
+    format::Update definitions();
+    void commit() { new_ = {}; }
+
+    Namer& namer() { return namer_; }
+
+    // Binaries that were gone or rebuilt before they could be opened.
+    uint64_t unreadable_binaries() const { return unreadable_binaries_; }
+
+private:
+    std::map<int, Container> containers_;
+    std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, uint32_t> binaries_;
+    std::vector<std::shared_ptr<symbols::Names>> names_;
+    std::unordered_map<uint64_t, uint32_t> locations_;
+    std::unordered_map<uint64_t, uint32_t> stacks_;
+    std::map<std::pair<std::string, uint32_t>, uint32_t> sites_;
+    std::map<std::string, uint32_t, std::less<>> form_numbers_;
+    std::deque<format::Form> forms_{1};
+    std::vector<Namer::Question> unasked_;
+    format::Update new_;
+    uint64_t unreadable_binaries_ = 0;
+    Namer namer_;
+};
+
+}  // namespace parscope::collector

@@ -1,0 +1,92 @@
+// The node's hardware, once, and its clock speeds now and then.
+#include <fmt/core.h>
+
+#include "record/collector/kernel_text.hpp"
+#include "record/collector/sources/background.hpp"
+#include "record/collector/sources/hardware.hpp"
+#include "record/collector/sources/network.hpp"
+#include "record/collector/sources/source.hpp"
+
+namespace parscope::collector {
+namespace {
+
+#define FIGURES(X) \
+    X(level, number) X(level, core) X(level, package) X(level, numa_node) X(level, mhz) X(level, most_mhz)
+PARSCOPE_FORM(CpuFigures, "cpu", "name", "", totals, FIGURES);
+#undef FIGURES
+
+#define FIGURES(X) X(level, count) X(level, size) X(level, numa_node) X(level, megabits)
+PARSCOPE_FORM(PartFigures, "hardware", "kind name model cpus variant", "", totals, FIGURES);
+#undef FIGURES
+
+// 0 without a driver for frequencies, as in a virtual machine.
+int64_t read_mhz(int64_t cpu, const char* file) {
+    const std::string khz = text_of(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/{}", cpu, file));
+    return static_cast<int64_t>(number_in(khz) + 500) / 1000;
+}
+
+class CpusReading : public Reading {
+public:
+    CpusReading() {
+        prepare_hwloc();
+        surveying_.start([] {
+            Survey survey{describe_hardware(), network_devices()};
+            for (const Cpu& cpu : survey.hardware.cpus)
+                survey.most_mhz.push_back(read_mhz(cpu.number, "cpuinfo_max_freq"));
+            return survey;
+        });
+    }
+
+    // The last reading would show the speeds of an idle node.
+    void take(const Scene& scene) override {
+        constexpr Nanoseconds period = 5'000'000'000;
+        if (const std::optional<Survey> survey = surveying_.take(scene.is_last)) keep(*survey, scene.node);
+        if (const auto speeds = clocking_.take(false))
+            for (size_t i = 0; i < speeds->size(); i++)
+                if ((*speeds)[i] != 0) scaled_[i]->mhz = (*speeds)[i];
+        if (scaled_.empty() || clocking_.is_busy() || scene.now < next_clocking_ || scene.is_last) return;
+        next_clocking_ = scene.now + period;
+        std::vector<int64_t> cpus;
+        for (const CpuFigures* cpu : scaled_) cpus.push_back(cpu->number);
+        clocking_.start([cpus]() mutable {
+            for (int64_t& cpu : cpus) cpu = read_mhz(cpu, "scaling_cur_freq");
+            return cpus;
+        });
+    }
+
+private:
+    struct Survey {
+        Hardware hardware;
+        std::vector<NetworkDevice> devices;
+        std::vector<int64_t> most_mhz;  // of each CPU
+    };
+
+    void keep(const Survey& survey, LedgerWriter& node) {
+        for (const Part& part : survey.hardware.parts) {
+            // Caches that differ only in size have the same texts.
+            const std::string apart = part.kind == "cache" ? std::to_string(part.size_bytes) : "";
+            node.figures<PartFigures>({part.kind, part.name, part.model, part.cpus, apart}) = {
+                part.count, part.size_bytes, part.numa_node, 0};
+        }
+        for (const NetworkDevice& device : survey.devices)
+            node.figures<PartFigures>({"network", device.name, device.model, device.cpus}) = {1, 0, device.numa_node,
+                                                                                              device.megabits};
+        for (size_t i = 0; i < survey.hardware.cpus.size(); i++) {
+            const Cpu& cpu = survey.hardware.cpus[i];
+            auto& figures = node.figures<CpuFigures>({fmt::format("CPU {}", cpu.number)});
+            figures = {cpu.number, cpu.core, cpu.package, cpu.numa_node, cpu.mhz, survey.most_mhz[i]};
+            if (figures.most_mhz != 0) scaled_.push_back(&figures);
+        }
+    }
+
+    Background<Survey> surveying_;
+    Background<std::vector<int64_t>> clocking_;
+    std::vector<CpuFigures*> scaled_;  // those whose speed can be asked
+    Nanoseconds next_clocking_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reading> cpus_reading(const format::Job& /*job*/) { return std::make_unique<CpusReading>(); }
+
+}  // namespace parscope::collector

@@ -1,0 +1,132 @@
+#include "record/collector/sources/file_survey.hpp"
+
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+
+#include <thread>
+#include <utility>
+
+#include "record/channel/files.hpp"
+#include "record/clock/clock.hpp"
+#include "record/collector/kernel_text.hpp"
+
+namespace parscope::collector {
+namespace {
+
+#define PARSCOPE_DISK_FIGURES(X) X(level, size_bytes) X(level, free_bytes)
+PARSCOPE_FORM(DiskFigures, "disk", "mount type source", "", totals, PARSCOPE_DISK_FIGURES);
+
+#define PARSCOPE_SIZE_FIGURES(X) X(level, exists) X(level, size_bytes) X(level, stripes) X(level, stripe_bytes)
+PARSCOPE_FORM(FileSizeFigures, "file-size", "path", "", totals, PARSCOPE_SIZE_FIGURES);
+
+constexpr size_t max_surveyed = 5000;
+
+}  // namespace
+
+// A file system may be mounted when it is first used.
+const Mount* FileSurvey::mount_in_use(const std::string& path) {
+    using namespace std::chrono_literals;
+    const auto now = std::chrono::steady_clock::now();
+    const Mount* mount = mount_of(mounts_, path);
+    if (mount == nullptr || now - mounts_read_ > (mount->type == "autofs" ? 1s : 10s)) {
+        mounts_ = parse_mounts(text_of("/proc/self/mountinfo", size_t{4} << 20));
+        mounts_read_ = now;
+        mount = mount_of(mounts_, path);
+    }
+    return mount == nullptr ? nullptr : &in_use_.try_emplace(mount->path, *mount).first->second;
+}
+
+void FileSurvey::note(const Followed& process) {
+    std::vector<uint64_t>& noted = noted_calls_[process.facts.pid];
+    size_t place = 0;
+    process.ledger.for_each<channel::FileFigures>([&](const format::Entry& entry, const channel::FileFigures& file) {
+        if (noted.size() <= place++) noted.push_back(0);
+        const uint64_t calls = file.reads + file.writes + file.opens + file.lookups;
+        if (std::exchange(noted[place - 1], calls) == calls || entry.texts.size() < 2) return;
+        const std::string& path = entry.texts[0];
+        const bool is_file = entry.texts[1] == "file";
+        if (!path.starts_with('/') || (!is_file && entry.texts[1] != "folder")) return;
+        if (!is_file || file.reads + file.writes == 0 || (files_.size() >= max_surveyed && !files_.contains(path))) {
+            mount_in_use(path);
+            return;
+        }
+        Known& known = files_[path];
+        if (known.mount == nullptr) known.mount = mount_in_use(path);
+        known.has_changed |= file.writes != 0;
+    });
+    if (process.facts.ended_ns != 0) noted_calls_.erase(process.facts.pid);
+}
+
+void FileSurvey::find_answer(Answer& answer) {
+    const char* path = answer.path.c_str();
+    if (struct statvfs room{}; answer.is_mount && statvfs(path, &room) == 0 && room.f_blocks != 0) {
+        answer.size = uint64_t{room.f_blocks} * room.f_frsize;
+        answer.free = uint64_t{room.f_bavail} * room.f_frsize;
+    }
+    if (struct stat file{}; !answer.is_mount && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        answer.size = file.st_size;
+    if (!answer.is_on_lustre) return;
+    std::string layout(size_t{64} << 10, '\0');
+    layout.resize(std::max<ssize_t>(getxattr(path, "lustre.lov", layout.data(), layout.size()), 0));
+    answer.stripes = parse_stripes(layout);
+}
+
+// Every node asks, and a parallel file system's servers are shared, so each question is repeated ever more rarely.
+void FileSurvey::ask(const Scene& scene) {
+    const Nanoseconds rest =
+        std::clamp((scene.now - scene.job.started_ns) / 10, 2 * clock::second, 600 * clock::second);
+    std::vector<Answer> questions;
+    if (scene.is_last || scene.now >= next_room_ || mounts_asked_ != in_use_.size()) {
+        for (const auto& [path, mount] : in_use_) {
+            scene.node.figures<DiskFigures>({mount.path, mount.type, mount.source});
+            questions.push_back({path, true});
+        }
+        mounts_asked_ = in_use_.size();
+        next_room_ = scene.now + rest;
+    }
+    for (auto& [path, known] : files_) {
+        if (!known.has_changed || (scene.now < known.next_asking && !scene.is_last)) continue;
+        questions.push_back({path, false, known.mount != nullptr && known.mount->type == "lustre"});
+        known.has_changed = false;
+        known.next_asking = scene.now + rest;
+    }
+    if (questions.empty()) return;
+    std::packaged_task<std::vector<Answer>()> task([answers = std::move(questions)]() mutable {
+        for (Answer& answer : answers) find_answer(answer);
+        return std::move(answers);
+    });
+    std::future<std::vector<Answer>> answers = task.get_future();
+    try {
+        std::thread(std::move(task)).detach();
+        answers_ = std::move(answers);
+    } catch (const std::system_error&) {
+        // Without a thread these stay unknown.
+    }
+}
+
+void FileSurvey::take_answers(const Scene& scene, std::chrono::milliseconds work_limit) {
+    if (!answers_.valid() || answers_.wait_for(work_limit) != std::future_status::ready) return;
+    for (const Answer& answer : answers_.get()) {
+        const auto size = static_cast<int64_t>(answer.size.value_or(0));
+        if (answer.is_mount) {
+            const Mount& mount = in_use_.at(answer.path);
+            scene.node.figures<DiskFigures>({mount.path, mount.type, mount.source}) = {
+                size, static_cast<int64_t>(answer.free)};
+        } else if (bool& has_size = files_.at(answer.path).has_size; has_size || answer.size) {
+            has_size = true;
+            const Stripes stripes = answer.stripes.value_or(Stripes());
+            scene.node.figures<FileSizeFigures>({answer.path}) = {answer.size ? 1 : 0, size, stripes.count,
+                                                                  stripes.bytes};
+        }
+    }
+}
+
+void FileSurvey::go_on(const Scene& scene) {
+    const std::chrono::milliseconds work_limit(scene.is_last ? 250 : 0);
+    take_answers(scene, work_limit);
+    if (!answers_.valid()) ask(scene);
+    take_answers(scene, work_limit);
+}
+
+}  // namespace parscope::collector

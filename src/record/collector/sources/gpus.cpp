@@ -1,0 +1,100 @@
+// The sensors of the GPUs that the job's processes see. NVML is not loaded until one of them has started CUDA.
+#include <set>
+
+#include "record/channel/gpu.hpp"
+#include "record/collector/sources/background.hpp"
+#include "record/collector/sources/nvml.hpp"
+#include "record/collector/sources/source.hpp"
+
+namespace parscope::collector {
+namespace {
+
+// Each sensor has the sum of its values times the seconds that they stand for, and the sum of those seconds.
+// clang-format off
+#define FIGURES(X)                                                                                                   \
+    X(amount, use) X(amount, use_for) X(amount, clock) X(amount, clock_for)                                          \
+    X(amount, memory_clock) X(amount, memory_clock_for) X(amount, power) X(amount, power_for)                        \
+    X(amount, temperature) X(amount, temperature_for) X(amount, memory) X(amount, memory_for)                        \
+    X(level, index) X(level, most_clock) X(level, power_limit)
+// clang-format on
+PARSCOPE_FORM(SensorFigures, "gpu-sensors", "pci uuid problem", "", history, FIGURES);
+#undef FIGURES
+
+class GpusReading : public Reading {
+public:
+    void take(const Scene& scene) override {
+        constexpr Nanoseconds young_period = 200'000'000;
+        constexpr Nanoseconds usual_period = 1'000'000'000;
+        bool is_in_use = false;
+        for (const Followed& process : scene.processes) {
+            see_off(process);
+            process.ledger.for_each<channel::GpuUseFigures>([&](const auto&, const auto&) { is_in_use = true; });
+        }
+        keep(scene);
+        const bool is_due = is_in_use && scene.now >= next_ && !scene.is_last;
+        if (sensing_.is_busy() || (asked_ == addresses_.size() && !is_due)) return;
+        if (asked_ == 0) first_ = scene.now;
+        asked_ = addresses_.size();
+        // After a pause, a value stands for no more than the longest time between two readings.
+        seconds_ = static_cast<double>(std::clamp(scene.now - last_, young_period / 4, 5 * usual_period)) / 1e9;
+        if (last_ == 0) seconds_ = static_cast<double>(young_period) / 1e9;
+        last_ = scene.now;
+        next_ = scene.now + std::clamp((scene.now - first_) / 20, young_period, usual_period);
+        sensing_.start([this, addresses = addresses_] { return sense(addresses); });
+        keep(scene);
+    }
+
+    void see_off(const Followed& process) override {
+        process.ledger.for_each<channel::GpuFigures>([&](const format::Entry& entry, const auto&) {
+            if (entry.texts.size() == 3) addresses_.emplace(entry.texts[1], entry.texts[2]);
+        });
+    }
+
+private:
+    using Address = std::pair<std::string, std::string>;  // PCI and UUID
+    using Found = std::map<Address, std::pair<ManagedGpu, Sensed>>;
+
+    Found sense(const std::set<Address>& addresses) {
+        for (const Address& address : addresses) {
+            const auto [known, is_new] = found_.try_emplace(address);
+            if (is_new) known->second.first = nvml_.find(address.first, address.second);
+            known->second.second = nvml_.read(known->second.first);
+        }
+        return found_;
+    }
+
+    void keep(const Scene& scene) {
+        for (const auto& [address, found] : sensing_.take(scene.is_last).value_or(Found())) {
+            const auto& [gpu, sensed] = found;
+            auto& kept = scene.node.figures<SensorFigures>({address.first, address.second, gpu.problem});
+            const auto add = [&, &values = sensed](Sensor sensor, double& sum, double& seconds) {
+                sum += values[sensor].value_or(0) * seconds_;
+                seconds += values[sensor] ? seconds_ : 0;
+            };
+            add(use_sensor, kept.use, kept.use_for);
+            add(clock_sensor, kept.clock, kept.clock_for);
+            add(memory_clock_sensor, kept.memory_clock, kept.memory_clock_for);
+            add(power_sensor, kept.power, kept.power_for);
+            add(temperature_sensor, kept.temperature, kept.temperature_for);
+            add(memory_sensor, kept.memory, kept.memory_for);
+            std::tie(kept.index, kept.most_clock, kept.power_limit) =
+                std::tie(gpu.index, gpu.most_clock, gpu.power_limit);
+        }
+    }
+
+    std::set<Address> addresses_;
+    size_t asked_ = 0;
+    Nanoseconds first_ = 0;
+    Nanoseconds last_ = 0;
+    Nanoseconds next_ = 0;
+    double seconds_ = 0;  // that the reading under way stands for
+    Nvml nvml_;           // these two only for that work
+    Found found_;
+    Background<Found> sensing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reading> gpus_reading(const format::Job& /*job*/) { return std::make_unique<GpusReading>(); }
+
+}  // namespace parscope::collector

@@ -1,0 +1,62 @@
+// The CPU time that the collector takes from the job. While a core is idle, its work costs the job nothing.
+#include <sched.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "record/channel/machine.hpp"
+#include "record/clock/clock.hpp"
+#include "record/collector/sources/source.hpp"
+
+namespace parscope::collector {
+namespace {
+
+// One process's equal share.
+#define FIGURES(X) X(duration, time)
+PARSCOPE_FORM(OwnCostFigures, "collecting", "", "", totals, FIGURES);
+#undef FIGURES
+
+int usable_cpus() {
+    channel::CpuSet allowed;
+    return sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
+}
+
+// The ranks between MPI_Init and MPI_Finalize, or without MPI all processes.
+std::vector<const Followed*> at_work(const std::vector<Followed>& processes) {
+    const bool has_ranks = std::ranges::any_of(
+        processes, [](const Followed& process) { return process.facts.mpi || process.facts.launcher_rank; });
+    std::vector<const Followed*> working;
+    for (const Followed& process : processes)
+        if (process.facts.mpi ? process.facts.mpi->finalize_entered_ns == 0 : !has_ranks) working.push_back(&process);
+    return working;
+}
+
+class OwnCostReading : public Reading {
+public:
+    void take(const Scene& scene) override {
+        const Nanoseconds now_own = clock::read_system(CLOCK_PROCESS_CPUTIME_ID);
+        const Nanoseconds own = now_own - std::exchange(own_, now_own);
+        const Nanoseconds elapsed = scene.now - std::exchange(read_at_, scene.now);
+        Nanoseconds busy = own;
+        const std::map<int, Nanoseconds> before = std::exchange(used_, {});
+        for (const Followed& process : scene.processes) {
+            const Nanoseconds used = used_[process.facts.pid] = process.facts.user_ns + process.facts.system_ns;
+            if (const auto known = before.find(process.facts.pid); known != before.end()) busy += used - known->second;
+        }
+        if (static_cast<double>(busy) < (cpus_ - 0.5) * static_cast<double>(elapsed)) return;
+        const std::vector<const Followed*> working = at_work(scene.processes);
+        for (const Followed* process : working) process->ledger.figures<OwnCostFigures>().time += own / working.size();
+    }
+
+private:
+    int cpus_ = usable_cpus();
+    Nanoseconds read_at_ = 0;
+    Nanoseconds own_ = 0;
+    std::map<int, Nanoseconds> used_;  // by process id
+};
+
+}  // namespace
+
+std::unique_ptr<Reading> own_cost_reading(const format::Job& /*job*/) { return std::make_unique<OwnCostReading>(); }
+
+}  // namespace parscope::collector

@@ -1,0 +1,66 @@
+#include "record/collector/stack_requests.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "error/error.hpp"
+#include "record/channel/rendezvous.hpp"
+
+namespace parscope::collector {
+namespace {
+
+format::ProcessStacks stacks_of(symbols::LiveStacks& live, int pid) {
+    const symbols::ProcessStacks taken = live.of(pid);
+    format::ProcessStacks process{.pid = pid, .why_none = taken.reason};
+    for (const symbols::ThreadStack& stack : taken.threads) {
+        if (stack.frames.empty()) {
+            process.why_none = stack.why_empty;
+            continue;
+        }
+        format::ThreadStack& thread = process.threads.emplace_back(format::ThreadStack{stack.tid, {}, stack.whole});
+        for (const symbols::StackFrame& frame : stack.frames)
+            for (const symbols::Frame& named : frame.functions)
+                thread.frames.push_back({named.function, frame.module, named.file, named.line});
+    }
+    return process;
+}
+
+uint64_t request_in(const format::Path& run) {
+    // NFS remembers that a file is missing until its folder is opened again.
+    const Descriptor folder(open(run.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    try {
+        return format::read_stacks(format::stacks_request(run)).value_or(format::Stacks()).request;
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+}  // namespace
+
+void StackRequests::serve(Recorder& recorder) {
+    WorkQueue& in_folder = recorder.storage().queue();
+    if (clock::monotonic() >= next_look_ && !recorder.storage().is_stalled()) {
+        next_look_ = clock::monotonic() + clock::second / 2;
+        in_folder.perform([this] {
+            const uint64_t found = request_in(log_.parent_path());
+            if (latest_.exchange(found) != found) kill(getpid(), channel::wake_signal);
+        });
+    }
+    const uint64_t request = latest_;
+    if (request == 0 || request == answered_) return;
+    answered_ = request;
+    recorder.store_now();
+    const bool has_ranks = std::ranges::any_of(recorder.processes(), &Watched::is_rank);
+    std::vector<int> pids;
+    for (const Watched& process : recorder.processes())
+        if (!process.has_ended() && (process.is_rank() || !has_ranks)) pids.push_back(process.pid());
+    recorder.namer().queue().perform([&in_folder, log = log_, live = stacks_, request, pids] {
+        format::Stacks answer{request};
+        for (const int pid : pids) answer.processes.push_back(stacks_of(*live, pid));
+        // After the counts, which the asker reads next.
+        in_folder.perform([log, answer] { format::write_stacks(format::stacks_answer(log), answer); });
+    });
+}
+
+}  // namespace parscope::collector

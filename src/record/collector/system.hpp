@@ -1,0 +1,46 @@
+// What the kernel says about the node and its processes. What cannot be read is left as it was.
+#pragma once
+
+#include <unordered_map>
+
+#include "error/descriptor.hpp"
+#include "store/format/messages.hpp"
+
+namespace parscope::collector {
+
+std::string first_line_of(const std::string& path);
+
+// In bytes, from a line such as "VmRSS: 12 kB".
+uint64_t kibibytes_after(const std::string& text, std::string_view label);
+
+// All but the name and the clock.
+format::Node describe_node();
+
+// Since the machine started.
+format::Load read_load();
+
+// CPU time, memory and limits.
+void read_process(format::Process& process);
+void read_thread(int pid, format::Thread& thread);
+
+struct Faults {
+    uint64_t minor = 0;
+    uint64_t major = 0;
+};
+Faults read_faults(int pid);
+
+// A pidfd, which is readable once the process has ended. Before Linux 5.3 there is none, and `is_alive` must be asked.
+Descriptor watch_for_end(int pid);
+bool is_alive(int pid);
+
+// As `wait` gives it, for a process that has ended. `watch` is its pidfd, or -1.
+std::optional<int> wait_status(int pid, int watch);
+
+// Bytes sent so far on each TCP connection of the node, by inode.
+using TcpBytes = std::unordered_map<uint64_t, uint64_t>;
+TcpBytes read_tcp_bytes();
+
+// The inodes of a process's sockets.
+std::vector<uint64_t> sockets_of(int pid);
+
+}  // namespace parscope::collector

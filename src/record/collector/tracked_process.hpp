@@ -1,0 +1,86 @@
+// A process that the collector follows, from its greeting until its end is in the log.
+#pragma once
+
+#include "error/descriptor.hpp"
+#include "record/collector/image.hpp"
+#include "record/collector/nested.hpp"
+#include "record/collector/proxy.hpp"
+#include "record/collector/sources/source.hpp"
+#include "record/collector/system.hpp"
+
+namespace parscope::collector {
+
+class Watched {
+public:
+    Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalogue);
+
+    // Its first memory, or that after an `exec`.
+    void adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent, bool collector_outlives_job);
+
+    // Whether it has that id in a PID namespace below the collector's.
+    bool is_known_as(int inner_id, uint64_t pid_namespace) const;
+
+    int pid() const { return process_.pid; }
+    bool has_ended() const { return !image_; }
+    bool is_rank() const { return image_ && (image_->header().mpi.has_rank != 0 || image_->header().is_launched != 0); }
+    bool is_leaving() const { return !image_ || image_->header().has_exited != 0; }
+
+    // No rank, and not in the log yet.
+    bool is_minor() const { return !process_.mpi && !process_.is_launched && committed_process_.empty(); }
+    bool has_aborted() const { return image_ && image_->header().mpi.aborted != 0; }
+
+    // Readable once the process has ended. It is -1 before Linux 5.3, and then `is_alive` must be asked.
+    int watch() const { return *watch_; }
+
+    void drain(Nanoseconds monotonic_now);
+    void read_system(const TcpBytes& tcp);
+
+    // For the collector's own readings, with its probes' figures brought up to date.
+    Followed followed();
+
+    // Takes the last reading, and lets go of the memory.
+    void end();
+
+    // Before `end`, for one that has gone on to another collector.
+    void note_move();
+
+    // Whether the process waits for its counts to be stored. `answer_flush` lets it go on.
+    bool asks_flush();
+    void answer_flush();
+
+    // All that is new since `commit`, which makes this reading part of the past.
+    format::ProcessUpdate read(OwnedFrames& frames, Nanoseconds now);
+    void commit();
+
+    Blocks& blocks() { return blocks_; }
+
+private:
+    void read_rank();
+    format::Thread& note_thread(const format::Thread& reported);
+    void read_image(Nanoseconds now);
+    void retire_image(Nanoseconds now);
+
+    uint32_t id_;
+    const NodeClock& clock_;
+    Catalogue& catalogue_;
+    Descriptor watch_;
+    LedgerWriter ledger_;
+    std::optional<Image> image_;
+    std::optional<Nested> nested_;  // these two use the image's memory
+    std::optional<Proxy> proxy_;
+    uint32_t flush_asked_ = 0;
+
+    format::Process process_;
+    std::map<uint32_t, format::Thread> threads_;
+    std::vector<format::Now> now_;
+    std::map<std::string, uint64_t> earlier_losses_;
+    TcpBytes connections_;
+    Cells cells_;
+    Blocks blocks_;
+
+    // As encoded, to tell what has changed.
+    std::string committed_process_;
+    std::map<uint32_t, std::string> committed_threads_;
+};
+
+}  // namespace parscope::collector

@@ -1,0 +1,151 @@
+// Offers the recorder to the CUDA module, and has the module step aside for a program that uses CUPTI itself.
+#include "record/runtime/probe.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "record/channel/settings.hpp"
+#include "record/probes/cuda/cublas.hpp"
+#include "record/probes/cuda/devices.hpp"
+#include "record/probes/cuda/static_cupti.hpp"
+#include "record/probes/cuda/work.hpp"
+#include "record/runtime/next.hpp"
+#include "record/runtime/process.hpp"
+
+namespace parscope::cuda {
+namespace {
+
+constinit std::atomic<const Module*> attached{nullptr};
+constinit std::atomic<bool> program_has_cupti{false};
+
+void note_state(const char* state, const char* detail) {
+    runtime::add_entry<channel::GpuStateFigures>({.texts = {state, detail}})->since = runtime::ticks();
+}
+
+// Nsight Systems, Nsight Compute and Compute Sanitizer set these. They may attach after CUDA has started.
+bool is_under_nvidias_tool() {
+    constexpr const char* signs[] = {"NSYS_PROFILING_SESSION_ID", "NV_NSIGHT_INJECTION_PORT_BASE",
+                                     "NV_NSIGHT_INJECTION_TRANSPORT_TYPE", "NV_SANITIZER_INJECTION_PORT_BASE"};
+    return std::ranges::any_of(signs, [](const char* sign) { return getenv(sign) != nullptr; });
+}
+
+const char* obstacle_to_measuring() {
+    if (const char* wish = getenv(channel::gpu_variable); wish != nullptr && strcmp(wish, "off") == 0) return "off";
+    if (is_under_nvidias_tool()) return "other_profiler";
+    if (program_has_cupti) return "own_profiler";
+    if (has_static_cupti()) return "static_cupti";
+    return begin_operations() && begin_calls() ? nullptr : "refused";
+}
+
+bool begin(const Module& module) {
+    const runtime::Undisturbed undisturbed;
+    if (!runtime::begin_process()) return false;
+    const char* obstacle = obstacle_to_measuring();
+    if (obstacle == nullptr) {
+        attached = &module;
+        // Another thread's claim either is seen here, or finds the module.
+        if (!program_has_cupti && !has_static_cupti()) return true;
+        obstacle = program_has_cupti ? "own_profiler" : "static_cupti";
+    }
+    note_state(obstacle, strcmp(obstacle, "refused") == 0 ? "no memory" : "");
+    return false;
+}
+
+template <auto function, class... Parameters>
+void if_attached(Parameters... parameters) {
+    const runtime::KeepErrno keep;
+    if (attached != nullptr && runtime::shared.base != nullptr) function(parameters...);
+}
+
+Moment moment(int64_t (*other_clock)()) {
+    const clock::Anchor anchor = clock::anchor(runtime::shared.clock, other_clock);
+    return {anchor.ticks, anchor.time, runtime::rough_tick_ns()};
+}
+
+constexpr Recorder recorder{
+    .begin = begin,
+    .note_state = if_attached<note_state>,
+    .as_own_work =
+        [](void (*work)(void*), void* argument) {
+            const runtime::Undisturbed undisturbed;
+            work(argument);
+        },
+    .describe = if_attached<describe_device, const Device&>,
+    .open = if_attached<use_of>,
+    .enter = enter_call,
+    .join = join_call,
+    .leave = leave_call,
+    .allocate = note_allocation,
+    .release = note_release,
+    .release_all = note_end_of,
+    .moment = moment,
+    .add = if_attached<add_work, const Work*, size_t, const Moment&>,
+    .count_dropped = [](uint64_t records) { runtime::count_loss(schema::Loss::gpu_records_dropped, records); }};
+
+// CUPTI has one client at a time, whose settings are global. Kineto sets the clock before it subscribes, and NVIDIA's
+// samples enable records first. So any call is a claim, but for those that only look something up.
+bool is_claim(std::string_view name) {
+    constexpr std::string_view look_ups[] = {"cuptiGetVersion", "cuptiGetResultString", "cuptiGetErrorMessage",
+                                             "cuptiGetCallbackName"};
+    return name.starts_with("cupti") && std::ranges::find(look_ups, name) == std::end(look_ups);
+}
+
+// The module calls CUPTI only in its own work.
+void handle_claim(runtime::Detour& detour, runtime::Arguments& arguments) {
+    constexpr size_t cuptis_stack_words = 4;  // cuptiMetricGetValue2 has 9 arguments
+    if (runtime::own_work == 0) {
+        program_has_cupti = true;
+        if (const Module* module = attached) module->step_aside(false);
+    }
+    pass_on(detour, arguments, cuptis_stack_words);
+}
+
+// This is asked of each new object before its constructors run, in which a static CUPTI may subscribe.
+bool is_watched(const runtime::LinkedObject& object) {
+    if (const Module* module = attached; module != nullptr && !program_has_cupti && has_static_cupti())
+        module->step_aside(true);
+    return is_cublas(object) || object.find("cuptiSubscribe");
+}
+
+PARSCOPE_IMPORT_WATCHER(
+        .is_library = is_watched,
+        .is_wanted =
+            [](std::string_view name) {
+                return name.starts_with("cu") && (is_claim(name) || is_counted_routine(name));
+            },
+        .detour_for =
+            [](const runtime::Import& import) {
+                return is_claim(import.name) ? runtime::Detour{.handle = handle_claim} : cublas_detour(import);
+            });
+
+// A forked child cannot use its parent's CUDA.
+void begin_process() {
+    if (attached.exchange(nullptr) != nullptr) {
+        forget_calls();
+        forget_devices();
+        forget_operations();
+        forget_work();
+    }
+    const char* tool = getenv(channel::injection_variable);
+    if (tool != nullptr && *tool != '\0' && !std::string_view(tool).ends_with(channel::cuda_module_file))
+        note_state("other_injection", tool);
+}
+
+void begin_thread(runtime::Thread& thread) {
+    take_over_calls(thread);
+    take_over_operations(thread);
+}
+
+void end_process() {
+    if (const Module* module = attached) module->finish();
+    runtime::count_loss(schema::Loss::cublas_not_counted, runtime::imports_missed(watcher));
+}
+
+PARSCOPE_PROBE(.begin_process = begin_process, .begin_thread = begin_thread, .end_process = end_process);
+
+}  // namespace
+
+PARSCOPE_EXPORT const Recorder* parscope_cuda_recorder() { return &recorder; }
+
+}  // namespace parscope::cuda

@@ -1,0 +1,52 @@
+// Those who need a variable that is hidden from the program: this library, and the libraries that load parscope's
+// tools.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+
+#include "record/channel/settings.hpp"
+#include "record/probes/exec/variables.hpp"
+#include "record/runtime/next.hpp"
+#include "record/runtime/probe.hpp"
+
+namespace parscope::exec {
+namespace {
+
+constinit decltype(&getenv) next_getenv = nullptr;
+
+// An allocator or a sanitizer asks before the loader may be called.
+[[gnu::constructor]] void find_getenv() { next_getenv = PARSCOPE_NEXT(getenv); }
+
+// CUDA's driver, parscope's module for it, and NVTX ask for these.
+bool is_for_tools(const char* name) {
+    for (const char* known : {channel::injection_variable, channel::cupti_variable, nvtx_variable})
+        if (*name == *known && strcmp(name, known) == 0) return true;
+    return false;
+}
+
+// By now it names the collector that this process has met.
+void update_copy() {
+    char* const copy = own_value(channel::met_variable);
+    const char* const met = visible_value(channel::met_variable);
+    if (copy != nullptr && met != nullptr && strlen(met) == strlen(copy)) memcpy(copy, met, strlen(met) + 1);
+}
+
+PARSCOPE_PROBE(.begin_process = update_copy);
+
+}  // namespace
+
+// The linker leads the library's own calls here.
+extern "C" char* __wrap_getenv(const char* name) {
+    char* const value = visible_value(name);
+    return value != nullptr || environ == nullptr ? value : hidden_value(name);
+}
+
+}  // namespace parscope::exec
+
+PARSCOPE_EXPORT char* getenv(const char* __name) noexcept {
+    using namespace parscope;
+    char* const value = exec::next_getenv != nullptr ? exec::next_getenv(__name) : exec::visible_value(__name);
+    return value != nullptr || !exec::is_for_tools(__name) ? value : exec::hidden_value(__name);
+}

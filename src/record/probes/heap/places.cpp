@@ -1,0 +1,204 @@
+#include "record/probes/heap/places.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "record/channel/hash.hpp"
+#include "record/runtime/flat_map.hpp"
+#include "record/runtime/own_stack.hpp"
+#include "record/runtime/process.hpp"
+#include "record/runtime/thread.hpp"
+#include "record/runtime/unwind/registers.hpp"
+
+namespace parscope::heap {
+namespace {
+
+using channel::CodeAddress;
+using runtime::Account;
+using runtime::Frame;
+using runtime::RecordId;
+
+// Its parent is its caller.
+#define FIGURES(X)
+PARSCOPE_FORM(FrameFigures, "frame", "", "", totals, FIGURES);
+#undef FIGURES
+
+constexpr size_t max_frames = 16;
+constexpr size_t fewest_frames = 2;        // once there are many entries
+constexpr uint32_t many_entries = 24'000;  // frames and accounts
+constexpr uint32_t max_entries = 32'000;
+
+// Before measuring begins, no stack can be walked.
+struct EarlyPlace {
+    uintptr_t return_address = 0;
+    Account account;
+};
+constinit EarlyPlace early_places[256];
+
+struct Places {
+    runtime::SpinLock lock;
+    runtime::FlatMap<RecordId> frames;  // both by a hash of the stack
+    runtime::FlatMap<Account*> accounts;
+    Account others;
+    bool has_others = false;
+    std::atomic<bool> are_shared{false};
+};
+constinit Places places;
+
+struct KnownShape {
+    runtime::FrameShape shape;
+    bool is_known;
+};
+
+// What spares a thread the unwinder and the lock.
+struct Shortcuts {
+    runtime::FlatMap<KnownShape> shapes;  // by return address
+    runtime::FlatMap<Account*> accounts;  // by a hash of the return addresses
+    uint32_t unloads = 0;
+    uint64_t stack[max_frames];  // of the present block; the thread's own may have no room for it
+};
+
+Account& early_account(uintptr_t return_address) {
+    const runtime::Locked locked(places.lock);
+    for (EarlyPlace& place : early_places) {
+        if (place.return_address == 0) place.return_address = return_address;
+        if (place.return_address == return_address) return place.account;
+    }
+    places.has_others = true;
+    return places.others;
+}
+
+// These two are called under the lock.
+Account& other_places() {
+    if (!std::exchange(places.has_others, true)) places.others.share({.texts = {"", ""}});
+    return places.others;
+}
+
+RecordId share_callers(std::span<const CodeAddress> callers) {
+    RecordId parent = 0;
+    for (size_t i = callers.size(); i-- > 0;) {
+        RecordId* known = places.frames.insert(channel::mix(parent, callers[i]) | 1);
+        if (known == nullptr) return 0;
+        if (*known == 0) *known = runtime::add_entry<FrameFigures>({.parent = parent, .place = callers[i]}).id;
+        parent = *known;
+    }
+    return parent;
+}
+
+// The stack has its innermost frame first. `inside` is the MPI function that this has called, or empty.
+Account& account_of(std::span<const CodeAddress> stack, const char* inside) {
+    const runtime::Locked locked(places.lock);
+    const uint32_t entries = places.frames.size() + places.accounts.size();
+    const auto key_of = [&] {
+        uint64_t key = channel::mix_text(0, inside);
+        for (const CodeAddress frame : stack) key = channel::mix(key, frame);
+        return key | 1;
+    };
+    Account** known = places.accounts.find(key_of());
+    if (known == nullptr && entries >= many_entries) {
+        stack = stack.first(std::min(stack.size(), fewest_frames));
+        known = places.accounts.find(key_of());
+    }
+    if (known == nullptr && entries < max_entries && !stack.empty()) {
+        known = places.accounts.insert(key_of());
+        if (known != nullptr && (*known = runtime::make<Account>()) != nullptr)
+            (*known)->share({.texts = {"", inside}, .parent = share_callers(stack.subspan(1)), .place = stack[0]});
+    }
+    return known != nullptr && *known != nullptr ? **known : other_places();
+}
+
+template <class Find>
+[[gnu::noinline]] Account& found_on_own_stack(Find find) {
+    Account* account = nullptr;
+    runtime::on_own_stack([&] { account = &find(); });
+    return *account;
+}
+
+Account& unwound_account(runtime::StackBounds& bounds, const Frame& caller) {
+    return found_on_own_stack([&]() -> Account& {
+        constexpr size_t own_frames = 16;
+        CodeAddress frames[own_frames + max_frames];
+        CodeAddress* const end = frames + runtime::unwind_here(bounds, frames, std::size(frames), nullptr).frames;
+        const CodeAddress first = runtime::locate_code(caller.return_address - 1);
+        CodeAddress* const begin = std::find(frames, end, first);
+        if (begin == end) return account_of({&first, 1}, "");
+        return account_of({begin, std::min<size_t>(end - begin, max_frames)}, "");
+    });
+}
+
+// Returns how many it found. It reads only the part of the stack that is known to be there.
+size_t retrace(Shortcuts& shortcuts, Frame frame, uintptr_t stack_top) {
+    for (size_t count = 0;;) {
+        shortcuts.stack[count++] = frame.return_address;
+        KnownShape* known = count < max_frames ? shortcuts.shapes.insert(frame.return_address) : nullptr;
+        if (known == nullptr) return count;
+        if (!known->is_known) [[unlikely]]
+            *known = {runtime::FrameShape::at(frame.return_address), true};
+        const uintptr_t top = known->shape.top_of(frame);
+        if (!known->shape.is_plain() || top <= frame.stack_pointer || top > stack_top) return count;
+        frame = known->shape.caller_of(frame);
+    }
+}
+
+Shortcuts* shortcuts_of(runtime::Thread& thread) {
+    if (thread.heap == nullptr) thread.heap = runtime::make<Shortcuts>();
+    auto* shortcuts = static_cast<Shortcuts*>(thread.heap);
+    const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
+    if (shortcuts != nullptr &&
+        (std::exchange(shortcuts->unloads, unloads) != unloads || shortcuts->accounts.size() > max_entries)) {
+        shortcuts->shapes.clear();
+        shortcuts->accounts.clear();
+    }
+    return shortcuts;
+}
+
+template <class Find>
+Account& remembered(Shortcuts& shortcuts, uint64_t key, Find find) {
+    Account** known = shortcuts.accounts.insert(key | 1);
+    if (known == nullptr) return found_on_own_stack(find);
+    if (*known == nullptr) *known = &found_on_own_stack(find);
+    return **known;
+}
+
+}  // namespace
+
+Account& account_for(const Frame& caller) {
+    if (!places.are_shared.load(std::memory_order_acquire)) return early_account(caller.return_address);
+    runtime::Thread* const thread = runtime::current_thread;
+    Shortcuts* const shortcuts = thread == nullptr ? nullptr : shortcuts_of(*thread);
+    if (shortcuts == nullptr) {
+        runtime::StackBounds bounds = runtime::own_stack_bounds();
+        return unwound_account(bounds, caller);
+    }
+    if (const channel::Now& now = thread->lane->now; thread->call_frame != 0 && now.entered != 0 && now.site != 0) {
+        const auto& site = runtime::record<channel::SiteRecord>(now.site);
+        return remembered(*shortcuts, channel::mix(0, now.site), [&]() -> Account& {
+            return account_of({&site.caller, 1}, site.function);
+        });
+    }
+    runtime::StackBounds& bounds = thread->stack;
+    if (runtime::has_link_register || caller.stack_pointer < bounds.low || caller.stack_pointer > bounds.high)
+        return unwound_account(bounds, caller);
+
+    const std::span frames(shortcuts->stack, retrace(*shortcuts, caller, bounds.high));
+    uint64_t key = 0;
+    for (const uint64_t frame : frames) key = (key + frame) * 0x6a09e667f3bcc909;
+    return remembered(*shortcuts, channel::mix(1, key), [&]() -> Account& {
+        for (uint64_t& frame : frames) frame = runtime::locate_code(frame - 1);
+        return account_of(frames, "");
+    });
+}
+
+void share_places(bool is_forked) {
+    if (is_forked) new (&places) Places();
+    const runtime::Locked locked(places.lock);
+    for (EarlyPlace& place : early_places) {
+        if (is_forked || place.return_address == 0) break;
+        place.account.share({.texts = {"", ""}, .place = runtime::locate_code(place.return_address - 1)});
+    }
+    if (places.has_others) places.others.share({.texts = {"", ""}});
+    places.are_shared.store(true, std::memory_order_release);
+}
+
+}  // namespace parscope::heap

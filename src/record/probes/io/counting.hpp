@@ -1,0 +1,141 @@
+// Adds a file call to its file's figures, to its thread's, and to the log.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "record/probes/io/files.hpp"
+#include "record/probes/io/function.hpp"
+#include "record/runtime/thread.hpp"
+
+namespace parscope::io {
+
+[[gnu::visibility("hidden")]] extern constinit bool is_measuring;
+
+#define PARSCOPE_TIME_FIGURES(X) X(duration, own) X(duration, own_with_mpi) X(moment, since) X(moment, since_in_mpi)
+PARSCOPE_FORM(TimeFigures, "file-time", "", "", history, PARSCOPE_TIME_FIGURES);
+
+// The file calls that an MPI function other than MPI-IO's own makes, for a non-blocking one. It is read as MPI-IO is.
+#define PARSCOPE_LATER_FIGURES(X) X(duration, time) X(duration, own_files) X(count, read_bytes) X(count, written_bytes)
+PARSCOPE_FORM(LaterFigures, "mpi-io", "function kind", "", totals, PARSCOPE_LATER_FIGURES);
+
+struct Traffic {
+    int64_t read = 0;
+    int64_t written = 0;
+    int64_t for_reading = 0;  // what finding these out has added since
+};
+[[gnu::visibility("hidden")]] constinit inline thread_local Traffic traffic_before_tally;
+[[gnu::visibility("hidden")]] constinit inline Traffic traffic_before_start;  // the main thread's
+
+// What this probe keeps for each thread. Never freed.
+struct Tally {
+    runtime::Entry<TimeFigures> time;
+    runtime::Entry<channel::TrafficFigures> traffic;
+    Ticks asynchronous_until = 0;  // how far the time of such requests has been counted
+    uint16_t thread = 0;
+    uint32_t under_way = 0;  // requests that MPI has submitted
+    struct {
+        uint64_t function = 0;  // a hash of its name
+        runtime::Entry<LaterFigures> entry;
+    } later[16];
+    Tally* next = nullptr;
+    bool is_path_in_use = false;
+    char path[400];
+};
+
+[[gnu::always_inline]] inline Tally* own_tally() {
+    return runtime::current_thread == nullptr ? nullptr : static_cast<Tally*>(runtime::current_thread->io);
+}
+
+// Null while the thread is not measured.
+[[gnu::always_inline]] inline TimeFigures* own_time() {
+    Tally* tally = own_tally();
+    if (tally == nullptr) return nullptr;
+    if (tally->time.id == 0) [[unlikely]]
+        tally->time = runtime::add_entry<TimeFigures>({.thread = tally->thread});
+    return tally->time.figures;
+}
+
+// Times a call that may take long, and shows meanwhile that the thread is in it.
+template <class Perform>
+[[gnu::always_inline]] inline std::pair<Ticks, Ticks> timed(Perform perform) {
+    TimeFigures* time = own_time();
+    Ticks unseen = 0;
+    Ticks& since = time == nullptr                            ? unseen
+                   : runtime::current_thread->call_frame == 0 ? time->since
+                                                              : time->since_in_mpi;
+    const Ticks start = since = runtime::ticks();
+    perform();
+    since = 0;
+    return {start, std::max(runtime::ticks(), start)};
+}
+
+// One call that has returned.
+struct Done {
+    Doing what;
+    Ticks start;
+    Ticks end;
+    int64_t result = 0;  // bytes, or below 0 if it failed
+    int descriptor = -1;
+    bool holds_thread = true;
+    bool is_whole = true;  // else it is only some of a call's time
+};
+
+void count(const File& file, const Done& done);
+
+// Time for which the thread stood still for a file.
+void count_own_time(Ticks duration);
+
+// Bytes that the kernel has counted for this thread too.
+[[gnu::always_inline]] inline void count_known(Doing what, int64_t result) {
+    const Tally* tally = own_tally();
+    if (result <= 0) return;
+    if (tally == nullptr) [[unlikely]] {
+        (what == Doing::read ? traffic_before_tally.read : traffic_before_tally.written) += result;
+    } else {
+        (what == Doing::read ? tally->traffic->known_read : tally->traffic->known_written) += result;
+    }
+}
+
+// Makes a call on a descriptor, and counts it. `perform` returns what `Done::result` is to be.
+template <class Perform>
+[[gnu::always_inline]] inline int64_t measure(int descriptor, Doing what, Perform perform, int64_t offset = -1) {
+    const File* file = file_of(descriptor);
+    if (file == nullptr || file->kind == Kind::other || runtime::own_work != 0) return perform();
+    int64_t result = 0;
+    std::pair<Ticks, Ticks> times;
+    if (file->is_timed()) {
+        times = timed([&] { result = perform(); });
+    } else {
+        result = perform();
+    }
+    count(*file, {what, times.first, times.second, result, descriptor});
+    if (what <= Doing::write && result >= 0) {
+        file->figures->descriptor = descriptor;
+        file->figures->offset = offset < 0 ? 1 : offset + result + 2;
+    }
+    return result;
+}
+
+template <class Perform>
+[[gnu::always_inline]] inline int64_t measure_transfer(int descriptor, Doing what, Perform perform,
+                                                       int64_t offset = -1) {
+    const int64_t result = measure(descriptor, what, perform, offset);
+    count_known(what, result);
+    return result;
+}
+
+// The descriptor is forgotten first, since another thread may be given its number before the call returns.
+template <class Perform>
+int64_t measure_closing(int descriptor, Perform perform) {
+    const File* file = known_file(descriptor);
+    if (file == nullptr) return perform();
+    note_closed(descriptor, descriptor);
+    const Ticks start = runtime::ticks();
+    const int64_t result = perform();
+    if (file->is_timed() && runtime::own_work == 0)
+        count(*file, {Doing::close, start, std::max(runtime::ticks(), start)});
+    return result;
+}
+
+}  // namespace parscope::io

@@ -1,0 +1,60 @@
+// Calls on descriptors that are open.
+#include <fcntl.h>
+
+#include "record/probes/io/counting.hpp"
+
+namespace parscope::io {
+
+// It is a read of one file and a write of the other, and each gets half of the time.
+Word behaviour::copy(const Function& function, const Arguments& arguments) {
+    const int from = as_int(arguments[function.descriptor]);
+    const int to = as_int(arguments[function.target]);
+    const File* source = file_of(from);
+    const File* target = file_of(to);
+    int64_t result = 0;
+    const auto perform = [&] { result = static_cast<int64_t>(call(function.id, arguments)); };
+    const bool is_timed = source != nullptr && target != nullptr && (source->is_timed() || target->is_timed());
+    if (!is_timed) perform();
+    const auto [start, end] = is_timed ? timed(perform) : std::pair<Ticks, Ticks>();
+    if (function.is_counted_by_kernel) {
+        count_known(Doing::read, result);
+        count_known(Doing::write, result);
+    }
+    if (source == nullptr || target == nullptr) return result;
+    const Ticks middle = !source->is_timed() ? start : !target->is_timed() ? end : start + (end - start) / 2;
+    count(*source, {Doing::read, start, source->is_timed() ? middle : start, result, from});
+    count(*target, {Doing::write, target->is_timed() ? middle : end, end, result, to});
+    return result;
+}
+
+Word behaviour::on_descriptor(const Function& function, const Arguments& arguments) {
+    Word result = 0;
+    measure(as_int(arguments[function.descriptor]), function.what, [&] {
+        result = call(function.id, arguments);
+        return (function.what == Doing::seek ? static_cast<int64_t>(result) : as_int(result)) < 0 ? -1 : 0;
+    });
+    return result;
+}
+
+// Of the commands of `fcntl`, only locks take time.
+Word behaviour::control(const Function& function, const Arguments& arguments) {
+    switch (as_int(arguments[1])) {
+        case F_SETLK:
+        case F_SETLKW:
+        case F_OFD_SETLK:
+        case F_OFD_SETLKW: return on_descriptor(function, arguments);
+        case F_DUPFD:
+        case F_DUPFD_CLOEXEC: return duplicate(function, arguments);
+        default: return call(function.id, arguments);
+    }
+}
+
+Word behaviour::jump(const Function& function, const Arguments& arguments) {
+    if (const Tally* tally = own_tally(); tally != nullptr && tally->time->since != 0) {
+        const Ticks start = std::exchange(tally->time->since, 0);
+        count_own_time(std::max(runtime::ticks(), start) - start);
+    }
+    return call(function.id, arguments);
+}
+
+}  // namespace parscope::io

@@ -1,0 +1,58 @@
+// From an entry point to the call's site and behaviour. A call is counted once, as the program made it.
+#pragma once
+
+#include "record/probes/mpi/caller.hpp"
+#include "record/probes/mpi/wrappers.hpp"
+#include "record/runtime/process.hpp"
+
+namespace parscope::mpi {
+
+Word dispatch(Entry entry, Word* arguments, const void* return_address);
+Word dispatch(const Callee& callee, Word* arguments, const void* return_address);
+
+// Whether the thread has called MPI before, and is in no call now.
+[[gnu::always_inline]] inline bool is_ready(const runtime::Thread* thread) {
+    return thread != nullptr && thread->mpi != nullptr && thread->call_frame == 0;
+}
+
+[[gnu::always_inline]] inline uint64_t return_key(uint32_t wrapper, const void* return_address) {
+    static_assert(max_wrappers <= 1 << 15);
+    return as_word(return_address) << 15 ^ wrapper;
+}
+
+[[gnu::always_inline]] inline bool is_up_to_date(const Caller& caller) {
+    return caller.unloads == runtime::unloads.load(std::memory_order_relaxed);
+}
+
+template <bool thoroughly>
+[[gnu::always_inline]] inline CallSite* known_site(const Caller& caller, uint32_t wrapper, const void* return_address) {
+    const uint64_t key = return_key(wrapper, return_address);
+    CallSite** site = thoroughly ? caller.by_return_address.find(key) : caller.by_return_address.glance(key);
+    return site != nullptr && is_up_to_date(caller) ? *site : nullptr;
+}
+
+// While `body` runs, any other call of this thread is a nested one.
+template <class Body>
+[[gnu::always_inline]] inline Word as_call_in_progress(runtime::Thread& thread, CallSite& site, Word* arguments,
+                                                       Body body) {
+    thread.call_frame = as_word(arguments);
+    caller_of(thread).in_progress = &site;
+    const Word result = body();
+    thread.call_frame = 0;
+    return result;
+}
+
+[[gnu::always_inline]] inline Word count(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    return as_call_in_progress(thread, site, arguments, [&] { return site.behave(thread, site, arguments); });
+}
+
+// As `dispatch`, without a frame of its own where the site is known. After a system call, each return is mispredicted.
+[[gnu::always_inline]] inline Word dispatch_inline(Entry entry, Word* arguments, const void* return_address) {
+    runtime::Thread* thread = runtime::current_thread;
+    CallSite* site = is_ready(thread) ? known_site<false>(caller_of(*thread), entry, return_address) : nullptr;
+    if (site == nullptr) [[unlikely]]
+        return dispatch(entry, arguments, return_address);
+    return count(*thread, *site, arguments);
+}
+
+}  // namespace parscope::mpi

@@ -1,0 +1,88 @@
+// Windows, and the calls that read and write other ranks' memory through them.
+#include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/transfer.hpp"
+#include "record/probes/mpi/volume.hpp"
+
+namespace parscope::mpi {
+namespace {
+
+size_t target_position(Pattern pattern) {
+    return pattern == Pattern::get_accumulate ? 6 : pattern == Pattern::compare_and_swap ? 4 : 3;
+}
+
+// With MPI_NO_OP the origin's arguments are ignored.
+Volume volume_of(const Call& call) {
+    const auto one_of = [&](size_t type_at) { return call.site.type.bytes_of(1, call.arguments[type_at]); };
+    const auto only_reads = [&](size_t operation_at) { return as_handle(call.arguments[operation_at]) == abi.no_op; };
+    switch (call.site.function->pattern) {
+        case Pattern::put: return {call.bytes(1, 2), 0};
+        case Pattern::get: return {0, call.bytes(1, 2)};
+        case Pattern::get_accumulate: return {only_reads(10) ? 0 : call.bytes(1, 2), call.bytes(4, 5)};
+        case Pattern::fetch_and_op: return {only_reads(5) ? 0 : one_of(2), one_of(2)};
+        default: return {2 * one_of(3), one_of(3)};
+    }
+}
+
+// Runs a call that is collective over a window.
+bool synchronise(Call& call, const InUse& window) {
+    Request operation = enter_collective(call, window, schema::Needs::all, schema::no_peer);
+    if (!call.run() || !window) return false;
+    leave_collective(call, *window, operation);
+    return true;
+}
+
+}  // namespace
+
+Word behaviour::one_sided(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    const InUse window(arguments[site.function->arity - (call.mode() == blocking ? 1 : 2)], world.windows);
+    if (!call.run()) return call.finish();
+    const int target = call.integer(target_position(site.function->pattern));
+    const Volume volume = target == abi.proc_null ? Volume() : volume_of(call);
+    const int32_t peer = window ? window->world_rank(target) : schema::foreign_peer;
+    const Buffers buffers = buffers_of(call, volume);
+    {
+        const WorldLock lock;
+        count_transfer(site, buffers, volume.sent, volume.received, call.busy);
+        if (target != abi.proc_null) {
+            auto& counter = peer_counter(schema::Counted::one_sided, peer);
+            counter.count++;
+            counter.sent_bytes += volume.sent;
+            counter.received_bytes += volume.received;
+        }
+    }
+    if (target != abi.proc_null)
+        log_part(call, PartKind::access, {.peer = peer, .tag = schema::no_tag, .identity = window ? window->id : 0},
+                 volume.sent + volume.received, call.start);
+    return call.finish();
+}
+
+// (assertion, window)
+Word behaviour::fence(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    synchronise(call, InUse(arguments[1], world.windows));
+    return call.finish();
+}
+
+Word behaviour::make_window(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    InUse parent(arguments[site.function->over]);
+    Request operation = enter_collective(call, parent, schema::Needs::all, schema::no_peer);
+    if (!call.run() || !parent.is_described()) return call.finish();
+    leave_collective(call, *parent, operation);
+    const uint32_t child = ++parent->children;
+    if (Communicator* made = describe_communicator(parent.handle())) {
+        made->id = derived_identity(*made, parent.handle(), parent->id, child);
+        enter_handle(world.windows, handle_at(arguments[site.function->result]), made);
+    }
+    return call.finish();
+}
+
+Word behaviour::free_window(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    Call call(thread, site, arguments);
+    const InUse window(arguments[0] == 0 ? 0 : handle_at(arguments[0]), world.windows);
+    if (synchronise(call, window)) remove_handle(world.windows, window.handle(), &*window);
+    return call.finish();
+}
+
+}  // namespace parscope::mpi

@@ -1,0 +1,44 @@
+// What is remembered of a request from the call that starts it to the call that completes it.
+//
+// Handles are not identities. A new request replaces whatever had its handle: that one is either complete, as sends
+// that share a handle are, or was freed by a call in another thread that holds its own copy.
+#pragma once
+
+#include "record/channel/layout.hpp"
+#include "record/probes/mpi/communicator.hpp"
+#include "record/probes/mpi/known_array.hpp"
+
+namespace parscope::mpi {
+
+struct CallSite;
+
+struct Request {
+    using Kind = schema::PartKind;  // send, receive or collective
+
+    Kind kind;
+    schema::Needs needs;
+    bool is_kept;
+    bool is_persistent;
+    bool is_active;
+    bool is_large;        // a poll may be the call that moves it
+    bool is_known;        // a receive whose sender, tag and size need no status
+    bool is_partitioned;  // these match only each other
+    bool is_cancelling;
+    uint32_t serial;
+    int rank;  // of the peer, in the communicator
+    int32_t peer;
+    int32_t tag;
+    uint32_t number;
+    uint64_t identity;           // of the communicator, or of a persistent collective operation
+    Communicator* communicator;  // in use, for a receive or a persistent request
+    CallSite* site;              // that started it
+    uint64_t sent_bytes;
+    uint64_t received_bytes;  // for a receive, the most that it can
+    Ticks posted;
+    Ticks posting;  // how long that took
+    Buffers buffers;
+
+    bool is_spent() const { return !is_kept; }
+};
+
+}  // namespace parscope::mpi

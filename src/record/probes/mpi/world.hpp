@@ -1,0 +1,44 @@
+// The MPI state that a process's threads share. Nothing here runs a destructor at exit, when MPI may still be called.
+#pragma once
+
+#include "record/probes/mpi/communicator.hpp"
+#include "record/probes/mpi/request.hpp"
+#include "record/runtime/spin_lock.hpp"
+
+namespace parscope::mpi {
+
+struct World {
+    bool concurrent = false;  // threads may be inside MPI at the same time
+    runtime::SpinLock lock;
+    std::atomic<int32_t> large_transfers{0};  // pending ones
+
+    // By handle.
+    runtime::FlatMap<Request> requests;
+    runtime::FlatMap<Request> messages;
+    runtime::FlatMap<Known> communicators;
+    runtime::FlatMap<Known> windows;
+    runtime::FlatMap<Known> files;
+
+    runtime::FlatMap<channel::CounterRecord*> peer_counters;
+    runtime::FlatMap<uint32_t> creations;  // of communicators without a parent, by their members
+    uint32_t numberings = 0;
+    uint32_t request_serial = 0;
+
+    Word group = 0;
+    int rank = 0;
+    int size = 0;
+    bool on_one_node = false;
+};
+
+[[gnu::visibility("hidden")]] extern constinit World world;
+
+// Guards the tables above, the numberings in communicators, and the counters of sizes and peers.
+class WorldLock : runtime::Locked {
+public:
+    [[gnu::always_inline]] explicit WorldLock(bool concurrent = world.concurrent) : Locked(world.lock, concurrent) {}
+};
+
+// Under the lock.
+channel::CounterRecord& peer_counter(schema::Counted what, int32_t peer);
+
+}  // namespace parscope::mpi

@@ -1,0 +1,223 @@
+#include "record/probes/openmp/team.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "record/channel/hash.hpp"
+#include "record/runtime/flat_map.hpp"
+#include "record/runtime/guards.hpp"
+#include "record/runtime/probe.hpp"
+#include "record/runtime/process.hpp"
+#include "record/runtime/series.hpp"
+#include "record/runtime/thread.hpp"
+
+namespace parscope::openmp {
+namespace {
+
+// Each of the three times has the moment at which its present stretch began.
+// clang-format off
+#define FIGURES(X)                                                                                      \
+    X(count, calls) X(count, joins) X(count, tasks)                                                     \
+    X(duration, time) X(moment, time_since) X(duration, busy) X(moment, busy_since)                     \
+    X(duration, nested) X(moment, nested_since) X(duration, in_mpi) X(duration, at_locks)               \
+    X(level, threads) X(level, at_once) X(level, is_nested) X(level, is_outside_mpi) X(level, is_within)
+// clang-format on
+PARSCOPE_FORM(TeamFigures, "openmp", "name", "region busy", totals, FIGURES);
+#undef FIGURES
+
+using Entry = runtime::Entry<TeamFigures>;
+enum Label : uint16_t { region_label, busy_label };
+
+struct Member {
+    Entry entry;
+    uintptr_t code = 0;
+    bool has_joined = false;
+    bool is_busy = false;
+    bool is_at_lock = false;
+    bool was_busy_outside = false;
+    int32_t brought = 0;  // threads that were not at work before it opened the region
+    Ticks opened = 0;
+    Ticks since = 0;
+    Ticks mpi_before = 0;
+};
+
+constexpr uint32_t deepest = 16;
+constexpr uintptr_t within = uintptr_t{1} << 63;
+
+// The first member is the thread as one that another has called in. It stays so after the region's body, since it may
+// run tasks in the last barrier, from which it does not return. The others are for the regions that it has opened.
+struct Worker {
+    runtime::Thread* thread = nullptr;
+    uint32_t depth = 0;
+    uint32_t too_deep = 0;
+    uint32_t unloads = 0;
+    Member members[deepest + 1];
+    runtime::FlatMap<Entry> entries;
+
+    Member& present() { return members[depth]; }
+};
+
+constexpr uint32_t max_entries = 16384;
+constinit std::atomic<uint32_t> entries_made{0};
+constinit std::atomic<int32_t> threads_at_work{0};
+
+[[gnu::cold]] Worker* make_worker() {
+    const runtime::KeepErrno keep;
+    runtime::Thread* thread = runtime::begin_thread();
+    if (thread == nullptr) return nullptr;
+    if (thread->openmp == nullptr) thread->openmp = runtime::make<Worker>();
+    auto* worker = static_cast<Worker*>(thread->openmp);
+    if (worker != nullptr) worker->thread = thread;
+    return worker;
+}
+
+[[gnu::always_inline]] inline Worker* this_worker() {
+    const runtime::Thread* thread = runtime::current_thread;
+    return thread != nullptr && thread->openmp != nullptr ? static_cast<Worker*>(thread->openmp) : make_worker();
+}
+
+Entry entry_for(Worker& worker, uintptr_t code, uint32_t threads, bool is_nested) {
+    if (const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
+        std::exchange(worker.unloads, unloads) != unloads)
+        worker.entries.clear();
+    const channel::MpiFacts& mpi = runtime::header().mpi;
+    const bool is_outside_mpi = mpi.init_returned == 0 || mpi.finalize_entered != 0;
+    Entry* known = worker.entries.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
+    if (known != nullptr && known->id != 0) return *known;
+    const runtime::Undisturbed undisturbed;
+    Entry entry;
+    if (known != nullptr && entries_made < max_entries) {
+        entries_made++;
+        entry = *known =
+            runtime::add_entry<TeamFigures>({.texts = {"OpenMP"},
+                                             .thread = worker.thread->number,
+                                             .place = code == 0 ? 0 : runtime::locate_code(code & ~within)});
+    }
+    if (entry.id == 0) runtime::count_loss(schema::Loss::openmp_not_measured);
+    entry->threads = threads;
+    entry->is_within = (code & within) != 0;
+    entry->is_nested = is_nested;
+    entry->is_outside_mpi = is_outside_mpi;
+    return entry;
+}
+
+void begin_work(const Worker& worker, Member& member, Ticks now) {
+    if (std::exchange(member.is_at_lock, false)) member.entry->at_locks += now - member.since;
+    member.is_busy = true;
+    member.entry->busy_since = member.since = now;
+    member.mpi_before = worker.thread->mpi_ticks;
+}
+
+void end_work(const Worker& worker, Member& member, Ticks now) {
+    member.is_busy = false;
+    member.entry->busy_since = 0;
+    member.entry->busy += now - member.since;
+    member.entry->in_mpi += worker.thread->mpi_ticks - member.mpi_before;
+    if (member.entry.id != 0) worker.thread->spans.add(member.entry.id, busy_label, member.since, now);
+    member.since = now;
+}
+
+void forget_process() {
+    entries_made = 0;
+    threads_at_work = 0;
+}
+
+// The threads of nested teams come and go. Once entries are scarce, one adds to those of the thread before it.
+void take_over(runtime::Thread& thread) {
+    auto* worker = static_cast<Worker*>(thread.openmp);
+    if (worker == nullptr) return;
+    worker->depth = worker->too_deep = 0;
+    worker->members[0] = {};
+    if (entries_made < max_entries / 8) worker->entries.clear();
+}
+
+PARSCOPE_PROBE(.begin_process = forget_process, .begin_thread = take_over);
+
+}  // namespace
+
+void open_region() {
+    Worker* worker = this_worker();
+    if (worker == nullptr) return;
+    if (worker->depth == deepest) {
+        worker->too_deep++;
+        return runtime::count_loss(schema::Loss::openmp_not_measured);
+    }
+    const Ticks now = runtime::ticks();
+    Member& outer = worker->present();
+    worker->members[++worker->depth] = {.was_busy_outside = outer.is_busy, .opened = now};
+    if (!outer.is_busy) return;
+    end_work(*worker, outer, now);
+    outer.entry->nested_since = now;
+}
+
+void join_team(uintptr_t code, uint32_t threads) {
+    Worker* worker = this_worker();
+    if (worker == nullptr || worker->too_deep != 0) return;
+    Member& member = worker->present();
+    if (member.is_busy) end_work(*worker, member, runtime::ticks());
+    const bool leads = worker->depth > 0 && !member.has_joined;
+    const bool is_nested = leads && worker->members[worker->depth - 1].has_joined;
+    member.entry = entry_for(*worker, code, threads, is_nested);
+    member.code = code;
+    member.has_joined = true;
+    member.entry->joins++;
+    if (leads) {
+        member.brought = static_cast<int32_t>(threads) - (is_nested ? 1 : 0);
+        const int32_t at_once = threads_at_work.fetch_add(member.brought, std::memory_order_relaxed) + member.brought;
+        member.entry->at_once = std::max<int64_t>(member.entry->at_once, at_once);
+        member.entry->calls++;
+        member.entry->time_since = member.opened;
+    }
+    begin_work(*worker, member, runtime::ticks());
+}
+
+void close_region() {
+    Worker* worker = this_worker();
+    if (worker == nullptr || worker->depth == 0) return;
+    if (worker->too_deep != 0) {
+        worker->too_deep--;
+        return;
+    }
+    const Ticks now = runtime::ticks();
+    Member& member = worker->members[worker->depth--];
+    if (member.is_busy) end_work(*worker, member, now);
+    threads_at_work.fetch_sub(member.brought, std::memory_order_relaxed);
+    member.entry->time_since = 0;
+    member.entry->time += now - member.opened;
+    if (member.entry.id != 0)
+        worker->thread->spans.add(member.entry.id, region_label, member.opened, now, member.entry->threads);
+    if (!member.was_busy_outside) return;
+    Member& outer = worker->present();
+    outer.entry->nested_since = 0;
+    outer.entry->nested += now - member.opened;
+    begin_work(*worker, outer, now);
+}
+
+uintptr_t code_within_present_region() {
+    Worker* worker = this_worker();
+    return worker != nullptr && worker->present().has_joined ? worker->present().code | within : 0;
+}
+
+bool set_busy(bool is_busy) {
+    Worker* worker = this_worker();
+    if (worker == nullptr || worker->too_deep != 0) return is_busy;
+    Member& member = worker->present();
+    if (!member.has_joined || member.is_busy == is_busy) return is_busy;
+    (is_busy ? begin_work : end_work)(*worker, member, runtime::ticks());
+    return !is_busy;
+}
+
+bool wait_for_lock() {
+    const bool was_busy = set_busy(false);
+    if (was_busy) this_worker()->present().is_at_lock = true;
+    return was_busy;
+}
+
+void count_task() {
+    Worker* worker = this_worker();
+    if (worker == nullptr) return;
+    const Member& member = worker->present();
+    (member.has_joined ? member.entry : entry_for(*worker, 0, 0, false))->tasks++;
+}
+
+}  // namespace parscope::openmp

@@ -1,0 +1,237 @@
+#include "record/probes/regions/nvtx.hpp"
+
+#include <bit>
+
+#include "record/probes/regions/known.hpp"
+#include "record/probes/regions/notes.hpp"
+#include "record/probes/regions/stack.hpp"
+#include "record/runtime/next.hpp"
+
+namespace parscope::regions::nvtx {
+
+struct Attributes {
+    enum : int32_t { argb = 1 };
+    enum : int32_t { narrow = 1, wide = 2, registered = 3 };
+
+    uint16_t version;
+    uint16_t size;
+    uint32_t category;
+    int32_t colour_type;
+    uint32_t colour;
+    int32_t payload_type;
+    int32_t reserved;
+    uint64_t payload;
+    int32_t message_type;
+    const void* message;
+};
+
+// The handle of a domain or of a registered string is a copy of its text.
+using Handle = const char*;
+
+namespace {
+
+constexpr int not_tracked = -2;  // what a push or a pop returns without a tool
+
+class Message {
+public:
+    explicit Message(const char* narrow) : text_(text_at(narrow)) {}
+    explicit Message(const wchar_t* wide) { encode(wide); }
+    explicit Message(const Attributes* given) {
+        if (given == nullptr || given->size < sizeof *given) return;
+        if (given->message_type == Attributes::wide) encode(static_cast<const wchar_t*>(given->message));
+        if (given->message_type == Attributes::narrow || given->message_type == Attributes::registered)
+            text_ = text_at(static_cast<const char*>(given->message));
+        if (given->colour_type == Attributes::argb) colour_ = given->colour | 1U << 24;
+    }
+    Message(const Message&) = delete;
+    Message& operator=(const Message&) = delete;
+
+    Text text() const { return text_.empty() ? "(no name)" : text_; }
+
+    Naming naming() {
+        for (int digit = 0; digit < 6; digit++) hex_[6 - digit] = "0123456789abcdef"[colour_ >> 4 * digit & 15];
+        return {.name = text(), .colour = {hex_.data(), colour_ == 0 ? 0 : hex_.size()}};
+    }
+
+private:
+    // As UTF-8, whatever the locale.
+    void encode(const wchar_t* wide) {
+        size_t size = 0;
+        for (; wide != nullptr && *wide != 0 && size + 4 <= encoded_.size(); wide++) {
+            const auto code = std::bit_cast<uint32_t>(*wide);
+            const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+            encoded_[size++] = static_cast<char>(more == 0 ? code : 0xff80 >> more | (code >> 6 * more & 0x3f >> more));
+            for (int i = more - 1; i >= 0; i--) encoded_[size++] = static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+        }
+        text_ = {encoded_.data(), size};
+    }
+
+    Text text_;
+    uint32_t colour_ = 0;
+    std::array<char, 7> hex_{'#'};
+    std::array<char, longest_name> encoded_;
+};
+
+// One that is started and ended, perhaps by different threads. It is on no stack.
+struct Range {
+    runtime::Entry<Figures> entry;
+    Ticks start;
+
+    bool is_spent() const { return start == 0; }
+};
+
+constinit Known<Handle, 65'536> handles;
+constinit Known<runtime::Entry<Figures>, 2000> range_entries;
+constinit Known<Range, 1U << 20> ranges;
+constinit std::atomic<uint64_t> last_range{0};
+
+template <class Given>
+int push_in(Handle domain, const Given* given) {
+    const Entered tree;
+    if (!tree) return not_tracked;
+    Message message(given);
+    begin_region(*tree, hash_of(message.text()), Family::nvtx, reinterpret_cast<uintptr_t>(domain),
+                 [&] { return message.naming(); });
+    return not_tracked;
+}
+
+int pop_in(Handle domain) {
+    const Entered tree;
+    if (!tree || ends_too_deep(*tree)) return not_tracked;
+    Frame* frame = innermost(*tree, [&](const Frame& open) {
+        return open.family == Family::nvtx && open.tag == reinterpret_cast<uintptr_t>(domain);
+    });
+    frame == nullptr ? warn_unbalanced("nvtxRangePop", {}) : end_frame(*tree, *frame);
+    return not_tracked;
+}
+
+// With several open, `since` is the mean of their starts.
+void count_open(Figures& figures, Ticks start, int change) {
+    const int64_t open = (figures.since == 0 ? 0 : figures.also_open + 1) + change;
+    const Ticks mean = figures.since == 0 ? start : figures.since;
+    figures.since = open == 0 ? 0 : mean + change * static_cast<int64_t>(start - mean) / open;
+    figures.also_open = std::max<int64_t>(open - 1, 0);
+}
+
+template <class Given>
+uint64_t start_in(Handle /*domain*/, const Given* given) {
+    const Entered tree;
+    if (!tree) return 0;
+    Message message(given);
+    Range range{};
+    range_entries.with(hash_of(message.text()), [&](runtime::Entry<Figures>& entry) {
+        if (entry.id == 0) entry = add_region(message.naming(), channel::whole_process, 0, false);
+        range = {entry, runtime::ticks()};
+        entry->calls++;
+        count_open(*entry.figures, range.start, 1);
+    });
+    const uint64_t id = ++last_range;
+    if (range.entry.id == 0 || !ranges.with(id, [&](Range& open) { open = range; })) {
+        runtime::count_loss(schema::Loss::regions_not_timed);
+        return 0;
+    }
+    return id;
+}
+
+void end_in(Handle /*domain*/, uint64_t id) {
+    const Entered tree;
+    if (!tree || id == 0) return;
+    Range range{};
+    ranges.with(id, [&](Range& open) { std::swap(open, range); });
+    if (range.is_spent()) return warn_unbalanced("nvtxRangeEnd", {});
+    const Ticks now = std::max(runtime::ticks(), range.start);
+    {
+        const runtime::Locked locked(range_entries.lock());
+        Figures& figures = *range.entry.figures;
+        count_open(figures, range.start, -1);
+        figures.time += now - range.start;
+        if (figures.timed++ == 0 || now - range.start < figures.least) figures.least = now - range.start;
+        figures.greatest = std::max(figures.greatest, now - range.start);
+    }
+    tree->thread->spans.add(range.entry.id, 0, range.start, now);
+}
+
+template <class Given>
+void mark_in(Handle /*domain*/, const Given* given) {
+    if (const Entered tree; tree) mark(*tree, Message(given).text());
+}
+
+template <class Given>
+Handle register_in(Handle /*domain*/, const Given* given) {
+    const Entered tree;
+    if (!tree) return nullptr;
+    const Message message(given);
+    const Text text = as_kept(message.text());
+    Handle found = nullptr;
+    handles.with(hash_of(text), [&](Handle& handle) {
+        if (handle == nullptr) handle = copy_of(text).data();
+        found = handle;
+    });
+    return found;
+}
+
+void ignore_in(Handle /*domain*/) {}
+
+}  // namespace
+
+// The table and the place in it by which NVTX asks for it, its name and parameters, and what it does.
+#define PARSCOPE_NVTX(X)                                                                 \
+    X(1, 1, nvtxMarkEx, (const Attributes* a), mark_in(nullptr, a))                      \
+    X(1, 2, nvtxMarkA, (const char* a), mark_in(nullptr, a))                             \
+    X(1, 3, nvtxMarkW, (const wchar_t* a), mark_in(nullptr, a))                          \
+    X(1, 4, nvtxRangeStartEx, (const Attributes* a), start_in(nullptr, a))               \
+    X(1, 5, nvtxRangeStartA, (const char* a), start_in(nullptr, a))                      \
+    X(1, 6, nvtxRangeStartW, (const wchar_t* a), start_in(nullptr, a))                   \
+    X(1, 7, nvtxRangeEnd, (uint64_t a), end_in(nullptr, a))                              \
+    X(1, 8, nvtxRangePushEx, (const Attributes* a), push_in(nullptr, a))                 \
+    X(1, 9, nvtxRangePushA, (const char* a), push_in(nullptr, a))                        \
+    X(1, 10, nvtxRangePushW, (const wchar_t* a), push_in(nullptr, a))                    \
+    X(1, 11, nvtxRangePop, (), pop_in(nullptr))                                          \
+    X(5, 1, nvtxDomainMarkEx, (Handle d, const Attributes* a), mark_in(d, a))            \
+    X(5, 2, nvtxDomainRangeStartEx, (Handle d, const Attributes* a), start_in(d, a))     \
+    X(5, 3, nvtxDomainRangeEnd, (Handle d, uint64_t a), end_in(d, a))                    \
+    X(5, 4, nvtxDomainRangePushEx, (Handle d, const Attributes* a), push_in(d, a))       \
+    X(5, 5, nvtxDomainRangePop, (Handle d), pop_in(d))                                   \
+    X(5, 10, nvtxDomainRegisterStringA, (Handle d, const char* a), register_in(d, a))    \
+    X(5, 11, nvtxDomainRegisterStringW, (Handle d, const wchar_t* a), register_in(d, a)) \
+    X(5, 12, nvtxDomainCreateA, (const char* a), register_in(nullptr, a))                \
+    X(5, 13, nvtxDomainCreateW, (const wchar_t* a), register_in(nullptr, a))             \
+    X(5, 14, nvtxDomainDestroy, (Handle d), ignore_in(d))
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define PARSCOPE_DEFINE(table, place, name, parameters, action) \
+    static auto own_##name parameters { return action; }
+// NOLINTEND(bugprone-macro-parentheses)
+PARSCOPE_NVTX(PARSCOPE_DEFINE)
+#undef PARSCOPE_DEFINE
+
+PARSCOPE_EXPORT int InitializeInjectionNvtx2(const void* (*export_table)(uint32_t)) {
+    using Function = void (*)();
+    struct Callbacks {
+        size_t size;
+        int (*functions_of)(int table, Function*** places, unsigned* count);
+    };
+    constexpr uint32_t callbacks_id = 1;
+    const auto* callbacks = static_cast<const Callbacks*>(export_table(callbacks_id));
+    if (callbacks == nullptr || callbacks->size < sizeof *callbacks) return 0;
+    const auto offer = [&](int table, unsigned place, auto* function) {
+        Function** places = nullptr;
+        unsigned count = 0;
+        if (callbacks->functions_of(table, &places, &count) != 0 && place <= count && places[place] != nullptr)
+            *places[place] = reinterpret_cast<Function>(function);
+    };
+#define PARSCOPE_OFFER(table, place, name, ...) offer(table, place, own_##name);
+    PARSCOPE_NVTX(PARSCOPE_OFFER)
+#undef PARSCOPE_OFFER
+    return 1;
+}
+
+#undef PARSCOPE_NVTX
+
+}  // namespace parscope::regions::nvtx
+
+void parscope::regions::forget_ranges() {
+    nvtx::handles.lock().unlock();
+    nvtx::range_entries.forget();
+    nvtx::ranges.forget();
+}

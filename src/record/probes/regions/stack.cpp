@@ -1,0 +1,68 @@
+#include "record/probes/regions/stack.hpp"
+
+#include "record/probes/regions/control.hpp"
+#include "record/probes/regions/notes.hpp"
+
+namespace parscope::regions {
+namespace {
+
+bool is_instrumented(Family family) { return family == Family::plug_in || family == Family::hook; }
+
+// A routine may well return with a region of its making open, as a program's own `start_timer` does.
+bool outlasts(Family inner, Family ended) {
+    if (is_instrumented(ended)) return !is_instrumented(inner) && inner != Family::scope;
+    if (ended == Family::scope) return inner != Family::annotation && inner != Family::scope && !is_instrumented(inner);
+    return ended != Family::annotation || inner != Family::annotation;
+}
+
+void warn_if_left_open(const Frame& frame) {
+    if (frame.family == Family::annotation && frame.clocking != Clocking::none) warn_left_open(frame.node->id);
+}
+
+// `moves` counts its call there as well.
+void reopen(Tree& tree, const Frame& closed, bool moves) {
+    Node* node = node_for(tree, closed.key, closed.node->naming);
+    if (node == nullptr) node = &tree.root;
+    if (moves && closed.clocking != Clocking::none) {
+        closed.node->figures->calls--;
+        node->figures->calls++;
+    }
+    open_again(tree, *node, closed, closed.clocking == Clocking::whole ? Clocking::whole : Clocking::none);
+}
+
+}  // namespace
+
+void claim_time(Tree& tree, Frame& frame, Ticks now) {
+    if (frame.clocking == Clocking::none) return;
+    const Ticks unclaimed = now - frame.start - std::min(now - frame.start, tree.claimed - frame.claimed_before);
+    Figures& figures = *frame.node->figures;
+    tree.claimed += unclaimed;
+    figures.flops_time += unclaimed;
+    figures.latest_time = frame.flops_time += unclaimed;
+    figures.latest_flops = frame.flops;
+}
+
+// A closed frame stays where it was until one is opened there, and each is opened below where it was.
+void end_beneath(Tree& tree, Frame& ended) {
+    const Family family = ended.family;
+    const Frame* const top = tree.top;
+    while (tree.top != &ended) {
+        const bool is_over = !outlasts(tree.top->family, family);
+        if (is_over) warn_if_left_open(*tree.top);
+        close_frame(tree, is_over);
+    }
+    close_frame(tree);
+    for (const Frame* frame = &ended + 1; frame <= top; frame++)
+        if (outlasts(frame->family, family)) reopen(tree, *frame, is_instrumented(family));
+}
+
+void end_all(Tree& tree) {
+    while (tree.top != tree.frames) {
+        warn_if_left_open(*tree.top);
+        if (tree.top->family == Family::control) doubt_name(*tree.top);
+        close_frame(tree);
+    }
+    tree.too_deep = 0;
+}
+
+}  // namespace parscope::regions

@@ -1,0 +1,157 @@
+// Beginning and ending regions.
+#pragma once
+
+#include "record/probes/regions/pace.hpp"
+
+namespace parscope::regions {
+
+[[gnu::always_inline]] inline void pass_time_to(Tree& tree, Node& next, Ticks now) {
+    Figures& left = *tree.running->figures;
+    left.self_since = 0;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    left.self += now - tree.running_since;
+    next.figures->self_since = tree.running_since = now;
+    tree.running = &next;
+}
+
+// What follows is compiled twice. The usual case is `plain`, and calls nothing, so it need not save registers.
+enum class Case : bool { any, plain };
+
+[[gnu::always_inline]] inline bool is_plain(const Node& outer, const Node& inner) {
+    return outer.first_quiet == nullptr && inner.first_quiet == nullptr &&
+           runtime::shared.clock == clock::Source::cycle_counter;
+}
+
+template <Case which = Case::any>
+[[gnu::always_inline]] inline Ticks time_now(const Tree& tree) {
+    return std::max(which == Case::plain ? clock::read(clock::Source::cycle_counter) : runtime::ticks(),
+                    tree.running_since);
+}
+
+[[gnu::always_inline]] inline Ticks mpi_so_far(const Tree& tree) {
+    return tree.thread->mpi_ticks - tree.mpi_of_earlier;
+}
+
+// There must be room. It counts no call.
+template <Case which = Case::any>
+[[gnu::always_inline]] inline Frame& open_frame(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag,
+                                                Clocking clocking) {
+    if (which == Case::any) rearm(*tree.top->node, node);
+    Frame& frame = *++tree.top;
+    frame.node = &node;
+    frame.key = key;
+    frame.tag = tag;
+    frame.token = tree.next_token++;
+    frame.family = family;
+    frame.clocking = clocking;
+    frame.flops = 0;
+    frame.earlier = frame.flops_time = 0;
+    node.open++;
+    if (clocking == Clocking::none) return frame;
+    frame.outer_running = tree.running;
+    frame.claimed_before = tree.claimed;
+    const Ticks now = frame.start = time_now<which>(tree);
+    pass_time_to(tree, node, now);
+    if (node.open == 1) {
+        node.figures->mpi_before = mpi_so_far(tree);
+        node.figures->since = now;
+    }
+    return frame;
+}
+
+// The same for one that goes on from another frame, which lies elsewhere.
+inline void open_again(Tree& tree, Node& node, const Frame& earlier, Clocking clocking) {
+    Frame& frame = open_frame(tree, node, earlier.key, earlier.family, earlier.tag, clocking);
+    frame.token = earlier.token;
+    frame.caller = earlier.caller;
+    frame.function = earlier.function;
+    frame.earlier = earlier.earlier;
+}
+
+// Gives the frame's flops the time since it was last given any.
+void claim_time(Tree& tree, Frame& frame, Ticks now);
+
+// For a timed frame that has been taken off the stack. `is_over` unless the call goes on under another parent.
+[[gnu::always_inline]] inline void add_time(Tree& tree, Frame& frame, Ticks now, bool is_over) {
+    Figures& figures = *frame.node->figures;
+    pass_time_to(tree, *frame.outer_running, now);
+    if (frame.node->open != 0) return;
+    figures.since = 0;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    figures.time += now - frame.start;
+    figures.mpi += mpi_so_far(tree) - figures.mpi_before;
+    const Ticks whole = frame.earlier + now - frame.start;
+    if (!is_over) {
+        frame.earlier = whole;
+        return;
+    }
+    if (figures.timed++ == 0 || whole < figures.least) [[unlikely]]
+        figures.least = whole;
+    if (whole > figures.greatest) [[unlikely]]
+        figures.greatest = whole;
+}
+
+[[gnu::always_inline]] inline void close_frame(Tree& tree, bool is_over = true) {
+    Frame& frame = *tree.top--;
+    Node& node = *frame.node;
+    node.open--;
+    rearm(node, *tree.top->node);
+    if (frame.clocking == Clocking::none) return;
+    const Ticks now = time_now(tree);
+    add_time(tree, frame, now, is_over);
+    if (frame.has_flops()) [[unlikely]]
+        claim_time(tree, frame, now);
+    if (frame.clocking == Clocking::sample) [[unlikely]] {
+        take_sample(tree, node, now - frame.start);
+    } else {
+        tree.thread->spans.add(node.id, 0, frame.start, now);
+    }
+}
+
+// Begins a region that the program has named. Returns its token, or 0 if it has no frame.
+template <class Name>
+[[gnu::always_inline]] inline size_t begin_region(Tree& tree, uint64_t key, Family family, uintptr_t tag, Name name) {
+    Node* node = known_node(tree, key);
+    if (node == nullptr) [[unlikely]]
+        node = add_node(tree, key, name());
+    if (node == nullptr) [[unlikely]]
+        node = &tree.root;
+    node->figures->calls++;
+    if (node->open != 0) node->figures->nested++;
+    if (tree.top == tree.last && !deepen(tree)) [[unlikely]] {
+        tree.too_deep += family != Family::scope ? 1 : 0;
+        return 0;
+    }
+    return open_frame(tree, *node, key, family, tag, Clocking::whole).token;
+}
+
+template <class Test>
+[[gnu::always_inline]] inline Frame* innermost(Tree& tree, Test is_meant) {
+    for (Frame* frame = tree.top; frame != tree.frames; frame--)
+        if (is_meant(*frame)) return frame;
+    return nullptr;
+}
+
+// Whether this end is that of a region that was too deep to have a frame.
+[[gnu::always_inline]] inline bool ends_too_deep(Tree& tree) {
+    if (tree.too_deep == 0) [[likely]]
+        return false;
+    tree.too_deep--;
+    return true;
+}
+
+// Ends a frame that has others inside it. Those that cannot outlast it end too, and the rest go on under its parent.
+[[gnu::cold]] void end_beneath(Tree& tree, Frame& ended);
+
+[[gnu::always_inline]] inline void end_frame(Tree& tree, Frame& frame) {
+    if (&frame == tree.top) [[likely]] {
+        close_frame(tree);
+    } else {
+        end_beneath(tree, frame);
+    }
+}
+
+// When the thread ends.
+void end_all(Tree& tree);
+
+}  // namespace parscope::regions

@@ -1,0 +1,38 @@
+// How much CPU time lies between samples.
+#pragma once
+
+#include "record/clock/clock.hpp"
+
+namespace parscope::sampler {
+
+// For a thread that has run for `age`: 1 kHz for a short program's sake, then 250 Hz, then 100 Hz, and from 160 s on
+// a rate that falls as 1/age. Three days come to about 135,000 samples.
+constexpr Nanoseconds falling_period(Nanoseconds age) {
+    if (age < 100 * clock::millisecond) return clock::millisecond;
+    if (age < 5 * clock::second) return 4 * clock::millisecond;
+    return age < 160 * clock::second ? 10 * clock::millisecond : age / 16'000;
+}
+
+// Reads the rate that was asked for. False if it is 0.
+bool read_rate();
+
+// One thread's.
+class Pace {
+public:
+    void begin();
+    void age_by(Nanoseconds time);
+    Nanoseconds period() const;
+
+    // From 1 to `most`.
+    int64_t draw(int64_t most);
+
+    // 3% to 10% longer or shorter, so that samples stay in step with no period of the program's, least of all a round
+    // one.
+    int64_t vary(int64_t period);
+
+private:
+    Nanoseconds age_ = 0;
+    uint64_t random_ = 0;
+};
+
+}  // namespace parscope::sampler

@@ -1,0 +1,198 @@
+#include "record/probes/sampler/trigger.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "record/channel/settings.hpp"
+#include "record/probes/sampler/blocked.hpp"
+
+namespace parscope::sampler {
+namespace {
+
+constexpr uint32_t stretch = 128;
+constexpr uint32_t counter_stretch = 32;
+constexpr EventCode task_clock{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_TASK_CLOCK}};
+
+// An event with a shorter period could fire again while it is being replaced.
+constexpr Nanoseconds min_delay = 50 * clock::microsecond;
+
+struct Sources {
+    Nanoseconds tick = 0;  // CPU timers are looked at only this often
+    bool timer_spares_sleeps = false;
+    bool use_timer = false;
+    bool use_counter = false;
+    EventCode counter;
+};
+constinit Sources sources;
+
+// From Linux 5.16, on both architectures, a CPU timer signals only on the way back to user mode.
+bool is_recent_kernel() {
+    utsname system{};
+    uname(&system);
+    char* rest = nullptr;
+    const long major = strtol(system.release, &rest, 10);
+    return major > 5 || (major == 5 && strtol(rest + 1, nullptr, 10) >= 16);
+}
+
+Nanoseconds in_whole_ticks(Nanoseconds period) {
+    return std::max<Nanoseconds>(1, (period + sources.tick / 2) / sources.tick) * sources.tick;
+}
+
+// Enough that the handler's own events, and a page fault that the signal makes start again, do not set it off.
+int64_t min_period(const EventCode& code) {
+    if (code.type != PERF_TYPE_SOFTWARE) return 20'000;
+    const bool is_clock = code.config[0] == PERF_COUNT_SW_TASK_CLOCK || code.config[0] == PERF_COUNT_SW_CPU_CLOCK;
+    return is_clock ? 2 * min_delay : 16;
+}
+
+}  // namespace
+
+void prepare_triggers(const std::optional<EventCode>& counter) {
+    timespec tick{};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    sources.tick = std::max<Nanoseconds>(tick.tv_nsec, clock::millisecond);
+    sources.timer_spares_sleeps = is_recent_kernel();
+    const char* asked = getenv(channel::sampler_variable);
+    sources.use_timer = asked != nullptr && strcmp(asked, "timer") == 0;
+    sources.use_counter = counter.has_value();
+    if (counter) sources.counter = *counter;
+}
+
+bool is_from_trigger(const siginfo_t& signal) {
+    // An event's last signal is POLL_HUP.
+    return signal.si_code == POLL_IN || signal.si_code == POLL_HUP ||
+           (signal.si_code == SI_TIMER && signal.si_value.sival_ptr == &sources);
+}
+
+bool Trigger::set_timer(Nanoseconds first, Nanoseconds interval) {
+    if (timer_ < 0) {
+        sigevent event{.sigev_value = {.sival_ptr = &sources}, .sigev_signo = sample_signal};
+        event.sigev_notify = SIGEV_THREAD_ID;
+        event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
+        int timer = -1;
+        if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) return false;
+        timer_ = timer;
+    }
+    const itimerspec times{{interval / clock::second, interval % clock::second},
+                           {first / clock::second, first % clock::second}};
+    return syscall(SYS_timer_settime, timer_, 0, &times, nullptr) == 0;
+}
+
+void Trigger::delete_timer() {
+    if (timer_ >= 0) syscall(SYS_timer_delete, timer_);
+    timer_ = -1;
+}
+
+void Trigger::enter(Stage stage, int64_t period) {
+    stage_ = stage;
+    period_ = period;
+    left_ = stage == Stage::by_counter ? counter_stretch : stage == Stage::first_period ? 1 : stretch;
+}
+
+// The timer goes off at the first tick after it is due. One that is due at once would go off in the system call.
+bool Trigger::start_timer(bool goes_on) {
+    constexpr Nanoseconds soon = 10 * clock::microsecond;
+    const Nanoseconds period = in_whole_ticks(pace_.period());
+    since_ = clock::thread_cpu_time();
+    if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + soon, goes_on ? period : 0)) return false;
+    enter(goes_on ? Stage::by_timer : Stage::opening, period);
+    return true;
+}
+
+bool Trigger::start_first_period(Nanoseconds delay) {
+    const Nanoseconds period = pace_.period();
+    if (!event_.open(task_clock, std::max(delay + pace_.draw(period), min_delay), 1)) return false;
+    delete_timer();
+    enter(Stage::first_period, period);
+    return true;
+}
+
+void Trigger::fall_back() {
+    event_.close();
+    if (!start_timer(true)) stop();
+}
+
+bool Trigger::start() {
+    if (sources.use_counter) {
+        const int64_t period = min_period(sources.counter);
+        since_ = clock::thread_cpu_time();
+        if (event_.open(sources.counter, period, 2 * counter_stretch)) enter(Stage::by_counter, period);
+    } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer(sources.use_timer))) {
+        if (sources.use_timer || !start_first_period(0)) fall_back();
+    }
+    return stage_ != Stage::stopped;
+}
+
+void Trigger::stop() {
+    event_.close();
+    delete_timer();
+    stage_ = Stage::stopped;
+}
+
+// This and the next return the weight of the sample between two stretches: half of the period on either side.
+Nanoseconds Trigger::renew_event() {
+    const Nanoseconds before = period_;
+    const Nanoseconds period = pace_.vary(pace_.period());
+    if (event_.open(task_clock, period, 2 * stretch)) {
+        enter(Stage::by_event, period);
+        return (before + period) / 2;
+    }
+    fall_back();
+    return before;
+}
+
+// What refused an event may have passed: the collector may only have been slow.
+Nanoseconds Trigger::renew_timer() {
+    const Nanoseconds before = period_;
+    if (!sources.use_timer && start_first_period(before / 2)) return before;
+    const Nanoseconds period = in_whole_ticks(pace_.vary(pace_.period()));
+    const bool changes = period != before && set_timer(period - sources.tick / 2, period);
+    enter(Stage::by_timer, changes ? period : before);
+    return (before + period_) / 2;
+}
+
+// Aims at the rate that time would be sampled at. A burst of events soon lengthens the period, by up to 16 times.
+void Trigger::renew_counter() {
+    const Nanoseconds now = clock::thread_cpu_time();
+    const Nanoseconds elapsed = std::max<Nanoseconds>(now - since_, 1);
+    since_ = now;
+    pace_.age_by(elapsed);
+    const double factor = static_cast<double>(pace_.period()) * counter_stretch / static_cast<double>(elapsed);
+    const auto wanted = static_cast<int64_t>(static_cast<double>(period_) * std::clamp(factor, 0.25, 16.0));
+    const int64_t period = pace_.vary(std::max(wanted, min_period(sources.counter)));
+    enter(Stage::by_counter, period);
+    if (!event_.open(sources.counter, period, 2 * counter_stretch)) stop();
+}
+
+uint64_t Trigger::fire(const siginfo_t& signal) {
+    const bool expects_timer = stage_ == Stage::opening || stage_ == Stage::by_timer;
+    if (stage_ == Stage::stopped || expects_timer != (signal.si_code == SI_TIMER)) return 0;
+    int64_t weight = period_;
+    if (stage_ == Stage::by_counter) {
+        if (--left_ == 0) renew_counter();
+        return weight;
+    }
+    if (stage_ == Stage::opening) {
+        if (!start_first_period(std::max<Nanoseconds>(since_ + period_ - clock::thread_cpu_time(), 0))) fall_back();
+    } else if (stage_ == Stage::by_timer) {
+        weight = period_ * signal.si_overrun;
+        weight += --left_ == 0 ? renew_timer() : period_;
+    } else if (--left_ == 0) {
+        weight = renew_event();
+    }
+    pace_.age_by(weight);
+    return weight;
+}
+
+schema::Sampling Trigger::sampling() const {
+    if (stage_ == Stage::stopped) return schema::Sampling::off;
+    if (stage_ == Stage::by_counter) return schema::Sampling::counter;
+    return stage_ == Stage::by_timer ? schema::Sampling::cpu_timer : schema::Sampling::perf_event;
+}
+
+}  // namespace parscope::sampler

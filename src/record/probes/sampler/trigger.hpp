@@ -1,0 +1,60 @@
+// What signals a thread when a sample is due, and how much each sample stands for. Every moment of a thread's CPU time
+// has the same expected weight, however short the thread's life:
+//
+// 1. A one-shot CPU timer takes one sample in the thread's first ticks. It is cheap, and many threads get no further.
+// 2. A perf event takes one at a random moment of the next period.
+// 3. Perf events take the rest, in stretches that each have a period of their own.
+//
+// Where perf events are refused, the timer goes on instead.
+#pragma once
+
+#include <csignal>
+#include <optional>
+
+#include "record/channel/layout.hpp"
+#include "record/probes/sampler/pace.hpp"
+#include "record/probes/sampler/perf_event.hpp"
+
+namespace parscope::sampler {
+
+// `counter`, if given, is sampled on in place of time.
+void prepare_triggers(const std::optional<EventCode>& counter);
+
+bool is_from_trigger(const siginfo_t& signal);
+
+// Each call is made on the thread concerned, with all signals blocked, and may be in a signal handler.
+class Trigger {
+public:
+    void begin_thread() { pace_.begin(); }
+    bool start();
+    void stop();
+    bool may_linger() const { return event_.may_linger(); }
+
+    // Sets up the next sample, and returns the weight of this one, or 0 if none was due.
+    uint64_t fire(const siginfo_t& signal);
+
+    schema::Sampling sampling() const;
+
+private:
+    enum class Stage : uint8_t { stopped, opening, first_period, by_event, by_timer, by_counter };
+
+    bool set_timer(Nanoseconds first, Nanoseconds interval);
+    void delete_timer();
+    bool start_first_period(Nanoseconds delay);
+    bool start_timer(bool goes_on);
+    void enter(Stage stage, int64_t period);
+    void fall_back();
+    Nanoseconds renew_event();
+    Nanoseconds renew_timer();
+    void renew_counter();
+
+    Stage stage_ = Stage::stopped;
+    int64_t period_ = 0;  // in nanoseconds, or in a counter's events
+    uint32_t left_ = 0;   // samples in this stretch
+    Nanoseconds since_ = 0;
+    int timer_ = -1;
+    Pace pace_;
+    PerfEvent event_;
+};
+
+}  // namespace parscope::sampler

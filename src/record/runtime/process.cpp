@@ -1,0 +1,253 @@
+#include "record/runtime/process.hpp"
+
+#include <linux/futex.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "record/channel/launcher.hpp"
+#include "record/channel/rendezvous.hpp"
+#include "record/channel/settings.hpp"
+#include "record/runtime/guards.hpp"
+#include "record/runtime/memory.hpp"
+#include "record/runtime/next.hpp"
+#include "record/runtime/own_stack.hpp"
+#include "record/runtime/probe.hpp"
+#include "record/runtime/spin_lock.hpp"
+#include "record/runtime/thread.hpp"
+#include "record/runtime/valgrind.hpp"
+
+// The linker defines these two.
+extern "C" [[gnu::visibility("hidden")]] const parscope::runtime::Probe __start_parscope_probes[];
+extern "C" [[gnu::visibility("hidden")]] const parscope::runtime::Probe __stop_parscope_probes[];
+
+namespace parscope::runtime {
+
+constinit std::atomic<uint32_t> unloads{0};
+
+namespace {
+
+constexpr Nanoseconds flush_patience = 3 * clock::second;
+constexpr int farewell_patience_ms = 3000;
+constexpr int summary_patience_ms = 20'000;
+
+// Copies, since the program may clear its environment.
+struct Settings {
+    char run[PATH_MAX];
+    char command[PATH_MAX];
+    const char* job;  // only until the collector has been met
+    channel::Meeting meeting;
+    channel::Meeting summariser;
+    pid_t launched;
+    pid_t prints_summary;
+    pid_t slurm_task;
+    pid_t started_collector;
+    int launcher_rank;
+    bool is_nested;  // in a PID namespace below the collector's
+};
+constinit Settings settings{};
+constinit pid_t measured_pid = 0;  // a child of `vfork` or `clone` has another, and must touch nothing
+constinit std::atomic<bool> has_begun{false};
+constinit clock::Anchor beginning;
+
+uint64_t number_in(const char* variable, uint64_t otherwise) {
+    const char* text = getenv(variable);
+    return text == nullptr ? otherwise : strtoull(text, nullptr, 10);
+}
+
+bool read_settings() {
+    const char* run = channel::current_run();
+    const char* job = getenv(channel::job_variable);
+    const char* command = getenv(channel::command_variable);
+    if (run == nullptr || job == nullptr || command == nullptr) return false;
+    snprintf(settings.run, sizeof settings.run, "%s", run);
+    snprintf(settings.command, sizeof settings.command, "%s", command);
+    settings.job = job;
+    settings.summariser = channel::summarisers_meeting(job);
+    settings.slurm_task = channel::slurm_task();
+    if (!channel::is_launchers_daemon())
+        settings.launched = static_cast<pid_t>(number_in(channel::launched_variable, 0));
+    settings.prints_summary = static_cast<pid_t>(number_in(channel::summary_variable, 0));
+    settings.launcher_rank = channel::launcher_rank();
+    budget.events = number_in(channel::budget_variable, channel::default_budget);
+    return true;
+}
+
+// The collector gets the memory and the process keeps no descriptor, which the program might close or count.
+bool greet_collector(int socket) {
+    if (socket < 0) return false;
+    const pid_t outer_parent = settings.is_nested ? 0 : measured_pid;
+    settings.is_nested = channel::own_peer(socket) == 0;
+    const auto nesting = settings.is_nested ? channel::Nesting{getpid(), outer_parent, channel::namespace_of("pid")}
+                                            : channel::Nesting();
+    const int memory = share_memory();
+    if (memory >= 0) {
+        measured_pid = getpid();
+        channel::Header& facts = header();
+        facts.started = ticks();
+        facts.parent_pid = getppid();
+        facts.launcher_rank = settings.launcher_rank;
+        facts.is_launched = settings.launched == measured_pid;
+        strncpy(facts.name, program_invocation_short_name, sizeof facts.name - 1);
+    }
+    const channel::Greeting greeting = memory < 0 ? channel::Greeting::no_memory : channel::Greeting::process;
+    if (!channel::greet(socket, greeting, memory, nesting)) {
+        unshare_memory();
+        shared.base = nullptr;
+    }
+    if (memory >= 0) close(memory);
+    close(socket);
+    return shared.base != nullptr;
+}
+
+void begin_measuring(int socket) {
+    if (!greet_collector(socket)) return;
+    if (is_under_valgrind()) {
+        count_loss(schema::Loss::under_valgrind);
+        unshare_memory();
+        shared.base = nullptr;
+        return;
+    }
+    for (const Probe& probe : probes())
+        if (probe.begin_process != nullptr) probe.begin_process();
+    begin_thread();
+}
+
+// A child counts for itself, in memory of its own. The exception is one that an MPI call forks, in order to `exec`:
+// the call goes on in it, and must find its counters where they were.
+void begin_child() {
+    if (shared.base == nullptr) return;
+    const Undisturbed undisturbed;
+    const bool in_call = current_thread != nullptr && current_thread->call_frame != 0;
+    unshare_memory();
+    restart_allocator();
+    forget_threads();
+    if (in_call) return;
+    shared.base = nullptr;
+    begin_measuring(channel::connect_to(settings.meeting));
+}
+
+// Safe in a signal handler, where programs call `_exit`.
+void end_process(int status) {
+    if (!is_measured_process() || header().has_exited != 0) return;
+    const Undisturbed undisturbed;
+    // A handler may have interrupted the holder of a lock that the probes would wait for.
+    const bool may_ask_probes = locks_held == 0;
+    if (Thread* thread = current_thread) {
+        for (const Probe& probe : probes())
+            if (probe.end_thread != nullptr && may_ask_probes) probe.end_thread(*thread);
+        if (thread->call_frame == 0 && may_ask_probes) thread->flush_log();
+        note_cpu_time(*thread);
+    }
+    for (const Probe& probe : probes())
+        if (probe.end_process != nullptr && may_ask_probes) probe.end_process();
+    // After the probes, which would count this reading as the program's.
+    if (current_thread != nullptr) note_queued_time(*current_thread);
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    channel::Header& facts = header();
+    facts.usage = {clock::nanoseconds(usage.ru_utime), clock::nanoseconds(usage.ru_stime),
+                   static_cast<uint64_t>(usage.ru_maxrss) * 1024};
+    facts.exit_code = status & 0xff;
+    facts.exited = ticks();
+    facts.has_exited.store(1, std::memory_order_release);
+    // What is left is killed when a step's last task ends, or the first process of a PID namespace.
+    const bool may_kill_collector = !settings.is_nested && facts.collector_outlives_job == 0 &&
+                                    (settings.slurm_task == measured_pid || measured_pid == 1);
+    const bool must_flush = facts.is_launched != 0 || facts.mpi.has_rank != 0 || may_kill_collector;
+    if (must_flush) flush_to_run();
+    // A short job might be over, and its run closed, before that collector is ready.
+    if (may_kill_collector || (!must_flush && settings.started_collector == measured_pid))
+        channel::visit(settings.meeting, channel::Greeting::farewell, farewell_patience_ms);
+    if (settings.prints_summary == measured_pid)
+        channel::visit(settings.summariser, channel::Greeting::farewell, summary_patience_ms);
+}
+
+// Registered before `main`, so it runs after the program's own handlers and destructors.
+void at_exit(int status, void* /*unused*/) {
+    if (is_measured_process() && settings.prints_summary == measured_pid) {
+        const Undisturbed undisturbed;
+        if (ftrylockfile(stdout) == 0) {
+            fflush_unlocked(stdout);  // as `exit` is about to, but before the summary
+            funlockfile(stdout);
+        }
+    }
+    end_process(status);
+}
+
+[[gnu::constructor]] void at_start() {
+    PARSCOPE_NEXT(_exit);
+    begin_process();
+}
+
+}  // namespace
+
+std::span<const Probe> probes() { return {__start_parscope_probes, __stop_parscope_probes}; }
+
+bool is_measured_process() { return shared.base != nullptr && measured_pid == getpid(); }
+
+double rough_tick_ns() { return clock::nanoseconds_per_tick(shared.clock, beginning, 0); }
+
+bool begin_process() {
+    if (has_begun.exchange(true)) return is_measured_process();
+    const Undisturbed undisturbed;
+    if (strcmp(program_invocation_short_name, "parscope") == 0 ||
+        strcmp(program_invocation_name, channel::own_shell) == 0 || channel::is_slurm_script() || !read_settings())
+        return false;
+    shared.clock = clock::best_source();
+    beginning = clock::anchor(shared.clock, clock::monotonic);
+    prepare_modules();
+    on_exit(at_exit, nullptr);
+    pthread_atfork(nullptr, nullptr, [] { on_own_stack(begin_child); });
+    const channel::Met met = channel::meet_collector(settings.job, settings.command, settings.run);
+    settings.meeting = met.meeting;
+    if (met.is_new) settings.started_collector = getpid();
+    if (met.socket >= 0) channel::leave_earlier_collector(met.meeting);
+    begin_measuring(met.socket);
+    return shared.base != nullptr;
+}
+
+void prepare_logging() {
+    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, [] {
+        floor_ticks = clock::floor_ticks(shared.clock);
+        budget.nanoseconds_per_tick = clock::nanoseconds_per_tick(shared.clock, beginning, 500 * clock::microsecond);
+        budget.started = ticks();
+    });
+}
+
+void flush_to_run() {
+    if (!is_measured_process() || header().collector_outlives_job != 0) return;
+    const Undisturbed undisturbed;
+    const uint32_t asked = ++header().flush_asked;
+    const Nanoseconds deadline = clock::monotonic() + flush_patience;
+    for (uint32_t done = 0; (done = header().flush_done) < asked && clock::monotonic() < deadline;) {
+        if (!wake_collector()) return;
+        const timespec pause{0, 50 * clock::millisecond};
+        syscall(SYS_futex, &header().flush_done, FUTEX_WAIT, done, &pause);
+    }
+}
+
+}  // namespace parscope::runtime
+
+PARSCOPE_EXPORT void _exit(int __status) {
+    parscope::runtime::end_process(__status);
+    PARSCOPE_NEXT(_exit)(__status);
+    __builtin_unreachable();
+}
+
+PARSCOPE_EXPORT void _Exit(int __status) noexcept { _exit(__status); }
+
+// Not `dlopen`, which searches the RUNPATH of its caller.
+PARSCOPE_EXPORT int dlclose(void* __handle) noexcept {
+    using namespace parscope::runtime;
+    const int result = PARSCOPE_NEXT(dlclose)(__handle);
+    const KeepErrno keep;
+    if (shared.base != nullptr && forget_unloaded_modules()) unloads++;
+    return result;
+}

@@ -1,0 +1,78 @@
+#include "record/runtime/spans.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "record/clock/floating_point.hpp"
+#include "record/runtime/process.hpp"
+
+namespace parscope::runtime {
+namespace {
+
+constexpr double share_of_budget = 0.25;
+constexpr double look_period = 100 * clock::millisecond;
+constexpr double first_shortest = clock::microsecond;
+constexpr double longest_brief = 100 * clock::microsecond;
+
+}  // namespace
+
+void Spans::open(channel::Lane& lane, uint16_t thread, bool has_bursts) {
+    has_bursts_ = has_bursts;
+    lane_ = &lane;
+    thread_ = thread;
+    next_look_ = shortest_ = 0;
+}
+
+bool Spans::add_regardless(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value) {
+    if (end >= next_look_) look(end);
+    return is_far_over_budget_ ? add(entry, label, start, end, value) : write(entry, label, start, end, value, 0);
+}
+
+void Spans::flush() {
+    if (left_out_ != 0) count_loss(schema::Loss::brief_spans, std::exchange(left_out_, 0));
+}
+
+// A small ring for the many processes that make a few file calls, since its pages are committed at once.
+// Brief spans may come faster than the collector wakes. They leave the last of the ring to those that matter.
+bool Spans::make_room(bool matters) {
+    constexpr uint32_t usual_capacity = 1U << 12;
+    constexpr uint32_t trace_capacity = 1U << 15;
+    constexpr uint32_t reserved = 256;
+    if (!outlet_.is_prepared())
+        outlet_.prepare(lane_->spans, budget.events == 0 || has_bursts_ ? trace_capacity : usual_capacity);
+    if (outlet_.make_room(budget.events == 0 ? 0 : reserved) || (matters && outlet_.has_reserved_room())) return true;
+    if (matters || budget.events == 0) {
+        count_loss(schema::Loss::events_dropped);
+    } else {
+        left_out_++;
+    }
+    return false;
+}
+
+void Spans::look(Ticks now) {
+    clock::keeping_float_state([&] { adjust(now); });
+}
+
+void Spans::adjust(Ticks now) {
+    const uint32_t logged = std::exchange(unsettled_, 0);
+    const uint64_t spent = budget.spent_on_spans.fetch_add(logged, std::memory_order_relaxed) + logged;
+    const double tick_ns = rough_tick_ns();
+    next_look_ = now + static_cast<Ticks>(look_period / tick_ns);
+    brief_ = static_cast<Ticks>(longest_brief / tick_ns);
+    flush();
+    if (budget.events == 0) return;
+    const double age = static_cast<double>(now - std::min(now, header().started)) * tick_ns / clock::second;
+    const double allowance = static_cast<double>(budget.events) + budget.earned(age);
+    const double used = static_cast<double>(spent) / (share_of_budget * allowance);
+    is_far_over_budget_ = used > 2;
+    const auto least = static_cast<Ticks>(first_shortest / tick_ns);
+    // Half of it is spent freely, and the rest is kept for the long spans that are still to come.
+    if (used > 0.5 && logged >= max_unsettled) {
+        shortest_ = std::clamp<Ticks>(used > 1 ? 4 * shortest_ : 2 * shortest_, least, Ticks{1} << 50);
+    } else if (used < 0.9 && logged == 0) {
+        shortest_ =
+            shortest_ <= least && used < 0.5 ? 0 : std::max(shortest_ - shortest_ / 4, std::min(least, shortest_));
+    }
+}
+
+}  // namespace parscope::runtime

@@ -1,0 +1,75 @@
+// Addresses that stand in for functions, and lead their calls through a handler. The handler sees the arguments as the
+// machine passes them, so it needs no prototype. Exceptions and unwinders pass through.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace parscope::runtime {
+
+using Word = uint64_t;
+
+// A call's arguments, and once it has been passed on, its results. detour.cpp knows the layout.
+struct Arguments {
+#if defined(__x86_64__)
+    static constexpr size_t in_registers = 6;
+#else
+    static constexpr size_t in_registers = 8;
+#endif
+
+    // Among those that are integers or pointers.
+    Word operator[](size_t place) const { return place < in_registers ? integers[place] : stack[place - in_registers]; }
+    Word result() const { return integers[0]; }
+
+    uintptr_t return_address() const {
+#if defined(__x86_64__)
+        return stack[-1];
+#else
+        return reinterpret_cast<const Word*>(this)[-1];
+#endif
+    }
+
+    Word integers[8];
+    Word special;  // how many vectors there are, or where a large result goes
+    const Word* stack;
+    alignas(16) Word vectors[8][2];
+};
+
+struct Detour {
+    void (*handle)(Detour&, Arguments&) = nullptr;
+    void* target = nullptr;
+
+    // The handler's own.
+    const void* about = nullptr;
+    void* aid = nullptr;
+    uint64_t detail = 0;
+
+    bool operator==(const Detour&) const = default;
+};
+
+inline constexpr size_t max_detours = 16384;
+
+// The same for equal detours. Null when there is no room for another. Not for a signal handler.
+void* address_for(const Detour& detour);
+
+bool is_detour_address(const void* address);
+const Detour& detour_at(const void* address);
+
+// Whether a function that returns here was called by `pass_on`.
+bool returns_to_detour(uintptr_t return_address);
+
+// Below `most_detours`.
+uint32_t number_of(const Detour& detour);
+
+extern "C" [[gnu::visibility("hidden")]] void parscope_call(Arguments& arguments, void* target, size_t stack_words);
+[[gnu::cold]] size_t readable_words(const Word* stack, size_t wanted);
+
+// Calls the target, which has at most `stack_words` words of arguments on the stack.
+[[gnu::always_inline]] inline void pass_on(const Detour& detour, Arguments& arguments, size_t stack_words) {
+    constexpr uintptr_t page = 4096;
+    if ((reinterpret_cast<uintptr_t>(arguments.stack) - 1) % page + stack_words * sizeof(Word) >= page) [[unlikely]]
+        stack_words = readable_words(arguments.stack, stack_words);
+    parscope_call(arguments, detour.target, stack_words);
+}
+
+}  // namespace parscope::runtime

@@ -1,0 +1,143 @@
+#include "record/runtime/unwind/guess.hpp"
+
+#include <iterator>
+#include <utility>
+
+namespace parscope::runtime {
+namespace {
+
+constexpr uintptr_t search_size = 320;        // the saved registers and a few locals
+constexpr uintptr_t largest_frame = 1 << 18;  // of a function that realigns its stack for a buffer
+constexpr uint32_t max_guesses = 3;           // of each search
+
+struct Call {
+    bool is_call = false;
+    uintptr_t target = 0;  // 0 if it is through a pointer
+};
+
+#if defined(__x86_64__)
+// Of opcode FF, from its ModRM and SIB bytes.
+int indirect_call_size(uint8_t modrm, uint8_t sib) {
+    const int mode = modrm >> 6;
+    const bool has_sib = mode != 3 && (modrm & 7) == 4;
+    const bool has_no_base = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
+    if ((modrm >> 3 & 7) != 2) return 0;
+    return 2 + (has_sib ? 1 : 0) + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
+}
+
+Call call_before(uintptr_t address, const Placement& placement) {
+    uint8_t code[9] = {};
+    uint8_t* const end = code + 8;
+    if (!copy_if_readable(code, address - 8, 8)) return {};
+    int32_t distance = 0;
+    memcpy(&distance, end - 4, sizeof distance);
+    if (end[-5] == 0xe8 && placement.mapped.holds(address + distance)) return {true, address + distance};
+    for (int size = 2; size <= 7; size++)
+        if (end[-size] == 0xff && indirect_call_size(end[1 - size], end[2 - size]) == size) return {true};
+    return {};
+}
+
+// A PLT entry or a tail call, after an optional ENDBR64 and BND prefix.
+bool only_jumps(uintptr_t function) {
+    uint8_t code[8];
+    if (!copy_if_readable(code, function, sizeof code)) return false;
+    const uint8_t* at = code + (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0);
+    if (*at == 0xf2) at++;
+    return at[0] == 0xe9 || (at[0] == 0xff && at[1] == 0x25);
+}
+#else
+Call call_before(uintptr_t address, const Placement& /*placement*/) {
+    uint32_t code = 0;
+    if (address % 4 != 0 || !copy_if_readable(&code, address - 4, sizeof code)) return {};
+    if (code >> 26 == 0b100101) return {true, address - 4 + (static_cast<int32_t>(code << 6) >> 4)};  // BL
+    return {(code & 0xfefff000) == 0xd63f0000};  // BLR, authenticated or not
+}
+
+// A PLT entry, which begins with ADRP x16, or a tail call, after an optional BTI.
+bool only_jumps(uintptr_t function) {
+    uint32_t code[2];
+    if (!copy_if_readable(code, function, sizeof code)) return false;
+    const uint32_t first = code[0] == 0xd503245f ? code[1] : code[0];
+    return (first & 0x9f00001f) == 0x90000010 || first >> 26 == 0b000101;
+}
+#endif
+
+bool follows_call(uintptr_t address) {
+    const Placement placement = quick_placement_of(address);
+    return placement.module != 0 && call_before(address, placement).is_call;
+}
+
+}  // namespace
+
+// A function that has moved its stack pointer by an unknown amount keeps the old one in a register. That comes second,
+// since a register may as well point into an outer frame, from which a whole stack would lack the frames between.
+Guesses::Guesses(const Registers& interrupted, Readable& memory)
+    : interrupted_(interrupted),
+      memory_(memory),
+      placement_(placement_of(interrupted.pc)),
+      function_(between_entries(placement_.table, interrupted.pc)) {
+    const uintptr_t sp = interrupted.sp();
+    uintptr_t kept = 0;
+    const auto consider = [&](uintptr_t value) {
+        const bool is_above = value > sp + search_size && value - sp < largest_frame && value % 8 == 0;
+        if (is_above && (kept == 0 || value < kept)) kept = value;
+    };
+    // It is mostly a preserved one. The others may point into the buffer.
+    for (const uint8_t number : preserved_registers) consider(interrupted.value[number]);
+    if (kept == 0)
+        for (const uintptr_t value : interrupted.value) consider(value);
+    starts_[0] = sp;
+    starts_[1] = kept;
+}
+
+bool Guesses::start_next_search() {
+    if (searches_ == std::size(starts_) || starts_[searches_] == 0) return false;
+    search_.low = starts_[searches_++];
+    search_.high = search_.low + search_size;
+    guesses_ = 0;
+    return true;
+}
+
+bool Guesses::may_return_to(uintptr_t address) const {
+    const Placement placement = quick_placement_of(address);
+    if (placement.module == 0) return false;
+    const Call call = call_before(address, placement);
+    if (!call.is_call || call.target == 0) return call.is_call;
+    return (placement.module == placement_.module && function_.holds(call.target)) || only_jumps(call.target);
+}
+
+bool Guesses::next(Registers& caller) {
+    caller = interrupted_;
+    caller.was_interrupted = false;
+    if (!std::exchange(has_tried_link_register_, true)) {
+        caller.pc = without_signature(interrupted_.value[return_address]);
+        if (may_return_to(caller.pc)) return true;
+    }
+    while ((search_.low < search_.high && guesses_ < max_guesses) || start_next_search()) {
+        if (!memory_.word(search_.low, caller.pc)) return false;
+        caller.pc = without_signature(caller.pc);
+        caller.value[stack_pointer] = search_.low += sizeof(uintptr_t);
+        if (!may_return_to(caller.pc)) continue;
+        restore_frame_pointer(caller);
+        guesses_++;
+        return true;
+    }
+    return false;
+}
+
+// If the function has put it to another use, the caller's is among the saved words. It is the lowest that points
+// just below a return address.
+void Guesses::restore_frame_pointer(Registers& caller) {
+    const auto is_above = [&](uintptr_t value) { return value - caller.sp() < largest_frame; };
+    if (is_above(caller.value[frame_pointer])) return;
+    uintptr_t lowest = 0;
+    for (uintptr_t place = search_.high - search_size, word = 0; place < caller.sp(); place += sizeof word) {
+        uintptr_t its_return = 0;
+        if (memory_.word(place, word) && is_above(word) && word % 16 == 0 && (lowest == 0 || word < lowest) &&
+            memory_.word(word + sizeof word, its_return) && follows_call(without_signature(its_return)))
+            lowest = word;
+    }
+    if (lowest != 0) caller.value[frame_pointer] = lowest;
+}
+
+}  // namespace parscope::runtime

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "record/symbols/debug_file.hpp"
+#include "record/symbols/debug_info.hpp"
+#include "record/symbols/elf_file.hpp"
+#include "record/symbols/readable_name.hpp"
+#include "record/symbols/symbol_table.hpp"
+#include "record/symbols/symbols.hpp"
+
+namespace parscope::symbols {
+namespace {
+
+bool is_described_by(const ElfFile& file, const Binary& binary) {
+    if (!binary.build_id.empty()) return file.build_id() == binary.build_id;
+    return binary.path == vdso_path || file.stamp() == Stamp{binary.size, binary.modified_ns};
+}
+
+bool needs_fortran_runtime(const ElfFile& file) {
+    constexpr std::array runtimes{"libgfortran", "libifcore", "libflang", "libFortranRuntime", "libnvf."};
+    for (const std::string& library : file.needed_libraries())
+        for (const char* runtime : runtimes)
+            if (library.starts_with(runtime)) return true;
+    return false;
+}
+
+// Every job runs in it, and unpacking its debug information would cost each node a tenth of a second of a busy core,
+// for lines that nobody can change.
+bool is_c_library(std::string_view module) {
+    constexpr std::array starts{"libc.so", "libc-2.", "libm.so", "libm-2.", "libpthread", "ld-linux", "ld-2."};
+    return std::ranges::any_of(starts, [&](const char* start) { return module.starts_with(start); });
+}
+
+bool is_plt(const Section& section) { return section.name.starts_with(".plt") || section.name == ".iplt"; }
+
+}  // namespace
+
+struct Names::Files {
+    std::string path;
+    std::string module;
+    State state = State::missing;
+    std::unique_ptr<ElfFile> binary;
+    std::unique_ptr<ElfFile> debug_file;
+
+    bool is_read = false;
+    bool probably_fortran = false;
+    RangeIndex<bool> code;  // sections, true for those of stubs
+    FunctionBounds bounds;
+    SymbolTable symbols;
+    SymbolTable variables;
+    std::optional<DebugInfo> debug_info;
+    std::unordered_map<uint64_t, std::string> readable;  // by the symbol's start
+
+    void read();
+    void read_tables();
+    std::vector<Frame> at(uint64_t address);
+    uint64_t stripped_start(uint64_t address, uint64_t section_start) const;
+};
+
+void Names::Files::read() {
+    is_read = true;
+    if (state != State::found) return;
+    if (binary->unchanged()) {
+        if (!has_debug_info(*binary)) debug_file = find_debug_file(*binary, path);
+        read_tables();
+        if (debug_file && !debug_file->unchanged()) {
+            debug_info.reset();
+            debug_file.reset();
+            read_tables();
+        }
+    }
+    // Asked again, since the file may have been overwritten while we read it.
+    if (!binary->unchanged()) state = State::changed;
+    binary->finish_reading();
+    if (debug_file) debug_file->finish_reading();
+}
+
+void Names::Files::read_tables() {
+    std::vector<Range<bool>> sections;
+    for (const Section& section : binary->sections())
+        if (section.is_code()) sections.push_back({section.start(), section.end(), is_plt(section)});
+    code = RangeIndex(std::move(sections));
+    probably_fortran = needs_fortran_runtime(*binary);
+    bounds = read_function_bounds(*binary);
+
+    const ElfFile& fullest = debug_file && debug_file->section(".symtab") ? *debug_file : *binary;
+    std::optional<Section> table = fullest.section(".symtab");
+    if (!table) table = fullest.section(".dynsym");
+    symbols = table ? read_symbol_table(fullest, *table, bounds) : SymbolTable();
+    variables = table ? read_data_symbols(fullest, *table) : SymbolTable();
+
+    const ElfFile& described = debug_file ? *debug_file : *binary;
+    if (has_debug_info(described) && !is_c_library(module)) debug_info.emplace(described, code.next_start(0));
+}
+
+// Code that has no unwinding rules either is named by the start of the gap that it fills.
+uint64_t Names::Files::stripped_start(uint64_t address, uint64_t section_start) const {
+    if (const auto* function = bounds.find(address)) return function->start;
+    return std::max({section_start, bounds.gap_start(address), symbols.gap_start(address)});
+}
+
+std::vector<Frame> Names::Files::at(uint64_t address) {
+    const Range<bool>* section = code.find(address);
+    if (section == nullptr) {
+        const auto* variable = variables.find(address);
+        return {{variable != nullptr ? variable_name(variable->value, probably_fortran) : module + " (unknown code)"}};
+    }
+    if (section->value) return {{module + " (PLT)"}};
+
+    DebugInfo::Place place = debug_info ? debug_info->at(address) : DebugInfo::Place();
+    if (place.frames.empty()) place = {{Frame()}, {probably_fortran}};
+    // The symbol goes before DWARF's name, which is the definition's and so often an internal alias.
+    std::string& function = place.frames.back().function;
+    if (const auto* symbol = symbols.find(address)) {
+        const auto [entry, is_new] = readable.try_emplace(symbol->start);
+        if (is_new) entry->second = readable_name(symbol->value, place.origin);
+        function = entry->second;
+    }
+    if (function.empty()) function = fmt::format("{}+{:#x}", module, stripped_start(address, section->start));
+    return std::move(place.frames);
+}
+
+Names::Names(Binary binary, const std::string& also_at) : files_(std::make_unique<Files>()) {
+    for (const std::string& path : {also_at, binary.path}) {
+        std::unique_ptr<ElfFile> file = ElfFile::open(path);
+        if (!file) continue;
+        files_->state = is_described_by(*file, binary) ? State::found : State::changed;
+        if (files_->state != State::found) continue;
+        files_->binary = std::move(file);
+        break;
+    }
+    files_->module = module_name(binary.path);
+    files_->path = std::move(binary.path);
+}
+
+Names::~Names() = default;
+
+std::vector<Frame> Names::at(uint64_t address) {
+    if (!files_->is_read) files_->read();
+    if (files_->state == State::missing) return {{files_->module + " (file not found)"}};
+    if (files_->state == State::changed) return {{files_->module + " (changed since it was loaded)"}};
+    return files_->at(address);
+}
+
+Names::State Names::state() const { return files_->state; }
+
+}  // namespace parscope::symbols

@@ -1,0 +1,184 @@
+#include "record/symbols/thread_snapshot.hpp"
+
+#include <fmt/format.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <future>
+#include <sstream>
+#include <system_error>
+#include <thread>
+
+namespace parscope::symbols {
+
+#ifdef __x86_64__
+namespace {
+
+using namespace std::chrono_literals;
+
+// Long enough for a thread to get its turn on a crowded node.
+constexpr auto longest_wait = 250ms;
+// Of a system call: rdi, rsi, rdx, r10, r8, r9.
+constexpr std::array<size_t, 6> argument_registers{5, 4, 1, 10, 8, 9};
+
+ThreadSnapshot failure(int error, std::string_view what) {
+    return {{}, {}, error, fmt::format("{}: {}", what, std::generic_category().message(error))};
+}
+
+bool is_among(int64_t call, std::initializer_list<int64_t> calls) {
+    return std::ranges::find(calls, call) != calls.end();
+}
+
+std::string first_line(const std::string& path) {
+    std::string line;
+    std::ifstream file(path);
+    std::getline(file, line);
+    return line;
+}
+
+char state_of(const std::string& task) {
+    const std::string status = first_line(task + "/stat");
+    const size_t name_end = status.rfind(") ");
+    return name_end == std::string::npos ? 'X' : status[name_end + 2];
+}
+
+// What the kernel tells of a thread that is off the CPU.
+struct Blocked {
+    int64_t call = -1;
+    Registers registers;
+
+    bool operator==(const Blocked&) const = default;
+};
+
+std::optional<Blocked> read_blocked(const std::string& task) {
+    std::istringstream fields(first_line(task + "/syscall"));
+    Blocked blocked;
+    if (!(fields >> blocked.call)) return std::nullopt;
+    fields >> std::hex;
+    if (blocked.call >= 0)
+        for (const size_t argument : argument_registers) fields >> blocked.registers[argument].emplace();
+    fields >> blocked.registers[stack_pointer].emplace() >> blocked.registers[program_counter].emplace();
+    return fields ? std::optional(blocked) : std::nullopt;
+}
+
+// Whether the kernel takes the call up again after a stop, with its deadline. Of the others, some fail with EINTR
+// (epoll_wait, sigtimedwait, semop, sockets with timeouts) and some return half done (write, recv), so we list the
+// safe.
+bool survives_a_stop(const Blocked& blocked, const std::string& task) {
+    if (is_among(blocked.call, {SYS_read, SYS_readv})) {
+        const uint64_t descriptor = blocked.registers[argument_registers[0]].value_or(0);
+        struct stat file {};
+        return stat(fmt::format("{}/fd/{}", task, descriptor).c_str(), &file) == 0 && S_ISFIFO(file.st_mode);
+    }
+    return is_among(blocked.call, {-1, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_poll,
+                                   SYS_ppoll, SYS_select, SYS_pselect6, SYS_wait4, SYS_waitid, SYS_pause,
+                                   SYS_rt_sigsuspend, SYS_sched_yield, SYS_flock});
+}
+
+// A thread that we saw running may have entered such a call just before the stop. The kernel's code ERESTARTNOHAND
+// has it called again, unless a signal's handler runs, in which case EINTR is what the program is owed.
+void undo_interruption(pid_t tid, user_regs_struct registers) {
+    constexpr int64_t restart_unless_handled = -514;
+    if (static_cast<int64_t>(registers.rax) != -EINTR) return;
+    constexpr int64_t epoll_pwait2 = 441;  // missing from older headers
+    if (!is_among(static_cast<int64_t>(registers.orig_rax),
+                  {SYS_epoll_wait, SYS_epoll_pwait,  epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+                   SYS_semtimedop, SYS_io_getevents, SYS_accept,   SYS_accept4,         SYS_connect,
+                   SYS_read,       SYS_readv,        SYS_recvfrom, SYS_recvmsg,         SYS_recvmmsg,
+                   SYS_write,      SYS_writev,       SYS_sendto,   SYS_sendmsg,         SYS_sendmmsg}))
+        return;
+    registers.rax = restart_unless_handled;
+    ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+}
+
+// Polls, because `waitpid` has no timeout and could take an exit status that the rest of this process waits for.
+std::optional<siginfo_t> wait_for_stop(pid_t tid, const std::string& task) {
+    const auto start = std::chrono::steady_clock::now();
+    for (siginfo_t stop;;) {
+        if (ptrace(PTRACE_GETSIGINFO, tid, nullptr, &stop) == 0) return stop;
+        const auto waited = std::chrono::steady_clock::now() - start;
+        if (waited > longest_wait) return std::nullopt;
+        if (waited > 1ms)
+            if (const char state = state_of(task); state == 'Z' || state == 'X') return std::nullopt;
+        if (waited > 50us) std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 4, 200us));
+    }
+}
+
+ThreadSnapshot stop_and_copy(pid_t tid, const std::string& task, const Mappings& mappings) {
+    if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) != 0 || ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) != 0) {
+        const int error = errno;
+        return failure(error, error == ESRCH ? "it has ended" : "ptrace was refused");
+    }
+    const std::optional<siginfo_t> stop = wait_for_stop(tid, task);
+    if (!stop) return failure(ETIMEDOUT, "the thread did not stop");
+    // Any other stop is for a signal on its way to the thread, which is lost unless we hand it on.
+    const bool is_event = stop->si_code == (stop->si_signo | PTRACE_EVENT_STOP << 8);
+    const intptr_t signal = is_event ? 0 : stop->si_signo;
+
+    ThreadSnapshot snapshot;
+    if (user_regs_struct r{}; ptrace(PTRACE_GETREGS, tid, nullptr, &r) == 0) {
+        snapshot.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                              r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+        const bool by_job_control = is_event && stop->si_signo != SIGTRAP;
+        if (!by_job_control) undo_interruption(tid, r);
+        snapshot.stack = StackCopy(tid, r.rsp, mappings);
+    } else {
+        snapshot = failure(errno, "its registers cannot be read");
+    }
+    ptrace(PTRACE_DETACH, tid, nullptr, reinterpret_cast<void*>(signal));
+    return snapshot;
+}
+
+// A thread that has not stopped yet cannot be detached, and would later stop for good. But the kernel lets go of it
+// when the tracing thread ends, so each attempt has its own.
+ThreadSnapshot trace(pid_t tid, const std::string& task, const Mappings& mappings) {
+    try {
+        return std::async(std::launch::async, [&] { return stop_and_copy(tid, task, mappings); }).get();
+    } catch (const std::system_error& error) {
+        return failure(error.code().value(), "no thread could be started to trace it");
+    }
+}
+
+std::optional<ThreadSnapshot> copy_in_place(pid_t tid, const std::string& task, const Blocked& blocked,
+                                            const Mappings& mappings) {
+    ThreadSnapshot snapshot{blocked.registers, StackCopy(tid, blocked.registers[stack_pointer].value_or(0), mappings)};
+    if (read_blocked(task) != blocked) return std::nullopt;  // it woke meanwhile
+    return snapshot;
+}
+
+}  // namespace
+
+ThreadSnapshot take_snapshot(pid_t pid, pid_t tid, const Mappings& mappings) {
+    constexpr int attempts = 5;
+    const std::string task = fmt::format("/proc/{}/task/{}", pid, tid);
+    for (int attempt = 0; attempt < attempts; attempt++) {
+        const char state = state_of(task);
+        if (state == 'Z' || state == 'X') return failure(ESRCH, "it has ended");
+        std::optional<Blocked> blocked = read_blocked(task);
+        if (!blocked || state == 'T' || (state != 'D' && survives_a_stop(*blocked, task))) {
+            ThreadSnapshot snapshot = trace(tid, task, mappings);
+            if (snapshot.error == 0 || snapshot.error == ESRCH) return snapshot;
+            // It may have entered an uninterruptible sleep, or be held by a debugger.
+            blocked = read_blocked(task);
+            if (!blocked) return snapshot;
+        }
+        if (auto snapshot = copy_in_place(tid, task, *blocked, mappings)) return std::move(*snapshot);
+    }
+    return failure(EAGAIN, "the thread kept moving between calls that must not be interrupted");
+}
+
+#else
+
+ThreadSnapshot take_snapshot(pid_t /*pid*/, pid_t /*tid*/, const Mappings& /*mappings*/) {
+    return {{}, {}, ENOSYS, "the stacks of a running process can be taken only on x86-64"};
+}
+
+#endif
+
+}  // namespace parscope::symbols

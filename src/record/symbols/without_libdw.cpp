@@ -1,0 +1,42 @@
+// What stands in for names and stacks in a build without elfutils.
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "record/symbols/compilers.hpp"
+#include "record/symbols/layout.hpp"
+#include "record/symbols/live_stacks.hpp"
+#include "record/symbols/readable_name.hpp"
+#include "record/symbols/symbols.hpp"
+
+namespace parscope::symbols {
+
+struct Names::Files {
+    Binary binary;
+};
+
+Names::Names(Binary binary, const std::string& /*also_at*/) : files_(new Files{std::move(binary)}) {}
+
+Names::~Names() = default;
+
+std::vector<Frame> Names::at(uint64_t address) {
+    return {{fmt::format("{}+{:#x}", module_name(files_->binary.path), address)}};
+}
+
+Names::State Names::state() const { return State::not_built_in; }
+
+std::vector<Compiler> compilers_of(const std::string& /*path*/) { return {}; }
+
+std::optional<Layout> layout_of(const std::string& /*path*/) { return {}; }
+
+bool follow_calls(const std::string& /*path*/, const std::vector<uint64_t>& /*addresses*/) { return false; }
+
+struct LiveStacks::Modules {};
+
+LiveStacks::LiveStacks() = default;
+
+LiveStacks::~LiveStacks() = default;
+
+ProcessStacks LiveStacks::of(pid_t /*pid*/) { return {{}, ENOSYS, "parscope was built without elfutils (libdw)"}; }
+
+}  // namespace parscope::symbols

@@ -1,0 +1,40 @@
+// Runs a command as GNU time does, and adds nothing to it: no library, variable or descriptor.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/clock/clock.hpp"
+
+namespace parscope::timing {
+
+// The exit status when the fault is not the command's.
+inline constexpr int time_failed = 125;
+
+// What a command used. A figure that is missing could not be had.
+struct Account {
+    using Figure = std::optional<int64_t>;
+
+    int exit_code = 0;  // 0 after a signal
+    int signal = 0;
+    Nanoseconds wall = 0;
+    Figure user_ns, system_ns;
+    Figure peak_rss_bytes;
+    Figure major_faults, minor_faults;
+    Figure voluntary_switches, forced_switches;
+    Figure disk_read_bytes, disk_written_bytes;
+
+    // Stands for each figure that Linux does not keep, such as swaps and average sizes.
+    Figure not_kept;
+
+    // As a shell gives it.
+    int status() const { return signal != 0 ? 128 + signal : exit_code; }
+};
+
+// The unit in which the kernel gives a process's disk traffic.
+inline constexpr int64_t block_bytes = 512;
+
+Account time_command(const std::vector<std::string>& command);
+
+}  // namespace parscope::timing

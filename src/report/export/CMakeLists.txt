@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp otf2/*.cpp)
+if(TARGET parscope::otf2)
+  list(FILTER sources EXCLUDE REGEX without_otf2)
+else()
+  list(FILTER sources EXCLUDE REGEX /otf2/)
+endif()
+if(TARGET parscope::sqlite)
+  list(FILTER sources EXCLUDE REGEX without_sqlite)
+else()
+  list(FILTER sources EXCLUDE REGEX /sqlite.cpp)
+endif()
+parscope_library(export SOURCES ${sources}
+                 USES parscope_import_otf2 parscope_model parscope_table parscope::protozero
+                      $<TARGET_NAME_IF_EXISTS:parscope::sqlite>)
+if(TARGET parscope::zlib)
+  target_compile_definitions(parscope_export PRIVATE PARSCOPE_HAS_ZLIB ZLIB_CONST)
+  target_link_libraries(parscope_export PRIVATE parscope::zlib)
+endif()

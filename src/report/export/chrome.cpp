@@ -1,0 +1,123 @@
+// The Trace Event Format, which is JSON. Its times are microseconds.
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "report/export/viewer.hpp"
+
+namespace parscope::interchange {
+namespace {
+
+std::string json_text(std::string_view text) {
+    std::string result = "\"";
+    for (const char letter : text) {
+        if (letter == '"' || letter == '\\') result += '\\';
+        result += static_cast<unsigned char>(letter) < 0x20 ? fmt::format("\\u{:04x}", static_cast<int>(letter))
+                                                            : std::string(1, letter);
+    }
+    return result + '"';
+}
+
+class ChromeWriter : public ViewerWriter {
+public:
+    explicit ChromeWriter(const std::filesystem::path& path) : ViewerWriter(path) {
+        unwritten_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
+    }
+
+    void add_process(uint32_t process, const std::string& name) override {
+        unwritten_ += fmt::format(R"({0}{{"ph":"M","pid":{1},"name":"process_name","args":{{"name":{2}}}}},)"
+                                  "\n"
+                                  R"({{"ph":"M","pid":{1},"name":"process_sort_index","args":{{"sort_index":{1}}}}})",
+                                  process == 1 ? "\n" : ",\n", process, json_text(name));
+    }
+
+    void add_thread(ViewerTrack track, const std::string& name) override {
+        unwritten_ += fmt::format(
+            ",\n"
+            R"({{"ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}}}})",
+            track.process, track.thread, json_text(name));
+    }
+
+    void begin(ViewerTrack track, Nanoseconds time, const SliceStyle& style, std::span<const uint64_t> sent) override {
+        set_place(track, time);
+        add_event("\"B\"", text_of(style));
+        for (const uint64_t flow : sent) add_flow("\"s\"", flow);
+    }
+
+    // A flow binds to the slice that is open.
+    void end(ViewerTrack track, Nanoseconds time, std::span<const SliceFigure> figures,
+             std::span<const uint64_t> received) override {
+        set_place(track, time);
+        for (const uint64_t flow : received) add_flow(R"("f","bp":"e")", flow);
+        add_event("\"E\"", figures.empty() ? "}" : R"(,"args":{)");
+        for (const SliceFigure& figure : figures) {
+            ((unwritten_ += '"') += figure_names.at(figure.name)) += "\":";
+            add_number(unwritten_, figure.number);
+            unwritten_ += &figure == &figures.back() ? std::string_view("}}") : ",";
+        }
+    }
+
+    void mark(ViewerTrack track, Nanoseconds time, const SliceStyle& style) override {
+        set_place(track, time);
+        add_event(R"("i","s":"t")", text_of(style));
+    }
+
+    void finish() {
+        unwritten_ += "\n]}\n";
+        close();
+    }
+
+private:
+    static void add_number(std::string& text, uint64_t number, int base = 10) {
+        std::array<char, 20> digits{};
+        text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, base).ptr);
+    }
+
+    void set_place(ViewerTrack track, Nanoseconds time) {
+        if (track.thread != thread_) {
+            thread_ = track.thread;
+            place_ = fmt::format(
+                ",\n"
+                R"({{"pid":{},"tid":{},"ts":)",
+                track.process, track.thread);
+            before_time_ = place_.size();
+        }
+        place_.resize(before_time_);
+        add_number(place_, time / 1000);
+        const auto digit = [&](int unit) { return static_cast<char>('0' + time / unit % 10); };
+        place_ += {'.', digit(100), digit(10), digit(1), ',', '"', 'p', 'h', '"', ':'};
+    }
+
+    void add_event(std::string_view phase, std::string_view rest) { ((unwritten_ += place_) += phase) += rest; }
+
+    void add_flow(std::string_view phase, uint64_t flow) {
+        add_event(phase, R"(,"name":"message","cat":"mpi","id":"0x)");
+        add_number(unwritten_, flow, 16);
+        unwritten_ += "\"}";
+    }
+
+    const std::string& text_of(const SliceStyle& style) {
+        if (style.number < styles_.size()) return styles_[style.number];
+        std::string text = fmt::format(R"(,"name":{},"cat":{})", json_text(style.name), json_text(style.category));
+        for (size_t i = 0; i < style.texts.size(); i++)
+            text += fmt::format("{}\"{}\":{}", i == 0 ? R"(,"args":{)" : ",", style.texts[i].first,
+                                json_text(style.texts[i].second));
+        return styles_.emplace_back(text + (style.texts.empty() ? "}" : "}}"));
+    }
+
+    std::vector<std::string> styles_;
+    uint32_t thread_ = 0;
+    std::string place_;  // how each event at this time on this track begins
+    size_t before_time_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> write_chrome(const TraceSource& source, const std::filesystem::path& path) {
+    ChromeWriter writer(path);
+    std::vector<std::string> notes = writer.add_run(source);
+    writer.finish();
+    return notes;
+}
+
+}  // namespace parscope::interchange

@@ -1,0 +1,122 @@
+#include "report/export/prometheus.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "analysis/table/format.hpp"
+#include "error/error.hpp"
+
+namespace parscope::interchange {
+namespace {
+
+// With a comma before it. An empty label is the same as none.
+std::string label_text(const std::string& name, const std::string& value) {
+    if (value.empty()) return {};
+    std::string text = "," + name + "=\"";
+    for (const char letter : table::as_utf8(value))
+        text += letter == '\n'                    ? "\\n"
+                : letter == '"' || letter == '\\' ? std::string{'\\', letter}
+                                                  : std::string{letter};
+    return text + '"';
+}
+
+std::string labels_of(const table::Table& table, const table::Row& row, const std::vector<std::string>& columns) {
+    std::string text;
+    for (const std::string& column : columns) {
+        if (!table.has(column)) continue;
+        const table::Value& value = row[table.position(column)];
+        const auto* whole = std::get_if<int64_t>(&value);
+        text += label_text(column, whole != nullptr ? std::to_string(*whole) : table::text_in(value));
+    }
+    return text;
+}
+
+// The endings _total and _count are kept for other types than gauges.
+std::string metric_name(const std::string& prefix, const table::Column& column) {
+    std::string name = column.name == "total" ? "goal" : column.name == "count" ? "amount" : column.name;
+    if (name.ends_with("_s")) name += "econds";
+    if (column.unit == table::Unit::share) name += "_ratio";
+    return fmt::format("parscope_{}_{}", prefix, name);
+}
+
+// The labels of the things to keep.
+std::set<std::string> greatest_things(const Gauges& part) {
+    std::map<std::string, double> sums;
+    const auto figure =
+        std::ranges::find_if(part.figures, [&](const std::string& name) { return part.table.has(name); });
+    for (const table::Row& row : part.table.rows)
+        sums[labels_of(part.table, row, part.labels)] +=
+            figure == part.figures.end() ? 0 : table::number_in(row[part.table.position(*figure)]);
+    std::multimap<double, std::string, std::greater<>> ranking;
+    for (const auto& [labels, sum] : sums) ranking.emplace(sum, labels);
+    std::set<std::string> kept;
+    for (const auto& [sum, labels] : ranking)
+        if (part.most == 0 || kept.size() < part.most) kept.insert(labels);
+    return kept;
+}
+
+std::string gauges_text(const Gauges& part, const std::string& common) {
+    const std::vector<std::string> places = {"node", "world", "rank"};
+    const std::set<std::string> kept = greatest_things(part);
+    std::vector<std::pair<std::string, const table::Row*>> rows;
+    for (const table::Row& row : part.table.rows)
+        if (const std::string labels = labels_of(part.table, row, part.labels); kept.contains(labels))
+            rows.emplace_back(labels_of(part.table, row, places) + labels, &row);
+
+    std::string text;
+    for (const std::string& figure : part.figures) {
+        if (!part.table.has(figure)) continue;
+        const size_t position = part.table.position(figure);
+        const table::Column& column = part.table.columns[position];
+        // Rows that differ in no label must be one series.
+        std::map<std::string, double> series;
+        for (const auto& [labels, row] : rows) {
+            const double value = table::number_in((*row)[position]);
+            if (table::is_null((*row)[position]) || !std::isfinite(value)) continue;
+            const auto [entry, is_new] = series.try_emplace(common + labels, value);
+            if (!is_new)
+                entry->second =
+                    column.combine == table::Combine::sum ? entry->second + value : std::max(entry->second, value);
+        }
+        if (series.empty()) continue;
+        const std::string name = metric_name(part.prefix, column);
+        text += fmt::format("# HELP {0} {1}: {2}\n# TYPE {0} gauge\n", name, part.description, figure);
+        for (const auto& [labels, value] : series)
+            text += fmt::format("{}{} {}\n", name, labels.empty() ? "" : '{' + labels.substr(1) + '}', value);
+    }
+    return text;
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> metric_label(const std::string& text) {
+    const size_t sign = text.find('=');
+    const std::string name = text.substr(0, sign);
+    const auto is_allowed = [](unsigned char letter) { return isalnum(letter) != 0 || letter == '_'; };
+    if (sign == std::string::npos || name.empty() || !std::ranges::all_of(name, is_allowed) ||
+        isdigit(static_cast<unsigned char>(name[0])) != 0 || name.starts_with("__"))
+        throw Error(fmt::format("--label takes NAME=VALUE, not '{}'", text),
+                    "A name has letters, digits and underscores, and begins with neither a digit nor two underscores.");
+    return {name, text.substr(sign + 1)};
+}
+
+std::string as_prometheus(const std::vector<Gauges>& parts, const MetricLabels& common) {
+    std::string shared;
+    for (const auto& [name, value] : common) {
+        const bool is_place = name == "node" || name == "world" || name == "rank";
+        for (const Gauges& part : parts)
+            if (std::ranges::count(part.labels, name) != 0 ||
+                (is_place && part.table.has(name) && !part.table.rows.empty()))
+                throw Error(fmt::format("some metrics already have a label '{}'", name), "Give yours another name.");
+        shared += label_text(name, value);
+    }
+    std::string text;
+    for (const Gauges& part : parts) text += gauges_text(part, shared);
+    return text;
+}
+
+}  // namespace parscope::interchange

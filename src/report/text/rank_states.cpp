@@ -1,0 +1,122 @@
+#include "report/text/rank_states.hpp"
+
+#include <fmt/core.h>
+
+namespace parscope::cli {
+namespace {
+
+using analysis::PendingCall;
+using model::Process;
+using table::printable;
+
+std::string format_peer(int peer) {
+    return peer == schema::any_peer ? "any rank" : peer >= 0 ? fmt::format("rank {}", peer) : "another job";
+}
+
+}  // namespace
+
+std::string format_outside(const analysis::Query& query, const Process& process) {
+    const model::Code& code = query.run().code;
+    if (process.facts.exit_code) return fmt::format("exited with code {}", *process.facts.exit_code);
+    const char* const outside = query.run().has_mpi ? "outside MPI" : "running";
+    const analysis::Profile& profile = query.analysis.profile();
+    const std::optional<analysis::Sample> last = profile.last_of(process, 0);
+    if (!last || last->in_call) return outside;
+    // A sample in parscope's own work, or in an annotation, belongs to the function that it was done for.
+    const analysis::PathStep* step = &profile.paths[last->path];
+    while (step->place.function == code.measuring ||
+           table::starts_with_any(code.name_of(step->place.function), {"parscope_", "parscope::"}))
+        step = &profile.paths[step->parent];
+    if (step->place.function == 0 || step->place.function == code.cut_stack) return outside;
+    return fmt::format("{}, last sampled in {}", outside, format_place(code, step->place));
+}
+
+std::string format_ranks(const model::Run& run, const std::vector<const Process*>& ranks) {
+    std::vector<int> numbers;
+    numbers.reserve(ranks.size());
+    for (const Process* process : ranks) numbers.push_back(process->rank.value_or(0));
+    return fmt::format("Rank{} {}{}", ranks.size() == 1 ? "" : "s", table::shortened(table::ranges(numbers), 60),
+                       run.worlds.size() > 1 ? fmt::format(" of world {}", ranks.front()->world.value_or(0)) : "");
+}
+
+std::string format_place(const model::Code& code, const model::Place& place) {
+    return printable(table::with_line(code.name_of(place.function), code.files[place.file], place.line));
+}
+
+std::string format_call(const model::Run& run, const PendingCall& call) {
+    std::string text = (call.now->is_polling ? "a loop of " : "") + printable(run.code.sites[call.now->site].function);
+    const format::Awaited* awaited = call.awaited;
+    const bool is_message = awaited != nullptr && awaited->kind != schema::PartKind::collective;
+    if (is_message)
+        text +=
+            fmt::format(" {} {}, {}", awaited->kind == schema::PartKind::send ? "to" : "from",
+                        format_peer(awaited->peer), awaited->tag < 0 ? "any tag" : fmt::format("tag {}", awaited->tag));
+    if (call.now->awaited_count > 1) text += fmt::format(" (one of {} transfers)", call.now->awaited_count);
+    if (!call.waits_for->empty() && (!is_message || (call.waits_for->size() > 1 && awaited->peer != schema::any_peer)))
+        text += fmt::format(", waiting for rank{} {}", call.waits_for->size() == 1 ? "" : "s",
+                            table::shortened(call.waits_for->words(), 60));
+    return text;
+}
+
+std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style) {
+    constexpr size_t longest = 8;
+    const analysis::WaitForGraph& wait_for_graph = analysis.wait_for_graph();
+    std::string text;
+    for (const auto& [cycle, polls] : wait_for_graph.deadlocks) {
+        std::string line = fmt::format("rank {}", cycle.front()->rank.value_or(0));
+        for (size_t i = 1; i <= cycle.size(); i++) {
+            if (i == longest && i < cycle.size())
+                line += fmt::format(", and so on through {} ranks to one", cycle.size());
+            if (i < longest || i == cycle.size())
+                line += fmt::format("{} waits for rank {}", i == 1 ? "" : ", which",
+                                    cycle[i % cycle.size()]->rank.value_or(0));
+        }
+        text += table::wrapped(style(table::Style::red, "This is a deadlock") +
+                                   (polls ? ", unless a polling loop gives up: " : ": ") + line + ".",
+                               0, style.width) +
+                '\n';
+    }
+    return text;
+}
+
+std::string standing_lines(const analysis::Query& query, size_t most) {
+    struct Group {
+        std::vector<const Process*> ranks;
+        std::string place;
+        Nanoseconds min_age = model::never;
+    };
+    const model::Run& run = query.run();
+    std::multimap<const Process*, const PendingCall*> calls;
+    for (const PendingCall& call : query.analysis.wait_for_graph().calls) calls.emplace(call.process, &call);
+    std::vector<Group> groups;
+    std::map<std::pair<std::optional<int>, std::string>, size_t> places;
+    const auto add = [&](const Process* process, const std::string& place, Nanoseconds age) {
+        const size_t number = places.try_emplace({process->world, place}, groups.size()).first->second;
+        if (number == groups.size()) groups.push_back({{}, place});
+        if (groups[number].ranks.empty() || groups[number].ranks.back() != process)
+            groups[number].ranks.push_back(process);
+        groups[number].min_age = std::min(groups[number].min_age, age);
+    };
+    for (const analysis::RankTime& rank : query.rank_times()) {
+        const auto [first, last] = calls.equal_range(rank.process);
+        for (auto entry = first; entry != last; ++entry) {
+            const PendingCall& call = *entry->second;
+            add(rank.process,
+                fmt::format("in {}, called by {}", format_call(run, call),
+                            format_place(run.code, run.code.caller_of(call.now->site))),
+                call.age);
+        }
+        if (first == last) add(rank.process, format_outside(query, *rank.process), model::never);
+    }
+    std::string text;
+    for (const Group& group : std::span(groups).first(std::min(most, groups.size()))) {
+        const std::string age =
+            group.min_age == model::never ? "" : ", for " + table::format_duration(seconds(group.min_age));
+        text +=
+            "  " + table::wrapped(fmt::format("{}: {}{}", format_ranks(run, group.ranks), group.place, age), 4) + '\n';
+    }
+    if (groups.size() > most) text += fmt::format("  and {} more: see --table now\n", groups.size() - most);
+    return text;
+}
+
+}  // namespace parscope::cli

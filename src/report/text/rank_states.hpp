@@ -1,0 +1,27 @@
+// Where ranks stand, in words.
+#pragma once
+
+#include "analysis/analysis.hpp"
+#include "analysis/table/format.hpp"
+
+namespace parscope::cli {
+
+// "Rank 1", "Ranks 0-3, 7", with the world if there are several.
+std::string format_ranks(const model::Run& run, const std::vector<const model::Process*>& ranks);
+
+// "solve (heat.c:41)".
+std::string format_place(const model::Code& code, const model::Place& place);
+
+// "MPI_Recv from rank 0, tag 99".
+std::string format_call(const model::Run& run, const analysis::PendingCall& call);
+
+// "outside MPI, last sampled in solve (heat.c:41)".
+std::string format_outside(const analysis::Query& query, const model::Process& process);
+
+// A line for each deadlock.
+std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style);
+
+// A line for each group of ranks that stand at one place, up to `most`.
+std::string standing_lines(const analysis::Query& query, size_t most);
+
+}  // namespace parscope::cli

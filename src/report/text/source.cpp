@@ -1,0 +1,91 @@
+#include "report/text/source.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/code/tables.hpp"
+#include "analysis/tables.hpp"
+#include "error/error.hpp"
+#include "report/text/source_files.hpp"
+
+namespace parscope::cli {
+namespace {
+
+using table::Style;
+
+struct Amount {
+    double self = 0;
+    double total = 0;
+};
+using Lines = std::map<int64_t, Amount>;
+
+std::string listing(const analysis::Query& query, const std::string& file, const Lines& amounts, table::Style style) {
+    constexpr int64_t context = 4;
+    const bool is_time = query.analysis.profile().weighs_time;
+    const auto [source, is_newer] = pages::read_source(query.run(), file);
+    std::string text = style(Style::bold, table::printable(file)) + '\n';
+    if (source.empty()) text += "The file cannot be read here. Run this in the folder that holds it.\n";
+    if (is_newer) text += "The file was written after the run began, so its lines may have moved.\n";
+    text += style(Style::faint, fmt::format("{:>12} {:>12} {:>6}", is_time ? "self_s" : "self_events",
+                                            is_time ? "total_s" : "total_events", "line")) +
+            '\n';
+
+    double greatest = 0;
+    for (const auto& [line, amount] : amounts) greatest = std::max(greatest, amount.total);
+    const auto number = [&](double amount) {
+        return amount == 0 ? "" : fmt::format("{:.{}f}", amount, is_time ? 3 : 0);
+    };
+    const int64_t last =
+        std::max(amounts.rbegin()->first, std::min<int64_t>(amounts.rbegin()->first + context, std::ssize(source)));
+    for (int64_t line = std::max<int64_t>(amounts.begin()->first - context, 1); line <= last; line++) {
+        const auto sampled = amounts.find(line);
+        if (line > std::ssize(source) && sampled == amounts.end()) continue;
+        const Amount amount = sampled == amounts.end() ? Amount() : sampled->second;
+        std::string row = fmt::format("{:>12} {:>12} {:>6}  {}", number(amount.self), number(amount.total), line,
+                                      line <= std::ssize(source) ? source[line - 1] : "");
+        row.erase(row.find_last_not_of(' ') + 1);
+        text += (amount.total > greatest / 4 ? style(Style::red, row) : row) + '\n';
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string source_text(const analysis::Query& query, const std::string& function, table::Style style) {
+    const table::Table lines = analysis::tables::lines(query);
+    const std::string unit = query.analysis.profile().weighs_time ? "_s" : "_events";
+    std::map<std::string, std::map<std::string, Lines>> functions;
+    for (const table::Row& row : lines.rows) {
+        const auto value = [&](const std::string& column) -> const table::Value& {
+            return row[lines.position(column)];
+        };
+        auto& files = functions[table::text_in(value("function"))];
+        if (table::is_null(value("line"))) continue;
+        Amount& amount = files[table::text_in(value("file"))][std::get<int64_t>(value("line"))];
+        amount.self += table::number_in(value("self" + unit));
+        amount.total += table::number_in(value("total" + unit));
+    }
+    // A name may be given without its class, namespace or module.
+    std::vector<std::string> names;
+    std::vector<std::string> meant;
+    for (const auto& [name, files] : functions) {
+        names.push_back(name);
+        if (name.ends_with("::" + function)) meant.push_back(name);
+    }
+    if (functions.contains(function)) meant = {function};
+    if (meant.empty()) {
+        const std::string nearest = nearest_name(function, names);
+        throw Error(
+            fmt::format("no function '{}' was sampled", function),
+            nearest.empty() ? "--table functions lists those that were." : fmt::format("Did you mean '{}'?", nearest));
+    }
+    std::string text;
+    for (const std::string& name : meant)
+        for (const auto& [file, amounts] : functions[name])
+            text += (text.empty() ? "" : "\n") + table::printable(name) + " in " + listing(query, file, amounts, style);
+    if (text.empty())
+        throw Error(fmt::format("'{}' has no source lines: there is no debug information", meant.front()),
+                    "Compile it with -g.");
+    return text;
+}
+
+}  // namespace parscope::cli

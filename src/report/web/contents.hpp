@@ -1,0 +1,33 @@
+// The tables of a run, in the parts that the pages load.
+#pragma once
+
+#include <array>
+
+#include "analysis/analysis.hpp"
+#include "report/web/packing.hpp"
+
+namespace parscope::pages {
+
+enum class Part : uint8_t {
+    quick,   // what needs neither the log nor the samples, and so can be renewed often
+    tables,  // most others
+    code,    // call trees, lines and source
+    ranks,   // by rank and by node
+    timeline
+};
+inline constexpr std::array all_parts = {Part::quick, Part::tables, Part::code, Part::ranks, Part::timeline};
+
+struct Limits {
+    size_t rows = 0;  // of a table; those that are drawn, or split by rank, may have several times as many
+    bool has_source = true;
+};
+
+// Each table's name, its description and the parts that hold it.
+Json catalogue();
+
+// Not for the timeline.
+Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits);
+
+const char* name_of(Part part);
+
+}  // namespace parscope::pages

@@ -1,0 +1,38 @@
+// The pages as files: a folder that is kept up to date, or one file to send.
+#pragma once
+
+#include "report/web/site.hpp"
+
+namespace parscope::pages {
+
+class Folder {
+public:
+    // Makes it. Throws if that fails, or if it has an index.html that is not parscope's.
+    static void prepare(const format::Path& path);
+
+    // Takes it over from whoever wrote there before.
+    Folder(format::Path path, Site& site);
+
+    // Writes the new parts and then the state that names them. What that replaces stays until the next time, for
+    // readers that are in the middle of loading.
+    void write();
+
+    // Whether it has been removed, or another parscope has taken it over.
+    bool is_lost() const;
+
+private:
+    void remove_stale();
+
+    format::Path path_;
+    format::Path data_;
+    Site& site_;
+    std::vector<std::string> written_;
+    std::vector<std::string> stale_;
+    bool has_index_ = false;
+};
+
+// These replace only a page of parscope's. The second returns the size.
+void write_page(const format::Path& path, std::string_view html);
+size_t write_single_file(const format::Path& path, Site& site);
+
+}  // namespace parscope::pages

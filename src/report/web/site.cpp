@@ -1,0 +1,286 @@
+#include "report/web/site.hpp"
+
+#include <fmt/core.h>
+#include <sys/random.h>
+
+#include <ctime>
+
+#include "analysis/imported.hpp"
+#include "analysis/table/format.hpp"
+#include "analysis/tables.hpp"
+#include "error/error.hpp"
+#include "report/web/bundle.hpp"
+#include "report/web/links.hpp"
+#include "report/web/tiles.hpp"
+
+namespace parscope::pages {
+namespace {
+
+// An item takes 48 bytes. Beside a running job, memory is the job's.
+constexpr size_t max_items_at_rest = 20'000'000;
+constexpr size_t max_items_beside_a_job = 2'000'000;
+
+constexpr size_t usual_rows = 2000;
+constexpr size_t file_bytes = 980'000;
+constexpr size_t trace_file_bytes = 10'000'000;
+constexpr size_t min_tile_bytes = 200'000;
+constexpr size_t running_folder_bytes = 4'000'000;
+constexpr size_t final_folder_bytes = 200'000'000;
+
+// In seconds.
+constexpr double silent_after = 10;
+constexpr double given_up_after = 120;
+
+double read_clock(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+Tier tier_of(Part part) {
+    return part == Part::quick ? Tier::quick : part == Part::timeline ? Tier::timeline : Tier::tables;
+}
+
+double silence_of(const model::Run& run) { return seconds(run.read_at - run.last_reading()); }
+
+// Collectors finish a moment after their ranks, and the parscope around a launcher a moment after its collector.
+bool has_come_to_rest(const analysis::Analysis& analysis) {
+    constexpr double moment = 2.5;
+    const model::Run& run = analysis.run;
+    if (analysis.overview.status == analysis::Status::running) return false;
+    const bool is_settled = silence_of(run) > moment;
+    const bool have_nodes_ended = std::ranges::all_of(run.segments, &model::Segment::has_ended);
+    if (run.end) return have_nodes_ended || is_settled;
+    if (run.job.is_around) return have_nodes_ended && is_settled && !run.segments.empty();
+    return !run.processes.empty() && std::ranges::all_of(run.processes, [](const model::Process& process) {
+        return !process.facts.is_launched || process.facts.ended_ns != model::never;
+    });
+}
+
+double expected_length(const analysis::Analysis& analysis) {
+    double length = seconds(analysis.overview.wall);
+    const table::Table progress = analysis::table_kind("progress")({analysis});
+    for (const table::Row& row : progress.rows)
+        length = std::max(length, table::number_in(row[progress.position("end_s")]));
+    return length;
+}
+
+// The ranks of each, of which every one waits for the next, and the last for the first.
+Json deadlocks_of(const analysis::Analysis& analysis) {
+    std::vector<Json> cycles;
+    for (const auto& [cycle, polls] : analysis.wait_for_graph().deadlocks) {
+        std::vector<Json> ranks;
+        ranks.reserve(cycle.size());
+        for (const model::Process* process : cycle) ranks.push_back(whole(process->rank));
+        cycles.push_back(object({{"ranks", json(ranks)}, {"polls", json(polls)}}));
+    }
+    return json(cycles);
+}
+
+Json links_in(const std::vector<std::string>& own, const std::vector<std::string>& added) {
+    std::vector<Json> links;
+    for (const std::vector<std::string>* texts : {&own, &added})
+        for (const std::string& text : *texts)
+            if (const auto link = link_in(text); link && (texts == &own || std::ranges::count(own, text) == 0))
+                links.push_back(object({{"title", json(link->title)}, {"address", json(link->address)}}));
+    return json(links);
+}
+
+}  // namespace
+
+std::string random_digits(size_t count) {
+    std::string digits(count, '\0');
+    if (getentropy(digits.data(), count) != 0) throw system_error("cannot get random numbers");
+    for (char& digit : digits) digit = "0123456789abcdef"[digit & 15];
+    return digits;
+}
+
+Site::Site(Wishes wishes, Way way)
+    : wishes_(std::move(wishes)), way_(way), pace_(wishes_.update_s), mark_(random_digits(8)) {
+    require_bundle();
+    update();
+}
+
+void Site::charge(Tier tier) {
+    const double used = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    pace_.charge(tier, used - std::exchange(charged_until_, used));
+}
+
+// A job that was given up may have been only suspended.
+bool Site::is_due() const {
+    return (!is_over_ || silence_ > 0) && pace_.is_due(Tier::quick, read_clock(CLOCK_MONOTONIC));
+}
+
+// Each collector replaces a file there every second.
+bool Site::has_fallen_still() {
+    std::error_code error;
+    const double now = read_clock(CLOCK_MONOTONIC);
+    const auto time = last_write_time(wishes_.run, error);
+    if (std::exchange(folder_time_, time) != time) still_since_ = now;
+    const double before = std::exchange(still_for_, now - still_since_);
+    const auto has_passed = [&](double limit) { return before <= limit && still_for_ > limit; };
+    return has_passed(silent_after) || has_passed(given_up_after);
+}
+
+bool Site::has_end() const {
+    const std::optional<format::JobFile> file = format::read_job(wishes_.run);
+    return file && file->end;
+}
+
+void Site::update(bool renews_all) {
+    // What was spent since the last update counts for this one, unless a reader of a server asked for it.
+    if (way_ == Way::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const auto reading = std::make_shared<const Reading>(wishes_.run, wishes_.range);
+    const double now = read_clock(CLOCK_MONOTONIC);
+    const auto condition = [&] { return std::pair(is_over_, job_.empty() ? "" : job_.front().second.text); };
+    const auto before = condition();
+    updates_++;
+    describe(*reading);
+    for (const Tier tier : all_tiers) {
+        if (!renews_all && condition() == before && tier != Tier::quick && !pace_.is_due(tier, now)) continue;
+        if (tier == Tier::timeline) timeline_.reset();
+        editions_[static_cast<size_t>(tier)] = {updates_, reading};
+        pace_.renew(tier, now);
+    }
+    pace_.follow(expected_length(reading->analysis));
+    charge(Tier::quick);
+}
+
+void Site::describe(const Reading& reading) {
+    const model::Run& run = reading.run;
+    const analysis::Overview& overview = reading.analysis.overview;
+    const bool is_at_rest = has_come_to_rest(reading.analysis);
+    silence_ = is_at_rest ? 0 : silence_of(run);
+    is_over_ = is_at_rest || silence_ > given_up_after;
+    const format::Process* first = overview.ranks.empty() ? nullptr : &overview.ranks.front().process->facts;
+    const std::string command = table::shell_line(run.job.command);
+    std::vector<Json> nodes;
+    if (analysis::knows_nodes(run))
+        for (const std::string& node : run.nodes) nodes.push_back(json(node));
+    // In the moment between a job's last reading and the record of its end, it is not yet killed.
+    const bool is_ending = !is_over_ && !run.end && silence_ < silent_after;
+    job_ = {{"status", json(run.job.imported && overview.ending.empty()
+                                ? "imported"
+                                : name_of(is_ending ? analysis::Status::running : overview.status))},
+            {"source", json(analysis::format_source(run))},
+            {"ending", json(is_ending ? "" : overview.ending)},
+            {"program", json(first != nullptr          ? first->name
+                             : run.job.command.empty() ? ""
+                                                       : run.job.command.front())},
+            {"command", json(command)},
+            {"run", json((run.path.has_filename() ? run.path : run.path.parent_path()).filename().string())},
+            {"library", json(first != nullptr && first->mpi ? first->mpi->library : "")},
+            {"version", json(run.job.version)},
+            {"hasMpi", json(run.has_mpi)},
+            {"isTrace", json(run.job.budget == 0)},
+            {"ranks", whole(overview.ranks.size())},
+            {"nodes", json(nodes)},
+            {"startedAt", json(seconds(run.job.started_ns))},
+            {"wall", json(seconds(overview.wall))},
+            {"from", wishes_.range.from > 0 ? json(seconds(run.range.from)) : Json()},
+            {"to", run.range.to != model::never && !wishes_.range.is_all() ? json(seconds(run.range.to)) : Json()},
+            {"silence", json(silence_)},
+            {"deadlocks", deadlocks_of(reading.analysis)},
+            {"links", links_in(run.job.links, wishes_.links)},
+            {"updatedAt", json(read_clock(CLOCK_REALTIME))}};
+}
+
+Site::Edition& Site::edition_of(Part part) { return editions_[static_cast<size_t>(tier_of(part))]; }
+
+std::string Site::edition_name(Part part) const {
+    return fmt::format("{}-{}-{}", mark_, name_of(part), editions_[static_cast<size_t>(tier_of(part))].number);
+}
+
+bool Site::is_current(const std::string& name) const {
+    return std::ranges::any_of(all_parts,
+                               [&](Part part) { return (name + '-').starts_with(edition_name(part) + '-'); });
+}
+
+std::string Site::state() const {
+    constexpr std::array ways = {"served", "folder", "file"};
+    Json::Members parts;
+    for (const Part part : all_parts) parts.emplace_back(name_of(part), json(edition_name(part)));
+    Json::Members members = job_;
+    members.insert(members.end(), {{"way", json(ways.at(static_cast<size_t>(way_)))},
+                                   {"isOver", json(is_over_)},
+                                   {"updates", whole(updates_)},
+                                   {"interval", json(pace_.interval())},
+                                   {"isPaceSet", json(pace_.is_set())},
+                                   {"parts", object(parts)},
+                                   {"catalogue", catalogue()}});
+    return packed(object(members).text);
+}
+
+std::optional<std::string> Site::find(const std::string& name) {
+    for (const Part part : all_parts) {
+        if (name != edition_name(part)) continue;
+        Edition& edition = edition_of(part);
+        if (edition.made.contains(name)) return edition.made[name];
+        charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+        const analysis::Analysis& analysis = edition.reading->analysis;
+        const Json contents =
+            part == Part::timeline
+                ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest)), analysis, nullptr)
+                : contents_of(part, analysis, {usual_rows, wishes_.has_source});
+        if (part == Part::timeline && timeline_) slow_tiles_ = slow_tiles(*timeline_);
+        charge(tier_of(part));
+        return edition.made[name] = packed(contents.text);
+    }
+    const std::string prefix = edition_name(Part::timeline) + '-';
+    const std::optional<TileKey> key =
+        name.starts_with(prefix) ? TileKey::named(name.substr(prefix.size())) : std::nullopt;
+    if (!key || !timeline_ || !has_tile(*timeline_, *key)) return std::nullopt;
+    const auto ready = slow_tiles_.find(key->name());
+    return ready != slow_tiles_.end() ? ready->second : packed(tile_of(*timeline_, *key).bytes);
+}
+
+void Site::hand_out(const Sink& sink) {
+    if (way_ == Way::file) {
+        hand_out_one_file(sink);
+        return;
+    }
+    for (const Part part : all_parts) {
+        if (!edition_of(part).reading) continue;
+        if (part == Part::timeline) {
+            hand_out_timeline(sink, is_over_ ? final_folder_bytes : running_folder_bytes);
+        } else {
+            sink(edition_name(part),
+                 packed(contents_of(part, edition_of(part).reading->analysis, {usual_rows, wishes_.has_source}).text));
+        }
+        charge(tier_of(part));
+    }
+    for (Edition& edition : editions_) edition.reading.reset();
+    charge(Tier::quick);
+}
+
+// Tables give up rows until the timeline has some room, and it takes what they leave.
+void Site::hand_out_one_file(const Sink& sink) {
+    const analysis::Analysis& analysis = edition_of(Part::quick).reading->analysis;
+    const size_t most = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
+    std::map<std::string, std::string> parts;
+    size_t used = 0;
+    for (const size_t rows : {1000, 250, 60}) {
+        used = bundle().size() + state().size();
+        for (const Part part : all_parts)
+            if (part != Part::timeline)
+                used +=
+                    (parts[edition_name(part)] = packed(contents_of(part, analysis, {rows, wishes_.has_source}).text))
+                        .size();
+        if (used + min_tile_bytes <= most) break;
+    }
+    for (const auto& [name, data] : parts) sink(name, data);
+    hand_out_timeline(sink, std::max(most - std::min(used, most), min_tile_bytes));
+}
+
+void Site::hand_out_timeline(const Sink& sink, size_t room) {
+    const analysis::Analysis& analysis = edition_of(Part::timeline).reading->analysis;
+    const Timeline timeline =
+        timeline_of(analysis, is_over_ || way_ == Way::file ? max_items_at_rest : max_items_beside_a_job);
+    if (way_ == Way::file) room -= std::min(packed(index_of(timeline, analysis, nullptr).text).size(), room / 2);
+    const ChosenTiles chosen = choose_tiles(timeline, room);
+    const std::string name = edition_name(Part::timeline);
+    for (const auto& [tile, data] : chosen.packed) sink(fmt::format("{}-{}", name, tile), data);
+    sink(name, packed(index_of(timeline, analysis, &chosen).text));
+}
+
+}  // namespace parscope::pages

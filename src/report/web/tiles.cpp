@@ -1,0 +1,289 @@
+#include "report/web/tiles.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "store/model/streams.hpp"
+
+namespace parscope::pages {
+namespace {
+
+constexpr size_t max_listed = 40'000;
+constexpr size_t max_listed_if_scarce = 2'000;
+constexpr size_t max_arrows_in_summed = 2'000;
+
+// Rows of whole numbers, stored by column as their count and then the numbers, seven bits to a byte.
+template <size_t width>
+class Columns {
+public:
+    void add(const std::array<int64_t, width>& row) {
+        for (size_t i = 0; i < width; i++) columns_[i].add_signed(row[i]);
+        rows_++;
+    }
+
+    void append_to(std::string& bytes) const {
+        format::ColumnWriter count;
+        count.add_signed(rows_);
+        bytes += count.bytes();
+        for (const format::ColumnWriter& column : columns_) bytes += column.bytes();
+    }
+
+private:
+    std::array<format::ColumnWriter, width> columns_;
+    int64_t rows_ = 0;
+};
+
+class TileMaker {
+public:
+    TileMaker(const Timeline& timeline, TileKey key)
+        : timeline_(timeline),
+          first_row_(key.band * band_rows),
+          end_row_(std::min<size_t>(first_row_ + band_rows, timeline.rows.size())),
+          is_deepest_(key.level == deepest_level) {
+        const double length = static_cast<double>(timeline.range.length()) / std::pow(tile_children, key.level);
+        from_ = static_cast<double>(timeline.range.from) + length * static_cast<double>(key.place);
+        to_ = from_ + length;
+        bin_ = length / tile_bins;
+    }
+
+    size_t count() const {
+        size_t count = 0;
+        for (size_t row = first_row_; row < end_row_; row++)
+            for (const Lane& lane : timeline_.rows[row].lanes) count += within(lane).size();
+        return count;
+    }
+
+    Tile make(size_t most) {
+        const bool is_summed = count() > most && bin_ > 1 && !is_deepest_;
+        for (size_t row = first_row_; row < end_row_; row++)
+            for (size_t lane = 0; lane < timeline_.rows[row].lanes.size(); lane++) add_lane(row, lane, is_summed);
+        const bool has_arrows = add_arrows(is_summed ? max_arrows_in_summed : 4 * max_listed);
+        Tile tile{{static_cast<char>(is_summed), static_cast<char>(has_arrows)}, is_summed};
+        items_.append_to(tile.bytes);
+        cells_.append_to(tile.bytes);
+        arrows_.append_to(tile.bytes);
+        return tile;
+    }
+
+private:
+    struct Sum {
+        uint32_t state = 0;
+        int64_t calls = 0;
+        double time = 0;
+        double wait = 0;
+        int64_t unknown = 0;  // calls whose waiting is not known
+    };
+
+    std::span<const Item> within(const Lane& lane) const {
+        const auto first = std::ranges::partition_point(lane, [&](const Item& item) { return item.end < from_; });
+        return {first, std::partition_point(first, lane.end(), [&](const Item& item) { return item.start <= to_; })};
+    }
+
+    void add_lane(int64_t row, int64_t lane, bool is_summed) {
+        for (const Item& item : within(timeline_.rows[row].lanes[lane])) {
+            if (is_summed && static_cast<double>(item.length()) < 2 * bin_) {
+                add_to_bins(item);
+                continue;
+            }
+            items_.add({row, lane, item.kind, item.start - std::exchange(previous_end_, item.end), item.length(),
+                        std::llround(item.idle), std::llround(item.wait), item.peer, item.tag,
+                        static_cast<int64_t>(item.value)});
+        }
+        for (int64_t bin = 0; is_summed && bin < tile_bins; bin++) {
+            std::ranges::sort(bins_[bin], {}, &Sum::state);
+            for (const Sum& sum : bins_[bin])
+                cells_.add({row, lane, sum.state, bin - std::exchange(previous_bin_, bin), sum.calls,
+                            std::llround(sum.time), std::llround(sum.wait), sum.unknown});
+            bins_[bin].clear();
+        }
+    }
+
+    // An item is counted where it starts, and its time where that passes. Waiting comes first in a call.
+    void add_to_bins(const Item& item) {
+        const Kind& kind = timeline_.kinds[item.kind];
+        const double start = static_cast<double>(item.start) - from_;
+        const auto length = static_cast<double>(item.length());
+        const double density = item.idle > 0 ? std::max(1 - item.idle / length, 1e-9) : 1;
+        const double wait_end = start + std::max(item.wait, 0.F) / density;
+        const auto first = static_cast<int>(std::floor(start / bin_));
+        for (int bin = std::max(first, 0); bin < tile_bins && (bin == first || bin * bin_ < start + length); bin++) {
+            auto sum = std::ranges::find(bins_[bin], kind.state, &Sum::state);
+            if (sum == bins_[bin].end()) sum = bins_[bin].insert(sum, {kind.state});
+            const double from = std::max(start, bin * bin_);
+            const double to = std::min(start + length, (bin + 1) * bin_);
+            const int64_t calls = bin != first ? 0 : kind.form == Kind::many ? static_cast<int64_t>(item.value) : 1;
+            sum->calls += calls;
+            sum->unknown += item.wait < 0 ? calls : 0;
+            sum->time += density * (to - from);
+            sum->wait += density * std::max(std::min(to, wait_end) - from, 0.0);
+        }
+    }
+
+    // All that touch the band, or else none.
+    bool add_arrows(size_t most) {
+        const auto is_here = [&](uint32_t row) { return row >= first_row_ && row < end_row_; };
+        std::vector<const Arrow*> chosen;
+        for (auto arrow =
+                 std::ranges::partition_point(timeline_.arrows, [&](const Arrow& any) { return any.received < from_; });
+             arrow != timeline_.arrows.end() && arrow->received - timeline_.longest_flight <= to_; ++arrow) {
+            if (arrow->sent <= to_ && (is_here(arrow->from) || is_here(arrow->to))) chosen.push_back(&*arrow);
+            if (chosen.size() > most) return false;
+        }
+        Nanoseconds previous = 0;
+        for (const Arrow* arrow : chosen)
+            arrows_.add({arrow->from, arrow->to, arrow->received - std::exchange(previous, arrow->received),
+                         arrow->received - arrow->sent});
+        return true;
+    }
+
+    const Timeline& timeline_;
+    size_t first_row_;
+    size_t end_row_;
+    bool is_deepest_;
+    double from_ = 0;
+    double to_ = 0;
+    double bin_ = 0;
+    std::array<std::vector<Sum>, tile_bins> bins_;
+    Columns<10> items_;
+    Columns<8> cells_;
+    Columns<4> arrows_;
+    Nanoseconds previous_end_ = 0;
+    int64_t previous_bin_ = 0;
+};
+
+std::vector<TileKey> coarsest_keys(const Timeline& timeline) {
+    std::vector<TileKey> keys;
+    for (uint32_t band = 0; has_tile(timeline, {band}); band++) keys.push_back({band});
+    return keys;
+}
+
+struct Level {
+    ChosenTiles tiles;
+    std::vector<TileKey> below;
+    size_t bytes = 0;
+};
+
+Level make_level(const Timeline& timeline, const std::vector<TileKey>& keys, size_t room, bool is_scarce) {
+    constexpr size_t wrapping = 80;
+    Level level;
+    for (const TileKey key : keys) {
+        const Tile tile = tile_of(timeline, key, is_scarce);
+        std::string small = packed(tile.bytes);
+        level.tiles.is_complete = level.bytes + small.size() + wrapping <= room;
+        if (!level.tiles.is_complete) break;
+        level.bytes += small.size() + wrapping;
+        level.tiles.packed.emplace_back(key.name(), std::move(small));
+        for (int child = 0; tile.is_summed && child < tile_children; child++) level.below.push_back(key.child(child));
+    }
+    return level;
+}
+
+}  // namespace
+
+std::string TileKey::name() const { return fmt::format("{}-{}-{}", band, level, place); }
+
+std::optional<TileKey> TileKey::named(const std::string& name) {
+    TileKey key;
+    const char* at = name.data();
+    const char* const end = at + name.size();
+    const auto read = [&](auto& number) { at = std::min(std::from_chars(at, end, number).ptr + 1, end); };
+    read(key.band);
+    read(key.level);
+    read(key.place);
+    return key.name() == name ? std::optional(key) : std::nullopt;
+}
+
+bool has_tile(const Timeline& timeline, TileKey key) {
+    return uint64_t{key.band} * band_rows < timeline.rows.size() && key.level >= 0 && key.level <= deepest_level &&
+           key.place >= 0 && static_cast<double>(key.place) < std::pow(tile_children, key.level);
+}
+
+Tile tile_of(const Timeline& timeline, TileKey key, bool is_scarce) {
+    return TileMaker(timeline, key).make(is_scarce ? max_listed_if_scarce : max_listed);
+}
+
+ChosenTiles choose_tiles(const Timeline& timeline, size_t max_bytes) {
+    ChosenTiles chosen;
+    std::vector<TileKey> keys = coarsest_keys(timeline);
+    while (!keys.empty() && chosen.is_complete) {
+        Level level = make_level(timeline, keys, max_bytes, false);
+        if (!level.tiles.is_complete) {
+            // A coarser picture of all is worth more than a sharp one of a part.
+            Level coarse = make_level(timeline, keys, max_bytes, true);
+            if (coarse.tiles.packed.size() > level.tiles.packed.size()) level = std::move(coarse);
+        }
+        std::ranges::move(level.tiles.packed, std::back_inserter(chosen.packed));
+        chosen.is_complete = level.tiles.is_complete;
+        max_bytes -= level.bytes;
+        keys = std::move(level.below);
+    }
+    return chosen;
+}
+
+std::map<std::string, std::string> slow_tiles(const Timeline& timeline) {
+    constexpr size_t quickly_summed = 500'000;
+    std::map<std::string, std::string> tiles;
+    std::vector<TileKey> keys = coarsest_keys(timeline);
+    while (!keys.empty()) {
+        const TileKey key = keys.back();
+        keys.pop_back();
+        if (!has_tile(timeline, key) || TileMaker(timeline, key).count() <= quickly_summed) continue;
+        tiles[key.name()] = packed(tile_of(timeline, key).bytes);
+        for (int child = 0; child < tile_children; child++) keys.push_back(key.child(child));
+    }
+    return tiles;
+}
+
+Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen) {
+    const auto of_stream = [](const Row& row, const char* figure) {
+        return row.stream != nullptr ? whole(static_cast<int64_t>((*row.stream)[figure])) : Json();
+    };
+    std::vector<Json> rows;
+    for (const Row& row : timeline.rows) {
+        const model::Process& process = *row.process;
+        rows.push_back(object({{"world", analysis.run.worlds.size() > 1 ? whole(process.world) : Json()},
+                               {"rank", whole(process.rank)},
+                               {"thread", whole(row.thread)},
+                               {"gpu", of_stream(row, "ordinal")},
+                               {"stream", of_stream(row, "id")},
+                               {"child", process.is_rank ? Json() : json(process.facts.name)},
+                               {"node", json(process.segment->node.name)},
+                               {"from", whole(row.life.from)},
+                               {"to", whole(row.life.to)},
+                               {"depth", whole(row.lanes.size() - Row::first_nested_lane)}}));
+    }
+    std::vector<Json> states;
+    for (const State& state : timeline.states)
+        states.push_back(object({{"name", json(state.name)},
+                                 {"subject", json(state.subject)},
+                                 {"colour", json(state.colour)},
+                                 {"isInner", json(state.is_inner)}}));
+    constexpr std::array forms = {"single", "many", "unfinished"};
+    std::vector<Json> kinds;
+    for (const Kind& kind : timeline.kinds)
+        kinds.push_back(object({{"state", whole(kind.state)},
+                                {"caller", json(kind.place.function)},
+                                {"file", json(kind.place.file)},
+                                {"line", whole(kind.place.line)},
+                                {"path", json(kind.path)},
+                                {"form", json(forms.at(kind.form))}}));
+    std::vector<Json> names;
+    for (size_t i = 0; chosen != nullptr && i < chosen->packed.size(); i++)
+        names.push_back(json(chosen->packed[i].first));
+    return object({{"asOf", json(seconds(analysis.overview.wall))},
+                   {"from", whole(timeline.range.from)},
+                   {"to", whole(timeline.range.to)},
+                   {"rows", json(rows)},
+                   {"states", json(states)},
+                   {"kinds", json(kinds)},
+                   {"shortest", whole(timeline.shortest)},
+                   {"isThinned", json(timeline.is_thinned)},
+                   {"isExcerpt", json(timeline.is_excerpt)},
+                   {"tiles", chosen != nullptr ? json(names) : Json()},
+                   {"isComplete", json(chosen == nullptr || chosen->is_complete)}});
+}
+
+}  // namespace parscope::pages

@@ -1,0 +1,410 @@
+#include "report/web/timeline.hpp"
+
+#include "analysis/gpu/sites.hpp"
+#include "analysis/mpi/waiting/critical_path.hpp"
+#include "analysis/mpi/waiting/late_gpus.hpp"
+#include "analysis/mpi/waiting/replay.hpp"
+#include "analysis/regions/times.hpp"
+#include "analysis/threads/teams.hpp"
+
+namespace parscope::pages {
+namespace {
+
+using analysis::TrackId;
+using model::Process;
+using schema::EventKind;
+
+constexpr size_t max_lanes = 32;
+
+template <class Thing>
+uint32_t number_of(const Thing& thing, std::map<Thing, uint32_t>& numbers, std::vector<Thing>& things) {
+    const auto [entry, is_new] = numbers.try_emplace(thing, things.size());
+    if (is_new) things.push_back(thing);
+    return entry->second;
+}
+
+// Empties `things`, and visits them in order. Most are in order already, and only the others are sorted.
+template <class Thing, class Less, class Visit>
+void drain_in_order(std::deque<Thing>& things, Less is_less, Visit visit) {
+    std::vector<Thing> strays;
+    auto end = things.begin();
+    for (const Thing& thing : things) {
+        if (end != things.begin() && is_less(thing, *std::prev(end))) {
+            strays.push_back(thing);
+        } else {
+            *end++ = thing;
+        }
+    }
+    things.erase(end, things.end());
+    std::ranges::stable_sort(strays, is_less);
+    auto stray = strays.begin();
+    for (; !things.empty(); things.pop_front()) {
+        while (stray != strays.end() && is_less(*stray, things.front())) visit(*stray++);
+        visit(things.front());
+    }
+    std::for_each(stray, strays.end(), visit);
+}
+
+// Of two that start together, the outer one first.
+constexpr auto is_earlier = [](const Item& a, const Item& b) {
+    return a.start != b.start ? a.start < b.start : a.end > b.end;
+};
+
+// An item goes below the innermost one that holds it, and further down if it overlaps a neighbour.
+size_t lane_for(const Item& item, const std::vector<Lane>& lanes) {
+    const auto is_open = [&](size_t lane) { return lanes[lane].back().end > item.start; };
+    size_t lane = lanes.size();
+    while (lane > Row::first_nested_lane && !(is_open(lane - 1) && lanes[lane - 1].back().end >= item.end)) lane--;
+    while (lane < lanes.size() && is_open(lane)) lane++;
+    return lane;
+}
+
+class Gatherer {
+public:
+    Gatherer(const analysis::Analysis& analysis, size_t max_items)
+        : analysis_(analysis),
+          run_(analysis.run),
+          plan_(plan_within(run_, analysis.work_limit)),
+          shifts_(plan_.unread_events != 0 ? analysis.waiting().clocks.shifts : analysis.shifts()),
+          hierarchy_(run_),
+          max_items_(max_items),
+          site_kinds_(2 * run_.code.sites.size()),
+          path_kind_(kind_of({"Critical path", "path"}, {})),
+          summed_kind_(kind_of({"MPI calls, summed", "summed"}, {.form = Kind::many})) {}
+
+    Timeline gather() {
+        add_rows();
+        result_.is_excerpt = plan_.unread_events != 0;
+        if (result_.is_excerpt) {
+            add_excerpt();
+        } else if (run_.has_mpi) {
+            for (const model::World& world : run_.worlds) add_calls(world, std::nullopt);
+        }
+        for (uint32_t row = 0; row < result_.rows.size(); row++)
+            if (result_.rows[row].stream == nullptr && shown_.length() > 0) add_spans(row);
+        Range all = model::no_range;
+        for (uint32_t number = 0; number < result_.rows.size(); number++) {
+            Row& row = result_.rows[number];
+            if (row.stream == nullptr && shown_.length() > 0) add_unfinished(number);
+            drain_in_order(loose_[number], is_earlier, [&](const Item& item) { nest(item, row.lanes); });
+            std::ranges::reverse(row.lanes[Row::path_lane]);
+            for (const Lane& lane : row.lanes)
+                if (!lane.empty()) all.widen({lane.front().start, lane.back().end});
+            all.widen(row.life);
+        }
+        if (all.within(shown_).length() > 0) result_.range = all.within(shown_);
+        result_.arrows.reserve(arrows_.size());
+        const auto arrives_earlier = [](const Arrow& a, const Arrow& b) { return a.received < b.received; };
+        drain_in_order(arrows_, arrives_earlier, [&](const Arrow& arrow) {
+            result_.arrows.push_back(arrow);
+            result_.longest_flight = std::max(result_.longest_flight, arrow.received - arrow.sent);
+        });
+        return std::move(result_);
+    }
+
+private:
+    const analysis::Shift& shift_of(const Process& process) const { return shifts_[process.segment->node_number]; }
+
+    uint32_t kind_of(const State& state, Kind kind) {
+        kind.state = number_of(state, state_numbers_, result_.states);
+        return number_of(kind, kind_numbers_, result_.kinds);
+    }
+
+    void nest(Item item, std::vector<Lane>& lanes) {
+        const size_t lane = lane_for(item, lanes);
+        if (lane == max_lanes) return;
+        const uint32_t state = result_.kinds[item.kind].state;
+        for (size_t outer = Row::first_nested_lane; outer < lane; outer++) {
+            const Item& other = lanes[outer].back();
+            if (other.end < item.end || other.end <= item.start || result_.kinds[other.kind].state != state) continue;
+            State inner = result_.states[state];
+            inner.is_inner = true;
+            item.kind = kind_of(inner, result_.kinds[item.kind]);
+            break;
+        }
+        if (lane == lanes.size()) lanes.emplace_back();
+        lanes[lane].push_back(item);
+    }
+
+    Kind::Place named(const model::Place& place) const {
+        return {run_.code.name_of(place.function), run_.code.files[place.file], place.line};
+    }
+
+    Kind::Place place_at(LocationId location) const {
+        const std::vector<model::Place>& places = run_.code.locations[location].places;
+        return location == 0 || places.empty() ? Kind::Place() : named(places.front());
+    }
+
+    uint32_t kind_at(SiteId site, Kind::Form form) {
+        const format::Site& call = run_.code.sites[site];
+        const char* subject = call.role == schema::Role::file ? "mpi-io" : "mpi";
+        return kind_of({call.function, subject}, {.place = place_at(call.location), .form = form});
+    }
+
+    // A thread that logged nothing has no row, but for the main thread of a rank.
+    void add_rows() {
+        std::vector<const Process*> processes;
+        for (const Process& process : run_.processes)
+            if (process.rank) processes.push_back(&process);
+        std::ranges::stable_sort(processes, {}, [](const Process* process) {
+            return std::tuple(process->world, process->rank, !process->is_rank);
+        });
+        for (const Process* process : processes) {
+            for (const auto& [number, thread] : process->threads) {
+                const bool is_in_call = std::ranges::count(process->now, number, &format::Now::thread) != 0;
+                if (thread.events.empty() && thread.spans.empty() && thread.steps.empty() && !is_in_call &&
+                    !(number == 0 && process->is_rank))
+                    continue;
+                const Range life = process->life().within({thread.facts.started_ns, thread.facts.ended_ns});
+                const analysis::Shift& shift = shift_of(*process);
+                rows_[{process, number}] = result_.rows.size();
+                result_.rows.push_back({process, number, {shift(life.from), shift(life.from + life.length())}});
+            }
+            add_stream_rows(*process);
+        }
+        loose_.resize(result_.rows.size());
+    }
+
+    void add_stream_rows(const Process& process) {
+        std::vector<const model::Entry*> streams = process.ledger.of("gpu-stream");
+        std::ranges::stable_sort(
+            streams, {}, [](const model::Entry* stream) { return std::pair((*stream)["ordinal"], (*stream)["id"]); });
+        const analysis::Shift& shift = shift_of(process);
+        const Range life = process.life();
+        for (const model::Entry* stream : streams) {
+            stream_rows_[{&process, static_cast<uint32_t>((*stream)["number"])}] = result_.rows.size();
+            result_.rows.push_back(
+                {.process = &process, .life = {shift(life.from), shift(life.from + life.length())}, .stream = stream});
+        }
+    }
+
+    void add_excerpt() {
+        shown_ = {0, 0};
+        if (plan_.stretches.empty()) return;
+        const analysis::Stretch& stretch = plan_.stretches[plan_.stretches.size() / 2];
+        shown_ = stretch.counted;
+        add_calls(run_.worlds[stretch.world], stretch);
+    }
+
+    void add_calls(const model::World& world, const std::optional<analysis::Stretch>& stretch) {
+        const analysis::Tracks tracks(world, shifts_);
+        std::vector<uint32_t> rows;
+        for (const analysis::Track& track : tracks.all) rows.push_back(rows_.at({track.process, track.thread}));
+        std::vector<analysis::Delivery> deliveries;
+        const auto observer = [&](const analysis::SingleCall& call) {
+            const Nanoseconds length = call.event.end - call.event.start;
+            for (const analysis::Delivery& message : deliveries) {
+                if (length < result_.shortest) break;
+                arrows_.push_back({message.sent, message.received, rows[message.sender], rows[message.receiver],
+                                   static_cast<float>(length)});
+                count_++;
+            }
+            deliveries.clear();
+            add_call(rows[tracks.find(*call.where.process, call.where.thread)], call);
+        };
+        analysis::Losses losses;
+        const auto deliver = [&](const analysis::Delivery& message) { deliveries.push_back(message); };
+        const analysis::ReplayRequest request{.run = run_,
+                                              .tracks = tracks,
+                                              .observer = observer,
+                                              .shows_skipped = true,
+                                              .deliver = deliver,
+                                              .stretch = stretch};
+        add_path(tracks, rows, analysis::replay(request, losses));
+    }
+
+    void add_call(uint32_t row, const analysis::SingleCall& call) {
+        const format::Event& event = call.event;
+        const bool is_many = event.kind != EventKind::call;
+        const Nanoseconds length = event.end - event.start;
+        Item item{event.start, event.end,
+                  is_many      ? event.calls
+                  : call.bytes ? *call.bytes + 1
+                               : 0,
+                  static_cast<float>(length - event.busy)};
+        if (event.kind == EventKind::skipped) {
+            result_.is_thinned = true;
+            add_summed(result_.rows[row].lanes[Row::summed_lane], item);
+        } else {
+            uint32_t& kind = site_kinds_[2 * event.site + (is_many ? 1 : 0)];
+            if (kind == 0) kind = kind_at(event.site, is_many ? Kind::many : Kind::single);
+            item.kind = kind;
+            item.peer = std::max(call.peer, -1);
+            item.tag = call.tag.value_or(-1);
+            const double density = static_cast<double>(event.busy) / static_cast<double>(std::max<int64_t>(length, 1));
+            if (call.waited_until) item.wait = static_cast<float>(*call.waited_until - event.start) * density;
+            keep(row, item, result_.rows[row].lanes[Row::summed_lane]);
+        }
+        make_room();
+    }
+
+    void keep(uint32_t row, Item item, Lane& summed) {
+        const Kind& kind = result_.kinds[item.kind];
+        const std::string& subject = result_.states[kind.state].subject;
+        if (item.length() >= result_.shortest) {
+            loose_[row].push_back(item);
+            count_++;
+        } else if (subject.starts_with("mpi")) {
+            if (kind.form != Kind::many) item.value = 1;
+            add_summed(summed, item);
+        }
+    }
+
+    void add_summed(Lane& lane, const Item& item) {
+        constexpr Nanoseconds longest_stretch = 64;  // in units of the shortest call that is kept
+        const auto busy = [](const Item& some) { return static_cast<double>(some.length()) - some.idle; };
+        if (lane.empty() ||
+            (item.start >= lane.back().end && item.end - lane.back().start >= longest_stretch * result_.shortest)) {
+            lane.push_back({item.start, item.end, item.value, item.idle, -1, summed_kind_});
+            count_++;
+            return;
+        }
+        Item& last = lane.back();
+        const double together = busy(last) + busy(item);
+        last.end = std::max(last.end, item.end);
+        last.value += item.value;
+        last.idle = static_cast<float>(std::max(static_cast<double>(last.length()) - together, 0.0));
+    }
+
+    // The shortest go first, and their time stays in sums.
+    void make_room() {
+        while (count_ > max_items_ + 4 * result_.rows.size() && result_.shortest < model::never >> 8) {
+            result_.shortest = std::max<Nanoseconds>(2 * result_.shortest, 250);
+            std::erase_if(arrows_,
+                          [&](const Arrow& arrow) { return arrow.receiving < static_cast<float>(result_.shortest); });
+            count_ = arrows_.size();
+            for (uint32_t row = 0; row < loose_.size(); row++) {
+                Lane& summed = result_.rows[row].lanes[Row::summed_lane];
+                const Lane earlier = std::exchange(summed, {});
+                auto next = earlier.begin();
+                std::deque<Item> items = std::exchange(loose_[row], {});
+                drain_in_order(items, is_earlier, [&](const Item& item) {
+                    while (next != earlier.end() && next->start <= item.start) add_summed(summed, *next++);
+                    keep(row, item, summed);
+                });
+                while (next != earlier.end()) add_summed(summed, *next++);
+            }
+        }
+    }
+
+    void add_path(const analysis::Tracks& tracks, const std::vector<uint32_t>& rows,
+                  const std::vector<analysis::Tally>& tallies) {
+        const auto [span, last] = course_of(tracks, analysis_.overview.ranks);
+        if (last == analysis::no_track || result_.is_excerpt) return;
+        int32_t next = -1;
+        walk_critical_path(tallies, last, span, [&](TrackId track, Range stretch) {
+            result_.rows[rows[track]].lanes[Row::path_lane].push_back(
+                {.start = stretch.from, .end = stretch.to, .kind = path_kind_, .peer = next});
+            next = static_cast<int32_t>(rows[track]);
+        });
+    }
+
+    uint32_t kind_of_region(const model::Entry& entry, Kind::Form form) {
+        const analysis::Region& region = hierarchy_.regions[hierarchy_.number_of(entry)];
+        const std::string colour = hierarchy_.property(region.name, "colour");
+        return kind_of({region.name, "region", colour.empty() ? region.colour : colour},
+                       {.place = {region.place.function, region.place.file, region.place.line}, .form = form});
+    }
+
+    uint32_t kind_of_span(const model::Entry& entry, uint32_t label) {
+        const std::string& subject = entry.form->subject;
+        if (subject == "region") return kind_of_region(entry, Kind::single);
+        const Kind kind{.place = place_at(entry.location), .path = entry.text("path")};
+        if (subject == "file" || entry.label(label) == "busy") return kind_of({entry.label(label), subject}, kind);
+        if (subject == "openmp")
+            return kind_of({analysis::region_name(run_, {.location = entry.location, .threads = 1}).whole, subject},
+                           kind);
+        const std::string& name = entry.texts.empty() ? subject : hierarchy_.described(entry.texts.front());
+        return kind_of({name, subject, entry.text("colour")}, kind);
+    }
+
+    uint32_t kind_on_gpu(const analysis::GpuSites& sites, const model::Entry& entry, Kind::Form form = Kind::single) {
+        Kind kind{.form = form};
+        if (const model::Place* place = sites.of(entry)) kind.place = named(*place);
+        return kind_of(
+            {entry.is("gpu-call") ? entry.text("function") : analysis::work_name(entry), entry.form->subject}, kind);
+    }
+
+    // What a GPU did is among the spans of its process's main thread.
+    void add_spans(uint32_t row) {
+        const Process& process = *result_.rows[row].process;
+        const analysis::Shift& shift = shift_of(process);
+        const analysis::GpuSites sites(run_.code, process.ledger);
+        std::unordered_map<uint64_t, uint32_t> kinds;
+        const auto add = [&](const model::Entry& entry, const format::Span& span) {
+            if (entry.is("mpi-io")) return;  // each is an MPI call too
+            if (hierarchy_.is_guessed_wrong(entry) || span.end - span.start < result_.shortest) return;
+            uint32_t& kind = kinds[uint64_t{span.entry} << 32 | span.label];
+            const bool is_on_gpu = entry.is("kernel") || entry.is("gpu-transfer");
+            if (kind == 0)
+                kind = is_on_gpu || entry.is("gpu-call") ? kind_on_gpu(sites, entry) : kind_of_span(entry, span.label);
+            const auto stream = is_on_gpu ? stream_rows_.find({&process, span.gpu_stream()}) : stream_rows_.end();
+            if (is_on_gpu && stream == stream_rows_.end()) return;
+            const uint64_t bytes = is_on_gpu ? span.gpu_bytes() : entry.is("file") ? span.value : 0;
+            loose_[is_on_gpu ? stream->second : row].push_back({.start = shift(span.start),
+                                                                .end = shift(span.end),
+                                                                .value = bytes != 0 ? bytes + 1 : 0,
+                                                                .kind = kind});
+            count_++;
+            make_room();
+        };
+        for_each_span(process, process.threads.at(result_.rows[row].thread),
+                      process.segment->range.within(shift.undone(shown_)), add);
+    }
+
+    void add_unfinished(uint32_t number) {
+        const Row& row = result_.rows[number];
+        for (const format::Now& call : row.process->now) {
+            const Nanoseconds since = shift_of(*row.process)(call.since_ns);
+            if (call.thread == row.thread && since < row.life.to)
+                loose_[number].push_back(
+                    {.start = since, .end = row.life.to, .kind = kind_at(call.site, Kind::unfinished)});
+        }
+        for (const model::Entry* call : row.process->ledger.of("gpu-call")) {
+            const auto since = call->is_current && call->thread == row.thread ? call->moment("since") : std::nullopt;
+            if (since && shift_of(*row.process)(*since) < row.life.to)
+                loose_[number].push_back(
+                    {.start = shift_of(*row.process)(*since),
+                     .end = row.life.to,
+                     .kind = kind_on_gpu({run_.code, row.process->ledger}, *call, Kind::unfinished)});
+        }
+        if (number == 0 || result_.rows[number - 1].process != row.process)
+            region_times_ = region_times(*row.process, hierarchy_);
+        for (const auto& [entry_number, time] : region_times_) {
+            const model::Entry& entry = *row.process->ledger.find(entry_number);
+            if (!time.since || entry.thread != row.thread || hierarchy_.is_guessed_wrong(entry)) continue;
+            const Nanoseconds since = shift_of(*row.process)(*time.since);
+            if (since < row.life.to)
+                loose_[number].push_back(
+                    {.start = since, .end = row.life.to, .kind = kind_of_region(entry, Kind::unfinished)});
+        }
+    }
+
+    const analysis::Analysis& analysis_;
+    const model::Run& run_;
+    analysis::Plan plan_;
+    Range shown_;
+    std::vector<analysis::Shift> shifts_;
+    analysis::Hierarchy hierarchy_;
+    size_t max_items_;
+    size_t count_ = 0;
+    Timeline result_;
+    std::vector<std::deque<Item>> loose_;  // each row's items, before they are nested
+    std::deque<Arrow> arrows_;
+    std::map<std::pair<const Process*, uint32_t>, uint32_t> rows_;
+    std::map<std::pair<const Process*, uint32_t>, uint32_t> stream_rows_;
+    std::map<State, uint32_t> state_numbers_;
+    std::map<Kind, uint32_t> kind_numbers_;
+    std::vector<uint32_t> site_kinds_;
+    std::map<uint32_t, analysis::RegionTime> region_times_;  // of the process of the row at hand
+    uint32_t path_kind_;  // the first, so that 0 can mean "not yet known" for the others
+    uint32_t summed_kind_;
+};
+
+}  // namespace
+
+Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items) {
+    return Gatherer(analysis, max_items).gather();
+}
+
+}  // namespace parscope::pages

@@ -1,0 +1,41 @@
+// A block of one thread's spans: the message Spans of run.proto.
+#pragma once
+
+#include <array>
+
+#include "store/format/columns.hpp"
+#include "store/format/messages.hpp"
+
+namespace parscope::format {
+
+inline constexpr uint32_t max_labels = 16;
+
+struct Span {
+    uint32_t entry = 0;  // in its process's ledger
+    uint32_t label = 0;
+    Nanoseconds start = 0;
+    Nanoseconds end = 0;
+    uint64_t value = 0;
+
+    // The value of a kernel or a transfer holds both of these.
+    uint32_t gpu_stream() const { return value & 0xffff; }
+    uint64_t gpu_bytes() const { return value >> 16; }
+};
+
+class SpanWriter {
+public:
+    void add(const Span& span);
+
+    const Block& block() const { return block_; }
+    std::string content() const { return join_columns(columns_); }
+    void clear() { *this = {}; }
+
+private:
+    Block block_;
+    std::array<ColumnWriter, 4> columns_;
+    Nanoseconds previous_end_ = 0;
+};
+
+std::vector<Span> read_spans(std::string_view content);
+
+}  // namespace parscope::format

@@ -1,0 +1,65 @@
+#include "store/model/code.hpp"
+
+namespace parscope::model {
+namespace {
+
+template <class Ids, class Thing>
+uint32_t number(Ids& ids, typename Ids::key_type key, std::vector<Thing>& things, Thing thing) {
+    const auto [entry, is_new] = ids.try_emplace(std::move(key), things.size());
+    if (is_new) things.push_back(std::move(thing));
+    return entry->second;
+}
+
+}  // namespace
+
+Code::Code()
+    : binaries(1),
+      locations{{.places = {Place()}}},
+      stacks(1),
+      sites{{"(unknown)"}},
+      functions{{"(unknown)"}},
+      files(1) {
+    cut_stack = add_function("(cut stack)", 0);
+    measuring = add_function("(parscope)", 0);
+}
+
+uint32_t Code::add_binary(const format::Binary& binary) {
+    return number(binary_ids_, {binary.path, binary.build_id, binary.size}, binaries, binary);
+}
+
+LocationId Code::add_location(uint32_t binary, uint64_t address) {
+    return number(location_ids_, {binary, address}, locations, {binary, address});
+}
+
+StackId Code::add_stack(StackId parent, LocationId location) {
+    return number(stack_ids_, uint64_t{parent} << 32 | location, stacks, {parent, location});
+}
+
+SiteId Code::add_site(const format::Site& site) {
+    return number(site_ids_, {site.function, site.location}, sites, site);
+}
+
+FunctionId Code::add_function(const std::string& name, uint32_t binary) {
+    return number(function_ids_, {binary, name}, functions, {name, binary});
+}
+
+FileId Code::add_file(const std::string& path) { return path.empty() ? 0 : number(file_ids_, path, files, path); }
+
+size_t Code::finish() {
+    size_t unnamed = 0;
+    for (Location& location : locations) {
+        if (!location.places.empty()) continue;
+        location.places.push_back({add_function("(unnamed in " + module_name(location.binary) + ")", location.binary)});
+        unnamed++;
+    }
+    site_functions.clear();
+    for (const format::Site& site : sites) site_functions.push_back(add_function(site.function, 0));
+    return unnamed;
+}
+
+std::string Code::module_name(uint32_t binary) const {
+    const std::string& path = binaries[binary].path;
+    return path.substr(path.rfind('/') + 1);
+}
+
+}  // namespace parscope::model

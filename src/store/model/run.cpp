@@ -1,0 +1,160 @@
+#include "store/model/run.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "error/error.hpp"
+#include "store/format/names.hpp"
+#include "store/model/segment_reader.hpp"
+
+namespace parscope::model {
+namespace {
+
+using format::Path;
+
+std::vector<Path> runs_in(const Path& folder) {
+    std::vector<Path> runs;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        std::error_code unreadable;
+        if (!entry->path().filename().string().starts_with('.') && is_regular_file(entry->path() / "job", unreadable))
+            runs.push_back(folder / entry->path().filename());
+    }
+    return runs;
+}
+
+[[noreturn]] void refuse(const Path& path) {
+    std::vector<std::string> names;
+    for (const Path& run : runs_in(path.parent_path())) names.push_back(run);
+    std::string nearest = nearest_name(path.string(), names);
+    if (nearest.empty()) nearest = nearest_name(path.string() + format::run_extension, names);
+    std::error_code error;
+    throw Error(exists(path, error) ? fmt::format("{} is not a parscope run", path.string())
+                                    : fmt::format("there is no run '{}'", path.string()),
+                nearest.empty() ? "A run is the folder that `parscope run` makes."
+                                : fmt::format("Did you mean '{}'?", nearest));
+}
+
+void read_node(Run& run, const Path& log, Range range) {
+    format::NodeFrames node;
+    try {
+        node = format::read_node_frames(log);
+    } catch (const Error&) {
+        // The job file has shown that this version can be read.
+        if (access(log.c_str(), R_OK) != 0) throw;
+        node.ends_in_damage = true;
+    }
+    std::optional<SegmentReader> reader;
+    const bool is_whole = for_each_update(node, [&](const format::Update& update, auto owned) {
+        if (update.node && reader) reader->finish();
+        if (update.node) reader.emplace(run, update, range);
+        if (reader) reader->add(update, owned);
+    });
+    if (reader) reader->finish();
+    if (!is_whole) {
+        run.damaged_files++;
+    } else if (!reader) {
+        run.empty_logs++;
+    } else {
+        run.segments.back().is_cut = !run.segments.back().has_ended && !node.has_tail;
+    }
+}
+
+// A run may have a hundred thousand.
+void shrink(Process& process) {
+    process.counters.shrink_to_fit();
+    for (auto& [number, thread] : process.threads) {
+        thread.steps.shrink_to_fit();
+        for (auto* blocks : {&thread.events, &thread.samples, &thread.spans}) blocks->shrink_to_fit();
+    }
+}
+
+// A process that has gone on to another collector after `exec` is in two logs, and the later record replaces the other.
+// From another network namespace it cannot tell the first collector so, and is recognised by its id and its parent's.
+void drop_moved_processes(Run& run) {
+    std::map<std::tuple<size_t, int, int, std::optional<int>>, std::vector<Process*>> alike;
+    for (Process& process : run.processes)
+        if (const format::Process& facts = process.facts; facts.parent_pid > 1)
+            alike[{process.segment->node_number, facts.pid, facts.parent_pid, facts.launcher_rank}].push_back(&process);
+    for (const auto& [identity, records] : alike) {
+        for (Process* earlier : records) {
+            const auto goes_on = [&](const Process* later) {
+                const Nanoseconds start = later->facts.started_ns;
+                return later->segment != earlier->segment && later->facts.name != earlier->facts.name &&
+                       earlier->facts.started_ns < start && start < earlier->last_seen();
+            };
+            if (!earlier->facts.mpi && std::ranges::any_of(records, goes_on))
+                earlier->facts.losses.push_back({format::moved_loss, 1});
+        }
+    }
+    std::erase_if(run.processes, [](const Process& process) {
+        return std::ranges::count(process.facts.losses, format::moved_loss, &format::Loss::name) != 0;
+    });
+}
+
+Run load(const Path& path, Range range, bool keeps_counts) {
+    std::optional<format::JobFile> file = format::read_job(path);
+    if (!file) refuse(path);
+    if (const auto& source = file->job.imported; source && !source->has_history && !range.is_all())
+        throw Error(fmt::format("{} was imported from {}, which does not say when its counts were made", path.string(),
+                                source->format),
+                    "Leave out --from and --to.");
+    Run run;
+    run.path = path;
+    run.job = std::move(file->job);
+    run.end = file->end;
+    run.read_at =
+        std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - run.job.started_ns;
+    for (const Path& log : format::node_logs(path)) {
+        const ptrdiff_t known = std::ssize(run.processes);
+        read_node(run, log, range);
+        for (auto process = run.processes.begin() + known; process != run.processes.end(); ++process) {
+            if (!keeps_counts)
+                std::tie(process->counters, process->ledger) = std::pair(std::vector<Counter>(), Ledger());
+            shrink(*process);
+        }
+    }
+    if (run.end) run.damaged_files = std::max(run.damaged_files, format::shortened_logs(path, *run.end));
+    drop_moved_processes(run);
+    run.unnamed_locations = run.code.finish();
+    if (!run.segments.empty()) run.range = run.segments.front().range;
+    for (const Segment& segment : run.segments) {
+        run.range.from = std::max(run.range.from, segment.range.from);
+        run.range.to = std::min(run.range.to, segment.range.to);
+    }
+    assign_ranks(run);
+    return run;
+}
+
+}  // namespace
+
+Nanoseconds Run::last_reading() const {
+    Nanoseconds last = 0;
+    for (const Segment& segment : segments) last = std::max(last, segment.last_reading);
+    return last;
+}
+
+Run load_run(const Path& path, Range range) { return load(path, range, true); }
+Run load_streams(const Path& path, Range range) { return load(path, range, false); }
+
+Path newest_run() {
+    std::optional<std::pair<Nanoseconds, Path>> newest;
+    const char* given = getenv(format::runs_variable);
+    const std::string folder = given != nullptr ? given : "";
+    for (const Path& run : runs_in(folder)) {
+        try {
+            const std::optional<format::JobFile> file = format::read_job(run);
+            if (file) newest = std::max(newest, {{file->job.started_ns, run}});
+        } catch (const Error&) {
+            continue;  // some other folder with a file called `job`
+        }
+    }
+    if (!newest)
+        throw Error("there is no run in " + (folder.empty() ? "this folder" : folder),
+                    "Name one, or make one: parscope mpirun -np 2 ./app");
+    return newest->second;
+}
+
+}  // namespace parscope::model

@@ -1,0 +1,153 @@
+// A run as a reader sees it, whether it is running, finished or killed. Times are nanoseconds since the job began.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <limits>
+
+#include "store/format/folder.hpp"
+#include "store/model/metrics.hpp"
+
+namespace parscope::model {
+
+inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max() / 4;
+
+struct Range {
+    Nanoseconds from = -never;
+    Nanoseconds to = never;
+
+    bool is_all() const { return from == -never && to == never; }
+    Nanoseconds length() const { return std::max<Nanoseconds>(to - from, 0); }
+    Range within(Range other) const { return {std::max(from, other.from), std::min(to, other.to)}; }
+    void widen(Range other) { *this = {std::min(from, other.from), std::max(to, other.to)}; }
+};
+
+// Widened by any other, it becomes that one.
+inline constexpr Range no_range{never, -never};
+
+// One collector's part of the run. A node has another if its processes came in separate waves.
+struct Segment {
+    format::Node node;
+    size_t node_number = 0;
+    Nanoseconds first_reading = 0;
+    Nanoseconds last_reading = 0;
+    std::vector<Nanoseconds> readings;
+    Range range;  // between the readings that bound the range asked for
+    format::Load load;
+    std::vector<format::Loss> losses;
+    bool has_ended = false;
+    bool is_cut = false;  // it has neither an end nor a tail
+    Ledger ledger;
+
+    // From the node's numbers and times to the run's.
+    std::vector<SiteId> sites{0};
+    std::vector<StackId> stacks{0};
+    Nanoseconds origin = 0;
+    double drift = 0;
+
+    SiteId site(uint32_t number) const { return number < sites.size() ? sites[number] : 0; }
+    [[gnu::always_inline]] Nanoseconds time(Nanoseconds own) const {
+        const auto since = static_cast<Nanoseconds>(static_cast<uint64_t>(own) - static_cast<uint64_t>(origin));
+        const Nanoseconds bounded = std::clamp(since, -never / 2, never / 2);
+        return bounded + static_cast<Nanoseconds>(static_cast<double>(bounded) * drift);
+    }
+};
+
+// What a cell gained in the range. The time of calls that were in progress at either end is included.
+struct Counter {
+    static constexpr int32_t key_in_progress = -1;  // of the cell for a call that has not returned
+
+    format::Cell cell;
+    uint64_t count = 0;
+    Nanoseconds time = 0;
+    uint64_t sent_bytes = 0;
+    uint64_t received_bytes = 0;
+    uint64_t received_count = 0;
+};
+
+struct StoredBlock {
+    format::StoredFrame frame;
+    Range range;
+    uint64_t count = 0;
+};
+
+// The time that a thread has spent on something, until a reading.
+struct Step {
+    Nanoseconds time = 0;
+    Nanoseconds spent = 0;
+};
+
+struct Thread {
+    format::Thread facts;  // its CPU times are those of the range
+    std::vector<StoredBlock> events;
+    std::vector<StoredBlock> samples;
+    std::vector<StoredBlock> spans;
+    std::vector<Step> steps;  // inside MPI, other than starting and ending it
+
+    // The parts of its CPU times that it had at the last reading before MPI had started.
+    Nanoseconds cpu_before_mpi = 0;
+    Nanoseconds queued_before_mpi = 0;
+};
+
+struct Process {
+    format::Process facts;  // times that are 0 in the file are `never` here
+    const Segment* segment = nullptr;
+    std::optional<int> world;
+    std::optional<int> rank;  // its own, or that of the rank that started it
+    bool is_rank = false;     // its own
+    std::vector<Counter> counters;
+    Ledger ledger;
+    std::map<uint32_t, Thread> threads;
+    std::vector<format::Now> now;  // at the end of the range
+
+    // When it ended, or was last seen.
+    Nanoseconds last_seen() const { return std::min(facts.ended_ns, segment->last_reading); }
+    Range life() const { return Range{facts.started_ns, last_seen()}.within(segment->range); }
+};
+
+struct World {
+    int size = 0;
+    std::vector<const Process*> ranks;  // by rank; null for one that was not measured
+
+    int64_t missing_ranks() const { return std::ranges::count(ranks, nullptr); }
+};
+
+struct Run {
+    Run() = default;
+    Run(Run&&) = default;
+    Run(const Run&) = delete;
+
+    // Of any node, or 0.
+    Nanoseconds last_reading() const;
+
+    format::Path path;
+    format::Job job;
+    std::optional<format::JobEnd> end;
+    Range range;  // as asked for, widened to readings
+    Code code;
+    std::deque<format::Form> forms{1};  // the first is that of an entry whose own is unknown
+    std::vector<std::string> nodes;
+    std::deque<Segment> segments;
+    std::deque<Process> processes;
+    std::vector<World> worlds;
+    bool has_mpi = false;
+
+    Nanoseconds read_at = 0;  // the wall clock when it was loaded
+    uint64_t damaged_files = 0;
+    uint64_t empty_logs = 0;  // a collector makes its log as it starts, and writes into it a little later
+    uint64_t unnamed_locations = 0;
+};
+
+// Throws if `path` holds no run.
+Run load_run(const format::Path& path, Range range = {});
+
+// The same without its counters and ledgers, for one who reads only its streams.
+Run load_streams(const format::Path& path, Range range);
+
+// The newest run in the folder that PARSCOPE_RUNS names, or else in the current one. It throws if there is none.
+format::Path newest_run();
+
+// Sets each process's `world`, `rank` and `is_rank`, and the run's `worlds`.
+void assign_ranks(Run& run);
+
+}  // namespace parscope::model

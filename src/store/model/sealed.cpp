@@ -1,0 +1,95 @@
+#include "store/model/sealed.hpp"
+
+#include <fmt/core.h>
+
+#include "error/error.hpp"
+
+namespace parscope::model {
+namespace {
+
+// Such files are no part of the run's format.
+constexpr auto results_kind = static_cast<format::FrameKind>(1000);
+
+class Digest {
+public:
+    template <class... Numbers>
+    void add(Numbers... numbers) {
+        ((sum_ = (sum_ ^ sum_ >> 31 ^ static_cast<uint64_t>(numbers)) * 0x9e3779b97f4a7c15 + 1), ...);
+    }
+
+    void add_text(std::string_view text) {
+        for (const char letter : text) add(static_cast<unsigned char>(letter));
+        add(text.size());
+    }
+
+    std::string text() const { return fmt::format("{:016x}", sum_); }
+
+private:
+    uint64_t sum_ = 0;
+};
+
+// Each frame has a checksum, and this shows one that is lost or moved.
+std::string heading(std::string_view seal, std::string_view content) {
+    Digest digest;
+    digest.add_text(content);
+    return fmt::format("{}\n{}", seal, digest.text());
+}
+
+}  // namespace
+
+std::string fingerprint_of(const Run& run) {
+    Digest digest;
+    const Code& code = run.code;
+    digest.add_text(run.job.key);
+    digest.add(run.job.started_ns, run.end.has_value(), run.damaged_files, run.unnamed_locations, code.locations.size(),
+               code.stacks.size(), code.sites.size(), code.functions.size(), code.files.size());
+    for (const Segment& segment : run.segments) {
+        digest.add_text(segment.node.name);
+        digest.add(segment.readings.size(), segment.last_reading, segment.range.from, segment.range.to);
+    }
+    for (const Process& process : run.processes) {
+        digest.add(process.facts.pid, process.facts.started_ns, process.facts.ended_ns, process.rank.value_or(-1));
+        for (const auto& [number, thread] : process.threads)
+            for (const auto* blocks : {&thread.events, &thread.samples, &thread.spans})
+                for (const StoredBlock& block : *blocks)
+                    digest.add(number, block.frame.place.header_hash, block.count, block.range.from, block.range.to);
+    }
+    return digest.text();
+}
+
+std::string file_times_of(const Run& run) {
+    Digest digest;
+    std::error_code error;
+    for (const format::Path& log : format::node_logs(run.path))
+        digest.add(last_write_time(log, error).time_since_epoch().count());
+    return digest.text();
+}
+
+bool write_sealed(const format::Path& path, std::string_view seal, std::string_view content) {
+    constexpr size_t frame_bytes = 1U << 24;
+    std::string bytes = format::file_header() + format::make_frame(results_kind, heading(seal, content));
+    for (size_t done = 0; done < content.size(); done += frame_bytes)
+        bytes += format::make_frame(results_kind, content.substr(done, frame_bytes));
+    return format::replace_file(path, bytes);
+}
+
+std::optional<std::string> read_sealed(const format::Path& path, std::string_view seal) {
+    try {
+        const auto file = format::FrameFile::open(path, false);
+        if (!file || file->frames().empty()) return std::nullopt;
+        const std::optional<std::string> first = file->content(file->frames().front());
+        if (!first || !first->starts_with(fmt::format("{}\n", seal))) return std::nullopt;
+        std::string content;
+        for (const format::FramePlace& place : std::span(file->frames()).subspan(1)) {
+            const std::optional<std::string> part = file->content(place);
+            if (!part) return std::nullopt;
+            content += *part;
+        }
+        if (*first != heading(seal, content)) return std::nullopt;
+        return content;
+    } catch (const Error&) {
+        return std::nullopt;  // it cannot be read, or is not parscope's
+    }
+}
+
+}  // namespace parscope::model

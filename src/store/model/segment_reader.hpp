@@ -1,0 +1,54 @@
+// Adds up one collector's Updates.
+#pragma once
+
+#include <span>
+
+#include "store/model/metric_reader.hpp"
+
+namespace parscope::model {
+
+class SegmentReader {
+public:
+    SegmentReader(Run& run, const format::Update& first, Range range);
+
+    void add(const format::Update& update, std::span<const format::StoredFrame> owned);
+
+    // Converts all times to the run's.
+    void finish();
+
+private:
+    struct Tally {
+        Process* process = nullptr;
+        LedgerReader ledger;
+        std::map<uint32_t, Nanoseconds> in_mpi;  // by thread
+        std::map<uint32_t, format::Thread> threads_before;
+        std::vector<Counter> in_progress_before;
+        std::vector<Counter> in_progress;
+        Nanoseconds user_before = 0;
+        Nanoseconds system_before = 0;
+    };
+
+    void add_code(const format::Update& update);
+    void add_forms(const format::Update& update);
+    void add_facts(Tally& tally, const format::ProcessUpdate& update) const;
+    void add_counts(Tally& tally, const format::ProcessUpdate& update, Nanoseconds time);
+    void begin_range(Tally& tally) const;
+    void finish(Tally& tally) const;
+    bool counts_as_mpi(SiteId site) const;
+
+    Run& run_;
+    Segment& segment_;
+    Range asked_;
+    bool is_past_range_ = false;
+    std::pair<Nanoseconds, Nanoseconds> first_anchor_;
+    std::pair<Nanoseconds, Nanoseconds> last_anchor_;
+
+    std::vector<uint32_t> binaries_{0};
+    std::vector<LocationId> locations_{0};
+    std::vector<std::string> strings_{""};
+    std::vector<const format::Form*> forms_;
+    LedgerReader ledger_;
+    std::map<uint32_t, Tally> tallies_;
+};
+
+}  // namespace parscope::model

@@ -1,0 +1,78 @@
+#include "store/model/streams.hpp"
+
+namespace parscope::model {
+
+bool EventStream::open_block() {
+    while (next_block_ < blocks_.size() && blocks_[next_block_].range.to < range_.from) next_block_++;
+    if (next_block_ == blocks_.size() || blocks_[next_block_].range.from > range_.to) return false;
+    const format::StoredFrame& frame = blocks_[next_block_++].frame;
+    std::optional<std::string> content = frame.file->content(frame.place);
+    if (!content) damaged_blocks++;
+    reader_.open(std::move(content).value_or(""));
+    return true;
+}
+
+bool EventStream::read_batch() {
+    constexpr size_t batch = 64;
+    events_.resize(batch);
+    parts_.clear();
+    part_ends_.assign(1, 0);
+    next_event_ = 0;
+    while (part_ends_.size() <= batch) {
+        if (reader_.next(events_[part_ends_.size() - 1], parts_)) {
+            if (passed_ == 0) {
+                part_ends_.push_back(parts_.size());
+            } else {
+                passed_--;
+                parts_.clear();
+            }
+        } else if (!open_block()) {
+            break;
+        }
+    }
+    events_.resize(part_ends_.size() - 1);
+    for (format::Event& read : events_) {
+        read.site = segment_.site(read.site);
+        convert_times(read, [&](Nanoseconds time) { return segment_.time(time); });
+    }
+    for (format::Part& part : parts_) part.posted = segment_.time(part.posted);
+    return !events_.empty();
+}
+
+std::vector<format::Sample> samples_of(const Process& process, const Thread& thread, uint64_t& damaged_blocks,
+                                       Range range) {
+    const Segment& segment = *process.segment;
+    range = range.within(segment.range);
+    std::vector<format::Sample> samples;
+    for (const StoredBlock& block : thread.samples) {
+        if (block.range.to < range.from || block.range.from > range.to) continue;
+        const std::optional<std::string> content = block.frame.file->content(block.frame.place);
+        if (!content) damaged_blocks++;
+        for (format::Sample sample : format::read_samples(content.value_or(""))) {
+            sample.time = segment.time(sample.time);
+            sample.site = segment.site(sample.site);
+            sample.stack = sample.stack < segment.stacks.size() ? segment.stacks[sample.stack] : 0;
+            if (sample.time >= range.from && sample.time < range.to) samples.push_back(sample);
+        }
+    }
+    return samples;
+}
+
+uint64_t for_each_span(const Process& process, const Thread& thread, Range range,
+                       const std::function<void(const Entry&, const format::Span&)>& visit) {
+    uint64_t damaged_blocks = 0;
+    for (const StoredBlock& block : thread.spans) {
+        if (block.range.to < range.from || block.range.from > range.to) continue;
+        const std::optional<std::string> content = block.frame.file->content(block.frame.place);
+        if (!content) damaged_blocks++;
+        for (format::Span span : format::read_spans(content.value_or(""))) {
+            span.start = process.segment->time(span.start);
+            span.end = std::max(span.start, process.segment->time(span.end));
+            const Entry* entry = process.ledger.find(span.entry);
+            if (entry != nullptr && span.end >= range.from && span.start <= range.to) visit(*entry, span);
+        }
+    }
+    return damaged_blocks;
+}
+
+}  // namespace parscope::model

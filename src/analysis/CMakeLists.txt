@@ -1,4 +1,4 @@
-parscope_library(table FOLDERS table USES parscope_error)
+parscope_library(table FOLDERS table USES parscope_error parscope::json)
 
 # Tables and rules declare themselves, so all their objects are linked, whether or not they are referred to.
 add_library(parscope_analysis INTERFACE)

@@ -1,1 +1,1 @@
-parscope_library(error SOURCES error.cpp replace.cpp USES parscope::fmt)
+parscope_library(error SOURCES error.cpp regex.cpp replace.cpp USES parscope::fmt parscope::pcre2)

@@ -1,5 +1,5 @@
 file(GLOB renderers text/table.cpp text/csv.cpp text/json.cpp)
-parscope_library(render SOURCES ${renderers} USES parscope_table parscope::json)
+parscope_library(render SOURCES ${renderers} USES parscope_table)
 
 file(GLOB screens CONFIGURE_DEPENDS text/*.cpp)
 list(REMOVE_ITEM screens ${renderers})

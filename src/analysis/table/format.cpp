@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cmath>
+#include <cwchar>
 
 namespace parscope::table {
 namespace {
@@ -22,6 +24,42 @@ size_t character_size(std::string_view text) {
     const bool is_forbidden = (first == 0xe0 && second < 0xa0) || (first == 0xed && second >= 0xa0) ||
                               (first == 0xf0 && second < 0x90) || (first == 0xf4 && second >= 0x90);
     return is_forbidden ? 0 : size;
+}
+
+// The user's locale is often C, in which wcwidth knows only ASCII. Without any for UTF-8, all are one column wide.
+size_t columns_of(wchar_t letter) {
+    static const locale_t utf8 = [] {
+        const locale_t usual = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+        return usual != nullptr ? usual : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
+    }();
+    const locale_t earlier = uselocale(utf8);
+    const int columns = wcwidth(letter);
+    uselocale(earlier);
+    return columns < 0 ? 1 : columns;
+}
+
+struct Character {
+    size_t size = 1;
+    size_t columns = 1;
+};
+
+Character first_of(std::string_view text) {
+    const size_t size = character_size(text);
+    if (size <= 1) return {};
+    wchar_t letter = text[0] & (0x7f >> size);
+    for (const char byte : text.substr(1, size - 1)) letter = letter << 6 | (byte & 0x3f);
+    return {size, columns_of(letter)};
+}
+
+// The size of the longest beginning that fits into so many columns.
+size_t fitting(std::string_view text, size_t width) {
+    size_t end = 0;
+    for (size_t columns = 0; end < text.size();) {
+        const Character next = first_of(text.substr(end));
+        if ((columns += next.columns) > width) break;
+        end += next.size;
+    }
+    return end;
 }
 
 // Whether the text begins with a word that must stay on its number's line.
@@ -60,47 +98,43 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
-size_t width_of(std::string_view text) { return text.size() - std::ranges::count_if(text, continues); }
+size_t width_of(std::string_view text) {
+    size_t columns = 0;
+    for (Character next; !text.empty(); text.remove_prefix(next.size)) columns += (next = first_of(text)).columns;
+    return columns;
+}
 
 std::string padded(std::string_view text, size_t width) {
     return std::string(text).append(width - std::min(width, width_of(text)), ' ');
 }
 
 std::string shortened(std::string_view text, size_t width) {
-    if (width_of(text) <= width) return std::string(text);
-    size_t end = 0;
-    for (size_t kept = 1; kept < width; kept++)
-        for (end++; continues(text[end]);) end++;
-    return std::string(text.substr(0, end)) + "…";
+    return width_of(text) <= width ? std::string(text) : std::string(text.substr(0, fitting(text, width - 1))) + "…";
 }
 
 std::string shortened_in_front(std::string_view text, size_t width) {
-    if (width_of(text) <= width) return std::string(text);
-    size_t start = text.size();
-    for (size_t kept = 1; kept < width; kept++)
-        for (start--; continues(text[start]);) start--;
-    return "…" + std::string(text.substr(start));
+    const size_t all = width_of(text);
+    if (all <= width) return std::string(text);
+    text.remove_prefix(fitting(text, all - width));
+    return "…" + std::string(text.substr(first_of(text).size));
 }
 
 std::string cut_off(std::string_view line, size_t width) {
-    std::string shown;
-    size_t columns = 0;
-    size_t last = 0;  // where the last character that fits begins
-    for (size_t i = 0; i < line.size(); i++) {
-        if (line[i] == '\x1b') {
-            const size_t end = std::min(line.find('m', i), line.size() - 1);
-            shown += line.substr(i, end - i + 1);
-            i = end;
+    size_t last = 0;  // where the last character begins that leaves room for the ellipsis
+    for (size_t at = 0, columns = 0; at < line.size();) {
+        if (line[at] == '\x1b') {
+            at = std::min(line.find('m', at), line.size()) + 1;
             continue;
         }
-        if (!continues(line[i]) && ++columns == width) last = shown.size();
+        if (columns < width) last = at;
+        const Character next = first_of(line.substr(at));
         // No number is left as a part of itself.
-        if (columns > width)
-            return shown.substr(0, std::min(shown.find_last_of(' ', last), last)) + "…" +
-                   (line.find('\x1b') != line.npos ? "\x1b[0m" : "");
-        shown += line[i];
+        if ((columns += next.columns) > width)
+            return fmt::format("{}…{}", line.substr(0, std::min(line.rfind(' ', last), last)),
+                               line.find('\x1b') != line.npos ? "\x1b[0m" : "");
+        at += next.size;
     }
-    return shown;
+    return std::string(line);
 }
 
 std::string shell_word(const std::string& word) {

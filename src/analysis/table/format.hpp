@@ -14,7 +14,7 @@ std::string as_utf8(std::string_view text);
 // Valid UTF-8, with control characters spelled out, so that it cannot command a terminal.
 std::string printable(std::string_view text);
 
-// In characters, of valid UTF-8.
+// In a terminal's columns, whatever the locale: a Chinese character takes two, and a combining accent none.
 size_t width_of(std::string_view text);
 std::string padded(std::string_view text, size_t width);
 std::string shortened(std::string_view text, size_t width);

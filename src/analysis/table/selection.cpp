@@ -1,47 +1,34 @@
 #include "analysis/table/selection.hpp"
 
 #include <fmt/core.h>
-#include <regex.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "error/error.hpp"
+#include "error/regex.hpp"
 
 namespace parscope::table {
 namespace {
 
 // Names such as `operator()` and `lmp+0x10` match as they are written, too.
-class Pattern {
-public:
-    explicit Pattern(std::string text) : text_(std::move(text)) {
-        error_ = regcomp(&compiled_, text_.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB);
+void keep_matching_rows(Table& table, const std::string& pattern) {
+    std::optional<Regex> regex;
+    std::string why_invalid;
+    try {
+        regex.emplace(pattern, Regex::Case::ignored);
+    } catch (const Error& error) {
+        why_invalid = error.what();
     }
-    Pattern(const Pattern&) = delete;
-    Pattern& operator=(const Pattern&) = delete;
-    ~Pattern() {
-        if (error_ == 0) regfree(&compiled_);
-    }
-
-    bool is_in(const Value& value) const {
+    const auto matches = [&](const Value& value) {
         const auto* text = std::get_if<std::string>(&value);
-        return text != nullptr && (text->find(text_) != std::string::npos ||
-                                   (error_ == 0 && regexec(&compiled_, text->c_str(), 0, nullptr, 0) == 0));
-    }
-
-    void require_valid() const {
-        if (error_ == 0) return;
-        std::array<char, 128> why{};
-        regerror(error_, &compiled_, why.data(), why.size());
-        throw Error(fmt::format("--match '{}' is in no row, and is not a regular expression: {}", text_, why.data()));
-    }
-
-private:
-    std::string text_;
-    regex_t compiled_{};
-    int error_;
-};
+        return text != nullptr && (text->find(pattern) != std::string::npos || (regex && regex->is_in(*text)));
+    };
+    std::erase_if(table.rows, [&](const Row& row) { return std::ranges::none_of(row, matches); });
+    if (table.rows.empty() && !regex)
+        throw Error(
+            fmt::format("--match '{}' is in no row, and is not a regular expression: {}", pattern, why_invalid));
+}
 
 // Amounts go greatest first, and names and numbers of things least first.
 Order order_of(const Table& table, const std::string& wish) {
@@ -73,13 +60,7 @@ void sort_by(Table& table, const std::vector<Order>& order) {
 void sort_rows(Table& table) { sort_by(table, table.order); }
 
 void select_rows(Table& table, const Selection& selection) {
-    if (!selection.match.empty()) {
-        const Pattern pattern(selection.match);
-        std::erase_if(table.rows, [&](const Row& row) {
-            return std::ranges::none_of(row, [&](const Value& value) { return pattern.is_in(value); });
-        });
-        if (table.rows.empty()) pattern.require_valid();
-    }
+    if (!selection.match.empty()) keep_matching_rows(table, selection.match);
     std::vector<Order> order;
     order.reserve(selection.sort.size());
     for (const std::string& wish : selection.sort) order.push_back(order_of(table, wish));

@@ -1,26 +1,19 @@
-#include <nlohmann/json.hpp>
+#include "analysis/table/json.hpp"
 
 #include "report/text/render.hpp"
 
 namespace parscope::table {
 
-// One row a line, so that a large table is never held as a document.
+// One row a line.
 std::string as_json(const Table& table, const Selection& selection) {
-    using Json = nlohmann::ordered_json;
-    const std::vector<size_t> positions = select_columns(table, selection);
+    std::vector<std::pair<size_t, std::string>> members;
+    for (const size_t position : select_columns(table, selection))
+        members.emplace_back(position, (members.empty() ? "" : ",") + json(table.columns[position].name).text + ':');
     std::string text = "[";
     for (const Row& row : table.rows) {
-        Json object = Json::object();
-        for (const size_t position : positions) {
-            Json& member = object[table.columns[position].name];
-            std::visit(
-                [&]<class T>(const T& value) {
-                    if constexpr (!std::is_same_v<T, std::monostate>) member = value;
-                },
-                row[position]);
-        }
-        text += text.size() == 1 ? "\n" : ",\n";
-        text += object.dump(-1, ' ', false, Json::error_handler_t::replace);
+        text += text.size() == 1 ? "\n{" : ",\n{";
+        for (const auto& [position, key] : members) append_json(text += key, row[position]);
+        text += '}';
     }
     return text + (table.rows.empty() ? "]\n" : "\n]\n");
 }

@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "analysis/table/grouping.hpp"
 #include "error/error.hpp"
+#include "error/regex.hpp"
 #include "report/text/render.hpp"
 
 namespace parscope::table {
@@ -41,6 +44,34 @@ TEST(Selection, MatchesAnExpressionOrItsVeryText) {
     for (const char* match : {"^OPER", "operator("})
         EXPECT_EQ(csv_of(times(By::nothing), {.match = match, .columns = {"name"}}), "name\noperator()\n");
     EXPECT_THROW(csv_of(times(By::nothing), {.match = "other("}), Error);
+}
+
+TEST(Selection, TakesPerlsClassesAndPosixs) {
+    const Table table{.columns = {{"name"}}, .rows = {{"step 12"}, {"step x"}, {std::string(1'000'000, 'x')}}};
+    for (const char* match : {R"(^.*\s\d+$)", "[[:digit:]]{2}"})
+        EXPECT_EQ(csv_of(table, {.match = match}), "name\nstep 12\n");
+}
+
+TEST(Regex, TellsAnEmptyGroupFromOneThatTookNoPart) {
+    const Regex regex(R"((\d+)( of \d+)?())");
+    EXPECT_EQ(regex.group_count(), 3);
+    EXPECT_EQ(regex.search("step 12"), Regex::Groups({"12", "12", std::nullopt, ""}));
+    EXPECT_FALSE(regex.search({}));
+}
+
+TEST(Rendering, JsonKeepsTheTypesOfNumbers) {
+    const Table table{.columns = {{"a"}, {"b"}, {"c"}, {"d"}}, .rows = {{2.0, integer(2), 1e-7, HUGE_VAL}}};
+    EXPECT_EQ(as_json(table, {}), "[\n{\"a\":2.0,\"b\":2,\"c\":1e-07,\"d\":null}\n]\n");
+}
+
+// The test runs in the locale C.
+TEST(Words, TakeAsManyColumnsAsOnATerminal) {
+    EXPECT_EQ(padded("計算", 5), "計算 ");
+    EXPECT_EQ(width_of("e\u0301µ█"), 3);
+    EXPECT_EQ(shortened("計算領域", 6), "計算…");
+    EXPECT_EQ(shortened_in_front("計算領域", 6), "…領域");
+    EXPECT_EQ(shortened_in_front("abcdef", 4), "…def");
+    EXPECT_EQ(cut_off("\x1b[1m計算\x1b[0m 領域", 8), "\x1b[1m計算\x1b[0m…\x1b[0m");
 }
 
 TEST(Rendering, ForeignTextStaysText) {

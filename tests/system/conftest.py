@@ -1,8 +1,10 @@
 """The fixtures of the system tests, which run small real programs and read parscope's tables."""
+import collections
 import functools
 import os
 import shutil
 import subprocess
+import zlib
 
 import pytest
 
@@ -10,6 +12,27 @@ from runs import Parscope
 from toolchains import ALL_MPIS, DEBIAN_MPIS, ROOT, SERIAL
 
 SOURCE_FOLDERS = [ROOT / "tests/cases", ROOT / "tests/programs"]
+
+
+def pytest_collection_modifyitems(config, items):
+    """`-m quick` takes one case of each test."""
+    cases = collections.defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("quick"):
+            if item.get_closest_marker("timing"):
+                raise pytest.UsageError(f"{item.nodeid} compares times, so it cannot be a quick test")
+            cases[item.function].append(item)
+    if config.option.markexpr == "quick":
+        chosen = {item for each in cases.values() for item in quick_cases(each)}
+        config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+        items[:] = [item for item in items if item in chosen]
+
+
+def quick_cases(cases):
+    """The test's name picks one, so that different tests take different MPIs and compilers."""
+    if cases[0].get_closest_marker("quick").kwargs.get("every_case"):
+        return cases
+    return [cases[zlib.crc32(cases[0].originalname.encode()) % len(cases)]]
 
 
 @pytest.fixture

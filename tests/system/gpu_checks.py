@@ -19,6 +19,7 @@ from runs import Parscope, eventually
 
 MEBIBYTE = 1 << 20
 CHECKS = {}
+COMPARE_TIMES = set()
 FAILURES = []
 
 
@@ -36,6 +37,11 @@ def check(function):
         assert not FAILURES, f"{len(FAILURES)} of its conditions failed"
 
     CHECKS[function.__name__] = run_whole
+    return function
+
+
+def timing(function):
+    COMPARE_TIMES.add(function.__name__)
     return function
 
 
@@ -75,6 +81,7 @@ def measure(parscope, programs, *words, **options):
 
 
 @check
+@timing
 def kernels_transfers_and_memory_are_found_at_their_lines(parscope, programs):
     run = measure(parscope, programs, "basics")
     facts = facts_of(run)
@@ -115,6 +122,7 @@ def kernels_transfers_and_memory_are_found_at_their_lines(parscope, programs):
 
 
 @check
+@timing
 def overlapping_streams_count_once_as_busy(parscope, programs):
     run = measure(parscope, programs, "streams")
     gpu = run.table("gpus")[0]
@@ -167,6 +175,7 @@ def nothing_is_lost_at_a_fork_a_reset_or_a_sudden_exit(parscope, programs):
 
 
 @check
+@timing
 def a_kernel_that_outlives_its_process_is_a_loss_and_no_wrong_time(parscope, programs):
     run = parscope.measure(programs["scenes"], "abandons")
     rows = run.table("kernels")
@@ -216,6 +225,7 @@ def doctor_names_the_gpus(parscope, programs):
 
 
 @check
+@timing
 def a_rank_that_waits_for_another_ones_kernel_gets_that_as_the_cause(parscope, programs):
     launcher = shutil.which("mpirun")
     if not launcher or not shutil.which("mpicc") or not programs["scenes.o"].exists():

@@ -11,6 +11,7 @@ STRICT = ("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wcast-qual", "-Werror")
 WHOLE = {"run": 1, "run/assembly": 3, "run/solve": 3, "run/solve/part 0": 2, "run/solve/part 1": 1}
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("toolchain, options", [
     (SERIAL, ("-std=c89", "-fno-pie", "-no-pie")), (SERIAL, ("-xc++", "-std=c++98", "-O0")),
     (CLANG, ("-std=c89", "-O0")), (CLANG, ("-xc++", "-std=c++20", "-fno-pie", "-no-pie"))],
@@ -23,10 +24,12 @@ def test_an_annotated_program_needs_no_library(parscope, toolchain, options):
     assert calls_by_path(parscope.measure("./a.out")) == WHOLE
 
 
+@pytest.mark.quick
 def test_annotations_can_be_compiled_out(parscope, build):
     assert parscope.measure(build("annotated.c", SERIAL, *flags(), "-DPARSCOPE_DISABLE")).table("regions") == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options", [("-O2", "-std=f2018"), ("-O0", "-fdefault-integer-8", "-fno-pie", "-no-pie")])
 def test_the_fortran_module_has_the_whole_api(parscope, options):
     parscope.bare("gfortran", "-g", *options, *STRICT[:2], "-Werror", *flags("--fortran"),
@@ -75,6 +78,7 @@ def test_build_systems_find_an_installation_that_was_moved(parscope, tmp_path):
     assert calls_by_path(parscope.measure("made/in_fortran")) == {"run": 1, "run/assembly": 3}
 
 
+@pytest.mark.quick
 def test_pcontrol_names_regions(parscope, build, mpi):
     run = parscope.measure(*mpi.launch(2, build("pcontrol.c", mpi), "names"))
     rows = run.by("path", "regions")
@@ -90,6 +94,7 @@ def test_pcontrol_with_levels_takes_no_garbage_for_a_name(parscope, build, order
     assert [row["text"] for row in run.table("marks")] == ["MPI_Pcontrol(0)"] * 4
 
 
+@pytest.mark.quick
 def test_mpe_states_get_their_names_from_rank_0(parscope, build):
     program = build("mpe_states.c", OPEN_MPI, *flags("--mpe"))
     parscope.bare(*OPEN_MPI.launch(1, program))
@@ -147,6 +152,7 @@ def nvtx_root():
     return found[0].parents[1]
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("header", ["nvToolsExt.h", "nvtx3/nvToolsExt.h"])
 def test_nvtx_ranges_are_regions(parscope, build, header):
     root = nvtx_root()
@@ -169,6 +175,7 @@ print(c.nvtxRangePushA(b'a'), c.nvtxRangePop(), c.nvtxRangePop())"""
     assert calls_by_path(run) == {"a": 1} and "nvtxRangePop" in run.stderr
 
 
+@pytest.mark.quick
 def test_nvtx_is_left_to_another_tool_that_the_user_names(parscope):
     other = parscope.measure(shutil.which("printenv"), "NVTX_INJECTION64_PATH", env={"NVTX_INJECTION64_PATH": "x.so"})
     assert other.stdout == "x.so\n"

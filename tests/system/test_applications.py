@@ -43,6 +43,7 @@ def measure_and_compare(parscope, result_of, *program):
     return run
 
 
+@pytest.mark.timing
 def test_lammps_keeps_its_physics_and_agrees_on_the_time_in_messages(parscope):
     def thermodynamics(output):
         return re.search(r"^ *Step .*?(?=^Loop time)", output, re.MULTILINE | re.DOTALL)[0]
@@ -72,6 +73,7 @@ def test_hpcc_passes_its_own_checks(parscope):
     assert run.by("function", "mpi")["MPI_Testany"]["calls"] > 100_000
 
 
+@pytest.mark.quick
 def test_quantum_espresso_keeps_its_energy(parscope):
     (parscope.folder / "silicon.in").write_text(SILICON)
     run = measure_and_compare(parscope, lambda output: re.findall(r"total energy +=.*", output),

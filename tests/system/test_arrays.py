@@ -47,6 +47,7 @@ def test_a_stripped_programs_static_arrays_are_one_row(build, parscope):
     assert found["(static data of arrays)"] == (16509, 16441)
 
 
+@pytest.mark.quick
 def test_fortrans_arrays_go_by_their_names(mpi, build, parscope):
     run = parscope.measure(*mpi.launch(2, build("arrays.f90", mpi)))
     assert traffic(run, "--ranks", "0") == {"mesh::density": (800, 0), "mesh::make_pressure": (0, 800),
@@ -55,6 +56,7 @@ def test_fortrans_arrays_go_by_their_names(mpi, build, parscope):
     assert (row["allocations"], row["allocated_bytes"], row["live_bytes"]) == (2, 2_000_000, 0)
 
 
+@pytest.mark.quick
 def test_a_given_name_holds_until_the_memory_is_freed_or_named_again(build, parscope):
     run = parscope.measure(*MPICH.launch(1, build("named_arrays.c", MPICH, f"-I{ROOT}/include")))
     assert {name: sent for name, (sent, _) in traffic(run).items()} == {
@@ -68,6 +70,7 @@ def test_a_given_name_holds_until_the_memory_is_freed_or_named_again(build, pars
     assert (rows["velocity"]["allocations"], rows["make"]["allocations"]) == (1, 2)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("program, ranks", [("every_collective.c", 3), ("one_sided.c", 2),
                                             ("threads_call_mpi_at_once.c", 2),
                                             ("persistent_and_cancelled_requests.c", 2)])

@@ -10,12 +10,14 @@ def calls_of(run):
     return {name: row["calls"] for name, row in run.by("function", "mpi").items()}
 
 
+@pytest.mark.quick
 def test_a_serial_program_finds_no_function_of_mpi_nvtx_or_mpe(build, parscope):
     run = parscope.as_bare(build("looks_for_functions.c"))
     assert "found" not in run.stdout and "weak: 0 0 0\nweak: 0 0\n" in run.stdout
     assert run.table("mpi") == []
 
 
+@pytest.mark.quick
 def test_a_program_finds_just_what_its_mpi_has_and_every_pointer_is_measured(any_mpi, build, parscope):
     run = parscope.as_bare(*any_mpi.launch(1, build("looks_for_functions.c", any_mpi, "-DWITH_MPI")))
     assert "sum 1" in run.stdout
@@ -60,6 +62,7 @@ def test_a_tool_that_finds_mpi_by_dlsym_still_works_and_the_site_is_the_programs
     assert [(row["caller"], row["calls"]) for row in run.table("sites", "--match", "MPI_Barrier")] == [("main", 2)]
 
 
+@pytest.mark.quick
 def test_mpi_and_blas_are_measured_through_ctypes(parscope):
     script = """import ctypes as c
 mpi, blas = c.CDLL("libmpich.so.12"), c.CDLL("libblas.so.3")

@@ -37,6 +37,7 @@ def table(compare, *arguments):
     return json.loads(compare(*arguments, "--format", "json").stdout)
 
 
+@pytest.mark.timing
 def test_changes_are_by_region_mpi_call_and_file(compare):
     rows = {(row["kind"], row["name"]): row for row in table(compare, "two", "slow")}
     serial = rows["region", "serial"]
@@ -48,6 +49,7 @@ def test_changes_are_by_region_mpi_call_and_file(compare):
     assert (rows["file", "result.dat"]["before_bytes"], rows["file", "result.dat"]["after_bytes"]) == (1000, 3000)
 
 
+@pytest.mark.quick
 def test_settings_that_differ_are_listed(compare):
     rows = {row["name"]: (row["before"], row["after"]) for row in table(compare, "two", "slow", "--table", "settings")}
     assert set(rows) == {"command", "OMP_NUM_THREADS"} and rows["OMP_NUM_THREADS"][1] == "3"
@@ -55,6 +57,7 @@ def test_settings_that_differ_are_listed(compare):
     assert table(compare, "two", "two", "--table", "settings") == []
 
 
+@pytest.mark.timing
 def test_scaling_is_from_the_fewest_ranks_and_names_what_stops_it(compare):
     one, two = table(compare, "two", "one", "--table", "runs")
     assert (one["ranks"], one["speed_up"], two["ranks"]) == (1, 1, 2)
@@ -67,6 +70,7 @@ def test_scaling_is_from_the_fewest_ranks_and_names_what_stops_it(compare):
     assert weak["scaling_efficiency"] == pytest.approx(2 * two["scaling_efficiency"])
 
 
+@pytest.mark.quick
 def test_what_a_run_did_not_measure_is_null_and_what_it_did_not_do_is_zero(compare):
     rows = {row["name"]: row for row in table(compare, ROOT / "tests/runs/version-1", "two")}
     assert (rows["serial"]["before_s"], rows["serial"]["change_s"], rows["result.dat"]["before_s"]) == (None,) * 3
@@ -74,6 +78,7 @@ def test_what_a_run_did_not_measure_is_null_and_what_it_did_not_do_is_zero(compa
     assert (gone["after_s"], gone["after_calls"], gone["change"]) == (0, 0, -1)
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("arguments, code, words", [
     ("two slow --fail-over 20", 1, "the wall time went from"), ("two slow --fail-over 400%", 0, ""),
     ("slow two --fail-over 0", 0, ""), ("two failed --fail-over 400", 1, "failed did not finish"),
@@ -102,6 +107,7 @@ def test_names_stay_text_in_csv_and_on_the_page(compare):
         browser.close()
 
 
+@pytest.mark.timing
 def test_balancing_lammps_is_told_on_one_screen(parscope):
     command = OPEN_MPI.launch(2, "lmp", "-in", ROOT / "examples/lammps/in.imbalance")
     env = {"OMP_NUM_THREADS": "1", "OMPI_MCA_mpi_yield_when_idle": "0"}

@@ -39,6 +39,7 @@ def start(parscope, where, kind, program, launcher=(MPICH.launcher, "-np", 2), o
     return Run(parscope, parscope.folder / "run", parscope.spawn(*command, env=SHARED_MEMORY))
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("where", ["around", "between", "inside"])
 @pytest.mark.parametrize("kind", CONTAINERS)
 def test_ranks_in_containers_are_one_job(build, parscope, kind, where):
@@ -89,6 +90,7 @@ def test_ranks_that_all_have_one_id_show_their_own_stacks(build, parscope):
     assert run.wait().returncode == 0
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("kind", ["pid", "net", "all"])
 def test_the_children_of_a_task_in_a_container_belong_to_its_rank(parscope, kind):
     run = parscope.measure(*MPICH.launch(2, *contained(kind, "sh", "-c", "uname; true")))

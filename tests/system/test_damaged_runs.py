@@ -104,6 +104,7 @@ def test_no_damage_goes_unnoticed(parscope, whole_run):
         file.write_bytes(data)
 
 
+@pytest.mark.quick
 def test_damage_costs_only_the_rest_of_its_node(parscope):
     run = Run(parscope, shutil.copytree(STORED, parscope.folder / "copy"), None)
     before = run.table("mpi", "--by", "node")
@@ -119,6 +120,7 @@ def test_damage_costs_only_the_rest_of_its_node(parscope):
     assert json.loads(parscope("report", run.path, "-f", "json").stdout)[0]["status"] == "finished"
 
 
+@pytest.mark.quick
 def test_damage_that_a_cached_analysis_has_met_is_still_told(parscope):
     log = shutil.copytree(STORED, parscope.folder / "copy") / "node2.log"
     data = bytearray(log.read_bytes())

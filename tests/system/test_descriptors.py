@@ -37,6 +37,7 @@ def test_a_late_write_error_reaches_the_program(build, parscope, file_system, op
     assert (parscope.measure(*command, options=options).stdout, file_system.stdout.readline()) == bare
 
 
+@pytest.mark.timing
 @needs_perf
 @pytest.mark.parametrize("around", [[], ["unshare", "--user", "--map-root-user", "--pid", "--fork"]],
                          ids=["plain", "pid-namespace"])
@@ -48,6 +49,7 @@ def test_threads_are_sampled_by_perf_events(build, parscope, around):
     assert len(busy) == 2 and all(row["sampler"] == "perf_event" and row["samples"] > 40 for row in busy)
 
 
+@pytest.mark.quick
 @needs_perf
 def test_counting_adds_no_thread(parscope):
     command = [PYTHON, "-c", "import os; print(len(os.listdir('/proc/self/task')))"]
@@ -71,6 +73,7 @@ in_threads()
 """
 
 
+@pytest.mark.timing
 def test_threads_go_on_while_the_collector_is_stopped(parscope):
     run = parscope.start(PYTHON, "-c", STOPS_COLLECTOR)
     assert run.process.stdout.readline() == "done\n"

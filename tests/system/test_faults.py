@@ -153,6 +153,7 @@ def test_a_limit_on_file_size_costs_only_events(parscope, program):
     in_every_way(parscope, check)
 
 
+@pytest.mark.timing
 def test_a_folder_that_stalls_holds_up_neither_the_job_nor_its_end(parscope, program, faulty_disk):
     def check(parscope, way):
         # With a time limit, parscope also looks into the folder for a warning.
@@ -178,6 +179,7 @@ def test_time_of_all_ranks_ends_though_its_folder_stalls(parscope, faulty_disk):
     assert timing.returncode == 3 and "is left behind" in told and told.endswith("user ?\n")
 
 
+@pytest.mark.timing
 def test_a_long_stall_costs_a_trace_the_events_that_do_not_fit_in_memory(parscope, program, faulty_disk):
     job = Job(parscope, program, "around --trace", env=faulty_disk, calls=1_500_000)
     job.go_on()
@@ -196,6 +198,7 @@ def test_a_job_runs_unmeasured_where_the_folder_stalls_from_the_start(parscope, 
     in_every_way(parscope, check, ["around", "inside"])
 
 
+@pytest.mark.quick
 def test_a_folder_that_is_removed_stays_so(parscope, program):
     def check(parscope, way):
         job = Job(parscope, program, way)
@@ -233,6 +236,7 @@ def test_a_killed_collector_costs_the_rest_of_its_nodes_record(parscope, program
     in_every_way(parscope, check)
 
 
+@pytest.mark.timing
 def test_a_stopped_collector_holds_up_nothing_for_long_and_catches_up(parscope, program):
     def check(parscope, way):
         job = Job(parscope, program, way)

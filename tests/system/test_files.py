@@ -25,6 +25,7 @@ def routes(build, parscope):
     return lambda *words: parscope.measure(build("file_routes.c"), *words)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("flags", [(), ("-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64")])
 def test_every_route_gives_its_exact_bytes(build, parscope, flags):
     found = bytes_of(parscope.measure(build("file_io_by_every_route.cpp", SERIAL, *flags)))
@@ -33,6 +34,7 @@ def test_every_route_gives_its_exact_bytes(build, parscope, flags):
                      temporary: (64, 0), "a \"b\" 'c' \\d\n<i>&,;%s\té\ufffd.dat": (9, 0)}
 
 
+@pytest.mark.quick
 def test_fortran_units(build, parscope):
     assert bytes_of(parscope.measure(build("units.f90"))) == {"text": (11000, 0), "numbers": (80000, 80000)}
 
@@ -55,6 +57,7 @@ def test_a_copy_reads_one_file_and_writes_the_other_and_failed_calls_move_nothin
         assert row["time_s"] == pytest.approx(row["read_s"] + row["write_s"] + row["sync_s"] + row["metadata_s"])
 
 
+@pytest.mark.quick
 def test_streams_count_however_their_buffers_are_filled_and_flushed(routes):
     run = routes("streams")
     assert bytes_of(run) == {"inlined": (10000, 0), "reopened": (5, 0), "wide": (7, 0), "mixed": (23, 0),
@@ -75,6 +78,7 @@ def test_a_thread_that_ends_has_its_unseen_bytes_counted_and_takes_no_descriptor
     assert bytes_of(routes("numbers")) == {"(unseen)": (1500, 0)}
 
 
+@pytest.mark.timing
 def test_a_call_that_is_left_by_a_jump_ends_there(routes):
     summary = routes("jumps").summary()
     assert summary["io_s"] > 0 and summary["compute_s"] >= 1
@@ -84,6 +88,7 @@ def test_bad_and_long_paths_do_no_harm(routes):
     assert bytes_of(routes("mistakes")) == {"/".join(["x" * 200] * 5 + ["deep"]): (11, 0)}
 
 
+@pytest.mark.quick
 def test_dd_cp_and_redirects(parscope):
     run = parscope.measure("sh", "-c", "dd if=/dev/zero of=made bs=4096 count=100 status=none; "
                            "cp --reflink=never made copied; cat made > joined; echo hello >> joined; wc -l < joined")
@@ -128,6 +133,7 @@ def test_the_log_keeps_within_its_budget_and_a_trace_keeps_every_call(parscope):
     assert logged + thinned.by("name", "losses")["brief_spans"]["count"] >= 100000
 
 
+@pytest.mark.quick
 def test_disks_and_kinds_of_file_add_up(parscope):
     run = parscope.measure("sh", "-c", "echo 1 > a.txt; echo 22 > b.txt.0001; echo 333 > c.h5; echo 4444 > d")
     kinds = {kind: row["written_bytes"] for kind, row in run.by("kind", "file-kinds").items() if row["writes"]}
@@ -140,6 +146,7 @@ def test_disks_and_kinds_of_file_add_up(parscope):
     assert disk["written_bytes_per_s"] == pytest.approx(14 / disk["write_s"], abs=1)
 
 
+@pytest.mark.timing
 def test_a_call_that_has_not_returned_is_time_in_files_so_far(parscope):
     os.mkfifo(parscope.folder / "fifo")
     with open(parscope.folder / "fifo", "r+b", buffering=0):
@@ -149,6 +156,7 @@ def test_a_call_that_has_not_returned_is_time_in_files_so_far(parscope):
     assert later["io_s"] == pytest.approx(later["wall_s"], rel=0.2)
 
 
+@pytest.mark.timing
 def test_time_in_files_is_not_computation_and_waiting_for_a_pipe_is_not_time_in_files(slow_disk, parscope):
     run = parscope.measure("dd", "if=/dev/zero", "of=out.slow", "count=3", env=slow_disk)
     summary = run.summary()
@@ -160,6 +168,7 @@ def test_time_in_files_is_not_computation_and_waiting_for_a_pipe_is_not_time_in_
     assert waiting["io_s"] < waiting["compute_s"] / 10
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("ranks, words, rules", [
     (2, ("small", "out", 50000), {"small_writes"}),
     (2, ("storm", "missing", 50000), {"metadata_storm"}),

@@ -102,6 +102,7 @@ def test_a_stranger_reads_what_parscope_reports(schema, build, parscope):
     assert in_refine == refine["samples"] > 0
 
 
+@pytest.mark.quick
 def test_a_stranger_reads_entries_and_spans(schema, parscope):
     run = parscope.measure("dd", "if=/dev/zero", "of=out", "bs=100", "count=70")
     [log] = run.path.glob("*.log")

@@ -5,7 +5,7 @@ import pytest
 
 from browser import Browser
 from cuda import NVCC, NVML_HEADERS, TOOLKIT, StandIns
-from gpu_checks import CHECKS, Skipped, calls, gpu_losses
+from gpu_checks import CHECKS, COMPARE_TIMES, Skipped, calls, gpu_losses
 from toolchains import BUILD, MPICH, ROOT
 
 pytestmark = pytest.mark.skipif(not NVCC or not (BUILD / "lib/parscope/libparscope_cuda.so").exists(),
@@ -37,7 +37,8 @@ def rules(run):
     return {row["rule"]: row for row in run.table("findings")}
 
 
-@pytest.mark.parametrize("name", [name for name in CHECKS if "nvidia_smi" not in name])
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.timing] * (name in COMPARE_TIMES))
+                                  for name in CHECKS if "nvidia_smi" not in name])
 def test_what_holds_on_any_gpu(parscope, programs, name):
     try:
         CHECKS[name](parscope, programs)
@@ -45,6 +46,7 @@ def test_what_holds_on_any_gpu(parscope, programs, name):
         pytest.skip(str(why))
 
 
+@pytest.mark.quick
 @needs_nvml
 @pytest.mark.parametrize("visible, wanted", [
     (None, [(1, "H100", 500, 1500, 50), (2, "A100", 250, 1600, 60), (0, "T4", 40, 1400, None)]),
@@ -120,12 +122,14 @@ def test_the_toolkits_stub_of_a_driver_is_named(parscope):
     assert "stub" in parscope("doctor", env={"LD_LIBRARY_PATH": str(parscope.folder)}).stdout
 
 
+@pytest.mark.quick
 def test_a_program_without_cuda_loads_nothing_of_it(parscope):
     run = parscope.measure("cat", "/proc/self/maps")
     assert run.table("gpus") == [] and not gpu_losses(run) and "GPU" not in run.stderr
     assert "libparscope.so" in run.stdout and "_cuda.so" not in run.stdout and "libcu" not in run.stdout
 
 
+@pytest.mark.quick
 def test_dropped_records_and_those_without_times_are_counted(parscope, programs):
     run = parscope.measure(programs["scenes"], "launches", 1000, env={"STAND_IN_FAULT": "drops"})
     assert (calls(run, "nothing"), gpu_losses(run)["gpu_records_dropped"]["count"]) == (800, 200)
@@ -137,12 +141,14 @@ def test_the_end_waits_for_records_that_cuptis_own_thread_is_delivering(parscope
     assert calls(run, "nothing") == 50_000
 
 
+@pytest.mark.quick
 def test_an_allocation_that_starts_the_driver_counts_once(parscope, programs):
     run = parscope.measure(programs["scenes"], "copies", 1, env={"STAND_IN_FAULT": "no_first_entry"})
     [row] = run.table("gpu-memory")
     assert (row["allocations"], row["frees"], row["live_bytes"]) == (1, 0, 256 << 20)
 
 
+@pytest.mark.timing
 def test_an_idle_gpu_and_pageable_copies_are_found_and_their_opposites_are_not(parscope, programs):
     assert "in think" in rules(parscope.measure(programs["scenes"], "idles"))["idle_gpu"]["evidence"]
     pageable = rules(parscope.measure(programs["scenes"], "copies", 0))
@@ -151,6 +157,7 @@ def test_an_idle_gpu_and_pageable_copies_are_found_and_their_opposites_are_not(p
     assert "pageable_transfers" not in rules(parscope.measure(programs["scenes"], "copies", 1))
 
 
+@pytest.mark.timing
 def test_very_many_tiny_kernels_are_found_and_a_few_are_not(parscope, programs):
     parscope.environment["STAND_IN_FAULT"] = "slow"
     found = rules(parscope.measure(programs["scenes"], "launches", 50_000))["tiny_kernels"]
@@ -166,6 +173,7 @@ def test_ranks_that_share_a_gpu_are_told_of_a_free_one(parscope, programs, late_
     assert "shared_gpu" not in rules(run)
 
 
+@pytest.mark.timing
 @needs_nvml
 def test_ranks_that_each_see_one_gpu_are_told_apart_in_tables_and_pages(parscope, programs, late_kernel):
     run = parscope.measure(*MPICH.launch(2, "sh", "-c", f"CUDA_VISIBLE_DEVICES=$PMI_RANK exec {late_kernel}"))

@@ -41,6 +41,7 @@ def test_what_a_librarys_constructor_writes_shows_as_unseen(build, parscope):
     assert run.by("path", "files")["(unseen)"]["written_bytes"] == 3000
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("function, library", [("dallocx", "-l:libjemalloc.so.2"), ("tc_free", "-ltcmalloc")])
 def test_a_block_that_the_allocators_own_function_frees_is_not_live(build, parscope, function, library):
     run = parscope.measure(build("frees_by_own_interface.c", SERIAL, f"-DRELEASE={function}", library))
@@ -48,6 +49,7 @@ def test_a_block_that_the_allocators_own_function_frees_is_not_live(build, parsc
     assert (row["allocated_bytes"], row["live_bytes"]) == (1 << 20, 0)
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("long_ones, are_dropped", [(100, False), (1000, True)])
 def test_long_spans_outlast_brief_ones_in_a_full_ring_or_are_reported(build, parscope, long_ones, are_dropped):
     run = parscope.start(build("outruns_collector.c", SERIAL, *flags()), 10000, long_ones)
@@ -59,6 +61,7 @@ def test_long_spans_outlast_brief_ones_in_a_full_ring_or_are_reported(build, par
     assert not are_dropped or losses["events_dropped"]["count"] >= long_ones - 256
 
 
+@pytest.mark.quick
 def test_a_thread_of_c11_is_sampled(build, parscope):
     run = parscope.as_bare(build("threads_of_libc.c"), "c11")
     assert run.stdout == "unused 1\nresult 42\n"

@@ -51,6 +51,7 @@ def launcher_of(run):
     return min((row for row in run.table("processes") if row["node"] == "login"), key=lambda row: row["pid"])
 
 
+@pytest.mark.timing
 def test_around_the_launcher_every_host_is_measured(any_mpi, build, parscope):
     run = parscope.measure(*launch(any_mpi, ["login", "n1", "n1", "n2"], build("ring.c", any_mpi)))
     assert run.stdout == "ok\n" and "ring on 4 ranks, 3 nodes" in run.stderr
@@ -60,6 +61,7 @@ def test_around_the_launcher_every_host_is_measured(any_mpi, build, parscope):
     assert sorted(row["rank"] for row in waits if row["wait_s"] > 0.1) == [1, 2, 3]
 
 
+@pytest.mark.quick
 def test_inside_the_launcher_the_hosts_share_one_run_and_one_summary(any_mpi, build, parscope):
     result = parscope.bare(*launch(any_mpi, ["n1", "n2", "n2"], parscope.command, "run", build("ring.c", any_mpi)))
     assert result.stdout == "ok\n" and result.stderr.count("ring on 3 ranks, 2 nodes") == 1
@@ -67,6 +69,7 @@ def test_inside_the_launcher_the_hosts_share_one_run_and_one_summary(any_mpi, bu
     expect_whole_ring(parscope.run_named("ring.parscope"), ["n1", "n2", "n2"])
 
 
+@pytest.mark.timing
 def test_a_host_whose_clocks_are_wrong_is_aligned(mpi, build, parscope):
     """Every host's monotonic clock has its own origin. This one's wall clock is 40 s ahead too."""
     clock = build("false_clock.c", SERIAL, "-shared", "-fPIC")

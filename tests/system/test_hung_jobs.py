@@ -3,6 +3,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from regions import flags
 from runs import eventually
 from toolchains import OPEN_MPI, SERIAL
@@ -16,6 +18,7 @@ def hang(parscope, mpi, program, ranks, **options):
     return run
 
 
+@pytest.mark.quick
 def test_a_deadlock_is_explained_on_one_screen(mpi, build, parscope):
     run = hang(parscope, mpi, build("deadlock.c", mpi), 4)
     screen = parscope("stacks", run.path).stdout
@@ -42,6 +45,7 @@ def test_without_ptrace_the_pending_calls_are_shown(build, parscope):
     assert "solve" not in screen and run.process.poll() is None
 
 
+@pytest.mark.timing
 def test_waiting_for_a_rank_that_runs_is_no_deadlock_and_the_job_goes_on(mpi, build, parscope):
     run = parscope.start(*mpi.launch(2, build("stalls.c", mpi)))
     eventually(lambda: (parscope.folder / "pid1").exists())

@@ -34,6 +34,7 @@ def options_of(parscope, command):
     return [name for form in forms for name in form.split(",")]
 
 
+@pytest.mark.quick
 @needs("man")
 def test_each_command_has_a_manual_page_with_all_its_options(parscope, prefix):
     def page(name):
@@ -51,6 +52,7 @@ def test_each_command_has_a_manual_page_with_all_its_options(parscope, prefix):
     assert r"%% \\ \n \t" in page("parscope-time")
 
 
+@pytest.mark.quick
 def test_time_takes_the_options_that_it_lists(parscope):
     for option in options_of(parscope, "time"):
         assert "there is no option" not in parscope("time", option, "true", "true", check=False).stderr
@@ -123,6 +125,7 @@ def after_tab(parscope, environment, shell, setup):
         os.close(terminal)
 
 
+@pytest.mark.quick
 @pytest.mark.skipif(not os.path.exists("/usr/share/bash-completion/bash_completion"), reason="needs bash-completion")
 def test_bash_completes(parscope, typing):
     setup = """source /usr/share/bash-completion/bash_completion

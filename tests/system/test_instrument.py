@@ -34,6 +34,7 @@ def calls_of(run, kind, key):
     return dict(calls)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options", [("-O0",), ("-O2",), ("-O3",), ("-O3", "-flto", "-fPIC")], ids=" ".join)
 def test_fortran_counts_are_exact(parscope, build, options):
     program = build("loops.f90", SERIAL, "-fopenmp", *options, *loops())
@@ -132,6 +133,7 @@ def test_exceptions_and_longjmp_leave_routines_and_loops(parscope, build, level)
     assert "balance" not in run.stderr
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("toolchain, options", [(SERIAL, ()), (CLANG, ()), (CLANG, ("--compiler", "clang"))],
                          ids=["gcc", "clang", "clang-named"])
 def test_tiny_routines_stop_being_timed_and_are_still_counted(parscope, build, toolchain, options):
@@ -159,12 +161,14 @@ def test_counts_of_untimed_routines_survive_a_kill(parscope, build):
     assert calls_of(run.wait(), "routine", "name")["leaf"] == 4 * 1_400_001
 
 
+@pytest.mark.quick
 def test_clang_recovers_from_exceptions(parscope, build):
     run = parscope.measure(build("loops.cpp", CLANG, *flags("--instrument", "routines")))
     calls = calls_by_path(run)
     assert calls["main/mesh::check"] == 6 and calls["main/mesh::Field::at"] == 300 and calls["main/attempt"] == 1
 
 
+@pytest.mark.quick
 def test_loops_on_one_line_are_told_apart(parscope, tmp_path):
     (tmp_path / "a.c").write_text("void f(void) {}\nint main() { for (int i = 3; i--;) for (int j = 2; j--;) f(); }")
     parscope.bare("gcc", *loops(), "a.c")
@@ -215,6 +219,7 @@ def test_a_gcc_without_headers_for_plug_ins_is_told_what_it_lacks(parscope, tmp_
     assert calls_of(parscope.measure("./a.out"), "routine", "name")["kernels::smooth"] == 10
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options, words", [
     ("--instrument lops", "loops"), ("--only f", "need --instrument"), ("loops", "--instrument loops"),
     ("--instrument routines --innermost", "needs --instrument loops"), ("--instrument loops --only a.c:9-3", "line"),

@@ -56,6 +56,7 @@ def write_program(path, script):
     return path
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("launcher", ["pmi-port", *STAND_INS])
 def test_around_a_launcher_each_of_its_jobs_is_one_world(build, parscope, launcher):
     ring = build("ring.c", MPICH)
@@ -65,6 +66,7 @@ def test_around_a_launcher_each_of_its_jobs_is_one_world(build, parscope, launch
     assert "missing_ranks" not in run.by("name", "losses")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("launcher", ["pmi-port", *STAND_INS])
 def test_inside_a_launcher_each_of_its_jobs_is_one_run(build, parscope, launcher):
     for rounds in (1, 5):
@@ -104,6 +106,7 @@ def torchrun(parscope):
         for local in 0 1; do RANK=$((2 * ${PMI_RANK:-0} + local)) "$@" & done; wait""")
 
 
+@pytest.mark.quick
 def test_the_workers_of_torchrun_are_the_ranks_though_it_is_itself_a_task(parscope, torchrun):
     run = parscope.measure(*MPICH.launch(2, torchrun, "uname"))
     assert ranks_by_world(run, "uname") == [(0, rank) for rank in range(4)] and run.summary()["ranks"] == 4
@@ -152,6 +155,7 @@ def test_the_tasks_of_an_srun_in_slurms_shell_are_one_run(parscope):
     assert [ranks_by_world(run, "uname") for run in runs(parscope).values()] == [[(0, 0), (0, 1)]]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("launcher", [[], [*UNKNOWN, 2]], ids=["around", "inside"])
 def test_a_requeued_job_takes_the_next_name(parscope, launcher):
     for count in "01":
@@ -205,6 +209,7 @@ def test_a_static_program_among_others_still_runs(parscope):
     assert result.stdout == "ok\n" and "statically linked" in result.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("submits, waits", [
     ("qsub", "qsub -W umask=022,block=true"), ("qsub -sync n", "qsub -sync y"), ("bsub", "bsub -K"),
     ("flux batch", "flux run"), ("flux submit", "flux submit --wait")])

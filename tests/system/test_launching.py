@@ -17,6 +17,7 @@ def test_the_summary_follows_the_output_on_one_screen(any_mpi, build, parscope):
     assert "\x1b" not in run.stderr
 
 
+@pytest.mark.timing
 def test_wall_time_is_its_three_spans_and_agrees_with_time(mpi, build, parscope):
     command = mpi.launch(2, build("ring.c", mpi))
     start = time.monotonic()
@@ -30,6 +31,7 @@ def test_wall_time_is_its_three_spans_and_agrees_with_time(mpi, build, parscope)
     assert summary["compute_s"] >= 0.2 and summary["peak_rss_bytes"] > 1 << 20
 
 
+@pytest.mark.quick
 def test_run_and_its_options_may_be_left_out_and_no_run_is_overwritten(build, parscope):
     for rounds in (1, 2):
         parscope(*MPICH.launch(2, build("ring.c", MPICH), rounds))
@@ -40,6 +42,7 @@ def test_run_and_its_options_may_be_left_out_and_no_run_is_overwritten(build, pa
     assert newest.stdout.split() == ["calls", "6"]
 
 
+@pytest.mark.quick
 def test_inside_the_launcher_the_ranks_share_one_run_and_one_summary(any_mpi, build, parscope):
     result = parscope.bare(*any_mpi.launch(3, parscope.command, "run", build("ring.c", any_mpi)))
     assert result.stdout == "ok\n"
@@ -79,6 +82,7 @@ def test_a_rank_may_be_started_by_a_script(mpi, build, parscope):
     assert sorted(row["rank"] for row in run.table("mpi", "--by", "rank", "--match", "MPI_Init")) == [0, 1]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("first, second", [(OPEN_MPI, OPEN_MPI), (MPICH, MPICH), (OPEN_MPI, MPICH)],
                          ids=lambda mpi: mpi.name)
 def test_a_script_may_start_two_jobs(build, parscope, first, second):
@@ -100,6 +104,7 @@ def test_spawned_ranks_are_another_world(build, parscope):
     assert {(row["from_rank"], row["to_rank"]) for row in run.table("messages")} == {(0, None), (None, 0)}
 
 
+@pytest.mark.quick
 def test_each_node_has_its_own_collector(mpi, build, parscope):
     program = build("ring.c", mpi)
     run = parscope.measure(*mpi.launch(1, program), ":", "-np", 2, "env", "PARSCOPE_NODE=other", program)
@@ -146,6 +151,7 @@ def test_open_mpis_own_ways_to_pass_variables_still_work(build, parscope):
         assert run.by("function", "mpi")["MPI_Init"]["calls"] == 1
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("folder", ["elsewhere", "with a space"])
 def test_an_installation_works_after_it_is_moved(build, parscope, folder):
     parscope.bare("cmake", "--install", BUILD, "--prefix", parscope.folder / "prefix")

@@ -15,6 +15,7 @@ def size_of(result):
     return [int(word) for word in result.stdout.split()]
 
 
+@pytest.mark.quick
 def test_a_process_takes_little_more_address_space_and_few_more_mappings(build, parscope):
     command = build("own_limits.c"), "size"
     (bare_kib, bare_mappings), (kib, mappings) = size_of(parscope.bare(*command)), size_of(parscope.measure(*command))
@@ -69,6 +70,7 @@ def test_mlockall_goes_by_the_programs_own_size(build, parscope, case):
     assert parscope.measure(*command).stdout == parscope.bare(*command).stdout == "ok\n"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("ending", ["return", "fork", "exit"])
 def test_a_thread_with_a_nearly_full_stack_runs(build, parscope, ending):
     command = build("small_thread_stack.c", SERIAL, BOUND_AT_ONCE), ending
@@ -77,6 +79,7 @@ def test_a_thread_with_a_nearly_full_stack_runs(build, parscope, ending):
     assert run.by("name", "memory")["work"]["allocations"] == 1
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("stack", ["thread", "coroutine", "handler"])
 def test_no_call_takes_much_more_of_the_callers_stack(build, parscope, stack):
     def taken(result):
@@ -88,6 +91,7 @@ def test_no_call_takes_much_more_of_the_callers_stack(build, parscope, stack):
     assert {name: measured[name] - bare[name] for name in bare if measured[name] - bare[name] > MOST_STACK_BYTES} == {}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("state", ["default", "trap", "round"])
 @pytest.mark.parametrize("toolchain", [SERIAL, MPICH], ids=lambda toolchain: toolchain.name)
 def test_floating_point_flags_traps_and_rounding_stay(build, parscope, toolchain, state):

@@ -50,6 +50,7 @@ def test_usage_is_read_while_a_process_runs_and_its_intervals_add_up(build, pars
     assert sum(row["minor_faults"] or 0 for row in run.table("usage-over-time", *since)) == late["minor_faults"] < 5000
 
 
+@pytest.mark.quick
 def test_the_cpus_are_the_kernels_and_a_brief_process_has_its_binding(parscope):
     cpu = max(os.sched_getaffinity(0))
     run = parscope.measure("taskset", "-c", cpu, "true")
@@ -61,6 +62,7 @@ def test_the_cpus_are_the_kernels_and_a_brief_process_has_its_binding(parscope):
     assert (binding["rank"], binding["cpus"], binding["cores"]) == (0, str(cpu), 1)
 
 
+@pytest.mark.quick
 def test_packages_caches_and_numa_nodes_come_from_hwloc(parscope):
     topology = "package:2 [numa(memory=1000000000)] l3:1(size=8000000) core:3 l1d:1(size=32768) pu:2"
     rows = parscope.measure("true", env={"HWLOC_SYNTHETIC": topology}).table("cpus")
@@ -71,6 +73,7 @@ def test_packages_caches_and_numa_nodes_come_from_hwloc(parscope):
     assert [(row["cpus"], row["size_bytes"]) for row in of_kind(rows, "memory")] == [("0-5", 10**9), ("6-11", 10**9)]
 
 
+@pytest.mark.quick
 def test_the_software_has_versions(mpi, build, parscope):
     program = build("ring.c", mpi)
     rows = parscope.measure(*mpi.launch(2, program)).table("software")
@@ -103,6 +106,7 @@ def test_a_library_that_is_loaded_later_is_listed(parscope):
     run.wait("\n")
 
 
+@pytest.mark.quick
 def test_parameters_are_the_settings_that_differ_and_the_limits(parscope):
     run = parscope.measure("sh", "-c", "ulimit -n 123; OMP_PLACES=cores exec env true", options=["--heap"],
                            env={"OMP_NUM_THREADS": "3", "OMP_DYNAMIC": "FALSE", "MKL_DYNAMIC": "false",
@@ -117,6 +121,7 @@ def test_parameters_are_the_settings_that_differ_and_the_limits(parscope):
     assert rows["--budget"][0] == rows["--budget"][1]
 
 
+@pytest.mark.quick
 def test_a_run_holds_no_secret(build, parscope):
     names = ["AWS_SECRET_ACCESS_KEY", "OMPI_MCA_planted_key", "OMPI_MCA_pml_planted", "PMIX_PLANTED_URI", "SLURM_JWT",
              "OMP_NUM_THREADS_", "I_MPI_AUTH_TOKEN", "MKL_LICENSE", "UCX_PLANTED", "XOMP_NUM_THREADS"]

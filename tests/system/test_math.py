@@ -63,6 +63,7 @@ def counts(run):
     return {name: (row["calls"], approx(row["flops"])) for name, row in run.by("function", "math").items()}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("flags, env", [
     ((), {"OPENBLAS_NUM_THREADS": "2"}),
     ((), REFERENCE),
@@ -78,6 +79,7 @@ def test_a_build_with_wide_integers_and_the_same_names(parscope, build):
     assert counts(measure_same(parscope, build("blas_calls.c", SERIAL, "-DWIDE", "-lopenblas64"))) == ALGEBRA
 
 
+@pytest.mark.quick
 def test_the_routines_arguments_are_where_the_headers_have_them():
     meanings = {"m": "m", "n": "n", "k": "k nrhs", "a": "ku k kd", "b": "kl", "s": "side", "r": "range", "l": "il",
                 "u": "iu", "j": "jobz jobu jobvl jobvs", "J": "jobvt jobvr", "w": "lwork liwork lrwork",
@@ -118,6 +120,7 @@ def test_rates_by_task_and_size(parscope, build):
     assert functions["dgemm_"]["latest_gflops"] == approx(sizes[2, 3, 4]["gflops"], rel=0.05)
 
 
+@pytest.mark.quick
 def test_each_interface_of_fftw(parscope, build):
     def operations(points, transforms=1, factor=5):
         return factor * transforms * points * math.log2(points)
@@ -164,6 +167,7 @@ def test_two_local_libraries_each_keep_their_own_blas(parscope, build, binding):
     assert counts(run) == {"idamax_": (12, 0)}
 
 
+@pytest.mark.timing
 def test_numpy_and_its_samples(parscope):
     script = ("import numpy; a = numpy.eye(700) + 1\n"
               "print([(a @ (a + 1)).sum() for _ in range(8)], numpy.linalg.solve(a, a[0])[0])")

@@ -34,6 +34,7 @@ def check_the_case(run):
     assert found["allocate_early"] == (1, MB, MB, MB)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options", [[], ["--heap"]], ids=["large", "all"])
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_every_route_is_counted_once_under_each_allocator(build, allocates, parscope, allocator, options):
@@ -54,6 +55,7 @@ def test_the_case_holds_however_it_is_built(build, parscope, flag):
     check_the_case(parscope.measure(build("heap_by_every_allocator.cpp", SERIAL, flag)))
 
 
+@pytest.mark.quick
 def test_the_peak_is_one_moment_and_a_refusal_changes_nothing(allocates, parscope):
     run = parscope.measure(allocates, "peaks")
     found = figures(run)
@@ -73,6 +75,7 @@ def test_threads_free_each_others_blocks(allocates, parscope):
     assert found["hold"] == (4, 4 * MB, 0, 4 * MB)
 
 
+@pytest.mark.quick
 def test_a_forked_child_counts_only_its_own_blocks(allocates, parscope):
     run = parscope.measure(allocates, "forks")
     assert figures(run)["hold"] == (1, MB, MB, MB)
@@ -133,6 +136,7 @@ def test_a_leak_is_found_and_outlives_a_kill(allocates, parscope):
     assert count * MB // 2 == allocated == live == peak > 32 * MB
 
 
+@pytest.mark.quick
 def test_a_refusal_under_ulimit_is_explained(allocates, parscope):
     limit = 1500 * MB
     run = parscope.measure(allocates, "too-much", check=False,

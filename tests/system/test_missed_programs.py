@@ -16,6 +16,7 @@ def static(build):
     return build("shows_environment.c", SERIAL, "-static", name="lone")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("route", ["execve", "execvp", "fexecve", "execveat", "posix_spawn", "system", "vfork"])
 def test_a_static_program_gets_only_the_jobs_environment(build, parscope, static, route):
     command = [build("starts_by_every_route.c"), route, shutil.copy(static, parscope.folder)]
@@ -25,6 +26,7 @@ def test_a_static_program_gets_only_the_jobs_environment(build, parscope, static
     assert "static programs: lone" in " ".join(run.stderr.split())
 
 
+@pytest.mark.quick
 def test_each_start_counts_and_a_script_counts_as_its_interpreter(parscope, static):
     script = parscope.folder / "script"
     script.write_text(f"#! {static} option\n")

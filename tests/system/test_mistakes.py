@@ -16,6 +16,7 @@ def refusal(parscope, *arguments, **options):
     return result
 
 
+@pytest.mark.quick
 def test_a_missing_program_exits_as_in_a_shell(parscope):
     result = refusal(parscope, "run", "./absent")
     assert result.returncode == 127 and "./absent" in result.stderr
@@ -31,6 +32,7 @@ def test_a_file_that_cannot_be_executed(parscope):
     assert result.returncode == 126 and "./notes" in result.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("launcher", [[], OPEN_MPI.launch(2)], ids=["alone", "launched"])
 def test_a_static_program(build, parscope, launcher):
     assert "static" in refusal(parscope, *launcher, build("says_ok.c", SERIAL, "-static")).stderr
@@ -46,6 +48,7 @@ def test_a_setuid_program(build, parscope):
     assert "setuid" in refusal(parscope, "run", program).stderr
 
 
+@pytest.mark.quick
 def test_an_existing_run_is_left_alone(parscope):
     run = parscope.measure("true")
     assert run.path.name in refusal(parscope, "run", "-o", run.path, "touch", "started").stderr
@@ -57,6 +60,7 @@ def test_a_run_folder_that_cannot_be_made(parscope):
     assert "file/run" in refusal(parscope, "run", "-o", "file/run", "touch", "started").stderr
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("arguments, suggestion", [(["run", "--trase", "true"], "--trace"),
                                                    (["--queit", "true"], "--quiet"), (["reprot"], "report")])
 def test_a_typo_gets_the_nearest_right_name(parscope, arguments, suggestion):
@@ -67,15 +71,18 @@ def test_run_needs_a_command(parscope):
     assert "command" in refusal(parscope, "run").stderr.lower()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("run", [[], ["absent.parscope"], ["."]], ids=["none", "absent", "not-a-run"])
 def test_report_without_a_run(parscope, run):
     assert "run" in refusal(parscope, "report", *run).stderr
 
 
+@pytest.mark.quick
 def test_help_names_the_commands(parscope):
     assert {"run", "report", "doctor"} <= set(parscope("--help").stdout.split())
 
 
+@pytest.mark.quick
 def test_doctor_says_what_works_here(parscope):
     findings = parscope("doctor").stdout.lower()
     assert all(subject in findings for subject in ("clock", "mpi", "sampl"))

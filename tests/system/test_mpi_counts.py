@@ -34,6 +34,7 @@ def measure(parscope, build):
     return on
 
 
+@pytest.mark.quick
 def test_ignored_arguments_of_collectives_are_not_read(any_mpi, measure):
     run = measure(any_mpi, 2, "collectives_ignored_arguments.c")
     assert run.stdout == "ok\n"
@@ -45,6 +46,7 @@ def test_ignored_arguments_of_collectives_are_not_read(any_mpi, measure):
     assert messages(run) == {}
 
 
+@pytest.mark.quick
 def test_wildcards_and_null_peers_count_what_arrived(any_mpi, measure):
     run = measure(any_mpi, 2, "wildcard_and_null_peers.c")
     assert run.stdout == "ok\n"
@@ -55,6 +57,7 @@ def test_wildcards_and_null_peers_count_what_arrived(any_mpi, measure):
     assert messages(run) == {(0, 1): (5, 400)}
 
 
+@pytest.mark.quick
 def test_persistent_requests_count_at_each_start_and_cancelled_ones_never(any_mpi, measure):
     run = measure(any_mpi, 2, "persistent_and_cancelled_requests.c")
     assert run.stdout == "ok\n"
@@ -96,6 +99,7 @@ def test_an_mpi_that_a_plug_in_brings_is_found(any_mpi, build, parscope):
     assert {row["caller"] for row in run.table("sites")} == {"run_ring"}
 
 
+@pytest.mark.quick
 def test_the_helper_calls_of_mpi_f08_are_not_the_programs(mpi, measure):
     run = measure(mpi, 2, "fortran_f08_ring.f90")
     assert run.stdout == "ok\n"
@@ -155,6 +159,7 @@ def expect_collectives(run, form):
         assert volumes(run, rank) == {FORMS[form](name): pairs[rank] for name, pairs in COLLECTIVES.items()}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("form", ["BLOCKING", "IMMEDIATE"])
 def test_every_collective_counts_what_goes_to_and_from_other_ranks(any_mpi, measure, form):
     expect_collectives(measure(any_mpi, 3, "every_collective.c", f"-DFORM={form}"), form)
@@ -180,6 +185,7 @@ def test_sessions_exchanges_and_partitions_are_counted(mpi_4, measure):
     assert [row["count"] for row in run.table("losses") if "MPI_Isendrecv" in row["what"] + row["why"]] == [4]
 
 
+@pytest.mark.quick
 def test_one_sided_calls_count_at_the_origin(any_mpi, measure):
     run = measure(any_mpi, 2, "one_sided.c")
     assert volumes(run, 0) == mpi_named(Put=(4, 0), Get=(0, 8), Accumulate=(12, 0), Get_accumulate=(0, 16),
@@ -188,6 +194,7 @@ def test_one_sided_calls_count_at_the_origin(any_mpi, measure):
     assert counts(run, 1) == FRAME | mpi_named(Win_allocate=1, Win_fence=2, Win_free=1)
 
 
+@pytest.mark.quick
 def test_peers_are_the_worlds_ranks_in_any_communicator(any_mpi, measure):
     run = measure(any_mpi, 3, "communicators.c")
     assert messages(run) == {(2, 0): (1, 4), (2, 1): (1, 8), (0, 2): (1, 12), (1, 2): (1, 16)}
@@ -207,6 +214,7 @@ def test_a_receive_that_fails_counts_no_data_and_spoils_no_other(any_mpi, measur
     assert volumes(run, 1) == mpi_named(Irecv=(0, 96))
 
 
+@pytest.mark.timing
 def test_polls_are_counted_exactly_and_the_work_between_them_is_not_theirs(any_mpi, measure):
     run = measure(any_mpi, 2, "polls.c")
     own = dict(line.split() for line in run.stdout.splitlines())

@@ -16,6 +16,7 @@ def test_a_truncated_receive_whose_status_is_ignored_fails_as_it_does_bare(any_m
     assert received == 12
 
 
+@pytest.mark.quick
 def test_a_truncated_persistent_receive_is_still_fatal(build, parscope):
     program = build("truncated_receives.c", OPEN_MPI)
     assert parscope.as_bare(*OPEN_MPI.launch(1, program, "waitall", "persistent", "fatal", "single")).returncode != 0
@@ -27,6 +28,7 @@ def test_a_call_whose_error_a_handler_clears_is_not_taken_to_have_succeeded(any_
     assert {row["function"]: row["sent_bytes"] for row in run.table("mpi") if row["sent_bytes"]} == {"MPI_Isend": 8}
 
 
+@pytest.mark.quick
 def test_a_cancelled_send_moves_no_bytes_and_later_messages_find_their_receives(build, parscope):
     run = parscope.measure(*MPICH.launch(1, build("cancelled_send.c", MPICH)))
     assert run.stdout == "cancelled 1\n"
@@ -37,6 +39,7 @@ def test_a_cancelled_send_moves_no_bytes_and_later_messages_find_their_receives(
     assert [row["what"] for row in run.table("losses") if "messages" in row["what"]] == []
 
 
+@pytest.mark.timing
 def test_persistent_collectives_are_matched_by_their_init(mpi_4, build, parscope):
     source = "persistent_collectives_in_any_order.c"
     run = parscope.measure(*mpi_4.launch(2, build(source, mpi_4)))

@@ -22,8 +22,8 @@ class Function:
 
 @pytest.fixture(scope="module")
 def table():
-    rows = re.findall(r"^PARSCOPE_MPI\((\w+), (\d+), (\w+)(.*)\)", (ROOT / "src/record/probes/mpi/functions.def").read_text(),
-                      re.MULTILINE)
+    rows = re.findall(r"^PARSCOPE_MPI\((\w+), (\d+), (\w+)(.*)\)",
+                      (ROOT / "src/record/probes/mpi/functions.def").read_text(), re.MULTILINE)
     return {name: Function(int(arity), behaviour, dict(re.findall(r"\.(\w+) = ([\w:]+)", details)))
             for name, arity, behaviour, details in rows}
 
@@ -53,6 +53,7 @@ def test_the_table_has_every_function_that_the_library_exports(any_mpi, build, t
     assert {name for name in exported - table.keys() if not CONVERSION.search(name)} == set()
 
 
+@pytest.mark.quick
 def test_the_table_agrees_with_the_header(any_mpi, table, tmp_path):
     declared = prototypes(any_mpi, tmp_path)
     assert len(declared.keys() & table.keys()) > 400
@@ -71,6 +72,7 @@ def test_the_table_agrees_with_the_header(any_mpi, table, tmp_path):
             assert parameters[int(function.details["result"])] == made, name
 
 
+@pytest.mark.quick
 def test_a_large_count_form_is_treated_like_its_twin(table):
     for name in (name for name in table if name.endswith("_c")):
         twin = table[name.removesuffix("_c")]
@@ -85,6 +87,7 @@ def test_the_description_of_the_abi_is_true(any_mpi, build, parscope):
     assert any_mpi.name.startswith(name.replace(" ", "").lower())
 
 
+@pytest.mark.quick
 def test_the_preloaded_library_exports_no_name_of_another_library_and_none_of_its_own():
     exported = exported_functions(PRELOADED)
     new_and_delete = {"nw", "na", "dl", "da"}
@@ -92,6 +95,7 @@ def test_the_preloaded_library_exports_no_name_of_another_library_and_none_of_it
     assert [name for name in exported if name.startswith("_Z") and name[2:4] not in new_and_delete] == []
 
 
+@pytest.mark.quick
 def test_the_preloaded_library_needs_only_libc():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "--dynamic", PRELOADED))
     parts_of_older_glibc = ["libdl.so.2", "libpthread.so.0"]

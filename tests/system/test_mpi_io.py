@@ -35,6 +35,7 @@ def parts_by_rank(run):
     return ranks
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_a_late_rank_is_waiting_on_every_other(habit, ranks):
     run = habit(ranks, "late", "out")
@@ -48,6 +49,7 @@ def test_a_late_rank_is_waiting_on_every_other(habit, ranks):
     assert run.by("function", "mpi")[WRITE]["wait_s"] == pytest.approx(run.by("function", "mpi-io")[WRITE]["wait_s"])
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_a_slow_disk_is_the_file_system_on_every_rank_even_one_that_writes_nothing(habit, slow_disk, ranks):
     run = habit(ranks, "collective", "out.slow", env=slow_disk)
@@ -65,6 +67,7 @@ def test_a_slow_disk_is_the_file_system_on_every_rank_even_one_that_writes_nothi
     assert "MPI-IO: " in run.stderr
 
 
+@pytest.mark.timing
 def test_the_log_nests_each_write_inside_its_collective_call(habit, slow_disk):
     run = habit(4, "collective", "out.slow", 2, env=slow_disk)
     outer = {(row["rank"], row["start_s"]): row for row in run.table("events", "--match", WRITE)}
@@ -76,6 +79,7 @@ def test_the_log_nests_each_write_inside_its_collective_call(habit, slow_disk):
         assert row["inside"] == WRITE and call["start_s"] < row["start_s"] < row["end_s"] < call["end_s"]
 
 
+@pytest.mark.quick
 def test_independent_calls_never_wait_and_hints_are_shown(habit):
     run = habit(2, "independent", "out")
     rows = run.by("function", "mpi-io")
@@ -91,6 +95,7 @@ def test_independent_calls_never_wait_and_hints_are_shown(habit):
     assert "swordfish" not in str(hints)
 
 
+@pytest.mark.timing
 def test_a_stalled_disk_is_the_file_system_while_it_lasts_and_in_a_part_of_the_call(layer, build, slow_disk, parscope):
     mpi, choice = layer
     run = parscope.start(*mpi.launch(3, build("file_habits.c", mpi), "collective", "out.slow", 1),
@@ -107,6 +112,7 @@ def test_a_stalled_disk_is_the_file_system_while_it_lasts_and_in_a_part_of_the_c
         assert sum(row["file_system_s"] for row in rows) > 0.7 * sum(row["time_s"] for row in rows)
 
 
+@pytest.mark.timing
 def test_waiting_for_a_files_lock_is_the_file_system(build, slow_disk, parscope):
     run = parscope.measure(*MPICH.launch(3, build("file_habits.c", MPICH), "sieved", "out.slow"), env=slow_disk)
     row = run.by("function", "mpi-io")["MPI_File_write"]
@@ -121,6 +127,7 @@ def test_a_thinned_log_gives_an_estimate_that_adds_up(build, parscope):
     assert row["file_system_s"] >= row["own_files_s"] > 0
 
 
+@pytest.mark.quick
 def test_without_all_its_ranks_a_collective_call_is_not_split(build, parscope, unmeasured):
     program = [build("file_habits.c", MPICH), "collective", "out"]
     run = parscope.measure(*MPICH.launch(1, *program), ":", "-np", 1, *unmeasured, *program)
@@ -129,6 +136,7 @@ def test_without_all_its_ranks_a_collective_call_is_not_split(build, parscope, u
     assert "unsplit_calls" in run.by("name", "losses")
 
 
+@pytest.mark.timing
 def test_beneath_parallel_hdf5(layer, build, slow_disk, parscope):
     mpi, choice = layer
     flags = parscope.bare("pkg-config", "--cflags", "--libs", f"hdf5-{mpi.name}").stdout.split()

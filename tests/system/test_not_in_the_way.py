@@ -22,6 +22,7 @@ def state_of(pid):
         return "Z"
 
 
+@pytest.mark.quick(every_case=True)
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV, signal.SIGPIPE, signal.SIGIO],
                          ids=lambda number: number.name)
 def test_killing_it_kills_the_command(parscope, wrapper, number):
@@ -32,6 +33,7 @@ def test_killing_it_kills_the_command(parscope, wrapper, number):
     eventually(lambda: state_of(command) == "Z")
 
 
+@pytest.mark.quick(every_case=True)
 @pytest.mark.parametrize("stream", ["stdout", "stderr", "other"])
 def test_a_pipe_that_the_command_closes_ends(parscope, wrapper, stream):
     reader, writer = os.pipe()
@@ -114,6 +116,7 @@ def test_a_program_that_stops_itself_gives_the_prompt_back(parscope, wrapper, te
     terminal.expect("fg; echo status $?\n", "resumed", "status 3")
 
 
+@pytest.mark.quick(every_case=True)
 def test_ctrl_z_stops_the_command_and_it_reads_on_afterwards(parscope, wrapper, terminal):
     terminal.expect(typed(wrapper, parscope, "echo begun; read line; echo got $line"), "begun")
     terminal.expect("\x1a", "Stopped", "ready> ")

@@ -41,6 +41,7 @@ def test_nested_regions_and_tasks_are_counted_once(parscope, build, runtime):
     assert re.fullmatch(r"main \(openmp_nested_and_tasks.c:(30|31)\)", flat["region"])
 
 
+@pytest.mark.timing
 def test_busy_and_idle_time(parscope, build, runtime):
     run = parscope.measure(build("openmp_waits.c", *runtime), "uneven", "in_turns", "critical", "tasks", env=SLEEPING)
     rows = sorted(run.table("openmp"), key=lambda row: row["line"])
@@ -53,6 +54,7 @@ def test_busy_and_idle_time(parscope, build, runtime):
     assert threads[0]["idle_s"] > 0.1 and threads[1]["busy_s"] >= 0.2
 
 
+@pytest.mark.quick
 def test_every_entry_point_of_gcc(parscope, build):
     program = build("openmp_forms.c", SERIAL, "-fopenmp")
     run = parscope.measure(program, env=SLEEPING)
@@ -70,11 +72,13 @@ def test_a_library_whose_constructor_has_a_region(parscope, build, binding):
     assert [(row["function"], row["calls"]) for row in run.table("math")] == [("ddot_", 400)]
 
 
+@pytest.mark.quick
 def test_a_forked_child_counts_for_itself(parscope, build):
     run = parscope.measure(build("openmp_waits.c", CLANG, "-fopenmp"), "tasks", "fork", "tasks", env=SLEEPING)
     assert [(row["calls"], row["tasks"]) for row in run.table("openmp")] == [(3, 12)]
 
 
+@pytest.mark.timing
 def test_a_region_in_progress_has_its_time_so_far(parscope, build):
     run = parscope.start(build("openmp_waits.c", SERIAL, "-fopenmp"), "forever", env=SLEEPING)
     eventually(lambda: (run.path / "job").exists())
@@ -98,6 +102,7 @@ def test_the_users_own_tool_keeps_the_runtime(parscope, build, way):
     assert run.table("openmp") == [] and "openmp_not_measured" in run.by("name", "losses")
 
 
+@pytest.mark.timing
 def test_findings_speak_and_keep_silent(parscope, build):
     def found(*words):
         return rules(parscope.measure(build("openmp_waits.c", SERIAL, "-fopenmp"), *words, env=SLEEPING))
@@ -111,6 +116,7 @@ def test_findings_speak_and_keep_silent(parscope, build):
     assert serial["rule"] == "serial_outside_openmp" and serial["saving_s"] >= 0.25
 
 
+@pytest.mark.timing
 def test_hybrid_factors(parscope, build):
     program = build("openmp_waits.c", OPEN_MPI, "-fopenmp", "-DWITH_MPI")
     [row] = parscope.measure(*OPEN_MPI.launch(2, program, "uneven", "even"), env=SLEEPING).table("efficiency")

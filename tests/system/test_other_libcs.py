@@ -42,6 +42,7 @@ def starter(build):
     return build("raw_exec.c")
 
 
+@pytest.mark.quick
 def test_what_is_loaded_into_programs_needs_only_glibc_2_17(parscope):
     for library in (BUILD / "lib/parscope").glob("libparscope*.so"):
         if library.name == "libparscope_server.so":
@@ -51,6 +52,7 @@ def test_what_is_loaded_into_programs_needs_only_glibc_2_17(parscope):
         assert max(tuple(map(int, version.split("."))) for version in re.findall(r"GLIBC_(\S+)", needs)) <= (2, 17)
 
 
+@pytest.mark.quick
 def test_a_program_on_an_old_glibc_is_measured(build, old_glibc, parscope, starter):
     run = parscope.measure(starter, build("other_libc.c", old_glibc), options=["--quiet"])
     assert (run.stdout, run.stderr) == ("ok\n", "")
@@ -70,6 +72,7 @@ def test_a_program_that_the_library_does_not_fit_runs_in_silence(kind, parscope,
     assert (run.stdout, run.stderr) == ("ok\n", "")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("kind, loss", [("on_musl", "missed_other_libc"), ("of_32_bits", "missed_32_bit")])
 def test_the_summary_names_such_a_program(kind, loss, parscope, request):
     program = request.getfixturevalue(kind)

@@ -4,6 +4,7 @@ import pytest
 from toolchains import OPEN_MPI, ROOT, SERIAL
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("kind", ["-DSTUB", "-DPROFILING"])
 def test_under_an_unknown_mpi_the_program_runs_and_the_summary_says_so(build, parscope, kind):
     library = build("unknown_mpi.c", SERIAL, "-DLIBRARY", kind, "-shared", "-fPIC", name="libmpi.so")
@@ -15,6 +16,7 @@ def test_under_an_unknown_mpi_the_program_runs_and_the_summary_says_so(build, pa
     assert any("MPI" in row["what"] + row["why"] for row in run.table("losses"))
 
 
+@pytest.mark.quick
 def test_a_preloaded_tool_still_works_and_its_calls_are_not_the_programs(any_mpi, build, parscope):
     tool = build("other_tool.c", any_mpi, "-shared", "-fPIC", name="libtool.so")
     run = parscope.measure(*any_mpi.launch(2, build("ring.c", any_mpi)), env={"LD_PRELOAD": str(tool)})
@@ -31,6 +33,7 @@ def test_a_tool_that_is_linked_in_still_works(mpi, build, parscope):
     assert [rows[name]["calls"] for name in ("MPI_Barrier", "MPI_Finalize")] == [2, 2]
 
 
+@pytest.mark.quick
 def test_mpi4py_counts_once(parscope):
     run = parscope.measure(*OPEN_MPI.launch(2, "/usr/bin/python3", ROOT / "tests/programs/sums.py"))
     assert run.stdout == "9900.0 ['rank 0', 'rank 1']\n"

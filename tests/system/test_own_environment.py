@@ -25,6 +25,7 @@ def names(run):
     return [row["name"] for row in run.table("processes")]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_program_gets_the_environment_that_it_was_given(build, parscope, route):
     program = shutil.copy(build("shows_environment.c"), parscope.folder / "shows")
@@ -46,6 +47,7 @@ def test_exec_has_the_limits_that_it_has_bare(build, parscope):
     assert as_bare(parscope, build("exec_at_its_limits.c")).stdout == "14 14 14 13 2\nno leak\n7 0 0 0 "
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("given", [[], ["LD_PRELOAD="], ["A=1", "LD_PRELOAD=libm.so.6 libdl.so.2", "B=2"],
                                    ["PARSCOPE_GPU=off"]], ids=["empty", "no-preload", "two", "setting"])
 def test_an_emptied_environment_stays_so_and_children_are_measured(parscope, given):
@@ -60,6 +62,7 @@ def test_the_jobs_own_library_sees_its_environment_from_the_start(build, parscop
     assert run.stdout == f"LD_PRELOAD={library}\n0\n" and names(run) == ["true"]
 
 
+@pytest.mark.quick
 def test_python_may_give_a_child_an_environment(parscope):
     script = ("import os, subprocess; subprocess.run(['env'], env={'A': 'b'}); subprocess.run('uname', env={}); "
               "os.environ['LD_PRELOAD'] = 'libm.so.6'; os.system('printenv LD_PRELOAD')")

@@ -31,6 +31,7 @@ def modes_in(folder):
     return {stat.S_IMODE(path.stat().st_mode) for path in [folder, *folder.rglob("*")]}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("mpi, variable, shown", [
     (OPEN_MPI, ["-x", "API_KEY=made-up-1"], "-x 'API_KEY=***'"),
     (MPICH, ["-genv", "API_KEY", "made-up-1"], "-genv API_KEY '***'")], ids=["Open MPI", "MPICH"])
@@ -57,6 +58,7 @@ def test_a_secret_inside_a_known_variable_is_masked(parscope):
     assert b"made-up" not in stored_in(run.path)
 
 
+@pytest.mark.quick
 def test_a_link_that_view_adds_loses_its_password(parscope, tmp_path):
     parscope("view", ROOT / "tests/runs/version-1", "--pages", "site", "--link", "Key=https://me:made-up@example.org/")
     assert read(tmp_path / "site")["links"] == [{"title": "Key", "address": "https://me:***@example.org/"}]
@@ -74,6 +76,7 @@ def test_others_get_no_rights_to_a_run_and_the_group_those_of_the_umask(parscope
     assert modes_in(run.path) == wanted
 
 
+@pytest.mark.quick
 def test_an_imported_run_is_closed_and_what_is_handed_on_follows_the_umask(parscope, tmp_path):
     old = ROOT / "tests/runs/version-1"
     parscope("export", old, "--format", "otf2", "-o", "trace", umask=0o022)

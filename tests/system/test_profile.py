@@ -22,6 +22,7 @@ def line_of(function):
     return next(number for number, line in enumerate(SOURCE, 1) if line.endswith(f"the line of {function}"))
 
 
+@pytest.mark.timing
 def test_recursion_counts_once_and_inlined_functions_count_for_themselves(run):
     functions = run.by("function", "functions", "--match", "layers")
     assert functions["relax"]["share"] == pytest.approx(0.75, abs=0.05)
@@ -32,11 +33,13 @@ def test_recursion_counts_once_and_inlined_functions_count_for_themselves(run):
     assert run.stderr.index("relax") < run.stderr.index("smooth")
 
 
+@pytest.mark.quick
 def test_lines_hold_their_time(run):
     assert [(row["function"], row["line"]) for row in run.table("lines", "--top", 2)] == [
         ("relax", line_of("relax")), ("smooth", line_of("smooth"))]
 
 
+@pytest.mark.quick
 def test_the_call_graph_and_both_trees_agree_with_the_functions(run):
     relax = run.by("function", "functions", "--match", "^relax$")["relax"]["total_s"]
     arcs = {(row["caller"], row["callee"]): row["total_s"] for row in run.table("callgraph")}
@@ -49,6 +52,7 @@ def test_the_call_graph_and_both_trees_agree_with_the_functions(run):
     assert re.search(r"^ +solve .*\n +relax ", report(run, "--table", "tree").stdout, re.MULTILINE)
 
 
+@pytest.mark.timing
 def test_a_threads_wall_time_is_all_accounted_for(run):
     [thread] = run.table("threads")
     parts = [thread[part] for part in ("sampled_s", "kernel_s", "off_cpu_s", "not_measured_s")]
@@ -56,11 +60,13 @@ def test_a_threads_wall_time_is_all_accounted_for(run):
     assert thread["off_cpu_s"] >= 0.29 and thread["sampled_s"] > 0.8
 
 
+@pytest.mark.timing
 def test_waiting_for_a_cpu_is_counted_to_the_end_of_the_process(build, parscope):
     run = parscope.measure(build("queues.c"))
     assert run.by("thread", "threads")[0]["queued_s"] >= 0.98 * float(run.stdout) > 0.05
 
 
+@pytest.mark.quick
 def test_the_source_is_printed_with_time_on_each_line(run):
     listing = report(run, "--source", "relax").stdout.splitlines()
     [line] = [line for line in listing if line.endswith("the line of relax")]
@@ -68,6 +74,7 @@ def test_the_source_is_printed_with_time_on_each_line(run):
     assert "Did you mean 'relax'" in report(run, "--source", "relex", check=False).stderr
 
 
+@pytest.mark.timing
 def test_gprofs_layout_has_the_flat_profile_and_the_call_graph(run):
     flat, graph, _ = report(run, "--format", "gprof").stdout.split("\f")
     assert re.search(r"name\n *7\d\.\d\d +0\.\d\d +0\.\d\d +relax\n", flat)
@@ -75,6 +82,7 @@ def test_gprofs_layout_has_the_flat_profile_and_the_call_graph(run):
                      r" +[\d.]+ +[\d.]+ +relax \[\d+\]\n", graph)
 
 
+@pytest.mark.quick
 def test_a_counter_that_does_not_exist_is_named_before_the_job_starts(parscope):
     for option in ("--counters", "--sample-on"):
         result = parscope("run", option, "PAPI_TOT_CYK", "touch", "started", check=False)

@@ -27,6 +27,7 @@ def limit_findings(run):
     return [row for row in run.table("findings") if row["rule"] == "time_limit"]
 
 
+@pytest.mark.timing
 def test_a_running_job_has_a_time_of_completion(parscope, steps):
     run = parscope.start(*steps, env={"SLURM_JOB_END_TIME": str(int(time.time()) + 3600)})
     [row] = eventually(lambda: [row for row in while_running(run, "progress") if row["done"] >= 50])
@@ -37,6 +38,7 @@ def test_a_running_job_has_a_time_of_completion(parscope, steps):
     assert limit_findings(run) == []
 
 
+@pytest.mark.timing
 def test_a_job_that_will_outlast_its_limit_is_warned_while_it_runs(parscope, steps):
     run = parscope.start(*steps, env={"SLURM_JOB_END_TIME": str(int(time.time()) + 10)})
     assert "will not finish within its time limit" in next_error_line(run)
@@ -46,12 +48,14 @@ def test_a_job_that_will_outlast_its_limit_is_warned_while_it_runs(parscope, ste
     assert "could not have finished" in run.wait().stderr
 
 
+@pytest.mark.timing
 def test_the_warning_also_comes_inside_a_launcher(parscope, steps, tmp_path):
     process = parscope.spawn(*OPEN_MPI.launch(1, parscope.command, "run", *steps), env={"PBS_WALLTIME": "10"})
     assert select.select([process.stderr], [], [], 30)[0]
     assert "PBS leaves it" in process.stderr.readline()
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("variable, command, answer", [
     ("SLURM_JOB_ID", "squeue", "1-00:01:00"),
     ("PBS_JOBID", "qstat", "    resources_used.walltime = 00:59:00\n    Resource_List.walltime = 25:00:00")])
@@ -63,6 +67,7 @@ def test_a_scheduler_is_asked_for_its_limit(parscope, steps, tmp_path, variable,
     assert 86_460 <= row["limit_s"] < 86_490
 
 
+@pytest.mark.quick
 def test_progress_is_read_from_the_log_of_lammps(parscope):
     script = ROOT / "examples/lammps/in.small"
     last = 600
@@ -84,6 +89,7 @@ def test_a_log_that_comes_late_is_followed_while_it_grows(parscope, tmp_path):
     run.wait()
 
 
+@pytest.mark.quick
 def test_the_log_of_an_earlier_job_does_not_count(parscope, tmp_path):
     (tmp_path / "job.log").write_text("step 99\n")
     os.utime(tmp_path / "job.log", (0, 1000))
@@ -92,6 +98,7 @@ def test_the_log_of_an_earlier_job_does_not_count(parscope, tmp_path):
     assert "None of the 1 line" in parscope("report", run.path, "--table", "progress").stdout
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options, words", [
     (FROM_LOG[:2], "--progress-match"), (FROM_LOG[2:], "--progress-file"), (["--progress-total", "3"], "needs"),
     ([*FROM_LOG[:3], "step ("], "not a regular expression"), ([*FROM_LOG[:3], "step"], "no group"),
@@ -101,6 +108,7 @@ def test_mistaken_options_are_refused_before_the_job_starts(parscope, options, w
     assert (run.returncode, run.stdout, run.path.exists()) == (2, "", False) and words in run.stderr
 
 
+@pytest.mark.timing
 def test_a_task_that_keeps_ending_early_does_not_decide_the_end(parscope, build):
     run = parscope.measure(build("inner_tasks.c", SERIAL, *flags()), env={"PARSCOPE_TIME_LIMIT": "60"}, check=False)
     rows = run.by("name", "progress")

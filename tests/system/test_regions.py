@@ -14,6 +14,7 @@ def annotated(build):
     return build("annotated.c", SERIAL, *flags())
 
 
+@pytest.mark.timing
 def test_regions_are_a_hierarchy(parscope, annotated):
     run = parscope.measure(annotated)
     rows = run.by("name", "regions")
@@ -38,6 +39,7 @@ def test_regions_are_a_hierarchy(parscope, annotated):
     assert "balance" not in run.stderr
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("depth", [50, 70_000])
 def test_a_recursion_counts_its_time_once(parscope, annotated, depth):
     run = parscope.measure(annotated, "recursion", depth)
@@ -48,18 +50,21 @@ def test_a_recursion_counts_its_time_once(parscope, annotated, depth):
     assert "balance" not in run.stderr
 
 
+@pytest.mark.quick
 def test_each_thread_has_its_own_regions(parscope, annotated):
     run = parscope.measure(annotated, "threads")
     assert calls_by_path(run) == {"main": 1, "work": 12_000}
     assert [row["calls"] for row in run.table("regions", "--by", "thread") if row["name"] == "work"] == [1000] * 12
 
 
+@pytest.mark.quick
 def test_a_forked_child_goes_on_inside_its_parents_regions(parscope, annotated):
     run = parscope.measure(annotated, "fork")
     assert calls_by_path(run) == {"parent": 1, "parent/work": 2000}
     assert "balance" not in run.stderr
 
 
+@pytest.mark.quick
 def test_a_named_end_closes_what_longjmp_left_open(parscope, annotated):
     run = parscope.measure(annotated, "longjmp")
     assert calls_by_path(run) == {"attempt": 1, "attempt/failing": 1, "afterwards": 1}
@@ -67,6 +72,7 @@ def test_a_named_end_closes_what_longjmp_left_open(parscope, annotated):
     assert f"'failing', begun at annotated.c:{line_with('of failing', 'annotated.c')}, was not" in finding["evidence"]
 
 
+@pytest.mark.quick
 def test_mistakes_get_warnings(parscope, annotated):
     run = parscope.measure(annotated, "mistakes")
     assert f"annotated.c:{line_with('lone end', 'annotated.c')}" in run.stderr
@@ -84,6 +90,7 @@ def test_a_million_names_take_bounded_memory(parscope, annotated):
     assert run.summary()["peak_rss_bytes"] < 30e6 and "balance" not in run.stderr
 
 
+@pytest.mark.timing
 def test_open_regions_count_their_time_so_far(parscope, annotated):
     run = parscope.start(annotated, "hangs")
     eventually(lambda: any(row["name"] == "stuck" and row["total_s"] > 1 for row in while_running(run, "regions")))
@@ -98,6 +105,7 @@ def test_open_regions_count_their_time_so_far(parscope, annotated):
     assert late["calls"] == 0 and 0 < late["total_s"] < rows["stuck"]["total_s"] - 0.1
 
 
+@pytest.mark.timing
 def test_waiting_is_blamed_on_the_late_ranks_region(parscope, build, mpi):
     run = parscope.measure(*mpi.launch(2, build("late_region.c", mpi, *flags())))
     wait = run.table("waits")[0]
@@ -114,6 +122,7 @@ def test_waiting_is_blamed_on_the_late_ranks_region(parscope, build, mpi):
     assert run.table("blocks")[0]["state"] == "taken over"
 
 
+@pytest.mark.timing
 def test_an_open_region_counts_the_mpi_call_in_progress(parscope, build):
     run = parscope.start(*OPEN_MPI.launch(2, build("late_region.c", OPEN_MPI, *flags()), "hangs"))
     [row] = eventually(lambda: [row for row in while_running(run, "regions", "--by", "rank")

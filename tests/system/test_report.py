@@ -31,6 +31,7 @@ def report(run, *options, **popen):
     return run.parscope("report", run.path, *options, **popen).stdout
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("table", COLUMNS)
 def test_a_table_is_listed_and_has_its_columns_in_every_format(run, table):
     assert table in report(run, "--list").split()
@@ -40,10 +41,12 @@ def test_a_table_is_listed_and_has_its_columns_in_every_format(run, table):
     assert report(run, "--table", table).strip() != ""
 
 
+@pytest.mark.quick
 def test_without_a_table_it_prints_the_summary_again(run):
     assert report(run).strip() == run.stderr.strip()
 
 
+@pytest.mark.quick
 def test_sites_give_the_caller_and_its_line(run):
     [site] = run.table("sites", "--match", "Sendrecv")
     with open(site["file"]) as source:
@@ -51,11 +54,13 @@ def test_sites_give_the_caller_and_its_line(run):
     assert (site["caller"], site["calls"], site["sent_bytes"]) == ("pass_on", 33, 18000)
 
 
+@pytest.mark.quick
 def test_messages_are_between_pairs_of_ranks(run):
     assert sorted((row["from_rank"], row["to_rank"], row["messages"], row["size_bytes"])
                   for row in run.table("messages")) == [(0, 1, 11, 6000), (1, 2, 11, 6000), (2, 0, 11, 6000)]
 
 
+@pytest.mark.quick
 def test_sizes_are_in_powers_of_two(run):
     rows = run.table("sizes", "--match", "Sendrecv")
     assert {row["up_to_bytes"]: row["calls"] for row in rows} == {128: 30, 8192: 3}
@@ -63,6 +68,7 @@ def test_sizes_are_in_powers_of_two(run):
                                                                abs=1e-6)
 
 
+@pytest.mark.timing
 def test_times_are_summed_over_ranks_and_show_their_spread(run):
     [total] = run.table("mpi", "--match", "Barrier")
     times = [row["time_s"] for row in run.table("mpi", "--match", "Barrier", "--by", "rank")]
@@ -71,6 +77,7 @@ def test_times_are_summed_over_ranks_and_show_their_spread(run):
         [sum(times), min(times), sum(times) / 3, max(times)], abs=1e-6)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("by, rows", [("rank", 3), ("thread", 3), ("node", 1)])
 def test_by_adds_a_column(run, by, rows):
     found = run.table("mpi", "--match", "Sendrecv", "--by", by)
@@ -78,6 +85,7 @@ def test_by_adds_a_column(run, by, rows):
     assert all(row[by] is not None for row in found)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("ranks, expected", [("1", [1]), ("0,2", [0, 2]), ("1-2", [1, 2])])
 def test_ranks_chooses_before_summing(run, ranks, expected):
     assert run.table("mpi", "--match", "Barrier", "--ranks", ranks)[0]["calls"] == len(expected)
@@ -85,6 +93,7 @@ def test_ranks_chooses_before_summing(run, ranks, expected):
     assert sorted(row["rank"] for row in rows) == expected
 
 
+@pytest.mark.quick
 def test_the_costliest_row_comes_first_unless_sorted_otherwise(run):
     times = [row["time_s"] for row in run.table("mpi")]
     assert times == sorted(times, reverse=True)
@@ -92,11 +101,13 @@ def test_the_costliest_row_comes_first_unless_sorted_otherwise(run):
     assert names == sorted(names)
 
 
+@pytest.mark.quick
 def test_top_and_columns_apply_after_sorting(run):
     rows = run.table("mpi", "--sort", "calls", "--top", 1, "--columns", "sent_bytes,function")
     assert [list(row.items()) for row in rows] == [[("sent_bytes", 18000), ("function", "MPI_Sendrecv_replace")]]
 
 
+@pytest.mark.quick
 def test_what_was_not_measured_is_null(parscope):
     earlier = Run(parscope, ROOT / "tests/runs/version-1", None)
     assert earlier.summary()["io_s"] is None
@@ -111,6 +122,7 @@ def on_a_terminal(run, environment):
     return shown
 
 
+@pytest.mark.quick
 def test_colour_is_only_for_a_terminal_that_wants_it(run):
     run.parscope.environment.pop("NO_COLOR", None)
     assert b"\x1b[" in on_a_terminal(run, {})
@@ -118,6 +130,7 @@ def test_colour_is_only_for_a_terminal_that_wants_it(run):
     assert "\x1b[" not in report(run, env={"TERM": "xterm"})
 
 
+@pytest.mark.quick
 def test_a_run_opens_elsewhere_without_its_program(build, parscope):
     program = parscope.folder / "ring"
     shutil.copy(build("ring.c", OPEN_MPI), program)
@@ -127,6 +140,7 @@ def test_a_run_opens_elsewhere_without_its_program(build, parscope):
     assert moved.table("sites", "--match", "Sendrecv")[0]["caller"] == "pass_on"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options, named", [
     (["--table", "mesages"], ["mesages", "messages"]),
     (["--table", "mpi", "--sort", "cals"], ["cals", "calls"]),
@@ -144,6 +158,7 @@ def test_a_mistake_is_named_with_the_nearest_right_word(run, options, named):
     assert len(result.stderr.splitlines()) <= 3
 
 
+@pytest.mark.timing
 def test_the_cost_of_measuring_a_brief_command_is_never_a_large_share(parscope):
     cost = re.search(r"Cost of measuring: about ([\d.]+)(%| µs| ms)", " ".join(parscope("true").stderr.split()))
     assert cost[2] != "%" or float(cost[1]) <= 25

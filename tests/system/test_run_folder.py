@@ -2,6 +2,8 @@
 import shutil
 import time
 
+import pytest
+
 from runs import Run, eventually
 from toolchains import MPICH, OPEN_MPI
 
@@ -20,6 +22,7 @@ def test_an_old_job_leaves_a_new_run_of_its_name_alone(parscope):
     assert sorted(file.suffix for file in path.iterdir()) == ["", ".log"]
 
 
+@pytest.mark.quick
 def test_a_finished_run_does_not_change(parscope):
     run = parscope.start("sh", "-c", "(until [ -e go ]; do sleep 0.05; done; sleep 0.1; touch done) > log 2>&1 &")
     before = run.wait().summary()
@@ -29,12 +32,14 @@ def test_a_finished_run_does_not_change(parscope):
     assert run.summary() == before
 
 
+@pytest.mark.quick
 def test_a_limit_on_file_size_is_named_before_the_job_starts(parscope):
     result = parscope.bare("sh", "-c", f"ulimit -f 0; exec '{parscope.command}' touch started", check=False)
     assert result.returncode == 2 and "File too large" in result.stderr
     assert list(parscope.folder.iterdir()) == []
 
 
+@pytest.mark.timing
 def test_a_run_that_outgrows_its_room_keeps_its_counts_and_says_what_it_lacks(build, parscope):
     job = " ".join(OPEN_MPI.launch(2, build("halo.c", OPEN_MPI), 400_000, 1000, 1))
     result = parscope.bare("sh", "-c", f"ulimit -S -f 200; exec '{parscope.command}' -o run --trace "

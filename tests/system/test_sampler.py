@@ -51,6 +51,7 @@ def test_a_case_passes_its_own_checks_while_it_is_sampled(build, intently, case)
     assert (run.stdout, run.stderr) == ("ok\n", "")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("part", PARTS)
 def test_a_program_notices_nothing(build, parscope, intently, part):
     program = build("sampled_unawares.c")
@@ -64,6 +65,7 @@ def test_a_program_has_the_descriptors_and_ignored_signals_that_it_would_have(pa
         assert intently(*command).stdout == parscope.bare(*command).stdout
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("env", [{}, TIMER], ids=["perf", "timer"])
 def test_a_program_is_sampled_whatever_it_does_to_its_signals(build, parscope, env):
     run = parscope.measure(build("program_owns_its_signals.c"), env=env)
@@ -71,12 +73,14 @@ def test_a_program_is_sampled_whatever_it_does_to_its_signals(build, parscope, e
     assert [phase / sum(phases) for phase in phases] == pytest.approx([1 / 3] * 3, abs=0.1)
 
 
+@pytest.mark.timing
 def test_small_deep_and_switched_stacks_are_sampled(build, parscope):
     run = parscope.measure(build("small_deep_and_switched_stacks.c"))
     places = totals(run, "on_small_stack", "descend", "on_coroutine")
     assert [place / sum(places) for place in places] == pytest.approx([1 / 3] * 3, abs=0.15)
 
 
+@pytest.mark.timing
 @needs_perf  # the timer does fall in step with this program
 def test_samples_do_not_fall_in_step_with_a_periodic_program(build, parscope):
     run = parscope.measure(build("shares.c"), "periodic")
@@ -85,6 +89,7 @@ def test_samples_do_not_fall_in_step_with_a_periodic_program(build, parscope):
     assert first / (first + second) == pytest.approx(own_first / (own_first + own_second), abs=0.08)
 
 
+@pytest.mark.timing
 def test_threads_that_are_shorter_than_a_period_get_their_share(build, parscope):
     run = parscope.measure(build("shares.c"), "threads")
     first, second = totals(run, "first", "second")
@@ -92,6 +97,7 @@ def test_threads_that_are_shorter_than_a_period_get_their_share(build, parscope)
     assert first / (first + second) == pytest.approx(own_first / (own_first + own_second), abs=0.15)
 
 
+@pytest.mark.quick
 def test_a_rate_of_0_takes_no_samples(build, parscope):
     assert parscope.measure(build("sampled_unawares.c"), "all_blocked", options=["--rate", 0]).table("functions") == []
 
@@ -101,6 +107,7 @@ def test_a_thread_that_cannot_be_sampled_is_reported(build, parscope):
     assert run.by("name", "losses")["threads_not_sampled"]["count"] == 1
 
 
+@pytest.mark.quick
 @needs_perf
 def test_counters_are_exact_for_each_thread(build, parscope):
     run = parscope.measure(build("shares.c"), "faults", options=["--counters", f"perf::TASK-CLOCK,{FAULTS}"])

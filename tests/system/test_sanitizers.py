@@ -29,6 +29,7 @@ def findings(result):
     return result.returncode, result.stdout, {re.sub(r"0x[0-9a-f]+", "", line) for line in lines}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("toolchain, sanitizer, linking", BUILDS,
                          ids=[f"{toolchain.cc}-{name}{linking}" for toolchain, name, linking in BUILDS])
 def test_a_sanitizer_finds_the_programs_errors_and_no_others(build, parscope, toolchain, sanitizer, linking):

@@ -64,6 +64,7 @@ def test_the_summary_finds_one_late_rank_among_many_with_few_descriptors(wide, p
     assert wide.summary()["wait_s"] == pytest.approx(wide.waited, rel=0.02)
 
 
+@pytest.mark.quick
 def test_a_collective_call_of_some_ranks_does_not_hide_what_another_did_before_it(parscope):
     make_up(parscope.folder / "rows.parscope", 100, 1, 600, 1)
     [finding] = Run(parscope, parscope.folder / "rows.parscope", None).table("findings")
@@ -99,6 +100,7 @@ def test_a_log_that_is_not_read_gives_no_waiting_until_it_is_analysed(wide, pars
     assert "too long" not in parscope("report", wide.path, env=IMPATIENT).stdout
 
 
+@pytest.mark.quick
 def test_a_deadlock_of_many_ranks_is_explained_in_a_few_lines(parscope):
     make_up(parscope.folder / "hung.parscope", 7000, 70, 1, 1, 1, "hang")
     text = parscope("stacks", "hung.parscope").stdout
@@ -147,6 +149,7 @@ def test_the_tasks_of_a_slurm_step_share_the_work(parscope):
     assert uses_cache(run)
 
 
+@pytest.mark.quick
 def test_every_table_is_the_same_from_the_cache(small, parscope):
     before = [small.table(name) for name in TABLES]
     parscope("analyze", small.path)
@@ -160,6 +163,7 @@ def test_every_table_is_the_same_from_the_cache(small, parscope):
         assert parscope(*command, env=IMPATIENT).stdout == parscope(*command).stdout
 
 
+@pytest.mark.quick
 def test_a_cut_or_damaged_cache_is_not_used(small, parscope):
     parscope("analyze", small.path)
     cache = small.path / "analysis"
@@ -174,6 +178,7 @@ def test_a_cut_or_damaged_cache_is_not_used(small, parscope):
     assert cache.read_bytes() == whole
 
 
+@pytest.mark.quick
 def test_the_cache_of_another_version_is_not_used(small, parscope):
     parscope("analyze", small.path)
     cache = small.path / "analysis"

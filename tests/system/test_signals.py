@@ -27,6 +27,7 @@ def sampled_s(run):
     return sum(row["total_s"] for row in run.table("functions") if row["function"] == "compute")
 
 
+@pytest.mark.quick
 @both_samplers
 @pytest.mark.parametrize("part", SIGNAL_PARTS)
 def test_a_program_has_its_signals_to_itself(build, parscope, part, env):
@@ -38,6 +39,7 @@ def test_a_program_dies_of_the_signal_that_it_would_die_of(build, parscope, part
     as_bare(parscope, build("uses_signals.c"), part, status=-number)
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("part, least_s", [("cancels_and_goes_on", 0.1), ("has_no_signal_stack", 0.03)])
 def test_sampling_goes_on_after_a_cancellation_and_in_handlers(build, parscope, part, least_s):
     assert sampled_s(parscope.measure(build("uses_signals.c"), part)) > least_s
@@ -76,6 +78,7 @@ def test_many_threads_take_few_mappings_and_little_address_space(build, parscope
     assert run.by("name", "losses")["threads_not_sampled"]["count"] == 4001 - 1024
 
 
+@pytest.mark.quick
 @both_samplers
 @pytest.mark.parametrize("part", HINDERING_FILTERS)
 def test_a_seccomp_filter_that_forbids_measuring_ends_it_and_not_the_program(build, parscope, part, env):
@@ -83,6 +86,7 @@ def test_a_seccomp_filter_that_forbids_measuring_ends_it_and_not_the_program(bui
     assert "system_calls_filtered" in run.by("name", "losses")
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("part", ["is_harmless", "forbids_perf_events"])
 def test_measuring_goes_on_under_a_seccomp_filter_that_allows_it(build, parscope, part):
     run = as_bare(parscope, build("restricts_its_calls.c"), part)
@@ -96,5 +100,6 @@ def test_a_handler_may_exit_while_its_thread_holds_a_lock_of_parscopes(build, pa
     assert as_bare(parscope, build("exits_in_handler.c", SERIAL, *flags())).stdout == "ok\n"
 
 
+@pytest.mark.quick
 def test_the_samplers_signal_still_kills_when_a_program_sends_it(parscope):
     assert parscope.as_bare("sh", "-c", "sh -c 'kill -32 $$'; echo $?").stdout == "160\n"

@@ -183,6 +183,7 @@ def test_several_programs_in_one_step(build, parscope):
     expect_whole_ring(parscope.run_named(name), TWO_NODES)
 
 
+@pytest.mark.timing
 def test_the_summary_of_a_brief_step_waits_for_a_task_that_starts_late(parscope):
     result = parscope.bare("srun", "-N2", "sh", "-c", "sleep 0.$((3 * SLURM_PROCID)); exec parscope true")
     assert "true on 2 ranks, 2 nodes: finished" in result.stderr
@@ -330,6 +331,7 @@ def test_a_task_prolog_that_does_not_measure_leaves_the_job_whole(parscope, alwa
     assert result.stdout == "[]\n" * 2 and not (parscope.folder / "root/parscope").exists()
 
 
+@pytest.mark.timing
 def test_slurms_time_limit_is_known_and_ends_the_job(slurm, parscope, overdue):
     job, run, progress = overdue
     assert progress["limit_s"] == pytest.approx(600, abs=15)

@@ -29,6 +29,7 @@ def test_it_runs_alone_and_refuses_what_is_no_size(parscope, solver):
     assert refused.returncode != 0 and '"-5" is no size' in refused.stderr
 
 
+@pytest.mark.quick
 def test_its_work_is_in_the_tables(parscope, solver):
     run = parscope.measure(*solver(2, ORDER, BLOCK), env=A_CORE_A_RANK)
     assert run.stdout.endswith("passed\n")
@@ -54,6 +55,7 @@ def test_its_work_is_in_the_tables(parscope, solver):
     assert not any(row["module"] == "libparscope.so" for row in run.table("functions"))
 
 
+@pytest.mark.timing
 def test_stacks_are_whole_in_the_assembly_of_openblas(parscope, solver):
     run = parscope.measure(*solver(1, 2500), env=A_CORE_A_RANK, options=["--rate", 2000])
     in_blas = [row for row in run.table("functions") if "blas" in (row["module"] or "")]

@@ -34,6 +34,7 @@ def test_the_report_and_the_status_are_gnu_times(parscope, command):
         assert (ours.returncode, ours.stdout, shape(ours.stderr)) == (real.returncode, "", shape(real.stderr)), options
 
 
+@pytest.mark.quick
 def test_every_specifier_and_escape_is_gnu_times(parscope):
     letters = string.ascii_letters + string.digits + string.punctuation + " é\udcff"
     fixed = "|".join(f"%{letter}" for letter in letters if letter not in VARYING)
@@ -45,6 +46,7 @@ def test_every_specifier_and_escape_is_gnu_times(parscope):
     assert parscope("time", "-f", "ends in \\", "true").stderr == "ends in ?\\\n"
 
 
+@pytest.mark.timing
 def test_the_figures_are_gnu_times(build, parscope):
     """One time runs the other, so that both see the same process."""
     form = "%e %U %S %P %M %R %F %w %c %I %O"
@@ -65,6 +67,7 @@ def test_the_variable_gives_the_format_unless_an_option_does(parscope):
         assert shape(ours.stderr) == shape(real.stderr)
 
 
+@pytest.mark.quick
 def test_the_report_replaces_a_file_or_is_appended(parscope):
     contents = []
     for time in ([GNU_TIME], [parscope.command, "time"]):
@@ -119,6 +122,7 @@ def figures(parscope, *arguments):
     return [float(figure) for figure in parscope("time", "-f", "%U %S %M %R %w", *arguments).stderr.split()]
 
 
+@pytest.mark.timing
 def test_all_ranks_adds_up_what_gnu_time_cannot_see(build, parscope):
     """As on another node, one process is no descendant that the command waits for."""
     program = build("uses.c")
@@ -149,6 +153,7 @@ def test_all_ranks_shows_no_figure_that_it_does_not_have(build, parscope, unmeas
     assert "1 rank went unmeasured" in result.stderr and result.stderr.endswith("\n? ?% ? ? 0\n")
 
 
+@pytest.mark.quick
 def test_all_ranks_keeps_the_statuses_and_leaves_nothing(parscope):
     for arguments, status in ((FAILS, 3), (IS_KILLED, 143), (["./missing"], 127)):
         assert parscope("time", "--all-ranks", *arguments, check=False).returncode == status

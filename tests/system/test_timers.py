@@ -26,6 +26,7 @@ def false_mpi(build):
     return build("false_mpi.c", SERIAL, "-shared", "-fPIC", name="libfalse.so")
 
 
+@pytest.mark.timing
 def test_every_timer_is_measured_and_those_with_known_steps_show_them(build, parscope):
     rows = timers(parscope)
     assert {name: rows[name]["kind"] for name in KINDS} == KINDS
@@ -42,6 +43,7 @@ def test_every_timer_is_measured_and_those_with_known_steps_show_them(build, par
     assert rows["gettimeofday"]["use_for"] is None
 
 
+@pytest.mark.timing
 def test_a_timer_that_is_coarser_than_it_claims_is_not_advised(false_mpi, parscope):
     rows = timers(parscope, "--mpi", false_mpi, env={"PARSCOPE_CLOCK": "system"})
     assert (rows["MPI_Wtime"]["claimed_resolution_s"], rows["MPI_Wtime"]["resolution_s"]) == approx((1e-6, 1e-3), 0.01)
@@ -49,6 +51,7 @@ def test_a_timer_that_is_coarser_than_it_claims_is_not_advised(false_mpi, parsco
     assert "wall time with MPI" in rows["clock_gettime(CLOCK_MONOTONIC)"]["use_for"]
 
 
+@pytest.mark.quick
 def test_a_library_that_is_missing_or_aborts_is_named_and_the_rest_are_measured(false_mpi, parscope):
     rows = timers(parscope, "--mpi", false_mpi, env={"FALSE_MPI": "aborts"})
     assert rows["MPI_Wtime"]["cost_s"] is None and rows["omp_get_wtime"]["cost_s"] > 0

@@ -26,6 +26,7 @@ def read_until(terminal, wanted):
     return seen
 
 
+@pytest.mark.quick
 def test_without_a_terminal_it_prints_one_screen_with_a_line_for_each_rank(stuck, parscope):
     screen = parscope("top", stuck.path).stdout
     assert ": running" in screen and "\033" not in screen

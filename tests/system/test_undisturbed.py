@@ -37,6 +37,7 @@ def test_a_program_under_address_sanitizer_may_name_a_folder_for_its_reports(bui
     assert run.stdout == "ok\n"
 
 
+@pytest.mark.quick
 def test_input_output_and_arguments_pass_through(parscope):
     run = parscope.measure("sh", "-c", 'cat; printf "[%s]" "$@"; echo trouble >&2', "sh", "--quiet", "", "a b",
                            input="some\ninput\n", options=["--quiet"])
@@ -47,6 +48,7 @@ def test_input_reaches_rank_0(mpi, parscope):
     assert parscope.measure(*mpi.launch(1, "cat"), input="hello\n").stdout == "hello\n"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("code, status", [(0, "finished"), (3, "failed"), (255, "failed")])
 def test_the_exit_status_passes_through(parscope, code, status):
     run = parscope.measure("sh", "-c", f"exit {code}", check=False)
@@ -60,6 +62,7 @@ def test_a_ranks_exit_status_passes_through_the_launcher(mpi, build, parscope):
     assert (run.returncode, summary["exit_code"], summary["status"]) == (5, 5, "failed")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 def test_parscope_dies_of_the_signal_that_the_program_died_of(parscope, number):
     run = parscope.measure("sh", "-c", f"kill -{number.value} $$", check=False)
@@ -79,6 +82,7 @@ print(len(got))
 """
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1],
                          ids=lambda number: number.name)
 def test_a_signal_to_parscope_reaches_the_program_once(parscope, number):
@@ -110,6 +114,7 @@ def test_ignored_and_blocked_signals_are_inherited(parscope):
     assert parscope.measure(*command, preexec_fn=as_under_nohup).stdout == bare.stdout
 
 
+@pytest.mark.quick
 def test_the_program_has_no_new_descriptor_or_child(parscope):
     script = "import os; print(os.listdir('/proc/self/fd'), open(f'/proc/self/task/{os.getpid()}/children').read())"
     assert parscope.measure(PYTHON, "-c", script).stdout == parscope.bare(PYTHON, "-c", script).stdout

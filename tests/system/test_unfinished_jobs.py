@@ -58,6 +58,7 @@ def stalled(mpi, build, parscope):
 WAITING = [(1, "MPI_Recv", 0, 42)]
 
 
+@pytest.mark.timing
 def test_a_running_job_is_read_at_most_two_seconds_behind(stalled, parscope):
     run, _ = stalled
     time.sleep(2)
@@ -71,6 +72,7 @@ def test_a_running_job_is_read_at_most_two_seconds_behind(stalled, parscope):
     assert (run.summary()["status"], standing(run)) == ("finished", [])
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("ending", ["crash", "kill -9", "SIGTERM", "SIGINT"])
 def test_now_shows_where_the_ranks_stood_at_the_end(stalled, parscope, ending):
     run, ranks = stalled
@@ -88,6 +90,7 @@ def test_now_shows_where_the_ranks_stood_at_the_end(stalled, parscope, ending):
     assert "MPI_Recv" in run.stderr
 
 
+@pytest.mark.quick
 def test_a_job_whose_rank_died_has_not_finished_whatever_its_launcher_says(build, parscope):
     command = " ".join(map(str, MPICH.launch(2, build("deadlock.c", MPICH))))
     run = parscope.start("sh", "-c", f"{command}; true")

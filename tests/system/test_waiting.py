@@ -7,6 +7,8 @@ import pytest
 from runs import Parscope
 from toolchains import DEBIAN_MPIS, OPEN_MPI, SERIAL
 
+pytestmark = pytest.mark.timing
+
 KINDS = {
     **dict.fromkeys("receive wildcard nonblocking persistent probe intercommunicator thread chain".split(),
                     "late_sender"),

@@ -17,7 +17,7 @@ function(parscope_sanitize folder)
       target_compile_options(${target} PRIVATE ${outside} -D_GLIBCXX_ASSERTIONS)
       target_link_options(${target} PRIVATE ${outside})
       # These take far longer to optimise than the tests take to run them, and no fuzzer runs them.
-      if(target MATCHES "_test$|^parscope(_cli|_comparison|_text|_pages|_server|_timing|_launch)?$")
+      if(target MATCHES "_test$|^parscope(_comparison|_render|_text|_pages|_server|_timing|_launch)?$")
         target_compile_options(${target} PRIVATE -O0)
       endif()
     endif()

@@ -35,7 +35,7 @@ PARSCOPE_RECORD(AllocationFrame, "frame", of_process,
 PARSCOPE_RECORD(Array, "array", of_process,
     "An array that MPI sends from or receives into. Its parent is an `allocation`, or its location is an address in "
     "static data, whose function is the variable.",
-    (), ((kind, "Such as `heap` or `static`")),
+    (), ((kind, "`heap`, `static`, `stack`, `bottom` or `other`")),
     ((Count, transfers, "How many"),
      (Count, sent_bytes, "From it"),
      (Count, received_bytes, "Into it"),

@@ -144,9 +144,9 @@ inline constexpr std::string_view signature{signature_text<Record>.data(), signa
 #define PARSCOPE_SCAN_16(...) PARSCOPE_SCAN_4(PARSCOPE_SCAN_4(PARSCOPE_SCAN_4(PARSCOPE_SCAN_4(__VA_ARGS__))))
 #define PARSCOPE_SCAN_64(...) PARSCOPE_SCAN_16(PARSCOPE_SCAN_16(PARSCOPE_SCAN_16(PARSCOPE_SCAN_16(__VA_ARGS__))))
 #define PARSCOPE_NO_ARGUMENTS ()
-#define PARSCOPE_AGAIN() PARSCOPE_NEXT
-#define PARSCOPE_NEXT(Make, first, ...) Make first __VA_OPT__(PARSCOPE_AGAIN PARSCOPE_NO_ARGUMENTS(Make, __VA_ARGS__))
-#define PARSCOPE_EACH(Make, ...) __VA_OPT__(PARSCOPE_SCAN_64(PARSCOPE_NEXT(Make, __VA_ARGS__)))
+#define PARSCOPE_AGAIN() PARSCOPE_MAKE
+#define PARSCOPE_MAKE(Make, first, ...) Make first __VA_OPT__(PARSCOPE_AGAIN PARSCOPE_NO_ARGUMENTS(Make, __VA_ARGS__))
+#define PARSCOPE_EACH(Make, ...) __VA_OPT__(PARSCOPE_SCAN_64(PARSCOPE_MAKE(Make, __VA_ARGS__)))
 #define PARSCOPE_TEXT_OF(...) #__VA_ARGS__
 
 #define PARSCOPE_LABEL(name, about) Text name;

@@ -14,7 +14,7 @@ PARSCOPE_RECORD(Region, "region", of_process,
     "cleared first, so that no time is ever in both.",
     (region),
     ((name, "As the program gave it"),
-     (kind, "What made it, such as an annotation or an instrumented loop"),
+     (kind, "`region`, `routine` or `loop`"),
      (file, "Its source file"),
      (colour, "As the program gave it")),
     ((Count, calls, "How often it began"),
@@ -48,7 +48,7 @@ PARSCOPE_RECORD(RegionCaller, "caller", of_process, "Its location is a further c
 PARSCOPE_RECORD(RegionStyle, "region-style", of_process, "A property of the regions of one name.",
     (),
     ((name, "Theirs"),
-     (property, "Such as `colour`"),
+     (property, "`colour`, `link` or `role`"),
      (value, "As the program gave it")),
     ((Moment, set, "When it last did")));
 

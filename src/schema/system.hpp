@@ -36,7 +36,7 @@ PARSCOPE_RECORD(Exit, "exit", of_process, "The kernel's account of a process as 
      (Level, disk_read_bytes, "Likewise"),
      (Level, disk_written_bytes, "Likewise"),
      (Level, resident, "Bytes in memory then"),
-     (Level, address_space, "The most that was mapped")));
+     (Level, address_space, "Bytes mapped then")));
 
 PARSCOPE_RECORD(Limits, "limits", of_process, "A process's resource limits, as `ulimit` has them.",
     (), (),
@@ -85,14 +85,14 @@ PARSCOPE_RECORD(Hardware, "hardware", of_node, "Some equal parts of the node, su
      (name, "As the kernel names them"),
      (model, "As their maker does"),
      (cpus, "Those that they serve"),
-     (variant, "What else sets them apart")),
+     (variant, "For a cache its size, since caches may differ only in that")),
     ((Level, count, "How many"),
      (LevelIfKnown, size, "Of one, in bytes"),
      (Index, numa_node, "The nearest"),
      (LevelIfKnown, megabits, "A link's speed, a second")));
 
 PARSCOPE_RECORD(Cpu, "cpu", of_node, "One hardware thread.",
-    (), ((name, "Its model")),
+    (), ((name, "Such as `CPU 3`")),
     ((Level, number, "The kernel's"),
      (Index, core, "Its core's number"),
      (Index, package, "Its socket's"),

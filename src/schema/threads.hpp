@@ -9,7 +9,7 @@ namespace parscope::schema {
 PARSCOPE_RECORD(ParallelRegion, "openmp", of_process,
     "One thread in a parallel region, which is its location, for one size of team. The spans `region` are on the "
     "thread that opens it, and their value is the team's size.",
-    (region, busy), ((name, "Empty for a region that has a location")),
+    (region, busy), ((name, "Always `OpenMP`")),
     ((Count, calls, "How often this thread opened it"),
      (Count, joins, "How often it took part"),
      (Count, tasks, "The tasks that it ran"),

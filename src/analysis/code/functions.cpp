@@ -76,6 +76,15 @@ Table by_place(const Query& query, bool by_line) {
 Table functions(const Query& query) { return by_place(query, false); }
 Table lines(const Query& query) { return by_place(query, true); }
 
+Table functions_outside_mpi(const Query& query) {
+    Table result = functions(query);
+    std::erase_if(result.rows, [&](const Row& row) {
+        return query.run().has_mpi && table::is_null(row[result.position("module")]) &&
+               table::text_in(row[result.position("function")]).starts_with("MPI");
+    });
+    return result;
+}
+
 Table callgraph(const Query& query) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();

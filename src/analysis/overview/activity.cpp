@@ -1,5 +1,7 @@
+// The table `activity`: the breakdown of the ranks' time, in intervals.
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
+#include "analysis/overview/breakdown.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -24,19 +26,31 @@ double in_mpi_until(const RankTime& rank, Nanoseconds time) {
                        time);
 }
 
-// Of the rank's time in MPI that the log does not explain.
-double unlogged_share_of_waiting(const Query& query, const RankTime& rank, std::span<const LoggedTime> logged) {
+// Shares of a rank's time in MPI that the log does not place in any interval. It places no call that it cannot split.
+struct Unplaced {
     double wait = 0;
+    double other = 0;
+};
+
+Unplaced unplaced_shares(const Analysis& analysis, const RankTime& rank, std::span<const LoggedTime> logged) {
+    const MpiSplit split = split_of(analysis, rank);
+    double wait = split.wait * 1e9;
     auto time = static_cast<double>(rank.in_mpi);
-    const auto& sites = query.analysis.waiting().sites;
-    for (auto site = sites.lower_bound({rank.process, rank.thread});
-         site != sites.end() && site->first.process == rank.process && site->first.thread == rank.thread; ++site)
-        if (query.run().code.sites[site->first.site].role != schema::Role::shut_down) wait += site->second.wait;
     for (const LoggedTime& interval : logged) {
         wait -= interval.wait;
         time -= interval.time;
     }
-    return time > 0 ? std::clamp(wait / time, 0.0, 1.0) : 0;
+    const auto share = [&](double part) { return time > 0 ? std::clamp(part / time, 0.0, 1.0) : 0; };
+    return {share(wait), share(split.other * 1e9)};
+}
+
+void add_share(Table& activity, const std::string& kind) {
+    const size_t part = activity.position(kind + "_s");
+    activity.derive({.name = kind + "_share", .unit = Unit::share, .is_shown = kind == "compute"}, [&](const Row& row) {
+        double all = 0;
+        for (const char* column : {"compute_s", "mpi_s", "io_s"}) all += number_in(row[activity.position(column)]);
+        return table::is_null(row[part]) ? Value() : share_of(number_in(row[part]), all);
+    });
 }
 
 }  // namespace
@@ -51,19 +65,22 @@ Table activity(const Query& query) {
                                                time_column("mpi_s"),
                                                time_column("wait_s", "estimated"),
                                                time_column("transfer_s", "estimated"),
+                                               time_column("other_mpi_s", "estimated"),
                                                time_column("io_s"),
                                                flag_column("estimated")});
     table::Grouping functions = query.grouping({{"from_s", Unit::seconds}, {"function"}, count_column("weight")});
     Nanoseconds begin = model::never;
     for (const RankTime& rank : query.analysis.overview.ranks) begin = std::min(begin, rank.span.from);
 
+    bool has_other = false;
+    const bool is_split = !lacks_partners(query.analysis);
     const bool is_unrecorded = query.run().job.imported && !query.run().has_mpi;
     for (const RankTime& rank : is_unrecorded ? std::vector<RankTime>() : query.rank_times()) {
         const table::Where where = query.where(*rank.process, rank.thread);
         std::vector<LoggedTime> logged(ends.size());
         if (const auto found = waiting.logged.find({rank.process, rank.thread}); found != waiting.logged.end())
             logged = found->second;
-        const double unlogged_share = unlogged_share_of_waiting(query, rank, logged);
+        const Unplaced unplaced = unplaced_shares(query.analysis, rank, logged);
         const std::vector<model::Step> file_steps = file_time_steps(rank);
         const auto in_files_until = [&](Nanoseconds time) {
             return time <= rank.span.from ? static_cast<double>(file_steps.front().spent)
@@ -81,11 +98,13 @@ Table activity(const Query& query) {
             const double mpi = std::clamp(in_mpi_until(rank, own.to) - in_mpi_until(rank, own.from), 0.0, length);
             const double in_files = std::clamp(in_files_until(own.to) - in_files_until(own.from), 0.0, length - mpi);
             const double unlogged = std::max(mpi - logged[i].time, 0.0);
-            const double wait = std::min(logged[i].wait + unlogged * unlogged_share, mpi);
+            const double wait = std::min(logged[i].wait + unlogged * unplaced.wait, mpi);
+            const double other = is_split ? std::min(unlogged * unplaced.other, mpi - wait) : mpi;
+            has_other |= other > 0;
             grouping.add(where,
                          {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
-                          wait / 1e9, (mpi - wait) / 1e9, measures_files(query.run()) ? Value(in_files / 1e9) : Value(),
-                          unlogged > 0.02 * length});
+                          is_split ? wait / 1e9 : Value(), is_split ? (mpi - wait - other) / 1e9 : Value(), other / 1e9,
+                          measures_files(query.run()) ? Value(in_files / 1e9) : Value(), unlogged > 0.02 * length});
             std::map<FunctionId, int64_t> weights;
             for (auto sample = std::ranges::lower_bound(samples, own.from, {}, &Sample::time);
                  sample != samples.end() && sample->time < own.to; ++sample)
@@ -102,14 +121,11 @@ Table activity(const Query& query) {
         std::pair<Value, Value>& top = tops[{row.begin(), row.begin() + key_width}];
         top = std::max(top, {row.back(), row[key_width]});
     }
-    result.derive({"compute_share", Unit::share}, [&](const Row& row) {
-        const double compute = number_in(row[key_width + 1]);
-        return compute / (compute + number_in(row[key_width + 2]) + number_in(row[result.position("io_s")]));
-    });
+    for (const TimeKind& time : time_kinds) add_share(result, time.kind);
     result.derive({"top_function"}, [&](const Row& row) {
         return tops[{row.begin(), row.begin() + key_width}].second;
     });
-    if (lacks_partners(query.analysis)) forget(result, {"wait_s", "transfer_s"});
+    result.columns[result.position("other_mpi_s")].is_shown = is_split && has_other;
     if (is_unrecorded) result.note = "The imported recording does not say what was done when.";
     return result;
 }

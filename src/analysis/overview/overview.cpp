@@ -181,6 +181,13 @@ bool is_mpi_time(const Run& run, const model::Counter& counter) {
     return is_time_in_calls(counter.cell.what) && !starts_or_ends_mpi(run.code.sites[counter.cell.site].role);
 }
 
+std::set<std::string> start_and_end_functions(const Run& run) {
+    std::set<std::string> functions;
+    for (const format::Site& site : run.code.sites)
+        if (starts_or_ends_mpi(site.role)) functions.insert(site.function);
+    return functions;
+}
+
 std::vector<model::Step> file_time_steps(const RankTime& rank) {
     const Process& process = *rank.process;
     const Range life = mpi_life(process);

@@ -1,6 +1,8 @@
 // How a job ended, and where its wall time went.
 #pragma once
 
+#include <set>
+
 #include "store/model/run.hpp"
 
 namespace parscope::analysis {
@@ -43,6 +45,9 @@ Overview overview_of(const Run& run);
 
 // Whether a counter holds time inside MPI, other than that of starting and ending it.
 bool is_mpi_time(const Run& run, const model::Counter& counter);
+
+// Those that the run called to start or end MPI.
+std::set<std::string> start_and_end_functions(const Run& run);
 
 // Its time in files, over its span. There is at least one step.
 std::vector<model::Step> file_time_steps(const RankTime& rank);

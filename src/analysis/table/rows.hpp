@@ -10,6 +10,7 @@ class Rows {
 public:
     explicit Rows(Table rows) : table_(std::move(rows)) { sort_rows(table_); }
 
+    const Table& table() const { return table_; }
     size_t size() const { return table_.rows.size(); }
     bool has_column(const std::string& column) const { return table_.has(column); }
     const Value& at(const std::string& column, size_t row) const { return table_.rows[row][table_.position(column)]; }

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "analysis/code/tables.hpp"
+#include "analysis/overview/breakdown.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/table/rows.hpp"
-#include "analysis/tables.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -32,17 +32,18 @@ std::string format_ending(const Query& query, const Rows& progress, size_t row) 
                        left < half_a_day ? fmt::format("{:%H:%M:%S}", local) : fmt::format("{:%H:%M on %d %b}", local));
 }
 
-std::string progress_lines(const Query& query, Style style) {
-    constexpr size_t most = 2;
+std::string task_lines(const Query& query, Style style) {
+    constexpr size_t max_shown = 2;
     const bool is_running = query.analysis.overview.status == analysis::Status::running;
     const Rows progress(analysis::tables::progress(query));
     std::string text;
-    for (size_t i = 0, shown = 0; i < progress.size() && shown < most; i++) {
+    for (size_t i = 0, shown = 0; i < progress.size() && shown < max_shown; i++) {
         const double done = progress.number("done", i);
         const double total = progress.number("total", i);
         if (total <= 0 || done >= total) continue;
         shown++;
-        text += fmt::format("{}    {}: {} of {}{}\n", bar_line("progress", done / total, "", Style::blue, style),
+        text += fmt::format("{}    {}: {} of {}{}\n",
+                            bar_line("progress", progress.number("share", i), "", Style::blue, style),
                             table::shortened(progress.text("name", i), 24), format_amount(done), format_amount(total),
                             is_running && progress.has("remaining_s", i) ? format_ending(query, progress, i) : "");
     }
@@ -54,14 +55,13 @@ std::string format_rate(double gflops) {
 }
 
 std::string rate_line(const Query& query) {
-    constexpr size_t most = 3;
+    constexpr size_t max_shown = 3;
     constexpr double min_share = 0.02;
     const bool is_running = query.analysis.overview.status == analysis::Status::running;
     const Rows tasks(analysis::tables::math_tasks(query));
-    double all = 0;
-    for (const analysis::RankTime& rank : query.rank_times()) all += seconds(rank.span.length());
+    const double all = analysis::ranks_time(query);
     std::vector<std::string> rates;
-    for (size_t i = 0; i < tasks.size() && rates.size() < most; i++)
+    for (size_t i = 0; i < tasks.size() && rates.size() < max_shown; i++)
         if (tasks.has("gflops", i) && tasks.number("time_s", i) >= min_share * all)
             rates.push_back(
                 fmt::format("{}{} {}", table::shortened(tasks.text("task", i), 24),
@@ -85,8 +85,8 @@ std::string bar_line(const std::string& name, double share, const char* mark, St
     return fmt::format("{:<10}{} {:>5}", name, bar_of(share, width, colour, style), mark + table::percent(share));
 }
 
-std::string headway_lines(const Query& query, Style style) {
-    const std::string text = progress_lines(query, style) + rate_line(query);
+std::string progress_lines(const Query& query, Style style) {
+    const std::string text = task_lines(query, style) + rate_line(query);
     return text.empty() ? "" : '\n' + text;
 }
 

@@ -13,6 +13,6 @@ std::string bar_line(const std::string& name, double share, const char* mark, ta
                      table::Style style);
 
 // Lines for a job that has unfinished progress, or operations worth a mention, after an empty one.
-std::string headway_lines(const analysis::Query& query, table::Style style);
+std::string progress_lines(const analysis::Query& query, table::Style style);
 
 }  // namespace parscope::cli

@@ -79,7 +79,7 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
     return text;
 }
 
-std::string standing_lines(const analysis::Query& query, size_t most) {
+std::string rank_state_lines(const analysis::Query& query, size_t most) {
     struct Group {
         std::vector<const Process*> ranks;
         std::string place;

@@ -22,6 +22,6 @@ std::string format_outside(const analysis::Query& query, const model::Process& p
 std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style);
 
 // A line for each group of ranks that stand at one place, up to `most`.
-std::string standing_lines(const analysis::Query& query, size_t most);
+std::string rank_state_lines(const analysis::Query& query, size_t most);
 
 }  // namespace parscope::cli

@@ -122,7 +122,7 @@ std::string stacks_text(const analysis::Query& query, const StackAnswers& answer
     text += status == analysis::Status::running
                 ? "Where the ranks stand:\n"
                 : fmt::format("The job is over ({}). Where the ranks stood:\n", name_of(status));
-    text += standing_lines(query, SIZE_MAX) + stack_lines(query, answers, is_full, style);
+    text += rank_state_lines(query, SIZE_MAX) + stack_lines(query, answers, is_full, style);
     for (const std::string& trouble : answers.troubles)
         text += table::wrapped("\nSome stacks are missing: " + table::printable(trouble), 0) + '\n';
     return text;

@@ -6,14 +6,10 @@
 #include <cmath>
 #include <sstream>
 
-#include "analysis/code/tables.hpp"
-#include "analysis/imported.hpp"
 #include "analysis/io/tables.hpp"
-#include "analysis/mpi/tables.hpp"
+#include "analysis/overview/breakdown.hpp"
 #include "analysis/overview/tables.hpp"
-#include "analysis/regions/regions.hpp"
 #include "analysis/table/rows.hpp"
-#include "analysis/tables.hpp"
 #include "report/text/gpus.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
@@ -24,6 +20,7 @@ namespace {
 
 using analysis::Query;
 using analysis::Status;
+using analysis::TimeKind;
 using table::format_duration;
 using table::printable;
 using table::Rows;
@@ -31,10 +28,6 @@ using table::Style;
 
 constexpr size_t top_rows = 3;
 constexpr ptrdiff_t screen_lines = 23;
-
-double all_time(const Rows& summary) {
-    return summary.number("compute_s") + summary.number("mpi_s") + summary.number("io_s");
-}
 
 // "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
 std::string format_library(const std::string& version) {
@@ -117,11 +110,9 @@ std::string format_file(const Query& query, const Rows& summary) {
 }
 
 std::string bars(const Query& query, const Rows& summary, Style style) {
-    constexpr double min_shown = 0.005;
-    const double all = all_time(summary);
-    const double in_files = summary.number("io_s") + summary.number("file_system_s");
+    constexpr std::array colours = {Style::green, Style::red, Style::yellow, Style::blue, Style::blue};
+    const Rows times(analysis::breakdown_of(query.run(), summary.table()));
     const bool has_mpi = query.run().has_mpi;
-    const bool has_files = in_files >= min_shown * all || summary.number("file_system_s") > 0;
     const Rows efficiency(analysis::tables::efficiency(query));
     const bool has_threads = efficiency.has("openmp_parallel");
     std::string alone = has_threads && !has_mpi
@@ -129,23 +120,18 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
                                           efficiency.number("parallel"), efficiency.number("openmp_serial"),
                                           efficiency.number("openmp_regions"))
                             : "";
-    if (all <= 0 || (!has_mpi && !has_files)) return alone;
-    const double transfer = std::max(summary.number("transfer_s") - summary.number("file_system_s"), 0.0);
-    const double rest = summary.number("mpi_s") - summary.number("wait_s") - summary.number("transfer_s");
-    std::vector<std::string> lines = {
-        bar_line("compute", summary.number("compute_s") / all, summary.mark("estimated"), Style::green, style)};
-    const bool is_split = summary.has("wait_s");
-    if (has_mpi && !is_split) {
-        lines.push_back(bar_line("in MPI", rest / all, summary.mark("estimated"), Style::red, style));
-    } else if (has_mpi) {
-        lines.push_back(
-            bar_line("waiting", summary.number("wait_s") / all, summary.mark("wait_estimated"), Style::red, style));
-        lines.push_back(bar_line("transfer", transfer / all, summary.mark("wait_estimated"), Style::yellow, style));
+    const bool is_split = times.has("time_s", TimeKind::wait);
+    std::vector<std::string> lines;
+    for (size_t i = 0; i < times.size(); i++) {
+        if (times.number("is_notable", i) == 0) continue;
+        // Where it is not split, the time in MPI takes the place of waiting.
+        const bool is_all_mpi = i == TimeKind::other_mpi && !is_split;
+        lines.insert(is_all_mpi ? lines.begin() + 1 : lines.end(),
+                     bar_line(times.text("name", i), times.number("share", i), times.mark("estimated", i),
+                              is_all_mpi ? Style::red : colours.at(i), style) +
+                         (i == TimeKind::io ? "    " + format_file(query, summary) : ""));
     }
-    if (has_files)
-        lines.push_back(bar_line("file I/O", in_files / all, "", Style::blue, style) + "    " +
-                        format_file(query, summary));
-    if (is_split && rest / all >= min_shown) lines.push_back(bar_line("other MPI", rest / all, "", Style::blue, style));
+    if (lines.size() < 2) return alone;
     if (has_mpi && efficiency.has("parallel")) {
         lines[is_split ? 1 : 0] += fmt::format("    Parallel efficiency {:.2f}", efficiency.number("parallel"));
         lines[is_split ? 2 : 1] +=
@@ -157,68 +143,40 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
     return fmt::format("\n{}{}", fmt::join(lines, "\n"), alone.empty() ? "\n" : alone);
 }
 
-std::string function_lines(Query query, Style style) {
+std::string hotspot_line(const Rows& spots, size_t row) {
+    const std::string kind = spots.text("kind", row);
+    const auto whole = [&](const char* column) { return std::llround(spots.number(column, row)); };
+    std::string what = table::shortened(spots.text("name", row), kind == "function" ? 80 : kind == "kernel" ? 64 : 60);
+    if (spots.has("caller", row)) what += " in " + table::shortened(spots.text("caller", row), 50);
+    what = table::with_line(what, spots.text("file", row), whole("line"));
+    if (spots.has("calls", row))
+        what += kind == "mpi" && whole("calls") == 0 ? ", unfinished" : ", " + table::counted(whole("calls"), "call");
+    const std::string amount =
+        spots.has("time_s", row) ? format_duration(spots.number("time_s", row)) : table::with_commas(whole("events"));
+    return fmt::format("  {:>8} {:>4}  {}\n", spots.mark("estimated", row) + amount,
+                       spots.has("share", row) ? table::percent(spots.number("share", row)) : "", what);
+}
+
+std::string hotspot_heading(const model::Run& run, const Rows& spots, size_t row, Style style) {
+    const std::string kind = spots.text("kind", row);
+    if (kind != "function") return style(Style::bold, kind == "mpi" ? "Top MPI calls" : "Top " + kind + 's') + '\n';
+    return style(Style::bold,
+                 spots.has("time_s", row) ? "Top functions" : "Top functions by " + printable(run.job.sample_on)) +
+           (spots.number("estimated", row) != 0 ? ", estimated from some ranks (--table functions reads all)\n" : "\n");
+}
+
+// One for each kind of hotspot, with its heading.
+std::vector<std::string> top_lists(Query query, Style style) {
     query.may_estimate = true;
-    const Rows functions(analysis::tables::functions(query));
-    const bool is_time = query.analysis.profile().weighs_time;
-    const std::string self = is_time ? "self_s" : "self_events";
-    const bool is_estimated = !query.analysis.profile().is_whole && query.ranks.empty();
-    std::string text;
-    for (size_t i = 0, shown = 0; i < functions.size() && shown < (query.run().has_mpi ? top_rows : 2 * top_rows);
-         i++) {
-        if (functions.number("share", i) < 0.01) break;
-        if (!functions.has("module", i) && functions.text("function", i).starts_with("MPI")) continue;
-        if (shown++ == 0)
-            text = style(Style::bold,
-                         is_time ? "Top functions" : "Top functions by " + printable(query.run().job.sample_on)) +
-                   (is_estimated ? ", estimated from some ranks (--table functions reads all)" : "") + '\n';
-        text += fmt::format(
-            "  {:>8} {:>4}  {}\n",
-            (is_estimated ? "~" : "") + (is_time ? format_duration(functions.number(self, i))
-                                                 : table::with_commas(std::llround(functions.number(self, i)))),
-            table::percent(functions.number("share", i)), table::shortened(functions.text("function", i), 80));
+    const Rows spots(analysis::tables::hotspots(query));
+    std::vector<std::string> lists;
+    for (size_t i = 0, first = 0; i < spots.size(); i++) {
+        if (spots.at("kind", i) != spots.at("kind", first)) first = i;
+        if (i == first) lists.push_back(hotspot_heading(query.run(), spots, i, style));
+        const bool has_more_room = spots.text("kind", i) == "function" && !query.run().has_mpi;
+        if (i - first < (has_more_room ? 2 * top_rows : top_rows)) lists.back() += hotspot_line(spots, i);
     }
-    return text;
-}
-
-// By their own time, without that of the regions inside them. That of many threads may be no share of a rank's.
-std::string region_lines(const Query& query, const Rows& summary, Style style) {
-    table::Table all_regions = analysis::tables::regions_without_mpi_ends(query);
-    all_regions.order = {{"self_s", true}};
-    const Rows regions(std::move(all_regions));
-    // An imported run without MPI does not split its time.
-    const double all =
-        summary.has("compute_s") ? all_time(summary) : summary.number("wall_s") * summary.number("ranks");
-    std::string text;
-    for (size_t i = 0; i < std::min(regions.size(), top_rows) && regions.number("self_s", i) > 0.01 * all; i++)
-        text += fmt::format("{}  {:>8} {:>4}  {}, {}\n", i == 0 ? style(Style::bold, "Top regions") + '\n' : "",
-                            regions.mark("self_estimated", i) + format_duration(regions.number("self_s", i)),
-                            regions.number("self_s", i) <= all ? table::percent(regions.number("self_s", i) / all) : "",
-                            table::shortened(regions.text("name", i), 60),
-                            table::counted(std::llround(regions.number("calls", i)), "call"));
-    return text;
-}
-
-std::string site_lines(const Query& query, const Rows& summary, Style style) {
-    const Rows sites(analysis::tables::sites(query));
-    const double all = all_time(summary);
-    std::string text;
-    for (size_t i = 0, shown = 0; i < sites.size() && shown < top_rows && all > 0; i++) {
-        const std::string function = sites.text("function", i);
-        if (function.starts_with("MPI_Init") || function == "MPI_Finalize" || function == "MPI_Session_init" ||
-            function == "MPI_Session_finalize" || function == "MPI_Abort")
-            continue;
-        if (shown > 0 && sites.number("time_s", i) < 0.001 * all) break;
-        if (shown++ == 0) text = style(Style::bold, "Top MPI calls") + '\n';
-        text += fmt::format(
-            "  {:>8} {:>4}  {}{}{}, {}\n", sites.mark("estimated", i) + format_duration(sites.number("time_s", i)),
-            table::percent(sites.number("time_s", i) / all), function,
-            sites.text("caller", i) == "(unknown)" ? "" : " in " + table::shortened(sites.text("caller", i), 50),
-            table::with_line("", sites.text("file", i), std::llround(sites.number("line", i))),
-            sites.number("calls", i) == 0 ? "unfinished"
-                                          : table::counted(std::llround(sites.number("calls", i)), "call"));
-    }
-    return text;
+    return lists;
 }
 
 // For a command that the user is to type.
@@ -249,7 +207,7 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
                             : ""));
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
-    const double all = all_time(summary);
+    const double all = summary.has("compute_s") ? analysis::ranks_time(query) : 0;
     if (all > 0 && summary.has("measuring_s")) {
         // Much of what a brief process pays comes before its time begins to count, so a share would mislead.
         const double cost = summary.number("measuring_s");
@@ -297,7 +255,7 @@ std::string finding_lines(const Query& query, Style style) {
 std::string head_lines(const Query& query, Style style) {
     const Rows summary(analysis::tables::summary(query));
     return headline(query, summary, style) + wall_line(summary) + bars(query, summary, style) +
-           gpu_lines(query, style) + headway_lines(query, style);
+           gpu_lines(query, style) + progress_lines(query, style);
 }
 
 std::string summary_text(const Query& query, Style style) {
@@ -312,13 +270,12 @@ std::string summary_text(const Query& query, Style style) {
         text += fmt::format(
             "\n{}{}\n{}", deadlocks,
             style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
-            standing_lines(query, max_places));
+            rank_state_lines(query, max_places));
     // No advice on speed helps a job that cannot go on.
-    text += bars(query, summary, style) + gpu_lines(query, style) + headway_lines(query, style) +
+    text += bars(query, summary, style) + gpu_lines(query, style) + progress_lines(query, style) +
             (deadlocks.empty() ? finding_lines(query, style) : "");
     const std::string closing = closing_lines(query, summary, style);
-    std::array tops = {function_lines(query, style), kernel_lines(query, style), region_lines(query, summary, style),
-                       site_lines(query, summary, style)};
+    std::vector<std::string> tops = top_lists(query, style);
     // The longest list gives up its last row, and with the last of those its heading.
     const auto lines = [](const std::string& part) { return std::ranges::count(part, '\n'); };
     const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - lines(text) - lines(closing), 0);

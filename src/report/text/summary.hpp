@@ -8,7 +8,7 @@ namespace parscope::cli {
 
 std::string summary_text(const analysis::Query& query, table::Style style);
 
-// Parts of it: the job's state, its bars and its headway; and the first findings.
+// Parts of it: the job's state, its bars and its progress; and the first findings.
 std::string head_lines(const analysis::Query& query, table::Style style);
 std::string finding_lines(const analysis::Query& query, table::Style style);
 

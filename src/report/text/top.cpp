@@ -5,10 +5,10 @@
 #include <sstream>
 
 #include "analysis/memory/tables.hpp"
+#include "analysis/overview/breakdown.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/table/rows.hpp"
-#include "analysis/tables.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
 #include "report/text/summary.hpp"
@@ -17,6 +17,7 @@ namespace parscope::cli {
 namespace {
 
 using analysis::Query;
+using analysis::TimeKind;
 using table::Rows;
 using table::Style;
 
@@ -25,8 +26,8 @@ using RankKey = std::pair<int, int>;  // world and rank
 RankKey key_of(const Rows& rows, size_t row) { return {rows.number("world", row), rows.number("rank", row)}; }
 
 // What each rank is doing: its region, and its MPI call or else its last sample.
-std::map<RankKey, std::string> doings_of(const Query& by_rank) {
-    std::map<RankKey, std::string> doings;
+std::map<RankKey, std::string> rank_states(const Query& by_rank) {
+    std::map<RankKey, std::string> states;
     std::map<const model::Process*, const analysis::PendingCall*> calls;
     for (const analysis::PendingCall& call : by_rank.analysis.wait_for_graph().calls)
         calls.try_emplace(call.process, &call);
@@ -39,40 +40,37 @@ std::map<RankKey, std::string> doings_of(const Query& by_rank) {
     for (const analysis::RankTime& rank : by_rank.rank_times()) {
         const RankKey key{rank.process->world.value_or(0), rank.process->rank.value_or(0)};
         const auto call = calls.find(rank.process);
-        doings[key] =
+        states[key] =
             (deepest.contains(key) ? table::shortened(deepest[key].second, 24) + ": " : "") +
             (call == calls.end() ? format_outside(by_rank, *rank.process) : format_call(by_rank.run(), *call->second));
     }
-    return doings;
+    return states;
 }
 
 // A line for each rank, over the recent past. Where they do not fit, those that compute most and least.
 std::string rank_lines(const Query& whole, const Query& recent, size_t room, Style style) {
-    std::map<RankKey, std::string> doings = doings_of(whole);
+    std::map<RankKey, std::string> states = rank_states(whole);
     std::map<RankKey, double> resident;
     const Rows memory(analysis::tables::memory(whole));
     for (size_t i = 0; i < memory.size(); i++)
         if (memory.text("kind", i) == "resident" && memory.has("live_bytes", i))
             resident[key_of(memory, i)] = memory.number("live_bytes", i);
 
-    const Rows times(analysis::tables::summary(recent));
+    const Rows times(analysis::tables::breakdown(recent));
     std::vector<std::pair<double, std::string>> lines;
-    for (size_t i = 0; i < times.size(); i++) {
-        const double all = times.number("compute_s", i) + times.number("mpi_s", i) + times.number("io_s", i);
-        if (all <= 0) continue;
-        const RankKey key = key_of(times, i);
-        const double compute = times.number("compute_s", i) / all;
-        const double file_system = times.number("file_system_s", i);
-        const auto share_words = [&](const char* column, double less) {
-            const std::string share = table::percent(std::max(times.number(column, i) - less, 0.0) / all);
-            return times.has(column, i) || !recent.run().has_mpi ? times.mark("wait_estimated", i) + share : "-";
+    for (size_t first = 0; first < times.size(); first += analysis::time_kinds.size()) {
+        const RankKey key = key_of(times, first);
+        const double compute = times.number("share", first + TimeKind::compute);
+        const auto share = [&](size_t kind) {
+            const size_t row = first + kind;
+            return times.has("share", row) ? times.mark("estimated", row) + table::percent(times.number("share", row))
+                                           : "-";
         };
         lines.emplace_back(compute,
                            fmt::format("{:>6} {} {:>4} {:>7} {:>8} {:>5} {:>8}  {}\n", key.second,
                                        bar_of(compute, 10, Style::green, style), table::percent(compute),
-                                       share_words("wait_s", 0), share_words("transfer_s", file_system),
-                                       table::percent((times.number("io_s", i) + file_system) / all),
-                                       resident.contains(key) ? table::format_size(resident[key]) : "-", doings[key]));
+                                       share(TimeKind::wait), share(TimeKind::transfer), share(TimeKind::io),
+                                       resident.contains(key) ? table::format_size(resident[key]) : "-", states[key]));
     }
     if (lines.empty()) return {};
     if (lines.size() > room) {
@@ -87,7 +85,7 @@ std::string rank_lines(const Query& whole, const Query& recent, size_t room, Sty
         "\n{}\n",
         style(Style::bold,
               fmt::format("  rank compute         waiting transfer files   memory  now (shares of the last {})",
-                          table::format_duration(times.number("wall_s")))));
+                          table::format_duration(seconds(recent.analysis.overview.wall)))));
     for (const auto& [compute, line] : lines) text += line;
     return text;
 }

@@ -1,0 +1,83 @@
+#include "analysis/overview/breakdown.hpp"
+
+#include "analysis/columns.hpp"
+#include "analysis/overview/tables.hpp"
+
+namespace parscope::analysis {
+
+MpiSplit split_of(const Analysis& analysis, const RankTime& rank) {
+    const Waiting& waiting = analysis.waiting();
+    std::map<SiteId, Nanoseconds> times;
+    Nanoseconds total = 0;
+    for (const model::Counter& counter : rank.process->counters) {
+        if (counter.cell.thread != rank.thread || !is_mpi_time(analysis.run, counter)) continue;
+        times[counter.cell.site] += counter.time;
+        total += counter.time;
+    }
+    MpiSplit split{.scale = total == 0 ? 0 : seconds(rank.in_mpi) / static_cast<double>(total)};
+    for (const auto& [site, time] : times) {
+        const auto found = waiting.sites.find({rank.process, rank.thread, site});
+        if (found == waiting.sites.end()) {
+            split.other += static_cast<double>(time) * split.scale;
+            continue;
+        }
+        split.wait += found->second.wait * split.scale;
+        split.transfer += (static_cast<double>(time) - found->second.wait) * split.scale;
+        split.is_estimated |= found->second.is_estimated && found->second.wait > 0;
+    }
+    return split;
+}
+
+double ranks_time(const Query& query) {
+    double all = 0;
+    for (const RankTime& rank : query.rank_times()) all += seconds(rank.span.length());
+    return all;
+}
+
+table::Table breakdown_of(const Run& run, const table::Table& summary) {
+    using namespace tables;
+    constexpr double min_notable = 0.005;
+    const auto place_width = static_cast<ptrdiff_t>(summary.position("command"));
+    Table result{.columns = {summary.columns.begin(), summary.columns.begin() + place_width}, .order = summary.order};
+    result.columns.insert(result.columns.end(), {hidden({"kind"}),
+                                                 {"name"},
+                                                 time_column("time_s", "estimated"),
+                                                 {"share", Unit::share, Combine::sum, "estimated"},
+                                                 flag_column("estimated"),
+                                                 flag_column("is_notable")});
+    for (const Row& sums : summary.rows) {
+        const auto at = [&](const char* column) -> const Value& { return sums[summary.position(column)]; };
+        const double all = number_in(at("compute_s")) + number_in(at("mpi_s")) + number_in(at("io_s"));
+        if (all <= 0) continue;
+        const bool is_split = !table::is_null(at("wait_s"));
+        const auto add = [&](size_t kind, const Value& time, const Value& is_estimated, bool is_notable) {
+            Row& row = result.rows.emplace_back(sums.begin(), sums.begin() + place_width);
+            row.insert(row.end(), {time_kinds[kind].kind,
+                                   kind == TimeKind::other_mpi && !is_split ? "in MPI" : time_kinds[kind].name, time,
+                                   table::is_null(time) ? Value() : share_of(number_in(time), all), is_estimated,
+                                   is_notable || number_in(time) >= min_notable * all});
+        };
+        // What MPI-IO spends in the file system is a part of the summary's transfer, and here counts as file I/O.
+        const double transfer = std::max(number_in(at("transfer_s")), 0.0);
+        const double file_system = std::min(number_in(at("file_system_s")), transfer);
+        add(TimeKind::compute, at("compute_s"), at("estimated"), true);
+        add(TimeKind::wait, at("wait_s"), at("wait_estimated"), run.has_mpi && is_split);
+        add(TimeKind::transfer, is_split ? transfer - file_system : Value(), at("wait_estimated"),
+            run.has_mpi && is_split);
+        add(TimeKind::io, table::is_null(at("io_s")) ? Value() : number_in(at("io_s")) + file_system, false,
+            file_system > 0);
+        add(TimeKind::other_mpi, std::max(number_in(at("mpi_s")) - number_in(at("wait_s")) - transfer, 0.0),
+            is_split ? false : at("estimated"), !is_split);
+    }
+    return result;
+}
+
+table::Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), summary(query)); }
+
+const DeclaredTable breakdown_table({.name = "breakdown",
+                                     .description = "The ranks' time as computation, waiting, transfer and files",
+                                     .make = tables::breakdown,
+                                     .takes_by = true,
+                                     .on_page = {.page = Page::main, .length = Length::whole}});
+
+}  // namespace parscope::analysis

@@ -1,0 +1,41 @@
+// What the ranks' time divides into. The bars, `top`, `compare` and the pages all show this one division.
+#pragma once
+
+#include <array>
+
+#include "analysis/analysis.hpp"
+
+namespace parscope::analysis {
+
+struct TimeKind {
+    // Places in `time_kinds`, and so among the rows that the table `breakdown` has for a job, a node or a rank.
+    enum : size_t { compute, wait, transfer, io, other_mpi };
+
+    const char* kind;
+    const char* name;
+};
+
+inline constexpr std::array<TimeKind, 5> time_kinds = {{{"compute", "compute"},
+                                                        {"wait", "waiting"},
+                                                        {"transfer", "transfer"},
+                                                        {"io", "file I/O"},
+                                                        {"other_mpi", "other MPI"}}};
+
+// A rank's seconds in MPI.
+struct MpiSplit {
+    double wait = 0;
+    double transfer = 0;
+    double other = 0;  // in calls whose waiting cannot be told from their transfer
+    double scale = 0;  // from the counters' nanoseconds, in which estimated polls may exceed the rank's span
+    bool is_estimated = false;
+};
+
+MpiSplit split_of(const Analysis& analysis, const RankTime& rank);
+
+// The seconds that the chosen ranks ran, which the breakdown adds up to.
+double ranks_time(const Query& query);
+
+// The table `breakdown`, for one who has the table `summary` already.
+table::Table breakdown_of(const Run& run, const table::Table& summary);
+
+}  // namespace parscope::analysis

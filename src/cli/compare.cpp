@@ -2,12 +2,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analysis/compare/check.hpp"
 #include "analysis/compare/tables.hpp"
 #include "analysis/table/format.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
 #include "report/text/comparison.hpp"
-#include "report/text/comparison_check.hpp"
 #include "report/web/comparison_page.hpp"
 #include "report/web/files.hpp"
 

@@ -23,7 +23,7 @@ std::optional<Item> item_in(const Measures& run, const Key& key, const Measures&
     if (!run.kinds.contains(key.first)) return std::nullopt;
     const Item& other = like.items.at(key);
     const auto zero_like = [](const Number& number) { return number ? Number(0) : std::nullopt; };
-    return Item{0, zero_like(other.most), zero_like(other.calls), zero_like(other.bytes)};
+    return Item{0, zero_like(other.max_time), zero_like(other.calls), zero_like(other.bytes)};
 }
 
 std::optional<std::string> setting_in(const Measures& run, const Key& key) {
@@ -31,7 +31,9 @@ std::optional<std::string> setting_in(const Measures& run, const Key& key) {
     return found == run.settings.end() ? std::nullopt : std::optional(found->second);
 }
 
-double outside_mpi(const Measures& run) { return run.part_times[0].value_or(0) + run.part_times[3].value_or(0); }
+double outside_mpi(const Measures& run) {
+    return run.part_times[TimeKind::compute].value_or(0) + run.part_times[TimeKind::io].value_or(0);
+}
 
 }  // namespace
 
@@ -61,7 +63,14 @@ Number Comparison::scaling_efficiency(const Measures& run) const {
 }
 
 Number Comparison::computation_scaling(const Measures& run) const {
-    return first().part_times[0] ? quotient(outside_mpi(first()) * ideal_ratio(run), outside_mpi(run)) : std::nullopt;
+    return first().part_times[TimeKind::compute] ? quotient(outside_mpi(first()) * ideal_ratio(run), outside_mpi(run))
+                                                 : std::nullopt;
+}
+
+Number Comparison::lost_in(size_t kind) const {
+    const Number& before = first().part_times[kind];
+    const Number& after = last().part_times[kind];
+    return before && after ? Number(*after - *before * ideal_ratio(last())) : std::nullopt;
 }
 
 std::vector<Change> Comparison::changes(const Measures& run) const {
@@ -78,15 +87,13 @@ std::vector<Change> Comparison::changes(const Measures& run) const {
 std::vector<Change> Comparison::notable_changes(const Measures& run) const {
     constexpr double min_share = 0.01;
     constexpr double deviations = 3;
-    const double least = min_share * std::max(time(run), time(first()) * ideal_ratio(run));
+    const double min_size = min_share * std::max(time(run), time(first()) * ideal_ratio(run));
     std::vector<Change> all = changes(run);
     std::erase_if(all, [&](const Change& change) {
         const double size = is_scaling() ? change.lost().value_or(0) : std::abs(change.lost().value_or(0));
-        const std::string& name = change.key.second;
-        const bool is_outside_span = has_spans_ && change.key.first == "mpi" &&
-                                     (name.starts_with("MPI_Init") || name == "MPI_Finalize" ||
-                                      name == "MPI_Session_init" || name == "MPI_Session_finalize");
-        return is_outside_span || size <= least || size < deviations * change.uncertainty();
+        const auto is_inside = [](const std::optional<Item>& item) { return !item || item->is_in_mpi_span; };
+        const bool is_outside_span = has_spans_ && !(is_inside(change.before) && is_inside(change.after));
+        return is_outside_span || size <= min_size || size < deviations * change.uncertainty();
     });
     return all;
 }

@@ -63,6 +63,9 @@ public:
     // How well the time outside MPI scales.
     Number computation_scaling(const Measures& run) const;
 
+    // Of the last run's mean rank in one of `time_kinds`, beyond what perfect scaling would leave.
+    Number lost_in(size_t kind) const;
+
     // The greatest first, by `lost`.
     std::vector<Change> changes(const Measures& run) const;
 

@@ -10,7 +10,6 @@
 #include "analysis/rules.hpp"
 #include "analysis/system/tables.hpp"
 #include "analysis/table/rows.hpp"
-#include "analysis/tables.hpp"
 
 namespace parscope::comparison {
 namespace {
@@ -46,12 +45,10 @@ std::string item_name(const Source& source, const Rows& rows, size_t row, const 
 
 void add_items(Measures& measures, const Source& source, const Query& query, double ranks) {
     const Rows rows(source.make(query));
-    const bool is_sampled = source.make == tables::functions;
+    const bool is_sampled = source.make == tables::functions_outside_mpi;
     for (size_t i = 0; i < rows.size(); i++) {
         if (is_sampled && !rows.has(source.time, i)) continue;
         const std::string name = item_name(source, rows, i, query.run().job);
-        // The time of MPI's own functions is known exactly.
-        if (is_sampled && query.run().has_mpi && !rows.has("module", i) && name.starts_with("MPI")) continue;
         measures.kinds.insert(source.kind);
         const double time = rows.number(source.time, i) / ranks;
         if (is_sampled && time == 0) continue;
@@ -59,27 +56,11 @@ void add_items(Measures& measures, const Source& source, const Query& query, dou
         Item& item = found->second;
         item.time += time;
         item.is_timed &= rows.has(source.time, i);
-        item.most = is_new && rows.has_column("max_s") ? number_or_none(rows, "max_s", i) : std::nullopt;
+        item.max_time = is_new && rows.has_column("max_s") ? number_or_none(rows, "max_s", i) : std::nullopt;
         for (const char* column : source.calls) add_to(item.calls, number_or_none(rows, column, i));
         for (const char* column : source.bytes) add_to(item.bytes, number_or_none(rows, column, i));
         if (is_sampled && rows.number("samples", i) > 0) item.variance += time * time / rows.number("samples", i);
         item.is_estimated |= rows.has_column("estimated") && rows.number("estimated", i) != 0;
-    }
-}
-
-void add_times(Measures& measures, const Rows& summary, double ranks) {
-    const auto mean = [&](const char* column) {
-        return summary.has(column) ? Number(summary.number(column) / ranks) : std::nullopt;
-    };
-    auto& [compute, wait, transfer, files, other] = measures.part_times;
-    compute = mean("compute_s");
-    wait = mean("wait_s");
-    transfer = mean("transfer_s");
-    files = mean("io_s");
-    if (const Number all = mean("mpi_s")) other = std::max(*all - wait.value_or(0) - transfer.value_or(0), 0.0);
-    if (const Number file_system = mean("file_system_s"); file_system && transfer) {
-        add_to(files, std::min(*file_system, *transfer));
-        *transfer -= std::min(*file_system, *transfer);
     }
 }
 
@@ -137,18 +118,23 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
         const auto missing = world.missing_ranks();
         measured = std::max(measured, static_cast<double>(std::ssize(world.ranks) - missing));
     }
-    add_times(measures, summary, measured);
+    const Rows times(analysis::breakdown_of(run, summary.table()));
+    for (size_t i = 0; i < times.size(); i++)
+        if (times.has("time_s", i)) measures.part_times.at(i) = times.number("time_s", i) / measured;
     const Rows efficiency(tables::efficiency(query));
     for (size_t i = 0; i < factors.size(); i++) measures.factor_values[i] = number_or_none(efficiency, factors[i]);
 
     const Source sources[] = {
-        {"function", tables::functions, "function", "self_s"},
+        {"function", tables::functions_outside_mpi, "function", "self_s"},
         {"region", tables::regions, "path", "total_s", {"calls"}},
         {"mpi", tables::mpi, "function", "time_s", {"calls"}, {"sent_bytes"}},
         {"file", tables::files, "path", "time_s", {"reads", "writes"}, {"read_bytes", "written_bytes"}}};
     for (const Source& source : sources) add_items(measures, source, query, measured);
-    for (const auto& [key, item] : measures.items)
+    const std::set<std::string> outside = analysis::start_and_end_functions(run);
+    for (auto& [key, item] : measures.items) {
         if (!measures.has_wall && key.first == "function") measures.wall += item.time;
+        item.is_in_mpi_span = key.first != "mpi" || !outside.contains(key.second);
+    }
     if (summary.has("mpi_s")) measures.kinds.insert("mpi");
     if (summary.has("io_s")) measures.kinds.insert("file");
     add_settings(measures, query);

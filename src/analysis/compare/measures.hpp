@@ -6,34 +6,31 @@
 #include <map>
 #include <set>
 
-#include "analysis/analysis.hpp"
+#include "analysis/overview/breakdown.hpp"
 
 namespace parscope::comparison {
 
 using Number = std::optional<double>;
 
-// What a rank's time divides into.
-struct Part {
-    const char* column;
-    const char* words;
-};
-inline constexpr std::array<Part, 5> parts = {{{"compute_s", "compute"},
-                                               {"wait_s", "waiting"},
-                                               {"transfer_s", "transfer"},
-                                               {"io_s", "file I/O"},
-                                               {"other_mpi_s", "other MPI"}}};
+using analysis::time_kinds;
+using analysis::TimeKind;
 
+// Places in `factors`, which are columns of the table `efficiency`.
+struct Factor {
+    enum : size_t { parallel, load_balance, communication, serialisation, transfer };
+};
 inline constexpr std::array factors = {"parallel", "load_balance", "communication", "serialisation", "transfer"};
 
 // One function, region, MPI function or file.
 struct Item {
     double time = 0;
-    Number most;  // of the rank that has most
+    Number max_time;  // of one rank
     Number calls;
     Number bytes;
     double variance = 0;  // of `time`, from the chance of sampling
     bool is_estimated = false;
-    bool is_timed = true;  // or only counted
+    bool is_in_mpi_span = true;  // false for the functions that start and end MPI
+    bool is_timed = true;        // or only counted
 };
 
 // Its kind or source, and its name.
@@ -48,7 +45,7 @@ struct Measures {
     bool has_wall = true;  // else it is an imported profile, and `wall` is its sampled time
     Number span;
     Number peak_rss;
-    std::array<Number, parts.size()> part_times;
+    std::array<Number, time_kinds.size()> part_times;
     std::array<Number, factors.size()> factor_values;
     bool is_estimated = false;
     bool is_crowded = false;  // it had more to run than cores

@@ -15,7 +15,7 @@ Column shown_if(bool is_shown, Column column) { return is_shown ? std::move(colu
 
 Column run_column(const Comparison& comparison) { return shown_if(comparison.runs().size() > 2, {"run"}); }
 
-Number figure_of(const std::optional<Item>& item, Number Item::*figure) { return item ? *item.*figure : std::nullopt; }
+Number metric_of(const std::optional<Item>& item, Number Item::*metric) { return item ? *item.*metric : std::nullopt; }
 
 }  // namespace
 
@@ -31,8 +31,8 @@ Table runs_table(const Comparison& comparison) {
                              shown_if(is_scaling, {"scaling_efficiency", Unit::share}),
                              shown_if(is_scaling, {"computation_scaling", Unit::share})}};
     for (const char* factor : factors) result.columns.push_back({factor, Unit::share});
-    for (const Part& part : parts)
-        result.columns.push_back(shown_if(!is_scaling, time_column(part.column, "estimated")));
+    for (const TimeKind& part : time_kinds)
+        result.columns.push_back(shown_if(!is_scaling, time_column(part.kind + std::string("_s"), "estimated")));
     result.columns.insert(result.columns.end(), {hidden(bytes_column("peak_rss_bytes")), flag_column("estimated")});
     for (const Measures& run : comparison.runs()) {
         Row row = {run.name,
@@ -81,9 +81,9 @@ Table changes_table(const Comparison& comparison) {
                 {run->name, change.key.first, change.key.second, number_or_null(time_of(before)),
                  number_or_null(time_of(after)), number_or_null(growth), from > 0 && growth ? *growth / from : Value(),
                  number_or_null(change.lost()), change.uncertainty() > 0 ? change.uncertainty() : Value(),
-                 number_or_null(figure_of(before, &Item::most)), number_or_null(figure_of(after, &Item::most)),
-                 whole_of(figure_of(before, &Item::calls)), whole_of(figure_of(after, &Item::calls)),
-                 whole_of(figure_of(before, &Item::bytes)), whole_of(figure_of(after, &Item::bytes)),
+                 number_or_null(metric_of(before, &Item::max_time)), number_or_null(metric_of(after, &Item::max_time)),
+                 whole_of(metric_of(before, &Item::calls)), whole_of(metric_of(after, &Item::calls)),
+                 whole_of(metric_of(before, &Item::bytes)), whole_of(metric_of(after, &Item::bytes)),
                  (before && before->is_estimated) || (after && after->is_estimated)});
         }
     }

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "report/text/comparison_story.hpp"
+#include "report/text/comparison_grid.hpp"
 
 namespace parscope::comparison {
 namespace {
@@ -81,12 +81,12 @@ Lines setting_lines(const Comparison& comparison) {
     return lines;
 }
 
-std::string section(const std::string& heading, const Lines& lines, size_t most, Style style) {
+std::string section(const std::string& heading, const Lines& lines, size_t max_lines, Style style) {
     if (lines.empty()) return {};
-    const std::string count = lines.size() > most ? fmt::format(" ({} of {})", most, lines.size()) : "";
+    const std::string count = lines.size() > max_lines ? fmt::format(" ({} of {})", max_lines, lines.size()) : "";
     return fmt::format(
         "{}{}\n{}\n", style(Style::bold, heading), count,
-        fmt::join(lines.begin(), lines.begin() + static_cast<ptrdiff_t>(std::min(most, lines.size())), "\n"));
+        fmt::join(lines.begin(), lines.begin() + static_cast<ptrdiff_t>(std::min(max_lines, lines.size())), "\n"));
 }
 
 }  // namespace

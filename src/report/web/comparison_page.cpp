@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "analysis/table/format.hpp"
-#include "report/text/comparison_story.hpp"
+#include "report/text/comparison_grid.hpp"
 #include "report/web/comparison_plots.hpp"
 
 namespace parscope::comparison {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "analysis/table/format.hpp"
-#include "report/text/comparison_story.hpp"
+#include "report/text/comparison_grid.hpp"
 
 namespace parscope::comparison {
 namespace {
@@ -102,7 +102,7 @@ std::string parts_plot(const Comparison& comparison) {
     std::vector<double> sums;
     for (const Measures& run : comparison.runs()) {
         double& sum = sums.emplace_back();
-        for (size_t part = 0; part < parts.size(); part++) sum += time_of(run, part);
+        for (size_t part = 0; part < time_kinds.size(); part++) sum += time_of(run, part);
     }
     const double longest = std::ranges::max(sums);
     if (longest <= 0) return {};
@@ -111,17 +111,17 @@ std::string parts_plot(const Comparison& comparison) {
     for (size_t i = 0; i < sums.size(); i++) {
         const Measures& run = comparison.runs()[i];
         html += fmt::format(R"(<span>{}</span><div class="bar">)", escaped(run.name));
-        for (size_t part = 0; part < parts.size(); part++) {
+        for (size_t part = 0; part < time_kinds.size(); part++) {
             const double time = time_of(run, part);
             if (time < 0.001 * longest) continue;
             seen.insert(part);
             html += bar(fmt::format("part{}", part), time / longest,
-                        fmt::format("{}: {}", parts[part].words, table::format_duration(time)));
+                        fmt::format("{}: {}", time_kinds[part].name, table::format_duration(time)));
         }
         html += fmt::format("</div><b>{}</b>", run.part_times[0] ? table::format_duration(sums[i]) : "not measured");
     }
     html += R"(</div><ul class="legend">)";
-    for (const size_t part : seen) html += fmt::format(R"(<li><i class="part{}"></i>{})", part, parts[part].words);
+    for (const size_t part : seen) html += fmt::format(R"(<li><i class="part{}"></i>{})", part, time_kinds[part].name);
     return html + "</ul>";
 }
 

@@ -1,11 +1,11 @@
-#include "report/text/comparison_check.hpp"
+#include "analysis/compare/check.hpp"
 
 #include <fmt/format.h>
 
+#include "analysis/compare/explanation.hpp"
 #include "analysis/table/format.hpp"
 #include "analysis/table/selection.hpp"
 #include "error/error.hpp"
-#include "report/text/comparison_story.hpp"
 
 namespace parscope::comparison {
 namespace {

@@ -1,0 +1,110 @@
+#include "analysis/compare/explanation.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/table/format.hpp"
+
+namespace parscope::comparison {
+namespace {
+
+using table::format_duration;
+
+// Two runs of one program differ by about this much.
+constexpr double min_change = 0.02;
+
+// The function in which the busiest rank's lead over the mean changed most, in the direction of `sign`.
+std::string format_balance(const Comparison& comparison, double sign) {
+    const Number& before = comparison.first().factor_values[Factor::load_balance];
+    const Number& after = comparison.last().factor_values[Factor::load_balance];
+    if (!before || !after || (*before - *after) * sign < min_change) return {};
+    const auto lead = [](const std::optional<Item>& item) {
+        return item && item->max_time ? *item->max_time - item->time : 0;
+    };
+    const auto gain = [&](const Change& change) {
+        return change.key.first == "function" ? sign * (lead(change.after) - lead(change.before) * change.ideal_ratio)
+                                              : 0;
+    };
+    const std::vector<Change> changes = comparison.changes(comparison.last());
+    const auto greatest = std::ranges::max_element(changes, {}, gain);
+    const std::string text = fmt::format(" Load balance went from {:.2f} to {:.2f}", *before, *after);
+    if (greatest == changes.end() || !greatest->change() ||
+        gain(*greatest) < min_change * comparison.time(comparison.last()))
+        return text + '.';
+    return text + fmt::format(": the busiest rank's lead over the mean in {} went from {} to {}.",
+                              format_item(greatest->key), format_duration(lead(greatest->before)),
+                              format_duration(lead(greatest->after)));
+}
+
+std::string item_behind(const Comparison& comparison, size_t part, double sign) {
+    const std::string kind = part == TimeKind::compute ? "function" : part == TimeKind::io ? "file" : "mpi";
+    for (const Change& change : comparison.notable_changes(comparison.last()))
+        if (change.key.first == kind && change.lost().value_or(0) * sign > 0)
+            return ", above all in " + format_item(change.key);
+    return {};
+}
+
+std::string doubts(const Comparison& comparison) {
+    std::string text;
+    for (const Measures& run : comparison.runs())
+        if (run.status != analysis::Status::finished)
+            text += fmt::format("{} {}, so it may have done less work. ", label_of(run),
+                                run.status == analysis::Status::running  ? "is still running"
+                                : run.status == analysis::Status::killed ? "was killed"
+                                                                         : "failed");
+        else if (run.is_crowded)
+            text += fmt::format("{} had more busy threads than cores. ", label_of(run));
+    return text;
+}
+
+}  // namespace
+
+std::string label_of(const Measures& run) { return table::printable(run.name); }
+
+std::string format_ratio(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 10 ? 2 : ratio < 100 ? 1 : 0); }
+
+std::string format_item(const Key& key) {
+    const bool is_plain = key.first == "function" || key.first == "mpi";
+    return (is_plain ? "" : key.first + ' ') + table::shortened(table::printable(key.second), 60);
+}
+
+std::string headline(const Comparison& comparison) {
+    const Measures& first = comparison.first();
+    const Measures& last = comparison.last();
+    const Number speed_up = comparison.speed_up(last);
+    if (!speed_up || *speed_up <= 0) return fmt::format("{} and {}", label_of(first), label_of(last));
+    if (comparison.is_scaling())
+        return fmt::format("From {} to {} ranks{}: a speed-up of {}, where {} is ideal",
+                           table::with_commas(first.ranks), table::with_commas(last.ranks),
+                           comparison.is_weak() ? ", with as much work for each" : "", format_ratio(*speed_up),
+                           fmt::format("{:.4g}", comparison.ideal_speed_up(last)));
+    if (std::abs(*speed_up - 1) < min_change)
+        return fmt::format("{} takes about as long as {}", label_of(last), label_of(first));
+    return fmt::format(fmt::runtime(*speed_up > 1 ? "{} is {} times as fast as {}" : "{} takes {} times as long as {}"),
+                       label_of(last), format_ratio(std::max(*speed_up, 1 / *speed_up)), label_of(first));
+}
+
+std::string explanation(const Comparison& comparison) {
+    const double time = comparison.time(comparison.last());
+    const double lost = time - comparison.time(comparison.first()) * comparison.ideal_ratio(comparison.last());
+    const double sign = lost < 0 ? -1 : 1;
+    std::string text = doubts(comparison);
+    if (comparison.is_scaling() && lost < 2.5 * min_change * time) return text + "Nothing stops it from scaling yet.";
+    size_t part = 0;
+    for (size_t other = 1; other < time_kinds.size(); other++)
+        if (sign * comparison.lost_in(other).value_or(0) > sign * comparison.lost_in(part).value_or(0)) part = other;
+    const double in_part = sign * comparison.lost_in(part).value_or(0);
+    if (std::abs(lost) <= min_change * time || in_part < std::abs(lost) / time_kinds.size())
+        return text.substr(0, text.find_last_not_of(' ') + 1);
+    const std::string words = part == TimeKind::compute ? "computation" : time_kinds[part].name;
+    if (comparison.is_scaling())
+        text += fmt::format("What stops it is {}{}: {} more than ideal, where the run takes {} more.", words,
+                            item_behind(comparison, part, sign), format_duration(in_part), format_duration(lost));
+    else
+        text += fmt::format("The mean rank spends {} {} on {}{}.", format_duration(in_part), sign < 0 ? "less" : "more",
+                            words, item_behind(comparison, part, sign));
+    return text + (part == TimeKind::wait ? format_balance(comparison, sign) : "");
+}
+
+}  // namespace parscope::comparison

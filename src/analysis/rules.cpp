@@ -1,6 +1,6 @@
 #include "analysis/rules.hpp"
 
-#include "error/error.hpp"
+#include "analysis/named.hpp"
 
 namespace parscope::analysis::rules {
 namespace {
@@ -18,10 +18,6 @@ DeclaredRule::DeclaredRule(const Rule& rule) {
 
 std::span<const Rule> all_rules() { return declared_rules(); }
 
-const Rule& rule_named(std::string_view name) {
-    const auto found = std::ranges::find(all_rules(), name, &Rule::name);
-    if (found == all_rules().end()) throw Error(fmt::format("there is no rule '{}'", name));
-    return *found;
-}
+const Rule& rule_named(std::string_view name) { return named("rule", name, all_rules()); }
 
 }  // namespace parscope::analysis::rules

@@ -1,7 +1,7 @@
 #include "analysis/tables.hpp"
 
 #include "analysis/imported.hpp"
-#include "error/error.hpp"
+#include "analysis/named.hpp"
 
 namespace parscope::analysis {
 
@@ -25,13 +25,6 @@ DeclaredTable::DeclaredTable(const TableKind& kind) {
 
 std::span<const TableKind> table_kinds() { return declared_tables(); }
 
-const TableKind& table_kind(const std::string& name) {
-    std::vector<std::string> names;
-    for (const TableKind& kind : table_kinds()) {
-        if (kind.name == name) return kind;
-        names.emplace_back(kind.name);
-    }
-    throw unknown_name("table", name, names);
-}
+const TableKind& table_kind(const std::string& name) { return named("table", name, table_kinds()); }
 
 }  // namespace parscope::analysis

@@ -4,6 +4,7 @@
 
 #include "analysis/compare/check.hpp"
 #include "analysis/compare/tables.hpp"
+#include "analysis/named.hpp"
 #include "analysis/table/format.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
@@ -39,8 +40,8 @@ int compare(const Words& words) {
     std::optional<std::string> name, format, html, fail_over;
     TableOptions shape;
     bool is_weak = false;
-    options.value("-t,--table", "NAME", name, "Print a table: changes, runs or settings");
-    options.choices({{"changes"}, {"runs"}, {"settings"}});
+    options.value("-t,--table", "NAME", name, "The table to print");
+    options.choices(comparison::table_kinds(), &comparison::TableKind::description);
     options.value("-f,--format", "NAME", format, "text, csv or json");
     options.choices({{"text"}, {"csv"}, {"json"}});
     shape.add_to(options);
@@ -51,8 +52,7 @@ int compare(const Words& words) {
     const std::optional<Words> paths = options.parse(words);
     if (!paths) return 0;
     if (paths->size() < 2) throw Error("compare takes two runs or more", "Usage: parscope compare BEFORE AFTER");
-    constexpr std::array tables = {comparison::changes_table, comparison::runs_table, comparison::settings_table};
-    const size_t chosen = choice_of("table", name.value_or("changes"), {"changes", "runs", "settings"});
+    const comparison::TableKind& kind = analysis::named("table", name.value_or("changes"), comparison::table_kinds());
     const bool is_text = choice_of("format", format.value_or("text"), {"text", "csv", "json"}) == 0;
     const table::Selection selection = shape.selection(is_text);
     const double percent = fail_over ? percent_in(*fail_over) : 0;
@@ -61,7 +61,7 @@ int compare(const Words& words) {
     const Words failures = fail_over ? comparison::failures(runs, percent, selection.match) : Words();
     const comparison::Comparison compared(std::move(runs), is_weak);
     const bool wants_table = name || !is_text || shape.is_given();
-    table::Table rows = wants_table ? tables[chosen](compared) : table::Table();
+    table::Table rows = wants_table ? kind.make(compared) : table::Table();
     if (wants_table) select_rows(rows, selection);
     const std::string text = wants_table ? rendered(rows, selection, format.value_or("text"))
                                          : screen_of(compared, table::Style::of(STDOUT_FILENO));

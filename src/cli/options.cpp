@@ -85,10 +85,10 @@ std::optional<Words> Options::parse(const Words& words, bool ends_at_command) {
     return std::nullopt;
 }
 
-uint64_t whole_number(const std::string& option, const std::string& text, uint64_t least, uint64_t most) {
+uint64_t whole_number(const std::string& option, const std::string& text, uint64_t min, uint64_t max) {
     const std::optional<uint64_t> number = number_in<uint64_t>(text);
-    if (!number || *number < least || *number > most)
-        throw Error(fmt::format("{} takes a whole number from {} to {}, not '{}'", option, least, most, text));
+    if (!number || *number < min || *number > max)
+        throw Error(fmt::format("{} takes a whole number from {} to {}, not '{}'", option, min, max, text));
     return *number;
 }
 

@@ -44,7 +44,7 @@ private:
     std::vector<Keep> keeps_;  // one for each of its options
 };
 
-uint64_t whole_number(const std::string& option, const std::string& text, uint64_t least, uint64_t most);
+uint64_t whole_number(const std::string& option, const std::string& text, uint64_t min, uint64_t max);
 double positive_number(const std::string& option, const std::string& text);
 double number_of_seconds(const std::string& option, const std::string& text);
 

@@ -20,7 +20,7 @@ namespace {
 
 constexpr size_t usual_text_rows = 40;
 
-struct Wishes {
+struct Request {
     std::optional<std::string> table, by, format, source;
     RankOption ranks;
     RangeOptions times;
@@ -35,13 +35,13 @@ std::string list_of_tables() {
     return text;
 }
 
-std::string table_text(analysis::Query query, const Wishes& wishes, const std::string& format) {
-    const analysis::TableKind& kind = analysis::table_kind(wishes.table.value_or("summary"));
-    const table::Selection selection = wishes.shape.selection(format == "text");
+std::string table_text(analysis::Query query, const Request& request, const std::string& format) {
+    const analysis::TableKind& kind = analysis::table_kind(request.table.value_or("summary"));
+    const table::Selection selection = request.shape.selection(format == "text");
     query.trim = [&](table::Table& rows) { select_rows(rows, selection); };
     table::Table result = kind(query);
-    if (wishes.by && !kind.takes_by && !result.has(*wishes.by))
-        throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *wishes.by),
+    if (request.by && !kind.takes_by && !result.has(*request.by))
+        throw Error(fmt::format("the table '{}' cannot be split by {}", kind.name, *request.by),
                     "--ranks chooses some ranks.");
     select_rows(result, selection);
     return rendered(result, selection, format);
@@ -123,44 +123,44 @@ void check_scope(const analysis::Query& query, model::Range asked) {
 int report(const Words& words) {
     Options options("parscope report [RUN] [OPTIONS]",
                     "Prints the summary of a run, or one table. RUN is the newest here unless named.");
-    Wishes wishes;
-    options.value("-t,--table", "NAME", wishes.table, "The table to print");
+    Request request;
+    options.value("-t,--table", "NAME", request.table, "The table to print");
     options.choices(analysis::table_kinds(), &analysis::TableKind::description);
-    options.flag("--list", wishes.list, "List the tables");
-    options.value("--by", "rank|thread|node", wishes.by, "A row for each, instead of their sum");
-    options.value("-f,--format", "NAME", wishes.format, "text, csv, json, or gprof for the samples in its layout");
+    options.flag("--list", request.list, "List the tables");
+    options.value("--by", "rank|thread|node", request.by, "A row for each, instead of their sum");
+    options.value("-f,--format", "NAME", request.format, "text, csv, json, or gprof for the samples in its layout");
     options.choices({{"text"}, {"csv"}, {"json"}, {"gprof"}});
-    wishes.shape.add_to(options);
-    wishes.ranks.add_to(options);
-    wishes.times.add_to(options);
-    options.value("--source", "FUNCTION", wishes.source, "Print a function's source with the time on each line");
+    request.shape.add_to(options);
+    request.ranks.add_to(options);
+    request.times.add_to(options);
+    options.value("--source", "FUNCTION", request.source, "Print a function's source with the time on each line");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
-    if (wishes.list) {
+    if (request.list) {
         print(list_of_tables());
         return 0;
     }
-    const std::string format = wishes.format.value_or("text");
+    const std::string format = request.format.value_or("text");
     choice_of("format", format, {"text", "csv", "json", "gprof"});
-    if (wishes.table) analysis::table_kind(*wishes.table);
-    const table::By by = grouping_of(wishes.by);
-    const bool shapes_table = wishes.table || wishes.by || wishes.shape.is_given();
-    if ((wishes.source || format == "gprof") && (shapes_table || (wishes.source && format != "text")))
+    if (request.table) analysis::table_kind(*request.table);
+    const table::By by = grouping_of(request.by);
+    const bool shapes_table = request.table || request.by || request.shape.is_given();
+    if ((request.source || format == "gprof") && (shapes_table || (request.source && format != "text")))
         throw Error(
-            fmt::format("{} goes only with --ranks, --from and --to", wishes.source ? "--source" : "--format gprof"));
+            fmt::format("{} goes only with --ranks, --from and --to", request.source ? "--source" : "--format gprof"));
 
-    const model::Range range = wishes.times.range();
-    const auto ranks = wishes.ranks.ranges();
+    const model::Range range = request.times.range();
+    const auto ranks = request.ranks.ranges();
     const model::Run run = model::load_run(run_named_by(*others), range);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, by, ranks};
     check_scope(query, range);
     const table::Style style = table::Style::of(STDOUT_FILENO);
-    print(wishes.source                      ? source_text(query, *wishes.source, style)
+    print(request.source                     ? source_text(query, *request.source, style)
           : format == "gprof"                ? gprof_text(query)
-          : shapes_table || format != "text" ? table_text(query, wishes, format)
+          : shapes_table || format != "text" ? table_text(query, request, format)
                                              : summary_text(query, style));
-    if (wishes.source || shapes_table || format != "text") tell_caveat(analysis);
+    if (request.source || shapes_table || format != "text") tell_caveat(analysis);
     return 0;
 }
 

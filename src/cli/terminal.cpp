@@ -63,16 +63,16 @@ void Terminal::show(const std::string& screen) {
 }
 
 bool Terminal::wait(std::chrono::milliseconds time) {
-    std::array<pollfd, 2> watched = {{{*signals_, POLLIN, 0}, {earlier_ ? STDIN_FILENO : -1, POLLIN, 0}}};
-    poll(watched.data(), watched.size(), static_cast<int>(time.count()));
-    if (signalfd_siginfo signal{}; watched[0].revents != 0 && read(*signals_, &signal, sizeof signal) > 0) {
+    std::array<pollfd, 2> polled = {{{*signals_, POLLIN, 0}, {earlier_ ? STDIN_FILENO : -1, POLLIN, 0}}};
+    poll(polled.data(), polled.size(), static_cast<int>(time.count()));
+    if (signalfd_siginfo signal{}; polled[0].revents != 0 && read(*signals_, &signal, sizeof signal) > 0) {
         if (signal.ssi_signo != SIGTSTP) return signal.ssi_signo == SIGWINCH;
         leave();
         raise(SIGSTOP);
         enter();
     }
     char key = 0;
-    return watched[1].revents == 0 || (read(STDIN_FILENO, &key, 1) == 1 && key != 'q' && key != 'Q');
+    return polled[1].revents == 0 || (read(STDIN_FILENO, &key, 1) == 1 && key != 'q' && key != 'Q');
 }
 
 }  // namespace parscope::cli

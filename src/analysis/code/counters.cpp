@@ -10,7 +10,7 @@ struct Derived {
     const char* over = nullptr;
 };
 
-constexpr Derived derived_figures[] = {
+constexpr Derived derived_metrics[] = {
     {"instructions per cycle", "PAPI_TOT_INS", "PAPI_TOT_CYC"},
     {"instructions per cycle", "perf::INSTRUCTIONS", "perf::CYCLES"},
     {"L1 data miss rate", "PAPI_L1_DCM", "PAPI_L1_DCA"},
@@ -55,13 +55,13 @@ Table counters(const Query& query) {
     result.columns[name + 1].unit = Unit::number;
     result.columns.back() = flag_column("derived");
     for (const auto& [place, counted] : places) {
-        for (const Derived& figure : derived_figures) {
-            if (!counted.contains(figure.counter) || (figure.over != nullptr && !counted.contains(figure.over)))
+        for (const Derived& metric : derived_metrics) {
+            if (!counted.contains(metric.counter) || (metric.over != nullptr && !counted.contains(metric.over)))
                 continue;
-            const auto [value, time] = counted.at(figure.counter);
-            const double over = figure.over != nullptr ? counted.at(figure.over).first : time;
+            const auto [value, time] = counted.at(metric.counter);
+            const double over = metric.over != nullptr ? counted.at(metric.over).first : time;
             Row& row = result.rows.emplace_back(place);
-            row.insert(row.end(), {figure.name, over > 0 ? Value(value / over) : Value(), true});
+            row.insert(row.end(), {metric.name, over > 0 ? Value(value / over) : Value(), true});
         }
     }
     if (names.empty()) result.note = "Nothing was counted: run with --counters NAME,...";

@@ -17,8 +17,6 @@ Column run_column(const Comparison& comparison) { return shown_if(comparison.run
 
 Number metric_of(const std::optional<Item>& item, Number Item::*metric) { return item ? *item.*metric : std::nullopt; }
 
-}  // namespace
-
 Table runs_table(const Comparison& comparison) {
     const bool is_scaling = comparison.is_scaling();
     Table result{.columns = {{"run"},
@@ -101,5 +99,13 @@ Table settings_table(const Comparison& comparison) {
     if (result.rows.empty()) result.note = "No setting differs.";
     return result;
 }
+
+constexpr TableKind kinds[] = {{"changes", "Each function, region, MPI function and file", changes_table},
+                               {"runs", "Each run's time, its breakdown and its efficiency", runs_table},
+                               {"settings", "The parameters and software that differ", settings_table}};
+
+}  // namespace
+
+std::span<const TableKind> table_kinds() { return kinds; }
 
 }  // namespace parscope::comparison

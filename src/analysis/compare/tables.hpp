@@ -5,8 +5,12 @@
 
 namespace parscope::comparison {
 
-table::Table runs_table(const Comparison& comparison);
-table::Table changes_table(const Comparison& comparison);
-table::Table settings_table(const Comparison& comparison);
+struct TableKind {
+    const char* name;
+    const char* description;
+    table::Table (*make)(const Comparison&);
+};
+
+std::span<const TableKind> table_kinds();
 
 }  // namespace parscope::comparison

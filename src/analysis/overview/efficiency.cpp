@@ -11,20 +11,20 @@ namespace {
 // Seconds of computation, summed over worlds, which are taken to run one after another.
 struct Computation {
     double mean = 0;  // of the ranks, outside MPI
-    double most = 0;
+    double max = 0;
     double thread_mean = 0;  // of all threads, outside MPI and not idle
-    double thread_most = 0;
+    double thread_max = 0;
     double unshared = 0;  // what the mean thread is idle for, while one computes outside regions
     double span = 0;
     bool has_threads = false;
 
     // Returns the most that a rank computed.
     double add(const Run& run, const std::vector<RankTime>& ranks, double world_span) {
-        double world_most = 0;
+        double world_max = 0;
         ThreadUse all{.threads = 0};
         for (const RankTime& rank : ranks) {
             mean += seconds(rank.computing()) / static_cast<double>(ranks.size());
-            world_most = std::max(world_most, seconds(rank.computing()));
+            world_max = std::max(world_max, seconds(rank.computing()));
             const ThreadUse use = thread_use(run, rank);
             has_threads |= use.threads > 1;
             all.threads += use.threads;
@@ -32,12 +32,12 @@ struct Computation {
             all.max_useful = std::max(all.max_useful, use.max_useful);
             all.serial += use.serial * (use.threads - 1);
         }
-        most += world_most;
+        max += world_max;
         thread_mean += all.useful / all.threads;
-        thread_most += all.max_useful;
+        thread_max += all.max_useful;
         unshared += all.serial / all.threads;
-        span += std::max(world_span, world_most);
-        return world_most;
+        span += std::max(world_span, world_max);
+        return world_max;
     }
 };
 
@@ -81,8 +81,8 @@ Table efficiency(const Query& query) {
     for (size_t world = 0; world < std::min(worlds.size(), by_world.size()); world++) {
         const std::vector<RankTime>& ranks = by_world[world];
         if (ranks.empty() || worlds[world].span == 0) continue;
-        const double most = sums.add(run, ranks, seconds(worlds[world].span));
-        ideal += std::max(worlds[world].ideal_span.value_or(0) / 1e9, most);
+        const double max = sums.add(run, ranks, seconds(worlds[world].span));
+        ideal += std::max(worlds[world].ideal_span.value_or(0) / 1e9, max);
         has_ideal &= worlds[world].ideal_span.has_value();
         is_estimated |= worlds[world].is_estimated;
     }
@@ -90,13 +90,13 @@ Table efficiency(const Query& query) {
         if (rank.computing() > 0 && thread_use(run, rank).threads > 1) sums.add(run, {rank}, 0);
     sums.has_threads &= sums.mean > 0;
 
-    const auto factors = [&](double mean, double most) {
-        return Row{share_of(mean, sums.span), share_of(mean, most), share_of(most, sums.span)};
+    const auto factors = [&](double mean, double max) {
+        return Row{share_of(mean, sums.span), share_of(mean, max), share_of(max, sums.span)};
     };
-    const Row of_ranks = factors(sums.mean, sums.most);
-    Row row = sums.has_threads ? factors(sums.thread_mean, sums.thread_most) : of_ranks;
+    const Row of_ranks = factors(sums.mean, sums.max);
+    Row row = sums.has_threads ? factors(sums.thread_mean, sums.thread_max) : of_ranks;
     row.insert(row.end(),
-               {has_ideal ? share_of(sums.most, ideal) : Value(), has_ideal ? share_of(ideal, sums.span) : Value(),
+               {has_ideal ? share_of(sums.max, ideal) : Value(), has_ideal ? share_of(ideal, sums.span) : Value(),
                 sums.span > 0 ? sums.span : Value(), has_ideal && sums.span > 0 ? ideal : Value(), is_estimated});
     Table result{.columns = {factor_column("parallel"), factor_column("load_balance"), factor_column("communication"),
                              factor_column("serialisation", "estimated"), factor_column("transfer", "estimated"),

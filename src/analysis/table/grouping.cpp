@@ -88,11 +88,11 @@ void Grouping::add_spread(Group& group, size_t ranks) const {
         if (sums.empty() || sums.back().first != rank) sums.emplace_back(rank, 0);
         sums.back().second += amount;
     }
-    const auto [least, greatest] =
+    const auto [smallest, greatest] =
         std::ranges::minmax_element(sums, {}, [](const auto& entry) { return entry.second; });
     const size_t count = std::max(ranks, sums.size());
     const double mean = number_in(group.row[*spread_]) / static_cast<double>(count);
-    group.row.insert(group.row.end(), {sums.size() < count ? 0.0 : least->second, mean, greatest->second,
+    group.row.insert(group.row.end(), {sums.size() < count ? 0.0 : smallest->second, mean, greatest->second,
                                        integer(greatest->first.second)});
 }
 

@@ -31,12 +31,12 @@ void keep_matching_rows(Table& table, const std::string& pattern) {
 }
 
 // Amounts go greatest first, and names and numbers of things least first.
-Order order_of(const Table& table, const std::string& wish) {
-    const size_t colon = wish.rfind(':');
-    const std::string column = wish.substr(0, colon);
+Order order_of(const Table& table, const std::string& asked) {
+    const size_t colon = asked.rfind(':');
+    const std::string column = asked.substr(0, colon);
     const Unit unit = table.columns[table.position(column)].unit;
     if (colon == std::string::npos) return {column, unit != Unit::text && unit != Unit::id};
-    const std::string direction = wish.substr(colon + 1);
+    const std::string direction = asked.substr(colon + 1);
     if (direction != "asc" && direction != "desc") throw unknown_name("direction", direction, {"asc", "desc"});
     return {column, direction == "desc"};
 }
@@ -63,7 +63,7 @@ void select_rows(Table& table, const Selection& selection) {
     if (!selection.match.empty()) keep_matching_rows(table, selection.match);
     std::vector<Order> order;
     order.reserve(selection.sort.size());
-    for (const std::string& wish : selection.sort) order.push_back(order_of(table, wish));
+    for (const std::string& asked : selection.sort) order.push_back(order_of(table, asked));
     const bool is_tree = !table.weight.empty() && order.empty();
     order.insert(order.end(), table.order.begin(), table.order.end());
     sort_by(table, order);

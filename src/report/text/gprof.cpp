@@ -26,7 +26,7 @@ struct Arc {
     bool is_inner = false;  // to itself or within a cycle, so that it passes no time on
 };
 
-struct Entry {
+struct GraphNode {
     size_t index = 0;
     Calls calls;
     int64_t recursive_calls = 0;
@@ -80,22 +80,21 @@ std::string flat_profile(Table functions, double all) {
     return text;
 }
 
-std::map<Name, Entry> graph_entries(const Table& functions, const Table& arcs) {
-    std::map<Name, Entry> entries;
+std::map<Name, GraphNode> graph_nodes(const Table& functions, const Table& arcs) {
+    std::map<Name, GraphNode> nodes;
     for (const Row& row : functions.rows)
-        entries.try_emplace({row[0], row[1]}, Entry{entries.size() + 1, calls_in(functions, row)});
+        nodes.try_emplace({row[0], row[1]}, GraphNode{nodes.size() + 1, calls_in(functions, row)});
     const auto name_in = [&](const Row& row, const std::string& side) {
         return Name{row[arcs.position(side)], row[arcs.position(side + "_module")]};
     };
     for (const Row& row : arcs.rows)
-        if (const auto caller = entries.find(name_in(row, "caller"));
-            caller != entries.end() && is_cycle(caller->first))
-            entries[name_in(row, "callee")].cycle = &caller->first;
+        if (const auto caller = nodes.find(name_in(row, "caller")); caller != nodes.end() && is_cycle(caller->first))
+            nodes[name_in(row, "callee")].cycle = &caller->first;
     for (const Row& row : arcs.rows) {
         const Name caller = name_in(row, "caller");
         const Name callee = name_in(row, "callee");
-        Entry& from = entries[caller];
-        Entry& to = entries[callee];
+        GraphNode& from = nodes[caller];
+        GraphNode& to = nodes[callee];
         Arc arc{callee, number_in(row[arcs.position("self_s")]), number_in(row[arcs.position("total_s")]),
                 calls_in(arcs, row), to.calls};
         arc.is_inner = arc.calls && (caller == callee || (from.cycle != nullptr && from.cycle == to.cycle));
@@ -104,34 +103,33 @@ std::map<Name, Entry> graph_entries(const Table& functions, const Table& arcs) {
         arc.other = caller;
         to.callers.insert(to.callers.begin(), arc);
     }
-    return entries;
+    return nodes;
 }
 
 std::string call_graph(Table functions, Table arcs, double all) {
     functions.order = {{"total_s", true}, {"self_s"}};
     table::sort_rows(functions);
     table::sort_rows(arcs);
-    std::map<Name, Entry> entries = graph_entries(functions, arcs);
+    std::map<Name, GraphNode> nodes = graph_nodes(functions, arcs);
     const auto arc_line = [&](const Arc& arc) {
         const std::string times = arc.is_inner ? "" : fmt::format("{:8.2f}{:8.2f}", arc.self, arc.total - arc.self);
         std::string calls = arc.calls ? fmt::format(" {:7}", *arc.calls) : "";
         if (arc.calls && arc.callees_calls && !arc.is_inner) calls += fmt::format("/{}", *arc.callees_calls);
-        return fmt::format("{:12}{:16}{:20} {} [{}]\n", "", times, calls, shown(arc.other), entries[arc.other].index);
+        return fmt::format("{:12}{:16}{:20} {} [{}]\n", "", times, calls, shown(arc.other), nodes[arc.other].index);
     };
     std::string text = "\f\n\t\t\tCall graph\n\n\nindex % time    self  children    called     name\n";
     for (const Row& row : functions.rows) {
-        const Entry& entry = entries[{row[0], row[1]}];
+        const GraphNode& node = nodes[{row[0], row[1]}];
         const double self = number_in(row[functions.position("self_s")]);
         const double total = number_in(row[functions.position("total_s")]);
-        std::string calls =
-            entry.calls || entry.recursive_calls > 0 ? fmt::format(" {:7}", entry.calls.value_or(0)) : "";
-        if (entry.recursive_calls > 0) calls += fmt::format("+{}", entry.recursive_calls);
-        if (entry.callers.empty()) text += fmt::format("{:49}<spontaneous>\n", "");
-        for (const Arc& arc : entry.callers) text += arc_line(arc);
-        text += fmt::format("{:<6} {:5.1f}{:8.2f}{:8.2f}{:16} {} [{}]\n", fmt::format("[{}]", entry.index),
+        std::string calls = node.calls || node.recursive_calls > 0 ? fmt::format(" {:7}", node.calls.value_or(0)) : "";
+        if (node.recursive_calls > 0) calls += fmt::format("+{}", node.recursive_calls);
+        if (node.callers.empty()) text += fmt::format("{:49}<spontaneous>\n", "");
+        for (const Arc& arc : node.callers) text += arc_line(arc);
+        text += fmt::format("{:<6} {:5.1f}{:8.2f}{:8.2f}{:16} {} [{}]\n", fmt::format("[{}]", node.index),
                             all > 0 ? 100 * total / all : 0, self, total - self, calls, shown({row[0], row[1]}),
-                            entry.index);
-        for (const Arc& arc : entry.callees) text += arc_line(arc);
+                            node.index);
+        for (const Arc& arc : node.callees) text += arc_line(arc);
         text += std::string(47, '-') + '\n';
     }
     return text + "\f\n";

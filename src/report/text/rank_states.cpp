@@ -79,7 +79,7 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
     return text;
 }
 
-std::string rank_state_lines(const analysis::Query& query, size_t most) {
+std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
     struct Group {
         std::vector<const Process*> ranks;
         std::string place;
@@ -109,13 +109,13 @@ std::string rank_state_lines(const analysis::Query& query, size_t most) {
         if (first == last) add(rank.process, format_outside(query, *rank.process), model::never);
     }
     std::string text;
-    for (const Group& group : std::span(groups).first(std::min(most, groups.size()))) {
+    for (const Group& group : std::span(groups).first(std::min(max_lines, groups.size()))) {
         const std::string age =
             group.min_age == model::never ? "" : ", for " + table::format_duration(seconds(group.min_age));
         text +=
             "  " + table::wrapped(fmt::format("{}: {}{}", format_ranks(run, group.ranks), group.place, age), 4) + '\n';
     }
-    if (groups.size() > most) text += fmt::format("  and {} more: see --table now\n", groups.size() - most);
+    if (groups.size() > max_lines) text += fmt::format("  and {} more: see --table now\n", groups.size() - max_lines);
     return text;
 }
 

@@ -21,7 +21,7 @@ std::string format_outside(const analysis::Query& query, const model::Process& p
 // A line for each deadlock.
 std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style);
 
-// A line for each group of ranks that stand at one place, up to `most`.
-std::string rank_state_lines(const analysis::Query& query, size_t most);
+// A line for each group of ranks that stand at one place, up to `max_lines`.
+std::string rank_state_lines(const analysis::Query& query, size_t max_lines);
 
 }  // namespace parscope::cli

@@ -10,7 +10,11 @@
 
 #include "check.h"
 
-enum { THREADS = 4, BATCHES = 20, BATCH = 100, HANDOVER_TAG = 50 };
+#ifndef BATCHES
+#define BATCHES 20
+#endif
+
+enum { THREADS = 4, BATCH = 100, HANDOVER_TAG = 50 };
 static int peer;
 static int64_t handed_value[THREADS];
 static MPI_Request handed_request[THREADS];

@@ -1,4 +1,6 @@
 """Calls, bytes and messages are exact. Each program's header gives the values."""
+import collections
+
 import pytest
 
 from toolchains import SERIAL
@@ -82,10 +84,35 @@ def test_threads_that_call_at_once_each_count_exactly(any_mpi, measure):
     assert messages(run) == {(0, 1): (8004, 64032), (1, 0): (8004, 64032)}
 
 
-# Only a trace waits for a collector that so many threads keep from the cores.
-def test_messages_of_threads_that_call_at_once_are_matched(any_mpi, build, parscope):
-    run = parscope.measure(*any_mpi.launch(2, build("threads_call_mpi_at_once.c", any_mpi)), options=["--trace"])
-    assert sum(row["count"] for row in run.table("losses") if row["name"] == "unmatched_messages") < 0.001 * 16008
+def unlogged_calls(run):
+    """Of the functions that move messages, by name without its prefix."""
+    logged = collections.Counter(row["function"] for row in run.table("events", "--columns", "function"))
+    rows = run.by("function", "mpi")
+    return collections.Counter({name: rows[f"MPI_{name}"]["calls"] - logged[f"MPI_{name}"]
+                                for name in ("Isend", "Irecv", "Send", "Waitall")})
+
+
+# Five batches fit in a thread's ring and in the default budget, and a trace waits for the collector.
+@pytest.mark.quick
+@pytest.mark.parametrize("batches, options", [(5, []), (20, ["--trace"])], ids=["default", "trace"])
+def test_messages_of_threads_that_call_at_once_are_all_matched(any_mpi, build, parscope, batches, options):
+    program = build("threads_call_mpi_at_once.c", any_mpi, f"-DBATCHES={batches}")
+    run = parscope.measure(*any_mpi.launch(2, program), options=options)
+    assert messages(run)[0, 1][0] == 400 * batches + 4
+    assert set(unlogged_calls(run).values()) == {0}
+    assert not {"events_dropped", "unmatched_messages", "unnumbered_messages"} & set(run.by("name", "losses"))
+    assert not run.by("function", "mpi")["MPI_Waitall"]["wait_estimated"]
+
+
+# So many threads may keep the collector from the cores, and may spend the budget.
+def test_a_threads_message_is_unmatched_only_if_its_other_side_is_not_logged(any_mpi, measure):
+    run = measure(any_mpi, 2, "threads_call_mpi_at_once.c")
+    losses = collections.Counter({name: row["count"] for name, row in run.by("name", "losses").items()})
+    unlogged = unlogged_calls(run)
+    assert min(unlogged.values()) >= 0 and (unlogged.total() > 0 or not losses["events_dropped"])
+    assert losses["unmatched_messages"] <= unlogged["Isend"] + unlogged["Send"] + 100 * unlogged["Waitall"]
+    assert losses["unnumbered_messages"] == 0
+    assert run.by("function", "mpi")["MPI_Waitall"]["wait_estimated"] or not unlogged["Waitall"]
 
 
 def test_an_mpi_that_a_plug_in_brings_is_found(any_mpi, build, parscope):

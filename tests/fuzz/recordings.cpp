@@ -59,11 +59,4 @@ std::vector<Target> recording_targets() {
     return targets;
 }
 
-std::filesystem::path imported_run(const std::string& recording) {
-    const Importer& importer = recording.ends_with(".clog2")   ? clog2_importer
-                               : recording.ends_with(".lamtr") ? lam_importer
-                                                               : gmon_importer;
-    return import_bytes(importer, read_file("recordings/" + recording));
-}
-
 }  // namespace parscope::fuzz

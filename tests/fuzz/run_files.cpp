@@ -36,10 +36,13 @@ std::vector<Frame> frames_of(const std::filesystem::path& run) {
 }
 
 const std::vector<std::vector<Frame>>& sound_runs() {
-    static const std::vector<std::vector<Frame>> runs{
-        frames_of(PARSCOPE_TESTS_FOLDER "/runs/version-1"), frames_of(PARSCOPE_TESTS_FOLDER "/runs/version-1-nodes"),
-        frames_of(imported_run("exchange.clog2")), frames_of(imported_run("exchange.lamtr")),
-        frames_of(imported_run("gmon.out"))};
+    static const std::vector<std::vector<Frame>> runs = [] {
+        std::vector<std::vector<Frame>> all;
+        for (const char* name :
+             {"nodes", "annotated", "threads", "gpu", "worlds", "from-clog2", "from-lam", "from-gprof"})
+            all.push_back(frames_of(std::string(PARSCOPE_TESTS_FOLDER "/runs/version-1-") + name));
+        return all;
+    }();
     return runs;
 }
 
@@ -62,17 +65,17 @@ Seeds framed_files() { return {read_file("runs/version-1/job"), read_file("runs/
 
 // A node's other files, beside a sound log. A collector reads them too, and goes on from there.
 void parse_folder(std::string_view bytes) {
-    static const std::string log = read_file("runs/version-1-nodes/node3.log");
-    const std::filesystem::path run = write_file("node3.log", log).parent_path();
-    write_file("node3.tail", bytes);
-    format::for_each_update(format::read_node_frames(run / "node3.log"), [](const format::Update&, auto) {});
-    const format::NodeWriter writer(run / "node3.log");
+    static const std::string log = read_file("runs/version-1-killed/node1.log");
+    const std::filesystem::path run = write_file("node1.log", log).parent_path();
+    write_file("node1.tail", bytes);
+    format::for_each_update(format::read_node_frames(run / "node1.log"), [](const format::Update&, auto) {});
+    const format::NodeWriter writer(run / "node1.log");
     if (writer.length() < log.size()) throw std::logic_error("a collector has shortened a sound log");
-    format::read_stacks(write_file("node3.stacks", bytes));
+    format::read_stacks(write_file("node1.stacks", bytes));
 }
 
 Seeds tails_and_stacks() {
-    return {read_file("runs/version-1-nodes/node3.tail"), read_file("runs/version-1-nodes/node1.stacks")};
+    return {read_file("runs/version-1-killed/node1.tail"), read_file("runs/version-1-killed/node1.stacks")};
 }
 
 // What has been decoded is encoded in a way that decodes to the same.

@@ -33,7 +33,4 @@ std::filesystem::path write_file(const std::string& name, std::string_view bytes
 // `path` is from tests/, unless it is absolute.
 std::string read_file(const std::filesystem::path& path);
 
-// Makes a run in the scratch folder of a file in tests/recordings.
-std::filesystem::path imported_run(const std::string& recording);
-
 }  // namespace parscope::fuzz

@@ -6,8 +6,9 @@ import signal
 import subprocess
 import time
 
-from toolchains import BUILD, MPI_ENVIRONMENT
+from toolchains import BUILD, MPI_ENVIRONMENT, ROOT
 
+STORED_RUNS = ROOT / "tests/runs"
 TIMEOUT_S = 120
 
 

@@ -72,7 +72,7 @@ def test_scaling_is_from_the_fewest_ranks_and_names_what_stops_it(compare):
 
 @pytest.mark.quick
 def test_what_a_run_did_not_measure_is_null_and_what_it_did_not_do_is_zero(compare):
-    rows = {row["name"]: row for row in table(compare, ROOT / "tests/runs/version-1", "two")}
+    rows = {row["name"]: row for row in table(compare, ROOT / "tests/runs/version-1-from-perfsuite-counts", "two")}
     assert (rows["serial"]["before_s"], rows["serial"]["change_s"], rows["result.dat"]["before_s"]) == (None,) * 3
     [gone] = table(compare, "two", "odd", "--match", "^serial$")
     assert (gone["after_s"], gone["after_calls"], gone["change"]) == (0, 0, -1)

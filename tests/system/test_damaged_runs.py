@@ -109,7 +109,7 @@ def test_damage_costs_only_the_rest_of_its_node(parscope):
     run = Run(parscope, shutil.copytree(STORED, parscope.folder / "copy"), None)
     before = run.table("mpi", "--by", "node")
     data = (log := run.path / "node2.log").read_bytes()
-    start, end = list(frame_bounds(data))[-2]
+    start, end = list(frame_bounds(data))[-3]
     log.write_bytes(data[:start] + data[end:])
     after = run.table("mpi", "--by", "node")
     calls = [{(row["node"], row["function"]): row["calls"] for row in rows} for rows in (before, after)]

@@ -1,7 +1,6 @@
 """A second reader of the run format, written from docs/format.md and run.proto alone."""
 import collections
 import importlib
-import json
 import struct
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import pytest
 import xxhash
 import zstandard
 
-from runs import Run
 from toolchains import OPEN_MPI, ROOT
 
 JOB, JOB_END, UPDATE, EVENTS, SAMPLES, TAIL, STACKS, SPANS = KINDS = range(1, 9)
@@ -125,19 +123,3 @@ def test_a_stranger_reads_entries_and_spans(schema, parscope):
             spans[tuple(entry.texts[:1]), forms[entry.form].labels[code % 16]] += value
     out = (bytes(parscope.folder / "out"),)
     assert (figures[out, "writes"], figures[out, "written_bytes"], spans[out, "write"]) == (70, 7000, 7000)
-
-
-@pytest.mark.parametrize("name", ["version-1", "version-1-nodes"])
-def test_a_stored_run_of_each_format_version_opens_whole(parscope, name):
-    run = Run(parscope, ROOT / "tests/runs" / name, None)
-    for table, rows in json.loads(run.path.with_suffix(".json").read_text()).items():
-        found = run.table(table, "--columns", ",".join(rows[0]), "--top", len(rows))
-        assert found == [pytest.approx(row) for row in rows], table
-    assert parscope("report", run.path, "--table", "mpi").stderr == ""
-    assert not [name for name in run.by("name", "losses") if name.startswith("damaged")]
-    for line in parscope("report", "--list").stdout.splitlines():
-        assert isinstance(run.table(line.split()[0]), list)
-
-
-def test_the_stored_runs_hold_every_kind_of_frame():
-    assert {kind for file in (ROOT / "tests/runs").glob("*/*") for kind, _ in frames(file)} == set(KINDS)

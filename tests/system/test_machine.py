@@ -139,5 +139,5 @@ def test_a_run_holds_no_secret(build, parscope):
 
 @pytest.mark.parametrize("table", ["memory", "allocations", "arrays", "usage", "usage-over-time", "cpus", "software",
                                    "parameters"])
-def test_a_run_from_before_these_tables_has_them_empty(parscope, table):
-    assert Run(parscope, ROOT / "tests/runs/version-1", None).table(table) == []
+def test_an_imported_run_has_these_tables_empty(parscope, table):
+    assert Run(parscope, ROOT / "tests/runs/version-1-from-clog2", None).table(table) == []

@@ -109,8 +109,8 @@ def test_top_and_columns_apply_after_sorting(run):
 
 @pytest.mark.quick
 def test_what_was_not_measured_is_null(parscope):
-    earlier = Run(parscope, ROOT / "tests/runs/version-1", None)
-    assert earlier.summary()["io_s"] is None
+    imported = Run(parscope, ROOT / "tests/runs/version-1-from-clog2", None)
+    assert imported.summary()["io_s"] is None
 
 
 def on_a_terminal(run, environment):

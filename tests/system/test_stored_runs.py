@@ -1,0 +1,66 @@
+"""The runs in tests/runs, which a release made, open whole and give the tables that they gave then."""
+import re
+import subprocess
+
+import pytest
+
+from runs import STORED_RUNS, Run
+from stored_runs import released_tables
+from test_format import KINDS, UPDATE, frames, parse, schema  # noqa: F401
+from toolchains import BUILD, ROOT
+
+RUNS = sorted(path for path in STORED_RUNS.iterdir() if path.is_dir())
+RELEASED_RECORD_TYPES = 53
+# Where the release was wrong, the right value by run, table, row and column.
+# It counted calls that cannot be split into waiting and transfer as transfer here, and as other MPI in the summary.
+MENDED = {("version-1-from-lam", "activity", 26, "transfer_s"): 0.00341}
+MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return subprocess.run([BUILD / "tests/metrics_reference"], check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture(scope="module")
+def stored_frames(schema):  # noqa: F811
+    return [(kind, parse(getattr(schema, MESSAGES[kind]), content))
+            for run in RUNS for file in run.iterdir() if file.name != "analysis" for kind, content in frames(file)]
+
+
+@pytest.mark.quick(every_case=True)
+@pytest.mark.parametrize("path", RUNS, ids=lambda path: path.name)
+def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
+    run = Run(parscope, path, None)
+    released = released_tables(path)
+    listed = [line.split()[0] for line in parscope("report", "--list").stdout.splitlines()]
+    tables = {name: run.table(name) for name in listed}
+    assert not [row for row in tables["losses"] if row["name"].startswith("damaged")]
+    for name, rows in released.items():
+        assert len(tables[name]) == len(rows), name
+        for number, (found, row) in enumerate(zip(tables[name], rows)):
+            row = {column: MENDED.get((path.name, name, number, column), value) for column, value in row.items()}
+            found = {column: found[column] for column in row}
+            # A sum may be added up in another order.
+            assert found == row or found == pytest.approx(row, rel=1e-9), f"{name}, row {number}"
+
+
+@pytest.mark.quick
+def test_the_stored_runs_hold_every_kind_of_frame(stored_frames):
+    assert {kind for kind, _ in stored_frames} == set(KINDS)
+
+
+@pytest.mark.quick
+def test_the_stored_runs_hold_every_released_record_type_and_each_keeps_its_names(stored_frames, reference):
+    sections = dict(re.findall(r"^## `(.*?)`(.*?)(?=^## |\Z)", reference, re.MULTILINE | re.DOTALL))
+    forms = [form for kind, update in stored_frames if kind == UPDATE for form in update.forms]
+    assert len({form.subject for form in forms}) == RELEASED_RECORD_TYPES
+    for form in forms:
+        # Of a grid's cells, the reference names the first and the last.
+        stored = {re.sub(r"\d\d$", "00", name) for name in [*form.texts, *form.figures]}
+        assert stored <= set(re.findall(r"^\| `(\w+)`", sections[form.subject], re.MULTILINE)), form.subject
+
+
+@pytest.mark.quick
+def test_the_reference_of_metrics_is_that_of_the_schema(reference):
+    assert (ROOT / "docs/metrics.md").read_text() == reference, "build the target `reference` to renew it"

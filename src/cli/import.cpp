@@ -1,19 +1,12 @@
 // `parscope import`.
 #include "cli/options.hpp"
 #include "error/error.hpp"
-#include "import/legacy/legacy.hpp"
-#include "report/export/traces.hpp"
+#include "import/importer.hpp"
 #include "report/text/summary.hpp"
 #include "store/format/names.hpp"
 
 namespace parscope::cli {
 namespace {
-
-std::vector<interchange::Importer> all_importers() {
-    std::vector<interchange::Importer> importers{interchange::otf2_importer};
-    for (const interchange::Importer& importer : interchange::older_importers()) importers.push_back(importer);
-    return importers;
-}
 
 // In the current folder, and named as `parscope run` would.
 format::Path free_name_for(const format::Path& recording) {
@@ -43,7 +36,9 @@ int import_run(const Words& words) {
     if (given->empty()) throw Error("there is nothing to import", "Name a recording: parscope import traces.otf2");
     const std::vector<format::Path> paths(given->begin(), given->end());
     const format::Path folder = output ? format::Path(*output) : free_name_for(paths.front());
-    interchange::import_recording(all_importers(), paths, folder);
+    using namespace interchange;
+    import_recording(std::array{otf2_importer, gprof_importer, clog2_importer, perfsuite_importer, lam_importer}, paths,
+                     folder);
     if (is_quiet) return 0;
     const model::Run run = model::load_run(folder);
     const analysis::Analysis analysis(run);

@@ -12,8 +12,9 @@ set_target_properties(parscope_import_legacy PROPERTIES UNITY_BUILD_BATCH_SIZE 2
 
 if(TARGET parscope::otf2)
   file(GLOB sources CONFIGURE_DEPENDS otf2/*.cpp)
+  list(FILTER sources EXCLUDE REGEX without_otf2)
 else()
-  set(sources otf2/anchor.cpp)
+  set(sources otf2/anchor.cpp otf2/without_otf2.cpp)
 endif()
 parscope_library(import_otf2 SOURCES ${sources}
                  USES parscope_import_builder parscope_symbols $<TARGET_NAME_IF_EXISTS:parscope::otf2>)

@@ -11,7 +11,7 @@ BinaryFile::BinaryFile(const Input& input, std::endian order, std::string remedy
       order_(order),
       size_(input.size),
       descriptor_(open(name_.c_str(), O_RDONLY | O_CLOEXEC)),
-      buffer_(std::min<uint64_t>(size_, 4 * largest_piece), '\0') {
+      buffer_(std::min<uint64_t>(size_, 4 * max_piece), '\0') {
     if (!descriptor_) throw system_error("cannot read " + name_);
 }
 

@@ -40,12 +40,12 @@ private:
 
 class BinaryFile {
 public:
-    static constexpr size_t largest_piece = 1 << 16;
+    static constexpr size_t max_piece = 1 << 16;
 
     // `remedy_if_cut` says how a file of this kind comes to lack its end.
     BinaryFile(const Input& input, std::endian order, std::string remedy_if_cut = {});
 
-    // They last until the next call. `size` is at most `largest_piece`.
+    // They last until the next call. `size` is at most `max_piece`.
     Fields take(size_t size) {
         if (size > filled_ - used_) [[unlikely]]
             refill(size);

@@ -25,6 +25,9 @@ struct Importer {
     void (*read)(std::span<const Input> inputs, RunBuilder& run);
 };
 
+// docs/import.md says what each takes.
+extern const Importer otf2_importer, gprof_importer, clog2_importer, perfsuite_importer, lam_importer;
+
 // Throws if it is missing, unreadable, empty, or neither a regular file nor a folder.
 Input open_input(const std::filesystem::path& path);
 

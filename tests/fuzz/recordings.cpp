@@ -2,7 +2,6 @@
 #include "error/error.hpp"
 #include "fuzz/targets.hpp"
 #include "import/gprof/gprof.hpp"
-#include "import/legacy/legacy.hpp"
 #include "store/model/run.hpp"
 
 namespace parscope::fuzz {

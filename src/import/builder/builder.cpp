@@ -41,9 +41,9 @@ size_t node_number(RunState& run, const ProcessFacts& facts) {
 
 }  // namespace
 
-void require_at_most(size_t count, size_t most, const char* things) {
-    if (count > most) [[unlikely]]
-        throw Error(fmt::format("the recording has more than {} {}, which is too many to import", most, things));
+void require_at_most(size_t count, size_t limit, const char* things) {
+    if (count > limit) [[unlikely]]
+        throw Error(fmt::format("the recording has more than {} {}, which is too many to import", limit, things));
 }
 
 RunState::RunState(const std::filesystem::path& target) : draft(target), folder(target) {
@@ -82,12 +82,11 @@ MpiFunctionId RunState::add_function(std::string_view name, std::optional<MpiTra
     return function_ids[std::string(name)] = static_cast<MpiFunctionId>(functions.size() - 1);
 }
 
-uint32_t RunState::site(MpiFunctionId called, PlaceId caller) {
-    const auto location = static_cast<uint32_t>(caller);
-    const auto [known, is_new] = sites.try_emplace(static_cast<uint64_t>(called) << 32 | location, sites.size() + 1);
+SiteId RunState::site(MpiFunctionId called, LocationId caller) {
+    const auto [known, is_new] = sites.try_emplace(static_cast<uint64_t>(called) << 32 | caller, sites.size() + 1);
     if (is_new) {
         require_at_most(sites.size(), RunBuilder::max_names, "places that call MPI");
-        code.sites.push_back({function(called).name, function(called).traits.role, location});
+        code.sites.push_back({function(called).name, function(called).traits.role, caller});
         function(called).was_called = true;
     }
     return known->second;
@@ -99,6 +98,14 @@ void RunState::omit(std::string_view what, uint64_t count, std::string_view why)
     const auto known = std::ranges::find(all, what, &format::Omission::what);
     (known != all.end() ? *known : all.emplace_back(format::Omission{std::string(what), 0, std::string(why)})).count +=
         count;
+}
+
+uint32_t ProcessState::add_series(format::Entry series) {
+    std::vector<format::Entry>& all = described.ledger.entries;
+    require_at_most(all.size() + 1, RunBuilder::max_names,
+                    "different regions, marks, parameters or arcs in one process");
+    all.push_back(std::move(series));
+    return all.size();
 }
 
 ThreadBuilder ProcessBuilder::thread(uint32_t number, std::string_view name) {
@@ -125,10 +132,8 @@ void ProcessBuilder::set_cpu_times(Nanoseconds user, Nanoseconds system) {
 void ProcessBuilder::set_exit_code(int32_t code) { state_->facts.exit_code = code; }
 
 void ProcessBuilder::set_parameter(std::string_view name, std::string_view value) {
-    std::vector<format::Entry>& entries = state_->described.ledger.entries;
-    require_at_most(entries.size() + 1, RunBuilder::max_names, "parameters in one process");
-    entries.push_back(
-        {.form = static_cast<uint32_t>(Subject::parameter), .texts = {std::string(name), std::string(value)}});
+    state_->add_series({.form = state_->run.record_type<schema::Parameter>(),
+                        .texts = texts_of<schema::Parameter>({.name = name, .value = value})});
 }
 
 RunBuilder::RunBuilder(const std::filesystem::path& folder) : state_(std::make_unique<RunState>(folder)) {}
@@ -156,14 +161,14 @@ void RunBuilder::set_sampling(Callers callers, int64_t one_sample, std::string_v
 void RunBuilder::omit(std::string_view what, uint64_t count, std::string_view why) { state_->omit(what, count, why); }
 
 // Its number serves as its address, which no table shows for an imported run.
-PlaceId RunBuilder::place(const Place& place) {
+LocationId RunBuilder::place(const Place& place) {
     RunState& run = *state_;
     const uint32_t binary = binary_number(run, place.module);
     const uint32_t function = string_number(run, place.function.empty() ? "(unknown)" : place.function);
     const uint32_t file = string_number(run, place.file);
-    const auto number = static_cast<uint32_t>(run.places.size() + 1);
+    const LocationId number(run.places.size() + 1);
     const auto [known, is_new] =
-        run.places.try_emplace({binary, function, file, place.line, place.inlined_into}, PlaceId{number});
+        run.places.try_emplace({binary, function, file, place.line, place.inlined_into}, number);
     if (!is_new) return known->second;
     run.code.location_binaries.push_back(binary);
     run.code.location_addresses.push_back(number);
@@ -176,22 +181,20 @@ PlaceId RunBuilder::place(const Place& place) {
         names.lines.push_back(its_line);
     };
     add_row(function, file, place.line);
-    if (const auto outer = static_cast<size_t>(place.inlined_into); outer != 0)
+    if (const size_t outer = place.inlined_into; outer != 0)
         for (size_t row = run.name_rows.at(outer - 1); row < run.name_rows.at(outer); row++)
             add_row(names.functions[row], names.files[row], names.lines[row]);
     run.name_rows.push_back(names.locations.size());
     return known->second;
 }
 
-StackId RunBuilder::stack(StackId caller, PlaceId place) {
+StackId RunBuilder::stack(StackId caller, LocationId place) {
     RunState& run = *state_;
-    const auto [known, is_new] =
-        run.stacks.try_emplace(static_cast<uint64_t>(caller) << 32 | static_cast<uint32_t>(place),
-                               static_cast<StackId>(run.stacks.size() + 1));
+    const auto [known, is_new] = run.stacks.try_emplace(uint64_t{caller} << 32 | place, run.stacks.size() + 1);
     if (is_new) {
         require_at_most(run.stacks.size(), max_names, "stacks");
-        run.code.stack_parents.push_back(static_cast<uint32_t>(caller));
-        run.code.stack_locations.push_back(static_cast<uint32_t>(place));
+        run.code.stack_parents.push_back(caller);
+        run.code.stack_locations.push_back(place);
     }
     return known->second;
 }
@@ -214,7 +217,7 @@ MpiFunctionId RunBuilder::mpi_function(std::string_view name) { return state_->a
 
 ProcessBuilder RunBuilder::add_process(const ProcessFacts& facts) {
     RunState& run = *state_;
-    const int32_t rank = facts.rank.value_or(static_cast<int32_t>(run.processes.size()));
+    const Rank rank = facts.rank.value_or(Rank(run.processes.size()));
     if (rank < 0 || facts.world_size < 0) throw Error("the recording has a negative rank or number of ranks");
     require_at_most(std::max<size_t>(rank + size_t{1}, facts.world_size), max_threads, "ranks");
     if (facts.rank && run.ranks.contains({facts.world, rank}))
@@ -232,7 +235,7 @@ ProcessBuilder RunBuilder::add_process(const ProcessFacts& facts) {
 
 void RunBuilder::finish() {
     if (state_->processes.empty()) throw Error("the recording holds no process");
-    write_readings(*state_);
+    write_snapshots(*state_);
     state_->gains = {};  // NFS keeps a name for it while it is open
     state_->draft.publish();
 }

@@ -17,9 +17,10 @@ namespace parscope::interchange {
 
 using schema::Callers;
 
-// What RunBuilder has numbered. The value 0, or `{}`, is "unknown".
-enum class PlaceId : uint32_t {};
-enum class StackId : uint32_t {};
+// The function that stands for calls that were counted and not logged.
+inline constexpr const char* unlogged_calls = "(not logged)";
+
+// What RunBuilder has numbered, as it does locations and stacks. The value 0, or `{}`, is "unknown".
 enum class RegionId : uint32_t {};
 enum class MpiFunctionId : uint32_t {};
 
@@ -29,7 +30,7 @@ struct Place {
     std::string file;
     uint32_t line = 0;
     std::string module;  // the path of the program or library
-    PlaceId inlined_into{};
+    LocationId inlined_into{};
 };
 
 // A region, a routine, or one of MPE's states.
@@ -42,7 +43,7 @@ struct RegionStyle {
 };
 
 struct Message {
-    int32_t peer = 0;  // a rank of MPI_COMM_WORLD
+    Rank peer = 0;
     int32_t tag = 0;
     uint64_t communicator = 0;  // the same in all its members
     uint64_t bytes = 0;
@@ -59,16 +60,16 @@ struct Bytes {
 struct Collective {
     uint64_t communicator = 0;
     int32_t members = 0;
-    std::optional<int32_t> root;      // a rank of MPI_COMM_WORLD
-    std::optional<int32_t> own_rank;  // in the communicator, for a scan
-    std::optional<Bytes> bytes;       // to and from other ranks
+    std::optional<Rank> root;
+    std::optional<Rank> own_rank;  // in the communicator, for a scan
+    std::optional<Bytes> bytes;    // to and from other ranks
 };
 
 struct ProcessFacts {
     std::string node;  // empty if unknown
     std::string name;
-    std::optional<int32_t> rank;  // without it, processes are numbered in the order in which they start
-    int32_t world_size = 0;       // if it ran MPI and that is known
+    std::optional<Rank> rank;  // without it, processes are numbered in the order in which they start
+    int32_t world_size = 0;    // if it ran MPI and that is known
     uint32_t world = 0;
     int32_t pid = 0;
     bool has_own_clock = false;  // where its node is unknown: align it with the others as a node would be
@@ -84,7 +85,7 @@ public:
     explicit ThreadBuilder(ThreadState& state) : state_(&state) {}
 
     // An MPI call. Its caller is by default the innermost region. One inside another is part of that one.
-    void begin_call(Nanoseconds time, MpiFunctionId function, PlaceId caller = {});
+    void begin_call(Nanoseconds time, MpiFunctionId function, LocationId caller = {});
     void end_call(Nanoseconds time);
     bool is_in_call() const;
 
@@ -102,9 +103,9 @@ public:
     void complete(uint64_t request);  // a send or a collective operation
     void cancel(uint64_t request);
 
-    void access(int32_t target, Bytes bytes);  // one-sided
-    void move(Bytes bytes);                    // with no partner that is known, as in a file
-    void probe(const Message& message);        // it finds the next message of that kind, and leaves it
+    void access(Rank target, Bytes bytes);  // one-sided
+    void move(Bytes bytes);                 // with no partner that is known, as in a file
+    void probe(const Message& message);     // it finds the next message of that kind, and leaves it
 
     // The call in progress may have waited for partners that the recording does not name.
     void lacks_partners();
@@ -112,12 +113,12 @@ public:
     // The call in progress is a poll that failed.
     void finds_nothing();
 
-    // The recording's own word that the call in progress was blocked for this stretch, as LAM's traces give it.
+    // The recording's own word that the call in progress was blocked for this time, as LAM's traces give it.
     void blocked(Nanoseconds from, Nanoseconds to);
 
     // A streak of failed polls, or without a function calls that were not logged. `busy` of it was inside MPI.
     void summed_calls(Nanoseconds from, Nanoseconds to, MpiFunctionId function, uint64_t calls, Nanoseconds busy,
-                      PlaceId caller = {});
+                      LocationId caller = {});
 
     // Leaving a region that is not the innermost ends those inside it too. One that is not open is counted as a loss.
     void enter(Nanoseconds time, RegionId region);
@@ -129,7 +130,7 @@ public:
     void sample(StackId stack, int64_t weight);
 
     // Adds to how often `callee` was called from `caller`, which may be unknown. A function's calls are the sum.
-    void count_calls(PlaceId caller, PlaceId callee, uint64_t calls);
+    void count_calls(LocationId caller, LocationId callee, uint64_t calls);
 
     // Adds to a counter such as PAPI_TOT_CYC, at the thread's latest time.
     void count(std::string_view counter, uint64_t value);
@@ -161,10 +162,10 @@ private:
 class RunBuilder {
 public:
     static constexpr size_t max_threads = 1U << 20;
-    static constexpr size_t max_names = 1U << 22;  // of each kind: places, stacks, regions, a process's entries
-    static constexpr size_t deepest_nesting = 1U << 17;
-    static constexpr size_t longest_path = 1024;  // of different regions, one inside the other
-    static constexpr Nanoseconds longest_run = 366 * 86'400'000'000'000;
+    static constexpr size_t max_names = 1U << 22;  // of each kind: places, stacks, regions, a process's series
+    static constexpr size_t max_nesting = 1U << 17;
+    static constexpr size_t max_path_length = 1024;  // of different regions, one inside the other
+    static constexpr Nanoseconds max_duration = 366 * 86'400'000'000'000;
 
     // Throws if `folder` exists. Nothing is there until `finish` has succeeded.
     explicit RunBuilder(const std::filesystem::path& folder);
@@ -187,8 +188,8 @@ public:
     void omit(std::string_view what, uint64_t count, std::string_view why);
 
     // Each gives the same number for the same thing.
-    PlaceId place(const Place& place);
-    StackId stack(StackId caller, PlaceId place);
+    LocationId place(const Place& place);
+    StackId stack(StackId caller, LocationId place);
     RegionId region(const RegionStyle& style);
     MpiFunctionId mpi_function(std::string_view name);  // as C spells it
 

@@ -1,6 +1,5 @@
 // MPI calls: counted, numbered and logged as the probe would have.
 #include <algorithm>
-#include <bit>
 
 #include "import/builder/state.hpp"
 
@@ -46,9 +45,8 @@ void add_bytes(ThreadState& thread, Bytes more) {
     bytes = {earlier.sent + more.sent, earlier.received + more.received};
 }
 
-void count_size(ThreadState& thread, MpiFunctionId function, uint32_t site, Bytes bytes, Nanoseconds time) {
-    const uint64_t size = std::max(bytes.sent, bytes.received);
-    Gain& gain = thread.gain(Counted::sizes, site, size == 0 ? 0 : static_cast<int32_t>(std::bit_width(size - 1)) + 1);
+void count_size(ThreadState& thread, MpiFunctionId function, SiteId site, Bytes bytes, Nanoseconds time) {
+    Gain& gain = thread.gain(Counted::sizes, site, schema::size_key(std::max(bytes.sent, bytes.received)));
     gain.count++;
     gain.time += time;
     gain.sent_bytes += bytes.sent;
@@ -100,7 +98,7 @@ Part count_collective(ThreadState& thread, PartKind kind, const Collective& oper
               .bytes = bytes.sent + bytes.received,
               .posted = call.start};
     const Flow flow = thread.run.function(call.function).traits.flow;
-    const std::optional<int32_t> peer = flow == Flow::upwards ? operation.own_rank : operation.root;
+    const std::optional<Rank> peer = flow == Flow::upwards ? operation.own_rank : operation.root;
     if (flow == Flow::among_neighbours) {
         part.needs = Needs::neighbours;
     } else if (flow != Flow::among_all && peer) {
@@ -132,17 +130,17 @@ std::optional<Request> take_request(ProcessState& process, uint64_t request) {
     return found ? std::optional(found.mapped()) : std::nullopt;
 }
 
-uint32_t site_of(ThreadState& thread, MpiFunctionId function, PlaceId caller) {
+SiteId site_of(ThreadState& thread, MpiFunctionId function, LocationId caller) {
     const std::vector<OpenRegion>& regions = thread.work().regions;
-    if (caller == PlaceId() && !regions.empty())
+    if (caller == LocationId() && !regions.empty())
         caller = thread.run.region_places[static_cast<size_t>(regions.back().region)];
     return thread.run.site(function, caller);
 }
 
 // Each interval gets its share of the time, and the last one the count.
-void count_calls_at(ThreadState& thread, uint32_t site, const format::Event& event) {
-    const auto usual = static_cast<uint64_t>(event.busy) / std::max<uint64_t>(event.calls, 1);
-    const int32_t key = std::max(static_cast<int32_t>(std::bit_width(usual)), schema::min_duration_key);
+void count_calls_at(ThreadState& thread, SiteId site, const format::Event& event) {
+    // An imported run's ticks are nanoseconds.
+    const int key = schema::duration_key(Ticks(static_cast<uint64_t>(event.busy) / std::max<uint64_t>(event.calls, 1)));
     Nanoseconds counted = 0;
     while (event.end > thread.boundary) {
         const auto share = static_cast<double>(std::max<Nanoseconds>(thread.boundary - event.start, 0)) /
@@ -182,7 +180,7 @@ void ThreadState::end_call() {
     call.posted_receives.clear();
 }
 
-void ThreadBuilder::begin_call(Nanoseconds time, MpiFunctionId function, PlaceId caller) {
+void ThreadBuilder::begin_call(Nanoseconds time, MpiFunctionId function, LocationId caller) {
     const Nanoseconds start = state_->advance(time);
     OpenCall& call = state_->work().call;
     if (call.depth++ != 0) return;
@@ -265,7 +263,7 @@ void ThreadBuilder::complete(uint64_t request) {
 
 void ThreadBuilder::cancel(uint64_t request) { state_->process.requests.erase(request); }
 
-void ThreadBuilder::access(int32_t target, Bytes bytes) {
+void ThreadBuilder::access(Rank target, Bytes bytes) {
     if (!is_in_call()) return;
     Gain& gain = state_->gain(Counted::one_sided, 0, target);
     gain.count++;
@@ -274,7 +272,7 @@ void ThreadBuilder::access(int32_t target, Bytes bytes) {
     add_bytes(*state_, bytes);
     add_part(*state_, {.kind = PartKind::access,
                        .peer = target,
-                       .tag = -1,
+                       .tag = schema::no_tag,
                        .bytes = bytes.sent + bytes.received,
                        .posted = state_->work().call.start});
 }
@@ -304,17 +302,16 @@ void ThreadBuilder::blocked(Nanoseconds from, Nanoseconds to) {
     const OpenCall& call = thread.work().call;
     const Nanoseconds start = thread.advance(from);
     const Nanoseconds end = thread.advance(to);
-    Figures& figures = thread.work().entries[{Subject::blocked, call.site, 0}];
-    if (figures.entry == 0)
-        thread.add_entry(figures, Subject::blocked,
-                         {.location = thread.run.code.sites[call.site - 1].location,
-                          .texts = {"blocked", "red", thread.run.function(call.function).name}});
-    thread.changing(figures).now[figure::blocked] += end - start;
-    if (end > start) thread.add_span(figures, start, end);
+    Series<schema::Blocked>& series = thread.work().blocked[call.site];
+    if (series.number == 0)
+        thread.add(series, {.name = "blocked", .colour = "red", .function = thread.run.function(call.function).name},
+                   thread.run.code.sites[call.site - 1].location);
+    thread.changing(series).time += end - start;
+    if (end > start) thread.add_span(series, start, end);
 }
 
 void ThreadBuilder::summed_calls(Nanoseconds from, Nanoseconds to, MpiFunctionId function, uint64_t calls,
-                                 Nanoseconds busy, PlaceId caller) {
+                                 Nanoseconds busy, LocationId caller) {
     if (is_in_call()) return;
     ThreadState& thread = *state_;
     const bool are_polls = function != MpiFunctionId();
@@ -325,9 +322,9 @@ void ThreadBuilder::summed_calls(Nanoseconds from, Nanoseconds to, MpiFunctionId
     const Nanoseconds end = thread.advance(to);
     thread.work().call.depth = 0;
     // With that role and none of its calls in the log, its time is left unsplit.
-    const uint32_t site =
+    const SiteId site =
         are_polls ? site_of(thread, function, caller)
-                  : thread.run.site(thread.run.add_function("(not logged)", MpiTraits{Role::point_to_point}), {});
+                  : thread.run.site(thread.run.add_function(unlogged_calls, MpiTraits{Role::point_to_point}), {});
     const format::Event event{are_polls ? schema::EventKind::polls : schema::EventKind::skipped,
                               are_polls ? site : 0,
                               start,

@@ -6,19 +6,12 @@
 namespace parscope::interchange {
 namespace {
 
-Figures& callee_entry(ThreadState& thread, PlaceId callee) {
-    const auto location = static_cast<uint32_t>(callee);
-    Figures& figures = thread.work().entries[{Subject::callee, location, 0}];
-    if (figures.entry == 0) thread.add_entry(figures, Subject::callee, {.location = location});
-    return figures;
-}
-
-Figures& arc_entry(ThreadState& thread, PlaceId caller, PlaceId callee) {
-    const uint32_t parent = callee_entry(thread, callee).entry;
-    const auto location = static_cast<uint32_t>(caller);
-    Figures& figures = thread.work().entries[{Subject::arc, location, parent}];
-    if (figures.entry == 0) thread.add_entry(figures, Subject::arc, {.parent = parent, .location = location});
-    return figures;
+Series<schema::Arc>& arc_between(ThreadState& thread, LocationId caller, LocationId callee) {
+    Series<schema::Callee>& parent = thread.work().callees[callee];
+    if (parent.number == 0) thread.add(parent, {}, callee);
+    Series<schema::Arc>& arc = thread.work().arcs[{caller, callee}];
+    if (arc.number == 0) thread.add(arc, {}, caller, parent.number);
+    return arc;
 }
 
 int64_t bounded_weight(int64_t weight) { return std::clamp<int64_t>(weight, 0, INT64_MAX / 2); }
@@ -34,9 +27,8 @@ void ThreadBuilder::sample(StackId stack, int64_t weight) {
     state_->add_sample(state_->now, stack, bounded_weight(weight));
 }
 
-void ThreadBuilder::count_calls(PlaceId caller, PlaceId callee, uint64_t calls) {
-    int64_t& sum = state_->changing(arc_entry(*state_, caller, callee)).now[figure::arc_calls];
-    sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + calls);  // a damaged file may hold any number
+void ThreadBuilder::count_calls(LocationId caller, LocationId callee, uint64_t calls) {
+    state_->changing(arc_between(*state_, caller, callee)).calls += calls;
     state_->run.has_untimed_samples = true;
 }
 

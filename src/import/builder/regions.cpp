@@ -1,4 +1,4 @@
-// Regions and marks. A region inside itself adds to the outer one's entry, as the probe's do.
+// Regions and marks. A region inside itself adds to the outer one's series, as the probe's do.
 #include <algorithm>
 
 #include "import/builder/state.hpp"
@@ -8,27 +8,27 @@ namespace {
 
 void pause_innermost(ThreadState& thread) {
     if (thread.work().regions.empty()) return;
-    auto& figures = thread.changing(*thread.work().regions.back().figures).now;
-    figures[figure::self] += thread.run.stored(thread.now) - std::exchange(figures[figure::self_since], 0);
+    auto& metrics = thread.changing(*thread.work().regions.back().path);
+    metrics.self += thread.run.stored(thread.now) - std::exchange(metrics.self_since, {});
 }
 
 void resume_innermost(ThreadState& thread) {
     if (!thread.work().regions.empty())
-        thread.changing(*thread.work().regions.back().figures).now[figure::self_since] = thread.run.stored(thread.now);
+        thread.changing(*thread.work().regions.back().path).self_since = thread.run.stored(thread.now);
 }
 
-Figures& path_to(ThreadState& thread, RegionId region) {
+Series<schema::Region>& path_to(ThreadState& thread, RegionId region) {
     ThreadWork& work = thread.work();
-    const uint32_t parent = work.regions.empty() ? 0 : work.regions.back().figures->entry;
-    Figures& figures = work.paths[uint64_t{parent} << 32 | static_cast<uint32_t>(region)];
-    if (figures.entry == 0) [[unlikely]] {
+    const uint32_t parent = work.regions.empty() ? 0 : work.regions.back().path->number;
+    Series<schema::Region>& path = work.paths[uint64_t{parent} << 32 | static_cast<uint32_t>(region)];
+    if (path.number == 0) [[unlikely]] {
         const RegionStyle& style = thread.run.regions.at(static_cast<size_t>(region));
-        thread.add_entry(figures, Subject::region,
-                         {.parent = parent, .texts = {style.name, style.kind, style.file, style.colour}});
-        figures.now[figure::line] = style.line;
-        figures.now[figure::first] = thread.run.stored(thread.now);
+        thread.add(path, {.name = style.name, .kind = style.kind, .file = style.file, .colour = style.colour}, {},
+                   parent);
+        path.metrics.line = style.line;
+        path.metrics.first = thread.run.stored(thread.now);
     }
-    return figures;
+    return path;
 }
 
 }  // namespace
@@ -37,18 +37,18 @@ void ThreadBuilder::enter(Nanoseconds time, RegionId region) {
     ThreadState& thread = *state_;
     const Nanoseconds start = thread.advance(time);
     ThreadWork& work = thread.work();
-    require_at_most(work.regions.size() + 1, RunBuilder::deepest_nesting, "regions inside each other");
+    require_at_most(work.regions.size() + 1, RunBuilder::max_nesting, "regions inside each other");
     pause_innermost(thread);
-    Figures*& open = work.open_regions[region];
+    Series<schema::Region>*& open = work.open_regions[region];
     const bool is_recursive = open != nullptr;
     if (!is_recursive) {
-        require_at_most(++work.path_length, RunBuilder::longest_path, "different regions inside each other");
+        require_at_most(++work.path_length, RunBuilder::max_path_length, "different regions inside each other");
         open = &path_to(thread, region);
-        open->now[figure::since] = thread.run.stored(start);
-        open->now[figure::mpi_before] = thread.in_mpi;
+        open->metrics.since = thread.run.stored(start);
+        open->metrics.mpi_before = thread.in_mpi;
     }
-    open->now[figure::calls]++;
-    open->now[figure::nested] += is_recursive ? 1 : 0;
+    open->metrics.calls++;
+    open->metrics.nested += is_recursive ? 1 : 0;
     work.regions.push_back({region, open, start, is_recursive});
     resume_innermost(thread);
 }
@@ -59,17 +59,17 @@ void ThreadState::leave_innermost() {
     const OpenRegion left = own.regions.back();
     own.regions.pop_back();
     if (!left.is_recursive) {
-        auto& figures = left.figures->now;
+        auto& metrics = left.path->metrics;
         const Nanoseconds length = now - left.start;
-        figures[figure::least] = figures[figure::timed]++ == 0 ? length : std::min(figures[figure::least], length);
-        figures[figure::greatest] = std::max(figures[figure::greatest], length);
-        figures[figure::time] += length;
-        figures[figure::mpi] += std::min(in_mpi - std::exchange(figures[figure::mpi_before], 0), length);
-        figures[figure::since] = 0;
+        metrics.least = metrics.timed++ == 0 ? length : std::min(metrics.least, length);
+        metrics.greatest = std::max(metrics.greatest, length);
+        metrics.time += length;
+        metrics.mpi += std::min(in_mpi - std::exchange(metrics.mpi_before, {}), length);
+        metrics.since = 0;
         own.open_regions[left.region] = nullptr;
         own.path_length--;
     }
-    add_span(*left.figures, left.start, now);
+    add_span(*left.path, left.start, now);
     resume_innermost(*this);
 }
 
@@ -98,14 +98,14 @@ void ThreadBuilder::mark(Nanoseconds time, std::string_view text) {
         known = marks.find(text = "(other marks)");
     }
     if (known == marks.end()) {
-        known = marks.emplace(text, Figures()).first;
-        thread.add_entry(known->second, Subject::mark, {.texts = {std::string(text)}});
-        known->second.now[figure::first_mark] = thread.run.stored(moment);
+        known = marks.try_emplace(std::string(text)).first;
+        thread.add(known->second, {.text = text});
+        known->second.metrics.first = thread.run.stored(moment);
     }
-    Figures& figures = thread.changing(known->second);
-    figures.now[figure::marks]++;
-    figures.now[figure::latest_mark] = thread.run.stored(moment);
-    thread.add_span(figures, moment, moment);
+    auto& metrics = thread.changing(known->second);
+    metrics.count++;
+    metrics.latest = thread.run.stored(moment);
+    thread.add_span(known->second, moment, moment);
 }
 
 }  // namespace parscope::interchange

@@ -1,4 +1,4 @@
-// The end of an import: each node's readings, and the job.
+// The end of an import: each node's snapshots, and the job.
 #include <algorithm>
 
 #include "import/builder/state.hpp"
@@ -82,7 +82,7 @@ void describe_source(RunState& run, bool has_times) {
     run.job.imported = source;
 }
 
-void add_gains(const RunState& run, const SetAside& gains, format::ProcessUpdate& update) {
+void add_gains(const RunState& run, const Spill& gains, format::ProcessUpdate& update) {
     std::string bytes(size_t{gains.growth_size} + gains.changes_size, '\0');
     if (pread(*run.gains, bytes.data(), bytes.size(), static_cast<off_t>(gains.offset)) != std::ssize(bytes))
         run.fail_to_write();
@@ -100,13 +100,13 @@ void write_node(RunState& run, NodeState& node, Life all) {
         update.chain = node.chain.value;
         run.append(node, format::make_frame(format::FrameKind::update, format::encode(update)));
     };
-    // The first reading owns all the blocks.
+    // The first snapshot owns all the blocks.
     run.code.node = {.name = node.name, .clock = "imported", .tick_ns = 1};
     run.code.processes.clear();
     for (ProcessState* process : node.processes) run.code.processes.push_back(std::move(process->described));
     write(run.code, all.from);
 
-    std::ranges::stable_sort(node.gains, {}, &SetAside::boundary);
+    std::ranges::stable_sort(node.gains, {}, &Spill::boundary);
     auto next = node.gains.begin();
     format::Update update;
     for (Nanoseconds time = all.from; !update.is_last;) {
@@ -121,7 +121,7 @@ void write_node(RunState& run, NodeState& node, Life all) {
 
 }  // namespace
 
-void write_readings(RunState& run) {
+void write_snapshots(RunState& run) {
     Life all;
     for (ProcessState& process : run.processes) {
         for (auto& [number, thread] : process.threads) thread.end();
@@ -131,7 +131,6 @@ void write_readings(RunState& run) {
     if (!has_times || run.starts_at_anchor) all.widen({0, 0});
     describe_processes(run, all);
     describe_source(run, has_times);
-    run.code.forms = imported_forms();
     for (NodeState& node : run.nodes) write_node(run, node, all);
     if (!format::write_job(run.draft.path(), {run.job, format::JobEnd{.wall_ns = all.to - all.from}}))
         run.fail_to_write();

@@ -1,8 +1,8 @@
 // What the builders keep. Only the files of this folder include it.
 //
-// Blocks of events go straight into the nodes' logs. What counters and entries gain is set aside at the end of each
-// interval, and becomes the readings when the run's length is known. Intervals double as the run grows, so that every
-// later boundary is also an earlier one.
+// Blocks of events go straight into the nodes' logs. What counters and series gain is spilled to a file at the end of
+// each interval, and becomes the snapshots when the run's length is known. Intervals double as the run grows, so that
+// every later boundary is also an earlier one.
 #pragma once
 
 #include <deque>
@@ -13,6 +13,9 @@
 #include "import/builder/builder.hpp"
 #include "import/builder/draft.hpp"
 #include "import/builder/mpi_names.hpp"
+#include "import/builder/series.hpp"
+#include "schema/code.hpp"
+#include "schema/regions.hpp"
 #include "store/format/events.hpp"
 #include "store/format/frames.hpp"
 #include "store/format/samples.hpp"
@@ -20,21 +23,9 @@
 
 namespace parscope::interchange {
 
-// The forms of entries, and the places of their figures, as `imported_forms` lists them.
-enum class Subject : uint32_t { region = 1, mark, parameter, blocked, callee, arc };
-std::vector<format::Form> imported_forms();
-
-namespace figure {
-enum : size_t { calls, timed, time, self, mpi, since, self_since, mpi_before, least, greatest, nested, line, first };
-enum : size_t { marks = 0, first_mark, latest_mark };
-enum : size_t { blocked = 0 };
-enum : size_t { arc_calls = 0 };
-inline constexpr size_t most = first + 1;
-}  // namespace figure
-
-// What a cell has gained in this interval.
+// What a counter has gained in this interval.
 struct Gain {
-    uint32_t cell = 0;
+    uint32_t counter = 0;
     bool has_changed = false;
     uint64_t count = 0;
     uint64_t time = 0;
@@ -43,18 +34,10 @@ struct Gain {
     uint64_t received_count = 0;
 };
 
-struct Figures {
-    uint32_t entry = 0;
-    uint8_t width = 0;
-    bool has_changed = false;
-    std::array<int64_t, figure::most> now{};
-    std::array<int64_t, figure::most> set_aside{};
-};
-
 struct OpenCall {
     size_t depth = 0;
     MpiFunctionId function{};
-    uint32_t site = 0;
+    SiteId site = 0;
     Nanoseconds start = 0;
     bool finds_nothing = false;
     std::optional<Bytes> bytes;
@@ -64,7 +47,7 @@ struct OpenCall {
 
 struct OpenRegion {
     RegionId region{};
-    Figures* figures = nullptr;
+    Series<schema::Region>* path = nullptr;
     Nanoseconds start = 0;
     bool is_recursive = false;
 };
@@ -74,16 +57,18 @@ struct ThreadWork {
     format::EventWriter events;
     format::SpanWriter spans;
     format::SampleWriter samples;
-    std::vector<Gain*> changed_cells;
-    std::vector<Figures*> changed_entries;
+    std::vector<Gain*> changed_counters;
+    std::vector<AnySeries*> changed_series;
     OpenCall call;
     std::vector<OpenRegion> regions;
-    std::unordered_map<RegionId, Figures*> open_regions;
+    std::unordered_map<RegionId, Series<schema::Region>*> open_regions;
     size_t path_length = 0;
-    std::unordered_map<uint64_t, Gain> cells;
-    std::unordered_map<uint64_t, Figures> paths;  // by the parent's entry and the region
-    std::map<std::tuple<Subject, uint32_t, uint32_t>, Figures> entries;
-    std::map<std::string, Figures, std::less<>> marks;
+    std::unordered_map<uint64_t, Gain> counters;
+    std::unordered_map<uint64_t, Series<schema::Region>> paths;  // by the parent's number and the region
+    std::map<SiteId, Series<schema::Blocked>> blocked;
+    std::map<LocationId, Series<schema::Callee>> callees;
+    std::map<std::pair<LocationId, LocationId>, Series<schema::Arc>> arcs;
+    std::map<std::string, Series<schema::Mark>, std::less<>> marks;
 };
 
 // Its times, like all here, are since the run's anchor.
@@ -95,7 +80,7 @@ struct ThreadState {
     Nanoseconds now = 0;
     Nanoseconds boundary = 0;  // the end of this interval
     Nanoseconds in_mpi = 0;
-    uint32_t last_site = 0;
+    SiteId last_site = 0;
     std::unique_ptr<ThreadWork> kept;
 
     ThreadWork& work() { return kept ? *kept : begin_work(); }
@@ -105,12 +90,18 @@ struct ThreadState {
     void close_interval();
 
     // These two mark what they return as changed.
-    Gain& gain(schema::Counted what, uint32_t site, int32_t key);
-    Figures& changing(Figures& figures);
-    void add_entry(Figures& figures, Subject subject, format::Entry entry);
+    Gain& gain(schema::Counted what, SiteId site, int32_t key);
+    template <class Record>
+    schema::Stored<Record>& changing(Series<Record>& series) {
+        if (!std::exchange(series.has_changed, true)) work().changed_series.push_back(&series);
+        return series.metrics;
+    }
+
+    template <class Record>
+    void add(Series<Record>& series, schema::Labels<Record> labels, LocationId location = {}, uint32_t parent = 0);
 
     void add_event(format::Event event, std::span<format::Part> parts);
-    void add_span(const Figures& figures, Nanoseconds start, Nanoseconds end);
+    void add_span(const AnySeries& series, Nanoseconds start, Nanoseconds end);
     void add_sample(Nanoseconds time, StackId stack, int64_t weight);
 
     void end_call();
@@ -121,13 +112,13 @@ private:
     ThreadWork& begin_work();
 
     template <class Writer>
-    void store(Writer& writer, format::FrameKind kind, uint64_t least);
+    void store(Writer& writer, format::FrameKind kind, uint64_t min_count);
 };
 
 struct Request {
     format::Part part;  // that completes it
     MpiFunctionId function{};
-    uint32_t site = 0;
+    SiteId site = 0;
     Nanoseconds posting = 0;  // how long that call took
 };
 
@@ -141,8 +132,8 @@ struct ProcessState {
     ProcessFacts given;
     size_t node = 0;
     uint32_t id = 0;  // in its node
-    int32_t rank = 0;
-    format::ProcessUpdate described;  // its cells, entries and blocks
+    Rank rank = 0;
+    format::ProcessUpdate described;  // its counters, series and blocks
     format::Process facts;
     std::map<uint32_t, ThreadState> threads;
     bool has_cpu_times = false;
@@ -156,10 +147,13 @@ struct ProcessState {
     std::unordered_map<Channel, Numbering, ChannelHash> numberings;
     std::unordered_map<uint64_t, uint32_t> collectives;
     std::unordered_map<uint64_t, Request> requests;
+
+    // Returns its number.
+    uint32_t add_series(format::Entry series);
 };
 
 // One thread's gains in one interval, in the file of those.
-struct SetAside {
+struct Spill {
     Nanoseconds boundary = 0;
     uint64_t offset = 0;
     uint32_t growth_size = 0;
@@ -174,7 +168,7 @@ struct NodeState {
     uint32_t frames = 0;
     format::Chain chain;
     std::vector<ProcessState*> processes;
-    std::vector<SetAside> gains;
+    std::vector<Spill> gains;
 };
 
 struct MpiFunction {
@@ -202,18 +196,18 @@ struct RunState {
     format::Update code;  // the same in every node
     std::map<std::string, uint32_t, std::less<>> strings;
     std::map<std::string, uint32_t> binaries;
-    std::map<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, PlaceId>, PlaceId> places;
+    std::map<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, LocationId>, LocationId> places;
     std::vector<size_t> name_rows{0};  // for each place, the end of its rows in `code.names`
     std::unordered_map<uint64_t, StackId> stacks;
-    std::unordered_map<uint64_t, uint32_t> sites;
+    std::unordered_map<uint64_t, SiteId> sites;
     std::vector<RegionStyle> regions{{"(unknown)"}};
-    std::vector<PlaceId> region_places{PlaceId()};
+    std::vector<LocationId> region_places{LocationId()};
     std::map<std::tuple<std::string, std::string, std::string, uint32_t>, RegionId> region_ids;
     std::vector<MpiFunction> functions{{"(unknown)"}};
     std::map<std::string, MpiFunctionId, std::less<>> function_ids;
 
     std::deque<ProcessState> processes;
-    std::map<std::pair<uint32_t, int32_t>, const ProcessState*> ranks;
+    std::map<std::pair<uint32_t, Rank>, const ProcessState*> ranks;
     std::vector<NodeState> nodes;
     std::map<std::string, size_t> node_numbers;
     size_t threads = 0;
@@ -228,17 +222,30 @@ struct RunState {
 
     MpiFunction& function(MpiFunctionId id) { return functions.at(static_cast<size_t>(id)); }
     MpiFunctionId add_function(std::string_view name, std::optional<MpiTraits> traits = {});
-    uint32_t site(MpiFunctionId called, PlaceId caller);
+    SiteId site(MpiFunctionId called, LocationId caller);
+    template <class Record>
+    uint32_t record_type() {
+        const size_t place =
+            std::ranges::find(code.forms, Record::stored_as, &format::Form::subject) - code.forms.begin();
+        if (place == code.forms.size()) code.forms.push_back(imported_record_type<Record>());
+        return place + 1;
+    }
     void omit(std::string_view what, uint64_t count, std::string_view why);
 
     void append(NodeState& node, std::string_view bytes) const;
     [[noreturn]] void fail_to_write() const;
 };
 
-// Throws if there are more of `things` than `most`.
-void require_at_most(size_t count, size_t most, const char* things);
+template <class Record>
+void ThreadState::add(Series<Record>& series, schema::Labels<Record> labels, LocationId location, uint32_t parent) {
+    series.number =
+        process.add_series({run.record_type<Record>(), facts.number, parent, location, texts_of<Record>(labels)});
+}
 
-// Ends every thread, and writes the readings and the job.
-void write_readings(RunState& run);
+// Throws if there are more of `things` than `limit`.
+void require_at_most(size_t count, size_t limit, const char* things);
+
+// Ends every thread, and writes the snapshots and the job.
+void write_snapshots(RunState& run);
 
 }  // namespace parscope::interchange

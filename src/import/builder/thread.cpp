@@ -10,28 +10,7 @@ namespace {
 // Blocks are smaller when many threads fill one at once.
 uint64_t block_length(const RunState& run) { return run.working_threads < 512 ? 8192 : 1024; }
 
-uint8_t width_of(Subject subject) {
-    static const std::vector<format::Form> forms = imported_forms();
-    return forms[static_cast<size_t>(subject) - 1].figures.size();
-}
-
 }  // namespace
-
-std::vector<format::Form> imported_forms() {
-    using enum schema::FigureKind;
-    return {
-        {"region",
-         {"name", "kind", "file", "colour"},
-         {"region"},
-         {"calls", "timed", "time", "self", "mpi", "since", "self_since", "mpi_before", "least", "greatest", "nested",
-          "line", "first"},
-         {count, count, duration, duration, duration, moment, moment, length, length, length, count, level, moment}},
-        {"mark", {"text"}, {"mark"}, {"count", "first", "latest"}, {count, moment, moment}},
-        {"parameter", {"name", "value"}},
-        {"blocked", {"name", "colour", "function"}, {"blocked"}, {"time"}, {duration}},
-        {"callee"},
-        {"arc", {}, {}, {"calls"}, {count}}};
-}
 
 ThreadWork& ThreadState::begin_work() {
     run.working_threads++;
@@ -41,9 +20,10 @@ ThreadWork& ThreadState::begin_work() {
 
 Nanoseconds ThreadState::advance(Nanoseconds time) {
     if (!run.anchor) run.anchor = time;
-    if (__builtin_sub_overflow(time, *run.anchor, &time) || time > RunBuilder::longest_run ||
-        time < -RunBuilder::longest_run) [[unlikely]]
+    if (const __int128 since = __int128{time} - *run.anchor;
+        since > RunBuilder::max_duration || since < -RunBuilder::max_duration) [[unlikely]]
         throw Error("the recording's times are more than a year apart, so it is probably damaged");
+    time -= *run.anchor;
     while (std::abs(time) > RunState::max_intervals * run.interval) run.interval *= 2;
     if (!first) [[unlikely]] {
         first = now = time;
@@ -60,22 +40,19 @@ Nanoseconds ThreadState::advance(Nanoseconds time) {
 void ThreadState::close_interval() {
     ThreadWork& own = work();
     format::ColumnWriter numbers;
-    for (Gain* changed : own.changed_cells) {
-        for (const uint64_t number : {uint64_t{changed->cell}, changed->count, changed->time, changed->sent_bytes,
+    for (Gain* changed : own.changed_counters) {
+        for (const uint64_t number : {uint64_t{changed->counter}, changed->count, changed->time, changed->sent_bytes,
                                       changed->received_bytes, changed->received_count})
             numbers.add(number);
-        *changed = {changed->cell};
+        *changed = {changed->counter};
     }
     const size_t growth_size = numbers.bytes().size();
-    for (Figures* changed : own.changed_entries) {
-        numbers.add(changed->entry);
-        for (size_t i = 0; i < changed->width; i++)
-            numbers.add_signed(static_cast<int64_t>(static_cast<uint64_t>(changed->now[i]) - changed->set_aside[i]));
-        changed->set_aside = changed->now;
+    for (AnySeries* changed : own.changed_series) {
+        changed->spill(numbers);
         changed->has_changed = false;
     }
-    own.changed_cells.clear();
-    own.changed_entries.clear();
+    own.changed_counters.clear();
+    own.changed_series.clear();
     const std::string_view bytes = numbers.bytes();
     if (!bytes.empty()) {
         if (!format::write_at(*run.gains, bytes, run.gains_length)) run.fail_to_write();
@@ -86,39 +63,24 @@ void ThreadState::close_interval() {
     boundary = run.boundary_after(boundary);
 }
 
-Gain& ThreadState::gain(schema::Counted what, uint32_t site, int32_t key) {
+Gain& ThreadState::gain(schema::Counted what, SiteId site, int32_t key) {
     ThreadWork& own = work();
     const auto [known, is_new] =
-        own.cells.try_emplace(static_cast<uint64_t>(what) << 56 | uint64_t{site} << 32 | static_cast<uint32_t>(key));
+        own.counters.try_emplace(static_cast<uint64_t>(what) << 56 | uint64_t{site} << 32 | static_cast<uint32_t>(key));
     Gain& found = known->second;
     if (is_new) [[unlikely]] {
-        std::vector<format::Cell>& cells = process.described.cells;
-        require_at_most(cells.size() + 1, RunBuilder::max_names, "counters in one process");
-        found.cell = cells.size();
-        cells.push_back({what, facts.number, site, key});
+        std::vector<format::Cell>& counters = process.described.cells;
+        require_at_most(counters.size() + 1, RunBuilder::max_names, "counters in one process");
+        found.counter = counters.size();
+        counters.push_back({what, facts.number, site, key});
     }
-    if (!std::exchange(found.has_changed, true)) own.changed_cells.push_back(&found);
+    if (!std::exchange(found.has_changed, true)) own.changed_counters.push_back(&found);
     return found;
 }
 
-Figures& ThreadState::changing(Figures& figures) {
-    if (!std::exchange(figures.has_changed, true)) work().changed_entries.push_back(&figures);
-    return figures;
-}
-
-void ThreadState::add_entry(Figures& figures, Subject subject, format::Entry entry) {
-    std::vector<format::Entry>& entries = process.described.ledger.entries;
-    require_at_most(entries.size() + 1, RunBuilder::max_names, "different regions, marks or arcs in one process");
-    entry.form = static_cast<uint32_t>(subject);
-    entry.thread = facts.number;
-    entries.push_back(std::move(entry));
-    figures.entry = entries.size();
-    figures.width = width_of(subject);
-}
-
 template <class Writer>
-void ThreadState::store(Writer& writer, format::FrameKind kind, uint64_t least) {
-    if (writer.block().count < least) [[likely]]
+void ThreadState::store(Writer& writer, format::FrameKind kind, uint64_t min_count) {
+    if (writer.block().count < min_count) [[likely]]
         return;
     NodeState& node = run.nodes[process.node];
     format::Block& block = process.described.blocks.emplace_back(writer.block());
@@ -136,15 +98,15 @@ void ThreadState::add_event(format::Event event, std::span<format::Part> parts) 
     store(work().events, format::FrameKind::events, block_length(run));
 }
 
-void ThreadState::add_span(const Figures& figures, Nanoseconds start, Nanoseconds end) {
-    work().spans.add({.entry = figures.entry, .start = run.stored(start), .end = run.stored(end)});
+void ThreadState::add_span(const AnySeries& series, Nanoseconds start, Nanoseconds end) {
+    work().spans.add({.entry = series.number, .start = run.stored(start), .end = run.stored(end)});
     store(work().spans, format::FrameKind::spans, block_length(run));
 }
 
 void ThreadState::add_sample(Nanoseconds time, StackId stack, int64_t weight) {
     const OpenCall& call = work().call;
-    work().samples.add({run.stored(time), weight, static_cast<uint32_t>(stack), call.depth != 0 ? call.site : last_site,
-                        call.depth != 0, true});
+    work().samples.add(
+        {run.stored(time), weight, stack, call.depth != 0 ? call.site : last_site, call.depth != 0, true});
     store(work().samples, format::FrameKind::samples, block_length(run));
 }
 

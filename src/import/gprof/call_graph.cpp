@@ -108,8 +108,8 @@ private:
     static constexpr double finest_share = 20'000;
 
     struct Node {
-        PlaceId beginning{};
-        PlaceId frame{};                     // without a line, since gprof knows where a call is only to some bytes
+        LocationId beginning{};
+        LocationId frame{};                  // without a line, since gprof knows where a call is only to some bytes
         uint32_t whole = 0;                  // its cycle's node, or its own
         std::map<uint32_t, double> callees;  // calls
         double calls = 0;
@@ -190,7 +190,7 @@ private:
     }
 
     void sample(const CallGraph::Function& function, std::vector<Piece> pieces) {
-        std::vector<PlaceId> lines;
+        std::vector<LocationId> lines;
         std::vector<double> times;
         for (const auto& [line, time] : function.own_time) {
             lines.push_back(line);

@@ -10,9 +10,9 @@ namespace parscope::interchange {
 
 struct CallGraph {
     struct Function {
-        Place place;                           // its beginning
-        std::map<PlaceId, double> own_time;    // nanoseconds, by line
-        std::map<uint32_t, uint64_t> callees;  // calls, by place in `functions`
+        Place place;                            // its beginning
+        std::map<LocationId, double> own_time;  // nanoseconds, by line
+        std::map<uint32_t, uint64_t> callees;   // calls, by place in `functions`
     };
 
     std::vector<Function> functions;

@@ -9,7 +9,7 @@
 
 #include "import/gprof/call_graph.hpp"
 #include "import/gprof/gmon_file.hpp"
-#include "import/legacy/legacy.hpp"
+#include "import/importer.hpp"
 #include "import/progress_bar.hpp"
 
 namespace parscope::interchange {
@@ -82,7 +82,7 @@ private:
         return entry->second;
     }
 
-    PlaceId line_at(uint32_t function, uint64_t address) {
+    LocationId line_at(uint32_t function, uint64_t address) {
         const auto [entry, is_new] = lines_.try_emplace(address);
         if (is_new) {
             // The padding behind a function has no name of its own.
@@ -112,7 +112,7 @@ private:
                 const uint64_t overlap = std::min(high, end_of(*function)) - from;
                 if (overlap == 0) continue;
                 const auto place = static_cast<uint32_t>(function - functions.begin());
-                const PlaceId line = line_at(place, std::max(2 * from, function->start));
+                const LocationId line = line_at(place, std::max(2 * from, function->start));
                 const uint32_t number = number_of(place);
                 graph_.functions[number].own_time[line] += static_cast<double>(overlap) * ticks / width * tick;
                 is_credited = true;
@@ -137,7 +137,7 @@ private:
     ProfiledProgram& program_;
     RunBuilder& run_;
     std::unordered_map<uint32_t, Place> beginnings_;
-    std::unordered_map<uint64_t, PlaceId> lines_;
+    std::unordered_map<uint64_t, LocationId> lines_;
     std::unordered_map<uint32_t, uint32_t> numbers_;
     CallGraph graph_;
 };

@@ -1,8 +1,8 @@
 // Imports MPE's CLOG2.
 #include <algorithm>
 
+#include "import/importer.hpp"
 #include "import/legacy/clog2_definitions.hpp"
-#include "import/legacy/legacy.hpp"
 #include "import/legacy/mpe_text.hpp"
 
 namespace parscope::interchange {

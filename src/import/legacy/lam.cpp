@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "import/importer.hpp"
 #include "import/legacy/lam_calls.hpp"
 #include "import/legacy/lam_datatypes.hpp"
 #include "import/legacy/lam_pairing.hpp"
-#include "import/legacy/legacy.hpp"
 #include "import/progress_bar.hpp"
 
 namespace parscope::interchange {

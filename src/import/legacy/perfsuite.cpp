@@ -11,7 +11,7 @@
 
 #include "error/error.hpp"
 #include "import/gprof/profiled_program.hpp"
-#include "import/legacy/legacy.hpp"
+#include "import/importer.hpp"
 #include "import/legacy/perfsuite_file.hpp"
 #include "import/progress_bar.hpp"
 
@@ -134,7 +134,7 @@ private:
     }
 
     Nanoseconds nanoseconds(double seconds) const {
-        if (!(seconds * 1e9 < RunBuilder::longest_run)) throw Error(name_ + " has a time of more than a year");
+        if (!(seconds * 1e9 < RunBuilder::max_duration)) throw Error(name_ + " has a time of more than a year");
         return std::llround(seconds * 1e9);
     }
 

@@ -40,7 +40,7 @@ public:
     std::vector<PerfSuiteReport> read() {
         BinaryFile file(input_, std::endian::native);
         while (file.left() > 0) {
-            const std::string_view piece = file.take(std::min<uint64_t>(file.left(), BinaryFile::largest_piece)).bytes;
+            const std::string_view piece = file.take(std::min<uint64_t>(file.left(), BinaryFile::max_piece)).bytes;
             parse(piece, false);
             // Expat keeps an unfinished tag or comment, and reads it again with each piece.
             if (static_cast<int64_t>(file.offset()) - reached_ > longest_text)

@@ -11,4 +11,7 @@ std::vector<std::filesystem::path> anchors_in(const Input& input);
 // Also true for the archive's other files, so that the error can name the right one.
 bool is_part_of_otf2(const Input& input);
 
+// Only a build without the OTF2 library has this.
+[[noreturn]] void fail_without_otf2();
+
 }  // namespace parscope::interchange

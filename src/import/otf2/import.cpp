@@ -7,7 +7,6 @@
 #include "import/otf2/anchor.hpp"
 #include "import/otf2/meanings.hpp"
 #include "import/otf2/survey.hpp"
-#include "report/export/traces.hpp"
 
 namespace parscope::interchange {
 namespace otf2 {
@@ -113,8 +112,8 @@ private:
     void enter(const RegionMeaning& region, Nanoseconds time) {
         if (region.kind == RegionMeaning::nothing) return thread_.start(time);
         if (region.kind == RegionMeaning::region) return thread_.enter(time, region.id);
-        const PlaceId caller =
-            has(AttributeKind::caller) ? all_.meanings.place(attribute(AttributeKind::caller)) : PlaceId();
+        const LocationId caller =
+            has(AttributeKind::caller) ? all_.meanings.place(attribute(AttributeKind::caller)) : LocationId();
         if (has(AttributeKind::summed)) {
             summed_ = {time, caller};
             return thread_.start(time);
@@ -239,7 +238,7 @@ private:
     std::array<uint64_t, attribute_kinds.size()> attributes_{};
     const RegionMeaning* call_ = nullptr;
     bool has_transfers_ = false;
-    std::optional<std::pair<Nanoseconds, PlaceId>> summed_;
+    std::optional<std::pair<Nanoseconds, LocationId>> summed_;
     std::unordered_map<OTF2_MetricMemberRef, uint64_t> readings_;
 };
 

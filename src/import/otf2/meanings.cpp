@@ -5,7 +5,6 @@
 
 #include "import/builder/mpi_names.hpp"
 #include "record/symbols/symbols.hpp"
-#include "report/export/slices.hpp"
 
 namespace parscope::interchange::otf2 {
 namespace {
@@ -47,7 +46,7 @@ RegionMeaning Meanings::describe(const Definitions::Region& region) {
     const bool is_own = archive_.creator.starts_with("parscope");
     if (archive_.is_eztrace && (name == "Working" || name == "EZTrace finalize")) return {};
     const bool is_marked = region.paradigm == OTF2_PARADIGM_MPI;
-    if (is_own && is_marked && name == skipped_name) return {RegionMeaning::call};
+    if (is_own && is_marked && name == unlogged_calls) return {RegionMeaning::call};
     if (const auto function = is_own && is_marked ? name : as_mpi_name(name); function && (is_marked || !marks_mpi_)) {
         const MpiTraits traits = traits_of(*function);
         const bool moves_in_file = traits.role == schema::Role::file && traits.moves_data;
@@ -74,8 +73,8 @@ const RegionMeaning& Meanings::of_region(OTF2_RegionRef region) {
     return known != nullptr ? *known : regions_[region] = describe(definition_of(region));
 }
 
-PlaceId Meanings::place(OTF2_CallingContextRef id) {
-    if (const PlaceId* known = find_in(places_, id)) return *known;
+LocationId Meanings::place(OTF2_CallingContextRef id) {
+    if (const LocationId* known = find_in(places_, id)) return *known;
     const Definitions& defined = archive_.defined;
     const Definitions::Context* context = find_in(defined.contexts, id);
     if (context == nullptr) archive_.refuse("is damaged: a calling context is not defined");
@@ -86,7 +85,7 @@ PlaceId Meanings::place(OTF2_CallingContextRef id) {
 }
 
 StackId Meanings::stack(OTF2_CallingContextRef id) {
-    std::vector<std::pair<OTF2_CallingContextRef, PlaceId>> inner;
+    std::vector<std::pair<OTF2_CallingContextRef, LocationId>> inner;
     for (; id != OTF2_UNDEFINED_CALLING_CONTEXT && !stacks_.contains(id);
          id = archive_.defined.contexts.at(id).parent) {
         inner.emplace_back(id, place(id));

@@ -25,7 +25,7 @@ public:
 
     // These throw for one that is not defined.
     const RegionMeaning& of_region(OTF2_RegionRef region);
-    PlaceId place(OTF2_CallingContextRef id);
+    LocationId place(OTF2_CallingContextRef id);
     StackId stack(OTF2_CallingContextRef id);
 
     // Nothing for another sampler than the first, since weights of two kinds cannot be added.
@@ -40,7 +40,7 @@ private:
     RunBuilder& run_;
     bool marks_mpi_ = false;  // by its paradigm
     std::unordered_map<OTF2_RegionRef, RegionMeaning> regions_;
-    std::unordered_map<OTF2_CallingContextRef, PlaceId> places_;
+    std::unordered_map<OTF2_CallingContextRef, LocationId> places_;
     std::unordered_map<OTF2_CallingContextRef, StackId> stacks_;
     std::optional<OTF2_InterruptGeneratorRef> sampler_;
 };

@@ -13,7 +13,6 @@
 #include "report/text/gpus.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
-#include "report/web/bundle.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -219,7 +218,7 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
     return '\n' + caveat_lines(query.analysis, style) +
            (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0, style.width)) + '\n') +
            fmt::format(
-               fmt::runtime(pages::bundle().empty() ? "More: parscope report {} --list\n" : "More: parscope view {}\n"),
+               fmt::runtime(PARSCOPE_HAS_PAGES ? "More: parscope view {}\n" : "More: parscope report {} --list\n"),
                run_word(query.run()));
 }
 

@@ -9,6 +9,7 @@
 #include "cli/report.hpp"
 #include "error/error.hpp"
 #include "report/export/destination.hpp"
+#include "report/export/prometheus.hpp"
 #include "report/export/sources.hpp"
 #include "store/format/names.hpp"
 
@@ -55,7 +56,7 @@ constexpr ExportFormat export_formats[] = {
          job.destination.make([&](const format::Path& path) { write_tables(job.query, path); });
      }},
     {"prometheus", ".prom", Destination::Content::text, true, "The main figures, for dashboards",
-     [](const Exporting& job) { job.destination.put(metrics_of(job.query, job.labels)); }}};
+     [](const Exporting& job) { job.destination.put(interchange::as_prometheus(job.query, job.labels)); }}};
 
 const ExportFormat& export_format(const std::optional<std::string>& name) {
     Words names;

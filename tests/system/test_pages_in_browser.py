@@ -103,9 +103,9 @@ def test_the_numbers_of_a_running_job_change_and_equal_the_reports(parscope, bro
         status = "finished" if gate == 2 else "running"
         eventually(lambda: browser("getAttribute", "[data-status]", "data-status") == status)
 
-        def figures(rows):
+        def numbers(rows):
             return {row["function"]: (int(row["calls"]), float(row["time_s"]), int(row["sent_bytes"])) for row in rows}
-        eventually(lambda: figures(browser.rows("mpi")) == figures(run.table("mpi")))
+        eventually(lambda: numbers(browser.rows("mpi")) == numbers(run.table("mpi")))
         assert calls_of("MPI_Allreduce", browser.rows("mpi")) == 40 * (gate + 1)
         updates.append(int(browser("getAttribute", "[data-updates]", "data-updates")))
         assert gate == 2 or ("while the job still ran" if way == "file" else "every 0.3 s") in browser.all("header")[0]
@@ -231,6 +231,28 @@ def test_the_code_page_leads_from_a_search_to_the_hot_line(parscope, browser, fi
     assert "--with-source" in browser.all("main")[0] and "the hot line" not in browser.all("main")[0]
 
 
+def test_the_bars_and_top_lists_are_those_of_the_tables(browser, finished):
+    def labels(*options):
+        return ", ".join(f"{row['name'][0].upper()}{row['name'][1:]} {percent(row['share'])}"
+                         for row in finished.table("breakdown", *options) if row["is_notable"] and row["share"] > 0)
+
+    def percent(share):
+        return f"{share:.1%}" if 0.0005 <= share < 0.0095 or 0.9905 < share < 0.9995 else f"{share:.0%}"
+
+    browser.open(finished.address)
+    assert browser.all("[data-card=time] .stack", "element.ariaLabel") == [
+        labels(), labels("--ranks", 0), labels("--ranks", 1)]
+    for kind, title in (("function", "Top functions"), ("mpi", "Top MPI calls")):
+        names = [row["name"] for row in finished.table("hotspots") if row["kind"] == kind]
+        assert names and browser.all(f"[aria-label='{title}'] .name a") == names[:5]
+    browser.go("communication")
+    counts = browser.all(".histogram li", "parseInt(element.title.split(': ')[1].replaceAll(',', ''))")
+    assert sum(counts) == sum(row["calls"] for row in finished.table("sizes"))
+    browser.go("calls")
+    assert browser.all("[data-card=application] .routines .name") == [
+        row["name"] for row in finished.table("routines") if row["role"] == "application"]
+
+
 def test_a_finding_leads_to_its_evidence(browser, finished):
     browser.open(finished.address)
     assert browser.all(".findings h3") == [row["title"] for row in finished.table("findings")]
@@ -314,7 +336,7 @@ def test_a_long_trace_is_drawn_from_summaries_and_its_file_says_what_it_lacks(pa
 def test_every_page_opens_on_4096_ranks(parscope, browser):
     parscope.bare(BUILD / "tests/make_up_run", "large.parscope", 4096, 2)
     browser.open(served(parscope, "large.parscope"))
-    assert browser.all("[data-figure=Ranks] .value") == ["4,096"]
+    assert browser.all("[data-metric=Ranks] .value") == ["4,096"]
     for page in PAGES[:-2]:
         browser.go(page)
         assert browser("evaluate", "document.querySelectorAll('main *').length") < 5000, page
@@ -336,3 +358,6 @@ def test_recursion_is_summed_once_and_time_outside_regions_has_its_share(parscop
     browser.go("performance")
     share = re.search(r"descend\s*(\d+)%", browser.all("[data-card=tasks]")[0])[1]
     assert int(share) == pytest.approx(100 * outermost["total_s"] / run.summary()["wall_s"], abs=2)
+    [routine] = [row for row in run.table("routines") if row["name"] == "descend"]
+    assert (routine["calls"], routine["time_s"]) == (20, outermost["total_s"])
+    assert sum(row["share"] for row in run.table("tasks")) == pytest.approx(1, abs=0.002)

@@ -1,8 +1,8 @@
 // The top of every page: which job this is, and how fresh the page is.
 import { useEffect, useState } from "preact/hooks";
+import { counted, formatLibrary, moment, span } from "./format";
 import { changed, refresh, run, type State } from "./run";
 import { switchTheme, theme } from "./theme";
-import { counted, libraryWords, moment, span } from "./words";
 
 const signs = { running: "●", finished: "✓", failed: "✕", killed: "✕", imported: "↓" };
 const longestQuiet = 10;
@@ -50,7 +50,7 @@ export function Header({ job }: { job: State }) {
           {[
             counted(job.ranks, job.hasMpi ? "rank" : "process"),
             job.nodes.length > 0 && counted(job.nodes.length, "node"),
-            libraryWords(job.library),
+            formatLibrary(job.library),
             job.source && `from ${job.source}`,
           ]
             .filter(Boolean)

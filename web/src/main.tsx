@@ -5,7 +5,8 @@ import { address, linkTo } from "./address";
 import { Header } from "./header";
 import { pages } from "./pages/list";
 import { Empty, Loading } from "./parts/basics";
-import { groupBy, refresh, run, useChanges } from "./run";
+import { OtherTables } from "./parts/table";
+import { groupBy, refresh, run, useChanges, usedTables } from "./run";
 
 // Going back to a page by the menu finds it as it was left.
 const lastViews = new Map<string, URLSearchParams>();
@@ -45,12 +46,16 @@ function Menu({ current }: { current: string }) {
   );
 }
 
-function Guarded({ View }: { View: ComponentType }) {
+function Guarded({ name, View }: { name: string; View: ComponentType }) {
+  usedTables.clear();
   const [fault] = useErrorBoundary((error) => console.error(error));
   return fault ? (
     <Empty>This page could not be drawn ({String(fault)}). parscope report has its tables.</Empty>
   ) : (
-    <View />
+    <>
+      <View />
+      <OtherTables page={name} />
+    </>
   );
 }
 
@@ -72,7 +77,11 @@ function App() {
       <div class="content">
         <Header job={job} />
         <main ref={main} tabIndex={-1} aria-label={page?.title}>
-          {page ? <Guarded key={page.name} View={page.View} /> : <Empty>There is no page “{address.page}”.</Empty>}
+          {page ? (
+            <Guarded key={page.name} name={page.name} View={page.View} />
+          ) : (
+            <Empty>There is no page “{address.page}”.</Empty>
+          )}
         </main>
       </div>
     </>

@@ -5,7 +5,7 @@ import { loadJson } from "./loading";
 export type Value = string | number | boolean | null;
 export type Unit = "text" | "id" | "flag" | "count" | "bytes" | "seconds" | "share" | "number";
 export type Row = Record<string, Value>;
-export type By = "all" | "rank" | "node";
+export type By = "all" | "rank" | "node" | "totals";
 export type PartName = "quick" | "tables" | "code" | "ranks" | "timeline";
 
 export interface Column {
@@ -35,6 +35,7 @@ export interface Matrix {
 export interface Part {
   asOf: number;
   tables: Record<string, Table>;
+  rankGroups?: { first: number; last: number; table: string }[];
   matrix?: Matrix | null;
   sources?: { file: string; isNewer: boolean; lines: [number, string][] }[] | null;
 }
@@ -67,7 +68,9 @@ export interface State {
   interval: number;
   isPaceSet: boolean;
   parts: Record<PartName, string>;
-  catalogue: Record<string, { description: string } & Record<By, PartName | null>>;
+  // As the analysis declares them.
+  tables: Record<string, { description: string; page: string } & Record<By, PartName | null>>;
+  rules: Record<string, { table: string; evidence: string }>;
 }
 
 export const run = {
@@ -160,9 +163,13 @@ export function usePart(part: PartName | null | undefined): Part | undefined {
 
 const noTable: Table = { columns: [], rows: [], leftOut: 0, indented: "", note: "" };
 
+// The tables that the page at hand has asked for, since its drawing began.
+export const usedTables = new Set<string>();
+
 // Undefined while it loads.
 export function useTable(name: string, by: By = "all"): Table | undefined {
-  const holder = useJob().catalogue[name]?.[by];
+  usedTables.add(name);
+  const holder = useJob().tables[name]?.[by];
   const part = usePart(holder);
   return holder && !part ? undefined : (part?.tables[`${name} ${by}`] ?? noTable);
 }
@@ -176,7 +183,7 @@ export function numberIn(row: Row | undefined, column: string): number | undefin
 
 export const amount = (row: Row | undefined, column: string): number => numberIn(row, column) ?? 0;
 export const textIn = (row: Row | undefined, column: string): string => String(row?.[column] ?? "");
-export const total = (rows: Row[], column: string): number => rows.reduce((sum, row) => sum + amount(row, column), 0);
+export const tilde = (row: Row | undefined): string => (row?.estimated ? "~" : "");
 
 export function groupBy<T, Key>(things: T[], keyOf: (thing: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();

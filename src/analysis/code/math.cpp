@@ -165,7 +165,7 @@ const DeclaredTable math_tasks_table({.name = "math-tasks",
                                       .description = "The same by task, such as matrix multiply",
                                       .make = math_tasks,
                                       .takes_by = true,
-                                      .on_page = {.page = Page::performance, .load = Load::live},
+                                      .on_page = {.page = Page::performance, .load = Load::live, .totals = "flops"},
                                       .gauges = {"task,device", "time_s,calls,flops,estimated"}});
 
 const DeclaredTable math_sizes_table({.name = "math-sizes",

@@ -63,6 +63,17 @@ public:
     // How well the time outside MPI scales.
     Number computation_scaling(const Measures& run) const;
 
+    // The mean rank's time in one of `time_kinds`, and in all. In strong scaling it is that of all ranks together,
+    // which perfect scaling keeps the same.
+    double spent_in(const Measures& run, size_t kind) const {
+        return run.part_times[kind].value_or(0) * (is_scaling() && !is_weak_ ? run.ranks : 1);
+    }
+    double spent(const Measures& run) const {
+        double sum = 0;
+        for (size_t kind = 0; kind < time_kinds.size(); kind++) sum += spent_in(run, kind);
+        return sum;
+    }
+
     // Of the last run's mean rank in one of `time_kinds`, beyond what perfect scaling would leave.
     Number lost_in(size_t kind) const;
 

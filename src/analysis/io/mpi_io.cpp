@@ -84,7 +84,8 @@ const DeclaredTable mpi_io_table({.name = "mpi-io",
                                   .description = "MPI-IO calls, split into file system, waiting and exchange",
                                   .make = mpi_io,
                                   .takes_by = true,
-                                  .on_page = {Page::files}});
+                                  .on_page = {.page = Page::files,
+                                              .totals = "time_s,file_system_s,wait_s,exchange_s"}});
 
 const DeclaredTable hints_table({.name = "hints",
                                  .description = "The MPI-IO hints in effect for each file",

@@ -136,6 +136,6 @@ const DeclaredTable sizes_table({.name = "sizes",
                                  .description = "Calls and time by the size of the data",
                                  .make = sizes,
                                  .takes_by = true,
-                                 .on_page = {.page = Page::communication, .length = Length::whole}});
+                                 .on_page = {.page = Page::communication, .totals = "up_to_bytes,calls,time_s"}});
 
 }  // namespace parscope::analysis::tables

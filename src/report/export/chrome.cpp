@@ -3,20 +3,11 @@
 
 #include <charconv>
 
+#include "analysis/table/json.hpp"
 #include "report/export/viewer.hpp"
 
 namespace parscope::interchange {
 namespace {
-
-std::string json_text(std::string_view text) {
-    std::string result = "\"";
-    for (const char letter : text) {
-        if (letter == '"' || letter == '\\') result += '\\';
-        result += static_cast<unsigned char>(letter) < 0x20 ? fmt::format("\\u{:04x}", static_cast<int>(letter))
-                                                            : std::string(1, letter);
-    }
-    return result + '"';
-}
 
 class ChromeWriter : public ViewerWriter {
 public:
@@ -28,14 +19,14 @@ public:
         unwritten_ += fmt::format(R"({0}{{"ph":"M","pid":{1},"name":"process_name","args":{{"name":{2}}}}},)"
                                   "\n"
                                   R"({{"ph":"M","pid":{1},"name":"process_sort_index","args":{{"sort_index":{1}}}}})",
-                                  process == 1 ? "\n" : ",\n", process, json_text(name));
+                                  process == 1 ? "\n" : ",\n", process, table::json(name).text);
     }
 
     void add_thread(ViewerTrack track, const std::string& name) override {
         unwritten_ += fmt::format(
             ",\n"
             R"({{"ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}}}})",
-            track.process, track.thread, json_text(name));
+            track.process, track.thread, table::json(name).text);
     }
 
     void begin(ViewerTrack track, Nanoseconds time, const SliceStyle& style, std::span<const uint64_t> sent) override {
@@ -98,10 +89,11 @@ private:
 
     const std::string& text_of(const SliceStyle& style) {
         if (style.number < styles_.size()) return styles_[style.number];
-        std::string text = fmt::format(R"(,"name":{},"cat":{})", json_text(style.name), json_text(style.category));
+        std::string text =
+            fmt::format(R"(,"name":{},"cat":{})", table::json(style.name).text, table::json(style.category).text);
         for (size_t i = 0; i < style.texts.size(); i++)
             text += fmt::format("{}\"{}\":{}", i == 0 ? R"(,"args":{)" : ",", style.texts[i].first,
-                                json_text(style.texts[i].second));
+                                table::json(style.texts[i].second).text);
         return styles_.emplace_back(text + (style.texts.empty() ? "}" : "}}"));
     }
 

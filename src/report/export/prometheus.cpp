@@ -8,10 +8,44 @@
 #include <set>
 
 #include "analysis/table/format.hpp"
+#include "analysis/table/totals.hpp"
+#include "analysis/tables.hpp"
 #include "error/error.hpp"
 
 namespace parscope::interchange {
 namespace {
+
+// A table's part in the metrics. Each of `values` becomes the metric parscope_PREFIX_COLUMN, with its unit spelled out.
+struct Gauges {
+    std::string prefix;
+    std::string description;
+    table::Table table;
+    std::vector<std::string> labels;  // columns; so are `node`, `world` and `rank`, where the table has them
+    std::vector<std::string> values;  // columns; one that the table lacks is left out
+    size_t max_rows = 0;              // unless 0, only so many things, which have most of the first value
+};
+
+std::vector<Gauges> gauges_of(const analysis::Query& query) {
+    const model::Run& run = query.run();
+    const char* const about_job = "What ran, and how it stands";
+    const table::Table job{
+        {{"command"}, {"status"}, {"info", table::Unit::number}, {"start_time_s", table::Unit::seconds}},
+        {{table::shell_line(run.job.command), run.job.imported ? "imported" : name_of(query.analysis.overview.status),
+          1.0, run.job.imported ? table::Value() : seconds(run.job.started_ns)}}};
+    std::vector<Gauges> parts{{"job", about_job, job, {"command", "status"}, {"info"}},
+                              {"job", about_job, job, {}, {"start_time_s"}}};
+    for (const analysis::TableKind& kind : analysis::table_kinds()) {
+        if (*kind.gauges.values == '\0') continue;
+        analysis::Query own = query;
+        if (!kind.takes_by) own.by = table::By::nothing;
+        // A metric's name may not hold that of a type.
+        std::string prefix = kind.name == std::string_view("summary") ? "job" : kind.name;
+        std::ranges::replace(prefix, '-', '_');
+        parts.push_back({prefix, kind.description, kind(own), table::column_names(kind.gauges.labels),
+                         table::column_names(kind.gauges.values), kind.gauges.max_rows});
+    }
+    return parts;
+}
 
 // With a comma before it. An empty label is the same as none.
 std::string label_text(const std::string& name, const std::string& value) {
@@ -46,16 +80,15 @@ std::string metric_name(const std::string& prefix, const table::Column& column) 
 // The labels of the things to keep.
 std::set<std::string> greatest_things(const Gauges& part) {
     std::map<std::string, double> sums;
-    const auto figure =
-        std::ranges::find_if(part.figures, [&](const std::string& name) { return part.table.has(name); });
+    const auto gauge = std::ranges::find_if(part.values, [&](const std::string& name) { return part.table.has(name); });
     for (const table::Row& row : part.table.rows)
         sums[labels_of(part.table, row, part.labels)] +=
-            figure == part.figures.end() ? 0 : table::number_in(row[part.table.position(*figure)]);
+            gauge == part.values.end() ? 0 : table::number_in(row[part.table.position(*gauge)]);
     std::multimap<double, std::string, std::greater<>> ranking;
     for (const auto& [labels, sum] : sums) ranking.emplace(sum, labels);
     std::set<std::string> kept;
     for (const auto& [sum, labels] : ranking)
-        if (part.most == 0 || kept.size() < part.most) kept.insert(labels);
+        if (part.max_rows == 0 || kept.size() < part.max_rows) kept.insert(labels);
     return kept;
 }
 
@@ -68,9 +101,9 @@ std::string gauges_text(const Gauges& part, const std::string& common) {
             rows.emplace_back(labels_of(part.table, row, places) + labels, &row);
 
     std::string text;
-    for (const std::string& figure : part.figures) {
-        if (!part.table.has(figure)) continue;
-        const size_t position = part.table.position(figure);
+    for (const std::string& gauge : part.values) {
+        if (!part.table.has(gauge)) continue;
+        const size_t position = part.table.position(gauge);
         const table::Column& column = part.table.columns[position];
         // Rows that differ in no label must be one series.
         std::map<std::string, double> series;
@@ -84,7 +117,7 @@ std::string gauges_text(const Gauges& part, const std::string& common) {
         }
         if (series.empty()) continue;
         const std::string name = metric_name(part.prefix, column);
-        text += fmt::format("# HELP {0} {1}: {2}\n# TYPE {0} gauge\n", name, part.description, figure);
+        text += fmt::format("# HELP {0} {1}: {2}\n# TYPE {0} gauge\n", name, part.description, gauge);
         for (const auto& [labels, value] : series)
             text += fmt::format("{}{} {}\n", name, labels.empty() ? "" : '{' + labels.substr(1) + '}', value);
     }
@@ -104,7 +137,10 @@ std::pair<std::string, std::string> metric_label(const std::string& text) {
     return {name, text.substr(sign + 1)};
 }
 
-std::string as_prometheus(const std::vector<Gauges>& parts, const MetricLabels& common) {
+std::string as_prometheus(const analysis::Query& query, MetricLabels common) {
+    const format::Path folder = weakly_canonical(absolute(query.run().path));
+    common.try_emplace("run", (folder.has_filename() ? folder : folder.parent_path()).filename());
+    const std::vector<Gauges> parts = gauges_of(query);
     std::string shared;
     for (const auto& [name, value] : common) {
         const bool is_place = name == "node" || name == "world" || name == "rank";

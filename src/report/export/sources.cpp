@@ -7,56 +7,12 @@
 #include "analysis/table/selection.hpp"
 #include "analysis/tables.hpp"
 #include "analysis/threads/teams.hpp"
-#include "cli/options.hpp"
 #include "error/error.hpp"
 #include "import/progress_bar.hpp"
 #include "report/export/sqlite.hpp"
 
 namespace parscope::cli {
 namespace {
-
-struct MetricTable {
-    const char* name;
-    const char* labels;
-    const char* figures;
-    size_t most = 0;
-};
-
-// A centre keeps every series of every job, so tables that grow with the program are cut.
-constexpr size_t max_things = 20;
-constexpr MetricTable metric_tables[] = {
-    {"summary", "",
-     "exit_code,ranks,nodes,wall_s,launch_s,mpi_span_s,exit_s,user_s,system_s,compute_s,mpi_s,wait_s,transfer_s,io_s,"
-     "file_system_s,peak_rss_bytes,estimated,wait_estimated"},
-    {"efficiency", "",
-     "parallel,load_balance,communication,serialisation,transfer,mpi_parallel,openmp_parallel,estimated"},
-    {"mpi", "function", "calls,time_s,wait_s,transfer_s,sent_bytes,received_bytes,estimated,wait_estimated"},
-    {"functions", "function,module", "self_events,self_s,total_events,total_s,estimated", max_things},
-    {"regions", "path", "total_s,self_s,calls,flops,estimated", max_things},
-    {"openmp", "region", "time_s,busy_s,idle_s,calls", max_things},
-    {"math-tasks", "task,device", "time_s,calls,flops,estimated"},
-    {"gpus", "gpu", "busy_s,idle_s,kernel_s,transfer_s,peak_bytes,estimated"},
-    {"kernels", "name", "time_s,calls", max_things},
-    {"disks", "mount", "time_s,opens,reads,writes,read_bytes,written_bytes", max_things},
-    {"usage", "",
-     "minor_faults,major_faults,voluntary_switches,forced_switches,disk_read_bytes,disk_written_bytes,"
-     "network_sent_bytes,network_received_bytes"},
-    {"progress", "name", "share,done,total,remaining_s", max_things},
-    {"counters", "name", "value"},
-    {"findings", "rule", "saving_s,is_warning"},
-    {"losses", "name", "count"}};
-
-interchange::Gauges job_facts(const analysis::Query& query) {
-    const model::Run& run = query.run();
-    const table::Value start = run.job.imported ? table::Value() : seconds(run.job.started_ns);
-    return {"job",
-            "What ran, and how it stands",
-            {{{"command"}, {"status"}, {"info", table::Unit::number}, {"start_time_s", table::Unit::seconds}},
-             {{table::shell_line(run.job.command),
-               run.job.imported ? "imported" : name_of(query.analysis.overview.status), 1.0, start}}},
-            {"command", "status"},
-            {"info"}};
-}
 
 uint64_t logged_in(const analysis::Query& query) {
     uint64_t count = 0;
@@ -120,25 +76,6 @@ interchange::ProfileSource profile_source(const analysis::Query& query) {
                 run.job.imported     ? "The recording that it was imported from had none."
                 : run.job.rate == 0U ? "Sampling was turned off by --rate 0."
                                      : "The job used too little CPU time, or was not sampled: see the table `losses`.");
-}
-
-std::string metrics_of(const analysis::Query& query, interchange::MetricLabels labels) {
-    const format::Path folder = weakly_canonical(absolute(query.run().path));
-    labels.try_emplace("run", (folder.has_filename() ? folder : folder.parent_path()).filename());
-    std::vector<interchange::Gauges> parts(2, job_facts(query));
-    parts.back().labels = {};
-    parts.back().figures = {"start_time_s"};
-    for (const MetricTable& wanted : metric_tables) {
-        const analysis::TableKind& kind = analysis::table_kind(wanted.name);
-        analysis::Query own = query;
-        if (!kind.takes_by) own.by = table::By::nothing;
-        // A metric's name may not hold that of a type.
-        std::string prefix = kind.name == std::string_view("summary") ? "job" : kind.name;
-        std::ranges::replace(prefix, '-', '_');
-        parts.push_back(
-            {prefix, kind.description, kind(own), list_in(wanted.labels), list_in(wanted.figures), wanted.most});
-    }
-    return as_prometheus(parts, labels);
 }
 
 void write_tables(const analysis::Query& query, const format::Path& path) {

@@ -3,7 +3,6 @@
 
 #include "analysis/analysis.hpp"
 #include "report/export/profiles.hpp"
-#include "report/export/prometheus.hpp"
 #include "report/export/traces.hpp"
 
 namespace parscope::cli {
@@ -13,9 +12,6 @@ interchange::TraceSource trace_source(const analysis::Query& query);
 
 // Throws if the query's part of the run has no samples.
 interchange::ProfileSource profile_source(const analysis::Query& query);
-
-// `labels` are added to parscope's own, or replace them.
-std::string metrics_of(const analysis::Query& query, interchange::MetricLabels labels);
 
 // Every table, into a new SQLite database.
 void write_tables(const analysis::Query& query, const format::Path& path);

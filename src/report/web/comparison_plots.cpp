@@ -16,20 +16,20 @@ struct Curve {
 };
 
 struct Axis {
-    double least = 0;
-    double most = 1;
+    double min = 0;
+    double max = 1;
     bool is_logarithmic = false;
     std::vector<double> ticks;
 
     double share(double value) const {
-        return is_logarithmic ? std::log(value / least) / std::log(most / least) : (value - least) / (most - least);
+        return is_logarithmic ? std::log(value / min) / std::log(max / min) : (value - min) / (max - min);
     }
 };
 
-template <class Figure>
-Curve curve_of(const Comparison& comparison, std::string name, Figure figure) {
+template <class Formula>
+Curve curve_of(const Comparison& comparison, std::string name, Formula formula) {
     Curve curve{std::move(name)};
-    for (const Measures& run : comparison.runs()) curve.values.emplace_back(figure(run));
+    for (const Measures& run : comparison.runs()) curve.values.emplace_back(formula(run));
     return curve;
 }
 
@@ -96,29 +96,23 @@ std::string escaped(std::string_view text) {
 }
 
 std::string parts_plot(const Comparison& comparison) {
-    const auto time_of = [&](const Measures& run, size_t part) {
-        return run.part_times[part].value_or(0) * (comparison.is_scaling() && !comparison.is_weak() ? run.ranks : 1);
-    };
-    std::vector<double> sums;
-    for (const Measures& run : comparison.runs()) {
-        double& sum = sums.emplace_back();
-        for (size_t part = 0; part < time_kinds.size(); part++) sum += time_of(run, part);
-    }
-    const double longest = std::ranges::max(sums);
+    double longest = 0;
+    for (const Measures& run : comparison.runs()) longest = std::max(longest, comparison.spent(run));
     if (longest <= 0) return {};
     std::string html = R"(<div class="bars">)";
     std::set<size_t> seen;
-    for (size_t i = 0; i < sums.size(); i++) {
-        const Measures& run = comparison.runs()[i];
+    for (const Measures& run : comparison.runs()) {
         html += fmt::format(R"(<span>{}</span><div class="bar">)", escaped(run.name));
         for (size_t part = 0; part < time_kinds.size(); part++) {
-            const double time = time_of(run, part);
+            const double time = comparison.spent_in(run, part);
             if (time < 0.001 * longest) continue;
             seen.insert(part);
             html += bar(fmt::format("part{}", part), time / longest,
                         fmt::format("{}: {}", time_kinds[part].name, table::format_duration(time)));
         }
-        html += fmt::format("</div><b>{}</b>", run.part_times[0] ? table::format_duration(sums[i]) : "not measured");
+        html += fmt::format("</div><b>{}</b>", run.part_times[TimeKind::compute]
+                                                   ? table::format_duration(comparison.spent(run))
+                                                   : "not measured");
     }
     html += R"(</div><ul class="legend">)";
     for (const size_t part : seen) html += fmt::format(R"(<li><i class="part{}"></i>{})", part, time_kinds[part].name);
@@ -133,11 +127,11 @@ std::string speed_up_plot(const Comparison& comparison) {
     for (const Curve& curve : curves)
         for (const Number& value : curve.values) {
             if (!value || *value <= 0) continue;
-            up.least = std::min(up.least, std::exp2(std::floor(std::log2(*value))));
-            up.most = std::max(up.most, std::exp2(std::ceil(std::log2(*value))));
+            up.min = std::min(up.min, std::exp2(std::floor(std::log2(*value))));
+            up.max = std::max(up.max, std::exp2(std::ceil(std::log2(*value))));
         }
-    const auto doublings = static_cast<int>(std::lround(std::log2(up.most / up.least)));
-    for (int i = 0; i <= doublings; i += 1 + doublings / 9) up.ticks.push_back(std::ldexp(up.least, i));
+    const auto doublings = static_cast<int>(std::lround(std::log2(up.max / up.min)));
+    for (int i = 0; i <= doublings; i += 1 + doublings / 9) up.ticks.push_back(std::ldexp(up.min, i));
     return line_plot(comparison, "Speed-up by the number of ranks", up, curves);
 }
 
@@ -145,14 +139,16 @@ std::string factors_plot(const Comparison& comparison) {
     std::vector curves = {
         curve_of(comparison, "efficiency", [&](const Measures& run) { return comparison.scaling_efficiency(run); }),
         curve_of(comparison, "computation", [&](const Measures& run) { return comparison.computation_scaling(run); })};
-    for (const auto& [name, factor] : {std::pair("load balance", 1), {"serialisation", 3}, {"transfer", 4}})
+    for (const auto& [name, factor] : {std::pair("load balance", Factor::load_balance),
+                                       {"serialisation", Factor::serialisation},
+                                       {"transfer", Factor::transfer}})
         curves.push_back(
             curve_of(comparison, name, [number = factor](const Measures& run) { return run.factor_values[number]; }));
     Axis up;
     for (const Curve& curve : curves)
-        for (const Number& value : curve.values) up.most = std::max(up.most, std::ceil(value.value_or(0) * 4) / 4);
-    const double step = std::ceil(up.most / 2) / 4;
-    for (int i = 0; i * step <= up.most; i++) up.ticks.push_back(i * step);
+        for (const Number& value : curve.values) up.max = std::max(up.max, std::ceil(value.value_or(0) * 4) / 4);
+    const double step = std::ceil(up.max / 2) / 4;
+    for (int i = 0; i * step <= up.max; i++) up.ticks.push_back(i * step);
     return line_plot(comparison, "Efficiency and its factors by the number of ranks", up, curves);
 }
 
@@ -171,7 +167,7 @@ std::string changes_plot(const Comparison& comparison, const std::vector<Change>
                             escaped(format_item(change.key)),
                             bar("before", from / longest, before + ": " + table::format_duration(from)),
                             bar("after", to / longest, after + ": " + table::format_duration(to)),
-                            to > from ? "bad" : "good", signed_duration(to - from));
+                            to > from ? "bad" : "good", signed_duration(change.lost().value_or(0)));
     }
     return html +
            fmt::format(R"(</div><ul class="legend"><li><i class="before"></i>{}<li><i class="after"></i>{}</ul>)",

@@ -5,31 +5,29 @@
 #include <array>
 #include <set>
 
+#include "analysis/rules.hpp"
 #include "analysis/table/format.hpp"
 #include "analysis/table/selection.hpp"
+#include "analysis/table/totals.hpp"
 #include "analysis/tables.hpp"
 #include "report/text/source_files.hpp"
 
 namespace parscope::pages {
 namespace {
 
+using analysis::Length;
+using analysis::Load;
 using table::By;
 using table::Table;
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, name) != 0;
-}
-
-// The timeline stands for `events`.
-std::optional<Part> part_with(std::string_view name, By by) {
-    if (name == "events") return std::nullopt;
-    const bool is_code = is_among(name, {"lines", "callgraph", "tree", "bottom-up"});
-    if (by == By::nothing && is_among(name, {"progress", "blocks", "regions", "marks", "math", "math-tasks", "now"}))
-        return Part::quick;
-    if (by == By::nothing) return is_code ? Part::code : Part::tables;
-    if (is_code || (by == By::node && !is_among(name, {"summary", "memory", "usage", "usage-over-time", "disks"})))
+std::optional<Part> part_with(const analysis::TableKind& kind, By by) {
+    const analysis::OnPage& shown = kind.on_page;
+    if (shown.page == analysis::Page::timeline) return std::nullopt;
+    if (by == By::nothing)
+        return shown.load == Load::live ? Part::quick : shown.load == Load::on_demand ? Part::code : Part::tables;
+    if (!kind.takes_by || shown.load == Load::on_demand || (by == By::node && !shown.has_node_view))
         return std::nullopt;
-    return name == "summary" ? Part::tables : Part::ranks;
+    return Part::ranks;
 }
 
 // One table that cannot be made must not cost the others.
@@ -68,6 +66,26 @@ Json matrix_of(const Table& messages, const model::Run& run) {
                    {"cells", json(cells)}});
 }
 
+// The breakdown of each rank, or of groups of them, for the main page's bars. It returns the groups.
+Json add_rank_groups(const analysis::Analysis& analysis, Json::Members& tables) {
+    constexpr size_t max_bars = 16;
+    std::set<Rank> known;
+    for (const analysis::RankTime& rank : analysis.overview.ranks)
+        if (rank.process->rank) known.emplace(*rank.process->rank);
+    if (!analysis.run.has_mpi || known.size() < 2) return {};
+    const std::vector<Rank> ranks(known.begin(), known.end());
+    const size_t each = (ranks.size() + max_bars - 1) / max_bars;
+    std::vector<Json> groups;
+    for (size_t at = 0; at < ranks.size(); at += each) {
+        const Rank first = ranks[at], last = ranks[std::min(at + each, ranks.size()) - 1];
+        const std::string name = fmt::format("breakdown {}", first);
+        tables.emplace_back(name, json(make_table(analysis::table_kind("breakdown"),
+                                                  {.analysis = analysis, .ranks = {{first, last}}})));
+        groups.push_back(object({{"first", whole(first)}, {"last", whole(last)}, {"table", json(name)}}));
+    }
+    return json(groups);
+}
+
 // Only the text near the lines that were sampled, the heaviest first.
 Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
     constexpr int64_t context = 6;
@@ -99,13 +117,11 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
     return json(files);
 }
 
-size_t max_rows_of(std::string_view name, By by, Limits limits) {
+size_t max_rows_of(const analysis::TableKind& kind, By by, Limits limits) {
     constexpr size_t max_drawn = 16'384;
-    if (name == "blocks" || name == "summary" || name == "gpus-over-time") return max_drawn;
-    // The pages add these up. web/src/parts/sums.tsx says so where even this is too few.
-    const bool is_summed = is_among(name, {"sizes", "regions", "math", "kernels", "gpu-calls"});
-    if (by == By::nothing && (is_summed || name == "usage-over-time")) return max_drawn;
-    return by != By::nothing || is_among(name, {"tree", "bottom-up"}) ? 3 * limits.rows : limits.rows;
+    const Length length = kind.on_page.length;
+    if (length == Length::whole && by == By::nothing) return max_drawn;
+    return by != By::nothing || length == Length::tree ? 3 * limits.rows : limits.rows;
 }
 
 // Nobody reads a row for each of thousands of ranks and hundreds of functions, and making them takes long.
@@ -124,20 +140,33 @@ const char* name_of(Part part) {
     return names.at(static_cast<size_t>(part));
 }
 
-Json catalogue() {
+Json declared_tables() {
+    constexpr std::array pages = {"main", "performance", "calls", "code",  "communication", "timeline",   "cpus",
+                                  "gpus", "memory",      "disks", "files", "software",      "parameters", "usage"};
+    static_assert(pages.size() == static_cast<size_t>(analysis::Page::usage) + 1);
     Json::Members kinds;
     for (const analysis::TableKind& kind : analysis::table_kinds()) {
         const auto part = [&](By by) {
-            const std::optional<Part> found = part_with(kind.name, by);
-            return found && (by == By::nothing || kind.takes_by) ? json(name_of(*found)) : Json();
+            const std::optional<Part> found = part_with(kind, by);
+            return found ? json(name_of(*found)) : Json();
         };
-        if (part_with(kind.name, By::nothing))
-            kinds.emplace_back(kind.name, object({{"description", json(kind.description)},
-                                                  {"all", part(By::nothing)},
-                                                  {"rank", part(By::rank)},
-                                                  {"node", part(By::node)}}));
+        kinds.emplace_back(kind.name,
+                           object({{"description", json(kind.description)},
+                                   {"page", json(pages.at(static_cast<size_t>(kind.on_page.page)))},
+                                   {"all", part(By::nothing)},
+                                   {"rank", part(By::rank)},
+                                   {"node", part(By::node)},
+                                   {"totals", kind.on_page.totals != nullptr ? part(By::nothing) : Json()}}));
     }
     return object(kinds);
+}
+
+Json declared_rules() {
+    Json::Members rules;
+    for (const analysis::rules::Rule& rule : analysis::rules::all_rules())
+        rules.emplace_back(rule.name,
+                           object({{"table", json(rule.evidence_table)}, {"evidence", json(rule.evidence)}}));
+    return object(rules);
 }
 
 Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
@@ -146,19 +175,23 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
     for (const analysis::TableKind& kind : analysis::table_kinds()) {
         const std::string name = kind.name;
         for (const auto& [by, word] : {std::pair(By::nothing, "all"), {By::rank, "rank"}, {By::node, "node"}}) {
-            if (part_with(name, by) != part || (by != By::nothing && !kind.takes_by)) continue;
+            if (part_with(kind, by) != part) continue;
             if (by == By::node && analysis.run.nodes.size() < 2) continue;
-            Table made = by == By::rank && name != "summary" && is_too_large_to_split(kind, analysis)
+            Table made = by == By::rank && is_too_large_to_split(kind, analysis)
                              ? Table{.note = fmt::format("By rank this is too large for a page. Use: parscope report "
                                                          "RUN --table {} --by rank --ranks 0-15",
                                                          name)}
                              : make_table(kind, {.analysis = analysis, .by = by, .may_estimate = true});
             if (name == "messages") contents.emplace_back("matrix", matrix_of(made, analysis.run));
-            table::select_rows(made, {.top = max_rows_of(name, by, limits)});
+            if (by == By::nothing && kind.on_page.totals != nullptr)
+                tables.emplace_back(name + " totals",
+                                    json(table::totals(made, table::column_names(kind.on_page.totals))));
+            table::select_rows(made, {.top = max_rows_of(kind, by, limits)});
             if (name == "lines") contents.emplace_back("sources", sources_of(made, analysis.run, limits));
             tables.emplace_back(name + ' ' + word, json(made));
         }
     }
+    if (part == Part::tables) contents.emplace_back("rankGroups", add_rank_groups(analysis, tables));
     contents.emplace_back("tables", object(tables));
     return object(contents);
 }

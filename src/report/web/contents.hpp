@@ -22,8 +22,9 @@ struct Limits {
     bool has_source = true;
 };
 
-// Each table's name, its description and the parts that hold it.
-Json catalogue();
+// By name: each table's description, its page and the parts that hold it, and the table with each rule's evidence.
+Json declared_tables();
+Json declared_rules();
 
 // Not for the timeline.
 Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits);

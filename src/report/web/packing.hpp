@@ -2,33 +2,16 @@
 // is ever part of a script or of the HTML.
 #pragma once
 
-#include <optional>
-
-#include "analysis/table/table.hpp"
+#include "analysis/table/json.hpp"
 
 namespace parscope::pages {
 
-// Text that is JSON already.
-struct Json {
-    using Members = std::vector<std::pair<std::string, Json>>;
+using table::Json;
+using table::json;
+using table::object;
+using table::whole;
 
-    std::string text = "null";
-};
-
-Json json(const table::Value& value);
 Json json(const table::Table& table);
-Json json(const std::vector<Json>& elements);
-Json object(const Json::Members& members);
-
-template <class Integer>
-Json whole(Integer number) {
-    return {std::to_string(number)};
-}
-
-template <class Integer>
-Json whole(const std::optional<Integer>& number) {
-    return number ? whole(*number) : Json();
-}
 
 std::string packed(std::string_view bytes);
 

@@ -207,7 +207,8 @@ std::string Site::state() const {
                                    {"interval", json(pace_.interval())},
                                    {"isPaceSet", json(pace_.is_set())},
                                    {"parts", object(parts)},
-                                   {"catalogue", catalogue()}});
+                                   {"tables", declared_tables()},
+                                   {"rules", declared_rules()}});
     return packed(object(members).text);
 }
 

@@ -1,4 +1,5 @@
 parscope_unit_test(pages SOURCES pages_test.cpp USES parscope_pages made_up_run)
+set_source_files_properties(pages_test.cpp PROPERTIES COMPILE_DEFINITIONS NUMBERS="${PROJECT_SOURCE_DIR}/web/test/numbers.tsv")
 
 # For the system tests and the benchmark.
 add_executable(make_up_run make_up_run.cpp)

@@ -1,7 +1,10 @@
 // The timeline and its tiles on made-up runs, the pace of updates, and links.
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "analysis/made_up_run.hpp"
+#include "analysis/table/format.hpp"
 #include "report/web/links.hpp"
 #include "report/web/pace.hpp"
 #include "report/web/tiles.hpp"
@@ -20,6 +23,16 @@ void play(made_up::Run& run, int steps) {
         run.send(step % 2, 1 - step % 2);
         if (step % 3 == 0) run.collective();
     }
+}
+
+TEST(Numbers, AreSpeltInTextAsOnThePages) {
+    const std::map<std::string, std::string (*)(double)> formats = {
+        {"duration", table::format_duration}, {"size", table::format_size}, {"percent", table::percent}};
+    std::ifstream examples(NUMBERS);
+    std::string kind, text;
+    for (double number = 0; getline(examples >> kind >> number >> std::ws, text);)
+        EXPECT_EQ(formats.at(kind)(number), text);
+    EXPECT_TRUE(examples.eof());
 }
 
 struct Totals {

@@ -1,12 +1,10 @@
 // The routines that the job has called, by their role, each in the order of its first call.
-
 import { choose, setting } from "../address";
+import { duration, whole } from "../format";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
-import { PartialSums } from "../parts/sums";
-import { placeWords, TableCard } from "../parts/table";
-import { amount, groupBy, type Row, textIn, total, useJob, useRows, useTable } from "../run";
-import { duration, whole } from "../words";
+import { formatPlace, TableCard } from "../parts/table";
+import { amount, type Row, textIn, tilde, useJob, useRows, useTable } from "../run";
 
 const roles: [role: string, title: string, whyEmpty: string][] = [
   [
@@ -20,33 +18,25 @@ const roles: [role: string, title: string, whyEmpty: string][] = [
   ["gpu", "GPU", "No kernel has run."],
 ];
 
-// A routine that is reached by several paths has several rows.
-function Routine({ name, rows }: { name: string; rows: Row[] }) {
-  const isActive = rows.some((row) => row.is_active);
-  const hasTime = rows.some((row) => row.time_s !== null);
+function Routine({ row }: { row: Row }) {
   return (
-    <li class={isActive ? "active" : ""} title={`${name} ${placeWords(rows[0])}`}>
+    <li class={row.is_active ? "active" : ""} title={`${row.name} ${formatPlace(row)}`}>
       <span class="name">
-        {isActive && (
+        {row.is_active && (
           <span role="img" aria-label="on the stack">
             ▶{" "}
           </span>
         )}
-        <Outward to={textIn(rows[0], "link")}>{name}</Outward>
+        <Outward to={textIn(row, "link")}>{textIn(row, "name")}</Outward>
       </span>
-      <span class="amount">{whole(total(rows, "calls"))}×</span>
-      <span class="amount">
-        {hasTime ? `${rows.some((row) => row.estimated) ? "~" : ""}${duration(total(rows, "time_s"))}` : "–"}
-      </span>
+      <span class="amount">{whole(amount(row, "calls"))}×</span>
+      <span class="amount">{row.time_s === null ? "–" : tilde(row) + duration(amount(row, "time_s"))}</span>
     </li>
   );
 }
 
 function Role({ title, rows, whyEmpty }: { title: string; rows: Row[]; whyEmpty: string }) {
-  const first = (group: Row[]) => Math.min(...group.map((row) => amount(row, "first_s")));
-  const routines = [...groupBy(rows, (row) => textIn(row, "name"))].sort(([, a], [, b]) => first(a) - first(b));
-  const limit = setting("all") === title ? routines.length : 40;
-  const shown = routines.filter(([, group], place) => place < limit || group.some((row) => row.is_active));
+  const shown = rows.filter((row, place) => place < 40 || row.is_active || setting("all") === title);
   return (
     <Card id={title.toLowerCase()} title={title}>
       {rows.length === 0 && (
@@ -55,13 +45,13 @@ function Role({ title, rows, whyEmpty }: { title: string; rows: Row[]; whyEmpty:
         </p>
       )}
       <ol class="routines">
-        {shown.map(([name, group]) => (
-          <Routine key={name} name={name} rows={group} />
+        {shown.map((row) => (
+          <Routine key={row.name} row={row} />
         ))}
       </ol>
-      {shown.length < routines.length && (
+      {shown.length < rows.length && (
         <button type="button" class="plain" onClick={() => choose({ all: title })}>
-          Show all {whole(routines.length)}
+          Show all {whole(rows.length)}
         </button>
       )}
     </Card>
@@ -70,28 +60,10 @@ function Role({ title, rows, whyEmpty }: { title: string; rows: Row[]; whyEmpty:
 
 export function Calls() {
   const job = useJob();
-  const regions = useTable("regions");
-  const math = useRows("math");
+  const routines = useTable("routines");
   const kernels = useTable("kernels");
   const now = useRows("now");
-  if (!regions) return <Loading />;
-  const names = new Set(regions.rows.map((row) => row.name));
-  // A routine's time inside itself is part of its outermost call already.
-  const byId = new Map(regions.rows.map((row) => [row.id, row]));
-  const isInside = (row: Row, outer = byId.get(row.parent)): boolean =>
-    outer !== undefined &&
-    (outer.name === row.name || (byId.has(outer.parent) && isInside(row, byId.get(outer.parent))));
-  const routines: Row[] = [
-    ...regions.rows.map((row) => ({
-      ...row,
-      role: row.role ?? "application",
-      time_s: isInside(row) ? 0 : (row.total_s ?? null),
-    })),
-    ...math
-      .filter((row) => !names.has(row.function))
-      .map((row) => ({ ...row, role: "library", name: row.function ?? "" })),
-    ...(kernels?.rows ?? []).map((row) => ({ ...row, role: "gpu" })),
-  ];
+  if (!routines) return <Loading />;
   return (
     <>
       <p class="lead">
@@ -99,22 +71,18 @@ export function Calls() {
         <span class="active">▶ Red</span> routines{" "}
         {job.status === "running" ? "are on the stack now" : "were on the stack at the end"}.
       </p>
-      <PartialSums of="regions" />
 
-      <PartialSums of="math" />
-
-      <PartialSums of="kernels" />
       <div class="roles">
         {roles.map(([role, title, whyEmpty]) => (
           <Role
             key={role}
             title={title}
-            rows={routines.filter((row) => row.role === role)}
+            rows={routines.rows.filter((row) => row.role === role)}
             whyEmpty={job.source ? "The recording has none." : (role === "gpu" && kernels?.note) || whyEmpty}
           />
         ))}
       </div>
-      {routines.length === 0 && now.length === 0 && (
+      {routines.rows.length === 0 && now.length === 0 && (
         <Empty>
           The <a href="#code">Code</a> page shows every function by samples, with no change to the program.
         </Empty>

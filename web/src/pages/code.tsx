@@ -1,11 +1,10 @@
 // Where the samples fell: the flame graph, functions, lines and source.
 import { choose, setting } from "../address";
+import { duration, whole } from "../format";
 import { Bars, Card, Choice, chosen, Empty, Loading, Pair, Prose, Search } from "../parts/basics";
 import { Flames } from "../parts/flames";
-import { PartialSums } from "../parts/sums";
 import { TableCard } from "../parts/table";
-import { amount, groupBy, type Row, textIn, total, usePart, useRows, useTable } from "../run";
-import { duration, whole } from "../words";
+import { amount, groupBy, type Row, textIn, usePart, useRows, useTable } from "../run";
 
 const directions: [string, string][] = [
   ["tree", "Top down"],
@@ -22,12 +21,12 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
   const sources = usePart("code")?.sources;
   const source = sources?.find((one) => one.file === file);
   const text = new Map(source?.lines);
-  const sampled = groupBy(lines, (row) => amount(row, "line"));
+  const sampled = new Map(lines.map((row) => [amount(row, "line"), row]));
   const near = (line: number) => Array.from({ length: 2 * context + 1 }, (_, i) => line - context + i);
   const numbers = [...new Set([...sampled.keys()].flatMap(near))]
     .filter((line) => text.has(line) || sampled.has(line))
     .sort((a, b) => a - b);
-  const weight = (line: number, column: string) => total(sampled.get(line) ?? [], column + unit);
+  const weight = (line: number, column: string) => amount(sampled.get(line), column + unit);
   const greatest = Math.max(...numbers.map((line) => weight(line, "total")));
   return (
     <>
@@ -72,7 +71,7 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
 
 function Neighbours({ name, own, other, unit, words }: { name: string; own: string; other: string } & Weighing) {
   const rows = useRows("callgraph").filter((row) => row[own] === name && row[other] !== null);
-  const all = total(rows, `total${unit}`);
+  const heaviest = Math.max(...rows.map((row) => amount(row, `total${unit}`)));
   if (rows.length === 0) return null;
   return (
     <div>
@@ -80,7 +79,7 @@ function Neighbours({ name, own, other, unit, words }: { name: string; own: stri
       <Bars
         bars={rows.slice(0, 5).map((row) => ({
           name: textIn(row, other),
-          share: amount(row, `total${unit}`) / all,
+          share: amount(row, `total${unit}`) / heaviest,
           words: words(amount(row, `total${unit}`)),
         }))}
       />
@@ -100,19 +99,22 @@ function Source({ functions }: { functions: Row[] }) {
   const weighing = functions[0]?.self_s === null ? { unit: "_events", words: whole } : { unit: "_s", words: duration };
   const files = groupBy(
     lines.filter((row) => row.function === name),
-    (row) => textIn(row, "file"),
+    (row) => `${row.module} ${row.file}`,
   );
+  const leftOut = Math.max(useTable("lines")?.leftOut ?? 0, useTable("callgraph")?.leftOut ?? 0);
   return (
     <Card id="source" title={name} about="Choose another function in the graph or the tables">
-      <PartialSums of="lines" />
-
-      <PartialSums of="callgraph" />
+      {leftOut > 0 && (
+        <p class="faint note">
+          <Prose text="This page had no room for the lightest lines and calls. `parscope report` has all." />
+        </p>
+      )}
       <Pair>
         <Neighbours name={name} own="callee" other="caller" {...weighing} />
         <Neighbours name={name} own="caller" other="callee" {...weighing} />
       </Pair>
-      {[...files].map(([file, rows]) => (
-        <Listing key={file} file={file} lines={rows} {...weighing} />
+      {[...files].map(([key, rows]) => (
+        <Listing key={key} file={textIn(rows[0], "file")} lines={rows} {...weighing} />
       ))}
       {files.size === 0 && (
         <Empty>
@@ -137,7 +139,8 @@ function chooser(column: string, row: Row) {
 }
 
 export function Code() {
-  const tree = useTable(chosen("way", directions));
+  const trees = [useTable("tree"), useTable("bottom-up")];
+  const tree = trees[chosen("way", directions) === "tree" ? 0 : 1];
   const functions = useRows("functions");
   // Without debug information a row is a whole function, as in the table above.
   const hasLines = useRows("lines").some((row) => row.line !== null);

@@ -1,28 +1,27 @@
 // MPI: what it costs, who talks to whom, and who waits for whom.
 import { linkTo } from "../address";
+import { counted, duration, size } from "../format";
 import { Card, Empty, Pair } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
 import { MatrixCard } from "../parts/matrix";
-import { PartialSums } from "../parts/sums";
 import { TableCard } from "../parts/table";
-import { amount, groupBy, type Row, textIn, total, useJob, useRows } from "../run";
-import { counted, duration, size } from "../words";
+import { amount, type Row, textIn, useJob, useRows } from "../run";
 
 function SizeBars() {
-  const bySize = [...groupBy(useRows("sizes"), (row) => amount(row, "up_to_bytes"))].sort(([a], [b]) => a - b);
-  const most = Math.max(...bySize.map(([, rows]) => total(rows, "calls")));
+  const rows = useRows("sizes", "totals");
+  const tallest = Math.max(...rows.map((row) => amount(row, "calls")));
   return (
     <ol class="histogram" aria-label="Calls by size">
-      {bySize.map(([bytes, rows]) => (
-        <li
-          key={bytes}
-          title={`Up to ${size(bytes)}: ${counted(total(rows, "calls"), "call")}, ${duration(total(rows, "time_s"))}`}
-        >
-          <span>{total(rows, "calls").toLocaleString("en-US", { notation: "compact" })}</span>
-          <i style={{ height: `${1 + (90 * total(rows, "calls")) / most}px` }} />
-          <span class="faint">≤ {size(bytes)}</span>
-        </li>
-      ))}
+      {rows.map((row) => {
+        const [limit, calls] = [size(amount(row, "up_to_bytes")), amount(row, "calls")];
+        return (
+          <li key={limit} title={`Up to ${limit}: ${counted(calls, "call")}, ${duration(amount(row, "time_s"))}`}>
+            <span>{calls.toLocaleString("en-US", { notation: "compact" })}</span>
+            <i style={{ height: `${1 + (90 * calls) / tallest}px` }} />
+            <span class="faint">≤ {limit}</span>
+          </li>
+        );
+      })}
     </ol>
   );
 }
@@ -36,6 +35,7 @@ function toCode(column: string, row: Row) {
 
 export function Communication() {
   const { hasMpi, source } = useJob();
+  const clocks = useRows("clocks");
   if (!hasMpi)
     return (
       <Card title="Communication">
@@ -66,12 +66,11 @@ export function Communication() {
       <TableCard name="sites" title="Sites" cell={toCode} hide={[...spread, "address"]} />
       <TableCard name="sizes" title="Sizes" whyEmpty="No call has moved data." hide={spread} firstRows={8}>
         <SizeBars />
-        <PartialSums of="sizes" />
       </TableCard>
       <TableCard name="arrays" title="Arrays" hide={spread} />
       <TableCard name="messages" title="Messages" isOptional firstRows={6} />
       <TableCard name="one-sided" title="One-sided traffic" isOptional />
-      {useJob().nodes.length > 1 && <TableCard name="clocks" title="Clocks" />}
+      {clocks.length > 1 && <TableCard name="clocks" title="Clocks" />}
     </>
   );
 }

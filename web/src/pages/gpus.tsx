@@ -1,12 +1,12 @@
 // The GPUs: how busy each was, what ran on them, and what the host did about it.
-import { Bars, Card, Empty, Loading, Pair, Prose } from "../parts/basics";
-import { Chart } from "../parts/chart";
-import { PartialSums } from "../parts/sums";
-import { TableCard } from "../parts/table";
-import { amount, groupBy, numberIn, type Row, textIn, total, useJob, useRows, useTable } from "../run";
-import { duration, percent, size, whole } from "../words";
 
-const mostLines = 8;
+import { duration, percent, size, whole } from "../format";
+import { Bars, Card, Empty, Loading, Pair, Prose } from "../parts/basics";
+import { Chart, type Series } from "../parts/chart";
+import { TableCard } from "../parts/table";
+import { amount, groupBy, numberIn, type Row, textIn, tilde, useJob, useRows, useTable } from "../run";
+
+const maxLines = 8;
 const keyOf = (row: Row) => `${row.node} ${row.uuid}`;
 
 // Ranks that each see one GPU all call it 0.
@@ -16,18 +16,16 @@ function nameOf(row: Row, hasNodes: boolean): string {
 }
 
 // A line for each GPU, or with many, the least, the mean and the greatest.
-function Sensor(props: { column: string; title: string; words: (value: number) => string; top?: number }) {
-  const hasNodes = useJob().nodes.length > 1;
-  const rows = useRows("gpus-over-time").filter((row) => numberIn(row, props.column) !== undefined);
+export function sensorLines(all: Row[], column: string, hasNodes: boolean): { rows: Row[]; series: Series[] } {
+  const rows = all.filter((row) => numberIn(row, column) !== undefined);
   const gpus = [...groupBy(rows, keyOf).values()];
-  if (gpus.length === 0) return null;
   const starts = [...new Set(rows.map((row) => Math.round(amount(row, "from_s") * 20) / 20))].sort((a, b) => a - b);
   const end = rows.reduce((latest, row) => Math.max(latest, amount(row, "to_s")), 0);
   const intervals = starts.map((from_s, place): Row => ({ from_s, to_s: starts[place + 1] ?? end }));
   const valueAt = (own: Row[], interval: Row) => {
     const middle = (amount(interval, "from_s") + amount(interval, "to_s")) / 2;
     const around = own.find((row) => amount(row, "from_s") <= middle && middle <= amount(row, "to_s"));
-    return numberIn(around, props.column);
+    return numberIn(around, column);
   };
   const ofAll = (name: string, combine: (values: number[]) => number) => ({
     name,
@@ -37,16 +35,22 @@ function Sensor(props: { column: string; title: string; words: (value: number) =
     },
   });
   const series =
-    gpus.length <= mostLines
+    gpus.length <= maxLines
       ? gpus.map((own) => ({ name: nameOf(own[0] ?? {}, hasNodes), of: (interval: Row) => valueAt(own, interval) }))
       : [
           ofAll("Mean", (values) => values.reduce((sum, value) => sum + value) / values.length),
           ofAll("Least", (values) => Math.min(...values)),
           ofAll("Greatest", (values) => Math.max(...values)),
         ];
+  return { rows: intervals, series };
+}
+
+function Sensor(props: { column: string; title: string; words: (value: number) => string; top?: number }) {
+  const lines = sensorLines(useRows("gpus-over-time"), props.column, useJob().nodes.length > 1);
+  if (lines.series.length === 0) return null;
   return (
     <Card id={`gpu-${props.column}`} title={props.title} about="Of the whole card, by NVML">
-      <Chart id={`gpu-${props.column}`} rows={intervals} series={series} words={props.words} top={props.top} />
+      <Chart id={`gpu-${props.column}`} {...lines} words={props.words} top={props.top} />
     </Card>
   );
 }
@@ -62,7 +66,7 @@ function Busy({ gpus }: { gpus: Row[] }) {
             name: nameOf(row, hasNodes),
             note: row.ranks === null ? "" : `rank${/\D/.test(textIn(row, "ranks")) ? "s" : ""} ${row.ranks}`,
             share: amount(row, "busy_share"),
-            words: row.ranks === null ? "not used" : `${row.estimated ? "~" : ""}${percent(amount(row, "busy_share"))}`,
+            words: row.ranks === null ? "not used" : `${tilde(row)}${percent(amount(row, "busy_share"))}`,
             fill: "var(--compute)",
           }))}
       />
@@ -71,28 +75,25 @@ function Busy({ gpus }: { gpus: Row[] }) {
 }
 
 function HostTime() {
-  const kinds: Record<string, string> = {
-    synchronise: "Synchronising",
-    copy: "Copying",
-    launch: "Launching",
-    memory: "Allocating and freeing",
-  };
-  const calls = useRows("gpu-calls");
-  const all = total(calls, "time_s");
-  if (all <= 0) return null;
+  const kinds = [
+    ["synchronise_s", "Synchronising"],
+    ["copy_s", "Copying"],
+    ["launch_s", "Launching"],
+    ["memory_s", "Allocating and freeing"],
+  ] as const;
+  const [row] = useRows("gpu-summary");
+  const bars = kinds
+    .filter(([column]) => amount(row, column) > 0)
+    .map(([column, name]) => ({
+      name,
+      share: amount(row, column) / amount(row, "cuda_s"),
+      words: duration(amount(row, column)),
+      fill: column === "synchronise_s" ? "var(--waiting-fill)" : "var(--transfer)",
+    }));
+  if (bars.length === 0) return null;
   return (
     <Card title="The host's time in CUDA" about="Summed over ranks and threads">
-      <PartialSums of="gpu-calls" />
-      <Bars
-        bars={[...groupBy(calls, (row) => textIn(row, "kind"))]
-          .map(([kind, rows]) => ({
-            name: (Object.hasOwn(kinds, kind) && kinds[kind]) || kind,
-            share: total(rows, "time_s") / all,
-            words: duration(total(rows, "time_s")),
-            fill: kind === "synchronise" ? "var(--waiting-fill)" : "var(--transfer)",
-          }))
-          .sort((a, b) => b.share - a.share)}
-      />
+      <Bars bars={bars.sort((a, b) => b.share - a.share)} />
     </Card>
   );
 }

@@ -1,9 +1,10 @@
 // The pages about the machine and what the job took of it.
-import { Bars, Card, Pair, Shares } from "../parts/basics";
+
+import { duration, heading, plain, size } from "../format";
+import { Bars, Card, Pair } from "../parts/basics";
 import { Chart, perSecond, type Series } from "../parts/chart";
 import { TableCard } from "../parts/table";
-import { amount, numberIn, type Row, textIn, total, useJob, useRows } from "../run";
-import { duration, heading, percent, plain, size } from "../words";
+import { amount, numberIn, type Row, textIn, useRows } from "../run";
 
 const byteRate = (bytes: number) => `${size(bytes)}/s`;
 
@@ -83,7 +84,7 @@ export function Disks() {
                   name: textIn(row, "mount"),
                   note: textIn(row, "type"),
                   share,
-                  words: `${percent(share)} full, ${size(amount(row, "free_bytes"))} free`,
+                  words: `${size(amount(row, "free_bytes"))} free of ${size(amount(row, "size_bytes"))}`,
                   fill: share > 0.95 ? "var(--waiting-fill)" : "var(--accent)",
                 };
               })}
@@ -98,20 +99,21 @@ export function Disks() {
   );
 }
 
-function MpiIoShares() {
-  const rows = useRows("mpi-io");
-  const slice = (name: string, column: string, fill: string) => ({
+function MpiIoParts() {
+  const [row] = useRows("mpi-io", "totals");
+  const bar = (name: string, column: string, fill: string) => ({
     name,
-    amount: total(rows, column),
+    share: amount(row, column) / amount(row, "time_s"),
     fill: `var(--${fill}-fill)`,
-    words: duration(total(rows, column)),
+    words: duration(amount(row, column)),
   });
+  if (!row?.time_s || row.wait_s === null) return null;
   return (
-    <Shares
-      slices={[
-        slice("File system", "file_system_s", "files"),
-        slice("Waiting", "wait_s", "waiting"),
-        slice("Exchange", "exchange_s", "transfer"),
+    <Bars
+      bars={[
+        bar("File system", "file_system_s", "files"),
+        bar("Waiting", "wait_s", "waiting"),
+        bar("Exchange", "exchange_s", "transfer"),
       ]}
     />
   );
@@ -137,7 +139,7 @@ export const Files = () => (
       cell={(column, row) => (column === "path" ? <Path row={row} /> : undefined)}
     />
     <TableCard name="mpi-io" title="MPI-IO" whyEmpty="The job has made no MPI-IO call.">
-      <MpiIoShares />
+      <MpiIoParts />
     </TableCard>
     <TableCard name="hints" title="Hints" isOptional />
   </>
@@ -146,15 +148,7 @@ export const Files = () => (
 export const Software = () => <TableCard name="software" title="Software" firstRows={50} />;
 export const Parameters = () => <TableCard name="parameters" title="Parameters" firstRows={60} />;
 
-// Every other table has its place, so one that is new to this list lands here.
-const placed =
-  "summary findings efficiency waits critical-path activity mpi sites messages one-sided sizes now functions lines " +
-  "callgraph tree bottom-up threads regions marks math math-tasks math-sizes openmp progress blocks files disks " +
-  "file-kinds mpi-io hints memory allocations arrays usage usage-over-time cpus software parameters counters processes clocks " +
-  "losses gpus gpus-over-time kernels gpu-transfers gpu-calls gpu-memory";
-
 export function Usage() {
-  const others = Object.keys(useJob().catalogue).filter((name) => !placed.split(" ").includes(name));
   return (
     <>
       <TableCard name="usage" title="In all" asFacts />
@@ -178,9 +172,6 @@ export function Usage() {
       </Pair>
       <TableCard name="summary" title="Summary" asFacts hide={["command"]} />
       <TableCard name="processes" title="Processes" />
-      {others.map((name) => (
-        <TableCard key={name} name={name} title={heading(name.replaceAll("-", "_"))} isOptional />
-      ))}
     </>
   );
 }

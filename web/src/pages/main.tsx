@@ -1,41 +1,22 @@
 // The answer first: is the job healthy, where does its time go, and what would help.
 import { linkTo } from "../address";
-import { Bars, Card, Empty, Facts, Figure, Figures, Loading, Pair, Prose, Shares } from "../parts/basics";
+import { counted, duration, formatLibrary, moment, percent, size, span, whole } from "../format";
+import { type Bar, Bars, Card, Empty, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
 import { estimatedEnd, Progress } from "../parts/progress";
-import { PartialSums } from "../parts/sums";
-import { placeWords, TableCard } from "../parts/table";
+import { formatPlace, TableCard } from "../parts/table";
 import { Activity, RankBars, slicesOf } from "../parts/time";
-import { amount, groupBy, numberIn, type Row, textIn, total, useJob, usePart, useRows } from "../run";
-import { counted, duration, libraryWords, moment, percent, size, span, whole } from "../words";
-
-// For each rule, the page and the card that hold its evidence.
-const evidence: [rules: RegExp, page: string, card: string, words: string][] = [
-  [/^(uneven_load|serial_section|late_partner)$/, "communication", "waits", "the waits"],
-  [/^tiny_messages$/, "communication", "sizes", "the sizes of messages"],
-  [/^(barriers|polling|tcp)$/, "communication", "sites", "the MPI calls"],
-  [/^(too_many_threads|shared_core|unbound_ranks|busy_neighbour)$/, "cpus", "threads", "the threads"],
-  [/^(slow_node|governor)$/, "cpus", "cpus", "the CPUs"],
-  [/^(stack_limit|locked_memory_limit)$/, "parameters", "parameters", "the limits"],
-  [/^(swapping|memory_)/, "memory", "memory", "the memory"],
-  [/^(small_writes|file_|metadata_|io_)/, "files", "files", "the files"],
-  [/openmp$|^uneven_threads$/, "calls", "openmp", "the parallel regions"],
-  [/^(idle|shared)_gpu$/, "gpus", "gpus", "the GPUs"],
-  [/^pageable_transfers$/, "gpus", "gpu-transfers", "the transfers"],
-  [/^tiny_kernels$/, "gpus", "kernels", "the kernels"],
-  [/^unbalanced$/, "calls", "regions", "the regions"],
-  [/^time_limit$/, "performance", "progress", "the progress"],
-];
+import { amount, numberIn, type Row, textIn, tilde, useJob, usePart, useRows } from "../run";
 
 function Finding({ row }: { row: Row }) {
-  const [, page = "usage", card = "summary", words = "the figures"] =
-    evidence.find(([rules]) => rules.test(textIn(row, "rule"))) ?? [];
+  const { rules, tables } = useJob();
+  const { table = "", evidence } = rules[textIn(row, "rule")] ?? {};
   return (
     <li>
       <div>
         <h3>{textIn(row, "title")}</h3>
         <p>
           <Prose text={`${textIn(row, "evidence")} ${textIn(row, "advice")}`} />{" "}
-          <a href={linkTo(page, { show: card })}>See {words}</a>
+          <a href={linkTo(tables[table]?.page ?? "main", { show: table })}>See {evidence}</a>
         </p>
       </div>
       {row.saving_s !== null && <span class="badge good">saves ~{span(amount(row, "saving_s"))}</span>}
@@ -43,71 +24,37 @@ function Finding({ row }: { row: Row }) {
   );
 }
 
-function Tops({ ranksTime }: { ranksTime: number }) {
-  const { source } = useJob();
-  const functions = useRows("functions").filter((row) => row.module !== null || !/^MPI/.test(textIn(row, "function")));
-  const sites = useRows("sites").filter((row) => !/^MPI_(Init|Finalize|Session_|Abort)/.test(textIn(row, "function")));
-  const launched = useRows("kernels");
-  const inKernels = total(launched, "time_s");
-  const kernels = [...groupBy(launched, (row) => textIn(row, "name"))]
-    .map(([name, rows]) => ({ name, time: total(rows, "time_s") }))
-    .sort((a, b) => b.time - a.time);
+function hotspotBar(row: Row): Bar {
+  const name = textIn(row, "name");
+  const weight = row.time_s === null ? whole(amount(row, "events")) : duration(amount(row, "time_s"));
+  const words = `${tilde(row)}${weight} · ${percent(amount(row, "share"))}`;
+  const bar = { name, words, share: amount(row, "share"), fill: "var(--compute)" };
+  if (row.kind === "function") return { ...bar, link: linkTo("code", { function: name, show: "source" }) };
+  if (row.kind === "kernel") return { ...bar, link: linkTo("gpus", { show: "kernels", "kernels.find": name }) };
+  const place = [textIn(row, "caller"), formatPlace(row)].filter(Boolean).join(", ");
+  return {
+    ...bar,
+    note: place && `in ${place}`,
+    waiting: amount(row, "wait_share"),
+    link: linkTo("communication", { show: "sites", "sites.find": name }),
+    fill: name.startsWith("MPI_File") ? "var(--files)" : "var(--transfer)",
+  };
+}
+
+function Hotspots(props: { kind: string; title: string; about: string; whyEmpty?: string }) {
+  const rows = useRows("hotspots").filter((row) => row.kind === props.kind);
+  if (rows.length === 0 && !props.whyEmpty) return null;
   return (
-    <Pair>
-      <Card title="Top functions" about="Sampled time in the function itself">
-        {functions.length === 0 && (
-          <Empty>
-            There are no samples: {source ? "the recording has none" : "the job was too short, or ran with --rate 0"}.
-          </Empty>
-        )}
-        <Bars
-          bars={functions.slice(0, 5).map((row) => ({
-            name: textIn(row, "function"),
-            share: amount(row, "share"),
-            words: `${row.self_s === null ? whole(amount(row, "self_events")) : duration(amount(row, "self_s"))} · ${percent(amount(row, "share"))}`,
-            link: linkTo("code", { function: textIn(row, "function"), show: "source" }),
-            fill: "var(--compute)",
-          }))}
-        />
-      </Card>
-      {kernels.length > 0 && (
-        <Card title="Top kernels" about="Time on the GPUs">
-          <Bars
-            bars={kernels.slice(0, 5).map(({ name, time }) => ({
-              name,
-              share: time / inKernels,
-              words: `${duration(time)} · ${percent(time / inKernels)}`,
-              link: linkTo("gpus", { show: "kernels", "kernels.find": name }),
-              fill: "var(--compute)",
-            }))}
-          />
-        </Card>
-      )}
-      {sites.length > 0 && ranksTime > 0 && (
-        <Card title="Top MPI calls" about="Time at each place that calls one">
-          <Bars
-            bars={sites
-              .slice(0, 5)
-              .filter((row, place) => place === 0 || amount(row, "time_s") >= 0.0005 * ranksTime)
-              .map((row) => ({
-                name: textIn(row, "function"),
-                note: `in ${[textIn(row, "caller"), placeWords(row)].filter(Boolean).join(", ")}`,
-                share: amount(row, "time_s") / ranksTime,
-                waiting: amount(row, "wait_s") / ranksTime,
-                words: `${row.estimated ? "~" : ""}${duration(amount(row, "time_s"))} · ${percent(amount(row, "time_s") / ranksTime)}`,
-                link: linkTo("communication", { show: "sites", "sites.find": textIn(row, "function") }),
-                fill: textIn(row, "function").startsWith("MPI_File") ? "var(--files)" : "var(--transfer)",
-              }))}
-          />
-        </Card>
-      )}
-    </Pair>
+    <Card title={props.title} about={props.about}>
+      {rows.length === 0 && <Empty>{props.whyEmpty}</Empty>}
+      <Bars bars={rows.slice(0, 5).map(hotspotBar)} />
+    </Card>
   );
 }
 
 function Job({ summary }: { summary: Row }) {
   const job = useJob();
-  const mostNodes = 24;
+  const maxNodes = 24;
   const spans = ["launch_s", "mpi_span_s", "exit_s"].map((column) => span(amount(summary, column)));
   const names = (nodes: string[]) => nodes.join(", ");
   return (
@@ -118,7 +65,7 @@ function Job({ summary }: { summary: Row }) {
           ["State", [job.status, job.ending].filter(Boolean).join(", ")],
           [
             "Nodes",
-            job.nodes.length <= mostNodes ? (
+            job.nodes.length <= maxNodes ? (
               names(job.nodes)
             ) : (
               <details key="nodes">
@@ -141,7 +88,7 @@ function Job({ summary }: { summary: Row }) {
             summary.user_s !== null &&
               `user ${duration(amount(summary, "user_s"))}, system ${duration(amount(summary, "system_s"))}`,
           ],
-          ["MPI", libraryWords(job.library)],
+          ["MPI", formatLibrary(job.library)],
           ["Run", `${job.run}, ${job.source ? `imported from ${job.source}` : "measured"} by parscope ${job.version}`],
         ]}
       />
@@ -156,47 +103,48 @@ export function Main() {
   const [efficiency] = useRows("efficiency");
   const findings = useRows("findings");
   const progress = useRows("progress");
+  const slices = slicesOf(useRows("breakdown"));
+  const hasSamples = useRows("functions").length > 0;
   if (!summary) return <Loading />;
   const isRunning = job.status === "running";
-  const slices = slicesOf([summary]);
-  const ranksTime = slices.reduce((sum, slice) => sum + slice.amount, 0);
   const parallel = numberIn(efficiency, "parallel");
   const end = isRunning ? estimatedEnd(progress) : undefined;
   const when = end === undefined ? `started ${moment(job.startedAt)}` : `ends at ~${moment(job.startedAt + end)}`;
   const factor = (column: string) => percent(amount(efficiency, column));
-  const standing = (
+  const whyNoSamples = job.source ? "the recording has none" : "the job was too short, or ran with --rate 0";
+  const calls = (
     <TableCard name="now" title={isRunning ? "In MPI now" : "Where the ranks stood"} isOptional firstRows={6} />
   );
   return (
     <>
-      <Figures>
+      <Metrics>
         {summary.wall_s !== null && (
-          <Figure name="Wall time" value={span(job.wall)} note={job.source ? "as recorded" : when} />
+          <Metric name="Wall time" value={span(job.wall)} note={job.source ? "as recorded" : when} />
         )}
-        <Figure
+        <Metric
           name={job.hasMpi ? "Ranks" : "Processes"}
           value={whole(job.ranks)}
           note={job.nodes.length > 0 ? `on ${counted(job.nodes.length, "node")}` : undefined}
         />
         {parallel !== undefined && job.hasMpi && (
-          <Figure
+          <Metric
             name="Parallel efficiency"
             value={percent(parallel)}
             note={`load balance ${factor("load_balance")}`}
           />
         )}
         {amount(summary, "peak_rss_bytes") > 0 && (
-          <Figure name="Peak memory" value={size(amount(summary, "peak_rss_bytes"))} note="of the largest process" />
+          <Metric name="Peak memory" value={size(amount(summary, "peak_rss_bytes"))} note="of the largest process" />
         )}
-        {ranksTime > 0 && summary.measuring_s !== null && (
-          <Figure
+        {summary.measuring_share !== null && (
+          <Metric
             name="Cost of measuring"
-            value={`~${percent(Math.max(amount(summary, "measuring_s") / ranksTime, 0.001))}`}
+            value={`~${percent(Math.max(amount(summary, "measuring_share"), 0.001))}`}
             note="of the ranks' time"
           />
         )}
-      </Figures>
-      {!isRunning && standing}
+      </Metrics>
+      {!isRunning && calls}
       {progress.length > 0 && isRunning && (
         <Card title="Progress">
           <Progress rows={progress} />
@@ -211,7 +159,7 @@ export function Main() {
         </ol>
       </Card>
       <Pair>
-        {ranksTime > 0 && (
+        {slices.length > 0 && (
           <Card
             id="time"
             title="Where the time went"
@@ -223,9 +171,17 @@ export function Main() {
         )}
         <Activity />
       </Pair>
-      <Tops ranksTime={ranksTime} />
-      <PartialSums of="kernels" />
-      {isRunning && standing}
+      <Pair>
+        <Hotspots
+          kind="function"
+          title="Top functions"
+          about="Sampled time in the function itself"
+          whyEmpty={hasSamples ? "No function outside MPI stands out." : `There are no samples: ${whyNoSamples}.`}
+        />
+        <Hotspots kind="kernel" title="Top kernels" about="Time on the GPUs" />
+        <Hotspots kind="mpi" title="Top MPI calls" about="Time at each place that calls one" />
+      </Pair>
+      {isRunning && calls}
       <Job summary={summary} />
       <TableCard name="losses" title="Not measured" isOptional />
     </>

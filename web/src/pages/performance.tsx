@@ -1,29 +1,16 @@
 // What the job does now, how fast, and when it will end.
 import { linkTo } from "../address";
 import { checkedColour, nthColour, placeOf } from "../colours";
-import {
-  Card,
-  Empty,
-  Facts,
-  Figure,
-  Figures,
-  Loading,
-  Outward,
-  Pair,
-  Prose,
-  Shares,
-  type Slice,
-} from "../parts/basics";
+import { moment, plain, roughly, span, whole } from "../format";
+import { Card, Empty, Facts, Loading, Metric, Metrics, Outward, Pair, Prose, Shares } from "../parts/basics";
 import { Blocks } from "../parts/blocks";
 import { estimatedEnd, isUnderWay, Progress } from "../parts/progress";
-import { PartialSums } from "../parts/sums";
-import { Grid, placeWords, TableCard } from "../parts/table";
-import { slicesOf } from "../parts/time";
-import { amount, groupBy, numberIn, type Row, textIn, total, useJob, useRows, useTable } from "../run";
-import { capitalised, duration, moment, plain, roughly, span, whole } from "../words";
+import { formatPlace, Grid, TableCard } from "../parts/table";
+import { sliceOf } from "../parts/time";
+import { amount, groupBy, numberIn, type Row, textIn, useJob, useRows, useTable } from "../run";
 
 // From the outermost region in, by the latest to begin where ranks differ.
-function stackOf(regions: Row[]): Row[] {
+export function stackOf(regions: Row[]): Row[] {
   const inside = groupBy(
     regions.filter((row) => row.is_active),
     (row) => row.parent,
@@ -60,7 +47,7 @@ function Now({ stack }: { stack: Row[] }) {
             {routine || call
               ? [
                   stack.map((row) => row.name).join(" › "),
-                  placeWords(stack.at(-1)),
+                  formatPlace(stack.at(-1)),
                   below.length > 0 &&
                     `${job.ranks > 1 ? "a rank" : "it"} ${isRunning ? "is" : "was"} in ${below.join(", and one in ")}`,
                 ]
@@ -86,53 +73,27 @@ function Now({ stack }: { stack: Row[] }) {
   );
 }
 
-// By the regions' own time, where there are regions; else by what needs no annotation.
 function Tasks() {
-  const mostTasks = 8;
-  const regions = useRows("regions");
-  const tasks = useRows("math-tasks").filter((row) => row.device !== "gpu");
-  const summary = useRows("summary");
-  let slices: Slice[] = [...groupBy(regions, (row) => textIn(row, "name"))]
-    .map(([name, rows]) => ({
-      name,
-      amount: total(rows, "self_s"),
-      fill: checkedColour(textIn(rows[0], "colour")) ?? nthColour(placeOf("region", name)),
-    }))
-    .sort((a, b) => b.amount - a.amount);
-  const others = slices.splice(mostTasks).reduce((sum, slice) => sum + slice.amount, 0);
-  slices.push({
-    name: "Other regions",
-    amount: others,
-    fill: "var(--other-fill)",
-  });
-  const all = slicesOf(summary).reduce((sum, slice) => sum + slice.amount, 0);
-  slices.push({ name: "Outside regions", amount: all - total(regions, "self_s"), fill: "var(--ground)" });
-  if (regions.length === 0) {
-    const [compute, ...rest] = slicesOf(summary);
-    const math = tasks.map((row) => ({
-      name: capitalised(textIn(row, "task")),
-      amount: amount(row, "time_s"),
-      fill: nthColour(3 + placeOf("task", textIn(row, "task"))),
-    }));
-    const left = (compute?.amount ?? 0) - total(tasks, "time_s");
-    slices = [
-      ...math,
-      { name: math.length > 0 ? "Other compute" : "Compute", amount: left, fill: "var(--compute)" },
-      ...rest,
-    ];
-  }
-  slices = slices
-    .filter((slice) => slice.amount > 0.0005 * total(regions, "self_s"))
-    .map((slice) => ({ words: duration(slice.amount), ...slice }));
-  if (slices.length === 0) return null;
+  const rows = useRows("tasks");
+  const fillOf = (row: Row) => {
+    const name = textIn(row, "name");
+    if (row.kind === "region") return checkedColour(textIn(row, "colour")) ?? nthColour(placeOf("region", name));
+    if (row.kind === "math") return nthColour(3 + placeOf("task", name));
+    return row.kind === "outside_regions" ? "var(--ground)" : sliceOf(row).fill;
+  };
+  const slices = rows.map((row) => ({
+    ...sliceOf(row),
+    ...(row.kind === "region" && { name: textIn(row, "name") }),
+    fill: fillOf(row),
+  }));
+  if (rows.length === 0) return null;
   return (
     <Card
       id="tasks"
       title="Time by task"
-      about={regions.length > 0 ? "Each region's own time, summed over ranks" : "Summed over ranks"}
+      about={rows[0]?.kind === "region" ? "Each region's own time, summed over ranks" : "Summed over ranks"}
     >
       <Shares slices={slices} />
-      <PartialSums of="regions" />
     </Card>
   );
 }
@@ -167,7 +128,7 @@ function Rates() {
 function Problem() {
   const job = useJob();
   const parameters = useRows("parameters").filter((row) => row.source === "program");
-  const operations = total(useRows("math-tasks"), "flops");
+  const operations = amount(useRows("math-tasks", "totals")[0], "flops");
   const matrices = [...groupBy(useRows("blocks"), (row) => textIn(row, "name"))];
   return (
     <Card id="problem" title="The problem" tools={<a href={linkTo("parameters")}>All parameters</a>}>
@@ -208,28 +169,28 @@ export function Performance() {
     <>
       <Now stack={stack} />
       {!job.source && (
-        <Figures>
-          <Figure name="Job started" value={at(0)} note={isRunning ? `${span(job.wall)} ago` : undefined} />
+        <Metrics>
+          <Metric name="Job started" value={at(0)} note={isRunning ? `${span(job.wall)} ago` : undefined} />
           {since !== undefined && (
-            <Figure
+            <Metric
               name="Routine started"
               value={at(since)}
               note={`${span(Math.max(job.wall - since, 0))} ${isRunning ? "ago" : "before the end"}`}
             />
           )}
-          <Figure
+          <Metric
             name={isRunning ? "Time now" : "Ended"}
             value={at(job.wall)}
             note={isRunning ? "at the last update" : `after ${span(job.wall)}`}
           />
           {isRunning && (
-            <Figure
+            <Metric
               name="Estimated end"
               value={end === undefined ? "–" : `~${at(end)}`}
               note={end === undefined ? "needs progress" : `in ${roughly(end - job.wall)}`}
             />
           )}
-        </Figures>
+        </Metrics>
       )}
       {hasBlocks ? (
         <>

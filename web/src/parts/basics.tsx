@@ -2,7 +2,7 @@
 import type { ComponentChildren, RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { choose, isSafeAddress, setting } from "../address";
-import { percent } from "../words";
+import { percent } from "../format";
 
 type Children = { children?: ComponentChildren };
 
@@ -32,16 +32,16 @@ export function Card(props: { title: string; id?: string; about?: string; tools?
 export const Pair = ({ children }: Children) => <div class="pair">{children}</div>;
 export const Empty = ({ children }: Children) => <p class="empty">{children}</p>;
 export const Loading = () => <p class="empty loading">Loading…</p>;
-export const Figures = ({ children }: Children) => <dl class="figures">{children}</dl>;
+export const Metrics = ({ children }: Children) => <dl class="metrics">{children}</dl>;
 
 // Text of parscope's own, in which `this` is code.
 export const Prose = ({ text }: { text: string }) => (
   <>{text.split("`").map((part, i) => (i % 2 === 1 ? <code key={part}>{part}</code> : part))}</>
 );
 
-export function Figure(props: { name: string; value: string; note?: string | undefined }) {
+export function Metric(props: { name: string; value: string; note?: string | undefined }) {
   return (
-    <div class="figure" data-figure={props.name}>
+    <div class="metric" data-metric={props.name}>
       <dt>{props.name}</dt>
       <dd class="value">{props.value}</dd>
       {props.note && <dd class="faint">{props.note}</dd>}
@@ -113,22 +113,21 @@ export function Outward({ to, children }: { to: string } & Children) {
 
 export interface Slice {
   name: string;
-  amount: number;
+  share: number;
   fill: string; // a background of CSS
   words?: string;
 }
 
-export function Stack({ slices, whole }: { slices: Slice[]; whole?: number }) {
-  const all = whole ?? slices.reduce((sum, slice) => sum + slice.amount, 0);
-  const words = (slice: Slice) => `${slice.name} ${percent(slice.amount / all)}`;
-  const shown = slices.filter((slice) => slice.amount > 0);
+export function Stack({ slices }: { slices: Slice[] }) {
+  const words = (slice: Slice) => `${slice.name} ${percent(slice.share)}`;
+  const shown = slices.filter((slice) => slice.share > 0);
   return (
     <div class="stack" role="img" aria-label={shown.map(words).join(", ")}>
       {shown.map((slice) => (
         <span
           key={slice.name}
           title={words(slice)}
-          style={{ width: `${(100 * slice.amount) / all}%`, background: slice.fill }}
+          style={{ width: `${100 * slice.share}%`, background: slice.fill }}
         />
       ))}
     </div>
@@ -139,7 +138,6 @@ export const Swatch = ({ fill }: { fill: string }) => <i class="swatch" style={{
 
 // A bar of shares, with its key in the same order.
 export function Shares({ slices }: { slices: Slice[] }) {
-  const all = slices.reduce((sum, slice) => sum + slice.amount, 0);
   return (
     <div class="shares">
       <Stack slices={slices} />
@@ -147,7 +145,7 @@ export function Shares({ slices }: { slices: Slice[] }) {
         {slices.map((slice) => (
           <li key={slice.name}>
             <Swatch fill={slice.fill} />
-            <span>{slice.name}</span> <b>{percent(slice.amount / all)}</b> <span class="faint">{slice.words}</span>
+            <span>{slice.name}</span> <b>{percent(slice.share)}</b> <span class="faint">{slice.words}</span>
           </li>
         ))}
       </ul>

@@ -1,7 +1,7 @@
 // The program's matrices and vectors, as blocks in the colours and letters of their states.
 import { inkOn, nthColour, placeOf } from "../colours";
+import { whole } from "../format";
 import { amount, groupBy, type Row, textIn, useTable } from "../run";
-import { whole } from "../words";
 import { Card, Empty, Prose } from "./basics";
 
 const colourOf = (state: string) => nthColour(placeOf("block", state));

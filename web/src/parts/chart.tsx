@@ -1,11 +1,11 @@
-// Figures over the job's time. Dragging zooms, and a double click undoes that.
+// Metrics over the job's time. Dragging zooms, and a double click undoes that.
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { choose, numbersIn, setting } from "../address";
 import { nthColour, themed } from "../colours";
+import { span } from "../format";
 import { amount, numberIn, type Row } from "../run";
 import { theme } from "../theme";
-import { span } from "../words";
 import { useWidth } from "./basics";
 
 export interface Series {
@@ -31,7 +31,7 @@ export const perSecond = (column: string) => (row: Row) => {
 const timeSteps = [0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800].concat(
   [1, 2, 3, 6, 12, 24, 48, 120, 240, 720].map((hours) => 3600 * hours),
 );
-const brief = (words: string) => words.replace(/(\.\d*?)0+(?=\D|$)/, "$1").replace(/\.(?=\D|$)| 0 \w+$/, "");
+export const brief = (words: string) => words.replace(/(\.\d*?)0+(?=\D|$)/, "$1").replace(/\.(?=\D|$)| 0 \w+$/, "");
 
 function hatched(colour: string): CanvasPattern | string {
   const side = Math.round(7 * devicePixelRatio);
@@ -101,7 +101,7 @@ function optionsOf({ id, series, words, isStacked, top }: ChartProps, width: num
   };
 }
 
-function dataOf({ rows, series, isStacked }: ChartProps): uPlot.AlignedData {
+export function dataOf({ rows, series, isStacked }: ChartProps): uPlot.AlignedData {
   const steps = [...rows, ...rows.slice(-1)];
   const times = steps.map((row, place) => amount(row, place < rows.length ? "from_s" : "to_s"));
   if (!isStacked) return [times, ...series.map(({ of }) => steps.map((row) => of(row) ?? null))];

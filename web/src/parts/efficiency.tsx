@@ -1,8 +1,9 @@
 // Parallel efficiency as a tree of its factors.
+
+import { heading } from "../format";
 import { amount, useJob, useTable } from "../run";
-import { heading } from "../words";
 import { Bars, Card, Empty, Loading } from "./basics";
-import { cellWords } from "./table";
+import { formatCell } from "./table";
 
 type Factor = [column: string, indent: number, note: string];
 
@@ -34,7 +35,7 @@ export function Efficiency() {
         note,
         indent,
         share: amount(row, name),
-        words: cellWords(column, row),
+        words: formatCell(column, row),
         fill: amount(row, name) < 0.8 ? "var(--waiting-fill)" : "var(--compute)",
       })),
   );

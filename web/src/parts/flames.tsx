@@ -2,8 +2,8 @@
 import { useMemo, useRef } from "preact/hooks";
 import { choose, setting } from "../address";
 import { hashOf } from "../colours";
+import { duration, percent, whole } from "../format";
 import { amount, type Row, textIn, type Value } from "../run";
-import { duration, percent, whole } from "../words";
 import { matches, useWidth } from "./basics";
 
 interface Frame {
@@ -18,7 +18,7 @@ interface Frame {
 
 const frameHeight = 20;
 
-function treeOf(rows: Row[], column: string): { root: Frame; byKey: Map<string, Frame> } {
+export function treeOf(rows: Row[], column: string): { root: Frame; byKey: Map<string, Frame> } {
   const root: Frame = { name: "All samples", module: "", key: "", weight: 0, depth: 0, children: [] };
   const byId = new Map<Value | undefined, Frame>([[null, root]]);
   for (const row of rows) {
@@ -32,6 +32,24 @@ function treeOf(rows: Row[], column: string): { root: Frame; byKey: Map<string, 
     if (parent === root) root.weight += weight;
   }
   return { root, byKey: new Map([...byId.values()].map((frame) => [frame.key, frame])) };
+}
+
+// The frames that are at least two pixels wide, below those that lead to `zoomed`.
+export function layOut(zoomed: Frame, width: number): [Frame, left: number, share: number][] {
+  const placed: [Frame, number, number][] = [];
+  for (let outer = zoomed.parent; outer; outer = outer.parent) placed.unshift([outer, 0, 1]);
+  const place = (frame: Frame, left: number) => {
+    const share = frame.weight / zoomed.weight;
+    if (!(share * width >= 2)) return;
+    placed.push([frame, left, share]);
+    let next = left;
+    for (const child of frame.children) {
+      place(child, next);
+      next += child.weight / zoomed.weight;
+    }
+  };
+  place(zoomed, 0);
+  return placed;
 }
 
 // Each module has a hue, and MPI that of transfer.
@@ -56,19 +74,7 @@ export function Flames({ rows }: { rows: Row[] }) {
   const found = (frame: Frame): number =>
     isFound(frame) ? frame.weight : frame.children.reduce((sum, child) => sum + found(child), 0);
 
-  const placed: [Frame, left: number, share: number][] = [];
-  for (let outer = zoomed.parent; outer; outer = outer.parent) placed.unshift([outer, 0, 1]);
-  const place = (frame: Frame, left: number) => {
-    const share = frame.weight / zoomed.weight;
-    if (!(share * width >= 2)) return;
-    placed.push([frame, left, share]);
-    let next = left;
-    for (const child of frame.children) {
-      place(child, next);
-      next += child.weight / zoomed.weight;
-    }
-  };
-  place(zoomed, 0);
+  const placed = layOut(zoomed, width);
   const depth = Math.max(0, ...placed.map(([frame]) => frame.depth)) + 1;
   return (
     <>

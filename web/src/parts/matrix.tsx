@@ -2,9 +2,9 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { choose, numbersIn } from "../address";
 import { themed } from "../colours";
+import { counted, plain, size } from "../format";
 import { type Matrix, usePart } from "../run";
 import { theme } from "../theme";
-import { counted, plain, size } from "../words";
 import { Card, Choice, chosen, Empty, useWidth } from "./basics";
 
 const measures: [string, string][] = [

@@ -1,6 +1,7 @@
 // A bar for each thing whose progress the program reports.
+
+import { moment, percent, plain, roughly } from "../format";
 import { amount, numberIn, type Row, textIn, useJob } from "../run";
-import { moment, percent, plain, roughly } from "../words";
 
 export const isUnderWay = (row: Row): boolean => amount(row, "done") < (numberIn(row, "total") ?? Infinity);
 
@@ -13,7 +14,7 @@ export function estimatedEnd(rows: Row[]): number | undefined {
 function ProgressBar({ row }: { row: Row }) {
   const job = useJob();
   const [done, all, left, end] = ["done", "total", "remaining_s", "end_s"].map((column) => numberIn(row, column));
-  const share = all ? Math.min((done ?? 0) / all, 1) : undefined;
+  const share = numberIn(row, "share");
   const outlook = !isUnderWay(row)
     ? ""
     : job.status !== "running"

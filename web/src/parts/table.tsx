@@ -1,6 +1,7 @@
 // Any table of the run, drawn by its columns' units, with sorting, filtering and splitting.
 import type { ComponentChildren } from "preact";
 import { choose, setting } from "../address";
+import { counted, fileName, formatValue, heading, whole } from "../format";
 import {
   amount,
   type By,
@@ -9,11 +10,12 @@ import {
   type Row,
   type Table,
   textIn,
+  usedTables,
   useJob,
+  usePart,
   useTable,
   type Value,
 } from "../run";
-import { counted, fileName, heading, valueWords, whole } from "../words";
 import { Card, Choice, chosen, Empty, Facts, Loading, matches, Prose, Search } from "./basics";
 
 export interface Looks {
@@ -29,15 +31,15 @@ const notOnPhones = ["module", "file", "line", "min_s", "mean_s", "max_s"];
 const proseColumns = ["what", "why", "remedy", "evidence", "advice", "title", "value", "text", "description"];
 const isAmount = (column: Column) => !["text", "id", "flag"].includes(column.unit);
 
-function compare(a: Value, b: Value, sign: number): number {
+export function compare(a: Value, b: Value, sign: number): number {
   if (a === null || b === null) return Number(a === null) - Number(b === null);
   return a === b ? 0 : a < b ? -sign : sign;
 }
 
-export function cellWords(column: Column, row: Row): string {
+export function formatCell(column: Column, row: Row): string {
   const value = row[column.name] ?? null;
   const mark = value !== null && value !== 0 && row[column.estimatedIf] === true ? "~" : "";
-  return mark + valueWords(value, column.unit, column.name);
+  return mark + formatValue(value, column.unit, column.name);
 }
 
 function shownColumns(table: Table, rows: Row[], hide: string[] = []): Column[] {
@@ -63,7 +65,7 @@ function Cell(props: { column: Column; row: Row; looks: Looks; indent: number; g
   const { column, row, greatest } = props;
   const value = row[column.name] ?? null;
   const isText = column.unit === "text";
-  const words = column.name === "file" && value !== null ? fileName(String(value)) : cellWords(column, row);
+  const words = column.name === "file" && value !== null ? fileName(String(value)) : formatCell(column, row);
   const kind = !isText ? "number" : proseColumns.includes(column.name) ? "prose" : "text";
   return (
     <td
@@ -197,7 +199,7 @@ interface TableCardProps extends Looks {
 
 export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children, ...looks }: TableCardProps) {
   const job = useJob();
-  const kind = job.catalogue[name];
+  const kind = job.tables[name];
   const splits: [By, string][] = [["all", "All"]];
   if (kind?.node && job.nodes.length > 1) splits.push(["node", "By node"]);
   if (kind?.rank && job.ranks > 1) splits.push(["rank", "By rank"]);
@@ -233,7 +235,7 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
           <Facts
             facts={shownColumns(table, [only], looks.hide).map((column) => [
               heading(column.name),
-              cellWords(column, only),
+              formatCell(column, only),
             ])}
           />
         </div>
@@ -244,5 +246,15 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
   );
 }
 
-export const placeWords = (row: Row | undefined): string =>
+// A table that its page has given no place goes at the end, so that a new one needs only its declaration.
+export function OtherTables({ page }: { page: string }) {
+  const { tables } = useJob();
+  const names = Object.keys(tables).filter((name) => tables[name]?.page === page && !usedTables.has(name));
+  if (!usePart(names.length > 0 ? "tables" : null)) return null;
+  return names.map((name) => (
+    <TableCard key={name} name={name} title={heading(name.replaceAll("-", "_"))} isOptional />
+  ));
+}
+
+export const formatPlace = (row: Row | undefined): string =>
   row?.file ? `${fileName(textIn(row, "file"))}${row.line ? `:${row.line}` : ""}` : "";

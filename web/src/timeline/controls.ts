@@ -6,7 +6,7 @@ import { seek } from "./queries";
 import { bandOf, type Index, type Item, keyOf, type Tiles, within } from "./tiles";
 
 const shortestView = 50;
-const mostSummedRows = 64;
+const maxSummedRows = 64;
 
 export function chosenView(index: Index): [from: number, to: number] {
   const [from = index.from, to = index.to] = numbersIn("view", 2);
@@ -48,7 +48,7 @@ function pick(index: Index, item: Item): void {
 }
 
 export function rangeOf(scene: Scene, a: number, b: number): number[] {
-  const rows = scene.index.rows.length <= mostSummedRows ? [0, scene.index.rows.length - 1] : scene.rows;
+  const rows = scene.index.rows.length <= maxSummedRows ? [0, scene.index.rows.length - 1] : scene.rows;
   const bounded = (time: number) => Math.round(Math.min(Math.max(time, scene.view.from), scene.view.to));
   return [bounded(Math.min(a, b)), bounded(Math.max(a, b)), ...rows];
 }

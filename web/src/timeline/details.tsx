@@ -1,13 +1,12 @@
 // The box about one state, the sum of a range, and the legend.
 import { useEffect, useState } from "preact/hooks";
 import { choose, linkTo, setting } from "../address";
-
+import { counted, duration, fileName, size, whole } from "../format";
 import { Card, Facts, Loading, matches, Swatch } from "../parts/basics";
 import { Grid } from "../parts/table";
 import { type Column, groupBy, type Unit } from "../run";
-import { counted, duration, fileName, size, whole } from "../words";
 import { type Sum, sumOver } from "./queries";
-import { type Index, type Item, keyOf, type Tiles, threadWords } from "./tiles";
+import { formatThread, type Index, type Item, keyOf, type Tiles } from "./tiles";
 
 type State = Index["states"][number];
 
@@ -42,7 +41,7 @@ export function Details(props: {
       </h3>
       <Facts
         facts={[
-          ["On", `${threadWords(props.index.rows[item.row])}, ${props.index.rows[item.row]?.node}`],
+          ["On", `${formatThread(props.index.rows[item.row])}, ${props.index.rows[item.row]?.node}`],
           ["Start", instant(item.start)],
           [
             "Duration",
@@ -57,7 +56,7 @@ export function Details(props: {
           ["Waiting", item.wait >= 0 && isMpi ? lasting(item.wait) : state.subject === "mpi" && "not known"],
           ["Transfer", state.subject === "mpi" && item.wait >= 0 && lasting(Math.max(item.busy - item.wait, 0))],
           ["Peer", isMpi && item.peer >= 0 && `rank ${item.peer}${item.tag >= 0 ? `, tag ${item.tag}` : ""}`],
-          ["Goes on to", state.subject === "path" && threadWords(props.index.rows[item.peer])],
+          ["Goes on to", state.subject === "path" && formatThread(props.index.rows[item.peer])],
           ["Bytes", kind.form !== "many" && bytes >= 0 && `${whole(bytes)}${bytes >= 1000 ? ` (${size(bytes)})` : ""}`],
           ["File", kind.path],
           ["Inside", outer && props.index.states[outer.kind.state]?.name],
@@ -138,7 +137,7 @@ export function Sums({ tiles, range, isDragged }: { tiles: Tiles; range: number[
     <Card
       id="sum"
       title={isDragged ? `Sum of the chosen ${lasting(end - start)}` : "Sum of what is in view"}
-      about={`From ${instant(start)}, over ${threads === index.rows.length ? "all rows" : `${counted(threads, "row")} from ${threadWords(index.rows[top])}`}`}
+      about={`From ${instant(start)}, over ${threads === index.rows.length ? "all rows" : `${counted(threads, "row")} from ${formatThread(index.rows[top])}`}`}
       tools={
         isDragged && (
           <>
@@ -176,7 +175,7 @@ const families: Record<string, string> = {
 };
 
 export function Legend({ index, colours }: { index: Index; colours: string[] }) {
-  const mostShown = 60;
+  const maxShown = 60;
   const hidden = hiddenKeys();
   const flip = (states: State[]) => {
     const keys = states.map(keyOf);
@@ -202,7 +201,7 @@ export function Legend({ index, colours }: { index: Index; colours: string[] }) 
             {family}
           </button>
           <div>
-            {members.slice(0, mostShown).map(([number, state]) => (
+            {members.slice(0, maxShown).map(([number, state]) => (
               <button
                 key={keyOf(state) + state.colour}
                 type="button"
@@ -214,8 +213,8 @@ export function Legend({ index, colours }: { index: Index; colours: string[] }) 
                 {state.name}
               </button>
             ))}
-            {members.length > mostShown && (
-              <span class="faint">and {whole(members.length - mostShown)} more, which a search finds</span>
+            {members.length > maxShown && (
+              <span class="faint">and {whole(members.length - maxShown)} more, which a search finds</span>
             )}
           </div>
         </div>

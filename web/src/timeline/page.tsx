@@ -1,11 +1,11 @@
 // The Timeline page.
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { choose, linkTo, numbersIn, setting } from "../address";
+import { duration, span } from "../format";
 import { loadJson } from "../loading";
 import { Card, Choice, chosen, Empty, Loading, matches, Prose, Search, Swatch, useWidth } from "../parts/basics";
 import { askAgain, changed, useJob } from "../run";
 import { theme } from "../theme";
-import { duration, span } from "../words";
 import { chosenRange, chosenView, click, hit, onKey, pan, rangeOf, show, step, zoom, zoomTo } from "./controls";
 import { Details, hiddenKeys, Legend, Sums } from "./details";
 import { axisHeight, colourOf, Layout, timeAt, xOf } from "./layout";

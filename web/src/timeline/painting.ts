@@ -3,7 +3,7 @@
 import { channels, inkOn, themed } from "../colours";
 import { axisHeight, type Layout, type View, xOf } from "./layout";
 import { itemsAt } from "./queries";
-import { type Arrow, bandOf, type Index, type Item, type Piece, pathLane, threadWords, within } from "./tiles";
+import { type Arrow, bandOf, formatThread, type Index, type Item, type Piece, pathLane, within } from "./tiles";
 
 export interface Scene {
   index: Index;
@@ -19,7 +19,7 @@ export interface Scene {
   range: number[];
 }
 
-const mostArrows = 600;
+const maxArrows = 600;
 const narrowest = 3;
 
 function pixelOf(colour: string, towards = colour, part = 0): number {
@@ -192,7 +192,7 @@ function arrowsIn({ pieces, view, rows }: Scene): Arrow[] | undefined {
       for (const arrow of tile.arrows) {
         const row = isInView(arrow.to) ? arrow.to : arrow.from;
         const endsHere = arrow.received >= from && (arrow.received < to || (to >= view.to && arrow.sent < to));
-        if (endsHere && isInView(row) && bandOf(row) === band && arrows.push(arrow) > mostArrows) return undefined;
+        if (endsHere && isInView(row) && bandOf(row) === band && arrows.push(arrow) > maxArrows) return undefined;
       }
     }
   }
@@ -267,7 +267,7 @@ function paintNames(pen: CanvasRenderingContext2D, { index, layout, view, rows }
   for (let row = rows[0]; row <= rows[1]; row++) {
     const y = layout.top(row) - view.scroll + axisHeight + Math.min(layout.laneHeight / 2, 28);
     if (y - 2 < free) continue;
-    pen.fillText(threadWords(index.rows[row], true), 4, y, view.left - 10);
+    pen.fillText(formatThread(index.rows[row], true), 4, y, view.left - 10);
     free = y + 12;
   }
 }

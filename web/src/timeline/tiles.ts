@@ -5,7 +5,7 @@ import { loadBytes } from "../loading";
 const bandRows = 16;
 export const children = 4;
 const bins = 1024;
-const mostCachedBytes = 300e6;
+const maxCachedBytes = 300e6;
 
 export const pathLane = 0;
 export const summedLane = 1;
@@ -293,11 +293,11 @@ export class Tiles {
   }
 
   private keep(key: string, tile: Tile): Tile {
-    const leastKept = 80; // more than one view needs
+    const minKept = 80; // more than one view needs
     this.loaded.set(key, tile);
     let bytes = [...this.loaded.values()].reduce((sum, one) => sum + one.bytes, 0);
     for (const [oldKey, old] of this.loaded) {
-      if (bytes <= mostCachedBytes || this.loaded.size <= leastKept) break;
+      if (bytes <= maxCachedBytes || this.loaded.size <= minKept) break;
       bytes -= old.bytes;
       this.loaded.delete(oldKey);
     }
@@ -310,7 +310,7 @@ export const keyOf = (state: Index["states"][number]): string => String(hashOf(`
 
 export const bandOf = (row: number): number => Math.floor(row / bandRows);
 
-export function threadWords(thread: Thread | undefined, isBrief = false): string {
+export function formatThread(thread: Thread | undefined, isBrief = false): string {
   if (!thread) return "";
   const rank = `${thread.world === null ? "" : `World ${thread.world}, `}Rank ${thread.rank}`;
   const stream =

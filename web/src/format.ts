@@ -1,8 +1,16 @@
-// Numbers, made fit for people to read.
+// Numbers, spelt as src/analysis/table/format.cpp spells them. test/numbers.tsv holds both to the same examples.
 import type { Unit, Value } from "./run";
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const threeDigits = (number: number) => number.toFixed(number < 9.995 ? 2 : number < 99.95 ? 1 : 0);
+
+// As in C, an exact tie goes to the even digit.
+function fixed(number: number, decimals: number): string {
+  const scaled = number * 10 ** decimals;
+  const goesDown = Number.isInteger(number * 2 ** (decimals + 1)) && scaled % 2 === 0.5;
+  return (goesDown ? Math.floor(scaled) / 10 ** decimals : number).toFixed(decimals);
+}
+
+const threeDigits = (number: number) => fixed(number, number < 9.995 ? 2 : number < 99.95 ? 1 : 0);
 
 export const whole = (number: number): string => grouped.format(number);
 export const counted = (count: number, thing: string): string =>
@@ -14,9 +22,9 @@ export function duration(seconds: number): string {
   if (seconds < 0) return `−${duration(-seconds)}`;
   if (seconds === 0) return "0 s";
   if (seconds >= 7200) return `${threeDigits(seconds / 3600)} h`;
-  if (seconds >= 0.9995) return `${threeDigits(seconds)} s`;
+  if (seconds >= 0.0995) return `${threeDigits(seconds)} s`;
   if (seconds >= 0.9995e-3) return `${threeDigits(seconds * 1e3)} ms`;
-  return seconds >= 0.9995e-6 ? `${threeDigits(seconds * 1e6)} µs` : `${(seconds * 1e9).toFixed(0)} ns`;
+  return seconds >= 0.9995e-6 ? `${threeDigits(seconds * 1e6)} µs` : `${fixed(seconds * 1e9, 0)} ns`;
 }
 
 // As on a clock: "2 d 3 h", "4 min 10 s".
@@ -34,11 +42,11 @@ function prefixed(number: number, unit: string): string {
 }
 
 export const size = (bytes: number): string =>
-  bytes < 0 ? `−${size(-bytes)}` : bytes < 999.5 ? `${Math.round(bytes)} B` : prefixed(bytes, "B");
+  bytes < 0 ? `−${size(-bytes)}` : bytes < 999.5 ? counted(Math.round(bytes), "byte") : prefixed(bytes, "B");
 
 export function percent(share: number): string {
   const isSlight = (share >= 0.0005 && share < 0.0095) || (share > 0.9905 && share < 0.9995);
-  return `${(100 * share).toFixed(isSlight ? 1 : 0)}%`;
+  return `${fixed(100 * share, isSlight ? 1 : 0)}%`;
 }
 
 export function plain(number: number): string {
@@ -59,7 +67,7 @@ export function moment(secondsSince1970: number): string {
   return `${date.toLocaleDateString("en-GB", { day: "numeric", month: "short", year: "numeric" })}, ${time}`;
 }
 
-export function valueWords(value: Value, unit: Unit, column = ""): string {
+export function formatValue(value: Value, unit: Unit, column = ""): string {
   if (value === null) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "string" || unit === "id") return String(value);
@@ -109,7 +117,7 @@ export function heading(column: string): string {
 }
 
 // "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
-export function libraryWords(version: string): string {
+export function formatLibrary(version: string): string {
   const [, name, number] = /^(.*?)[\s:]+(?:version\s*:?\s*)?v?(\d[\w.]*)/i.exec(version) ?? [];
   return name ? `${name} ${number}` : version.slice(0, 40);
 }

@@ -26,6 +26,7 @@ inline Column time_column(std::string name, std::string estimated_if = {}) {
     return {std::move(name), Unit::seconds, Combine::sum, std::move(estimated_if)};
 }
 
+inline Column least_column(std::string name, Unit unit) { return {std::move(name), unit, Combine::least}; }
 inline Column greatest_column(std::string name, Unit unit) { return {std::move(name), unit, Combine::greatest}; }
 
 inline Column hidden(Column column) {

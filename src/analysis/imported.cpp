@@ -102,19 +102,14 @@ std::vector<Lack> lacks_of(const Run& run) {
 }
 
 CallCounts call_counts(const Run& run, const Process& process, uint32_t thread) {
-    const auto function_of = [&](const model::Entry& entry) {
-        return run.code.locations[entry.location].places.back().function;
+    const auto function_of = [&](const model::Series& series) {
+        return run.code.locations[series.location].places.back().function;
     };
     CallCounts counts;
-    for (const model::Entry* arc : process.ledger.of("arc"))
-        if (const model::Entry* callee = process.ledger.find(arc->parent); callee != nullptr && arc->thread == thread)
-            counts[{function_of(*arc), function_of(*callee)}] += std::llround((*arc)["calls"]);
+    for (const auto& arc : process.metrics<schema::Arc>())
+        if (arc.parent != nullptr && arc.thread == thread)
+            counts[{function_of(arc), function_of(*arc.parent)}] += arc.calls;
     return counts;
-}
-
-bool has_entries(const Run& run, std::string_view subject) {
-    return std::ranges::any_of(run.processes,
-                               [&](const Process& process) { return !process.ledger.of(subject).empty(); });
 }
 
 }  // namespace parscope::analysis

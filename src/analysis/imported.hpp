@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "schema/code.hpp"
 
 namespace parscope::analysis {
 
@@ -40,7 +41,10 @@ std::vector<Lack> lacks_of(const Run& run);
 using CallCounts = std::map<std::pair<FunctionId, FunctionId>, int64_t>;
 CallCounts call_counts(const Run& run, const Process& process, uint32_t thread);
 
-// Whether any process has an entry about `subject`.
-bool has_entries(const Run& run, std::string_view subject);
+template <class Record>
+bool has_series(const Run& run) {
+    return std::ranges::any_of(run.processes,
+                               [](const Process& process) { return !process.metrics<Record>().empty(); });
+}
 
 }  // namespace parscope::analysis

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/memory/resident.hpp"
+#include "analysis/system/usage.hpp"
 #include "analysis/table/format.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/temporary_folder.hpp"
@@ -58,7 +59,7 @@ model::Run when_complete(const format::Path& path) {
 int64_t sum_of_peaks(const model::Run& run) {
     std::vector<std::vector<std::pair<Nanoseconds, int64_t>>> changes(run.nodes.size());
     for (const model::Process& process : run.processes) {
-        const auto peak = static_cast<int64_t>(analysis::usage_of(process) != nullptr
+        const auto peak = static_cast<int64_t>(process.first<schema::Usage>() != nullptr
                                                    ? analysis::own_peak(process)
                                                    : static_cast<double>(process.facts.peak_rss_bytes));
         const Nanoseconds start = process.facts.started_ns;
@@ -76,36 +77,27 @@ int64_t sum_of_peaks(const model::Run& run) {
     return sum;
 }
 
-// A process that was killed has made no last account.
-int64_t sum_of_usage(const model::Run& run, std::string_view figure) {
-    int64_t sum = 0;
-    for (const model::Process& process : run.processes) {
-        double own = 0;
-        for (const model::Entry& entry : process.ledger.entries)
-            if (entry.is("usage") || entry.is("exit")) own = std::max(own, entry[figure]);
-        sum += static_cast<int64_t>(own);
-    }
-    return sum;
-}
-
 // The command's own account also holds what could not be measured, but only on its node.
 void add_sums(timing::Account& account, const model::Run& run, const format::JobEnd& end) {
     Nanoseconds user = 0;
     Nanoseconds system = 0;
+    account.major_faults = account.minor_faults = account.voluntary_switches = account.forced_switches = 0;
+    account.disk_read_bytes = account.disk_written_bytes = 0;
     for (const model::Process& process : run.processes) {
         user += process.facts.user_ns;
         system += process.facts.system_ns;
+        const auto usage = analysis::total_usage(process);
+        *account.major_faults += usage.major_faults;
+        *account.minor_faults += usage.minor_faults;
+        *account.voluntary_switches += usage.voluntary_switches;
+        *account.forced_switches += usage.forced_switches;
+        *account.disk_read_bytes += usage.disk_read_bytes;
+        *account.disk_written_bytes += usage.disk_written_bytes;
     }
     const bool is_own_greater = end.user_ns + end.system_ns > user + system;
     account.user_ns = is_own_greater ? end.user_ns : user;
     account.system_ns = is_own_greater ? end.system_ns : system;
     account.peak_rss_bytes = std::max(sum_of_peaks(run), static_cast<int64_t>(end.peak_rss_bytes));
-    account.major_faults = sum_of_usage(run, "major_faults");
-    account.minor_faults = sum_of_usage(run, "minor_faults");
-    account.voluntary_switches = sum_of_usage(run, "voluntary_switches");
-    account.forced_switches = sum_of_usage(run, "forced_switches");
-    account.disk_read_bytes = sum_of_usage(run, "disk_read_bytes");
-    account.disk_written_bytes = sum_of_usage(run, "disk_written_bytes");
 }
 
 }  // namespace

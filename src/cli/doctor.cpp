@@ -134,14 +134,13 @@ std::vector<Check> check_gpus() {
         checks.push_back({"GPUs", Health::limited, table::text_in(loss[2]) + ' ' + table::text_in(loss[3])});
     std::vector<std::string> found;
     for (const analysis::Gpu& gpu : analysis::gpus_of({analysis}))
-        found.push_back(gpu.name(run) + (gpu.described != nullptr ? ": " + gpu.described->text("model") : ""));
-    const std::vector<const model::Entry*> states = run.processes.front().ledger.of("gpu-state");
-    if (!found.empty() && !states.empty() && states.back()->text("state") == "measured") {
-        checks.insert(
-            checks.begin(),
-            {"GPUs", Health::works, fmt::format("{}; by {}", fmt::join(found, "; "), states.back()->text("detail"))});
+        found.push_back(gpu.name(run) + (gpu.described != nullptr ? ": " + gpu.described->model : ""));
+    const auto states = run.processes.front().metrics<schema::GpuState>().listed();
+    if (!found.empty() && !states.empty() && states.back()->state == "measured") {
+        checks.insert(checks.begin(),
+                      {"GPUs", Health::works, fmt::format("{}; by {}", fmt::join(found, "; "), states.back()->detail)});
     } else if (checks.empty()) {
-        const bool is_taken = !states.empty() && states.front()->text("state") == "other_injection";
+        const bool is_taken = !states.empty() && states.front()->state == "other_injection";
         checks.push_back({"GPUs", Health::limited,
                           is_taken ? "CUDA_INJECTION64_PATH names another tool. Unset it"
                                    : "CUDA starts, but did not load parscope's module, or named no device to it"});

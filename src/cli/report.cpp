@@ -104,7 +104,7 @@ void tell_caveat(const analysis::Analysis& analysis) {
 }
 
 void require_start(const model::Run& run, model::Range asked) {
-    const Nanoseconds last = run.last_reading();
+    const Nanoseconds last = run.last_snapshot();
     if (asked.from > 0 && asked.from >= last)
         throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", seconds(last)));
 }
@@ -112,7 +112,7 @@ void require_start(const model::Run& run, model::Range asked) {
 void check_scope(const analysis::Query& query, model::Range asked) {
     const model::Run& run = query.run();
     require_start(run, asked);
-    const Nanoseconds last = run.last_reading();
+    const Nanoseconds last = run.last_snapshot();
     const std::string note =
         fmt::format("From {:.2f} s to {:.2f} s, where the run has readings.\n",
                     seconds(std::max<int64_t>(run.range.from, 0)), seconds(std::min(run.range.to, last)));

@@ -30,7 +30,7 @@ void print_summary(const model::Run& run, table::Style style) {
 bool nodes_have_ended(const model::Run& run) {
     constexpr Nanoseconds silent = 2'500'000'000;
     return std::ranges::all_of(run.segments, [&](const model::Segment& segment) {
-        return segment.has_ended || run.read_at - segment.last_reading > silent;
+        return segment.has_ended || run.read_at - segment.last_snapshot > silent;
     });
 }
 

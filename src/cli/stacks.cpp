@@ -45,13 +45,13 @@ StackAnswers ask_collectors(const model::Run& run) {
     std::map<std::string, int> silent;  // how many collectors of each node
     std::map<std::string, Nanoseconds> last_heard;
     for (const model::Segment& segment : run.segments) {
-        Nanoseconds& last = last_heard.try_emplace(segment.node.name, segment.last_reading).first->second;
-        last = std::max(last, segment.last_reading);
+        Nanoseconds& last = last_heard.try_emplace(segment.node.name, segment.last_snapshot).first->second;
+        last = std::max(last, segment.last_snapshot);
     }
     // One that others on its node have long outlasted was killed with its step.
     constexpr Nanoseconds long_after = 5'000'000'000;
     for (const model::Segment& segment : run.segments)
-        if (!segment.has_ended && last_heard[segment.node.name] < segment.last_reading + long_after)
+        if (!segment.has_ended && last_heard[segment.node.name] < segment.last_snapshot + long_after)
             silent[segment.node.name]++;
     for (const auto deadline = std::chrono::steady_clock::now() + 20s;
          !silent.empty() && std::chrono::steady_clock::now() < deadline;) {

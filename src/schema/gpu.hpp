@@ -116,9 +116,9 @@ PARSCOPE_RECORD(GpuSensors, "gpu-sensors", of_node | with_history,
      (Amount, temperature_for, "Those seconds"),
      (Amount, memory, "Its bytes in use, times the seconds for which it held"),
      (Amount, memory_for, "Those seconds"),
-     (Level, index, "Its number in nvidia-smi"),
-     (LevelIfKnown, most_clock, "Its highest frequency"),
-     (LevelIfKnown, power_limit, "The most that it may draw")));
+     (Index, index, "Its number in nvidia-smi"),
+     (Limit, most_clock, "Its highest frequency"),
+     (Limit, power_limit, "The most that it may draw")));
 // clang-format on
 
 // The value of a kernel's or a transfer's span.

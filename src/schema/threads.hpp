@@ -25,7 +25,7 @@ PARSCOPE_RECORD(ParallelRegion, "openmp", of_process,
      (Level, at_once, "The most threads that worked at one time"),
      (Flag, is_nested, "It was opened inside another"),
      (Flag, is_outside_mpi, "It ran before MPI began, or after it ended"),
-     (Flag, is_within, "It was opened inside a measured library call")));
+     (Flag, is_within, "Its location is that of the region around it")));
 // clang-format on
 
 }  // namespace parscope::schema

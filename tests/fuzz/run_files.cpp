@@ -142,7 +142,7 @@ void parse_run(std::string_view bytes) {
         for (const auto& [number, thread] : process.threads) {
             for (model::EventStream events(process, thread); events.next();) continue;
             model::samples_of(process, thread, damaged);
-            model::for_each_span(process, thread, {}, [](const model::Entry&, const format::Span&) {});
+            model::for_each_span(process, thread, {}, [](const model::Series&, const format::Span&) {});
         }
     }
 }
@@ -171,7 +171,7 @@ void parse_results(std::string_view bytes) {
     stored::unpack_pass(bytes, run);
     stored::unpack_bounds(bytes, run);
     static const analysis::Analysis lasting(run);
-    stored::unpack_replayed(bytes, run, lasting.profile(), run.processes.size(), run.segments.front().readings.size());
+    stored::unpack_replayed(bytes, run, lasting.profile(), run.processes.size(), run.segments.front().snapshots.size());
     if (!stored::unpack_waiting(bytes, run)) throw Error("these are no results");
     model::write_sealed(stored::cache_of(run), stored::seal_of(run), bytes);
     for (const char* name : {"summary", "sites", "waits", "efficiency", "activity", "findings", "clocks", "mpi-io"})

@@ -46,7 +46,7 @@ Table by_place(const Query& query, bool by_line) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
     SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"},
-                        !by_line && has_entries(query.run(), "arc"));
+                        !by_line && has_series<schema::Arc>(query.run()));
     const auto keys_of = [&](const model::Place& key) {
         const model::Function& function = code.functions[key.function];
         const model::Place& place = by_line ? key : profile.definitions[key.function];
@@ -89,7 +89,7 @@ Table callgraph(const Query& query) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
     SampledTable result(query, {{"caller"}, {"callee"}, hidden({"caller_module"}), hidden({"callee_module"})},
-                        {"total", "self"}, has_entries(query.run(), "arc"));
+                        {"total", "self"}, has_series<schema::Arc>(query.run()));
     const auto module_of = [&](FunctionId id) { return text_or_null(code.module_name(code.functions[id].binary)); };
     result.for_each_thread([&](const table::Where& where, const auto& paths) {
         const auto key_of = [&](const PathStep& step) {

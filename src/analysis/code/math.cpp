@@ -1,39 +1,62 @@
 // The tables `math`, `math-tasks` and `math-sizes`.
-#include <set>
-
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
+#include "schema/code.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
 enum class Keyed { by_function, by_task, by_size };
 
-// An entry of a library's function, or of a region that has added operations.
-struct Rated {
-    const model::Entry& entry;
-    bool is_region = entry.is("region");
-
-    const std::string& function() const { return entry.text(is_region ? "name" : "function"); }
-    const std::string& task() const { return entry.text(is_region ? "name" : "task"); }
-    double time() const { return entry[is_region ? "flops_time" : "time"] / 1e9; }
-    const char* device() const { return entry.text("device") == "gpu" ? "gpu" : "cpu"; }
-    bool is_unknown() const { return entry.text("operations") == "unknown"; }
-    bool is_active() const { return entry.is_current && entry.moment("since").has_value(); }
-
-    bool is_shown(Keyed keyed) const {
-        if (is_region) return keyed != Keyed::by_size && entry["flops"] > 0;
-        return entry.is("math") && (entry["calls"] > 0 || is_active());
-    }
-
-    Value bound(const char* name) const { return entry[name] > 0 ? integer(entry[name]) : Value(); }
+// The calls of a library's function, or of a region that has added operations, as if it were one.
+struct Rated : schema::Math::Labels<std::string>, model::Metrics<schema::Math> {
+    const model::Series* series = nullptr;
+    bool is_region = false;
+    bool is_latest = false;  // of its thread and row, it had the latest call with operations
 
     Row key(Keyed keyed) const {
-        if (keyed == Keyed::by_task) return {task(), device()};
-        if (keyed == Keyed::by_function) return {function(), task(), device()};
-        return {function(), task(), device(), bound("up_to_m"), bound("up_to_n"), bound("up_to_k")};
+        const char* where = device == "gpu" ? "gpu" : "cpu";
+        const auto bound = [](int64_t size) { return size > 0 ? size : Value(); };
+        if (keyed == Keyed::by_task) return {task, where};
+        if (keyed == Keyed::by_function) return {function, task, where};
+        return {function, task, where, bound(up_to_m), bound(up_to_n), bound(up_to_k)};
     }
 };
+
+Rated as_rated(const model::Row<schema::Region>& region) {
+    return {{.function = region.name, .task = region.name},
+            {.calls = region.calls,
+             .time = region.flops_time.value_or(0),
+             .flops = *region.flops,
+             .latest_flops = region.latest_flops.value_or(0),
+             .latest_time = region.latest_time.value_or(0),
+             .since = region.since,
+             .first = region.first},
+            &region,
+            true};
+}
+
+std::vector<Rated> rated_calls(const Process& process, Keyed keyed) {
+    std::vector<Rated> all;
+    for (const auto& series : process.series) {
+        const auto* calls = series->as<schema::Math>();
+        const auto* region = series->as<schema::Region>();
+        if (calls != nullptr && (calls->calls > 0 || (calls->is_current && calls->since)))
+            all.push_back({*calls, *calls, calls});
+        if (region != nullptr && region->flops > 0 && keyed != Keyed::by_size) all.push_back(as_rated(*region));
+    }
+    std::map<std::pair<std::optional<uint32_t>, Row>, Rated*> latest;
+    for (Rated& rated : all) {
+        if (rated.latest_flops <= 0) continue;
+        rated.is_latest = rated.is_region;
+        if (rated.is_region) continue;
+        Rated*& kept = latest[{rated.series->thread, rated.key(keyed)}];
+        if (kept == nullptr || rated.latest > kept->latest) kept = &rated;
+    }
+    for (const auto& [key, rated] : latest) rated->is_latest = true;
+    return all;
+}
 
 Column sum_column(std::string name) { return {std::move(name), Unit::number, Combine::sum}; }
 
@@ -56,7 +79,7 @@ std::vector<Column> math_columns(Keyed keyed) {
                     time_column("time_s"),
                     {"gflops", Unit::number, Combine::latest, "estimated"},
                     {"latest_gflops", Unit::number, Combine::latest, "estimated", keyed != Keyed::by_size},
-                    hidden({"first_s", Unit::seconds, Combine::greatest}),
+                    hidden(least_column("first_s", Unit::seconds)),
                     flag_column("is_active"),
                     flag_column("estimated"),
                     sum_column("rated_s"),
@@ -65,34 +88,15 @@ std::vector<Column> math_columns(Keyed keyed) {
     return columns;
 }
 
-// For each thread and row, the entry of the latest call that had operations. Each region's counts.
-std::set<const model::Entry*> latest_entries(const Process& process, Keyed keyed) {
-    std::set<const model::Entry*> found;
-    std::map<std::pair<std::optional<uint32_t>, Row>, const model::Entry*> latest;
-    for (const model::Entry& entry : process.ledger.entries) {
-        const Rated rated{entry};
-        if (!rated.is_shown(keyed) || entry["latest_flops"] <= 0) continue;
-        if (rated.is_region) {
-            found.insert(&entry);
-            continue;
-        }
-        const model::Entry*& kept = latest[{entry.thread, rated.key(keyed)}];
-        if (kept == nullptr || entry.moment("latest") > kept->moment("latest")) kept = &entry;
-    }
-    for (const auto& [key, entry] : latest) found.insert(entry);
-    return found;
-}
-
-Row math_row(const Process& process, const Rated& rated, Keyed keyed, bool is_latest) {
-    const model::Entry& entry = rated.entry;
+Row math_row(const Process& process, const Rated& rated, Keyed keyed) {
+    const bool is_known = rated.operations != "unknown";
+    const bool is_active = rated.series->is_current && rated.since && process.facts.ended_ns > process.life().to;
     Row row = rated.key(keyed);
-    if (keyed == Keyed::by_size) row.insert(row.end(), {entry["m"], entry["n"], entry["k"]});
-    const auto first = entry.moment("first");
-    row.insert(row.end(), {integer(entry["calls"]), rated.is_unknown() ? Value() : entry["flops"], rated.time(), null,
-                           null, first ? Value(-seconds(*first)) : Value(),  // so that the greatest is the earliest
-                           rated.is_active() && process.facts.ended_ns > process.life().to,
-                           entry.text("operations") == "typical", rated.is_unknown() ? 0 : rated.time(),
-                           is_latest ? entry["latest_flops"] : 0, is_latest ? entry["latest_time"] / 1e9 : 0});
+    if (keyed == Keyed::by_size) row.insert(row.end(), {rated.m, rated.n, rated.k});
+    row.insert(row.end(), {rated.calls, is_known ? rated.flops : Value(), seconds(rated.time), null, null,
+                           seconds_or_null(rated.first), is_active, rated.operations == "typical",
+                           is_known ? seconds(rated.time) : 0, rated.is_latest ? rated.latest_flops : 0,
+                           rated.is_latest ? seconds(rated.latest_time) : 0});
     return row;
 }
 
@@ -122,20 +126,15 @@ void explain(Table& result) {
 
 Table math_by(const Query& query, Keyed keyed) {
     table::Grouping grouping = query.grouping(math_columns(keyed));
-    for (const Process* process : query.processes()) {
-        const std::set<const model::Entry*> latest = latest_entries(*process, keyed);
-        for (const model::Entry& entry : process->ledger.entries)
-            if (const Rated rated{entry}; rated.is_shown(keyed))
-                grouping.add(query.where(*process, entry.thread),
-                             math_row(*process, rated, keyed, latest.contains(&entry)));
-    }
+    for (const Process* process : query.processes())
+        for (const Rated& rated : rated_calls(*process, keyed))
+            grouping.add(query.where(*process, rated.series->thread), math_row(*process, rated, keyed));
     Table result = grouping.finish({{"time_s", true}});
     const size_t kept = result.position("rated_s");
     for (Row& row : result.rows) {
         const auto at = [&](const char* column) -> Value& { return row[result.position(column)]; };
         at("gflops") = gflops(at("flops"), at("rated_s"));
         at("latest_gflops") = gflops(at("latest_flops"), at("latest_s"));
-        if (!table::is_null(at("first_s"))) at("first_s") = -number_in(at("first_s"));
         for (const auto& [mean, bound] : {std::pair("m", "up_to_m"), {"n", "up_to_n"}, {"k", "up_to_k"}}) {
             if (keyed != Keyed::by_size) break;
             const double calls = number_in(at("calls"));

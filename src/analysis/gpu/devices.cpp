@@ -5,21 +5,20 @@
 namespace parscope::analysis {
 namespace {
 
-GpuUse use_in(const Process& process, const model::Entry& entry) {
-    Range open = process.life().within({.from = entry.moment("opened").value_or(-model::never)});
-    for (const model::Entry* state : process.ledger.of("gpu-state"))
-        if (state->text("state") != "measured" && state->moment("since") > entry.moment("opened"))
-            open.to = std::min(open.to, *state->moment("since"));
+GpuUse use_in(const Process& process, const model::Row<schema::GpuUse>& use) {
+    Range open = process.life().within({.from = use.opened.value_or(-model::never)});
+    for (const auto& state : process.metrics<schema::GpuState>())
+        if (state.state != "measured" && state.since > use.opened) open.to = std::min(open.to, *state.since);
     // A process that was killed has taken its latest records with it.
     const bool was_cut_short = process.facts.ended_ns != model::never && !process.facts.exit_code;
     return {.open = {open.from, open.from + open.length()},
-            .kernels = entry["kernels"],
-            .kernel_time = entry["kernel_time"] / 1e9,
-            .transfer_time = entry["transfer_time"] / 1e9,
-            .busy_sum = entry["busy"] / 1e9,
-            .live_bytes = entry["live"],
-            .peak_bytes = entry["peak"],
-            .workers = entry["busy"] > 0 ? 1 : 0,
+            .kernels = static_cast<double>(use.kernels),
+            .kernel_time = seconds(use.kernel_time),
+            .transfer_time = seconds(use.transfer_time),
+            .busy_sum = seconds(use.busy),
+            .live_bytes = static_cast<double>(use.live),
+            .peak_bytes = static_cast<double>(use.peak),
+            .workers = use.busy > 0 ? 1 : 0,
             .has_gaps = loss_of(process, "gpu_records_dropped") != 0 || was_cut_short ||
                         process.facts.ended_ns > process.life().to};
 }
@@ -64,17 +63,17 @@ int Gpu::ordinal() const {
 }
 
 std::optional<int> Gpu::nvidia_smi() const {
-    for (const model::Entry* entry : sensors)
-        if ((*entry)["index"] >= 0) return static_cast<int>((*entry)["index"]);
+    for (const auto* sensed : sensors)
+        if (sensed->index) return static_cast<int>(*sensed->index);
     return std::nullopt;
 }
 
-std::optional<double> Gpu::mean(const std::string& sensor) const {
+std::optional<double> Gpu::mean(Sensor sensor) const {
     double sum = 0;
     double time = 0;
-    for (const model::Entry* entry : sensors) {
-        sum += (*entry)[sensor];
-        time += (*entry)[sensor + "_for"];
+    for (const auto* sensed : sensors) {
+        sum += sensed->*sensor.sum;
+        time += sensed->*sensor.time;
     }
     return time > 0 ? std::optional(sum / time) : std::nullopt;
 }
@@ -91,25 +90,23 @@ std::vector<Gpu> gpus_of(const Query& query) {
     for (const Process* process : query.processes()) {
         const std::string& node = process->segment->node.name;
         std::map<int, Gpu*> seen;
-        for (const model::Entry& entry : process->ledger.entries) {
-            if (!entry.is("gpu")) continue;
-            const auto ordinal = static_cast<int>(entry["ordinal"]);
-            Gpu& gpu = *(seen[ordinal] = &found[{node, entry.text("pci"), entry.text("uuid")}]);
-            gpu.described = &entry;
+        for (const auto& device : process->metrics<schema::Gpu>()) {
+            const auto ordinal = static_cast<int>(device.ordinal);
+            Gpu& gpu = *(seen[ordinal] = &found[{node, device.pci, device.uuid}]);
+            gpu.described = &device;
             user_of(gpu, *process, ordinal);
         }
-        for (const model::Entry* entry : process->ledger.of("gpu-use")) {
-            const auto ordinal = static_cast<int>((*entry)["ordinal"]);
+        for (const auto& use : process->metrics<schema::GpuUse>()) {
+            const auto ordinal = static_cast<int>(use.ordinal);
             Gpu& gpu = seen.contains(ordinal) ? *seen[ordinal]
                                               : found[{node, "", fmt::format("{} {}", process->facts.pid, ordinal)}];
-            user_of(gpu, *process, ordinal).use.add(use_in(*process, *entry));
+            user_of(gpu, *process, ordinal).use.add(use_in(*process, use));
         }
     }
     for (const model::Segment& segment : query.run().segments)
-        for (const model::Entry* entry : segment.ledger.of("gpu-sensors"))
-            if (const auto gpu = found.find({segment.node.name, entry->text("pci"), entry->text("uuid")});
-                gpu != found.end())
-                gpu->second.sensors.push_back(entry);
+        for (const auto& sensed : segment.metrics<schema::GpuSensors>())
+            if (const auto gpu = found.find({segment.node.name, sensed.pci, sensed.uuid}); gpu != found.end())
+                gpu->second.sensors.push_back(&sensed);
     std::vector<Gpu> gpus;
     for (auto& [key, gpu] : found) {
         gpu.node = std::get<0>(key);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::analysis {
 
@@ -34,10 +35,17 @@ struct GpuUser {
     GpuUse use;
 };
 
+// Two of a GPU's metrics, whose quotient is a sensor's mean.
+struct Sensor {
+    using Metrics = model::Metrics<schema::GpuSensors>;
+    double Metrics::*sum;
+    double Metrics::*time;
+};
+
 struct Gpu {
     std::string node;
-    const model::Entry* described = nullptr;  // null if the process ended before it could say
-    std::vector<const model::Entry*> sensors;
+    const model::Row<schema::Gpu>* described = nullptr;  // null if the process ended before it could say
+    std::vector<const model::Row<schema::GpuSensors>*> sensors;
     std::vector<GpuUser> users;  // all that see it
 
     GpuUse use() const;
@@ -48,7 +56,7 @@ struct Gpu {
     std::optional<int> nvidia_smi() const;
 
     // Over the range, in NVML's units.
-    std::optional<double> mean(const std::string& sensor) const;
+    std::optional<double> mean(Sensor sensor) const;
 
     // "GPU 1", and on several nodes "GPU 1 of n07". It has nvidia-smi's number too, where that differs.
     std::string name(const Run& run) const;

@@ -7,20 +7,23 @@
 namespace parscope::analysis::tables {
 namespace {
 
+using Sensed = Sensor::Metrics;
+
 struct SensorColumn {
-    const char* sensor;
+    Sensor sensor;
     const char* column;
     Unit unit;
     double scale;
     bool is_shown;
 };
 
-constexpr SensorColumn sensor_columns[] = {{"use", "use_share", Unit::share, 0.01, true},
-                                           {"clock", "clock_mhz", Unit::count, 1, true},
-                                           {"memory_clock", "memory_clock_mhz", Unit::count, 1, false},
-                                           {"power", "power_w", Unit::count, 0.001, true},
-                                           {"temperature", "temperature_c", Unit::count, 1, true},
-                                           {"memory", "used_bytes", Unit::bytes, 1, false}};
+constexpr SensorColumn sensor_columns[] = {
+    {{&Sensed::use, &Sensed::use_for}, "use_share", Unit::share, 0.01, true},
+    {{&Sensed::clock, &Sensed::clock_for}, "clock_mhz", Unit::count, 1, true},
+    {{&Sensed::memory_clock, &Sensed::memory_clock_for}, "memory_clock_mhz", Unit::count, 1, false},
+    {{&Sensed::power, &Sensed::power_for}, "power_w", Unit::count, 0.001, true},
+    {{&Sensed::temperature, &Sensed::temperature_for}, "temperature_c", Unit::count, 1, true},
+    {{&Sensed::memory, &Sensed::memory_for}, "used_bytes", Unit::bytes, 1, false}};
 
 Column fact_column(std::string name, Unit unit, bool is_shown = true, std::string estimated_if = {}) {
     return {std::move(name), unit, Combine::latest, std::move(estimated_if), is_shown};
@@ -63,13 +66,12 @@ std::vector<Column> gpu_columns() {
 Row gpu_row(const Gpu& gpu) {
     Row row = {integer(gpu.ordinal()), integer_or_null(gpu.nvidia_smi())};
     if (gpu.described != nullptr) {
-        const model::Entry& facts = *gpu.described;
-        const auto known = [&](const char* figure) { return facts[figure] > 0 ? integer(facts[figure]) : Value(); };
-        row.insert(row.end(),
-                   {text_or_null(facts.text("model")),
-                    facts["major"] > 0 ? Value(fmt::format("{}.{}", facts["major"], facts["minor"])) : Value(),
-                    known("memory"), known("multiprocessors"), text_or_null(facts.text("pci")),
-                    text_or_null(facts.text("uuid"))});
+        const auto& facts = *gpu.described;
+        const auto known = [](int64_t number) { return number > 0 ? number : Value(); };
+        row.insert(row.end(), {text_or_null(facts.model),
+                               facts.major > 0 ? Value(fmt::format("{}.{}", facts.major, facts.minor)) : Value(),
+                               known(facts.memory), known(facts.multiprocessors), text_or_null(facts.pci),
+                               text_or_null(facts.uuid)});
     } else {
         row.insert(row.end(), {null, null, null, null, null, null});
     }
@@ -79,10 +81,10 @@ Row gpu_row(const Gpu& gpu) {
                 use.is_open() ? Value(use.time() - use.busy()) : Value(), integer(use.kernels), use.kernel_time,
                 use.transfer_time, integer(use.live_bytes), integer(use.peak_bytes), use.is_estimated()});
     for (const SensorColumn& each : sensor_columns) row.push_back(sensed_value(each, gpu.mean(each.sensor)));
-    for (const auto& [figure, scale] : {std::pair("most_clock", 1.0), {"power_limit", 0.001}}) {
-        const double value = gpu.sensors.empty() ? -1 : (*gpu.sensors.back())[figure];
-        row.push_back(value < 0 ? Value() : integer(value * scale + 0.5));
-    }
+    Sensed latest{};
+    if (!gpu.sensors.empty()) latest = *gpu.sensors.back();
+    row.push_back(integer_or_null(latest.most_clock));
+    row.push_back(latest.power_limit ? integer(static_cast<double>(*latest.power_limit) / 1000 + 0.5) : Value());
     return row;
 }
 
@@ -119,19 +121,19 @@ Table gpus_over_time(const Query& query) {
                  .order = {{"from_s"}, {"node"}, {"gpu"}}};
     for (const SensorColumn& each : sensor_columns) result.columns.push_back(fact_column(each.column, each.unit));
     for (const Gpu& gpu : gpus_of(query)) {
-        for (const model::Entry* sensors : gpu.sensors) {
+        for (const auto* sensors : gpu.sensors) {
             std::optional<Nanoseconds> from;
-            for (const model::Change& change : sensors->history) {
+            for (const auto& change : sensors->history) {
                 Row row = {gpu.node,
                            integer(gpu.ordinal()),
                            integer_or_null(gpu.nvidia_smi()),
-                           sensors->text("uuid"),
+                           sensors->uuid,
                            seconds(from.value_or(change.from)),
                            seconds(change.to)};
                 bool has_value = false;
                 for (const SensorColumn& each : sensor_columns) {
-                    const double time = change[std::string(each.sensor) + "_for"];
-                    row.push_back(time > 0 ? sensed_value(each, change[each.sensor] / time) : Value());
+                    const double time = change.*each.sensor.time;
+                    row.push_back(time > 0 ? sensed_value(each, change.*each.sensor.sum / time) : Value());
                     has_value |= time > 0;
                 }
                 if (!has_value) continue;

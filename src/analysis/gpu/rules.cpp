@@ -14,29 +14,30 @@ namespace {
 
 using table::format_duration;
 
-// Some entries of one subject, over all ranks.
+double mean_time(const auto& work) { return seconds(work.time) / std::max(static_cast<double>(work.calls), 1.0); }
+
+// Some kernels or transfers, over all ranks.
 struct GpuWork {
     double calls = 0;
     double time = 0;
     double bytes = 0;
     double cost = 0;  // what a remedy would act on
     std::map<std::pair<std::optional<int>, std::optional<int>>, double> rank_costs;
-    std::tuple<double, const Process*, const model::Entry*> worst{-1, nullptr, nullptr};
+    std::tuple<double, const Process*, const model::Series*> worst{-1, nullptr, nullptr};
 
-    void add(const Process& process, const model::Entry& entry, double its_calls, double its_cost) {
-        calls += its_calls;
-        time += entry["time"] / 1e9 * its_calls / std::max(entry["calls"], 1.0);
-        bytes += entry["bytes"];
+    void add(const Process& process, const auto& work, int64_t its_calls, double its_cost) {
+        calls += static_cast<double>(its_calls);
+        time += mean_time(work) * static_cast<double>(its_calls);
         cost += its_cost;
         rank_costs[{process.world, process.rank}] += its_cost;
-        if (its_cost > std::get<0>(worst)) worst = {its_cost, &process, &entry};
+        if (its_cost > std::get<0>(worst)) worst = {its_cost, &process, &work};
     }
 
     double cost_a_rank() const { return cost / std::max<double>(static_cast<double>(rank_costs.size()), 1); }
 
     // " in solve (solve.cu:12)", or nothing.
     std::string format_site(const model::Code& code) const {
-        const model::Place* place = GpuSites(code, std::get<1>(worst)->ledger).of(*std::get<2>(worst));
+        const model::Place* place = GpuSites(code, *std::get<1>(worst)).of(*std::get<2>(worst));
         if (place == nullptr) return "";
         return " in " + table::with_line(code.name_of(place->function), code.files[place->file], place->line);
     }
@@ -53,9 +54,8 @@ std::string format_host(const Evidence& evidence, const Gpu& gpu, double idle) {
         times["MPI"] = seconds(rank->in_mpi);
         times["file calls"] = seconds(rank->in_files);
     }
-    for (const model::Entry* call : process.ledger.of("gpu-call"))
-        if (call->text("kind") == "launch" || call->text("kind") == "memory")
-            times[call->text("function")] += (*call)["time"] / 1e9;
+    for (const auto& call : process.metrics<schema::GpuCall>())
+        if (call.kind == "launch" || call.kind == "memory") times[call.function] += seconds(call.time);
     const Profile& profile = evidence.query.analysis.profile();
     for (const auto& [path, weight] : by_path(profile.of(process, rank != evidence.ranks.end() ? rank->thread : 0))) {
         const auto is_elsewhere = [&](FunctionId function) {
@@ -75,10 +75,12 @@ std::string format_host(const Evidence& evidence, const Gpu& gpu, double idle) {
 
 // Not by this job, nor, as far as NVML tells, by another.
 bool is_free(const Gpu& gpu) {
+    using Sensed = Sensor::Metrics;
     constexpr double max_use = 5;
-    const bool is_filled =
-        gpu.described != nullptr && gpu.mean("memory").value_or(0) > 0.1 * (*gpu.described)["memory"];
-    return gpu.working_ranks().empty() && gpu.mean("use").value_or(0) < max_use && (!is_filled || gpu.use().is_open());
+    const bool is_filled = gpu.described != nullptr && gpu.mean({&Sensed::memory, &Sensed::memory_for}).value_or(0) >
+                                                           0.1 * static_cast<double>(gpu.described->memory);
+    return gpu.working_ranks().empty() && gpu.mean({&Sensed::use, &Sensed::use_for}).value_or(0) < max_use &&
+           (!is_filled || gpu.use().is_open());
 }
 
 }  // namespace
@@ -147,13 +149,16 @@ Findings shared_gpu(const Evidence& evidence) {
 }
 
 Findings pageable_transfers(const Evidence& evidence) {
-    constexpr double min_bytes_each = 65'536;  // smaller copies take as long from any memory
+    constexpr int64_t min_bytes_each = 65'536;  // smaller copies take as long from any memory
     GpuWork pageable;
-    for (const Process* process : evidence.query.processes())
-        for (const model::Entry* entry : process->ledger.of("gpu-transfer"))
-            if (entry->text("memory") == "pageable" &&
-                (*entry)["bytes"] >= min_bytes_each * std::max((*entry)["calls"], 1.0))
-                pageable.add(*process, *entry, (*entry)["calls"], (*entry)["time"] / 1e9);
+    for (const Process* process : evidence.query.processes()) {
+        for (const auto& copies : process->metrics<schema::GpuTransfer>()) {
+            if (copies.memory != "pageable" || copies.bytes / min_bytes_each < std::max<int64_t>(copies.calls, 1))
+                continue;
+            pageable.add(*process, copies, copies.calls, seconds(copies.time));
+            pageable.bytes += static_cast<double>(copies.bytes);
+        }
+    }
     const double saving = pageable.cost_a_rank() / 2;
     if (!evidence.matters(saving)) return {};
     return {{fmt::format("Copies between pageable memory and the GPU took {}", format_duration(pageable.time)),
@@ -167,17 +172,16 @@ Findings pageable_transfers(const Evidence& evidence) {
 }
 
 Findings tiny_kernels(const Evidence& evidence) {
-    constexpr double tiny_ns = 10'000;
+    constexpr double tiny_s = 10e-6;
     constexpr double min_launches = 10'000;
     GpuWork tiny;
     for (const Process* process : evidence.query.processes()) {
-        for (const model::Entry* kernel : process->ledger.of("kernel")) {
-            const double launches = (*kernel)["calls"] - (*kernel)["in_graphs"];
-            const model::Entry* call = process->ledger.find(kernel->parent);
-            if (launches <= 0 || (*kernel)["time"] >= tiny_ns * (*kernel)["calls"] || call == nullptr) continue;
+        for (const auto& kernel : process->metrics<schema::Kernel>()) {
+            const int64_t launches = kernel.calls - kernel.in_graphs;
+            const auto* call = kernel.parent_as<schema::GpuCall>();
+            if (launches <= 0 || mean_time(kernel) >= tiny_s || call == nullptr) continue;
             // A launch that takes longer is waiting for room in the queue.
-            tiny.add(*process, *kernel, launches,
-                     launches * std::min((*call)["time"] / std::max((*call)["calls"], 1.0), tiny_ns) / 1e9);
+            tiny.add(*process, kernel, launches, static_cast<double>(launches) * std::min(mean_time(*call), tiny_s));
         }
     }
     const double saving = tiny.cost_a_rank() / 2;

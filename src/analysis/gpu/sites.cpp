@@ -1,6 +1,7 @@
 #include "analysis/gpu/sites.hpp"
 
 #include "analysis/table/format.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -27,26 +28,24 @@ bool is_go_between(std::string_view function, std::string_view module) {
 
 }  // namespace
 
-GpuSites::GpuSites(const model::Code& code, const model::Ledger& ledger) : code_(code), ledger_(ledger) {
-    for (const model::Entry* kernel : ledger.of("kernel")) kernels_.emplace(kernel->parent, kernel->text("name"));
+GpuSites::GpuSites(const model::Code& code, const model::Process& process) : code_(code) {
+    for (const auto& kernel : process.metrics<schema::Kernel>()) kernels_.emplace(kernel.parent, kernel.name);
 }
 
-const model::Place* GpuSites::of(const model::Entry& entry) const {
-    const model::Entry* call = entry.is("gpu-call") ? &entry : ledger_.find(entry.parent);
+const model::Place* GpuSites::of(const model::Series& series) const {
+    const auto* call =
+        series.is<schema::GpuCall>() ? series.as<schema::GpuCall>() : series.parent_as<schema::GpuCall>();
     if (call == nullptr) return nullptr;
-    const auto launched = kernels_.find(call->number);
     std::string_view kernel;
-    if (launched != kernels_.end()) kernel = launched->second;
-    if (entry.is("kernel")) kernel = entry.text("name");
+    if (const auto launched = kernels_.find(call); launched != kernels_.end()) kernel = launched->second;
+    if (const auto* own = series.as<schema::Kernel>()) kernel = own->name;
     const model::Place* outside_cuda = nullptr;
-    for (const model::Entry* frame = call; frame != nullptr && frame->location != 0;
-         frame = ledger_.find(frame->parent)) {
+    for (const model::Series* frame = call; frame != nullptr && frame->location != 0; frame = frame->parent) {
         const model::Location& location = code_.locations[frame->location];
         for (const model::Place& place : location.places) {
             const std::string& function = code_.name_of(place.function);
             const bool is_inlined_wrapper = code_.files[place.file].ends_with("/cuda_runtime.h");
-            if (outside_cuda == nullptr && (is_inlined_wrapper || is_cudas(function, call->text("function"), kernel)))
-                continue;
+            if (outside_cuda == nullptr && (is_inlined_wrapper || is_cudas(function, call->function, kernel))) continue;
             if (outside_cuda == nullptr) outside_cuda = &place;
             if (!is_go_between(function, code_.module_name(location.binary))) return &place;
         }

@@ -9,15 +9,14 @@ namespace parscope::analysis {
 
 class GpuSites {
 public:
-    GpuSites(const model::Code& code, const model::Ledger& ledger);
+    GpuSites(const model::Code& code, const model::Process& process);
 
     // For a call of CUDA, or for the kernel, transfer or memory that it asked for. Null if it is not known.
-    const model::Place* of(const model::Entry& entry) const;
+    const model::Place* of(const model::Series& series) const;
 
 private:
     const model::Code& code_;
-    const model::Ledger& ledger_;
-    std::map<uint32_t, std::string> kernels_;  // by call: the name of one that it launched
+    std::map<const model::Series*, std::string> kernels_;  // by call: the name of one that it launched
 };
 
 }  // namespace parscope::analysis

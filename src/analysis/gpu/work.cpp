@@ -13,25 +13,25 @@
 namespace parscope::analysis::tables {
 namespace {
 
-// A table of one subject's entries. `row_of` gives `columns`, or nothing to leave one out, and the site's follow them.
-template <class RowOf>
-Table by_gpu_site(const Query& query, const char* subject, std::vector<Column> columns, const std::string& order,
-                  const char* if_empty, RowOf row_of) {
+// A table of the rows of one type. `row_of` gives `columns`, or nothing to leave one out, and the site's follow them.
+template <class Record, class RowOf>
+Table by_gpu_site(const Query& query, std::vector<Column> columns, const std::string& order, const char* if_empty,
+                  RowOf row_of) {
     const model::Code& code = query.run().code;
     columns.insert(columns.end(), {{"caller"}, {"file"}, id_column("line")});
     table::Grouping grouping = query.grouping(std::move(columns));
     for (const Process* process : query.processes()) {
-        const GpuSites sites(code, process->ledger);
-        for (const model::Entry* entry : process->ledger.of(subject)) {
-            Row row = row_of(*process, *entry);
+        const GpuSites sites(code, *process);
+        for (const auto& series : process->metrics<Record>()) {
+            Row row = row_of(*process, series);
             if (row.empty()) continue;
-            if (const model::Place* place = sites.of(*entry)) {
+            if (const model::Place* place = sites.of(series)) {
                 row.insert(row.end(), {code.name_of(place->function), text_or_null(code.files[place->file]),
                                        line_or_null(place->line)});
             } else {
                 row.resize(row.size() + 3);
             }
-            grouping.add(query.where(*process, entry->thread), std::move(row));
+            grouping.add(query.where(*process, series.thread), std::move(row));
         }
     }
     Table result = grouping.finish({{order, true}});
@@ -46,14 +46,13 @@ std::string signature_of(const std::string& symbol) {
     return text ? text.get() : symbol;
 }
 
-// So that the greatest is that of the longest launch. `launch_words` takes it apart.
-Value with_length(const model::Entry& kernel, const std::string& figure) {
-    return fmt::format("{:020.0f}{:.0f}x{:.0f}x{:.0f}", kernel["longest"], kernel[figure + "_x"], kernel[figure + "_y"],
-                       kernel[figure + "_z"]);
+// So that the greatest is that of the longest launch. `format_launch` takes it apart.
+Value with_length(int64_t longest, int64_t x, int64_t y, int64_t z) {
+    return fmt::format("{:020}{}x{}x{}", longest, x, y, z);
 }
 
 // "128x4" from that.
-Value launch_words(const Value& value) {
+Value format_launch(const Value& value) {
     std::string words = table::text_in(value).substr(20);
     while (words.ends_with("x1")) words.resize(words.size() - 2);
     return words;
@@ -63,67 +62,65 @@ Value launch_words(const Value& value) {
 
 Table kernels(const Query& query) {
     std::map<std::string, std::string> signatures;
-    // The least of a column is the greatest of its negatives.
-    Table result = by_gpu_site(query, "kernel",
-                               {{"name"},
-                                hidden({"signature"}),
-                                count_column("calls"),
-                                time_column("time_s"),
-                                time_column("each_s"),
-                                hidden(greatest_column("longest_s", Unit::seconds)),
-                                greatest_column("grid", Unit::text),
-                                greatest_column("block", Unit::text),
-                                hidden(greatest_column("least_blocks", Unit::count)),
-                                hidden(greatest_column("most_blocks", Unit::count)),
-                                hidden(greatest_column("registers", Unit::count)),
-                                hidden(greatest_column("shared_bytes", Unit::bytes)),
-                                hidden(count_column("in_graphs")),
-                                hidden(greatest_column("first_s", Unit::seconds))},
-                               "time_s", "No kernel has run.", [&](const Process&, const model::Entry& kernel) {
-                                   if (kernel["calls"] == 0) return Row();
-                                   const auto [signature, is_new] = signatures.try_emplace(kernel.text("symbol"));
-                                   if (is_new) signature->second = signature_of(signature->first);
-                                   return Row{work_name(kernel),
-                                              signature->second,
-                                              integer(kernel["calls"]),
-                                              kernel["time"] / 1e9,
-                                              null,
-                                              kernel["longest"] / 1e9,
-                                              with_length(kernel, "grid"),
-                                              with_length(kernel, "block"),
-                                              integer(-kernel["least_blocks"]),
-                                              integer(kernel["most_blocks"]),
-                                              integer(kernel["registers"]),
-                                              integer(kernel["shared"]),
-                                              integer(kernel["in_graphs"]),
-                                              -seconds(kernel.moment("first").value_or(0))};
-                               });
+    Table result = by_gpu_site<schema::Kernel>(
+        query,
+        {{"name"},
+         hidden({"signature"}),
+         count_column("calls"),
+         time_column("time_s"),
+         time_column("each_s"),
+         hidden(greatest_column("longest_s", Unit::seconds)),
+         greatest_column("grid", Unit::text),
+         greatest_column("block", Unit::text),
+         hidden(least_column("least_blocks", Unit::count)),
+         hidden(greatest_column("most_blocks", Unit::count)),
+         hidden(greatest_column("registers", Unit::count)),
+         hidden(greatest_column("shared_bytes", Unit::bytes)),
+         hidden(count_column("in_graphs")),
+         hidden(least_column("first_s", Unit::seconds))},
+        "time_s", "No kernel has run.", [&](const Process&, const auto& kernel) {
+            if (kernel.calls == 0) return Row();
+            const auto [signature, is_new] = signatures.try_emplace(kernel.symbol);
+            if (is_new) signature->second = signature_of(signature->first);
+            return Row{work_name(kernel),
+                       signature->second,
+                       kernel.calls,
+                       seconds(kernel.time),
+                       null,
+                       seconds(kernel.longest),
+                       with_length(kernel.longest, kernel.grid_x, kernel.grid_y, kernel.grid_z),
+                       with_length(kernel.longest, kernel.block_x, kernel.block_y, kernel.block_z),
+                       kernel.least_blocks,
+                       kernel.most_blocks,
+                       kernel.registers,
+                       kernel.shared,
+                       kernel.in_graphs,
+                       seconds(kernel.first.value_or(0))};
+        });
     for (Row& row : result.rows) {
         const auto at = [&](const char* column) -> Value& { return row[result.position(column)]; };
         at("each_s") = number_in(at("time_s")) / number_in(at("calls"));
-        at("grid") = launch_words(at("grid"));
-        at("block") = launch_words(at("block"));
-        at("least_blocks") = integer(-number_in(at("least_blocks")));
-        at("first_s") = -number_in(at("first_s"));
+        at("grid") = format_launch(at("grid"));
+        at("block") = format_launch(at("block"));
     }
     result.columns[result.position("grid")].note = "`grid` and `block` are those of the longest launch.";
     return result;
 }
 
 Table gpu_transfers(const Query& query) {
-    Table result = by_gpu_site(query, "gpu-transfer",
-                               {{"direction"},
-                                {"memory"},
-                                count_column("calls"),
-                                bytes_column("size_bytes"),
-                                time_column("time_s"),
-                                bytes_column("bytes_per_s")},
-                               "time_s", "Nothing has been copied.", [](const Process&, const model::Entry& transfer) {
-                                   if (transfer["calls"] == 0) return Row();
-                                   return Row{transfer.text("name"),      text_or_null(transfer.text("memory")),
-                                              integer(transfer["calls"]), integer(transfer["bytes"]),
-                                              transfer["time"] / 1e9,     null};
-                               });
+    Table result = by_gpu_site<schema::GpuTransfer>(
+        query,
+        {{"direction"},
+         {"memory"},
+         count_column("calls"),
+         bytes_column("size_bytes"),
+         time_column("time_s"),
+         bytes_column("bytes_per_s")},
+        "time_s", "Nothing has been copied.", [](const Process&, const auto& transfer) {
+            if (transfer.calls == 0) return Row();
+            return Row{transfer.name,  text_or_null(transfer.memory), transfer.calls,
+                       transfer.bytes, seconds(transfer.time),        null};
+        });
     for (Row& row : result.rows)
         if (const double time = number_in(row[result.position("time_s")]); time > 0)
             row[result.position("bytes_per_s")] = integer(number_in(row[result.position("size_bytes")]) / time);
@@ -132,51 +129,45 @@ Table gpu_transfers(const Query& query) {
 
 // As with MPI, a call in progress adds its time and is not counted.
 Table gpu_calls(const Query& query) {
-    Table result =
-        by_gpu_site(query, "gpu-call",
-                    {{"function"},
-                     {"kind"},
-                     count_column("calls"),
-                     time_column("time_s"),
-                     hidden(greatest_column("first_s", Unit::seconds)),
-                     flag_column("is_active")},
-                    "time_s", "No call of CUDA has been made.", [](const Process& process, const model::Entry& call) {
-                        const Range life = process.life();
-                        const auto since = call.is_current ? call.moment("since") : std::nullopt;
-                        const auto earlier = call.before.moment("since");
-                        const double time =
-                            call["time"] + static_cast<double>(Range{since.value_or(life.to), life.to}.length() -
-                                                               Range{earlier.value_or(life.from), life.from}.length());
-                        if (call["calls"] == 0 && !since) return Row();
-                        return Row{call.text("function"),
-                                   call.text("kind"),
-                                   integer(call["calls"]),
-                                   std::max(time, 0.0) / 1e9,
-                                   -seconds(call.moment("first").value_or(0)),
-                                   since.has_value()};
-                    });
-    for (Row& row : result.rows) row[result.position("first_s")] = -number_in(row[result.position("first_s")]);
-    return result;
+    return by_gpu_site<schema::GpuCall>(
+        query,
+        {{"function"},
+         {"kind"},
+         count_column("calls"),
+         time_column("time_s"),
+         hidden(least_column("first_s", Unit::seconds)),
+         flag_column("is_active")},
+        "time_s", "No call of CUDA has been made.", [](const Process& process, const auto& call) {
+            const Range life = process.life();
+            const auto since = call.is_current ? call.since : std::nullopt;
+            const auto earlier = call.before().since;
+            const Nanoseconds time = call.time + Range{since.value_or(life.to), life.to}.length() -
+                                     Range{earlier.value_or(life.from), life.from}.length();
+            if (call.calls == 0 && !since) return Row();
+            return Row{
+                call.function,    call.kind, call.calls, std::max(seconds(time), 0.0), seconds(call.first.value_or(0)),
+                since.has_value()};
+        });
 }
 
 Table gpu_memory(const Query& query) {
-    Table result = by_gpu_site(query, "gpu-memory",
-                               {{"function"},
-                                count_column("allocations"),
-                                count_column("frees"),
-                                bytes_column("allocated_bytes"),
-                                bytes_column("live_bytes"),
-                                bytes_column("peak_bytes")},
-                               "peak_bytes", "No device memory has been allocated.",
-                               [](const Process& process, const model::Entry& account) {
-                                   const model::Entry* call = process.ledger.find(account.parent);
-                                   return Row{call != nullptr ? Value(call->text("function")) : Value(),
-                                              integer(account["allocations"]),
-                                              integer(account["frees"]),
-                                              integer(account["allocated"]),
-                                              integer(account["live"]),
-                                              integer(account["peak"])};
-                               });
+    Table result = by_gpu_site<schema::GpuMemory>(query,
+                                                  {{"function"},
+                                                   count_column("allocations"),
+                                                   count_column("frees"),
+                                                   bytes_column("allocated_bytes"),
+                                                   bytes_column("live_bytes"),
+                                                   bytes_column("peak_bytes")},
+                                                  "peak_bytes", "No device memory has been allocated.",
+                                                  [](const Process&, const model::Row<schema::GpuMemory>& memory) {
+                                                      const auto* call = memory.parent_as<schema::GpuCall>();
+                                                      return Row{call != nullptr ? Value(call->function) : Value(),
+                                                                 memory.allocations,
+                                                                 memory.frees,
+                                                                 memory.allocated,
+                                                                 memory.live,
+                                                                 memory.peak};
+                                                  });
     result.columns[result.position("peak_bytes")].note =
         "A site's peak is summed over its callers, threads and ranks, whose peaks may have come at different times.";
     return result;

@@ -7,9 +7,9 @@ namespace {
 // By the ending of its name, where numbers such as a step's or a rank's do not count: "out.h5.0004" is "*.h5".
 std::string kind_of_file(const io::Use& use) {
     constexpr size_t longest = 12;
-    if (use.kind() != "file")
-        return use.kind() == "folder" ? "(summed by folder)" : use.kind() == "device" ? "(devices)" : use.name();
-    std::string_view name = use.path();
+    if (use.file.kind != "file")
+        return use.file.kind == "folder" ? "(summed by folder)" : use.file.kind == "device" ? "(devices)" : use.name();
+    std::string_view name = use.file.path;
     name.remove_prefix(name.rfind('/') + 1);
     for (size_t dot = 0; (dot = name.rfind('.')) != std::string_view::npos && dot > 0; name = name.substr(0, dot))
         if (name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos)
@@ -36,14 +36,14 @@ Table disks(const Query& query) {
     for (const Column& column : io::use_columns()) columns.push_back(column);
     table::Grouping grouping = query.grouping(columns);
     const std::vector<io::Use> uses = io::uses_of(query);
-    std::multimap<double, const io::Use*, std::greater<>> fullest_last;
+    std::multimap<int64_t, const io::Use*, std::greater<>> fullest_last;
     for (const io::Use& use : uses)
-        if (use.disk != nullptr) fullest_last.emplace((*use.disk)["free_bytes"], &use);
+        if (use.disk != nullptr) fullest_last.emplace(use.disk->free_bytes, &use);
     for (const auto& [free, use] : fullest_last) {
-        const model::Entry* disk = use->disk;
-        const bool is_known = (*disk)["size_bytes"] > 0;
-        Row row = {disk->text("mount"), disk->text("type"), disk->text("source"),
-                   is_known ? integer((*disk)["size_bytes"]) : Value(), is_known ? integer(free) : Value()};
+        const auto* disk = use->disk;
+        const bool is_known = disk->size_bytes > 0;
+        Row row = {disk->mount, disk->type, disk->source, is_known ? disk->size_bytes : Value(),
+                   is_known ? free : Value()};
         io::add_use(row, *use);
         grouping.add(query.where(use->process), std::move(row));
     }

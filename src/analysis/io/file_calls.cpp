@@ -46,16 +46,18 @@ Table file_calls(const Query& query) {
             EnclosingCalls calls(*process, numbered.second);
             model::for_each_span(
                 *process, numbered.second, process->segment->range,
-                [&](const model::Entry& entry, const format::Span& span) {
-                    if (!entry.is("file")) return;
-                    const std::string& call = entry.label(span.label);
+                [&](const model::Series& series, const format::Span& span) {
+                    const auto* file = series.as<schema::File>();
+                    if (file == nullptr) return;
+                    const auto call = static_cast<schema::File::Span>(span.label);
+                    const bool moves_data = call == schema::File::Span::read || call == schema::File::Span::write;
                     const format::Event* inside = calls.around(span);
                     add_logged_row(
                         query, result, "file-calls",
-                        {integer_or_null(process->world), integer_or_null(process->rank), integer(numbered.first), call,
-                         io::Use{*process, entry}.name(), seconds(shift(span.start)), seconds(shift(span.end)),
-                         seconds(span.end - span.start),
-                         call == "read" || call == "write" ? integer(span.value) : Value(),
+                        {integer_or_null(process->world), integer_or_null(process->rank), integer(numbered.first),
+                         file->name_of_span(span.label), io::Use{*process, *file}.name(), seconds(shift(span.start)),
+                         seconds(shift(span.end)), seconds(span.end - span.start),
+                         moves_data ? integer(span.value) : Value(),
                          inside != nullptr ? Value(run.code.sites[inside->site].function) : Value(),
                          inside != nullptr ? Value(seconds(shift(inside->start))) : Value()});
                 });

@@ -5,54 +5,50 @@
 namespace parscope::analysis::tables {
 namespace {
 
-using EntriesByPath = std::map<std::string, const model::Entry*>;
-
-// Finds a ledger's entries of one subject by their paths.
+// Finds the rows of one type by their paths.
+template <class Record>
 class PathIndex {
 public:
-    explicit PathIndex(std::string_view subject) : subject_(subject) {}
-
-    const model::Entry* find(const model::Ledger& ledger, const std::string& path) {
-        const auto [known, is_new] = ledgers_.try_emplace(&ledger);
+    const model::Row<Record>* find(const model::MetricStore& store, const std::string& path) {
+        const auto [known, is_new] = stores_.try_emplace(&store);
         if (is_new)
-            for (const model::Entry* entry : ledger.of(subject_)) known->second[entry->text("path")] = entry;
+            for (const auto& row : store.metrics<Record>()) known->second[row.path] = &row;
         const auto found = known->second.find(path);
         return found == known->second.end() ? nullptr : found->second;
     }
 
 private:
-    std::string_view subject_;
-    std::map<const model::Ledger*, EntriesByPath> ledgers_;
+    std::map<const model::MetricStore*, std::map<std::string, const model::Row<Record>*>> stores_;
 };
 
 // At the end of the range. The kernel closes a process's files when it ends.
 bool is_open(const io::Use& use, bool is_running) {
     const Nanoseconds asked = use.process.segment->range.to;
     const Nanoseconds ended = use.process.facts.ended_ns;
-    return use["descriptors"] > 0 && use.kind() != "stream" && use.entry.is_current &&
+    return use.file.descriptors > 0 && use.file.kind != "stream" && use.file.is_current &&
            (asked == model::never ? is_running && ended == model::never : ended > asked);
 }
 
-Value position_in(const io::Use& use, PathIndex& positions) {
-    if (use.kind() != "file") return {};
-    if (use["offset"] > 1) return integer(use["offset"] - 2);
-    const model::Entry* found = positions.find(use.process.ledger, use.path());
-    return found != nullptr ? integer((*found)["position"]) : Value();
+Value position_in(const io::Use& use, PathIndex<schema::FilePosition>& positions) {
+    if (use.file.kind != "file") return {};
+    if (const auto offset = schema::unpack_offset(use.file.offset)) return *offset;
+    const auto* found = positions.find(use.process, use.file.path);
+    return found != nullptr ? found->position : Value();
 }
 
 // The probe settles a thread's when that ends, and until then the collector has a lower bound.
-std::pair<double, double> unseen_bytes(const Process& process) {
-    std::map<std::optional<uint32_t>, std::pair<double, double>> settled;
-    for (const model::Entry* entry : process.ledger.of("file-traffic")) {
-        settled[entry->thread].first += (*entry)["unseen_read"];
-        settled[entry->thread].second += (*entry)["unseen_written"];
+std::pair<int64_t, int64_t> unseen_bytes(const Process& process) {
+    std::map<std::optional<uint32_t>, std::pair<int64_t, int64_t>> settled;
+    for (const auto& traffic : process.metrics<schema::FileTraffic>()) {
+        settled[traffic.thread].first += traffic.unseen_read;
+        settled[traffic.thread].second += traffic.unseen_written;
     }
-    for (const model::Entry* entry : process.ledger.of("file-unseen")) {
-        auto& [read, written] = settled[entry->thread];
-        read = std::max(read, (*entry)["unseen_read"]);
-        written = std::max(written, (*entry)["unseen_written"]);
+    for (const auto& bound : process.metrics<schema::UnseenTraffic>()) {
+        auto& [read, written] = settled[bound.thread];
+        read = std::max(read, bound.unseen_read);
+        written = std::max(written, bound.unseen_written);
     }
-    std::pair<double, double> all;
+    std::pair<int64_t, int64_t> all;
     for (const auto& [thread, bytes] : settled) all = {all.first + bytes.first, all.second + bytes.second};
     return all;
 }
@@ -68,25 +64,24 @@ Table files(const Query& query) {
                           greatest_column("position_bytes", Unit::bytes), greatest_column("stripes", Unit::count),
                           greatest_column("stripe_bytes", Unit::bytes), hidden(prose_column("mount"))});
     table::Grouping grouping = query.grouping(shape.columns);
-    PathIndex sizes("file-size");
-    PathIndex positions("file-position");
+    PathIndex<schema::FileSize> sizes;
+    PathIndex<schema::FilePosition> positions;
     io::RankLists writers(query.by);
     io::RankLists holders(query.by);
     for (const io::Use& use : io::uses_of(query)) {
         const table::Where where = query.where(use.process);
         const bool stands_open = is_open(use, is_running);
-        const model::Entry* size = sizes.find(use.process.segment->ledger, use.name());
-        const auto known = [&](const char* figure, const char* if_set) {
-            return size != nullptr && (*size)[if_set] != 0 ? integer((*size)[figure]) : Value();
-        };
-        Row row = {use.name(), use.kind()};
+        const auto* size = sizes.find(*use.process.segment, use.name());
+        const bool is_striped = size != nullptr && size->stripes;
+        Row row = {use.name(), use.file.kind};
         io::add_use(row, use);
         row.insert(row.end(),
-                   {known("size_bytes", "exists"), stands_open, stands_open ? position_in(use, positions) : Value(),
-                    known("stripes", "stripes"), known("stripe_bytes", "stripes"),
-                    use.disk != nullptr ? Value(use.disk->text("mount")) : Value()});
+                   {size != nullptr && size->exists ? size->size_bytes : Value(), stands_open,
+                    stands_open ? position_in(use, positions) : Value(), is_striped ? *size->stripes : Value(),
+                    is_striped ? integer_or_null(size->stripe_bytes) : Value(),
+                    use.disk != nullptr ? Value(use.disk->mount) : Value()});
         grouping.add(where, std::move(row));
-        if (use["writes"] > 0) writers.add(where, use.name());
+        if (use.file.writes > 0) writers.add(where, use.name());
         if (stands_open) holders.add(where, use.name());
     }
     bool has_unseen = false;
@@ -95,8 +90,8 @@ Table files(const Query& query) {
         if (read + written == 0) continue;
         Row row = {"(unseen)", "unseen"};
         row.resize(shape.columns.size());
-        row[shape.position("read_bytes")] = integer(read);
-        row[shape.position("written_bytes")] = integer(written);
+        row[shape.position("read_bytes")] = read;
+        row[shape.position("written_bytes")] = written;
         grouping.add(query.where(*process), std::move(row));
         has_unseen = true;
     }

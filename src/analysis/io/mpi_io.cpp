@@ -33,18 +33,15 @@ Table mpi_io(const Query& query) {
     io::RankLists writers(query.by);
     io::RankLists readers(query.by);
     for (const FileSplit& split : query.analysis.waiting().file_calls) {
-        const model::Entry& entry = *split.entry;
-        if (!query.includes(*split.process) ||
-            entry["calls"] + split.time + entry["read_bytes"] + entry["written_bytes"] == 0)
-            continue;
-        const table::Where where = query.where(*split.process, entry.thread);
-        grouping.add(where,
-                     {entry.text("function"), entry.text("kind") == "later" ? Value() : integer(entry["calls"]),
-                      split.time / 1e9, split.file_system() / 1e9, split.wait / 1e9, split.exchange() / 1e9,
-                      integer(entry["data_bytes"]), integer(entry["read_bytes"]), integer(entry["written_bytes"]),
-                      split.own_files / 1e9, split.is_estimated, !split.is_known});
-        if (entry["written_bytes"] > 0) writers.add(where, entry.text("function"));
-        if (entry["read_bytes"] > 0) readers.add(where, entry.text("function"));
+        const auto& calls = *split.calls;
+        const bool is_idle = calls.calls.value_or(0) + calls.read_bytes + calls.written_bytes == 0 && split.time == 0;
+        if (is_idle || !query.includes(*split.process)) continue;
+        const table::Where where = query.where(*split.process, calls.thread);
+        grouping.add(where, {calls.function, integer_or_null(calls.calls), split.time / 1e9, split.file_system() / 1e9,
+                             split.wait / 1e9, split.exchange() / 1e9, calls.data_bytes.value_or(0), calls.read_bytes,
+                             calls.written_bytes, split.own_files / 1e9, split.is_estimated, !split.is_known});
+        if (calls.written_bytes > 0) writers.add(where, calls.function);
+        if (calls.read_bytes > 0) readers.add(where, calls.function);
     }
     Table result = grouping.finish({{"time_s", true}});
     for (Row& row : result.rows)
@@ -59,16 +56,16 @@ Table mpi_io(const Query& query) {
 }
 
 Table hints(const Query& query) {
-    std::map<std::pair<const Process*, std::string>, const model::Entry*> latest;
+    std::map<std::pair<const Process*, std::string>, const model::Row<schema::Hints>*> latest;
     for (const Process* process : query.processes()) {
-        for (const model::Entry* entry : process->ledger.of("hints")) {
-            const model::Entry*& known = latest[{process, entry->text("path")}];
-            if (known == nullptr || (*entry)["noted"] >= (*known)["noted"]) known = entry;
+        for (const auto& noted : process->metrics<schema::Hints>()) {
+            const auto*& known = latest[{process, noted.path}];
+            if (known == nullptr || noted.noted >= known->noted) known = &noted;
         }
     }
     std::set<Row> rows;
-    for (const auto& [file, entry] : latest) {
-        std::istringstream lines(entry->text("hints"));
+    for (const auto& [file, noted] : latest) {
+        std::istringstream lines(noted->hints);
         for (std::string name, value; std::getline(lines, name, '\t') && std::getline(lines, value);)
             rows.insert({file.second, name, value});
     }

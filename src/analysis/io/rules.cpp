@@ -14,38 +14,40 @@ namespace {
 using table::format_duration;
 using table::format_size;
 
-// Some calls of the chosen ranks, and the file that had most.
+// Some calls of the chosen ranks, and the file that had most. Times are seconds.
 struct Many {
     double calls = 0;
-    double seconds = 0;
-    double busiest_seconds = 0;  // of one rank
+    double time = 0;
+    double busiest_time = 0;  // of one rank
     std::string path;
 
     // A parallel file system takes far longer over each than a local one, so very many count however quick they were.
     bool is_too_many(const Evidence& evidence) const {
-        return (calls >= 1000 && evidence.matters(busiest_seconds)) ||
+        return (calls >= 1000 && evidence.matters(busiest_time)) ||
                (calls >= 10'000 && calls / evidence.chosen_at_once >= 1000 * evidence.span);
     }
     std::optional<double> saving(const Evidence& evidence) const {
-        return evidence.matters(busiest_seconds) ? std::optional(0.9 * std::min(busiest_seconds, evidence.span))
-                                                 : std::nullopt;
+        return evidence.matters(busiest_time) ? std::optional(0.9 * std::min(busiest_time, evidence.span))
+                                              : std::nullopt;
     }
 };
 
-Many add_up(const Evidence& evidence, std::initializer_list<const char*> counts, const char* time, bool by_folder) {
+// `calls_of` gives a file's count of such calls, and their time.
+template <class CallsOf>
+Many add_up(const Evidence& evidence, CallsOf calls_of, bool by_folder) {
     Many many;
-    std::map<std::string, double> by_path;
+    std::map<std::string, int64_t> by_path;
     std::map<const Process*, double> by_process;
     for (const io::Use& use : io::uses_of(evidence.query)) {
         if (!use.is_on_disk()) continue;
-        const std::string name =
-            by_folder && use.kind() == "file" ? use.path().substr(0, use.path().rfind('/')) + "/*" : use.name();
-        for (const char* count : counts) {
-            many.calls += use[count];
-            by_path[name] += use[count];
-        }
-        many.seconds += use[time] / 1e9;
-        many.busiest_seconds = std::max(many.busiest_seconds, by_process[&use.process] += use[time] / 1e9);
+        const std::string name = by_folder && use.file.kind == "file"
+                                     ? use.file.path.substr(0, use.file.path.rfind('/')) + "/*"
+                                     : use.name();
+        const auto [calls, time] = calls_of(use.file);
+        many.calls += static_cast<double>(calls);
+        by_path[name] += calls;
+        many.time += seconds(time);
+        many.busiest_time = std::max(many.busiest_time, by_process[&use.process] += seconds(time));
     }
     if (!by_path.empty())
         many.path = std::ranges::max_element(by_path, {}, [](const auto& entry) { return entry.second; })->first;
@@ -73,23 +75,25 @@ std::string without_numbers(const std::string& path) {
 }  // namespace
 
 Findings small_writes(const Evidence& evidence) {
-    const Many many = add_up(evidence, {"small_writes"}, "small_writing", false);
+    const Many many = add_up(
+        evidence, [](const auto& file) { return std::pair(file.small_writes, file.small_writing); }, false);
     if (!many.is_too_many(evidence)) return {};
-    return {{"Many small writes",
-             fmt::format("{} writes of under 4 KiB took {}, most of them to {}.",
-                         table::with_commas(std::llround(many.calls)), format_duration(many.seconds),
-                         format_path(many.path)),
-             "Gather them in a buffer of a megabyte or so, and do not flush after each.", many.saving(evidence)}};
+    return {
+        {"Many small writes",
+         fmt::format("{} writes of under 4 KiB took {}, most of them to {}.",
+                     table::with_commas(std::llround(many.calls)), format_duration(many.time), format_path(many.path)),
+         "Gather them in a buffer of a megabyte or so, and do not flush after each.", many.saving(evidence)}};
 }
 
 Findings metadata_storm(const Evidence& evidence) {
-    const Many many = add_up(evidence, {"opens", "lookups"}, "metadata", true);
+    const Many many = add_up(
+        evidence, [](const auto& file) { return std::pair(file.opens + file.lookups, file.metadata); }, true);
     if (!many.is_too_many(evidence)) return {};
-    return {{"A storm of file metadata calls",
-             fmt::format("{} calls that open, look up or remove files took {}, most of them on {}.",
-                         table::with_commas(std::llround(many.calls)), format_duration(many.seconds),
-                         format_path(many.path)),
-             "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence)}};
+    return {
+        {"A storm of file metadata calls",
+         fmt::format("{} calls that open, look up or remove files took {}, most of them on {}.",
+                     table::with_commas(std::llround(many.calls)), format_duration(many.time), format_path(many.path)),
+         "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence)}};
 }
 
 Findings file_for_each_rank(const Evidence& evidence) {
@@ -97,7 +101,8 @@ Findings file_for_each_rank(const Evidence& evidence) {
     if (!evidence.run.has_mpi || evidence.ranks.size() < min_ranks) return {};
     std::map<std::string, std::set<int>> writers;
     for (const io::Use& use : io::uses_of(evidence.query))
-        if (use.kind() == "file" && use["written_bytes"] > 0) writers[use.path()].insert(use.process.rank.value_or(0));
+        if (use.file.kind == "file" && use.file.written_bytes > 0)
+            writers[use.file.path].insert(use.process.rank.value_or(0));
     struct Family {
         std::set<int> ranks;
         int64_t files = 0;

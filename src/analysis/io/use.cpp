@@ -8,14 +8,16 @@ using namespace tables;
 
 namespace {
 
-const model::Entry* disk_of(const Use& use, const std::vector<const model::Entry*>& disks) {
-    const model::Entry* found = nullptr;
-    if (!use.is_on_disk() || use.path().empty()) return nullptr;
-    const std::string path = use.path() + '/';
-    for (const model::Entry* disk : disks) {
-        const std::string& mount = disk->text("mount");
+using Disk = model::Row<schema::Disk>;
+
+const Disk* disk_of(const Use& use, const std::vector<const Disk*>& disks) {
+    const Disk* found = nullptr;
+    if (!use.is_on_disk() || use.file.path.empty()) return nullptr;
+    const std::string path = use.file.path + '/';
+    for (const Disk* disk : disks) {
+        const std::string& mount = disk->mount;
         const bool holds = mount == "/" || (path.starts_with(mount) && path[mount.size()] == '/');
-        if (holds && (found == nullptr || mount.size() > found->text("mount").size())) found = disk;
+        if (holds && (found == nullptr || mount.size() > found->mount.size())) found = disk;
     }
     return found;
 }
@@ -23,22 +25,21 @@ const model::Entry* disk_of(const Use& use, const std::vector<const model::Entry
 }  // namespace
 
 std::string Use::name() const {
-    if (kind() == "folder" && path().empty()) return "(other files)";
-    return kind() == "folder" || kind() == "system" ? path() + "/*" : path();
+    if (file.kind == "folder" && file.path.empty()) return "(other files)";
+    return file.kind == "folder" || file.kind == "system" ? file.path + "/*" : file.path;
 }
 
 std::vector<Use> uses_of(const Query& query) {
     std::vector<Use> uses;
-    std::map<const model::Segment*, std::vector<const model::Entry*>> disks;
-    for (const model::Segment& segment : query.run().segments) disks[&segment] = segment.ledger.of("disk");
+    std::map<const model::Segment*, std::vector<const Disk*>> disks;
+    for (const model::Segment& segment : query.run().segments)
+        disks[&segment] = segment.metrics<schema::Disk>().listed();
     for (const Process* process : query.processes()) {
-        for (const model::Entry* entry : process->ledger.of("file")) {
-            Use use{*process, *entry};
+        for (const auto& file : process->metrics<schema::File>()) {
+            Use use{*process, file};
             use.disk = disk_of(use, disks[process->segment]);
-            const bool is_stream = use.kind() == "stream";
-            if (use.bytes() > 0 ||
-                (!is_stream && use["opens"] + use["reads"] + use["writes"] + use["descriptors"] + use.seconds() > 0))
-                uses.push_back(use);
+            const bool is_used = file.opens + file.reads + file.writes + use.time() > 0 || file.descriptors > 0;
+            if (use.bytes() > 0 || (file.kind != "stream" && is_used)) uses.push_back(use);
         }
     }
     return uses;
@@ -63,13 +64,11 @@ std::vector<Column> use_columns() {
 }
 
 void add_use(Row& row, const Use& use) {
-    for (const char* count : {"opens", "reads", "writes", "seeks", "syncs", "lookups", "read_bytes", "written_bytes",
-                              "small_reads", "small_writes"})
-        row.push_back(integer(use[count]));
-    const bool is_timed = use.kind() != "stream";
-    for (const char* time : {"reading", "writing", "syncing", "metadata"})
-        row.push_back(is_timed ? Value(use[time] / 1e9) : Value());
-    row.push_back(is_timed ? Value(use.seconds()) : Value());
+    const auto& file = use.file;
+    row.insert(row.end(), {file.opens, file.reads, file.writes, file.seeks, file.syncs, file.lookups, file.read_bytes,
+                           file.written_bytes, file.small_reads, file.small_writes});
+    for (const Nanoseconds time : {file.reading, file.writing, file.syncing, file.metadata, use.time()})
+        row.push_back(file.kind != "stream" ? Value(seconds(time)) : Value());
 }
 
 void add_rates(Table& table) {
@@ -90,7 +89,7 @@ void add_rates(Table& table) {
 }
 
 std::string why_no_files(const Query& query) {
-    return measures_files(query.run()) ? "No file was used." : "This run did not measure files.";
+    return query.run().coverage.has_files ? "No file was used." : "This run did not measure files.";
 }
 
 void RankLists::add(const table::Where& where, const std::string& name) {

@@ -2,24 +2,19 @@
 #pragma once
 
 #include "analysis/columns.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::analysis::io {
 
 // One process's calls on one file, or on several that are summed.
 struct Use {
     const Process& process;
-    const model::Entry& entry;
-    const model::Entry* disk = nullptr;  // that holds it
+    const model::Row<schema::File>& file;
+    const model::Row<schema::Disk>* disk = nullptr;  // that holds it
 
-    double operator[](std::string_view figure) const { return entry[figure]; }
-    const std::string& path() const { return entry.text("path"); }
-    const std::string& kind() const { return entry.text("kind"); }
-
-    bool is_on_disk() const { return kind() == "file" || kind() == "folder"; }
-    double bytes() const { return entry["read_bytes"] + entry["written_bytes"]; }
-    double seconds() const {
-        return (entry["reading"] + entry["writing"] + entry["syncing"] + entry["metadata"]) / 1e9;
-    }
+    bool is_on_disk() const { return file.kind == "file" || file.kind == "folder"; }
+    double bytes() const { return static_cast<double>(file.read_bytes + file.written_bytes); }
+    Nanoseconds time() const { return file.reading + file.writing + file.syncing + file.metadata; }
 
     // As people see it: a folder's files are "/folder/*".
     std::string name() const;

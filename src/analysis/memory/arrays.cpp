@@ -16,13 +16,13 @@ std::string static_name(const model::Code& code, LocationId place) {
 }
 
 // Its name, kind, file, line and caller.
-Row identity_of(const model::Code& code, const model::Ledger& ledger, const model::Entry& array) {
-    const std::string& kind = array.text("kind");
-    const model::Entry* account = ledger.find(array.parent);
+Row identity_of(const model::Code& code, const model::Row<schema::Array>& array) {
+    const std::string& kind = array.kind;
+    const auto* allocation = array.parent_as<schema::Allocation>();
     if (kind == "static") return {static_name(code, array.location), kind, null, null, null};
     if (kind == "bottom") return {"(MPI_BOTTOM)", "other", null, null, null};
-    if (account == nullptr) return {'(' + kind + ')', kind, null, null, null};
-    const AllocationOrigin origin = origin_of(code, ledger, *account);
+    if (allocation == nullptr) return {'(' + kind + ')', kind, null, null, null};
+    const AllocationOrigin origin = origin_of(code, *allocation);
     return {origin.call.empty() ? origin.name : origin.call, origin.is_named ? "named" : "heap",
             text_or_null(origin.file), line_or_null(origin.line), text_or_null(origin.called_by)};
 }
@@ -41,13 +41,11 @@ Table arrays(const Query& query) {
                                                time_column("time_s")});
     bool has_others = false;
     for (const Process* process : query.processes()) {
-        for (const model::Entry* array : process->ledger.of("array")) {
-            const model::Entry& use = *array;
-            if (use["transfers"] == 0 && use["time"] == 0) continue;
-            has_others |= use.text("kind") == "other";
-            Row row = identity_of(query.run().code, process->ledger, use);
-            row.insert(row.end(), {integer(use["transfers"]), integer(use["sent_bytes"]),
-                                   integer(use["received_bytes"]), use["time"] / 1e9});
+        for (const auto& use : process->metrics<schema::Array>()) {
+            if (use.transfers == 0 && use.time == 0) continue;
+            has_others |= use.kind == "other";
+            Row row = identity_of(query.run().code, use);
+            row.insert(row.end(), {use.transfers, use.sent_bytes, use.received_bytes, seconds(use.time)});
             grouping.add(query.where(*process, use.thread), std::move(row));
         }
     }

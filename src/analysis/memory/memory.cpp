@@ -9,26 +9,27 @@
 namespace parscope::analysis::tables {
 namespace {
 
-// Calls `visit(origin, figures)`. A process has one heap for each program that it runs, and the largest is its peak.
+// Calls `visit(origin, metrics)`. A process has one heap for each program that it runs, and the largest is its peak.
 template <class Visit>
-void for_each_account(const Run& run, const Process& process, Visit visit) {
-    const std::vector<const model::Entry*> heaps = process.ledger.of("heap");
-    const auto largest = std::ranges::max_element(heaps, {}, [](const model::Entry* heap) { return (*heap)["peak"]; });
-    const model::Entry* heap = nullptr;
-    for (const model::Entry& entry : process.ledger.entries) {
-        if (entry.is("heap")) heap = &entry;
-        if (!entry.is("allocation") || heap == nullptr) continue;
-        const double live = entry.is_current ? entry["live"] : 0;
-        const double at_peak =
-            heap != *largest ? 0 : entry[entry["peak_number"] < (*heap)["peak_number"] ? "live" : "at_peak"];
-        if (entry["allocations"] == 0 && live == 0 && at_peak == 0) continue;
-        visit(origin_of(run.code, process.ledger, entry),
-              Row{integer(entry["allocations"]), integer(entry["bytes"]), integer(entry["largest"]), integer(live),
-                  integer(at_peak), false});
+void for_each_allocation(const Run& run, const Process& process, Visit visit) {
+    const auto heaps = process.metrics<schema::Heap>();
+    const auto largest = std::max_element(heaps.begin(), heaps.end(), [](auto& a, auto& b) { return a.peak < b.peak; });
+    const model::Row<schema::Heap>* heap = nullptr;
+    for (const auto& series : process.series) {
+        if (series->is<schema::Heap>()) heap = series->as<schema::Heap>();
+        const auto* place = series->as<schema::Allocation>();
+        if (place == nullptr || heap == nullptr) continue;
+        const int64_t live = place->is_current ? place->live : 0;
+        const int64_t at_peak = heap != &*largest                        ? 0
+                                : place->peak_number < heap->peak_number ? place->live
+                                                                         : place->at_peak;
+        if (place->allocations != 0 || live != 0 || at_peak != 0)
+            visit(origin_of(run.code, *place),
+                  Row{place->allocations, place->bytes, place->largest, live, at_peak, false});
     }
 }
 
-std::vector<Column> with_figures(std::vector<Column> columns) {
+std::vector<Column> with_metrics(std::vector<Column> columns) {
     columns.insert(columns.end(), {count_column("allocations"),
                                    bytes_column("allocated_bytes"),
                                    {"largest_bytes", Unit::bytes, Combine::greatest},
@@ -38,28 +39,26 @@ std::vector<Column> with_figures(std::vector<Column> columns) {
     return columns;
 }
 
-Row joined(Row row, const Row& figures) {
-    row.insert(row.end(), figures.begin(), figures.end());
+Row joined(Row row, const Row& metrics) {
+    row.insert(row.end(), metrics.begin(), metrics.end());
     return row;
 }
 
 std::string allocations_note(const Query& query) {
-    for (const Process* process : query.processes()) {
-        for (const model::Entry* heap : process->ledger.of("heap")) {
-            const auto least = static_cast<int64_t>((*heap)["least_followed"]);
+    for (const Process* process : query.processes())
+        if (const auto* heap = process->first<schema::Heap>())
             return "peak_bytes is what was live when its process held most." +
-                   (least == 0
+                   (heap->least_followed == 0
                         ? ""
-                        : fmt::format(" Blocks under {} KiB are left out; --heap follows them too.", least / 1024));
-        }
-    }
+                        : fmt::format(" Blocks under {} KiB are left out; --heap follows them too.",
+                                      heap->least_followed / 1024));
     return "This run has no record of memory.";
 }
 
 }  // namespace
 
 Table memory(const Query& query) {
-    table::Grouping grouping = query.grouping(with_figures({{"name"}, hidden({"kind"})}));
+    table::Grouping grouping = query.grouping(with_metrics({{"name"}, hidden({"kind"})}));
     for (const ProcessGroup& group : process_groups(query)) {
         Peak peak = resident_peak(group.processes);
         const auto resident = resident_in(group.processes, {.to = group.processes.front()->segment->range.to - 1});
@@ -68,8 +67,8 @@ Table memory(const Query& query) {
                                    peak.bytes > 0 ? integer(peak.bytes) : Value(), peak.is_estimated});
     }
     for (const Process* process : query.processes())
-        for_each_account(query.run(), *process, [&](const AllocationOrigin& origin, const Row& figures) {
-            grouping.add(query.where(*process), joined({origin.name, origin.is_named ? "named" : "heap"}, figures));
+        for_each_allocation(query.run(), *process, [&](const AllocationOrigin& origin, const Row& metrics) {
+            grouping.add(query.where(*process), joined({origin.name, origin.is_named ? "named" : "heap"}, metrics));
         });
     Table result = grouping.finish({{"peak_bytes", true}, {"allocated_bytes", true}});
     result.note = allocations_note(query);
@@ -78,13 +77,13 @@ Table memory(const Query& query) {
 
 Table allocations(const Query& query) {
     table::Grouping grouping =
-        query.grouping(with_figures({{"name"}, {"place"}, hidden({"file"}), hidden(id_column("line")), {"called_by"}}));
+        query.grouping(with_metrics({{"name"}, {"place"}, hidden({"file"}), hidden(id_column("line")), {"called_by"}}));
     for (const Process* process : query.processes())
-        for_each_account(query.run(), *process, [&](const AllocationOrigin& origin, const Row& figures) {
+        for_each_allocation(query.run(), *process, [&](const AllocationOrigin& origin, const Row& metrics) {
             grouping.add(query.where(*process),
                          joined({origin.name, text_or_null(origin.place), text_or_null(origin.file),
                                  line_or_null(origin.line), text_or_null(origin.called_by)},
-                                figures));
+                                metrics));
         });
     Table result = grouping.finish({{"peak_bytes", true}, {"allocated_bytes", true}});
     result.note = allocations_note(query);

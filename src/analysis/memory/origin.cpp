@@ -53,13 +53,13 @@ bool is_allocator(std::string_view function, std::string_view module) {
                                });
 }
 
-AllocationOrigin origin_of(const model::Code& code, const model::Ledger& ledger, const model::Entry& account) {
-    if (!account.text("name").empty()) return {account.text("name"), true};
-    if (account.location == 0) return {"(other places)"};
+AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation) {
+    if (!allocation.name.empty()) return {allocation.name, true};
+    if (allocation.location == 0) return {"(other places)"};
     std::vector<StackFrame> stack;
-    for (const model::Entry* entry = &account; entry != nullptr; entry = ledger.find(entry->parent))
-        for (const model::Place& place : code.locations[entry->location].places)
-            stack.push_back({&code.locations[entry->location], &place});
+    for (const model::Series* frame = &allocation; frame != nullptr; frame = frame->parent)
+        for (const model::Place& place : code.locations[frame->location].places)
+            stack.push_back({&code.locations[frame->location], &place});
     const auto is_programs = [&](StackFrame frame) {
         const std::string& function = code.name_of(frame.place->function);
         return function != "_start" && !is_allocator(function, code.module_name(frame.location->binary));
@@ -73,7 +73,7 @@ AllocationOrigin origin_of(const model::Code& code, const model::Ledger& ledger,
     AllocationOrigin origin{code.name_of(own->place->function), false,
                             code.files[own->place->file],       own->place->line,
                             format_place(code, *own),           format_call(code, *own)};
-    const std::string& inside = account.text("inside");
+    const std::string& inside = allocation.inside;
     if (!inside.empty() && inside != "MPI_Alloc_mem") {
         origin.called_by = std::exchange(origin.call, fmt::format("{} ({})", inside, origin.place));
         origin.name = inside;

@@ -1,6 +1,7 @@
 // Where the program allocated something: the innermost frame of the recorded stack that is no allocator's.
 #pragma once
 
+#include "schema/memory.hpp"
 #include "store/model/run.hpp"
 
 namespace parscope::analysis {
@@ -15,8 +16,7 @@ struct AllocationOrigin {
     std::string called_by;  // likewise
 };
 
-// For an entry of the subject "allocation".
-AllocationOrigin origin_of(const model::Code& code, const model::Ledger& ledger, const model::Entry& account);
+AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation);
 
 // Whether a function allocates on its caller's behalf.
 bool is_allocator(std::string_view function, std::string_view module);

@@ -4,27 +4,27 @@ namespace parscope::analysis {
 namespace {
 
 std::optional<double> last_resident(const Process& process, Nanoseconds until) {
-    const model::Entry& usage = *usage_of(process);
-    const auto after = std::ranges::upper_bound(usage.history, until + reading_slack, {}, time_of);
-    if (usage.history.empty() ? usage["resident"] == 0 : after == usage.history.begin()) return std::nullopt;
-    const double resident = usage.history.empty() ? usage["resident"] : after[-1]["resident"];
-    return resident != 0 ? std::optional(resident) : std::nullopt;
+    const auto& usage = *process.first<schema::Usage>();
+    const auto after = std::ranges::upper_bound(usage.history, until + snapshot_slack, {}, time_of);
+    if (usage.history.empty() ? usage.resident == 0 : after == usage.history.begin()) return std::nullopt;
+    const int64_t resident = usage.history.empty() ? usage.resident : after[-1].resident;
+    return resident != 0 ? std::optional<double>(resident) : std::nullopt;
 }
 
 Peak peak_on_one_node(const std::vector<const Process*>& processes) {
     Peak peak;
-    std::map<Nanoseconds, double> at_readings;
+    std::map<Nanoseconds, double> at_snapshots;
     std::map<Nanoseconds, double> at_peaks;
     std::vector<Range> lives;
     for (const Process* process : processes) {
-        const model::Entry& usage = *usage_of(*process);
+        const auto& usage = *process->first<schema::Usage>();
         peak.bytes = std::max(peak.bytes, own_peak(*process));
         lives.push_back(process->life());
-        for (const model::Change& change : usage.history) at_readings[time_of(change)] += change["resident"];
-        if (const auto moment = usage.moment("node_peak"); moment && *moment >= process->segment->range.from)
-            at_peaks[*moment] += usage["resident_at_node_peak"];
+        for (const auto& change : usage.history) at_snapshots[time_of(change)] += static_cast<double>(change.resident);
+        if (const auto moment = usage.node_peak; moment && *moment >= process->segment->range.from)
+            at_peaks[*moment] += static_cast<double>(usage.resident_at_node_peak);
     }
-    for (const auto* sums : {&at_readings, &at_peaks})
+    for (const auto* sums : {&at_snapshots, &at_peaks})
         for (const auto& [time, sum] : *sums) peak.bytes = std::max(peak.bytes, sum);
     std::ranges::sort(lives, {}, &Range::from);
     for (size_t i = 1; i < lives.size(); i++) peak.is_estimated |= lives[i].from < lives[i - 1].to;
@@ -34,18 +34,10 @@ Peak peak_on_one_node(const std::vector<const Process*>& processes) {
 
 }  // namespace
 
-const model::Entry* usage_of(const Process& process) {
-    const auto& entries = process.ledger.entries;
-    const auto found = std::ranges::find_if(entries, [](const model::Entry& entry) { return entry.is("usage"); });
-    return found == entries.end() ? nullptr : &*found;
-}
-
-Nanoseconds time_of(const model::Change& change) { return change.moment("read").value_or(change.to); }
-
 std::vector<ProcessGroup> process_groups(const Query& query) {
     std::map<std::tuple<size_t, std::optional<int>, std::optional<int>>, ProcessGroup> groups;
     for (const Process* process : query.processes()) {
-        if (usage_of(*process) == nullptr || process->last_seen() < process->segment->range.from) continue;
+        if (process->first<schema::Usage>() == nullptr || process->last_seen() < process->segment->range.from) continue;
         const bool by_rank = query.by >= table::By::rank;
         ProcessGroup& group = groups[{query.by == table::By::node ? process->segment->node_number : 0,
                                       by_rank ? process->world : 0, by_rank ? process->rank : 0}];
@@ -74,14 +66,15 @@ std::optional<double> resident_in(std::span<const Process* const> processes, Ran
 
 // The kernel's own peak is of all the process's life, so it serves for a range only if it was reached in that.
 double own_peak(const Process& process) {
-    const model::Entry& usage = *usage_of(process);
+    const auto& usage = *process.first<schema::Usage>();
     const Range range = process.segment->range;
-    if (range.is_all()) return std::max(static_cast<double>(process.facts.peak_rss_bytes), usage["peak_resident"]);
-    if (range.from <= process.facts.started_ns) return usage["peak_resident"];
-    const bool was_reached = !usage.history.empty() && usage.history.front()["peak_resident"] < usage["peak_resident"];
-    double peak = usage[was_reached ? "peak_resident" : "resident"];
-    for (const model::Change& change : usage.history) peak = std::max(peak, change["resident"]);
-    return peak;
+    int64_t peak = usage.peak_resident;
+    if (range.is_all()) peak = std::max(peak, static_cast<int64_t>(process.facts.peak_rss_bytes));
+    if (range.from > process.facts.started_ns) {
+        if (usage.history.empty() || usage.history.front().peak_resident >= peak) peak = usage.resident;
+        for (const auto& change : usage.history) peak = std::max(peak, change.resident);
+    }
+    return static_cast<double>(peak);
 }
 
 Peak resident_peak(std::span<const Process* const> processes) {

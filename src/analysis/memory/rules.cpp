@@ -15,7 +15,7 @@ using table::format_duration;
 using table::format_size;
 
 constexpr double near_limit = 0.9;
-constexpr double min_allocations = 4;
+constexpr int min_allocations = 4;
 
 struct Growth {
     const Process* process;
@@ -33,15 +33,15 @@ std::optional<Growth> steady_growth(const Process& process) {
     constexpr double min_share = 0.2;
     constexpr Nanoseconds min_life = 1'500'000'000;
     constexpr int quarters = 4;
-    const model::Entry* usage = usage_of(process);
+    const auto* usage = process.first<schema::Usage>();
     if (usage == nullptr) return std::nullopt;
     Range life = process.life();
     if (const auto& mpi = process.facts.mpi) life = life.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
     std::map<Nanoseconds, double> sizes;
-    for (const model::Change& change : usage->history)
+    for (const auto& change : usage->history)
         if (const Nanoseconds time = time_of(change);
             life.from <= time && time <= life.to && time < process.facts.ended_ns)
-            sizes[time] = change["resident"] + change["swapped"];
+            sizes[time] = static_cast<double>(change.resident) + static_cast<double>(change.swapped);
     if (life.length() < min_life || sizes.size() <= quarters) return std::nullopt;
 
     const Nanoseconds from = std::max(life.from + life.length() / 5, sizes.begin()->first);
@@ -59,13 +59,13 @@ std::optional<Growth> steady_growth(const Process& process) {
 std::string format_holder(const Run& run, const Process& process, double bytes) {
     struct Held {
         double live = 0;
-        double allocations = 0;
+        int64_t allocations = 0;
     };
     std::map<std::string, Held> holders;
-    for (const model::Entry* account : process.ledger.of("allocation")) {
-        if (!account->is_current) continue;
-        Held& held = holders[origin_of(run.code, process.ledger, *account).name];
-        held = {held.live + (*account)["live"], held.allocations + (*account)["allocations"]};
+    for (const auto& place : process.metrics<schema::Allocation>()) {
+        if (!place.is_current) continue;
+        Held& held = holders[origin_of(run.code, place).name];
+        held = {held.live + static_cast<double>(place.live), held.allocations + place.allocations};
     }
     std::erase_if(holders, [](const auto& holder) { return holder.second.allocations < min_allocations; });
     const auto most = std::ranges::max_element(holders, {}, [](const auto& holder) { return holder.second.live; });
@@ -80,9 +80,9 @@ std::string format_prospect(const std::vector<Growth>& growths) {
     for (const Growth& growth : growths) rate += growth.process->segment == &segment ? growth.rate() : 0;
     std::optional<double> limit;
     double room = 0;
-    for (const model::Entry* entry : segment.ledger.of("memory_limit")) {
-        const double own_room = (*entry)["limit"] - (*entry)["most_used"];
-        if (!limit || own_room < room) std::tie(limit, room) = std::pair((*entry)["limit"], own_room);
+    for (const auto& shared : segment.metrics<schema::MemoryLimit>()) {
+        const double own_room = static_cast<double>(shared.limit) - static_cast<double>(shared.most_used);
+        if (!limit || own_room < room) std::tie(limit, room) = std::pair(shared.limit, own_room);
     }
     if (!limit || room <= 0) return "";
     return fmt::format(" At that rate the {} on {} would last {} more.", format_size(*limit), segment.node.name,
@@ -91,20 +91,22 @@ std::string format_prospect(const std::vector<Growth>& growths) {
 
 // A node that others fill is not this job's finding.
 std::optional<Finding> shared_limit(const std::vector<const Process*>& processes, const model::Segment& segment,
-                                    const model::Entry& entry) {
-    const bool was_killed = entry["kills"] > 0 && std::ranges::any_of(processes, [](const Process* one) {
+                                    const model::Row<schema::MemoryLimit>& shared) {
+    const auto limit = static_cast<double>(shared.limit);
+    const auto used = static_cast<double>(shared.most_used);
+    const bool was_killed = shared.kills > 0 && std::ranges::any_of(processes, [](const Process* one) {
                                 return one->facts.ended_ns != model::never && !one->facts.exit_code &&
                                        (one->facts.signal == SIGKILL || one->facts.signal == 0);
                             });
-    if (!was_killed && entry["most_used"] < near_limit * entry["limit"]) return std::nullopt;
+    if (!was_killed && used < near_limit * limit) return std::nullopt;
     const double own = resident_peak(processes).bytes;
-    if (!was_killed && own < entry["limit"] / 4) return std::nullopt;
-    const bool is_node = entry.text("kind") == "node";
+    if (!was_killed && own < limit / 4) return std::nullopt;
+    const bool is_node = shared.kind == "node";
     return Finding{was_killed ? fmt::format("A process on {} was killed for lack of memory", segment.node.name)
                               : fmt::format("Memory on {} is near its limit", segment.node.name),
                    fmt::format("Of {} of {}, {} was seen in use. The job's processes held up to {}.",
-                               is_node ? "the node's memory" : "the control group's limit", format_size(entry["limit"]),
-                               format_size(entry["most_used"]), format_size(own)),
+                               is_node ? "the node's memory" : "the control group's limit", format_size(limit),
+                               format_size(used), format_size(own)),
                    fmt::format("{}. The table `memory` shows what holds it.",
                                is_node ? "Put fewer ranks on a node"
                                        : "Ask for more (sbatch --mem), or put fewer ranks on a node")};
@@ -112,16 +114,15 @@ std::optional<Finding> shared_limit(const std::vector<const Process*>& processes
 
 // One of `ulimit`. A request that was refused counts as if it had been granted.
 std::optional<Finding> own_limit(const Process& process) {
-    const model::Entry* usage = usage_of(process);
-    const std::vector<const model::Entry*> limits = process.ledger.of("limits");
-    const std::vector<const model::Entry*> heaps = process.ledger.of("heap");
-    if (usage == nullptr || limits.empty()) return std::nullopt;
-    const double refused = heaps.empty() ? 0 : (*heaps.back())["largest_refused"];
-    for (const auto& [limit_name, use_name, words, flag] :
-         {std::tuple{"address_space", "peak_address_space", "address space", 'v'},
-          {"data", "peak_data", "data", 'd'}}) {
-        const double limit = (*limits.back())[limit_name];
-        const double used = (*usage)[use_name];
+    const auto* usage = process.first<schema::Usage>();
+    const auto* limits = process.last<schema::Limits>();
+    const auto* heap = process.last<schema::Heap>();
+    if (usage == nullptr || limits == nullptr) return std::nullopt;
+    const double refused = heap != nullptr ? static_cast<double>(heap->largest_refused.value_or(0)) : 0;
+    using Kind = std::tuple<double, double, const char*, char>;
+    for (const auto& [limit, used, words, flag] :
+         {Kind(limits->address_space.value_or(0), usage->peak_address_space, "address space", 'v'),
+          Kind(limits->data.value_or(0), usage->peak_data, "data", 'd')}) {
         if (limit <= 0 || used + refused < near_limit * limit) continue;
         const int rank = process.rank.value_or(0);
         return Finding{
@@ -161,12 +162,12 @@ Findings memory_growth(const Evidence& evidence) {
 Findings memory_limit(const Evidence& evidence) {
     std::map<const model::Segment*, std::vector<const Process*>> processes;
     for (const Process* process : evidence.query.processes())
-        if (usage_of(*process) != nullptr) processes[process->segment].push_back(process);
+        if (process->first<schema::Usage>() != nullptr) processes[process->segment].push_back(process);
     for (const model::Segment& segment : evidence.run.segments) {
-        std::vector<const model::Entry*> limits = segment.ledger.of("memory_limit");
-        std::ranges::sort(limits, {}, [](const model::Entry* entry) { return (*entry)["limit"]; });
-        for (const model::Entry* entry : limits)
-            if (const std::optional<Finding> finding = shared_limit(processes[&segment], segment, *entry))
+        auto limits = segment.metrics<schema::MemoryLimit>().listed();
+        std::ranges::sort(limits, {}, [](const auto* shared) { return shared->limit; });
+        for (const auto* shared : limits)
+            if (const std::optional<Finding> finding = shared_limit(processes[&segment], segment, *shared))
                 return {*finding};
     }
     for (const Process* process : evidence.query.processes())

@@ -36,9 +36,9 @@ std::map<ThreadSite, SiteTotal> totals_of(const Process& process) {
 // As an imported recording measured it, by function and caller.
 double blocked_seconds(const Process& process, uint32_t thread, const format::Site& site) {
     double time = 0;
-    for (const model::Entry* entry : process.ledger.of("blocked"))
-        if (entry->thread == thread && entry->location == site.location && entry->text("function") == site.function)
-            time += (*entry)["time"] / 1e9;
+    for (const auto& blocked : process.metrics<schema::Blocked>())
+        if (blocked.thread == thread && blocked.location == site.location && blocked.function == site.function)
+            time += seconds(blocked.time);
     return time;
 }
 
@@ -51,7 +51,7 @@ Table calls(const Query& query, bool by_site) {
                     time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
                     bytes_column("received_bytes"), flag_column("estimated"), flag_column("wait_estimated")});
     const bool is_imported = query.run().job.imported.has_value();
-    const bool has_blocked = is_imported && has_entries(query.run(), "blocked");
+    const bool has_blocked = is_imported && has_series<schema::Blocked>(query.run());
     if (has_blocked) columns.insert(columns.end(), {time_column("blocked_s"), time_column("system_s")});
     table::Grouping grouping = query.grouping(columns, "time_s");
     const Waiting& waiting = query.analysis.waiting();

@@ -43,7 +43,7 @@ Table waits(const Query& query) {
                       wait.time / 1e9, wait.cause != nullptr ? integer_or_null(wait.cause->rank) : Value(),
                       wait.on_gpu != nullptr ? Value(work_name(*wait.on_gpu)) : name_or_null(run, wait.function),
                       region != nullptr ? Value(region->name) : Value(),
-                      wait.on_gpu != nullptr ? integer((*wait.on_gpu)["ordinal"]) : Value(),
+                      wait.on_gpu != nullptr ? ordinal_of(*wait.on_gpu) : Value(),
                       is_unsampled ? Value(run.code.sites[wait.next_site].function) : Value(),
                       text_or_null(run.code.files[caller.file]), line_or_null(caller.line), wait.is_estimated});
     }

@@ -104,7 +104,7 @@ Table activity(const Query& query) {
             grouping.add(where,
                          {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
                           is_split ? wait / 1e9 : Value(), is_split ? (mpi - wait - other) / 1e9 : Value(), other / 1e9,
-                          measures_files(query.run()) ? Value(in_files / 1e9) : Value(), unlogged > 0.02 * length});
+                          query.run().coverage.has_files ? Value(in_files / 1e9) : Value(), unlogged > 0.02 * length});
             std::map<FunctionId, int64_t> weights;
             for (auto sample = std::ranges::lower_bound(samples, own.from, {}, &Sample::time);
                  sample != samples.end() && sample->time < own.to; ++sample)

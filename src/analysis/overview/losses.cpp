@@ -161,7 +161,7 @@ uint64_t silent_nodes(const Run& run, bool is_over) {
     constexpr Nanoseconds between_stores = 2'500'000'000;
     std::set<const model::Segment*> silent;
     const auto is_silent = [&](const model::Segment& segment, Nanoseconds after) {
-        return !segment.has_ended && run.read_at - segment.last_reading > after;
+        return !segment.has_ended && run.read_at - segment.last_snapshot > after;
     };
     for (const model::Segment& segment : run.segments)
         if (segment.is_cut && is_over) silent.insert(&segment);

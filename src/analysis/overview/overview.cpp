@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "schema/io.hpp"
+
 namespace parscope::analysis {
 namespace {
 
@@ -22,7 +24,7 @@ bool has_aborted(const Process& process) { return process.facts.mpi && process.f
 bool is_running(const Run& run) {
     if (run.end) return false;
     const auto is_heard = [&](const model::Segment& segment) {
-        return !segment.has_ended && run.read_at - segment.last_reading < longest_silence;
+        return !segment.has_ended && run.read_at - segment.last_snapshot < longest_silence;
     };
     if (run.processes.empty()) return run.read_at < longest_silence || std::ranges::any_of(run.segments, is_heard);
     if (run.job.is_around) return std::ranges::any_of(run.segments, is_heard);
@@ -191,9 +193,8 @@ std::set<std::string> start_and_end_functions(const Run& run) {
 std::vector<model::Step> file_time_steps(const RankTime& rank) {
     const Process& process = *rank.process;
     const Range life = mpi_life(process);
-    const auto in_progress = [&](const model::Figures& figures, Nanoseconds time) {
-        const std::optional<Nanoseconds> since = figures.moment("since");
-        return since ? Range{*since, time}.within(life).length() : 0;
+    const auto in_progress = [&](const model::Metrics<schema::FileTime>& then, Nanoseconds time) {
+        return Range{then.since.value_or(time), time}.within(life).length();
     };
     std::vector<model::Step> steps{{rank.span.from}};
     Nanoseconds finished = 0;
@@ -201,23 +202,19 @@ std::vector<model::Step> file_time_steps(const RankTime& rank) {
         steps.push_back(
             {std::max(std::min(time, rank.span.to), steps.back().time), std::max(spent, steps.back().spent)});
     };
-    for (const model::Entry* entry : process.ledger.of("file-time")) {
-        if (entry->thread != rank.thread) continue;
-        steps.front().spent += entry->is_current && steps.size() == 1 ? in_progress(entry->before, rank.span.from) : 0;
-        const model::Figures* earlier = &entry->before;
-        for (const model::Change& change : entry->history) {
+    for (const auto& files : process.metrics<schema::FileTime>()) {
+        if (files.thread != rank.thread) continue;
+        steps.front().spent += files.is_current && steps.size() == 1 ? in_progress(files.before(), rank.span.from) : 0;
+        const auto* earlier = &files.before();
+        for (const auto& change : files.history) {
             add(change.from, finished + in_progress(*earlier, change.from));
-            finished += static_cast<Nanoseconds>(change[process.facts.mpi ? "own_with_mpi" : "own"]);
+            finished += process.facts.mpi ? change.own_with_mpi : change.own;
             add(change.to, finished + in_progress(change, change.to));
             earlier = &change;
         }
-        if (entry->is_current) add(rank.span.to, finished + in_progress(*entry, rank.span.to));
+        if (files.is_current) add(rank.span.to, finished + in_progress(files, rank.span.to));
     }
     return steps;
-}
-
-bool measures_files(const Run& run) {
-    return std::ranges::any_of(run.forms, [](const format::Form& form) { return form.subject == "file-traffic"; });
 }
 
 uint64_t loss_of(const Process& process, std::string_view name) {

@@ -52,9 +52,6 @@ std::set<std::string> start_and_end_functions(const Run& run);
 // Its time in files, over its span. There is at least one step.
 std::vector<model::Step> file_time_steps(const RankTime& rank);
 
-// False for a run that was made before parscope measured files.
-bool measures_files(const Run& run);
-
 uint64_t loss_of(const Process& process, std::string_view name);
 
 }  // namespace parscope::analysis

@@ -3,30 +3,42 @@
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/tables.hpp"
+#include "schema/code.hpp"
+#include "schema/gpu.hpp"
+#include "schema/memory.hpp"
+#include "schema/regions.hpp"
+#include "schema/system.hpp"
+#include "schema/threads.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
 constexpr double floors_a_call = 2;
 
-// What it cost to keep an entry's figures.
-double floors_of(const model::Entry& entry) {
+// What it cost to keep a series' metrics.
+double floors_of(const model::Series& series) {
     constexpr double floors_an_open = 200;
     constexpr double floors_a_lookup = 50;
     constexpr double floors_a_block = 6;
     constexpr double floors_a_team = 6;
     constexpr double floors_an_untimed_region = 0.3;
     constexpr double floors_a_cuda_call = 100;  // not measured: the 3 µs that CUPTI and the module are allowed
-    if (entry.is("gpu-call")) return floors_a_cuda_call * entry["calls"];
-    if (entry.is("file"))
-        return floors_a_call * (entry["reads"] + entry["writes"] + entry["seeks"]) + floors_an_open * entry["opens"] +
-               floors_a_lookup * entry["lookups"];
-    if (entry.is("region"))
-        return floors_a_call * (entry["calls"] - entry["untimed"]) + floors_an_untimed_region * entry["untimed"];
-    return entry.is("math")         ? floors_a_call * entry["calls"]
-           : entry.is("openmp")     ? floors_a_team * entry["calls"]
-           : entry.is("allocation") ? floors_a_block * entry["allocations"]
-                                    : 0;
+    double floors = 0;
+    const auto add = [&](double each, int64_t count) { floors += each * static_cast<double>(count); };
+    if (const auto* call = series.as<schema::GpuCall>()) add(floors_a_cuda_call, call->calls);
+    if (const auto* math = series.as<schema::Math>()) add(floors_a_call, math->calls);
+    if (const auto* team = series.as<schema::ParallelRegion>()) add(floors_a_team, team->calls);
+    if (const auto* place = series.as<schema::Allocation>()) add(floors_a_block, place->allocations);
+    if (const auto* file = series.as<schema::File>()) {
+        add(floors_a_call, file->reads + file->writes + file->seeks);
+        add(floors_an_open, file->opens);
+        add(floors_a_lookup, file->lookups);
+    }
+    if (const auto* region = series.as<schema::Region>()) {
+        add(floors_a_call, region->calls - region->untimed.value_or(0));
+        add(floors_an_untimed_region, region->untimed.value_or(0));
+    }
+    return floors;
 }
 
 // From the costs that docs/cost.md gives, in readings of this node's clock.
@@ -43,10 +55,10 @@ double cost_of_measuring(const Query& query, const RankTime& rank) {
             floors += floors_an_untimed_poll * static_cast<double>(counter.count);
     }
     double collecting_ns = 0;
-    for (const model::Entry& entry : process.ledger.entries) {
-        if (entry.thread.value_or(rank.thread) == rank.thread) floors += floors_of(entry);
-        if (entry.is("collecting")) collecting_ns += entry["time"];
-    }
+    for (const auto& series : process.series)
+        if (series->thread.value_or(rank.thread) == rank.thread) floors += floors_of(*series);
+    for (const auto& share : process.metrics<schema::CollectorOverhead>())
+        collecting_ns += static_cast<double>(share.time);
     const auto samples = static_cast<double>(query.analysis.profile().count_of(process, rank.thread));
     const double calls_ns = floors * process.segment->node.floor_ns;
     return (calls_ns + samples * sample_ns + collecting_ns + (process.facts.mpi ? 0 : process_ns)) / 1e9;
@@ -79,7 +91,7 @@ Split split_of(const Query& query, const RankTime& rank, const std::vector<FileS
         split.is_estimated |= found->second.is_estimated && found->second.wait > 0;
     }
     for (const FileSplit& calls : file_calls)
-        if (calls.is_known && calls.entry->thread == rank.thread) split.file_system += calls.file_system() * scale;
+        if (calls.is_known && calls.calls->thread == rank.thread) split.file_system += calls.file_system() * scale;
     return split;
 }
 
@@ -150,7 +162,7 @@ Table summary(const Query& query) {
     }
     std::map<const Process*, std::vector<FileSplit>> file_calls;
     for (const FileSplit& calls : query.analysis.waiting().file_calls) file_calls[calls.process].push_back(calls);
-    const bool has_files = measures_files(run);
+    const bool has_files = run.coverage.has_files;
     const bool is_split = !query.analysis.waiting().is_unread();
     std::set<size_t> nodes;
     for (const RankTime& rank : query.rank_times()) {

@@ -1,12 +1,11 @@
 // The table `blocks`.
-#include <cmath>
-
 #include "analysis/columns.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
-constexpr int64_t tile_side = 7;
+using schema::tile_side;
 
 struct BlockState {
     Nanoseconds time = -model::never;
@@ -19,43 +18,40 @@ struct Matrix {
     int64_t columns = 0;
     Nanoseconds declared = -model::never;
     Nanoseconds cleared = -model::never;  // by the first rank to declare it for the last time
-    double declarations = 1;
+    int64_t declarations = 1;
     std::map<std::pair<int64_t, int64_t>, BlockState> blocks;
 };
 
-Nanoseconds time_in(const model::Entry& matrix, double microseconds) {
-    return matrix.moment("origin").value_or(0) + std::llround(std::clamp(microseconds, 0.0, 1e14) * 1e3);
+Nanoseconds time_in(const model::Row<schema::Matrix>& matrix, int64_t microseconds) {
+    return matrix.origin.value_or(0) + std::clamp<int64_t>(microseconds, 0, 100'000'000'000'000) * 1000;
 }
 
-void declare(Matrix& matrix, const model::Entry& entry) {
-    const Nanoseconds time = time_in(entry, entry["declared"]);
-    if (entry["declarations"] == 0) return;
-    if (entry["declarations"] > matrix.declarations) matrix.cleared = time;
-    if (entry["declarations"] == matrix.declarations) matrix.cleared = std::min(matrix.cleared, time);
-    matrix.declarations = std::max(matrix.declarations, entry["declarations"]);
+void declare(Matrix& matrix, const model::Row<schema::Matrix>& own) {
+    const Nanoseconds time = time_in(own, own.declared);
+    if (own.declarations == 0) return;
+    if (own.declarations > matrix.declarations) matrix.cleared = time;
+    if (own.declarations == matrix.declarations) matrix.cleared = std::min(matrix.cleared, time);
+    matrix.declarations = std::max(matrix.declarations, own.declarations);
     if (time < matrix.declared) return;
     matrix.declared = time;
-    matrix.rows = std::llround(entry["rows"]);
-    matrix.columns = std::llround(entry["columns"]);
+    matrix.rows = own.rows;
+    matrix.columns = own.columns;
 }
 
 void add_states(std::map<std::string, Matrix>& matrices, const Process& process) {
     // Each program that a process has run numbers its own.
     std::map<int64_t, std::string> states;
-    for (const model::Entry* state : process.ledger.of("block-state"))
-        if (state->is_current) states[std::llround((*state)["number"])] = state->text("name");
-    for (const model::Entry* tile : process.ledger.of("blocks")) {
-        const model::Entry* matrix = process.ledger.find(tile->parent);
-        if (matrix == nullptr || !tile->is_current) continue;
-        for (int64_t i = 0; i < tile_side * tile_side; i++) {
-            const auto word = std::llround((*tile)[{
-                std::string{'b', static_cast<char>('0' + i / tile_side), static_cast<char>('0' + i % tile_side)}}]);
-            const auto microseconds = static_cast<double>(word >> 8);
-            if (word == 0 || ((*matrix)["declarations"] > 1 && microseconds < (*matrix)["declared"])) continue;
-            BlockState& known = matrices[matrix->text("name")].blocks[{
-                std::llround((*tile)["row"]) + i / tile_side, std::llround((*tile)["column"]) + i % tile_side}];
+    for (const auto& state : process.metrics<schema::BlockState>())
+        if (state.is_current) states[state.number] = state.name;
+    for (const auto& tile : process.metrics<schema::Blocks>()) {
+        const auto* matrix = tile.parent_as<schema::Matrix>();
+        if (matrix == nullptr || !tile.is_current || std::max(tile.row, tile.column) > INT64_MAX / 2) continue;
+        for (int i = 0; i < tile_side * tile_side; i++) {
+            const auto [microseconds, state] = schema::BlockSetting::unpack(tile.b[i]);
+            if (tile.b[i] == 0 || (matrix->declarations > 1 && microseconds < matrix->declared)) continue;
+            BlockState& known = matrices[matrix->name].blocks[{tile.row + i / tile_side, tile.column + i % tile_side}];
             const Nanoseconds time = time_in(*matrix, microseconds);
-            if (time >= known.time) known = {time, &process, states[word & 0xff]};
+            if (time >= known.time) known = {time, &process, states[state]};
         }
     }
 }
@@ -65,7 +61,7 @@ void add_states(std::map<std::string, Matrix>& matrices, const Process& process)
 Table blocks(const Query& query) {
     std::map<std::string, Matrix> matrices;
     for (const Process& process : query.run().processes)
-        for (const model::Entry* entry : process.ledger.of("matrix")) declare(matrices[entry->text("name")], *entry);
+        for (const auto& own : process.metrics<schema::Matrix>()) declare(matrices[own.name], own);
     for (const Process* process : query.processes()) add_states(matrices, *process);
     Table result{.columns = {{"name"},
                              id_column("rows"),

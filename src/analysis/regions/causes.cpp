@@ -17,13 +17,13 @@ struct Turn {
 std::vector<Turn> turns_of(const Process& process, uint32_t thread, const Hierarchy& hierarchy) {
     std::vector<std::tuple<Nanoseconds, Nanoseconds, uint32_t>> spans;  // outer ones sort first
     model::for_each_span(process, process.threads.at(thread), process.segment->range,
-                         [&](const model::Entry& entry, const format::Span& span) {
-                             if (entry.is("region") && entry.thread)
-                                 spans.emplace_back(span.start, -span.end, hierarchy.number_of(entry));
+                         [&](const model::Series& series, const format::Span& span) {
+                             if (series.is<schema::Region>() && series.thread)
+                                 spans.emplace_back(span.start, -span.end, hierarchy.number_of(series));
                          });
-    for (const model::Entry* entry : process.ledger.of("region"))
-        if (const auto since = entry->moment("since"); since && entry->thread == thread && entry->is_current)
-            spans.emplace_back(*since, -model::never, hierarchy.number_of(*entry));
+    for (const auto& region : process.metrics<schema::Region>())
+        if (region.since && region.thread == thread && region.is_current)
+            spans.emplace_back(*region.since, -model::never, hierarchy.number_of(region));
     std::ranges::sort(spans);
     std::vector<Turn> turns{{-model::never, 0}};
     std::vector<Turn> open{{2 * model::never, 0}};  // with their ends
@@ -50,8 +50,8 @@ void LateRegions::add_around(Times& times, uint32_t region, double time) const {
     times[0] += time;
 }
 
-const LateRegions::BySite& LateRegions::stretches_of(const Process& process) {
-    const auto [known, is_new] = stretches_.try_emplace(&process);
+const LateRegions::BySite& LateRegions::gaps_of(const Process& process) {
+    const auto [known, is_new] = gaps_.try_emplace(&process);
     if (!is_new) return known->second;
     for (const auto& [number, thread] : process.threads) {
         if (thread.events.empty()) continue;
@@ -61,18 +61,17 @@ const LateRegions::BySite& LateRegions::stretches_of(const Process& process) {
         size_t turn = 0;
         Nanoseconds from = model::never;
         for (model::EventStream stream(process, thread, range); stream.next(); from = stream.event.end) {
-            const Range stretch = Range{from, stream.event.start}.within(range);
-            if (stretch.length() == 0 || stream.event.kind == schema::EventKind::skipped) continue;
+            const Range gap = Range{from, stream.event.start}.within(range);
+            if (gap.length() == 0 || stream.event.kind == schema::EventKind::skipped) continue;
             known->second[stream.event.site].count++;
             for (; turn + 1 < turns.size(); turn++) {
-                const Range part = Range{turns[turn].time, turns[turn + 1].time}.within(stretch);
+                const Range part = Range{turns[turn].time, turns[turn + 1].time}.within(gap);
                 if (part.length() > 0)
                     innermost[{stream.event.site, turns[turn].region}] += static_cast<double>(part.length());
-                if (turns[turn + 1].time > stretch.to) break;
+                if (turns[turn + 1].time > gap.to) break;
             }
             if (turn + 1 == turns.size())
-                innermost[{stream.event.site, 0}] +=
-                    static_cast<double>(Range{turns[turn].time}.within(stretch).length());
+                innermost[{stream.event.site, 0}] += static_cast<double>(Range{turns[turn].time}.within(gap).length());
         }
         for (const auto& [key, time] : innermost) add_around(known->second[key.first].times, key.second, time);
     }
@@ -82,11 +81,9 @@ const LateRegions::BySite& LateRegions::stretches_of(const Process& process) {
 const LateRegions::Times& LateRegions::computing_of(const Process& process) {
     const auto [known, is_new] = computing_.try_emplace(&process);
     if (!is_new) return known->second;
-    for (const auto& [number, time] : region_times(process, hierarchy_)) {
-        const model::Entry& entry = *process.ledger.find(number);
-        if (!hierarchy_.is_guessed_wrong(entry))
-            known->second[hierarchy_.number_of(entry)] += time.total.value_or(0) - time.mpi.value_or(0);
-    }
+    for (const RegionTime& time : region_times(process, hierarchy_))
+        if (!hierarchy_.is_guessed_wrong(*time.region))
+            known->second[hierarchy_.number_of(*time.region)] += time.total.value_or(0) - time.mpi.value_or(0);
     return known->second;
 }
 
@@ -102,8 +99,8 @@ uint32_t LateRegions::deepest(const Times& excess) const {
 
 const Region* LateRegions::of(const Wait& wait) {
     if (wait.cause == nullptr || hierarchy_.regions.size() == 1) return nullptr;
-    const BySite& lates = stretches_of(*wait.cause);
-    const BySite& waiters = stretches_of(*wait.waiter.process);
+    const BySite& lates = gaps_of(*wait.cause);
+    const BySite& waiters = gaps_of(*wait.waiter.process);
     const auto late = lates.find(wait.next_site);
     if (late == lates.end()) return nullptr;
     Times excess;

@@ -16,20 +16,20 @@ private:
     // Nanoseconds by region, with those inside it. The root has all.
     using Times = std::map<uint32_t, double>;
 
-    // A process's logged stretches between MPI calls, by the site that ends them.
-    struct Stretches {
+    // A process's logged gaps between MPI calls, by the site that ends them.
+    struct Gaps {
         Times times;
         double count = 0;
     };
-    using BySite = std::map<SiteId, Stretches>;
+    using BySite = std::map<SiteId, Gaps>;
 
-    const BySite& stretches_of(const Process& process);
+    const BySite& gaps_of(const Process& process);
     const Times& computing_of(const Process& process);
     void add_around(Times& times, uint32_t region, double time) const;
     uint32_t deepest(const Times& excess) const;
 
     Hierarchy hierarchy_;
-    std::map<const Process*, BySite> stretches_;
+    std::map<const Process*, BySite> gaps_;
     std::map<const Process*, Times> computing_;
 };
 

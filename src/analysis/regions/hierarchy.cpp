@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "analysis/table/format.hpp"
 #include "store/format/colour.hpp"
 
 namespace parscope::analysis {
 namespace {
 
-std::string mpe_name(double event) { return fmt::format("MPE event {:.0f}", event); }
+std::string mpe_name(auto event) { return fmt::format("MPE event {:.0f}", static_cast<double>(event)); }
 
 // The Fortran module's routines, and NVTX's inline functions.
 bool only_passes_on(const SourcePlace& place) {
@@ -20,7 +18,7 @@ bool only_passes_on(const SourcePlace& place) {
 
 }  // namespace
 
-std::string SourcePlace::words() const { return line != 0 ? table::format_line(file, line) : function; }
+std::string SourcePlace::format() const { return line != 0 ? table::format_line(file, line) : function; }
 
 Hierarchy::Hierarchy(const Run& run) : run_(run) {
     for (const Process& process : run.processes) read_descriptions(process);
@@ -31,23 +29,20 @@ Hierarchy::Hierarchy(const Run& run) : run_(run) {
 }
 
 void Hierarchy::read_descriptions(const Process& process) {
-    for (const model::Entry& entry : process.ledger.entries) {
-        if (entry.is("caller")) callers_.emplace(process.ledger.find(entry.parent), entry.location);
-        if (entry.is("region-style")) {
-            const model::Entry*& known = properties_[{entry.text("name"), entry.text("property")}];
-            if (known == nullptr || known->moment("set") <= entry.moment("set")) known = &entry;
-        }
-        if (entry.is("mpe-events")) {
-            mpe_events_[mpe_name(entry["end"])] = {&entry, false};
-            mpe_events_[mpe_name(entry["start"])] = {&entry, entry["end"] == entry["start"] + 1};
-        }
+    for (const auto& caller : process.metrics<schema::RegionCaller>()) callers_.emplace(caller.parent, caller.location);
+    for (const auto& style : process.metrics<schema::RegionStyle>()) {
+        const auto*& known = properties_[{style.name, style.property}];
+        if (known == nullptr || known->set <= style.set) known = &style;
+    }
+    for (const auto& events : process.metrics<schema::MpeEvents>()) {
+        mpe_events_[mpe_name(events.end)] = {&events, false};
+        mpe_events_[mpe_name(events.start)] = {&events, events.start < events.end && events.start + 1 == events.end};
     }
 }
 
-SourcePlace Hierarchy::place_of(const model::Entry& entry) const {
-    if (!entry.text("file").empty()) return {entry.text("file"), static_cast<uint32_t>(entry["line"])};
-    std::vector<LocationId> locations{entry.location};
-    for (auto [caller, end] = callers_.equal_range(&entry); caller != end; ++caller)
+SourcePlace Hierarchy::caller_of(const model::Series& series) const {
+    std::vector<LocationId> locations{series.location};
+    for (auto [caller, end] = callers_.equal_range(&series); caller != end; ++caller)
         locations.push_back(caller->second);
     for (const LocationId location : locations) {
         for (const model::Place& place : run_.code.locations[location].places) {
@@ -58,17 +53,15 @@ SourcePlace Hierarchy::place_of(const model::Entry& entry) const {
     return {};
 }
 
-Region Hierarchy::describe(const model::Entry& entry) const {
-    Region region{.name = described(entry.text("name")),
-                  .kind = entry.text("kind"),
-                  .place = place_of(entry),
-                  .colour = table::css_colour(entry.text("colour"))};
-    if (const auto event = mpe_events_.find(entry.text("name")); event != mpe_events_.end())
-        region.colour = table::css_colour(event->second.description->text("colour"));
-    if (entry["is_unnamed"] != 0) region.name = "MPI_Pcontrol(1)";
+Region Hierarchy::describe(const RegionRow& own) const {
+    Region region{
+        .name = described(own.name), .kind = own.kind, .place = place_of(own), .colour = table::css_colour(own.colour)};
+    if (const auto event = mpe_events_.find(own.name); event != mpe_events_.end())
+        region.colour = table::css_colour(event->second.description->colour);
+    if (own.is_unnamed) region.name = "MPI_Pcontrol(1)";
     // It is known by its first instruction, which may belong to something that was inlined.
     if (region.name.empty()) {
-        const model::Place& place = run_.code.locations[entry.location].places.back();
+        const model::Place& place = run_.code.locations[own.location].places.back();
         region.name = run_.code.name_of(place.function);
         region.place = {run_.code.files[place.file], place.line};
     }
@@ -76,23 +69,21 @@ Region Hierarchy::describe(const model::Entry& entry) const {
 }
 
 void Hierarchy::add_regions(const Process& process) {
-    const std::vector<const model::Entry*> entries = process.ledger.of("region");
     std::set<std::string> wrong;
-    for (const model::Entry* entry : entries) {
-        const auto event = mpe_events_.find(entry->text("name"));
+    for (const RegionRow& own : process.metrics<schema::Region>()) {
+        const auto event = mpe_events_.find(own.name);
         if (event == mpe_events_.end() || event->second.can_be_guessed) continue;
         // It has taken the next event for its end.
-        wrong.insert({event->first, mpe_name(std::stod(event->first.substr(event->first.rfind(' '))) + 1)});
+        wrong.insert({own.name, mpe_name(std::stod(own.name.substr(own.name.rfind(' '))) + 1)});
     }
-    for (const model::Entry* entry : entries) {
-        const model::Entry* outer = process.ledger.find(entry->parent);
-        const uint32_t parent = outer != nullptr ? number_of(*outer) : 0;
-        if (wrong.contains(entry->text("name"))) {
-            guessed_wrong_.insert(entry);
-            numbers_[entry] = parent;
+    for (const RegionRow& own : process.metrics<schema::Region>()) {
+        const uint32_t parent = own.parent != nullptr ? number_of(*own.parent) : 0;
+        if (wrong.contains(own.name)) {
+            guessed_wrong_.insert(&own);
+            numbers_[&own] = parent;
             continue;
         }
-        Region region = describe(*entry);
+        Region region = describe(own);
         // What the program has named is one region, wherever it begins.
         const SourcePlace place = region.kind == "region" ? SourcePlace() : region.place;
         const auto [known, is_new] =
@@ -104,42 +95,42 @@ void Hierarchy::add_regions(const Process& process) {
             regions[parent].children.push_back(known->second);
             regions.push_back(std::move(region));
         }
-        Nanoseconds& first = regions[numbers_[entry] = known->second].first;
-        first = std::min(first, entry->moment("first").value_or(model::never));
+        Nanoseconds& first = regions[numbers_[&own] = known->second].first;
+        first = std::min(first, own.first.value_or(model::never));
     }
 }
 
-uint32_t Hierarchy::number_of(const model::Entry& entry) const {
-    const auto found = numbers_.find(&entry);
+uint32_t Hierarchy::number_of(const model::Series& series) const {
+    const auto found = numbers_.find(&series);
     return found != numbers_.end() ? found->second : 0;
 }
 
 const std::string& Hierarchy::described(const std::string& text) const {
     const auto event = mpe_events_.find(text);
-    return event != mpe_events_.end() ? event->second.description->text("name") : text;
+    return event != mpe_events_.end() ? event->second.description->name : text;
 }
 
 std::string Hierarchy::property(const std::string& region, const std::string& name) const {
     const auto found = properties_.find({region, name});
-    return found != properties_.end() ? found->second->text("value") : "";
+    return found != properties_.end() ? found->second->value : "";
 }
 
 std::vector<std::string> unbalanced_regions(const Query& query) {
     std::optional<Hierarchy> hierarchy;
     std::map<std::pair<bool, std::string>, int64_t> counts;  // the ends first
     for (const Process* process : query.processes()) {
-        for (const model::Entry* entry : process->ledger.of("unbalanced")) {
-            if ((*entry)["count"] == 0) continue;
+        for (const auto& fault : process->metrics<schema::Unbalanced>()) {
+            if (fault.count == 0) continue;
             if (!hierarchy) hierarchy.emplace(query.run());
-            const model::Entry* region = process->ledger.find(entry->parent);
-            const SourcePlace place = hierarchy->place_of(region != nullptr ? *region : *entry);
-            const std::string where = place.words().empty() ? "" : (place.line != 0 ? " at " : " in ") + place.words();
-            const std::string& name = (region != nullptr ? region : entry)->text("name");
+            const RegionRow* region = fault.parent_as<schema::Region>();
+            const SourcePlace place = region != nullptr ? hierarchy->place_of(*region) : hierarchy->place_of(fault);
+            const std::string where =
+                place.format().empty() ? "" : (place.line != 0 ? " at " : " in ") + place.format();
             const std::string words = region != nullptr
-                                          ? fmt::format("'{}', begun{}, was not ended", name, where)
-                                          : fmt::format("{}{} had no region {}to end", entry->text("call"), where,
-                                                        name.empty() ? "" : fmt::format("'{}' ", name));
-            counts[{region != nullptr, words}] += std::llround((*entry)["count"]);
+                                          ? fmt::format("'{}', begun{}, was not ended", region->name, where)
+                                          : fmt::format("{}{} had no region {}to end", fault.call, where,
+                                                        fault.name.empty() ? "" : fmt::format("'{}' ", fault.name));
+            counts[{region != nullptr, words}] += fault.count;
         }
     }
     std::vector<std::string> faults;

@@ -4,8 +4,11 @@
 #include <set>
 
 #include "analysis/analysis.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::analysis {
+
+using RegionRow = model::Row<schema::Region>;
 
 struct SourcePlace {
     std::string file;
@@ -13,7 +16,7 @@ struct SourcePlace {
     std::string function;  // known only where the place was found by its address
 
     // "solver.c:12", or else "assemble", or else nothing.
-    std::string words() const;
+    std::string format() const;
 };
 
 struct Region {
@@ -32,12 +35,16 @@ class Hierarchy {
 public:
     explicit Hierarchy(const Run& run);
 
-    // Of an entry of a region. For one that was guessed wrong to be a state of MPE's, that of its parent.
-    uint32_t number_of(const model::Entry& entry) const;
-    bool is_guessed_wrong(const model::Entry& entry) const { return guessed_wrong_.contains(&entry); }
+    // Of one thread's region. For one that was guessed wrong to be a state of MPE's, that of its parent.
+    uint32_t number_of(const model::Series& series) const;
+    bool is_guessed_wrong(const model::Series& series) const { return guessed_wrong_.contains(&series); }
 
-    // Where the program made the call that an entry is about.
-    SourcePlace place_of(const model::Entry& entry) const;
+    // Where the program made the call that a region or an unbalanced call is about.
+    template <class Record>
+    SourcePlace place_of(const model::Row<Record>& call) const {
+        return call.file.empty() ? caller_of(call)
+                                 : SourcePlace{call.file, static_cast<uint32_t>(call.line.value_or(0))};
+    }
 
     // The text itself, unless it stands for an event of MPE's that some rank has described.
     const std::string& described(const std::string& text) const;
@@ -51,20 +58,21 @@ public:
 
 private:
     struct MpeEvent {
-        const model::Entry* description = nullptr;
+        const model::Row<schema::MpeEvents>* description = nullptr;
         bool can_be_guessed = false;  // to begin a state
     };
 
     void read_descriptions(const Process& process);
     void add_regions(const Process& process);
-    Region describe(const model::Entry& entry) const;
+    Region describe(const RegionRow& own) const;
+    SourcePlace caller_of(const model::Series& series) const;
 
     const Run& run_;
-    std::unordered_map<const model::Entry*, uint32_t> numbers_;
-    std::set<const model::Entry*> guessed_wrong_;
-    std::multimap<const model::Entry*, LocationId> callers_;
+    std::unordered_map<const model::Series*, uint32_t> numbers_;
+    std::set<const model::Series*> guessed_wrong_;
+    std::multimap<const model::Series*, LocationId> callers_;
     std::map<std::string, MpeEvent> mpe_events_;
-    std::map<std::pair<std::string, std::string>, const model::Entry*> properties_;
+    std::map<std::pair<std::string, std::string>, const model::Row<schema::RegionStyle>*> properties_;
     std::map<std::tuple<uint32_t, std::string, std::string, std::string, uint32_t>, uint32_t> by_identity_;
 };
 

@@ -1,15 +1,16 @@
 // The table `progress`, and the rule about the scheduler's time limit.
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "analysis/columns.hpp"
 #include "analysis/regions/completion.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/rules.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::analysis {
 namespace {
+
+using TimeLimit = model::Row<schema::TimeLimit>;
 
 // Times here are seconds since the job began.
 struct Task {
@@ -29,19 +30,19 @@ struct Task {
     bool is_complete() const { return total > 0 && done >= total; }
 };
 
-Task task_of(const model::Entry& entry, table::Where where, Nanoseconds now) {
-    Task task{.name = entry.text("name"),
+Task task_of(const model::Row<schema::Progress>& reported, table::Where where, Nanoseconds now) {
+    Task task{.name = reported.name,
               .where = std::move(where),
-              .is_bounded = entry["cut_short"] >= 2,
-              .done = entry["done"],
-              .total = entry["total"],
-              .reports = entry["reports"],
-              .started = seconds(entry.moment("started").value_or(0)),
-              .updated = seconds(entry.moment("updated").value_or(0))};
-    std::vector<Report> reports{{task.started, entry["first_done"]}};
-    for (const model::Change& change : entry.history) {
-        const double time = seconds(change.moment("updated").value_or(0));
-        if (time > reports.back().time && time < task.updated) reports.push_back({time, change["done"]});
+              .is_bounded = reported.cut_short >= schema::cuts_of_a_bounded_task,
+              .done = reported.done,
+              .total = reported.total,
+              .reports = static_cast<double>(reported.reports),
+              .started = seconds(reported.started.value_or(0)),
+              .updated = seconds(reported.updated.value_or(0))};
+    std::vector<Report> reports{{task.started, reported.first_done}};
+    for (const auto& change : reported.history) {
+        const double time = seconds(change.updated.value_or(0));
+        if (time > reports.back().time && time < task.updated) reports.push_back({time, change.done});
     }
     reports.push_back({task.updated, task.done});
     task.rate = rate_of(reports);
@@ -76,11 +77,11 @@ std::vector<Task> tasks_of(const Query& query) {
         if (!is_new && is_behind(task, known->second)) known->second = task;
     };
     for (const Process* process : query.processes())
-        for (const model::Entry* entry : process->ledger.of("progress"))
-            if ((*entry)["reports"] != 0) add(task_of(*entry, query.where(*process), process->life().to));
+        for (const auto& reported : process->metrics<schema::Progress>())
+            if (reported.reports != 0) add(task_of(reported, query.where(*process), process->life().to));
     for (const model::Segment& segment : query.run().segments) {
-        for (const model::Entry* entry : segment.ledger.of("progress")) {
-            Task task = task_of(*entry, {segment.node.name}, std::min(segment.last_reading, segment.range.to));
+        for (const auto& reported : segment.metrics<schema::Progress>()) {
+            Task task = task_of(reported, {segment.node.name}, std::min(segment.last_snapshot, segment.range.to));
             task.is_from_log = true;
             if (task.reports != 0) add(task);
         }
@@ -92,17 +93,15 @@ std::vector<Task> tasks_of(const Query& query) {
 }
 
 // So far ahead, the slight error in a clock's rate would show, so it is reckoned from when it was learnt.
-Nanoseconds end_of_limit(const model::Entry& limit) {
-    const std::optional<Nanoseconds> asked = limit.moment("asked");
-    return asked && limit["left"] > 0 ? *asked + std::llround(limit["left"]) : limit.moment("end").value_or(0);
+Nanoseconds end_of_limit(const TimeLimit& limit) {
+    return limit.asked && limit.left > 0 ? *limit.asked + limit.left : limit.end.value_or(0);
 }
 
-const model::Entry* scheduler_limit(const Run& run) {
-    const model::Entry* found = nullptr;
+const TimeLimit* scheduler_limit(const Run& run) {
+    const TimeLimit* found = nullptr;
     for (const model::Segment& segment : run.segments)
-        for (const model::Entry* entry : segment.ledger.of("time-limit"))
-            if (entry->moment("end") && (found == nullptr || entry->moment("asked") > found->moment("asked")))
-                found = entry;
+        for (const TimeLimit& limit : segment.metrics<schema::TimeLimit>())
+            if (limit.end && (found == nullptr || limit.asked > found->asked)) found = &limit;
     return found;
 }
 
@@ -111,32 +110,31 @@ std::string why_no_progress(const Run& run) {
         return "The program reported no progress. `parscope_progress` does that, and --progress-file reads it from a "
                "log.";
     for (const model::Segment& segment : run.segments)
-        for (const model::Entry* log : segment.ledger.of("progress-log"))
-            if ((*log)["is_open"] != 0)
+        for (const auto& log : segment.metrics<schema::ProgressLog>())
+            if (log.is_open)
                 return fmt::format("None of the {} that the job wrote to {} matched '{}' with a number.",
-                                   table::counted(std::llround((*log)["lines"]), "line"), run.job.progress_file,
-                                   run.job.progress_match);
+                                   table::counted(log.lines, "line"), run.job.progress_file, run.job.progress_match);
     return fmt::format("The log {} was not there, or could not be read.", run.job.progress_file);
 }
 
 }  // namespace
 
 table::Table tables::progress(const Query& query) {
-    const auto figure = [](std::string name, Unit unit, std::string estimated_if = {}) {
+    const auto latest = [](std::string name, Unit unit, std::string estimated_if = {}) {
         return Column{std::move(name), unit, Combine::latest, std::move(estimated_if)};
     };
     table::Grouping grouping = query.grouping({{"name"},
-                                               figure("done", Unit::number),
-                                               figure("total", Unit::number),
-                                               figure("share", Unit::share),
-                                               figure("rate", Unit::number),
-                                               figure("remaining_s", Unit::seconds, "estimated"),
-                                               figure("started_s", Unit::seconds),
-                                               hidden(figure("updated_s", Unit::seconds)),
-                                               figure("end_s", Unit::seconds, "estimated"),
-                                               figure("limit_s", Unit::seconds),
+                                               latest("done", Unit::number),
+                                               latest("total", Unit::number),
+                                               latest("share", Unit::share),
+                                               latest("rate", Unit::number),
+                                               latest("remaining_s", Unit::seconds, "estimated"),
+                                               latest("started_s", Unit::seconds),
+                                               hidden(latest("updated_s", Unit::seconds)),
+                                               latest("end_s", Unit::seconds, "estimated"),
+                                               latest("limit_s", Unit::seconds),
                                                flag_column("estimated")});
-    const model::Entry* limit = scheduler_limit(query.run());
+    const TimeLimit* limit = scheduler_limit(query.run());
     for (const Task& task : tasks_of(query))
         grouping.add(task.where,
                      {task.name, task.done, task.total > 0 ? task.total : Value(), share_of(task.done, task.total),
@@ -150,7 +148,7 @@ table::Table tables::progress(const Query& query) {
 
 rules::Findings time_limit(const rules::Evidence& evidence) {
     constexpr double min_reports = 3;
-    const model::Entry* limit = scheduler_limit(evidence.run);
+    const TimeLimit* limit = scheduler_limit(evidence.run);
     const Status status = evidence.query.analysis.overview.status;
     if (limit == nullptr || status == Status::finished) return {};
     const double allowed = seconds(end_of_limit(*limit));
@@ -162,8 +160,8 @@ rules::Findings time_limit(const rules::Evidence& evidence) {
     return {{fmt::format("The job {} within its time limit",
                          status == Status::running ? "will not finish" : "could not have finished"),
              fmt::format("At its rate, '{}' needs about {} in all, and {} allows {}, which is enough for {}.",
-                         last->name, table::format_duration(*last->end), limit->text("source"),
-                         table::format_duration(allowed), table::percent(reached / last->total)),
+                         last->name, table::format_duration(*last->end), limit->source, table::format_duration(allowed),
+                         table::percent(reached / last->total)),
              status == Status::running
                  ? "Have the limit raised, or have the program save its state before then."
                  : "Ask for more time, or have the program save its state and go on in another job.",

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <numeric>
 
 #include "analysis/columns.hpp"
@@ -36,14 +35,6 @@ std::vector<int64_t> order_of_first_calls(const std::vector<Region>& regions) {
     return places;
 }
 
-// Merged as the greatest of their negatives.
-constexpr const char* min_columns[] = {"call_min_s", "first_s", "since_s"};
-
-template <class Time>
-Value negative_or_null(const std::optional<Time>& time) {
-    return time ? Value(static_cast<double>(*time) / -1e9) : Value();
-}
-
 std::vector<Column> region_columns() {
     return {hidden(id_column("id")),
             hidden(id_column("parent")),
@@ -61,12 +52,12 @@ std::vector<Column> region_columns() {
             time_column("total_s", "estimated"),
             time_column("self_s", "self_estimated"),
             time_column("mpi_s", "estimated"),
-            greatest_column("call_min_s", Unit::seconds),
+            least_column("call_min_s", Unit::seconds),
             {"call_mean_s", Unit::seconds, Combine::sum},
             greatest_column("call_max_s", Unit::seconds),
             {"flops", Unit::number, Combine::sum},
-            hidden(greatest_column("first_s", Unit::seconds)),
-            hidden(greatest_column("since_s", Unit::seconds)),
+            hidden(least_column("first_s", Unit::seconds)),
+            hidden(least_column("since_s", Unit::seconds)),
             flag_column("is_active"),
             hidden(count_column("timed_calls")),
             flag_column("is_thinned"),
@@ -74,30 +65,28 @@ std::vector<Column> region_columns() {
             flag_column("self_estimated")};
 }
 
-Row figures_of(const model::Entry& entry, const RegionTime& time, bool is_from_start) {
-    const bool has_extremes = is_from_start && entry["timed"] > 0 && time.total;
-    return {integer(std::llround(entry["calls"])),
+Row metrics_of(const RegionTime& time) {
+    const RegionRow& region = *time.region;
+    const bool has_extremes = region.before().timed == 0 && region.timed > 0 && time.total;
+    return {region.calls,
             seconds_or_null(time.total),
             seconds_or_null(time.self),
             seconds_or_null(time.mpi),
-            has_extremes ? Value(entry["least"] / -1e9) : Value(),
-            time.total ? Value(entry["time"] / 1e9) : Value(),
-            has_extremes ? Value(entry["greatest"] / 1e9) : Value(),
-            entry["flops"],
-            negative_or_null(entry.moment("first")),
-            negative_or_null(time.since),
+            has_extremes ? Value(seconds(region.least)) : Value(),
+            time.total ? Value(seconds(region.time)) : Value(),
+            has_extremes ? Value(seconds(region.greatest)) : Value(),
+            region.flops.value_or(0),
+            seconds_or_null(region.first),
+            seconds_or_null(time.since),
             time.since.has_value(),
-            integer(std::llround(entry["timed"])),
+            region.timed,
             !time.is_timed,
             time.is_total_estimated,
             time.is_self_estimated};
 }
 
-// The merged rows hold negatives for the least, and a sum for the mean.
-void finish_figures(Table& table) {
-    for (const char* name : min_columns)
-        for (const size_t column = table.position(name); Row & row : table.rows)
-            if (!table::is_null(row[column])) row[column] = 0 - number_in(row[column]);
+// The merged rows hold a sum for the mean.
+void finish_metrics(Table& table) {
     const size_t mean = table.position("call_mean_s");
     const size_t timed = table.position("timed_calls");
     for (Row& row : table.rows)
@@ -134,14 +123,14 @@ std::string regions_note(const Query& query, const Table& table, const Hierarchy
 // The innermost. 0 if there is none.
 uint32_t region_at(const Process& process, uint32_t thread, Nanoseconds time, const Hierarchy& hierarchy) {
     uint32_t innermost = 0;
-    const auto consider = [&](const model::Entry& entry) {
-        if (entry.is("region") && entry.thread == thread) innermost = std::max(innermost, hierarchy.number_of(entry));
+    const auto consider = [&](const model::Series& series) {
+        if (series.thread == thread) innermost = std::max(innermost, hierarchy.number_of(series));
     };
     if (process.threads.contains(thread))
         model::for_each_span(process, process.threads.at(thread), {time, time},
-                             [&](const model::Entry& entry, const format::Span&) { consider(entry); });
-    for (const model::Entry* entry : process.ledger.of("region"))
-        if (entry->is_current && entry->moment("since").value_or(model::never) <= time) consider(*entry);
+                             [&](const model::Series& series, const format::Span&) { consider(series); });
+    for (const RegionRow& region : process.metrics<schema::Region>())
+        if (region.is_current && region.since.value_or(model::never) <= time) consider(region);
     return innermost;
 }
 
@@ -153,10 +142,9 @@ Table regions(const Query& query) {
     const std::vector<int64_t> places = order_of_first_calls(hierarchy.regions);
     table::Grouping grouping = query.grouping(region_columns(), "total_s");
     for (const Process* process : query.processes()) {
-        for (const auto& [number, time] : region_times(*process, hierarchy)) {
-            const model::Entry& entry = *process->ledger.find(number);
-            if (hierarchy.is_guessed_wrong(entry)) continue;
-            const uint32_t own = hierarchy.number_of(entry);
+        for (const RegionTime& time : region_times(*process, hierarchy)) {
+            if (hierarchy.is_guessed_wrong(*time.region)) continue;
+            const uint32_t own = hierarchy.number_of(*time.region);
             const Region& region = hierarchy.regions[own];
             const std::string role = hierarchy.property(region.name, "role");
             const std::string colour = hierarchy.property(region.name, "colour");
@@ -172,12 +160,12 @@ Table regions(const Query& query) {
                     places[own],
                     text_or_null(region.place.file),
                     line_or_null(region.place.line)};
-            std::ranges::move(figures_of(entry, time, entry.before["timed"] == 0), std::back_inserter(row));
-            grouping.add(query.where(*process, entry.thread), std::move(row));
+            std::ranges::move(metrics_of(time), std::back_inserter(row));
+            grouping.add(query.where(*process, time.region->thread), std::move(row));
         }
     }
     Table result = grouping.finish({{"id"}});
-    finish_figures(result);
+    finish_metrics(result);
     result.weight = "total_s";
     result.indented = "name";
     result.note = regions_note(query, result, hierarchy);
@@ -187,7 +175,7 @@ Table regions(const Query& query) {
 Table regions_without_mpi_ends(const Query& query) {
     Table result = regions(query);
     const Run& run = query.run();
-    if (result.rows.empty() || (run.job.imported && !run.job.imported->has_mpi_span)) return result;
+    if (result.rows.empty() || !run.coverage.has_mpi_span) return result;
     const Hierarchy hierarchy(run);
     const std::vector<int64_t> ids = reading_order(hierarchy.regions);
     std::map<int64_t, double> inside;
@@ -221,18 +209,18 @@ Table marks(const Query& query) {
                              hidden(id_column("thread")),
                              {"text"}},
                  .order = {{"time_s"}, {"rank"}}};
-    double missing = 0;
+    int64_t missing = 0;
     for (const Process* process : query.processes()) {
-        const std::vector<const model::Entry*> entries = process->ledger.of("mark");
-        if (entries.empty()) continue;
-        for (const model::Entry* entry : entries) missing += (*entry)["count"];
+        if (process->metrics<schema::Mark>().empty()) continue;
+        for (const auto& mark : process->metrics<schema::Mark>()) missing += mark.count;
         for (const auto& [number, thread] : process->threads) {
-            const auto add = [&, thread_number = number](const model::Entry& entry, const format::Span& span) {
-                if (!entry.is("mark")) return;
+            const auto add = [&, thread_number = number](const model::Series& series, const format::Span& span) {
+                const auto* mark = series.as<schema::Mark>();
+                if (mark == nullptr) return;
                 missing--;
                 result.rows.push_back({seconds(span.end), integer_or_null(process->world),
                                        integer_or_null(process->rank), integer(thread_number),
-                                       hierarchy.described(entry.text("text"))});
+                                       hierarchy.described(mark->text)});
             };
             model::for_each_span(*process, thread, process->segment->range, add);
         }
@@ -240,7 +228,7 @@ Table marks(const Query& query) {
     if (result.rows.empty()) result.note = "The program set no marks. `parscope_mark` sets one.";
     if (missing > 0 && query.analysis.overview.status != Status::running)
         result.note = fmt::format("{} came too fast or were too many for the log; --trace keeps all.",
-                                  table::counted(std::llround(missing), "more mark"));
+                                  table::counted(missing, "more mark"));
     return result;
 }
 

@@ -8,6 +8,7 @@ namespace parscope::analysis {
 
 // Nanoseconds. They are missing where the calls were too brief to tell from the clock's own cost.
 struct RegionTime {
+    const RegionRow* region = nullptr;
     std::optional<double> total;
     std::optional<double> self;
     std::optional<double> mpi;
@@ -17,7 +18,7 @@ struct RegionTime {
     std::optional<Nanoseconds> since;  // if a call was open at the end of the range, or when the process was killed
 };
 
-// By the entries' numbers.
-std::map<uint32_t, RegionTime> region_times(const Process& process, const Hierarchy& hierarchy);
+// Each comes after the region around it.
+std::vector<RegionTime> region_times(const Process& process, const Hierarchy& hierarchy);
 
 }  // namespace parscope::analysis

@@ -25,9 +25,9 @@ void describe_nodes(const Run& run, std::vector<Crowd>& crowds) {
     for (Crowd& crowd : crowds) {
         const model::Segment& segment = *crowd.segment;
         crowd.has_idle_core = !idle_cores[&segment].empty();
-        if (run.range.is_all() && segment.last_reading > segment.first_reading)
+        if (run.range.is_all() && segment.last_snapshot > segment.first_snapshot)
             crowd.foreign_load = static_cast<double>(segment.load.busy_ns - own_time[&segment]) /
-                                 static_cast<double>(segment.last_reading - segment.first_reading);
+                                 static_cast<double>(segment.last_snapshot - segment.first_snapshot);
     }
 }
 
@@ -40,7 +40,7 @@ std::vector<Crowd> find_crowds(const Evidence& evidence) {
         Range span = window;
         if (const auto& mpi = process->facts.mpi) {
             span = window.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
-            for (const Nanoseconds reading : process->segment->readings)
+            for (const Nanoseconds reading : process->segment->snapshots)
                 if (reading <= span.from) window.from = std::max(window.from, reading);
         }
         const double in_span = seconds(span.length()) / std::max(seconds(window.length()), 1e-9);

@@ -5,25 +5,28 @@
 #include "analysis/columns.hpp"
 #include "analysis/system/cpu_list.hpp"
 #include "analysis/system/tables.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
-using Cpus = std::vector<const model::Entry*>;
+using Cpu = model::Row<schema::Cpu>;
+using Cpus = std::vector<const Cpu*>;
+using Hardware = model::Row<schema::Hardware>;
 
 // Those of a node's CPUs that are in a list such as "0-3,8".
 Cpus listed_cpus(const Cpus& all, const std::string& list) {
     Cpus listed;
     for (const auto& [first, last] : cpu_ranges(list))
-        for (const model::Entry* cpu : all)
-            if (first <= (*cpu)["number"] && (*cpu)["number"] <= last) listed.push_back(cpu);
+        for (const Cpu* cpu : all)
+            if (first <= cpu->number && cpu->number <= last) listed.push_back(cpu);
     return listed;
 }
 
 // A process that the collector never saw tells it as it exits.
 std::string binding_of(const Process& process, uint32_t thread) {
-    const std::vector<const model::Entry*> exits = process.ledger.of("exit");
-    if (thread == 0 && !exits.empty() && !exits.back()->text("cpus").empty()) return exits.back()->text("cpus");
+    const auto* exit = process.last<schema::Exit>();
+    if (thread == 0 && exit != nullptr && !exit->cpus.empty()) return exit->cpus;
     const auto found = process.threads.find(thread);
     return found == process.threads.end() ? "" : found->second.facts.cpus;
 }
@@ -50,24 +53,21 @@ public:
         if (query.by == table::By::thread) table_.columns.push_back(hidden(id_column("thread")));
     }
 
-    void add_node(const std::string& name, const model::Ledger& ledger, const std::vector<const Process*>& ranks) {
+    void add_node(const std::string& name, const model::Segment& segment, const std::vector<const Process*>& ranks) {
         node_ = name;
-        cpus_ = ledger.of("cpu");
-        parts_ = ledger.of("hardware");
+        cpus_ = segment.metrics<schema::Cpu>().listed();
+        parts_ = segment.metrics<schema::Hardware>().listed();
         if (query_.by <= table::By::node)
-            for (const model::Entry* part : parts_) add_part(*part);
+            for (const Hardware* part : parts_) add_part(*part);
         for (const Process* rank : ranks) {
             add_binding(*rank, 0);
             for (const auto& [number, thread] : rank->threads)
                 if (number != 0 && query_.by == table::By::thread) add_binding(*rank, number);
         }
         if (query_.by != table::By::node) return;
-        for (const model::Entry* cpu : cpus_) {
-            const auto known = [&](const char* figure) {
-                return (*cpu)[figure] < 0 ? Value() : integer((*cpu)[figure]);
-            };
-            add("cpu", cpu->text("name"), {cpu}, {{"core", known("core")}, {"package", known("package")}});
-        }
+        for (const Cpu* cpu : cpus_)
+            add("cpu", cpu->name, {cpu},
+                {{"core", integer_or_null(cpu->core)}, {"package", integer_or_null(cpu->package)}});
     }
 
     Table finish() {
@@ -78,31 +78,31 @@ public:
 private:
     using Values = std::vector<std::pair<std::string, Value>>;
 
-    static Value positive(double number) { return number > 0 ? integer(number) : Value(); }
+    static Value positive(auto number) { return number > 0 ? integer(number) : Value(); }
 
     static Values describe(const Cpus& cpus) {
-        const auto numbers = [&](const char* figure) {
-            std::set<int> found;
-            for (const model::Entry* cpu : cpus)
-                if ((*cpu)[figure] >= 0) found.insert(static_cast<int>((*cpu)[figure]));
-            return std::vector<int>(found.begin(), found.end());
-        };
-        const auto list = [&](const char* figure) {
-            std::string text = table::ranges(numbers(figure));
+        std::vector<int> numbers;
+        std::vector<int> numa_nodes;
+        std::set<int64_t> cores;
+        double mhz = 0;
+        int64_t max_mhz = 0;
+        for (const Cpu* cpu : cpus) {
+            numbers.push_back(static_cast<int>(cpu->number));
+            if (cpu->numa_node) numa_nodes.push_back(static_cast<int>(*cpu->numa_node));
+            if (cpu->core) cores.insert(*cpu->core);
+            mhz += static_cast<double>(cpu->mhz.value_or(0));
+            max_mhz = std::max(max_mhz, cpu->most_mhz.value_or(0));
+        }
+        const auto list = [](const std::vector<int>& all) {
+            std::string text = table::ranges(all);
             std::erase(text, ' ');
             return text_or_null(text);
         };
-        double mhz = 0;
-        double most_mhz = 0;
-        for (const model::Entry* cpu : cpus) {
-            mhz += (*cpu)["mhz"];
-            most_mhz = std::max(most_mhz, (*cpu)["most_mhz"]);
-        }
-        return {{"cpus", list("number")},
-                {"cores", positive(static_cast<double>(numbers("core").size()))},
-                {"numa_nodes", list("numa_node")},
+        return {{"cpus", list(numbers)},
+                {"cores", positive(cores.size())},
+                {"numa_nodes", list(numa_nodes)},
                 {"mhz", positive(mhz / std::max(static_cast<double>(cpus.size()), 1.0))},
-                {"most_mhz", positive(most_mhz)}};
+                {"most_mhz", positive(max_mhz)}};
     }
 
     // `values` replace what is said of `cpus`.
@@ -114,15 +114,15 @@ private:
         table_.rows.push_back(std::move(row));
     }
 
-    void add_part(const model::Entry& part) {
-        const std::string& kind = part.text("kind");
-        Values values{{"model", text_or_null(part.text("model"))},
-                      {"cpus", text_or_null(part.text("cpus"))},
-                      {"count", kind == "cache" ? integer(part["count"]) : Value()},
-                      {"size_bytes", positive(part["size"])},
-                      {"megabits", positive(part["megabits"])}};
-        if (part["numa_node"] >= 0) values.emplace_back("numa_nodes", fmt::format("{}", part["numa_node"]));
-        add(kind, part.text("name"), kind == "processor" ? listed_cpus(cpus_, part.text("cpus")) : Cpus(), values);
+    void add_part(const Hardware& part) {
+        const std::string& kind = part.kind;
+        Values values{{"model", text_or_null(part.model)},
+                      {"cpus", text_or_null(part.cpus)},
+                      {"count", kind == "cache" ? integer(part.count) : Value()},
+                      {"size_bytes", integer_or_null(part.size)},
+                      {"megabits", integer_or_null(part.megabits)}};
+        if (part.numa_node) values.emplace_back("numa_nodes", std::to_string(*part.numa_node));
+        add(kind, part.name, kind == "processor" ? listed_cpus(cpus_, part.cpus) : Cpus(), values);
     }
 
     void add_binding(const Process& process, uint32_t thread) {
@@ -131,10 +131,9 @@ private:
         Values values{{"cpus", text_or_null(list)},
                       {"world", integer_or_null(process.world)},
                       {"rank", integer_or_null(process.rank)}};
-        for (const model::Entry* part : parts_)
-            if (query_.by >= table::By::rank && part->text("kind") == "processor" &&
-                !listed_cpus(allowed, part->text("cpus")).empty())
-                values.emplace_back("model", text_or_null(part->text("model")));
+        for (const Hardware* part : parts_)
+            if (query_.by >= table::By::rank && part->kind == "processor" && !listed_cpus(allowed, part->cpus).empty())
+                values.emplace_back("model", text_or_null(part->model));
         std::string name = fmt::format("rank {}", process.rank.value_or(0));
         if (query_.run().worlds.size() > 1) name += fmt::format(" of world {}", process.world.value_or(0));
         if (query_.by == table::By::thread) {
@@ -148,22 +147,22 @@ private:
     Table table_;
     std::string node_;
     Cpus cpus_;
-    std::vector<const model::Entry*> parts_;
+    std::vector<const Hardware*> parts_;
 };
 
 }  // namespace
 
 Table cpus(const Query& query) {
     const Run& run = query.run();
-    std::vector<const model::Ledger*> ledgers(run.nodes.size());
+    std::vector<const model::Segment*> described(run.nodes.size());
     std::vector<std::vector<const Process*>> ranks(run.nodes.size());
     for (const model::Segment& segment : run.segments)
-        if (!segment.ledger.of("cpu").empty()) ledgers[segment.node_number] = &segment.ledger;
+        if (!segment.metrics<schema::Cpu>().empty()) described[segment.node_number] = &segment;
     for (const RankTime& rank : query.rank_times()) ranks[rank.process->segment->node_number].push_back(rank.process);
     CpusTable result(query);
-    for (size_t node = 0; node < ledgers.size(); node++)
-        if (ledgers[node] != nullptr && (query.ranks.empty() || !ranks[node].empty()))
-            result.add_node(run.nodes[node], *ledgers[node], ranks[node]);
+    for (size_t node = 0; node < described.size(); node++)
+        if (described[node] != nullptr && (query.ranks.empty() || !ranks[node].empty()))
+            result.add_node(run.nodes[node], *described[node], ranks[node]);
     return result.finish();
 }
 

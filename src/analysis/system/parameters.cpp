@@ -2,6 +2,9 @@
 
 #include "analysis/system/facts.hpp"
 #include "analysis/system/tables.hpp"
+#include "schema/memory.hpp"
+#include "schema/regions.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -23,32 +26,30 @@ std::vector<std::array<std::string, 3>> settings_of(const format::Job& job) {
     return settings;
 }
 
-Row setting_row(const model::Entry& entry, const std::string& source) {
-    return {entry.text("name"), entry.text("value"), text_or_null(entry.text("default")), source};
+Row setting_row(const auto& setting, const std::string& source) {
+    return {setting.name, setting.value, text_or_null(setting.default_), source};
 }
 
-void add_limits(Facts& facts, const Process& process, const model::Entry& limits) {
-    for (const auto& [figure, name] : {std::pair{"stack", "stack bytes (ulimit -s)"},
-                                       {"locked_memory", "locked bytes (ulimit -l)"},
-                                       {"address_space", "address space bytes (ulimit -v)"},
-                                       {"data", "data bytes (ulimit -d)"},
-                                       {"open_files", "open files (ulimit -n)"},
-                                       {"processes", "processes (ulimit -u)"},
-                                       {"file_size", "file bytes (ulimit -f)"},
-                                       {"core_size", "core dump bytes (ulimit -c)"},
-                                       {"cpu_seconds", "CPU seconds (ulimit -t)"}})
-        facts.add(process, of_limit,
-                  {name, limits[figure] < 0 ? "unlimited" : fmt::format("{:.0f}", limits[figure]), null, "limit"});
+void add_limits(Facts& facts, const Process& process, const model::Row<schema::Limits>& limits) {
+    for (const auto& [limit, name] : {std::pair{limits.stack, "stack bytes (ulimit -s)"},
+                                      {limits.locked_memory, "locked bytes (ulimit -l)"},
+                                      {limits.address_space, "address space bytes (ulimit -v)"},
+                                      {limits.data, "data bytes (ulimit -d)"},
+                                      {limits.open_files, "open files (ulimit -n)"},
+                                      {limits.processes, "processes (ulimit -u)"},
+                                      {limits.file_size, "file bytes (ulimit -f)"},
+                                      {limits.core_size, "core dump bytes (ulimit -c)"},
+                                      {limits.cpu_seconds, "CPU seconds (ulimit -t)"}})
+        facts.add(process, of_limit, {name, limit >= 0 ? std::to_string(*limit) : "unlimited", null, "limit"});
 }
 
 void add_nodes_settings(Facts& facts, const Process& process) {
-    const model::Ledger& node = process.segment->ledger;
-    for (const model::Entry* entry : node.of("setting"))
-        facts.add(process, of_kernel, setting_row(*entry, entry->text("source")));
-    std::optional<double> least;
-    for (const model::Entry* entry : node.of("memory_limit"))
-        if (entry->text("kind") == "cgroup") least = std::min(least.value_or((*entry)["limit"]), (*entry)["limit"]);
-    if (least) facts.add(process, of_limit, {"memory bytes (cgroup)", fmt::format("{:.0f}", *least), null, "limit"});
+    for (const auto& setting : process.segment->metrics<schema::Setting>())
+        facts.add(process, of_kernel, setting_row(setting, setting.source));
+    std::optional<int64_t> least;
+    for (const auto& shared : process.segment->metrics<schema::MemoryLimit>())
+        if (shared.kind == "cgroup") least = std::min(least.value_or(shared.limit), shared.limit);
+    if (least) facts.add(process, of_limit, {"memory bytes (cgroup)", std::to_string(*least), null, "limit"});
 }
 
 }  // namespace
@@ -57,18 +58,17 @@ Table parameters(const Query& query) {
     Facts facts(query, {{"name"}, {"value"}, {"default"}, {"source"}});
     const auto settings = settings_of(query.run().job);
     for (const Process* process : query.processes()) {
-        std::map<std::string, const model::Entry*> latest;
-        for (const model::Entry& entry : process->ledger.entries) {
-            if (entry.is("parameter")) latest[entry.text("name")] = &entry;
-            if (!entry.is_current) continue;
-            if (entry.is("setting")) facts.add(*process, from_environment, setting_row(entry, entry.text("source")));
-            if (!entry.is("limits")) continue;
-            add_limits(facts, *process, entry);
+        for (const auto& setting : process->metrics<schema::Setting>())
+            if (setting.is_current) facts.add(*process, from_environment, setting_row(setting, setting.source));
+        if (const auto* limits = process->last<schema::Limits>(); limits != nullptr && limits->is_current) {
+            add_limits(facts, *process, *limits);
             add_nodes_settings(facts, *process);
             for (const auto& [name, value, usual] : settings)
                 facts.add(*process, of_parscope, {name, value, usual, "parscope"});
         }
-        for (const auto& [name, entry] : latest) facts.add(*process, programs_own, setting_row(*entry, "program"));
+        std::map<std::string, Row> latest;
+        for (const auto& own : process->metrics<schema::Parameter>()) latest[own.name] = setting_row(own, "program");
+        for (const auto& [name, row] : latest) facts.add(*process, programs_own, row);
     }
     return facts.finish("This run has no record of its settings.");
 }

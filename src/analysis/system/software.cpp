@@ -3,28 +3,31 @@
 #include "analysis/system/facts.hpp"
 #include "analysis/system/tables.hpp"
 #include "analysis/table/format.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
 enum SoftwareOrder { of_program, of_compiler, of_mpi, of_system, of_own_library, of_system_library };
 
+using Software = model::Row<schema::Software>;
+
 // What one collector found.
 struct NodeSoftware {
-    std::vector<const model::Entry*> system;
+    std::vector<const Software*> system;
     std::map<std::string, std::string> files;  // each path without its links
-    std::multimap<std::string, const model::Entry*> compilers;
+    std::multimap<std::string, const Software*> compilers;
     std::string libc;
 };
 
 NodeSoftware software_of(const model::Segment& segment) {
     NodeSoftware node;
-    for (const model::Entry* entry : segment.ledger.of("software")) {
-        const std::string& kind = entry->text("kind");
-        if (kind == "file") node.files[entry->text("path")] = entry->text("name");
-        if (kind == "compiler") node.compilers.emplace(entry->text("path"), entry);
-        if (kind == "libc") node.libc = entry->text("version");
-        if (kind == "system" || kind == "kernel") node.system.push_back(entry);
+    for (const Software& found : segment.metrics<schema::Software>()) {
+        const std::string& kind = found.kind;
+        if (kind == "file") node.files[found.path] = found.name;
+        if (kind == "compiler") node.compilers.emplace(found.path, &found);
+        if (kind == "libc") node.libc = found.version;
+        if (kind == "system" || kind == "kernel") node.system.push_back(&found);
     }
     return node;
 }
@@ -65,15 +68,16 @@ void add_binary(Facts& facts, const Process& process, const NodeSoftware& node, 
     }
     for (auto [one, end] = node.compilers.equal_range(loaded_as); one != end; ++one)
         facts.add(process, of_compiler,
-                  {"compiler", one->second->text("name"), one->second->text("version"),
-                   text_or_null(one->second->text("details")), path});
+                  {"compiler", one->second->name, one->second->version, text_or_null(one->second->details), path});
 }
 
 void add_binaries(Facts& facts, const Process& process, const NodeSoftware& node) {
-    for (const model::Entry& entry : process.ledger.entries) {
-        if (!entry.is_current || (!entry.is("loaded") && !entry.is("loaded_later"))) continue;
-        std::istringstream lines(entry.text("paths"));
-        bool is_program = entry["has_program"] != 0;
+    for (const auto& files : process.series) {
+        const auto* at_start = files->as<schema::Loaded>();
+        const auto* later = files->as<schema::LoadedLater>();
+        if (!files->is_current || (at_start == nullptr && later == nullptr)) continue;
+        std::istringstream lines(at_start != nullptr ? at_start->paths : later->paths);
+        bool is_program = at_start != nullptr && at_start->has_program;
         for (std::string path; std::getline(lines, path); is_program = false)
             add_binary(facts, process, node, path, is_program);
     }
@@ -101,10 +105,10 @@ Table software(const Query& query) {
         const NodeSoftware& node = found->second;
         add_binaries(facts, *process, node);
         if (node.system.empty()) continue;
-        for (const model::Entry* entry : node.system)
-            facts.add(*process, of_system,
-                      {entry->text("kind"), text_or_null(entry->text("name")), text_or_null(entry->text("version")),
-                       text_or_null(entry->text("details")), null});
+        for (const Software* part : node.system)
+            facts.add(
+                *process, of_system,
+                {part->kind, text_or_null(part->name), text_or_null(part->version), text_or_null(part->details), null});
         facts.add(*process, of_system, {"tool", "parscope", query.run().job.version, null, null});
         if (process->facts.mpi) facts.add(*process, of_mpi, mpi_row(process->facts.mpi->library));
     }

@@ -1,46 +1,83 @@
 // The tables `usage` and `usage-over-time`.
+#include "analysis/system/usage.hpp"
+
 #include <cmath>
 #include <set>
 
 #include "analysis/columns.hpp"
 #include "analysis/memory/resident.hpp"
 
+namespace parscope::analysis {
+
+model::Metrics<schema::Usage> total_usage(const Process& process) {
+    model::Metrics<schema::Usage> total{};
+    if (const auto* usage = process.first<schema::Usage>()) total = *usage;
+    const auto* exit = process.last<schema::Exit>();
+    if (exit == nullptr || process.segment->range.from != -model::never) return total;
+    total.minor_faults = std::max(total.minor_faults, exit->minor_faults);
+    total.major_faults = std::max(total.major_faults, exit->major_faults);
+    total.voluntary_switches = std::max(total.voluntary_switches, exit->voluntary_switches);
+    total.forced_switches = std::max(total.forced_switches, exit->forced_switches);
+    total.disk_read_bytes = std::max(total.disk_read_bytes, exit->disk_read_bytes);
+    total.disk_written_bytes = std::max(total.disk_written_bytes, exit->disk_written_bytes);
+    return total;
+}
+
+}  // namespace parscope::analysis
+
 namespace parscope::analysis::tables {
 namespace {
 
-// Of a process. Each is a figure and a column.
-constexpr std::array usage_counts{"minor_faults",    "major_faults",       "voluntary_switches", "forced_switches",
-                                  "disk_read_bytes", "disk_written_bytes", "tcp_sent_bytes"};
-constexpr size_t process_columns = 2 + usage_counts.size();
 constexpr const char* no_usage = "This run has no record of usage.";
 
 std::vector<Column> usage_columns(std::vector<Column> columns) {
-    columns.insert(columns.end(), {time_column("user_s"), time_column("system_s")});
-    for (const std::string name : usage_counts)
-        columns.push_back(name.ends_with("_bytes") ? bytes_column(name) : count_column(name));
-    for (const char* name : {"network_sent_bytes", "network_received_bytes"}) columns.push_back(bytes_column(name));
+    columns.insert(columns.end(),
+                   {time_column("user_s"), time_column("system_s"), count_column("minor_faults"),
+                    count_column("major_faults"), count_column("voluntary_switches"), count_column("forced_switches"),
+                    bytes_column("disk_read_bytes"), bytes_column("disk_written_bytes"), bytes_column("tcp_sent_bytes"),
+                    bytes_column("network_sent_bytes"), bytes_column("network_received_bytes")});
     columns.back().note = "The network's bytes are those of the whole node, other jobs included.";
     return columns;
 }
 
-// Adds to `row` what `gained(figure)` gives. Only MPI's ranks have their sockets read.
-template <class Gained>
-Row with_process_usage(Row row, const Process& process, Gained gained) {
-    row.insert(row.end(), {gained("user") / 1e9, gained("system") / 1e9});
-    for (const char* name : usage_counts) row.push_back(integer(gained(name)));
-    if (!process.facts.mpi) row.back() = null;
-    row.resize(row.size() + 2);
+// The values of those columns for a process, and then for a node. Times are nanoseconds.
+using Sums = std::array<int64_t, 11>;
+constexpr size_t tcp_column = 8;
+
+Sums sums_of(const model::Metrics<schema::Usage>& usage) {
+    return {usage.user,
+            usage.system,
+            usage.minor_faults,
+            usage.major_faults,
+            usage.voluntary_switches,
+            usage.forced_switches,
+            usage.disk_read_bytes,
+            usage.disk_written_bytes,
+            usage.tcp_sent_bytes};
+}
+
+Sums sums_of(const model::Metrics<schema::NetworkTraffic>& traffic) {
+    Sums sums{};
+    sums[tcp_column + 1] = traffic.sent_bytes;
+    sums[tcp_column + 2] = traffic.received_bytes;
+    return sums;
+}
+
+// Only MPI's ranks have their sockets read.
+Row with_process_usage(Row row, const Process& process, const Sums& sums) {
+    row.insert(row.end(), {seconds(Nanoseconds(sums[0])), seconds(Nanoseconds(sums[1]))});
+    row.insert(row.end(), sums.begin() + 2, sums.begin() + tcp_column);
+    row.insert(row.end(), {process.facts.mpi ? sums[tcp_column] : Value(), null, null});
     return row;
 }
 
-template <class Gained>
-Row with_node_usage(Row row, Gained gained) {
-    row.resize(row.size() + process_columns);
-    row.insert(row.end(), {integer(gained("sent_bytes")), integer(gained("received_bytes"))});
+Row with_node_usage(Row row, const Sums& sums) {
+    row.resize(row.size() + tcp_column + 1);
+    row.insert(row.end(), sums.begin() + tcp_column + 1, sums.end());
     return row;
 }
 
-// Calls `visit(segment, entry)`, unless the rows are of less than a node.
+// Calls `visit(segment, traffic)`, unless the rows are of less than a node.
 template <class Visit>
 void for_each_traffic(const Query& query, Visit visit) {
     if (query.by > table::By::node || !query.ranks.empty()) return;
@@ -48,7 +85,7 @@ void for_each_traffic(const Query& query, Visit visit) {
     std::vector<const model::Segment*> segments;
     for (const model::Segment& segment : query.run().segments) segments.push_back(&segment);
     const auto life = [](const model::Segment* segment) {
-        return Range{segment->first_reading, segment->last_reading};
+        return Range{segment->first_snapshot, segment->last_snapshot};
     };
     std::ranges::stable_sort(segments, {}, [&](const model::Segment* segment) {
         return std::pair(segment->node_number, -life(segment).length());
@@ -59,49 +96,56 @@ void for_each_traffic(const Query& query, Visit visit) {
         if (std::ranges::any_of(others, [&](Range other) { return other.within(life(segment)).length() > 0; }))
             continue;
         others.push_back(life(segment));
-        for (const model::Entry* traffic : segment->ledger.of("network_traffic")) visit(*segment, *traffic);
+        for (const auto& traffic : segment->metrics<schema::NetworkTraffic>()) visit(*segment, traffic);
     }
 }
 
-// An entry's sums from its start until any time: exact at a reading, and on a straight line between two.
+// A series' sums from its start until any time: exact at a snapshot, and on a straight line between two.
 class Running {
 public:
-    Running(const model::Entry& entry, Nanoseconds start, Nanoseconds end) {
-        times_.push_back(std::min(start, end - 1));
-        sums_.push_back({entry.form, std::vector<double>(entry.values.size())});
-        for (const model::Change& change : entry.history) {
-            // The kernel is asked just before the reading that ends an interval.
-            const Nanoseconds time = change.to - time_of(change) < reading_slack ? change.to : time_of(change);
+    Running(const auto& series, Nanoseconds start, Nanoseconds end) : times_{std::min(start, end - 1)} {
+        for (const auto& change : series.history) {
+            // The kernel is asked just before the snapshot that ends an interval.
+            const Nanoseconds time = change.to - time_of(change) < snapshot_slack ? change.to : time_of(change);
             times_.push_back(std::clamp(time, std::max(times_.back(), times_.front() + 1), end));
-            sums_.push_back(sums_.back());
-            for (size_t i = 0; i < change.values.size(); i++) sums_.back().values[i] += change.values[i];
+            Sums sums = sums_of(change);
+            std::ranges::transform(sums, sums_.back(), sums.begin(), std::plus());
+            sums_.push_back(sums);
         }
     }
 
     Range range() const { return {times_.front(), times_.back()}; }
-    double gained(const char* figure, Range range) const { return until(figure, range.to) - until(figure, range.from); }
+
+    Sums gained(Range range) const {
+        Sums sums = until(range.to);
+        std::ranges::transform(sums, until(range.from), sums.begin(), std::minus());
+        return sums;
+    }
 
 private:
-    double until(const char* figure, Nanoseconds time) const {
+    Sums until(Nanoseconds time) const {
         const size_t after = std::ranges::upper_bound(times_, time) - times_.begin();
-        if (after == 0 || after == times_.size()) return after == 0 ? 0 : sums_.back()[figure];
+        if (after == 0 || after == times_.size()) return after == 0 ? sums_.front() : sums_.back();
         const double share =
             static_cast<double>(time - times_[after - 1]) / static_cast<double>(times_[after] - times_[after - 1]);
-        return std::round(std::lerp(sums_[after - 1][figure], sums_[after][figure], share));
+        Sums sums;
+        std::ranges::transform(sums_[after - 1], sums_[after], sums.begin(),
+                               [&](int64_t from, int64_t to) { return std::llround(std::lerp(from, to, share)); });
+        return sums;
     }
 
     std::vector<Nanoseconds> times_;
-    std::vector<model::Figures> sums_;
+    std::vector<Sums> sums_{1};
 };
 
-// Between the readings of all nodes. Those that are nearly at one time count as one.
+// Between the snapshots of all nodes. Those that are nearly at one time count as one.
 std::vector<Range> intervals_of(const Run& run) {
     constexpr Nanoseconds shortest = 50'000'000;
     const Nanoseconds start = std::max<Nanoseconds>(run.range.from, 0);
     std::set<Nanoseconds> ends;
     for (const model::Segment& segment : run.segments)
-        for (const Nanoseconds reading : segment.readings)
-            if (reading > std::max(start, segment.range.from) && reading <= segment.range.to) ends.insert(reading);
+        for (const Nanoseconds time : segment.snapshots)
+            if (time > std::max(start, segment.range.from) && time <= segment.range.to) ends.insert(time);
     std::vector<Range> intervals;
     Nanoseconds first_end = 0;
     for (const Nanoseconds end : ends) {
@@ -127,19 +171,13 @@ Table usage(const Query& query) {
     table::Grouping grouping = query.grouping(usage_columns({{"peak_rss_bytes", Unit::bytes, Combine::greatest}}));
     for (const ProcessGroup& group : process_groups(query)) {
         for (const Process* process : group.processes) {
-            // A collector that was killed with the job has not added the process's last account.
-            const std::vector<const model::Entry*> exits = process->ledger.of("exit");
-            const auto gained = [&](std::string_view figure) {
-                if (figure == "user") return static_cast<double>(process->facts.user_ns);
-                if (figure == "system") return static_cast<double>(process->facts.system_ns);
-                const bool has_exit = !exits.empty() && process->segment->range.from == -model::never;
-                return std::max((*usage_of(*process))[figure], has_exit ? (*exits.back())[figure] : 0);
-            };
-            grouping.add(group.where, with_process_usage({integer(own_peak(*process))}, *process, gained));
+            model::Metrics<schema::Usage> total = total_usage(*process);
+            std::tie(total.user, total.system) = std::tie(process->facts.user_ns, process->facts.system_ns);
+            grouping.add(group.where, with_process_usage({integer(own_peak(*process))}, *process, sums_of(total)));
         }
     }
-    for_each_traffic(query, [&](const model::Segment& segment, const model::Entry& traffic) {
-        grouping.add({segment.node.name}, with_node_usage({null}, [&](const char* figure) { return traffic[figure]; }));
+    for_each_traffic(query, [&](const model::Segment& segment, const auto& traffic) {
+        grouping.add({segment.node.name}, with_node_usage({null}, sums_of(traffic)));
     });
     Table result = grouping.finish({});
     if (result.rows.empty()) result.note = no_usage;
@@ -151,8 +189,8 @@ Table usage_over_time(const Query& query) {
         usage_columns({{"from_s", Unit::seconds}, {"to_s", Unit::seconds}, bytes_column("rss_bytes")});
     table::Grouping grouping = query.grouping(columns);
     const std::vector<Range> intervals = intervals_of(query.run());
-    const auto running = [&](const model::Entry& entry, Nanoseconds start) {
-        return Running(entry, std::max(start, intervals.front().from), intervals.back().to);
+    const auto running = [&](const auto& series, Nanoseconds start) {
+        return Running(series, std::max(start, intervals.front().from), intervals.back().to);
     };
     const auto start_of = [](Range interval, Value resident = {}) {
         return Row{seconds(interval.from), seconds(interval.to), std::move(resident)};
@@ -160,12 +198,10 @@ Table usage_over_time(const Query& query) {
     for (const ProcessGroup& group : intervals.empty() ? std::vector<ProcessGroup>() : process_groups(query)) {
         std::map<const Range*, std::vector<const Process*>> present;
         for (const Process* process : group.processes) {
-            const Running sums = running(*usage_of(*process), process->facts.started_ns);
+            const Running sums = running(*process->first<schema::Usage>(), process->facts.started_ns);
             for (const Range& interval : overlapping(intervals, sums.range())) {
                 present[&interval].push_back(process);
-                grouping.add(group.where, with_process_usage(start_of(interval), *process, [&](const char* figure) {
-                                 return sums.gained(figure, interval);
-                             }));
+                grouping.add(group.where, with_process_usage(start_of(interval), *process, sums.gained(interval)));
             }
         }
         for (const auto& [interval, processes] : present) {
@@ -174,13 +210,11 @@ Table usage_over_time(const Query& query) {
             grouping.add(group.where, std::move(row));
         }
     }
-    for_each_traffic(query, [&](const model::Segment& segment, const model::Entry& traffic) {
+    for_each_traffic(query, [&](const model::Segment& segment, const auto& traffic) {
         if (intervals.empty() || traffic.history.empty()) return;
         const Running sums = running(traffic, traffic.history.front().from);
         for (const Range& interval : overlapping(intervals, sums.range()))
-            grouping.add({segment.node.name}, with_node_usage(start_of(interval), [&](const char* figure) {
-                             return sums.gained(figure, interval);
-                         }));
+            grouping.add({segment.node.name}, with_node_usage(start_of(interval), sums.gained(interval)));
     });
     Table result = grouping.finish({{"from_s"}});
     // Too many for a line.

@@ -16,8 +16,8 @@ void combine(Value& into, Value value, Combine how) {
     if (is_null(value) || how == Combine::key) return;
     if (is_null(into) || how == Combine::latest) {
         into = std::move(value);
-    } else if (how == Combine::greatest) {
-        into = std::max(into, value);
+    } else if (how != Combine::sum) {
+        into = how == Combine::least ? std::min(into, value) : std::max(into, value);
     } else if (auto* whole = std::get_if<int64_t>(&into)) {
         *whole = static_cast<int64_t>(static_cast<uint64_t>(*whole) + std::get<int64_t>(value));
     } else {

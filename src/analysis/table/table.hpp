@@ -16,7 +16,7 @@ inline constexpr std::monostate null;
 enum class Unit { text, id, flag, count, bytes, seconds, share, number };
 
 // What becomes of a column when rows are merged. Rows are merged if all their keys are equal.
-enum class Combine { key, sum, greatest, latest };
+enum class Combine { key, sum, least, greatest, latest };
 
 struct Column {
     std::string name;

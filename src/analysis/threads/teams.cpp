@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include "analysis/table/format.hpp"
+#include "schema/threads.hpp"
 
 namespace parscope::analysis {
 namespace {
 
-// With the stretches that were in progress at either end of the range.
-double time_in_range(const Process& process, const model::Entry& entry, const std::string& figure) {
+using ParallelRegion = model::Row<schema::ParallelRegion>;
+
+// With the intervals that were in progress at either end of the range.
+double time_in_range(const Process& process, const ParallelRegion& region, Nanoseconds time,
+                     std::optional<Nanoseconds> model::Metrics<schema::ParallelRegion>::*start) {
     const Range life = process.life();
-    double time = entry[figure];
-    if (const auto since = entry.moment(figure + "_since"); since && entry.is_current)
-        time += static_cast<double>(Range{*since, life.to}.length());
-    if (const auto since = entry.before.moment(figure + "_since"))
-        time -= static_cast<double>(Range{*since, life.from}.length());
-    return std::max(time, 0.0) / 1e9;
+    if (const auto since = region.*start; since && region.is_current) time += Range{*since, life.to}.length();
+    if (const auto since = region.before().*start) time -= Range{*since, life.from}.length();
+    return std::max(seconds(time), 0.0);
 }
 
 // A team's threads have its time between them, and are idle in what they leave of it. With nesting, other threads may
@@ -38,41 +39,41 @@ void share_out_idle_time(std::span<TeamPart> team, std::span<const double> prese
     }
 }
 
-TeamPart part_of(const Process& process, const model::Entry& entry) {
-    const double busy = time_in_range(process, entry, "busy");
-    return {.location = entry.location,
-            .thread = entry.thread.value_or(0),
-            .threads = static_cast<int>(entry["threads"]),
-            .at_once = static_cast<int>(entry["at_once"]),
-            .is_nested = entry["is_nested"] != 0,
-            .is_within = entry["is_within"] != 0,
-            .is_outside_mpi = entry["is_outside_mpi"] != 0,
-            .calls = entry["calls"],
-            .time = time_in_range(process, entry, "time"),
-            .joins = entry["joins"],
-            .tasks = entry["tasks"],
+TeamPart part_of(const Process& process, const ParallelRegion& region) {
+    const double busy = time_in_range(process, region, region.busy, &ParallelRegion::busy_since);
+    return {.location = region.location,
+            .thread = region.thread.value_or(0),
+            .threads = static_cast<int>(region.threads),
+            .at_once = static_cast<int>(region.at_once),
+            .is_nested = region.is_nested,
+            .is_within = region.is_within,
+            .is_outside_mpi = region.is_outside_mpi,
+            .calls = static_cast<double>(region.calls),
+            .time = time_in_range(process, region, region.time, &ParallelRegion::time_since),
+            .joins = static_cast<double>(region.joins),
+            .tasks = static_cast<double>(region.tasks),
             .busy = busy,
-            .nested = time_in_range(process, entry, "nested"),
-            .in_mpi = std::min(entry["in_mpi"] / 1e9, busy),
-            .at_locks = entry["at_locks"] / 1e9};
+            .nested = time_in_range(process, region, region.nested, &ParallelRegion::nested_since),
+            .in_mpi = std::min(seconds(region.in_mpi), busy),
+            .at_locks = seconds(region.at_locks)};
 }
 
 }  // namespace
 
 std::vector<TeamPart> team_parts(const Process& process) {
-    std::map<std::tuple<LocationId, double, double>, std::vector<const model::Entry*>> teams;
-    for (const model::Entry* entry : process.ledger.of("openmp"))
-        teams[{entry->location, (*entry)["is_within"], (*entry)["threads"]}].push_back(entry);
+    std::map<std::tuple<LocationId, bool, int64_t>, std::vector<const ParallelRegion*>> teams;
+    for (const ParallelRegion& region : process.metrics<schema::ParallelRegion>())
+        teams[{region.location, region.is_within, region.threads}].push_back(&region);
     std::vector<TeamPart> parts;
-    for (const auto& [key, entries] : teams) {
+    for (const auto& [key, members] : teams) {
         const bool was_open = std::ranges::any_of(
-            entries, [](const model::Entry* entry) { return entry->before.moment("time_since").has_value(); });
+            members, [](const ParallelRegion* member) { return member->before().time_since.has_value(); });
         std::vector<double> presences;
-        for (const model::Entry* entry : entries) {
-            parts.push_back(part_of(process, *entry));
-            presences.push_back(parts.back().joins + (was_open && entry->before["joins"] > 0 ? 1 : 0));
+        for (const ParallelRegion* member : members) {
+            parts.push_back(part_of(process, *member));
+            presences.push_back(parts.back().joins + (was_open && member->before().joins > 0 ? 1 : 0));
         }
-        share_out_idle_time(std::span(parts).last(entries.size()), presences);
+        share_out_idle_time(std::span(parts).last(members.size()), presences);
     }
     std::erase_if(parts, [](const TeamPart& part) { return part.joins + part.tasks + part.busy + part.idle == 0; });
     return parts;

@@ -70,22 +70,23 @@ class SpanBatches {
 public:
     SpanBatches(const TraceScope& scope, const Strand& strand)
         : scope_(scope), process_(strand.process), blocks_(strand.thread.spans) {
-        if (strand.stream != nullptr) stream_ = static_cast<uint64_t>((*strand.stream)["number"]);
+        if (strand.stream != nullptr) stream_ = static_cast<uint64_t>(strand.stream->number);
     }
 
     bool operator()(SliceBatch& batch) {
         if (next_block_ == blocks_.size()) return false;
         const model::Range range = process_.segment->range;
         const Thread one_block{.spans = {blocks_[next_block_++]}};
-        damaged_blocks +=
-            model::for_each_span(process_, one_block, range, [&](const model::Entry& entry, const format::Span& span) {
+        damaged_blocks += model::for_each_span(
+            process_, one_block, range, [&](const model::Series& series, const format::Span& span) {
                 const Nanoseconds start = scope_.time(process_, std::max(span.start, range.from));
                 const Nanoseconds end = std::max(start, scope_.time(process_, std::min(span.end, range.to)));
-                Slice slice{Slice::span, start, end, 0, span.label, span.value, &entry};
+                Slice slice{Slice::span, start, end, 0, span.label, span.value, &series};
                 // A GPU's spans are filed under the main thread, with their stream in the value's lower bits.
                 const bool is_on_gpu = slice.is_on_gpu();
-                if (is_on_gpu) slice.value = span.gpu_bytes();
-                if ((is_on_gpu ? stream_ == span.gpu_stream() : !stream_) && has_name(entry, span.label))
+                const auto work = schema::DeviceWork::unpack(span.value);
+                if (is_on_gpu) slice.value = work.bytes;
+                if ((is_on_gpu ? stream_ == work.stream : !stream_) && has_name(series, span.label))
                     batch.slices.push_back(slice);
             });
         return true;
@@ -94,9 +95,9 @@ public:
     uint64_t damaged_blocks = 0;
 
 private:
-    bool has_name(const model::Entry& entry, uint32_t label) {
-        const auto [known, is_new] = are_named_.try_emplace(uint64_t{entry.number} << 32 | label);
-        if (is_new) known->second = !scope_.source.name_of(entry, label).name.empty();
+    bool has_name(const model::Series& series, uint32_t label) {
+        const auto [known, is_new] = are_named_.try_emplace(uint64_t{series.series_number} << 32 | label);
+        if (is_new) known->second = !scope_.source.name_of(series, label).name.empty();
         return known->second;
     }
 
@@ -127,18 +128,18 @@ std::vector<Slice> unfinished_regions(const TraceScope& scope, const Process& pr
     std::vector<Slice> slices;
     const model::Range life = process.life();
     if (life.to < process.last_seen()) return slices;
-    const std::vector<const model::Entry*> regions = process.ledger.of("region");
+    const auto regions = process.metrics<schema::Region>().listed();
     for (size_t i = regions.size(); i-- > 0;) {
-        const model::Entry& entry = *regions[i];
-        const Nanoseconds since = entry.moment("since").value_or(model::never);
-        if (entry.thread != thread.facts.number || !entry.is_current || since >= life.to ||
-            scope.source.name_of(entry, 0).name.empty())
+        const auto& series = *regions[i];
+        const Nanoseconds since = series.since.value_or(model::never);
+        if (series.thread != thread.facts.number || !series.is_current || since >= life.to ||
+            scope.source.name_of(series, 0).name.empty())
             continue;
         const Nanoseconds start = scope.time(process, std::max(since, life.from));
         slices.push_back({.kind = Slice::span,
                           .start = start,
                           .end = std::max(start, scope.time(process, life.to)),
-                          .entry = &entry});
+                          .series = &series});
     }
     return slices;
 }
@@ -151,16 +152,15 @@ std::vector<Strand> strands_of(const Process& process) {
         if (!thread.events.empty() || !thread.spans.empty() || (number == 0 && process.is_rank))
             strands.push_back({process, thread});
     if (const auto main = process.threads.find(0); main != process.threads.end())
-        for (const model::Entry* stream : process.ledger.of("gpu-stream"))
-            strands.push_back({process, main->second, stream});
+        for (const auto& stream : process.metrics<schema::GpuStream>())
+            strands.push_back({process, main->second, &stream});
     return strands;
 }
 
 std::string Strand::name(size_t lane) const {
     const std::string own = stream == nullptr ? fmt::format("thread {}", thread.facts.number)
-                            : (*stream)["id"] < 0
-                                ? fmt::format("GPU {}, further streams", (*stream)["ordinal"])
-                                : fmt::format("GPU {}, stream {}", (*stream)["ordinal"], (*stream)["id"]);
+                            : !stream->id     ? fmt::format("GPU {}, further streams", stream->ordinal)
+                                              : fmt::format("GPU {}, stream {}", stream->ordinal, *stream->id);
     return lane == 0 ? own : fmt::format("{}, overlapping {}", own, lane);
 }
 
@@ -168,7 +168,7 @@ TraceScope::TraceScope(const TraceSource& its_source) : source(its_source), run(
     uint64_t total = 0;
     for (const Process& process : run.processes) {
         if (!source.includes(process)) continue;
-        uint64_t own = process.now.size() + process.ledger.of("region").size();
+        uint64_t own = process.now.size() + process.metrics<schema::Region>().listed().size();
         for (const auto& [number, thread] : process.threads)
             for (const auto* blocks : {&thread.events, &thread.spans})
                 for (const model::StoredBlock& block : *blocks) own += block.count;

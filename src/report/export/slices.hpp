@@ -4,6 +4,7 @@
 
 #include "import/progress_bar.hpp"
 #include "report/export/traces.hpp"
+#include "schema/gpu.hpp"
 #include "store/model/streams.hpp"
 
 namespace parscope::interchange {
@@ -21,11 +22,11 @@ struct Slice {
     Nanoseconds busy = 0;  // inside MPI
     uint32_t what = 0;     // a site, or a span's label
     uint64_t value = 0;    // a span's own, or how many calls
-    const model::Entry* entry = nullptr;
+    const model::Series* series = nullptr;
     std::span<const format::Part> parts;
     uint64_t first_request = 0;  // part k's receive has this plus k, if an earlier call posted it
 
-    bool is_on_gpu() const { return kind == span && entry->label(what) == "device"; }
+    bool is_on_gpu() const { return kind == span && series->is<schema::Kernel, schema::GpuTransfer>(); }
     bool is_summed() const { return kind == skipped || kind == polls; }
     bool was_posted(const format::Part& part) const {
         return part.kind == schema::PartKind::receive && part.posted < start;
@@ -49,7 +50,7 @@ public:
 struct Strand {
     const model::Process& process;
     const model::Thread& thread;
-    const model::Entry* stream = nullptr;
+    const model::Row<schema::GpuStream>* stream = nullptr;
 
     bool is_main() const { return thread.facts.number == 0 && stream == nullptr; }
     std::string name(size_t lane) const;

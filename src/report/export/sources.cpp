@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analysis/regions/hierarchy.hpp"
 #include "analysis/table/format.hpp"
 #include "analysis/table/selection.hpp"
 #include "analysis/tables.hpp"
-#include "analysis/threads/teams.hpp"
 #include "error/error.hpp"
 #include "import/progress_bar.hpp"
 #include "report/export/sqlite.hpp"
@@ -23,21 +21,6 @@ uint64_t logged_in(const analysis::Query& query) {
     return count;
 }
 
-interchange::SpanName span_name(const model::Run& run, const analysis::Hierarchy& hierarchy, const model::Entry& entry,
-                                uint32_t label) {
-    // An MPI-IO call is in the log of calls too.
-    if (entry.is("mpi-io") || hierarchy.is_guessed_wrong(entry)) return {};
-    if (entry.is("region")) {
-        const analysis::Region& region = hierarchy.regions[hierarchy.number_of(entry)];
-        const std::string colour = hierarchy.property(region.name, "colour");
-        return {region.name, colour.empty() ? region.colour : colour, region.place.file, region.place.line};
-    }
-    if (entry.is("file") || entry.label(label) == "busy") return {entry.label(label)};
-    if (entry.is("openmp")) return {analysis::region_name(run, {.location = entry.location, .threads = 1}).whole};
-    const bool has_text = !entry.texts.empty() && !entry.texts.front().empty();
-    return {has_text ? hierarchy.described(entry.texts.front()) : entry.form->subject, entry.text("colour")};
-}
-
 }  // namespace
 
 interchange::TraceSource trace_source(const analysis::Query& query) {
@@ -46,8 +29,8 @@ interchange::TraceSource trace_source(const analysis::Query& query) {
             [shifts = query.analysis.shifts()](const model::Process& process, Nanoseconds time) {
                 return shifts[process.segment->node_number](time);
             },
-            [&run, hierarchy = std::make_shared<analysis::Hierarchy>(run)](const model::Entry& entry, uint32_t label) {
-                return span_name(run, *hierarchy, entry, label);
+            [&run, hierarchy = std::make_shared<analysis::Hierarchy>(run)](const model::Series& series, uint32_t kind) {
+                return span_name(run, *hierarchy, series, kind);
             }};
 }
 

@@ -3,18 +3,14 @@
 
 #include <functional>
 
+#include "analysis/spans.hpp"
 #include "import/importer.hpp"
 #include "store/model/run.hpp"
 
 namespace parscope::interchange {
 
 // What a span of the run is called.
-struct SpanName {
-    std::string name;  // empty for one that is to be left out
-    std::string colour;
-    std::string file;
-    uint32_t line = 0;
-};
+using analysis::SpanName;
 
 // What a writer needs of the analysis. `cli::trace_source` makes one.
 struct TraceSource {
@@ -23,7 +19,7 @@ struct TraceSource {
 
     // From a process's clock to the job's.
     std::function<Nanoseconds(const model::Process&, Nanoseconds)> aligned;
-    std::function<SpanName(const model::Entry&, uint32_t label)> name_of;
+    std::function<SpanName(const model::Series&, uint32_t kind)> name_of;
 };
 
 // Each writes the run's range to `path`, which does not exist yet, and returns sentences that the user should be told,

@@ -16,7 +16,7 @@ public:
     explicit SliceStyles(const TraceSource& source) : source_(source), of_sites_(source.run.code.sites.size()) {}
 
     const SliceStyle& of(const Slice& slice) {
-        const SliceStyle*& known = slice.kind == Slice::span      ? of_spans_[{slice.entry, slice.what}]
+        const SliceStyle*& known = slice.kind == Slice::span      ? of_spans_[{slice.series, slice.what}]
                                    : slice.kind == Slice::skipped ? of_skipped_
                                                                   : of_sites_[slice.what];
         if (known != nullptr) return *known;
@@ -40,10 +40,11 @@ private:
         };
         const model::Code& code = source_.run.code;
         if (slice.kind == Slice::span) {
-            const SpanName named = source_.name_of(*slice.entry, slice.what);
-            style = {.name = table::as_utf8(named.name), .category = table::as_utf8(slice.entry->form->subject)};
-            add("path", slice.entry->text("path"));
-            add_line(named.file, named.line);
+            const SpanName named = source_.name_of(*slice.series, slice.what);
+            style = {.name = table::as_utf8(named.name),
+                     .category = table::as_utf8(slice.series->stored_type->subject)};
+            add("path", named.path);
+            add_line(named.place.file, named.place.line);
         } else if (slice.kind != Slice::skipped) {
             const model::Place& caller = code.caller_of(slice.what);
             style.name = table::as_utf8(code.sites[slice.what].function);
@@ -56,7 +57,7 @@ private:
     const TraceSource& source_;
     std::map<std::string, SliceStyle> all_;
     std::vector<const SliceStyle*> of_sites_;
-    std::map<std::pair<const model::Entry*, uint32_t>, const SliceStyle*> of_spans_;
+    std::map<std::pair<const model::Series*, uint32_t>, const SliceStyle*> of_spans_;
     const SliceStyle* of_skipped_ = nullptr;
 };
 
@@ -91,7 +92,7 @@ public:
 
 private:
     static bool is_mark(const Slice& slice) {
-        return slice.kind == Slice::span && slice.start == slice.end && slice.entry->is("mark");
+        return slice.kind == Slice::span && slice.start == slice.end && slice.series->is<schema::Mark>();
     }
 
     ViewerTrack track_of(size_t lane) {
@@ -119,7 +120,7 @@ private:
         } else if (slice.kind == Slice::span) {
             if (slice.value != 0)
                 figures_.push_back(
-                    {slice.entry->is("file") || slice.is_on_gpu() ? SliceFigure::bytes : SliceFigure::value,
+                    {slice.series->is<schema::File>() || slice.is_on_gpu() ? SliceFigure::bytes : SliceFigure::value,
                      slice.value});
         } else {
             uint64_t bytes = 0;

@@ -22,10 +22,10 @@ std::string host_line(const analysis::Query& query, table::Style style) {
     double in_cuda = 0;
     for (const analysis::RankTime& rank : query.rank_times()) {
         all += seconds(rank.process->life().length());
-        for (const model::Entry* call : rank.process->ledger.of("gpu-call")) {
-            if (call->thread != rank.thread) continue;
-            by_kind[call->text("kind")] += (*call)["time"] / 1e9;
-            in_cuda += (*call)["time"] / 1e9;
+        for (const auto& call : rank.process->metrics<schema::GpuCall>()) {
+            if (call.thread != rank.thread) continue;
+            by_kind[call.kind] += seconds(call.time);
+            in_cuda += seconds(call.time);
         }
     }
     if (all <= 0 || in_cuda < min_share * all) return "";
@@ -57,7 +57,7 @@ std::string gpu_lines(const analysis::Query& query, table::Style style) {
         time += use.time();
         count++;
         is_estimated |= use.is_estimated();
-        models.insert(gpu.described != nullptr ? gpu.described->text("model") : "");
+        models.insert(gpu.described != nullptr ? gpu.described->model : "");
     }
     if (time <= 0) return "";
     const std::string model = models.size() == 1 ? table::shortened(table::printable(*models.begin()), 24) : "";

@@ -41,7 +41,7 @@ Tier tier_of(Part part) {
     return part == Part::quick ? Tier::quick : part == Part::timeline ? Tier::timeline : Tier::tables;
 }
 
-double silence_of(const model::Run& run) { return seconds(run.read_at - run.last_reading()); }
+double silence_of(const model::Run& run) { return seconds(run.read_at - run.last_snapshot()); }
 
 // Collectors finish a moment after their ranks, and the parscope around a launcher a moment after its collector.
 bool has_come_to_rest(const analysis::Analysis& analysis) {

@@ -238,17 +238,14 @@ std::map<std::string, std::string> slow_tiles(const Timeline& timeline) {
 }
 
 Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen) {
-    const auto of_stream = [](const Row& row, const char* figure) {
-        return row.stream != nullptr ? whole(static_cast<int64_t>((*row.stream)[figure])) : Json();
-    };
     std::vector<Json> rows;
     for (const Row& row : timeline.rows) {
         const model::Process& process = *row.process;
         rows.push_back(object({{"world", analysis.run.worlds.size() > 1 ? whole(process.world) : Json()},
                                {"rank", whole(process.rank)},
                                {"thread", whole(row.thread)},
-                               {"gpu", of_stream(row, "ordinal")},
-                               {"stream", of_stream(row, "id")},
+                               {"gpu", row.stream != nullptr ? whole(row.stream->ordinal) : Json()},
+                               {"stream", row.stream != nullptr ? whole(row.stream->id.value_or(-1)) : Json()},
                                {"child", process.is_rank ? Json() : json(process.facts.name)},
                                {"node", json(process.segment->node.name)},
                                {"from", whole(row.life.from)},

@@ -5,6 +5,7 @@
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/mpi/waiting/replay.hpp"
 #include "analysis/regions/times.hpp"
+#include "analysis/spans.hpp"
 #include "analysis/threads/teams.hpp"
 
 namespace parscope::pages {
@@ -166,13 +167,13 @@ private:
     }
 
     void add_stream_rows(const Process& process) {
-        std::vector<const model::Entry*> streams = process.ledger.of("gpu-stream");
-        std::ranges::stable_sort(
-            streams, {}, [](const model::Entry* stream) { return std::pair((*stream)["ordinal"], (*stream)["id"]); });
+        auto streams = process.metrics<schema::GpuStream>().listed();
+        std::ranges::stable_sort(streams, {},
+                                 [](const auto* stream) { return std::pair(stream->ordinal, stream->id); });
         const analysis::Shift& shift = shift_of(process);
         const Range life = process.life();
-        for (const model::Entry* stream : streams) {
-            stream_rows_[{&process, static_cast<uint32_t>((*stream)["number"])}] = result_.rows.size();
+        for (const auto* stream : streams) {
+            stream_rows_[{&process, static_cast<uint32_t>(stream->number)}] = result_.rows.size();
             result_.rows.push_back(
                 {.process = &process, .life = {shift(life.from), shift(life.from + life.length())}, .stream = stream});
         }
@@ -299,48 +300,39 @@ private:
         });
     }
 
-    uint32_t kind_of_region(const model::Entry& entry, Kind::Form form) {
-        const analysis::Region& region = hierarchy_.regions[hierarchy_.number_of(entry)];
-        const std::string colour = hierarchy_.property(region.name, "colour");
-        return kind_of({region.name, "region", colour.empty() ? region.colour : colour},
-                       {.place = {region.place.function, region.place.file, region.place.line}, .form = form});
+    uint32_t kind_of_span(const model::Series& series, uint32_t span_kind, Kind::Form form = Kind::single) {
+        const analysis::SpanName span = span_name(run_, hierarchy_, series, span_kind);
+        Kind kind{.place = {span.place.function, span.place.file, span.place.line}, .path = span.path, .form = form};
+        if (!series.is<schema::Region>()) kind.place = place_at(series.location);
+        return kind_of({span.name, series.stored_type->subject, span.colour}, kind);
     }
 
-    uint32_t kind_of_span(const model::Entry& entry, uint32_t label) {
-        const std::string& subject = entry.form->subject;
-        if (subject == "region") return kind_of_region(entry, Kind::single);
-        const Kind kind{.place = place_at(entry.location), .path = entry.text("path")};
-        if (subject == "file" || entry.label(label) == "busy") return kind_of({entry.label(label), subject}, kind);
-        if (subject == "openmp")
-            return kind_of({analysis::region_name(run_, {.location = entry.location, .threads = 1}).whole, subject},
-                           kind);
-        const std::string& name = entry.texts.empty() ? subject : hierarchy_.described(entry.texts.front());
-        return kind_of({name, subject, entry.text("colour")}, kind);
-    }
-
-    uint32_t kind_on_gpu(const analysis::GpuSites& sites, const model::Entry& entry, Kind::Form form = Kind::single) {
+    uint32_t kind_on_gpu(const analysis::GpuSites& sites, const model::Series& series, Kind::Form form = Kind::single) {
         Kind kind{.form = form};
-        if (const model::Place* place = sites.of(entry)) kind.place = named(*place);
+        if (const model::Place* place = sites.of(series)) kind.place = named(*place);
         return kind_of(
-            {entry.is("gpu-call") ? entry.text("function") : analysis::work_name(entry), entry.form->subject}, kind);
+            {series.is<schema::GpuCall>() ? series.title() : analysis::work_name(series), series.stored_type->subject},
+            kind);
     }
 
     // What a GPU did is among the spans of its process's main thread.
     void add_spans(uint32_t row) {
         const Process& process = *result_.rows[row].process;
         const analysis::Shift& shift = shift_of(process);
-        const analysis::GpuSites sites(run_.code, process.ledger);
+        const analysis::GpuSites sites(run_.code, process);
         std::unordered_map<uint64_t, uint32_t> kinds;
-        const auto add = [&](const model::Entry& entry, const format::Span& span) {
-            if (entry.is("mpi-io")) return;  // each is an MPI call too
-            if (hierarchy_.is_guessed_wrong(entry) || span.end - span.start < result_.shortest) return;
+        const auto add = [&](const model::Series& series, const format::Span& span) {
+            if (series.is<schema::MpiIo>()) return;  // each is an MPI call too
+            if (hierarchy_.is_guessed_wrong(series) || span.end - span.start < result_.shortest) return;
             uint32_t& kind = kinds[uint64_t{span.entry} << 32 | span.label];
-            const bool is_on_gpu = entry.is("kernel") || entry.is("gpu-transfer");
+            const bool is_on_gpu = series.is<schema::Kernel, schema::GpuTransfer>();
+            const auto work = schema::DeviceWork::unpack(span.value);
             if (kind == 0)
-                kind = is_on_gpu || entry.is("gpu-call") ? kind_on_gpu(sites, entry) : kind_of_span(entry, span.label);
-            const auto stream = is_on_gpu ? stream_rows_.find({&process, span.gpu_stream()}) : stream_rows_.end();
+                kind = is_on_gpu || series.is<schema::GpuCall>() ? kind_on_gpu(sites, series)
+                                                                 : kind_of_span(series, span.label);
+            const auto stream = is_on_gpu ? stream_rows_.find({&process, work.stream}) : stream_rows_.end();
             if (is_on_gpu && stream == stream_rows_.end()) return;
-            const uint64_t bytes = is_on_gpu ? span.gpu_bytes() : entry.is("file") ? span.value : 0;
+            const uint64_t bytes = is_on_gpu ? work.bytes : series.is<schema::File>() ? span.value : 0;
             loose_[is_on_gpu ? stream->second : row].push_back({.start = shift(span.start),
                                                                 .end = shift(span.end),
                                                                 .value = bytes != 0 ? bytes + 1 : 0,
@@ -360,24 +352,18 @@ private:
                 loose_[number].push_back(
                     {.start = since, .end = row.life.to, .kind = kind_at(call.site, Kind::unfinished)});
         }
-        for (const model::Entry* call : row.process->ledger.of("gpu-call")) {
-            const auto since = call->is_current && call->thread == row.thread ? call->moment("since") : std::nullopt;
-            if (since && shift_of(*row.process)(*since) < row.life.to)
-                loose_[number].push_back(
-                    {.start = shift_of(*row.process)(*since),
-                     .end = row.life.to,
-                     .kind = kind_on_gpu({run_.code, row.process->ledger}, *call, Kind::unfinished)});
-        }
+        const auto add_since = [&](const model::Series& series, std::optional<Nanoseconds> since, const auto& kind) {
+            if (!since || !series.is_current || series.thread != row.thread) return;
+            if (const Nanoseconds start = shift_of(*row.process)(*since); start < row.life.to)
+                loose_[number].push_back({.start = start, .end = row.life.to, .kind = kind()});
+        };
+        for (const auto& call : row.process->metrics<schema::GpuCall>())
+            add_since(call, call.since, [&] { return kind_on_gpu({run_.code, *row.process}, call, Kind::unfinished); });
         if (number == 0 || result_.rows[number - 1].process != row.process)
             region_times_ = region_times(*row.process, hierarchy_);
-        for (const auto& [entry_number, time] : region_times_) {
-            const model::Entry& entry = *row.process->ledger.find(entry_number);
-            if (!time.since || entry.thread != row.thread || hierarchy_.is_guessed_wrong(entry)) continue;
-            const Nanoseconds since = shift_of(*row.process)(*time.since);
-            if (since < row.life.to)
-                loose_[number].push_back(
-                    {.start = since, .end = row.life.to, .kind = kind_of_region(entry, Kind::unfinished)});
-        }
+        for (const analysis::RegionTime& time : region_times_)
+            if (!hierarchy_.is_guessed_wrong(*time.region))
+                add_since(*time.region, time.since, [&] { return kind_of_span(*time.region, 0, Kind::unfinished); });
     }
 
     const analysis::Analysis& analysis_;
@@ -396,8 +382,8 @@ private:
     std::map<State, uint32_t> state_numbers_;
     std::map<Kind, uint32_t> kind_numbers_;
     std::vector<uint32_t> site_kinds_;
-    std::map<uint32_t, analysis::RegionTime> region_times_;  // of the process of the row at hand
-    uint32_t path_kind_;  // the first, so that 0 can mean "not yet known" for the others
+    std::vector<analysis::RegionTime> region_times_;  // of the process of the row at hand
+    uint32_t path_kind_;                              // the first, so that 0 can mean "not yet known" for the others
     uint32_t summed_kind_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::pages {
 
@@ -58,7 +59,7 @@ struct Row {
     uint32_t thread = 0;
     Range life;
     std::vector<Lane> lanes{first_nested_lane};
-    const model::Entry* stream = nullptr;
+    const model::Row<schema::GpuStream>* stream = nullptr;
 };
 
 struct Arrow {

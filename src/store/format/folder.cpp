@@ -154,8 +154,7 @@ bool for_each_update(const NodeFrames& node,
         if (frame.place.kind != FrameKind::update) continue;
         const std::optional<std::string> content = frame.file->content(frame.place);
         Update update;
-        if (!content || !decode(*content, update) || update.chain.value_or(chain.value) != chain.value ||
-            (first_owned == 0 && !update.node))
+        if (!content || !decode(*content, update) || update.chain != chain.value || (first_owned == 0 && !update.node))
             return false;
         visit(update, std::span(node.frames).subspan(first_owned, i - first_owned));
         first_owned = i + 1;

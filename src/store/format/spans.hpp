@@ -11,15 +11,11 @@ namespace parscope::format {
 inline constexpr uint32_t max_labels = 16;
 
 struct Span {
-    uint32_t entry = 0;  // in its process's ledger
+    uint32_t entry = 0;  // the number of its series
     uint32_t label = 0;
     Nanoseconds start = 0;
     Nanoseconds end = 0;
     uint64_t value = 0;
-
-    // The value of a kernel or a transfer holds both of these.
-    uint32_t gpu_stream() const { return value & 0xffff; }
-    uint64_t gpu_bytes() const { return value >> 16; }
 };
 
 class SpanWriter {

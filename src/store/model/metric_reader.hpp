@@ -1,36 +1,38 @@
-// Adds up the changes to one ledger.
+// Adds up the changes to the series of one process or node.
 #pragma once
 
 #include "store/model/run.hpp"
 
 namespace parscope::model {
 
-class LedgerReader {
+class MetricReader {
 public:
-    // `forms` and `locations` are by the node's numbers. The reading covers `between`, in the node's time.
-    void add(const format::Ledger& update, std::span<const format::Form* const> forms,
+    // `types` and `locations` are by the node's numbers. The snapshot covers `between`, in the node's time.
+    void add(const format::Ledger& update, std::span<const StoredType* const> types,
              std::span<const LocationId> locations, Range between);
 
     // What has been added so far lies before the range.
     void begin_range();
 
     // `execs` is how often the process has begun another program.
-    Ledger finish(const Segment& segment, uint32_t execs = 0);
+    void finish(MetricStore& store, const Segment& segment, uint32_t execs = 0);
 
 private:
-    // Figures as the run stores them.
+    // Metrics as the run stores them.
     using Words = std::vector<uint64_t>;
-    struct Reading {
+    struct Snapshot {
         Range between;
         Words words;
     };
     struct Tally {
-        Entry entry;
-        uint32_t program = 0;
+        const StoredType* type = nullptr;
+        format::Entry described;
         Words words;
-        Words before;
-        std::vector<Reading> readings;
+        Words before;  // empty if all were 0
+        std::vector<Snapshot> snapshots;
     };
+
+    static std::unique_ptr<Series> make_row(Tally& tally, const Segment& segment);
 
     std::vector<Tally> tallies_;
 };

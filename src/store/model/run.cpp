@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "error/error.hpp"
+#include "schema/io.hpp"
 #include "store/format/names.hpp"
 #include "store/model/segment_reader.hpp"
 
@@ -94,6 +95,26 @@ void drop_moved_processes(Run& run) {
     });
 }
 
+Coverage coverage_of(const Run& run) {
+    const auto counts_files = [](const StoredType& type) {
+        return type.form.subject == schema::FileTraffic::stored_as;
+    };
+    if (!run.job.imported) return {.has_files = std::ranges::any_of(run.record_types, counts_files)};
+    const format::Import& source = *run.job.imported;
+    return {.has_date = false,
+            .has_overhead = false,
+            .has_times = source.has_times,
+            .has_history = source.has_history,
+            .has_cpu_times = source.has_cpu_times,
+            .has_peak_rss = source.has_peak_rss,
+            .has_mpi_span = source.has_mpi_span,
+            .has_nodes = std::ranges::none_of(run.nodes, [](const auto& name) { return name.starts_with("(unknown"); }),
+            .has_files = false,
+            .callers = source.callers,
+            .one_sample = source.one_sample,
+            .unsized_functions = source.unsized_functions};
+}
+
 Run load(const Path& path, Range range, bool keeps_counts) {
     std::optional<format::JobFile> file = format::read_job(path);
     if (!file) refuse(path);
@@ -111,8 +132,10 @@ Run load(const Path& path, Range range, bool keeps_counts) {
         const ptrdiff_t known = std::ssize(run.processes);
         read_node(run, log, range);
         for (auto process = run.processes.begin() + known; process != run.processes.end(); ++process) {
-            if (!keeps_counts)
-                std::tie(process->counters, process->ledger) = std::pair(std::vector<Counter>(), Ledger());
+            if (!keeps_counts) {
+                process->counters.clear();
+                process->series = decltype(process->series)();
+            }
             shrink(*process);
         }
     }
@@ -124,15 +147,16 @@ Run load(const Path& path, Range range, bool keeps_counts) {
         run.range.from = std::max(run.range.from, segment.range.from);
         run.range.to = std::min(run.range.to, segment.range.to);
     }
+    run.coverage = coverage_of(run);
     assign_ranks(run);
     return run;
 }
 
 }  // namespace
 
-Nanoseconds Run::last_reading() const {
+Nanoseconds Run::last_snapshot() const {
     Nanoseconds last = 0;
-    for (const Segment& segment : segments) last = std::max(last, segment.last_reading);
+    for (const Segment& segment : segments) last = std::max(last, segment.last_snapshot);
     return last;
 }
 

@@ -6,7 +6,8 @@
 #include <limits>
 
 #include "store/format/folder.hpp"
-#include "store/model/metrics.hpp"
+#include "store/model/coverage.hpp"
+#include "store/model/series.hpp"
 
 namespace parscope::model {
 
@@ -26,18 +27,17 @@ struct Range {
 inline constexpr Range no_range{never, -never};
 
 // One collector's part of the run. A node has another if its processes came in separate waves.
-struct Segment {
+struct Segment : MetricStore {
     format::Node node;
     size_t node_number = 0;
-    Nanoseconds first_reading = 0;
-    Nanoseconds last_reading = 0;
-    std::vector<Nanoseconds> readings;
-    Range range;  // between the readings that bound the range asked for
+    Nanoseconds first_snapshot = 0;
+    Nanoseconds last_snapshot = 0;
+    std::vector<Nanoseconds> snapshots;
+    Range range;  // between the snapshots that bound the range asked for
     format::Load load;
     std::vector<format::Loss> losses;
     bool has_ended = false;
     bool is_cut = false;  // it has neither an end nor a tail
-    Ledger ledger;
 
     // From the node's numbers and times to the run's.
     std::vector<SiteId> sites{0};
@@ -53,9 +53,9 @@ struct Segment {
     }
 };
 
-// What a cell gained in the range. The time of calls that were in progress at either end is included.
+// What a counter gained in the range. The time of calls that were in progress at either end is included.
 struct Counter {
-    static constexpr int32_t key_in_progress = -1;  // of the cell for a call that has not returned
+    static constexpr int32_t key_in_progress = -1;  // of the counter for a call that has not returned
 
     format::Cell cell;
     uint64_t count = 0;
@@ -71,7 +71,7 @@ struct StoredBlock {
     uint64_t count = 0;
 };
 
-// The time that a thread has spent on something, until a reading.
+// The time that a thread has spent on something, until a snapshot.
 struct Step {
     Nanoseconds time = 0;
     Nanoseconds spent = 0;
@@ -84,24 +84,23 @@ struct Thread {
     std::vector<StoredBlock> spans;
     std::vector<Step> steps;  // inside MPI, other than starting and ending it
 
-    // The parts of its CPU times that it had at the last reading before MPI had started.
+    // The parts of its CPU times that it had at the last snapshot before MPI had started.
     Nanoseconds cpu_before_mpi = 0;
     Nanoseconds queued_before_mpi = 0;
 };
 
-struct Process {
+struct Process : MetricStore {
     format::Process facts;  // times that are 0 in the file are `never` here
     const Segment* segment = nullptr;
     std::optional<int> world;
     std::optional<int> rank;  // its own, or that of the rank that started it
     bool is_rank = false;     // its own
     std::vector<Counter> counters;
-    Ledger ledger;
     std::map<uint32_t, Thread> threads;
     std::vector<format::Now> now;  // at the end of the range
 
     // When it ended, or was last seen.
-    Nanoseconds last_seen() const { return std::min(facts.ended_ns, segment->last_reading); }
+    Nanoseconds last_seen() const { return std::min(facts.ended_ns, segment->last_snapshot); }
     Range life() const { return Range{facts.started_ns, last_seen()}.within(segment->range); }
 };
 
@@ -118,14 +117,15 @@ struct Run {
     Run(const Run&) = delete;
 
     // Of any node, or 0.
-    Nanoseconds last_reading() const;
+    Nanoseconds last_snapshot() const;
 
     format::Path path;
     format::Job job;
     std::optional<format::JobEnd> end;
-    Range range;  // as asked for, widened to readings
+    Coverage coverage;
+    Range range;  // as asked for, widened to snapshots
     Code code;
-    std::deque<format::Form> forms{1};  // the first is that of an entry whose own is unknown
+    std::deque<StoredType> record_types{1};  // the first is that of a series whose own is unknown
     std::vector<std::string> nodes;
     std::deque<Segment> segments;
     std::deque<Process> processes;
@@ -141,7 +141,7 @@ struct Run {
 // Throws if `path` holds no run.
 Run load_run(const format::Path& path, Range range = {});
 
-// The same without its counters and ledgers, for one who reads only its streams.
+// The same without its counters and series, for one who reads only its streams.
 Run load_streams(const format::Path& path, Range range);
 
 // The newest run in the folder that PARSCOPE_RUNS names, or else in the current one. It throws if there is none.

@@ -45,7 +45,7 @@ std::string fingerprint_of(const Run& run) {
                code.stacks.size(), code.sites.size(), code.functions.size(), code.files.size());
     for (const Segment& segment : run.segments) {
         digest.add_text(segment.node.name);
-        digest.add(segment.readings.size(), segment.last_reading, segment.range.from, segment.range.to);
+        digest.add(segment.snapshots.size(), segment.last_snapshot, segment.range.from, segment.range.to);
     }
     for (const Process& process : run.processes) {
         digest.add(process.facts.pid, process.facts.started_ns, process.facts.ended_ns, process.rank.value_or(-1));

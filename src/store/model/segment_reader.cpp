@@ -18,7 +18,8 @@ T item_or_zero(const std::vector<T>& items, size_t number) {
 
 Segment& add_segment(Run& run, const format::Node& node) {
     const auto known = std::ranges::find(run.nodes, node.name);
-    Segment& segment = run.segments.emplace_back(Segment{.node = node});
+    Segment& segment = run.segments.emplace_back();
+    segment.node = node;
     segment.node_number = known - run.nodes.begin();
     if (known == run.nodes.end()) run.nodes.push_back(node.name);
     return segment;
@@ -31,7 +32,7 @@ SegmentReader::SegmentReader(Run& run, const format::Update& first, Range range)
       segment_(add_segment(run, first.node.value_or(format::Node()))),
       asked_(range),
       first_anchor_(first.time_ns, first.wall_ns),
-      forms_{&run.forms.front()} {}
+      record_types_{&run.record_types.front()} {}
 
 void SegmentReader::add_code(const format::Update& update) {
     Code& code = run_.code;
@@ -59,12 +60,12 @@ void SegmentReader::add_code(const format::Update& update) {
 }
 
 // The nodes of a job share theirs.
-void SegmentReader::add_forms(const format::Update& update) {
-    for (format::Form form : update.forms) {
-        form.figures.resize(form.kinds.size());
-        const auto known = std::ranges::find_if(
-            run_.forms, [&](const auto& other) { return other.fields() == std::as_const(form).fields(); });
-        forms_.push_back(known != run_.forms.end() ? &*known : &run_.forms.emplace_back(std::move(form)));
+void SegmentReader::add_record_types(const format::Update& update) {
+    std::deque<StoredType>& types = run_.record_types;
+    for (const format::Form& form : update.forms) {
+        const auto known =
+            std::ranges::find_if(types, [&](const StoredType& type) { return type.form.fields() == form.fields(); });
+        record_types_.push_back(known != types.end() ? &*known : &types.emplace_back(bind_record_type(form)));
     }
 }
 
@@ -131,7 +132,7 @@ void SegmentReader::add_counts(Tally& tally, const format::ProcessUpdate& update
 
 void SegmentReader::begin_range(Tally& tally) const {
     Process& process = *tally.process;
-    tally.ledger.begin_range();
+    tally.metrics.begin_range();
     for (Counter& counter : process.counters) counter = {counter.cell};
     for (const auto& [number, thread] : process.threads) tally.threads_before[number] = thread.facts;
     tally.in_progress_before = tally.in_progress;
@@ -141,16 +142,16 @@ void SegmentReader::begin_range(Tally& tally) const {
 
 void SegmentReader::add(const format::Update& update, std::span<const format::StoredFrame> owned) {
     add_code(update);
-    add_forms(update);
+    add_record_types(update);
     const Nanoseconds job_start = update.time_ns - (update.wall_ns - run_.job.started_ns);
-    const Range between{segment_.readings.empty() ? job_start : segment_.readings.back(), update.time_ns};
-    if (!is_past_range_) ledger_.add(update.ledger, forms_, locations_, between);
+    const Range between{segment_.snapshots.empty() ? job_start : segment_.snapshots.back(), update.time_ns};
+    if (!is_past_range_) metrics_.add(update.ledger, record_types_, locations_, between);
     for (const format::ProcessUpdate& news : update.processes) {
         Tally& tally = tallies_[news.id];
-        if (tally.process == nullptr) tally.process = &run_.processes.emplace_back(Process{.segment = &segment_});
+        if (tally.process == nullptr) (tally.process = &run_.processes.emplace_back())->segment = &segment_;
         add_facts(tally, news);
         add_counts(tally, news, update.time_ns);
-        if (!is_past_range_) tally.ledger.add(news.ledger, forms_, locations_, between);
+        if (!is_past_range_) tally.metrics.add(news.ledger, record_types_, locations_, between);
         for (const format::Block& block : news.blocks) {
             if (block.frame >= owned.size()) continue;
             const format::StoredFrame& frame = owned[block.frame];
@@ -162,19 +163,19 @@ void SegmentReader::add(const format::Update& update, std::span<const format::St
         }
     }
     last_anchor_ = {update.time_ns, update.wall_ns};
-    segment_.readings.push_back(update.time_ns);
+    segment_.snapshots.push_back(update.time_ns);
     segment_.load = update.load;
     segment_.losses = update.losses;
     segment_.has_ended = update.is_last;
 
-    // Readings are due at round times, and taken a little later.
+    // Snapshots are due at round times, and taken a little later.
     constexpr Nanoseconds round = 100'000'000;
     const Nanoseconds age = update.wall_ns - run_.job.started_ns;
     const Nanoseconds due = !run_.job.imported && age % round < round / 3 ? age - age % round : age;
     if (is_past_range_) return;
     if (asked_.from > 0 && due <= asked_.from) {
         for (auto& [id, tally] : tallies_) begin_range(tally);
-        ledger_.begin_range();
+        metrics_.begin_range();
         segment_.range.from = update.time_ns;
     } else if (age >= asked_.to) {
         is_past_range_ = true;
@@ -185,7 +186,7 @@ void SegmentReader::add(const format::Update& update, std::span<const format::St
 void SegmentReader::finish(Tally& tally) const {
     Process& process = *tally.process;
     const auto convert = [&](Nanoseconds& time) { time = time == 0 ? never : segment_.time(time); };
-    process.ledger = tally.ledger.finish(segment_, process.facts.execs);
+    tally.metrics.finish(process, segment_, process.facts.execs);
     // The range may hold a send's cancellation without its beginning.
     for (Counter& counter : process.counters)
         for (uint64_t* sum : {&counter.count, &counter.sent_bytes}) *sum = std::max<int64_t>(*sum, 0);
@@ -246,13 +247,13 @@ void SegmentReader::finish() {
     segment_.drift = std::abs(drift) < greatest_drift ? drift : 0;
     const Nanoseconds age = first_wall - run_.job.started_ns;
     segment_.origin = first_time - std::llround(static_cast<double>(age) / (1 + segment_.drift));
-    for (Nanoseconds& reading : segment_.readings) reading = segment_.time(reading);
-    segment_.first_reading = segment_.time(first_time);
-    segment_.last_reading = segment_.time(last_anchor_.first);
+    for (Nanoseconds& snapshot : segment_.snapshots) snapshot = segment_.time(snapshot);
+    segment_.first_snapshot = segment_.time(first_time);
+    segment_.last_snapshot = segment_.time(last_anchor_.first);
     if (segment_.range.from != -never) segment_.range.from = segment_.time(segment_.range.from);
     if (segment_.range.to != never) segment_.range.to = segment_.time(segment_.range.to);
     for (auto& [id, tally] : tallies_) finish(tally);
-    segment_.ledger = ledger_.finish(segment_);
+    metrics_.finish(segment_, segment_);
 }
 
 }  // namespace parscope::model

@@ -19,7 +19,7 @@ public:
 private:
     struct Tally {
         Process* process = nullptr;
-        LedgerReader ledger;
+        MetricReader metrics;
         std::map<uint32_t, Nanoseconds> in_mpi;  // by thread
         std::map<uint32_t, format::Thread> threads_before;
         std::vector<Counter> in_progress_before;
@@ -29,7 +29,7 @@ private:
     };
 
     void add_code(const format::Update& update);
-    void add_forms(const format::Update& update);
+    void add_record_types(const format::Update& update);
     void add_facts(Tally& tally, const format::ProcessUpdate& update) const;
     void add_counts(Tally& tally, const format::ProcessUpdate& update, Nanoseconds time);
     void begin_range(Tally& tally) const;
@@ -46,8 +46,8 @@ private:
     std::vector<uint32_t> binaries_{0};
     std::vector<LocationId> locations_{0};
     std::vector<std::string> strings_{""};
-    std::vector<const format::Form*> forms_;
-    LedgerReader ledger_;
+    std::vector<const StoredType*> record_types_;
+    MetricReader metrics_;
     std::map<uint32_t, Tally> tallies_;
 };
 

@@ -59,7 +59,7 @@ std::vector<format::Sample> samples_of(const Process& process, const Thread& thr
 }
 
 uint64_t for_each_span(const Process& process, const Thread& thread, Range range,
-                       const std::function<void(const Entry&, const format::Span&)>& visit) {
+                       const std::function<void(const Series&, const format::Span&)>& visit) {
     uint64_t damaged_blocks = 0;
     for (const StoredBlock& block : thread.spans) {
         if (block.range.to < range.from || block.range.from > range.to) continue;
@@ -68,8 +68,8 @@ uint64_t for_each_span(const Process& process, const Thread& thread, Range range
         for (format::Span span : format::read_spans(content.value_or(""))) {
             span.start = process.segment->time(span.start);
             span.end = std::max(span.start, process.segment->time(span.end));
-            const Entry* entry = process.ledger.find(span.entry);
-            if (entry != nullptr && span.end >= range.from && span.start <= range.to) visit(*entry, span);
+            const Series* series = process.find_series(span.entry);
+            if (series != nullptr && span.end >= range.from && span.start <= range.to) visit(*series, span);
         }
     }
     return damaged_blocks;

@@ -66,6 +66,6 @@ std::vector<format::Sample> samples_of(const Process& process, const Thread& thr
 
 // Those that reach into `range`, in the order of their ends. Returns how many blocks were damaged.
 uint64_t for_each_span(const Process& process, const Thread& thread, Range range,
-                       const std::function<void(const Entry&, const format::Span&)>& visit);
+                       const std::function<void(const Series&, const format::Span&)>& visit);
 
 }  // namespace parscope::model

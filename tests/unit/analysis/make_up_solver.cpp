@@ -14,24 +14,55 @@ constexpr const char* usage =
     "With `hang`, the late rank at last waits for a message that never comes, and the others for it.\n"
     "With `like`, each rank and node has the files, allocations, usage and software of the real run's first.\n";
 
-// The entries of a real ledger, or else one more reading of those that keep a history.
-format::Ledger copy_of(const model::Ledger& real, const model::Run& run, bool is_first) {
-    format::Ledger ledger;
-    for (const model::Entry& entry : real.entries) {
-        const auto form = std::ranges::find(run.forms, entry.form, [](const format::Form& each) { return &each; });
-        if (is_first)
-            ledger.entries.push_back(
-                {static_cast<uint32_t>(form - run.forms.begin()), entry.thread, entry.parent, 0, entry.texts});
-        if (!is_first && !form->keeps_history) continue;
-        ledger.changes.push_back(entry.number);
-        for (size_t i = 0; i < form->kinds.size(); i++) {
-            const schema::FigureKind kind = form->kinds[i];
-            const bool is_kept = is_first && (kind == schema::FigureKind::count || kind == schema::FigureKind::level);
-            ledger.changes.push_back(is_kept ? 2 * std::llround(std::max(entry.values[i], 0.0)) : 0);
+// The series of a real run's first node and first rank, with their counts and levels.
+struct RealSeries {
+    explicit RealSeries(const format::Path& run) {
+        std::map<uint32_t, format::Ledger> processes;
+        std::optional<uint32_t> first;
+        for_each_update(format::read_node_frames(format::node_logs(run).at(0)),
+                        [&](const format::Update& update, auto) {
+                            types.insert(types.end(), update.forms.begin(), update.forms.end());
+                            add(node, update.ledger);
+                            for (const format::ProcessUpdate& news : update.processes) {
+                                add(processes[news.id], news.ledger);
+                                if (!first && news.process && news.process->mpi) first = news.id;
+                            }
+                        });
+        rank = processes[first.value()];
+    }
+
+    // Times would be those of another run.
+    void add(format::Ledger& all, const format::Ledger& more) const {
+        for (format::Entry series : more.entries) {
+            series.location = 0;
+            all.entries.push_back(series);
+        }
+        for (auto word = more.changes.begin(); word != more.changes.end();) {
+            all.changes.push_back(*word++);
+            for (const schema::FigureKind kind : types[all.entries[all.changes.back() - 1].form - 1].kinds) {
+                all.changes.push_back(kind == schema::FigureKind::count || kind == schema::FigureKind::level ? *word
+                                                                                                             : 0);
+                word++;
+            }
         }
     }
-    return ledger;
-}
+
+    // One more snapshot of those that keep a history.
+    format::Ledger unchanged(const format::Ledger& all) const {
+        format::Ledger snapshot;
+        for (size_t i = 0; i < all.entries.size(); i++) {
+            const format::Form& type = types[all.entries[i].form - 1];
+            if (!type.keeps_history) continue;
+            snapshot.changes.push_back(i + 1);
+            snapshot.changes.resize(snapshot.changes.size() + type.kinds.size());
+        }
+        return snapshot;
+    }
+
+    std::vector<format::Form> types;
+    format::Ledger node;
+    format::Ledger rank;
+};
 
 class Solver {
 public:
@@ -104,20 +135,19 @@ void write(const std::vector<std::string>& words) {
     Solver solver(std::stoi(words[1]), std::stoi(words[2]), std::stoi(words[5]));
     Run& run = solver.run;
     run.kept_in = words[0];
-    std::optional<model::Run> real;
+    std::optional<RealSeries> real;
     if (const auto like = std::ranges::find(words, "like"); like < words.end() - 1) {
-        real.emplace(model::load_run(like[1]));
-        run.forms.assign(real->forms.begin() + 1, real->forms.end());
+        real.emplace(like[1]);
+        run.forms = real->types;
     }
     bool is_first = true;
     for (int step = 0; step < steps; step++) {
         solver.step(step);
         if ((step + 1) * readings / steps == step * readings / steps) continue;
         if (real) {
-            const model::Process& first = *real->worlds.at(0).ranks.at(0);
-            const format::Ledger of_rank = copy_of(first.ledger, *real, is_first);
+            const format::Ledger of_rank = is_first ? real->rank : real->unchanged(real->rank);
             for (Rank& rank : run.ranks) rank.ledger = of_rank;
-            for (Node& node : run.nodes) node.ledger = copy_of(first.segment->ledger, *real, is_first);
+            for (Node& node : run.nodes) node.ledger = is_first ? real->node : real->unchanged(real->node);
         }
         is_first = false;
         if (step + 1 < steps) run.take_reading();

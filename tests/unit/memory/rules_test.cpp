@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "analysis/memory/origin.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -19,24 +20,34 @@ class MemoryRules : public testing::Test {
 protected:
     MemoryRules() {
         segment.node.name = "n1";
-        segment.last_reading = 10 * second;
+        segment.last_snapshot = 10 * second;
+        process.segment = &segment;
         process.facts.ended_ns = model::never;
         run.nodes = {"n1"};
         model::assign_ranks(run);
         run.code.finish();
-        process.ledger.entries.push_back({{&usage, {0, 0, 0}}});
+    }
+
+    template <class Record>
+    static model::Row<Record>& add(model::MetricStore& store) {
+        auto row = std::make_unique<model::Row<Record>>();
+        row->record_type = model::record_type_of<Record>;
+        return static_cast<model::Row<Record>&>(*store.series.emplace_back(std::move(row)));
     }
 
     void hold(double (*bytes_at)(double time)) {
-        std::vector<model::Change>& history = process.ledger.entries.front().history;
-        history.clear();
+        usage.history.clear();
         for (double time = 0.5; time <= 10; time += 0.5)
-            history.push_back({{&usage, {time * second, bytes_at(time), 0}}});
+            usage.history.push_back({{.read = Nanoseconds(time * second), .resident = std::llround(bytes_at(time))}});
     }
 
-    void limit(const char* kind, double most_used, double kills = 0) {
-        segment.ledger.entries = {{{&shared_limit, {1000 * mb, most_used, kills}}}};
-        segment.ledger.entries.front().texts = {kind};
+    void limit(const char* kind, double most_used, int kills = 0) {
+        segment.series.clear();
+        auto& shared = add<schema::MemoryLimit>(segment);
+        shared.kind = kind;
+        shared.limit = 1'000'000'000;
+        shared.most_used = std::llround(most_used);
+        shared.kills = kills;
     }
 
     rules::Finding found(const char* rule) const {
@@ -46,13 +57,10 @@ protected:
         return findings.empty() ? rules::Finding() : findings.front();
     }
 
-    const format::Form usage{.subject = "usage", .figures = {"read", "resident", "peak_address_space"}};
-    const format::Form shared_limit{
-        .subject = "memory_limit", .texts = {"kind"}, .figures = {"limit", "most_used", "kills"}};
-    const format::Form own_limits{.subject = "limits", .figures = {"address_space"}};
     model::Run run;
     model::Segment& segment = run.segments.emplace_back();
-    Process& process = run.processes.emplace_back(Process{.segment = &segment});
+    Process& process = run.processes.emplace_back();
+    model::Row<schema::Usage>& usage = add<schema::Usage>(process);
 };
 
 TEST_F(MemoryRules, SteadyGrowthHasItsRateAndItsEnd) {
@@ -96,10 +104,10 @@ TEST_F(MemoryRules, AKillIsOursOnlyIfAProcessDiedOfIt) {
 }
 
 TEST_F(MemoryRules, TheAddressSpaceHasItsOwnLimit) {
-    process.ledger.entries.push_back({{&own_limits, {1000 * mb}}});
-    process.ledger.entries.front().values.back() = 890 * mb;
+    add<schema::Limits>(process).address_space = 1'000'000'000;
+    usage.peak_address_space = 890'000'000;
     EXPECT_EQ(found("memory_limit").title, "");
-    process.ledger.entries.front().values.back() = 910 * mb;
+    usage.peak_address_space = 910'000'000;
     EXPECT_EQ(found("memory_limit").title, "Rank 0 is near its limit of memory");
 }
 

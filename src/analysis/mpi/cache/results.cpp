@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "schema/gpu.hpp"
+
 namespace parscope::analysis::stored {
 namespace {
 
@@ -114,10 +116,10 @@ private:
         if (reads_ && fits_ && number != 0) process = &run_.processes[number - 1];
     }
 
-    void pass_entry(const Process* process, const model::Entry*& entry) {
-        uint32_t number = entry == nullptr ? 0 : entry->number;
+    void pass_series(const Process* process, const model::Series*& series) {
+        uint32_t number = series == nullptr ? 0 : series->series_number;
         pass(number);
-        if (reads_ && process != nullptr) entry = process->ledger.find(number);
+        if (reads_ && process != nullptr) series = process->find_series(number);
     }
 
     bool is_site(SiteId site) const { return site < run_.code.sites.size(); }
@@ -208,7 +210,8 @@ private:
     void pass(Wait& wait) {
         (*this)(wait.waiter, wait.kind, wait.time, wait.is_estimated, wait.cause, wait.function, wait.is_sampled,
                 wait.next_site);
-        pass_entry(wait.cause, wait.on_gpu);
+        pass_series(wait.cause, wait.on_gpu);
+        require(wait.on_gpu == nullptr || wait.on_gpu->is<schema::Kernel, schema::GpuTransfer>());
         require(wait.kind <= WaitKind::finalize && is_function(wait.function) && is_site(wait.next_site));
     }
 
@@ -220,8 +223,10 @@ private:
     void pass(FileSplit& split) {
         (*this)(split.process, split.time, split.own_files, split.others_files, split.wait, split.is_known,
                 split.is_estimated);
-        pass_entry(split.process, split.entry);
-        require(split.entry != nullptr);
+        const model::Series* calls = split.calls;
+        pass_series(split.process, calls);
+        split.calls = calls != nullptr ? calls->as<schema::MpiIo>() : nullptr;
+        require(split.calls != nullptr);
     }
 
     void pass(Waiting& waiting) {

@@ -220,8 +220,7 @@ std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const s
              std::vector<const FileSplit*>>
         by_site;
     for (const FileSplit& split : file_calls)
-        by_site[{split.process, split.entry->thread, split.entry->location, split.entry->text("function")}].push_back(
-            &split);
+        by_site[{split.process, split.calls->thread, split.calls->location, split.calls->function}].push_back(&split);
     std::vector<SiteEstimate> estimates;
     for (TrackId track = 0; track < tracks.size(); track++) {
         for (const auto& [site, exact] : exact_of(run, tracks[track])) {

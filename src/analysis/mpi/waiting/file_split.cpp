@@ -32,8 +32,6 @@ Nanoseconds covered(const Ranges& stretches, Range range) {
     return time;
 }
 
-constexpr int member_bits = 24;
-
 // One rank's part in a call.
 struct FileCall {
     size_t split;
@@ -60,19 +58,20 @@ public:
         : run_(run), world_(world), splits_(splits), first_split_(splits.size()), shifts_(shifts), waits_(waits) {}
 
     void add(const Process& process, bool reads_spans) {
-        std::map<uint32_t, size_t> by_entry;
-        for (const model::Entry* entry : process.ledger.of("mpi-io")) {
-            by_entry[entry->number] = splits_.size();
-            splits_.push_back({&process, entry, (*entry)["time"], (*entry)["own_files"]});
+        std::map<uint32_t, size_t> by_series;
+        for (const auto& calls : process.metrics<schema::MpiIo>()) {
+            by_series[calls.series_number] = splits_.size();
+            splits_.push_back(
+                {&process, &calls, static_cast<double>(calls.time), static_cast<double>(calls.own_files)});
         }
-        if (by_entry.empty() || !reads_spans) return;
-        for (const auto& [number, thread] : process.threads) read(process, thread, by_entry);
+        if (by_series.empty() || !reads_spans) return;
+        for (const auto& [number, thread] : process.threads) read(process, thread, by_series);
     }
 
     void finish() {
         const bool has_all_ranks = world_.missing_ranks() == 0;
         for (const auto& [identity, calls] : collectives_) {
-            const bool is_whole = calls.size() == identity % (1U << member_bits);
+            const bool is_whole = calls.size() == schema::CollectiveIo::unpack(identity).members;
             if (is_whole || (has_all_ranks && std::ranges::none_of(calls, &FileCall::has_ended)))
                 split(calls, is_whole);
         }
@@ -80,7 +79,7 @@ public:
     }
 
 private:
-    void read(const Process& process, const model::Thread& thread, const std::map<uint32_t, size_t>& by_entry) {
+    void read(const Process& process, const model::Thread& thread, const std::map<uint32_t, size_t>& by_series) {
         const Shift& shift = shifts_[process.segment->node_number];
         const Range asked = shift(process.segment->range);
         Ranges& inside = files_.emplace_back();
@@ -95,33 +94,35 @@ private:
             inside.insert(inside.end(), own.begin(), own.end());
             collectives_[*identity].push_back(call);
         };
-        model::for_each_span(process, thread, {}, [&](const model::Entry& entry, const format::Span& span) {
+        model::for_each_span(process, thread, {}, [&](const model::Series& series, const format::Span& span) {
             const Range range{shift(span.start), shift(span.end)};
-            if (entry.is("file")) since_last.push_back(range);
-            const auto split = by_entry.find(entry.number);
-            if (split == by_entry.end()) return;
+            if (series.is<schema::File>()) since_last.push_back(range);
+            const auto split = by_series.find(series.series_number);
+            if (split == by_series.end()) return;
             add_call({split->second, range, asked, &inside, true},
-                     entry.label(span.label) == "collective" ? std::optional(span.value) : std::nullopt);
+                     static_cast<schema::MpiIo::Span>(span.label) == schema::MpiIo::Span::collective
+                         ? std::optional(span.value)
+                         : std::nullopt);
             logged_until = span.end;
         });
 
         for (const format::Now& now : process.now) {
             const format::Site& site = run_.code.sites[now.site];
-            const auto split = std::ranges::find_if(by_entry, [&](const auto& known) {
-                const model::Entry& entry = *splits_[known.second].entry;
-                return entry.thread == now.thread && entry.location == site.location &&
-                       entry.text("function") == site.function;
+            const auto split = std::ranges::find_if(by_series, [&](const auto& known) {
+                const auto& calls = *splits_[known.second].calls;
+                return calls.thread == now.thread && calls.location == site.location && calls.function == site.function;
             });
-            if (now.thread != thread.facts.number || split == by_entry.end() || logged_until > now.since_ns) continue;
+            if (now.thread != thread.facts.number || split == by_series.end() || logged_until > now.since_ns) continue;
             const Range range{shift(now.since_ns), shift(process.life().to)};
-            for (const model::Entry* time : process.ledger.of("file-time"))
-                if (const auto since = time->moment("since_in_mpi"); since && time->thread == now.thread)
-                    since_last.push_back({shift(*since), range.to});
+            for (const auto& time : process.metrics<schema::FileTime>())
+                if (time.since_in_mpi && time.thread == now.thread)
+                    since_last.push_back({shift(*time.since_in_mpi), range.to});
             const format::Awaited* awaited = now.awaited.empty() ? nullptr : &now.awaited.front();
             add_call({split->second, range, asked, &inside, false},
-                     awaited == nullptr
-                         ? std::nullopt
-                         : std::optional((awaited->communicator + awaited->number) << member_bits | awaited->tag));
+                     awaited == nullptr ? std::nullopt
+                                        : std::optional(schema::CollectiveIo{awaited->communicator + awaited->number,
+                                                                             static_cast<uint32_t>(awaited->tag)}
+                                                            .pack()));
         }
         inside = united(std::move(inside));
     }
@@ -182,9 +183,9 @@ private:
     static void scale(FileSplit& split, const LoggedFileCalls& logged) {
         split.time = std::max(split.time, 0.0);
         split.own_files = std::clamp(split.own_files, 0.0, split.time);
-        if (split.entry->text("kind") != "collective" || split.time == 0) return;
+        if (split.calls->kind != "collective" || split.time == 0) return;
         split.is_known = logged.is_any;
-        split.is_estimated = logged.calls < (*split.entry)["calls"];
+        split.is_estimated = split.calls->calls > logged.calls;
         const double factor =
             logged.without_own_files > 0 ? (split.time - split.own_files) / logged.without_own_files : 0;
         split.wait *= factor;

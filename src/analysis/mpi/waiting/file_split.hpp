@@ -3,13 +3,14 @@
 #pragma once
 
 #include "analysis/mpi/waiting/tracks.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::analysis {
 
 // The calls of one site and thread, as far as they lie in the range. Times are nanoseconds.
 struct FileSplit {
     const Process* process = nullptr;
-    const model::Entry* entry = nullptr;
+    const model::Row<schema::MpiIo>* calls = nullptr;
     double time = 0;
     double own_files = 0;
     double others_files = 0;

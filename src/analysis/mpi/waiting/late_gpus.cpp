@@ -1,19 +1,21 @@
 #include "analysis/mpi/waiting/late_gpus.hpp"
 
+#include "schema/gpu.hpp"
+
 namespace parscope::analysis {
 namespace {
 
 // Time in calls of CUDA, by the name of what the device did meanwhile.
 struct Held {
-    std::map<std::string, std::pair<double, const model::Entry*>> by_name;
+    std::map<std::string, std::pair<double, const model::Series*>> by_name;
     double time = 0;
     double among = 0;  // the time outside MPI that it is part of
     double count = 0;  // of such stretches
 
-    void add(const model::Entry& work, double more) {
-        auto& [sum, entry] = by_name[work_name(work)];
+    void add(const model::Series& work, double more) {
+        auto& [sum, latest] = by_name[work_name(work)];
         sum += more;
-        entry = &work;
+        latest = &work;
     }
 };
 
@@ -29,7 +31,7 @@ class LateGpus {
 public:
     explicit LateGpus(const model::Code& code) : code_(code) {}
 
-    const model::Entry* of(const Wait& wait) {
+    const model::Series* of(const Wait& wait) {
         if (wait.cause == nullptr || !has_gpu(*wait.cause)) return nullptr;
         if (wait.is_sampled && std::ranges::count(code_.site_functions, wait.function) != 0) return nullptr;
         const Summary& late = summary_of(*wait.cause);
@@ -39,7 +41,7 @@ public:
         const auto own = late.by_site.find(wait.next_site);
         auto other = waiter.by_site.find(wait.next_site);
         if (other == waiter.by_site.end()) other = waiter.by_site.find(wait.waiter.site);
-        const model::Entry* found = nullptr;
+        const model::Series* found = nullptr;
         if (own != late.by_site.end())
             found = by_difference(own->second, other != waiter.by_site.end() ? other->second : Held(), wait.time);
         return found == nullptr && is_thinned ? by_difference(late.in_all, waiter.in_all, wait.time) : found;
@@ -52,11 +54,11 @@ private:
     };
 
     // Where the two take equally long on the whole, they are late in turn, and nothing is subtracted.
-    static const model::Entry* by_difference(const Held& late, const Held& waiter, double waited) {
+    static const model::Series* by_difference(const Held& late, const Held& waiter, double waited) {
         double scale = waiter.count > 0 ? late.count / waiter.count : 0;
         if (late.among - scale * waiter.among < 0.3 * std::min(waited, late.among)) scale = 0;
         if (2 * (late.time - scale * waiter.time) <= late.among - scale * waiter.among) return nullptr;
-        std::pair<double, const model::Entry*> most{0, nullptr};
+        std::pair<double, const model::Series*> most{0, nullptr};
         for (const auto& [name, part] : late.by_name) {
             const auto same = waiter.by_name.find(name);
             const double excess = part.first - (same != waiter.by_name.end() ? scale * same->second.first : 0);
@@ -79,8 +81,8 @@ private:
             summary.by_site[stream.event.site].among += static_cast<double>(stretch.length());
         }
         std::vector<std::pair<Range, SiteId>> held;
-        model::for_each_span(process, thread, range, [&](const model::Entry& entry, const format::Span& span) {
-            if (!entry.is("gpu-call")) return;
+        model::for_each_span(process, thread, range, [&](const model::Series& series, const format::Span& span) {
+            if (!series.is<schema::GpuCall>()) return;
             for_each_overlap(between, {span.start, span.end}, [&](Range part, SiteId site) {
                 held.emplace_back(part, site);
                 summary.by_site[site].time += static_cast<double>(part.length());
@@ -96,10 +98,9 @@ private:
         for (const model::Counter& counter : process.counters)
             if (is_time_in_calls(counter.cell.what)) in_mpi += counter.time;
         all.among = std::max(all.among - static_cast<double>(in_mpi), 0.0);
-        for (const model::Entry& entry : process.ledger.entries) {
-            if (entry.is("gpu-call")) all.time += entry["time"];
-            if (entry.is("kernel") || entry.is("gpu-transfer")) all.add(entry, entry["time"]);
-        }
+        for (const auto& call : process.metrics<schema::GpuCall>()) all.time += static_cast<double>(call.time);
+        for (const auto& work : process.metrics<schema::Kernel>()) all.add(work, static_cast<double>(work.time));
+        for (const auto& work : process.metrics<schema::GpuTransfer>()) all.add(work, static_cast<double>(work.time));
     }
 
     const Summary& summary_of(const Process& process) {
@@ -111,11 +112,11 @@ private:
             if (thread.events.empty()) continue;
             const auto held = held_stretches(process, thread, summary);
             if (held.empty() || !process.threads.contains(0)) continue;
-            std::map<std::pair<SiteId, const model::Entry*>, double> times;
-            const auto add = [&](const model::Entry& entry, const format::Span& span) {
-                if (entry.label(span.label) != "device") return;
+            std::map<std::pair<SiteId, const model::Series*>, double> times;
+            const auto add = [&](const model::Series& series, const format::Span& span) {
+                if (!series.is<schema::Kernel, schema::GpuTransfer>()) return;
                 for_each_overlap(held, {span.start, span.end}, [&](Range part, SiteId site) {
-                    times[{site, &entry}] += static_cast<double>(part.length());
+                    times[{site, &series}] += static_cast<double>(part.length());
                 });
             };
             model::for_each_span(process, process.threads.at(0), process.segment->range, add);
@@ -126,7 +127,7 @@ private:
 
     bool has_gpu(const Process& process) {
         const auto [known, is_new] = has_gpu_.try_emplace(&process);
-        if (is_new) known->second = !process.ledger.of("gpu-use").empty();
+        if (is_new) known->second = !process.metrics<schema::GpuUse>().empty();
         return known->second;
     }
 
@@ -142,9 +143,13 @@ void blame_gpus(const model::Code& code, std::vector<Wait>& waits) {
     for (Wait& wait : waits) wait.on_gpu = late_gpus.of(wait);
 }
 
-std::string work_name(const model::Entry& work) {
-    const std::string& name = work.text(work.is("kernel") && work.text("name").empty() ? "symbol" : "name");
-    return work.is("kernel") || name == "memset" ? name : "copy (" + name + ')';
+std::string work_name(const model::Series& work) {
+    if (const auto* kernel = work.as<schema::Kernel>()) return kernel->name.empty() ? kernel->symbol : kernel->name;
+    return work.title() == "memset" ? "memset" : "copy (" + work.title() + ')';
+}
+
+int64_t ordinal_of(const model::Series& work) {
+    return work.is<schema::Kernel>() ? work.as<schema::Kernel>()->ordinal : work.as<schema::GpuTransfer>()->ordinal;
 }
 
 }  // namespace parscope::analysis

@@ -9,6 +9,9 @@ namespace parscope::analysis {
 void blame_gpus(const model::Code& code, std::vector<Wait>& waits);
 
 // A kernel's name, or such as "copy (host to device)".
-std::string work_name(const model::Entry& work);
+std::string work_name(const model::Series& work);
+
+// CUDA's number for the GPU that a kernel or a transfer ran on.
+int64_t ordinal_of(const model::Series& work);
 
 }  // namespace parscope::analysis

@@ -20,7 +20,7 @@ std::vector<Nanoseconds> choose_intervals(const Overview& overview) {
     for (const RankTime& rank : overview.ranks) all.widen(rank.span);
     std::vector<Nanoseconds> ends;
     const Nanoseconds least = all.length() / intervals;
-    for (const Nanoseconds reading : segment.readings)
+    for (const Nanoseconds reading : segment.snapshots)
         if (reading - (ends.empty() ? all.from : ends.back()) > least && all.to - reading > least / 2)
             ends.push_back(reading);
     ends.push_back(all.to);

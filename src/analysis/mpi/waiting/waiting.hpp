@@ -34,9 +34,9 @@ struct Wait {
     bool is_estimated = false;
     const Process* cause = nullptr;  // at the start of the chain
     std::optional<FunctionId> function;
-    bool is_sampled = false;               // else the function is only the one that made the late rank's next MPI call
-    SiteId next_site = 0;                  // that call
-    const model::Entry* on_gpu = nullptr;  // the kernel or transfer that the late rank was itself waiting for
+    bool is_sampled = false;                // else the function is only the one that made the late rank's next MPI call
+    SiteId next_site = 0;                   // that call
+    const model::Series* on_gpu = nullptr;  // the kernel or transfer that the late rank was itself waiting for
 };
 
 // A part of the critical path.

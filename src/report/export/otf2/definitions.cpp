@@ -6,6 +6,7 @@
 
 #include "analysis/table/format.hpp"
 #include "import/builder/mpi_names.hpp"
+#include "schema/threads.hpp"
 
 namespace parscope::interchange::otf2 {
 namespace {
@@ -72,23 +73,26 @@ Catalogue::Region Catalogue::describe(const Slice& slice) {
         const format::Site& site = scope_.run.code.sites[slice.what];
         return {string(site.function), region_role(site), OTF2_PARADIGM_MPI};
     }
-    const model::Entry& entry = *slice.entry;
-    const SpanName named = scope_.source.name_of(entry, slice.what);
-    const std::string& kind = entry.text("kind");
-    const OTF2_RegionRole role = entry.is("file")                                          ? OTF2_REGION_ROLE_FILE_IO
-                                 : entry.is("openmp") && entry.label(slice.what) != "busy" ? OTF2_REGION_ROLE_PARALLEL
-                                 : kind == "routine"                                       ? OTF2_REGION_ROLE_FUNCTION
-                                 : kind == "loop"                                          ? OTF2_REGION_ROLE_LOOP
-                                                                                           : OTF2_REGION_ROLE_CODE;
-    const OTF2_Paradigm paradigm = entry.is("openmp") ? OTF2_PARADIGM_OPENMP : OTF2_PARADIGM_USER;
+    const model::Series& series = *slice.series;
+    const SpanName named = scope_.source.name_of(series, slice.what);
+    const auto* region = series.as<schema::Region>();
+    const std::string kind = region != nullptr ? region->kind : "";
+    const bool is_openmp = series.is<schema::ParallelRegion>();
+    const bool is_busy = static_cast<schema::ParallelRegion::Span>(slice.what) == schema::ParallelRegion::Span::busy;
+    const OTF2_RegionRole role = series.is<schema::File>() ? OTF2_REGION_ROLE_FILE_IO
+                                 : is_openmp && !is_busy   ? OTF2_REGION_ROLE_PARALLEL
+                                 : kind == "routine"       ? OTF2_REGION_ROLE_FUNCTION
+                                 : kind == "loop"          ? OTF2_REGION_ROLE_LOOP
+                                                           : OTF2_REGION_ROLE_CODE;
+    const OTF2_Paradigm paradigm = is_openmp ? OTF2_PARADIGM_OPENMP : OTF2_PARADIGM_USER;
     return {string(named.name), role,
-            paradigm,           named.file.empty() ? OTF2_UNDEFINED_STRING : string(named.file),
-            named.line,         string(named.colour)};
+            paradigm,           named.place.file.empty() ? OTF2_UNDEFINED_STRING : string(named.place.file),
+            named.place.line,   string(named.colour)};
 }
 
 OTF2_RegionRef Catalogue::region(const Slice& slice) {
     if (slice.kind == Slice::span) {
-        const auto [known, is_new] = span_regions_.try_emplace({slice.entry, slice.what});
+        const auto [known, is_new] = span_regions_.try_emplace({slice.series, slice.what});
         if (is_new) known->second = number(describe(slice));
         return known->second;
     }

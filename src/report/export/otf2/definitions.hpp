@@ -75,7 +75,7 @@ private:
     std::map<Region, OTF2_RegionRef> region_numbers_;
     std::vector<Region> regions_;
     std::vector<std::optional<OTF2_RegionRef>> site_regions_;
-    std::map<std::pair<const model::Entry*, uint32_t>, OTF2_RegionRef> span_regions_;
+    std::map<std::pair<const model::Series*, uint32_t>, OTF2_RegionRef> span_regions_;
     std::vector<std::optional<OTF2_CallingContextRef>> site_callers_;
     std::vector<Caller> callers_;
     std::vector<uint32_t> first_ranks_{0};  // by world, and then the number of all

@@ -65,7 +65,7 @@ public:
         const OTF2_TimeStamp time = at(lane, slice.start);
         if (is_mark(slice)) return check(OTF2_EvtWriter_ParameterString(writer, nullptr, time, 0, text_of(slice)));
         if (slice.is_summed()) add(AttributeKind::summed, 1);
-        if (slice.kind == Slice::span && slice.entry->is("file")) {
+        if (slice.kind == Slice::span && slice.series->is<schema::File>()) {
             check(OTF2_AttributeList_AddStringRef(attributes(), AttributeKind::path, text_of(slice)));
             if (slice.value != 0) add(AttributeKind::bytes, slice.value);
         }
@@ -137,7 +137,7 @@ private:
     }
     schema::Role role_of(const Slice& slice) const { return all_.scope.run.code.sites[slice.what].role; }
 
-    static bool is_mark(const Slice& slice) { return slice.kind == Slice::span && slice.entry->is("mark"); }
+    static bool is_mark(const Slice& slice) { return slice.kind == Slice::span && slice.series->is<schema::Mark>(); }
 
     Lane& lane_at(size_t lane) {
         while (lanes_.size() <= lane) {
@@ -149,10 +149,10 @@ private:
 
     // A mark's text, or a file's path.
     OTF2_StringRef text_of(const Slice& slice) {
-        const auto [known, is_new] = texts_.try_emplace(slice.entry);
+        const auto [known, is_new] = texts_.try_emplace(slice.series);
         if (is_new)
-            known->second = catalogue_.string(is_mark(slice) ? all_.scope.source.name_of(*slice.entry, 0).name
-                                                             : slice.entry->text("path"));
+            known->second = catalogue_.string(is_mark(slice) ? all_.scope.source.name_of(*slice.series, 0).name
+                                                             : slice.series->title());
         return known->second;
     }
 
@@ -272,7 +272,7 @@ private:
     const model::Process& process_;
     const Strand& strand_;
     std::vector<Lane> lanes_;
-    std::unordered_map<const model::Entry*, OTF2_StringRef> texts_;
+    std::unordered_map<const model::Series*, OTF2_StringRef> texts_;
 };
 
 // A writer gets one chunk, and must write that out before it gets the next. By itself it would take 128 MB.

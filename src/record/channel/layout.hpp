@@ -38,14 +38,14 @@ struct NamedLoss {
 };
 
 struct Usage {
-    int64_t user_ns;
-    int64_t system_ns;
+    Nanoseconds user_ns;
+    Nanoseconds system_ns;
     uint64_t peak_rss_bytes;
 };
 
 struct MpiFacts {
     std::atomic<uint32_t> has_rank;  // set last
-    int32_t rank;
+    Rank rank;
     int32_t size;
     Ticks init_returned;
     Ticks finalize_entered;
@@ -60,8 +60,8 @@ struct Header {
     uint32_t clock;  // a clock::Source
     Offset buffers;  // where the records end
     int32_t parent_pid;
-    int32_t launcher_rank;  // the rank that the environment gives it, or -1
-    uint32_t is_launched;   // it is what `parscope run` became, inside a launcher
+    Rank launcher_rank;    // the rank that the environment gives it, or -1
+    uint32_t is_launched;  // it is what `parscope run` became, inside a launcher
     Ticks started;
     char name[256];
 
@@ -82,7 +82,7 @@ struct Header {
     std::atomic<uint32_t> flush_done;
     std::atomic<int32_t> collector_pid;            // 0 until it has seen this process
     std::atomic<uint32_t> collector_outlives_job;  // then no process need wait for that
-    std::atomic<int64_t> collector_seen;           // when it last drained, by the monotonic clock
+    std::atomic<Nanoseconds> collector_seen;       // when it last drained, by the monotonic clock
 };
 
 inline constexpr Offset records_offset = 4608;
@@ -90,7 +90,7 @@ inline constexpr Offset record_size = 64;
 static_assert(sizeof(Header) <= records_offset);
 
 // A record's first word, stored last.
-enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, entry };
+enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, series };
 
 struct ModuleRecord {
     static constexpr RecordKind is = RecordKind::module;
@@ -100,7 +100,7 @@ struct ModuleRecord {
     Offset path;
     uint32_t path_size;
     uint64_t file_size;
-    int64_t modified_ns;
+    Nanoseconds modified_ns;
     uint8_t build_id[32];
 };
 
@@ -134,10 +134,10 @@ struct ThreadRecord {
     schema::Sampling sampling;
     int32_t tid;
     Ticks started;
-    Ticks ended;     // 0 while it runs
-    int64_t cpu_ns;  // these two are set when it ends
-    int64_t system_ns;
-    int64_t queued_ns;  // only for the thread that ends the process
+    Ticks ended;         // 0 while it runs
+    Nanoseconds cpu_ns;  // these two are set when it ends
+    Nanoseconds system_ns;
+    Nanoseconds queued_ns;  // only for the thread that ends the process
 };
 
 struct LaneRecord {
@@ -149,25 +149,25 @@ struct LaneRecord {
 inline constexpr uint16_t whole_process = UINT16_MAX;
 inline constexpr uint32_t longest_text = 4096;
 
-// A thing that has figures: see form.hpp.
-struct EntryRecord {
-    static constexpr RecordKind is = RecordKind::entry;
+// One thing that has metrics: see schema/record.hpp.
+struct SeriesRecord {
+    static constexpr RecordKind is = RecordKind::series;
     RecordKind kind;
     uint16_t thread;  // or `whole_process`
     RecordId parent;
-    Offset form;
-    uint32_t form_size;
-    Offset texts;  // each ends in a zero
-    uint32_t texts_size;
-    Offset figures;
+    Offset signature;  // of its record type
+    uint32_t signature_size;
+    Offset labels;  // each ends in a zero
+    uint32_t labels_size;
+    Offset metrics;
     CodeAddress place;
 };
 
-// Something that an entry's thing did, from one time to another.
+// Something that a series did, from one time to another.
 struct Span {
-    RecordId entry;
+    RecordId series;
     uint16_t thread;
-    uint16_t label;
+    uint16_t kind;  // a `Span` of its record type
     Ticks start;
     Ticks end;
     uint64_t value;
@@ -188,7 +188,7 @@ struct Part {
     bool is_part;
     schema::PartKind kind;
     schema::Needs needs;
-    int32_t peer;     // for a collective its root, or where lower ranks are needed, its own rank there
+    Rank peer;        // for a collective its root, or where lower ranks are needed, its own rank there
     int32_t tag;      // for a collective, how many ranks take part
     uint32_t number;  // from 1, by communicator, peer, tag class and direction; 0 if unknown
     uint64_t communicator;
@@ -196,7 +196,7 @@ struct Part {
     Ticks posted;
 };
 
-union LogEntry {
+union LogItem {
     Event event;
     Part part;
 };
@@ -216,7 +216,7 @@ struct Sample {
 struct Awaited {
     schema::PartKind kind;
     schema::Needs needs;
-    int32_t peer;
+    Rank peer;
     int32_t tag;
     uint32_t number;  // of a collective operation
     uint64_t communicator;
@@ -239,7 +239,7 @@ struct Now {
 // A thread's buffers. The next thread takes them over when it ends.
 struct Lane {
     Now now;
-    Ring<LogEntry> log;
+    Ring<LogItem> log;
     Ring<uint64_t> samples;
     Ring<Span> spans;
 };

@@ -6,24 +6,24 @@
 
 namespace parscope::channel {
 
-// Both positions count entries and never wrap. Each has its own cache line, as each has its own writer.
-template <class Entry>
+// Both positions count items and never wrap. Each has its own cache line, as each has its own writer.
+template <class Item>
 struct Ring {
     alignas(64) std::atomic<uint64_t> written;
-    uint32_t entries;   // their offset in the mapping, set before anything is written
+    uint32_t items;     // their offset in the mapping, set before anything is written
     uint32_t capacity;  // a power of two
     alignas(64) std::atomic<uint64_t> taken;
 };
 
 // The program's end. It looks at the collector's position only once a quarter of the ring.
-template <class Entry>
+template <class Item>
 class RingWriter {
 public:
-    void open(Ring<Entry>& ring, Entry* entries, uint32_t offset, uint32_t capacity) {
-        ring.entries = offset;
+    void open(Ring<Item>& ring, Item* items, uint32_t offset, uint32_t capacity) {
+        ring.items = offset;
         ring.capacity = capacity;
         ring_ = &ring;
-        entries_ = entries;
+        items_ = items;
         mask_ = capacity - 1;
         limit_ = capacity / 4;
     }
@@ -41,15 +41,15 @@ public:
 
     bool is_full() const { return position_ - taken() > mask_; }
     uint64_t taken() const { return ring_->taken.load(std::memory_order_acquire); }
-    Entry& next() { return entries_[position_++ & mask_]; }
+    Item& next() { return items_[position_++ & mask_]; }
     void publish() { ring_->written.store(position_, std::memory_order_release); }
 
 private:
     uint64_t position_ = 0;
     uint64_t limit_ = 0;
     uint64_t mask_ = 0;
-    Entry* entries_ = nullptr;
-    Ring<Entry>* ring_ = nullptr;
+    Item* items_ = nullptr;
+    Ring<Item>* ring_ = nullptr;
 };
 
 }  // namespace parscope::channel

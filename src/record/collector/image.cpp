@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "record/symbols/symbols.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -13,39 +14,28 @@ namespace {
 using channel::RecordId;
 using channel::RecordKind;
 
-// The two sides number these alike, and only the last of each is checked.
-static_assert(static_cast<int>(schema::Role::file) == static_cast<int>(schema::Role::file));
-static_assert(static_cast<int>(schema::Counted::hardware) == static_cast<int>(schema::Counted::hardware));
-static_assert(static_cast<int>(schema::Sampling::counter) == static_cast<int>(schema::Sampling::counter));
-static_assert(static_cast<int>(schema::PartKind::access) == static_cast<int>(schema::PartKind::access));
-static_assert(static_cast<int>(schema::Needs::neighbours) == static_cast<int>(schema::Needs::neighbours));
-static_assert(static_cast<int>(schema::EventKind::skipped) == static_cast<int>(schema::EventKind::skipped));
-static_assert(channel::max_labels == format::max_labels);
-static_assert(schema::min_duration_key == schema::min_duration_key);
-static_assert(schema::foreign_peer == schema::foreign_peer && schema::tag_classes == schema::tag_classes);
-
 template <class T>
 T load(T& shared) {
     return std::atomic_ref(shared).load(std::memory_order_acquire);
 }
 
 // What a ring holds. Destroying it gives the room back.
-template <class Entry>
+template <class Item>
 class Unread {
 public:
-    Unread(const Mapping& mapping, channel::Ring<Entry>& ring)
+    Unread(const Mapping& mapping, channel::Ring<Item>& ring)
         : ring_(ring), next_(ring.taken.load()), end_(ring.written.load(std::memory_order_acquire)) {
         const uint32_t capacity = ring.capacity;
-        entries_ = mapping.at<Entry>(ring.entries, capacity);
+        items_ = mapping.at<Item>(ring.items, capacity);
         mask_ = capacity - 1;
-        if (entries_ == nullptr || !std::has_single_bit(capacity) || end_ - next_ > capacity) next_ = end_;
+        if (items_ == nullptr || !std::has_single_bit(capacity) || end_ - next_ > capacity) next_ = end_;
     }
     Unread(const Unread&) = delete;
     Unread& operator=(const Unread&) = delete;
     ~Unread() { ring_.taken.store(end_, std::memory_order_release); }
 
     uint64_t size() const { return end_ - next_; }
-    const Entry& operator[](uint64_t ahead) const { return entries_[(next_ + ahead) & mask_]; }
+    const Item& operator[](uint64_t ahead) const { return items_[(next_ + ahead) & mask_]; }
 
     void skip(uint64_t count) {
         constexpr uint64_t stride = 4096;
@@ -54,39 +44,39 @@ public:
     }
 
 private:
-    channel::Ring<Entry>& ring_;
+    channel::Ring<Item>& ring_;
     uint64_t next_;
     uint64_t end_;
-    const Entry* entries_ = nullptr;
+    const Item* items_ = nullptr;
     uint64_t mask_ = 0;
 };
 
 }  // namespace
 
 Image::Image(std::unique_ptr<Mapping> mapping, const format::Process& process, uint32_t earlier_threads,
-             const NodeClock& clock, Catalogue& catalogue, LedgerWriter& ledger)
+             const NodeClock& clock, InternTables& intern_tables, MetricWriter& metrics)
     : mapping_(std::move(mapping)),
       pid_(process.pid),
       program_(process.execs + 1),
       earlier_threads_(earlier_threads),
       clock_(clock),
       source_(header().clock == 0 ? clock::Source::system : clock::Source::cycle_counter),
-      catalogue_(catalogue),
-      ledger_(ledger) {}
+      intern_tables_(intern_tables),
+      metrics_(metrics) {}
 
 uint32_t Image::location_of(channel::CodeAddress address) {
     const auto binary = binaries_.find(address >> channel::module_shift);
     if (binary == binaries_.end()) return 0;
-    return catalogue_.location(binary->second, address & ((uint64_t{1} << channel::module_shift) - 1));
+    return intern_tables_.location(binary->second, address & ((uint64_t{1} << channel::module_shift) - 1));
 }
 
-// Sites and entries go last, since another thread may have been describing their module.
+// Sites and series go last, since another thread may have been describing their module.
 void Image::read_records() {
     std::vector<RecordId> ids = std::exchange(unfinished_, {});
     for (const RecordId end = mapping_->records(); next_record_ < end; next_record_++) ids.push_back(next_record_);
     std::stable_partition(ids.begin(), ids.end(), [&](RecordId id) {
         const RecordKind kind = mapping_->record<RecordKind>(id);
-        return kind != RecordKind::site && kind != RecordKind::entry;
+        return kind != RecordKind::site && kind != RecordKind::series;
     });
     for (const RecordId id : ids)
         if (!read_record(id)) unfinished_.push_back(id);
@@ -102,17 +92,16 @@ bool Image::read_record(RecordId id) {
             const std::string build_id(reinterpret_cast<const char*>(module.build_id),
                                        std::min<size_t>(module.build_id_size, sizeof module.build_id));
             binaries_[module.id] =
-                catalogue_.binary({{path, module.path_size}, build_id, module.file_size, module.modified_ns}, pid_);
+                intern_tables_.binary({{path, module.path_size}, build_id, module.file_size, module.modified_ns}, pid_);
             break;
         }
         case RecordKind::site: {
             const auto site = mapping_->record<channel::SiteRecord>(id);
             if (sites_.size() <= id) sites_.resize(id + 1);
-            sites_[id] = catalogue_.site(
-                {text_in(site.function), static_cast<schema::Role>(site.role), location_of(site.caller)});
+            sites_[id] = intern_tables_.site({text_in(site.function), site.role, location_of(site.caller)});
             break;
         }
-        case RecordKind::entry: read_entry(id); break;
+        case RecordKind::series: read_series(id); break;
         case RecordKind::counter: counters_.push_back({id}); break;
         case RecordKind::thread: threads_.push_back(id); break;
         case RecordKind::lane:
@@ -123,41 +112,41 @@ bool Image::read_record(RecordId id) {
     return true;
 }
 
-void Image::read_entry(RecordId id) {
-    const auto entry = mapping_->record<channel::EntryRecord>(id);
-    const char* form = mapping_->at<char>(entry.form, entry.form_size);
-    const char* texts = mapping_->at<char>(entry.texts, entry.texts_size);
-    if (form == nullptr || texts == nullptr || entry.form_size > channel::longest_text) return;
-    format::Entry described{.form = catalogue_.form({form, entry.form_size}),
-                            .parent = entry_of(entry.parent),
-                            .location = location_of(entry.place),
-                            .program = program_};
-    const format::Form& known = catalogue_.described_form(described.form);
-    auto* figures = mapping_->at<uint64_t>(entry.figures, known.figures.size());
-    if (described.form == 0 || figures == nullptr) return;
-    if (entry.thread != channel::whole_process) described.thread = thread_of(entry.thread);
-    for (size_t at = 0; at < entry.texts_size && described.texts.size() < known.texts.size();
-         at += described.texts.back().size() + 1)
-        described.texts.emplace_back(
-            texts + at, strnlen(texts + at, std::min<size_t>(entry.texts_size - at, channel::longest_text)));
-    // A probe cannot demangle, so it leaves a `name` empty before its `symbol`.
-    if (described.texts.size() > 1 && known.texts[1] == "symbol" && described.texts[0].empty())
-        described.texts[0] =
-            described.texts[1].starts_with("_Z") ? symbols::readable_name(described.texts[1]) : described.texts[1];
-    if (entry_numbers_.size() <= id) entry_numbers_.resize(id + 1);
-    entries_.push_back({entry_numbers_[id] = ledger_.add(described), &known, figures});
+void Image::read_series(RecordId id) {
+    const auto series = mapping_->record<channel::SeriesRecord>(id);
+    const char* signature = mapping_->at<char>(series.signature, series.signature_size);
+    const char* labels = mapping_->at<char>(series.labels, series.labels_size);
+    if (signature == nullptr || labels == nullptr || series.signature_size > channel::longest_text) return;
+    format::Entry described{.form = intern_tables_.record_type({signature, series.signature_size}),
+                           .parent = series_of(series.parent),
+                           .location = location_of(series.place),
+                           .program = program_};
+    const format::Form& type = intern_tables_.described_type(described.form);
+    auto* metrics = mapping_->at<uint64_t>(series.metrics, type.kinds.size());
+    if (described.form == 0 || metrics == nullptr) return;
+    if (series.thread != channel::whole_process) described.thread = thread_of(series.thread);
+    std::vector<std::string>& texts = described.texts;
+    for (size_t at = 0; at < series.labels_size && texts.size() < type.texts.size(); at += texts.back().size() + 1)
+        texts.emplace_back(labels + at,
+                           strnlen(labels + at, std::min<size_t>(series.labels_size - at, channel::longest_text)));
+    // A probe cannot demangle, so it leaves a kernel's `name` empty before its `symbol`.
+    if (type.subject == schema::Kernel::stored_as && texts.size() > 1)
+        texts[0] = texts[1].starts_with("_Z") ? symbols::readable_name(texts[1]) : texts[1];
+    if (series_numbers_.size() <= id) series_numbers_.resize(id + 1);
+    series_.push_back({series_numbers_[id] = metrics_.add(described), type.kinds, metrics});
 }
 
-void Image::read_figures() {
+void Image::read_metrics() {
     using schema::FigureKind;
     read_records();
-    for (const Entry& entry : entries_) {
-        std::byte* copy = ledger_.bytes_of(entry.number).data();
-        for (size_t i = 0; i < entry.form->kinds.size(); i++) {
-            const FigureKind kind = entry.form->kinds[i];
-            uint64_t value = load(entry.figures[i]);
-            if (kind == FigureKind::duration || kind == FigureKind::length) value = clock_.duration(source_, value);
-            if (kind == FigureKind::moment) value = time(value);
+    for (const Series& series : series_) {
+        std::byte* copy = metrics_.bytes_of(series.number).data();
+        for (size_t i = 0; i < series.kinds.size(); i++) {
+            const FigureKind kind = series.kinds[i];
+            uint64_t value = load(series.metrics[i]);
+            if (kind == FigureKind::duration || kind == FigureKind::length)
+                value = clock_.duration(source_, Ticks(value));
+            if (kind == FigureKind::moment) value = time(Ticks(value));
             memcpy(copy + i * sizeof value, &value, sizeof value);
         }
     }
@@ -179,9 +168,9 @@ void Image::drain_spans(Lane& lane, Blocks& blocks) {
     read_records();
     for (; unread.size() != 0; unread.skip(1)) {
         const channel::Span span = unread[0];
-        if (const uint32_t entry = entry_of(span.entry))
+        if (const uint32_t series = series_of(span.series))
             blocks.add(thread_of(span.thread),
-                       format::Span{entry, span.label, time(span.start), time(span.end), span.value});
+                       format::Span{series, span.kind, time(span.start), time(span.end), span.value});
     }
 }
 
@@ -189,19 +178,18 @@ void Image::drain_log(Lane& lane, Blocks& blocks) {
     constexpr size_t max_parts = 1U << 20;
     Unread unread(*mapping_, lane.shared->log);
     if (unread.size() == 0) return;
-    read_records();  // all that these entries refer to
+    read_records();  // all that these items refer to
     for (; unread.size() != 0; unread.skip(1)) {
-        const channel::LogEntry entry = unread[0];
-        if (*reinterpret_cast<const char*>(&entry) != 0) {
-            const channel::Part& part = entry.part;
+        const channel::LogItem item = unread[0];
+        if (*reinterpret_cast<const char*>(&item) != 0) {
+            const channel::Part& part = item.part;
             if (lane.parts.size() == max_parts) lane.parts.clear();
-            lane.parts.push_back({static_cast<schema::PartKind>(part.kind), static_cast<schema::Needs>(part.needs),
-                                  part.peer, part.tag, part.number, part.communicator, part.bytes, time(part.posted)});
+            lane.parts.push_back({part.kind, part.needs, part.peer, part.tag, part.number, part.communicator,
+                                  part.bytes, time(part.posted)});
             continue;
         }
-        const channel::Event& logged = entry.event;
-        format::Event event{static_cast<schema::EventKind>(logged.kind), site_of(logged.site), time(logged.start),
-                            time(logged.end)};
+        const channel::Event& logged = item.event;
+        format::Event event{logged.kind, site_of(logged.site), time(logged.start), time(logged.end)};
         event.busy =
             logged.busy == logged.end - logged.start ? event.end - event.start : clock_.duration(source_, logged.busy);
         event.calls = logged.count;
@@ -223,7 +211,7 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
         const auto sample = std::bit_cast<channel::Sample>(words);
         if (unread.size() < head + sample.frames) break;
         uint32_t stack = 0;
-        for (size_t i = sample.frames; i-- > 0;) stack = catalogue_.stack(stack, location_of(unread[head + i]));
+        for (size_t i = sample.frames; i-- > 0;) stack = intern_tables_.stack(stack, location_of(unread[head + i]));
         blocks.add(thread_of(sample.thread),
                    format::Sample{time(sample.time), static_cast<int64_t>(sample.weight), stack, site_of(sample.site),
                                   sample.in_call != 0, sample.whole != 0});
@@ -245,8 +233,8 @@ void Image::add_growth(Cells& cells) {
                 static_cast<double>(clock_.duration(source_, 1U << 30)) / (1U << 30) / clock_.tick_ns();
             const int shift =
                 record.what == schema::Counted::calls ? static_cast<int>(std::lround(std::log2(ratio))) : 0;
-            counter.cell = cells.cell({static_cast<schema::Counted>(record.what), thread_of(record.thread),
-                                       site_of(record.site), record.key + shift});
+            counter.cell =
+                cells.cell({record.what, thread_of(record.thread), site_of(record.site), record.key + shift});
         }
         // A cancelled send is taken back, and the growth then wraps round.
         constexpr size_t time_at = 1;
@@ -275,9 +263,8 @@ std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
                                                            .awaited_count = seen.awaited_count});
         for (const channel::Awaited& awaited :
              std::span(seen.awaited, std::min(seen.awaited_count, channel::Now::max_awaited)))
-            call.awaited.push_back({static_cast<schema::PartKind>(awaited.kind),
-                                    static_cast<schema::Needs>(awaited.needs), awaited.peer, awaited.tag,
-                                    awaited.number, awaited.communicator});
+            call.awaited.push_back(
+                {awaited.kind, awaited.needs, awaited.peer, awaited.tag, awaited.number, awaited.communicator});
     }
     return calls;
 }
@@ -302,7 +289,7 @@ std::vector<format::Thread> Image::threads() const {
         const auto record = mapping_->record<channel::ThreadRecord>(id);
         threads.push_back({.number = thread_of(record.number),
                            .tid = record.tid,
-                           .sampling = static_cast<schema::Sampling>(record.sampling),
+                           .sampling = record.sampling,
                            .started_ns = time(record.started),
                            .ended_ns = time(record.ended),
                            .cpu_ns = record.cpu_ns != 0 ? std::optional(record.cpu_ns) : std::nullopt,

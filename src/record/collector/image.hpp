@@ -16,7 +16,7 @@ class Image {
 public:
     // Its threads other than the main one are numbered from `earlier_threads` + 1.
     Image(std::unique_ptr<Mapping> mapping, const format::Process& process, uint32_t earlier_threads,
-          const NodeClock& clock, Catalogue& catalogue, LedgerWriter& ledger);
+          const NodeClock& clock, InternTables& intern_tables, MetricWriter& metrics);
 
     const Mapping& mapping() const { return *mapping_; }
     channel::Header& header() const { return mapping_->header(); }
@@ -25,8 +25,8 @@ public:
     // Empties the rings.
     void drain(Blocks& blocks);
 
-    // Copies its entries' figures to the ledger.
-    void read_figures();
+    // Copies its series' metrics to the writer.
+    void read_metrics();
 
     // Adds what the counters have gained, and returns the calls that they do not count yet.
     std::vector<format::Now> read_counters(Cells& cells, Nanoseconds now);
@@ -39,10 +39,10 @@ private:
         std::optional<uint32_t> cell;
         Cells::Values seen{};
     };
-    struct Entry {
+    struct Series {
         uint32_t number;
-        const format::Form* form;
-        uint64_t* figures;
+        std::span<const schema::FigureKind> kinds;
+        uint64_t* metrics;
     };
     struct Lane {
         channel::Lane* shared;
@@ -51,7 +51,7 @@ private:
 
     void read_records();
     bool read_record(channel::RecordId id);
-    void read_entry(channel::RecordId id);
+    void read_series(channel::RecordId id);
     void drain_log(Lane& lane, Blocks& blocks);
     void drain_samples(Lane& lane, Blocks& blocks);
     void drain_spans(Lane& lane, Blocks& blocks);
@@ -60,7 +60,7 @@ private:
 
     uint32_t location_of(channel::CodeAddress address);
     uint32_t site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : 0; }
-    uint32_t entry_of(channel::RecordId id) const { return id < entry_numbers_.size() ? entry_numbers_[id] : 0; }
+    uint32_t series_of(channel::RecordId id) const { return id < series_numbers_.size() ? series_numbers_[id] : 0; }
     uint32_t thread_of(uint16_t number) const { return number == 0 ? 0 : number + earlier_threads_; }
 
     std::unique_ptr<Mapping> mapping_;
@@ -69,15 +69,15 @@ private:
     uint32_t earlier_threads_;
     const NodeClock& clock_;
     clock::Source source_;
-    Catalogue& catalogue_;
-    LedgerWriter& ledger_;
+    InternTables& intern_tables_;
+    MetricWriter& metrics_;
 
     channel::RecordId next_record_ = 1;
     std::vector<channel::RecordId> unfinished_;
     std::unordered_map<uint32_t, uint32_t> binaries_;  // by module
     std::vector<uint32_t> sites_;                      // by record
-    std::vector<uint32_t> entry_numbers_;              // likewise
-    std::vector<Entry> entries_;
+    std::vector<uint32_t> series_numbers_;             // likewise
+    std::vector<Series> series_;
     std::vector<Counter> counters_;
     std::vector<channel::RecordId> threads_;
     std::deque<Lane> lanes_;  // more may be found while one is drained

@@ -1,5 +1,5 @@
 // Numbers the code that a node's processes have in common: binaries, locations in them, stacks and call sites; and
-// the forms of their entries.
+// their record types.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace parscope::collector {
 
-class Catalogue {
+class InternTables {
 public:
     // Between these two, a process's binaries are looked for in its container, if it has one.
     void meet(int pid);
@@ -23,10 +23,10 @@ public:
     uint32_t stack(uint32_t parent, uint32_t location);
     uint32_t site(const format::Site& described);
 
-    // From its text in record/channel/form.hpp. 0 if that is no form, or for the second, if it has not been met.
-    uint32_t form(std::string_view text);
-    uint32_t known_form(std::string_view text) const;
-    const format::Form& described_form(uint32_t number) const { return forms_[number]; }
+    // 0 if that is no record type's signature, or for the second, if it has not been met.
+    uint32_t record_type(std::string_view signature);
+    uint32_t known_record_type(std::string_view signature) const;
+    const format::Form& described_type(uint32_t number) const { return record_types_[number]; }
 
     // Has the new locations named, in the background.
     void name_locations();
@@ -47,8 +47,8 @@ private:
     std::unordered_map<uint64_t, uint32_t> locations_;
     std::unordered_map<uint64_t, uint32_t> stacks_;
     std::map<std::pair<std::string, uint32_t>, uint32_t> sites_;
-    std::map<std::string, uint32_t, std::less<>> form_numbers_;
-    std::deque<format::Form> forms_{1};
+    std::map<std::string, uint32_t, std::less<>> type_numbers_;
+    std::deque<format::Form> record_types_{1};
     std::vector<Namer::Question> unasked_;
     format::Update new_;
     uint64_t unreadable_binaries_ = 0;

@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "error/error.hpp"
-#include "record/channel/machine.hpp"
+#include "record/channel/affinity.hpp"
 #include "record/collector/kernel_text.hpp"
 
 namespace parscope::collector {

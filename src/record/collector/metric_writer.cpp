@@ -7,35 +7,43 @@
 
 namespace parscope::collector {
 
-uint32_t LedgerWriter::add(const format::Entry& described) {
-    const format::Form& form = catalogue_.described_form(described.form);
-    const std::vector<std::byte> zeros(form.figures.size() * sizeof(uint64_t));
-    entries_.push_back({format::masked_entry(form, described), zeros, zeros});
-    entries_.back().figures.reserve(1);  // a form without figures needs an address too
-    return entries_.size();
+uint32_t MetricWriter::add(const format::Entry& described) {
+    const format::Form& type = intern_tables_.described_type(described.form);
+    const std::vector<std::byte> zeros(type.figures.size() * sizeof(uint64_t));
+    series_.push_back({format::masked_entry(type, described), zeros, zeros});
+    series_.back().described.texts.resize(type.texts.size());
+    series_.back().metrics.reserve(1);  // a series without metrics needs an address too
+    return series_.size();
 }
 
-void LedgerWriter::copy_to(format::Ledger& update) const {
+std::byte* MetricWriter::own_metrics(const format::Entry& described) {
+    const auto [known, is_new] = own_.try_emplace({described.form, described.thread, described.texts});
+    if (is_new) known->second = add(described);
+    return bytes_of(known->second).data();
+}
+
+void MetricWriter::copy_to(format::Ledger& update) const {
     const auto word = [](const std::vector<std::byte>& bytes, size_t offset) {
         uint64_t value = 0;
         memcpy(&value, &bytes[offset], sizeof value);
         return value;
     };
-    for (size_t i = 0; i < entries_.size(); i++) {
-        const Kept& entry = entries_[i];
-        if (i >= committed_entries_) update.entries.push_back(entry.described);
-        if (entry.figures.empty() || memcmp(entry.figures.data(), entry.committed.data(), entry.figures.size()) == 0)
+    for (size_t i = 0; i < series_.size(); i++) {
+        const Series& series = series_[i];
+        if (i >= committed_series_) update.entries.push_back(series.described);
+        if (series.metrics.empty() ||
+            memcmp(series.metrics.data(), series.committed.data(), series.metrics.size()) == 0)
             continue;
         update.changes.push_back(i + 1);
-        for (size_t offset = 0; offset < entry.figures.size(); offset += sizeof(uint64_t))
+        for (size_t offset = 0; offset < series.metrics.size(); offset += sizeof(uint64_t))
             update.changes.push_back(protozero::encode_zigzag64(
-                static_cast<int64_t>(word(entry.figures, offset) - word(entry.committed, offset))));
+                static_cast<int64_t>(word(series.metrics, offset) - word(series.committed, offset))));
     }
 }
 
-void LedgerWriter::commit() {
-    committed_entries_ = entries_.size();
-    for (Kept& entry : entries_) entry.committed = entry.figures;
+void MetricWriter::commit() {
+    committed_series_ = series_.size();
+    for (Series& series : series_) series.committed = series.metrics;
 }
 
 }  // namespace parscope::collector

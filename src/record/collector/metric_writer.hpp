@@ -1,56 +1,75 @@
-// The entries of a process or a node, and how their figures have changed since they were last put into the log.
+// The series of a process or a node, and how their metrics have changed since they were last put into the log.
 #pragma once
 
-#include <cstddef>
 #include <deque>
+#include <map>
 #include <span>
 
-#include "record/channel/form.hpp"
 #include "record/collector/intern_tables.hpp"
+#include "schema/record.hpp"
 
 namespace parscope::collector {
 
-class LedgerWriter {
+// A series as it was last read. Its labels are members, and `->` gives its metrics.
+template <class Record>
+struct SeriesView : schema::Labels<Record> {
+    const format::Entry* described;
+    const schema::Stored<Record>* metrics;
+
+    const schema::Stored<Record>* operator->() const { return metrics; }
+};
+
+template <class Record>
+using OwnedLabels = typename Record::template Labels<std::string>;
+
+class MetricWriter {
 public:
-    explicit LedgerWriter(Catalogue& catalogue) : catalogue_(catalogue) {}
+    explicit MetricWriter(InternTables& intern_tables) : intern_tables_(intern_tables) {}
 
     // Returns its number.
     uint32_t add(const format::Entry& described);
 
-    // Eight bytes for each. They stay where they are.
-    std::span<std::byte> bytes_of(uint32_t number) { return entries_[number - 1].figures; }
+    // Eight bytes for each metric. They stay where they are.
+    std::span<std::byte> bytes_of(uint32_t number) { return series_[number - 1].metrics; }
 
-    // The collector's own entry with these texts, made if need be.
-    template <class Figures>
-    Figures& figures(std::vector<std::string> texts = {}, std::optional<uint32_t> thread = {}) {
-        const uint32_t form = catalogue_.form(Figures::form);
-        const auto [known, is_new] = own_.try_emplace({form, thread, texts});
-        if (is_new) known->second = add({.form = form, .thread = thread, .texts = std::move(texts)});
-        return *reinterpret_cast<Figures*>(bytes_of(known->second).data());
+    // The metrics of the collector's own series with these labels, made if need be.
+    template <class Record>
+    schema::Stored<Record>& series(OwnedLabels<Record> labels = {}, std::optional<uint32_t> thread = {}) {
+        format::Entry described{.form = intern_tables_.record_type(schema::signature<Record>), .thread = thread};
+        labels.for_each([&](auto, auto, std::string& label) { described.texts.push_back(std::move(label)); });
+        return *reinterpret_cast<schema::Stored<Record>*>(own_metrics(described));
     }
 
-    // Calls `visit(described, figures)` for each entry of one form, a probe's too, as it was last read.
-    template <class Figures, class Visit>
-    void for_each(Visit visit) const {
-        const uint32_t form = catalogue_.known_form(Figures::form);
-        for (size_t i = 0, count = entries_.size(); i < count; i++)
-            if (entries_[i].described.form == form)
-                visit(entries_[i].described, *reinterpret_cast<const Figures*>(entries_[i].figures.data()));
+    // Every series of one record type, a probe's too.
+    template <class Record>
+    std::vector<SeriesView<Record>> all() const {
+        const uint32_t type = intern_tables_.known_record_type(schema::signature<Record>);
+        std::vector<SeriesView<Record>> views;
+        for (const Series& series : series_) {
+            if (series.described.form != type) continue;
+            views.push_back(
+                {{}, &series.described, reinterpret_cast<const schema::Stored<Record>*>(series.metrics.data())});
+            views.back().for_each(
+                [at = series.described.texts.begin()](auto, auto, auto& label) mutable { label = *at++; });
+        }
+        return views;
     }
 
     void copy_to(format::Ledger& update) const;
     void commit();
 
 private:
-    struct Kept {
-        format::Entry described;
-        std::vector<std::byte> figures;
+    struct Series {
+        format::Entry described;  // with every label of its record type
+        std::vector<std::byte> metrics;
         std::vector<std::byte> committed;
     };
 
-    Catalogue& catalogue_;
-    std::deque<Kept> entries_;
-    size_t committed_entries_ = 0;
+    std::byte* own_metrics(const format::Entry& described);
+
+    InternTables& intern_tables_;
+    std::deque<Series> series_;
+    size_t committed_series_ = 0;
     std::map<std::tuple<uint32_t, std::optional<uint32_t>, std::vector<std::string>>, uint32_t> own_;
 };
 

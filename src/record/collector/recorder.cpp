@@ -59,7 +59,7 @@ void Recorder::welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mappin
     }
     auto process = std::ranges::find_if(processes_,
                                         [&](const Watched& known) { return known.pid() == pid && !known.has_ended(); });
-    if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, catalogue_);
+    if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, intern_tables_);
     const int parent = mapping->header().parent_pid;
     process->adopt(std::move(mapping), nesting, nesting.pid != 0 ? parent_of_nested(pid, nesting, parent) : parent,
                    collector_outlives_job);
@@ -97,7 +97,7 @@ void Recorder::read_system(bool is_last, const std::function<void()>& on_progres
     const Nanoseconds cpu_before = clock::thread_cpu_time();
     const TcpBytes tcp = read_tcp(start);
     for (Watched& process : processes_) process.read_system(tcp);
-    Scene scene{job_, start, ledger_, {}, is_last, run_};
+    Scene scene{job_, start, metrics_, {}, is_last, run_};
     for (Watched& process : processes_)
         if (!process.has_ended()) scene.processes.push_back(process.followed());
     for (const auto& reading : readings_) {
@@ -114,16 +114,16 @@ TakenReading Recorder::read(bool is_last) {
     OwnedFrames frames;
     std::vector<format::ProcessUpdate> processes;
     for (Watched& process : processes_) processes.push_back(process.read(frames, clock_.now()));
-    catalogue_.name_locations();
+    intern_tables_.name_locations();
     // A process that was left running has been sampled since the rest was named.
     if (is_last) name_all(std::chrono::milliseconds(500));
-    format::Update update = catalogue_.definitions();
+    format::Update update = intern_tables_.definitions();
     std::tie(update.time_ns, update.wall_ns) = clock_.now_and_wall();
     update.node = node_;
     update.processes = std::move(processes);
     update.load = load_;
-    ledger_.copy_to(update.ledger);
-    losses_["unreadable_binaries"] = catalogue_.unreadable_binaries();
+    metrics_.copy_to(update.ledger);
+    losses_["unreadable_binaries"] = intern_tables_.unreadable_binaries();
     for (const auto& [name, count] : losses_)
         if (count != 0) update.losses.push_back({name, count});
     update.is_last = is_last;
@@ -132,8 +132,8 @@ TakenReading Recorder::read(bool is_last) {
 
 void Recorder::keep_reading(bool is_last) {
     storage_.add(read(is_last));
-    catalogue_.commit();
-    ledger_.commit();
+    intern_tables_.commit();
+    metrics_.commit();
     node_.reset();
     for (Watched& process : processes_) process.commit();
     std::erase_if(processes_, [](const Watched& process) { return process.has_ended(); });
@@ -158,7 +158,7 @@ Nanoseconds Recorder::keep_up() {
         process.drain(monotonic_now);
         pending += process.blocks().size() + (process.has_ended() ? ended_process_bytes : 0);
     }
-    catalogue_.name_locations();
+    intern_tables_.name_locations();
 
     const Nanoseconds wall = clock::wall();
     const bool is_due = wall >= next_kept_ || wall < kept_at_;
@@ -190,7 +190,7 @@ Nanoseconds Recorder::keep_up() {
 }
 
 bool Recorder::name_all(std::chrono::milliseconds work_limit) {
-    catalogue_.name_locations();
+    intern_tables_.name_locations();
     return namer().queue().wait(work_limit);
 }
 

@@ -23,7 +23,7 @@ public:
     void end(Watched& process);
 
     std::list<Watched>& processes() { return processes_; }
-    Namer& namer() { return catalogue_.namer(); }
+    Namer& namer() { return intern_tables_.namer(); }
     Storage& storage() { return storage_; }
 
     // Drains, and takes the readings that are due. Returns the time until the next.
@@ -48,12 +48,12 @@ private:
     void give_up_what_is_pending();
 
     NodeClock clock_;
-    Catalogue catalogue_;
+    InternTables intern_tables_;
     Storage storage_;
     std::optional<format::Node> node_;  // until the log has it
     format::Job job_;
     format::Path run_;
-    LedgerWriter ledger_{catalogue_};
+    MetricWriter metrics_{intern_tables_};
     std::vector<std::unique_ptr<Reading>> readings_;
     std::list<Watched> processes_;
     uint32_t next_id_ = 0;

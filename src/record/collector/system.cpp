@@ -9,7 +9,7 @@
 #include <array>
 #include <filesystem>
 
-#include "record/channel/machine.hpp"
+#include "record/channel/affinity.hpp"
 #include "record/collector/kernel_text.hpp"
 
 namespace parscope::collector {

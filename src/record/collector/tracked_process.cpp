@@ -36,8 +36,8 @@ void merge(format::Thread& thread, const format::Thread& reported) {
 
 }  // namespace
 
-Watched::Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalogue)
-    : id_(id), clock_(clock), catalogue_(catalogue), watch_(watch_for_end(pid)), ledger_(catalogue) {
+Watched::Watched(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables)
+    : id_(id), clock_(clock), intern_tables_(intern_tables), watch_(watch_for_end(pid)), metrics_(intern_tables) {
     process_.pid = pid;
 }
 
@@ -48,8 +48,8 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, 
         now_.clear();
         process_.execs++;
     }
-    image_.emplace(std::move(mapping), process_, threads_.empty() ? 0 : threads_.rbegin()->first, clock_, catalogue_,
-                   ledger_);
+    image_.emplace(std::move(mapping), process_, threads_.empty() ? 0 : threads_.rbegin()->first, clock_,
+                   intern_tables_, metrics_);
     proxy_.emplace(pid(), nesting.pid != 0, image_->mapping());
     flush_asked_ = 0;
     channel::Header& header = image_->header();
@@ -60,7 +60,7 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, 
     } else {
         header.collector_pid = getpid();
     }
-    catalogue_.meet(pid());
+    intern_tables_.meet(pid());
     if (process_.started_ns == 0) {
         process_.started_ns = image_->time(header.started);
         process_.parent_pid = parent;
@@ -96,10 +96,10 @@ void Watched::read_rank() {
 
 Followed Watched::followed() {
     if (image_) {
-        image_->read_figures();
+        image_->read_metrics();
         read_rank();
     }
-    return {process_, threads_, ledger_};
+    return {process_, threads_, metrics_};
 }
 
 void Watched::read_image(Nanoseconds now) {
@@ -109,7 +109,7 @@ void Watched::read_image(Nanoseconds now) {
     image_->drain(blocks_);
     proxy_->publish_counters();
     now_ = image_->read_counters(cells_, now);
-    image_->read_figures();
+    image_->read_metrics();
     for (const format::Thread& reported : image_->threads()) note_thread(reported);
     read_rank();
 
@@ -138,7 +138,7 @@ void Watched::retire_image(Nanoseconds now) {
     nested_.reset();
     proxy_.reset();
     image_.reset();
-    catalogue_.forget(pid());
+    intern_tables_.forget(pid());
 }
 
 void Watched::read_system(const TcpBytes& tcp) {
@@ -156,7 +156,7 @@ void Watched::read_system(const TcpBytes& tcp) {
     }
 }
 
-void Watched::note_move() { earlier_losses_[format::moved_loss] = 1; }
+void Watched::note_move() { earlier_losses_[std::string(schema::describe(schema::Loss::moved).name)] = 1; }
 
 void Watched::end() {
     if (!image_) return;
@@ -194,7 +194,7 @@ format::ProcessUpdate Watched::read(OwnedFrames& frames, Nanoseconds now) {
     for (const auto& [number, thread] : threads_)
         if (encode(thread) != committed_threads_[number]) update.threads.push_back(thread);
     cells_.copy_to(update);
-    ledger_.copy_to(update.ledger);
+    metrics_.copy_to(update.ledger);
     blocks_.copy_to(update, frames);
     return update;
 }
@@ -203,7 +203,7 @@ void Watched::commit() {
     committed_process_ = encode(process_);
     for (const auto& [number, thread] : threads_) committed_threads_[number] = encode(thread);
     cells_.commit();
-    ledger_.commit();
+    metrics_.commit();
     blocks_.clear();
 }
 

@@ -12,7 +12,7 @@ namespace parscope::collector {
 
 class Watched {
 public:
-    Watched(uint32_t id, int pid, const NodeClock& clock, Catalogue& catalogue);
+    Watched(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables);
 
     // Its first memory, or that after an `exec`.
     void adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent, bool collector_outlives_job);
@@ -62,9 +62,9 @@ private:
 
     uint32_t id_;
     const NodeClock& clock_;
-    Catalogue& catalogue_;
+    InternTables& intern_tables_;
     Descriptor watch_;
-    LedgerWriter ledger_;
+    MetricWriter metrics_;
     std::optional<Image> image_;
     std::optional<Nested> nested_;  // these two use the image's memory
     std::optional<Proxy> proxy_;

@@ -5,52 +5,52 @@
 namespace parscope::runtime {
 namespace {
 
-constinit HeapFigures unshared_heap{};
-constinit HeapFigures* heap = &unshared_heap;
+constinit HeapMetrics unshared_heap{};
+constinit HeapMetrics* heap = &unshared_heap;
 
 int64_t peak_number() { return std::atomic_ref(heap->peak_number).load(std::memory_order_relaxed); }
 
-void count_allocation(AccountFigures& figures, size_t bytes) {
-    figures.allocations++;
-    figures.bytes += bytes;
-    figures.largest = std::max<int64_t>(figures.largest, bytes);
+void count_allocation(AllocationMetrics& metrics, size_t bytes) {
+    metrics.allocations++;
+    metrics.bytes += bytes;
+    metrics.largest = std::max<int64_t>(metrics.largest, bytes);
 }
 
 }  // namespace
 
-HeapFigures& heap_figures() { return *heap; }
+HeapMetrics& heap_metrics() { return *heap; }
 
-void share_heap_figures(bool is_forked) {
-    HeapFigures* const figures = add_entry<HeapFigures>({}).figures;
-    *figures = is_forked ? HeapFigures{} : unshared_heap;
-    heap = figures;
+void share_heap_metrics(bool is_forked) {
+    HeapMetrics* const metrics = add_series<schema::Heap>({}).metrics;
+    *metrics = is_forked ? HeapMetrics{} : unshared_heap;
+    heap = metrics;
 }
 
-void Account::share(const Description& description) {
-    const Entry<AccountFigures> entry = add_entry<AccountFigures>(description);
-    if (entry.id == 0) return;
+void Account::share(const Description<schema::Allocation>& description) {
+    const auto series = add_series(description);
+    if (series.id == 0) return;
     const Locked locked(lock_);
-    *entry.figures = own_;
-    shared_ = entry.figures;
-    id_ = entry.id;
+    *series.metrics = own_;
+    shared_ = series.metrics;
+    id_ = series.id;
 }
 
 // Under the lock, before any change.
-AccountFigures& Account::settled() {
-    AccountFigures& figures = shared_ != nullptr ? *shared_ : own_;
-    if (const int64_t latest = peak_number(); figures.peak_number != latest) {
-        figures.at_peak = figures.live;
-        std::atomic_ref(figures.peak_number).store(latest, std::memory_order_release);
+AllocationMetrics& Account::settled() {
+    AllocationMetrics& metrics = shared_ != nullptr ? *shared_ : own_;
+    if (const int64_t latest = peak_number(); metrics.peak_number != latest) {
+        metrics.at_peak = metrics.live;
+        std::atomic_ref(metrics.peak_number).store(latest, std::memory_order_release);
     }
-    return figures;
+    return metrics;
 }
 
 int64_t Account::add(size_t bytes) {
     const auto more = static_cast<int64_t>(bytes);
     const Locked locked(lock_);
-    AccountFigures& figures = settled();
-    count_allocation(figures, bytes);
-    figures.live += more;
+    AllocationMetrics& metrics = settled();
+    count_allocation(metrics, bytes);
+    metrics.live += more;
     const int64_t live = std::atomic_ref(heap->live).fetch_add(more, std::memory_order_relaxed) + more;
     const std::atomic_ref peak(heap->peak);
     for (int64_t earlier = peak.load(std::memory_order_relaxed); live > earlier;) {
@@ -58,7 +58,7 @@ int64_t Account::add(size_t bytes) {
         add_atomically(heap->peak_number, 1);
         break;
     }
-    return figures.peak_number;
+    return metrics.peak_number;
 }
 
 void Account::remove(size_t bytes) {
@@ -71,13 +71,13 @@ void Account::move_to(Account& other, size_t bytes, int64_t after_peak, bool is_
     const auto moved = static_cast<int64_t>(bytes);
     const auto change = [&](Account& account, int64_t more) {
         const Locked locked(account.lock_);
-        AccountFigures& figures = account.settled();
-        figures.live += more;
-        if (after_peak < figures.peak_number) figures.at_peak += more;
-        if (is_whole_block && more > 0) count_allocation(figures, bytes);
+        AllocationMetrics& metrics = account.settled();
+        metrics.live += more;
+        if (after_peak < metrics.peak_number) metrics.at_peak += more;
+        if (is_whole_block && more > 0) count_allocation(metrics, bytes);
         if (is_whole_block && more < 0) {
-            figures.allocations--;
-            figures.bytes -= bytes;
+            metrics.allocations--;
+            metrics.bytes -= bytes;
         }
     };
     change(*this, -moved);
@@ -86,8 +86,8 @@ void Account::move_to(Account& other, size_t bytes, int64_t after_peak, bool is_
 
 void Account::count_part(size_t bytes) {
     const Locked locked(lock_);
-    AccountFigures& figures = settled();
-    figures.largest = std::max<int64_t>(figures.largest, bytes);
+    AllocationMetrics& metrics = settled();
+    metrics.largest = std::max<int64_t>(metrics.largest, bytes);
 }
 
 }  // namespace parscope::runtime

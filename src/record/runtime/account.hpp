@@ -3,31 +3,26 @@
 
 #include "record/runtime/series.hpp"
 #include "record/runtime/spin_lock.hpp"
+#include "schema/memory.hpp"
 
 namespace parscope::runtime {
 
-// Each new peak has a number. An account notes what it held at a peak only when it next changes, so a peak costs the
-// same however many accounts there are: one whose `peak_number` is behind the heap's still holds what it held then.
-#define FIGURES(X) \
-    X(count, allocations) X(count, bytes) X(level, live) X(level, at_peak) X(level, peak_number) X(level, largest)
-PARSCOPE_FORM(AccountFigures, "allocation", "name inside", "", totals, FIGURES);
-#undef FIGURES
-
-#define FIGURES(X) \
-    X(level, live) X(level, peak) X(level, peak_number) X(level, least_followed) X(level, largest_refused)
-PARSCOPE_FORM(HeapFigures, "heap", "", "", totals, FIGURES);
-#undef FIGURES
+using HeapMetrics = schema::InProcess<schema::Heap>;
+using AllocationMetrics = schema::InProcess<schema::Allocation>;
 
 // The sum of all accounts.
-HeapFigures& heap_figures();
+HeapMetrics& heap_metrics();
 
 // Moves those into the shared memory. A forked child's begin at 0.
-void share_heap_figures(bool is_forked);
+void share_heap_metrics(bool is_forked);
 
 // It counts from the start, and the collector sees it once it is shared.
+//
+// Each new peak has a number. An account notes what it held at a peak only when it next changes, so a peak costs the
+// same however many accounts there are: one whose `peak_number` is behind the heap's still holds what it held then.
 class Account {
 public:
-    void share(const Description& description);
+    void share(const Description<schema::Allocation>& description);
     RecordId id() const { return id_; }
 
     // Returns the number of the last peak before them, by which `move_to` knows these bytes.
@@ -41,12 +36,12 @@ public:
     void count_part(size_t bytes);
 
 private:
-    AccountFigures& settled();
+    AllocationMetrics& settled();
 
     SpinLock lock_;
     RecordId id_ = 0;
-    AccountFigures* shared_ = nullptr;
-    AccountFigures own_{};
+    AllocationMetrics* shared_ = nullptr;
+    AllocationMetrics own_{};
 };
 
 }  // namespace parscope::runtime

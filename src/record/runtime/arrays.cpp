@@ -108,7 +108,7 @@ Account* account_named(std::string_view name) {
     if (Account** known = arrays.accounts.find(key | 1)) return *known;
     Account** added = arrays.accounts.size() < max_names ? arrays.accounts.insert(key | 1) : nullptr;
     if (added == nullptr || (*added = make<Account>()) == nullptr) return nullptr;
-    (*added)->share({.texts = {name, ""}});
+    (*added)->share({.labels = {.name = name}});
     return *added;
 }
 

@@ -78,7 +78,7 @@ private:
     uint16_t thread_ = 0;
     bool incomplete_ = false;
     Thinning thinning_;
-    Outlet<channel::LogEntry> outlet_;
+    Outlet<channel::LogItem> outlet_;
     channel::Lane* lane_ = nullptr;
 };
 

@@ -12,19 +12,19 @@ namespace parscope::runtime {
 
 [[gnu::visibility("hidden")]] extern constinit Budget budget;
 
-template <class Entry>
+template <class Item>
 class Outlet {
 public:
     bool is_prepared() const { return writer_.is_open() || has_no_buffer_; }
 
-    void prepare(channel::Ring<Entry>& ring, uint32_t capacity) {
+    void prepare(channel::Ring<Item>& ring, uint32_t capacity) {
         on_own_stack(
             [&] { has_no_buffer_ = !open_ring(writer_, ring, capacity) && !open_ring(writer_, ring, min_capacity); });
     }
 
     [[gnu::always_inline]] bool surely_has_room() const { return writer_.surely_fits(1); }
 
-    // After `prepare`. It fails if no more than `reserved` entries are free.
+    // After `prepare`. It fails if no more than `reserved` items are free.
     [[gnu::cold]] bool make_room(uint32_t reserved = 0) {
         if (has_no_buffer_) return false;
         if (writer_.surely_fits(1)) return true;
@@ -35,10 +35,10 @@ public:
         return false;
     }
 
-    // For one entry, where `make_room` has failed.
+    // For one item, where `make_room` has failed.
     bool has_reserved_room() const { return writer_.is_open() && !writer_.is_full(); }
 
-    [[gnu::always_inline]] Entry& next() { return writer_.next(); }
+    [[gnu::always_inline]] Item& next() { return writer_.next(); }
     [[gnu::always_inline]] void publish() { writer_.publish(); }
 
 private:
@@ -58,7 +58,7 @@ private:
         return writer_.surely_fits(1);
     }
 
-    channel::RingWriter<Entry> writer_;
+    channel::RingWriter<Item> writer_;
     bool has_no_buffer_ = false;
     uint64_t stuck_at_ = UINT64_MAX;  // where the collector stood when it was given up on
 };

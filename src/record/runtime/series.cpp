@@ -3,19 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "record/runtime/own_stack.hpp"
-
 namespace parscope::runtime {
 namespace {
 
 // Two threads may both share it, which costs only the room.
-channel::Offset share_form(std::string_view form, SharedForm& known) {
-    const uint64_t earlier = known.load(std::memory_order_acquire);
+channel::Offset share_signature(RecordType& type) {
+    const uint64_t earlier = type.shared_at.load(std::memory_order_acquire);
     if (earlier >> 32 == shared.generation) return static_cast<channel::Offset>(earlier);
-    const channel::Offset offset = take_buffer(form.size());
+    const channel::Offset offset = take_buffer(type.signature.size());
     if (offset == 0) return 0;
-    memcpy(shared.base + offset, form.data(), form.size());
-    known.store(uint64_t{shared.generation} << 32 | offset, std::memory_order_release);
+    memcpy(shared.base + offset, type.signature.data(), type.signature.size());
+    type.shared_at.store(uint64_t{shared.generation} << 32 | offset, std::memory_order_release);
     return offset;
 }
 
@@ -24,31 +22,19 @@ std::string_view as_stored(std::string_view text) {
     return {text.data(), std::min(text.size(), text.find('\0'))};
 }
 
-RecordId share_entry(std::string_view form, SharedForm& known, size_t size, const Description& description) {
-    channel::EntryRecord entry{.thread = description.thread,
-                               .parent = description.parent,
-                               .form = share_form(form, known),
-                               .form_size = static_cast<uint32_t>(form.size()),
-                               .place = description.place};
-    for (const std::string_view text : description.texts) entry.texts_size += as_stored(text).size() + 1;
-    entry.figures = entry.form == 0 ? 0 : take_buffer(size + entry.texts_size);
-    if (entry.figures == 0) return 0;
-    entry.texts = entry.figures + size;
-    char* end = shared.base + entry.texts;
-    for (const std::string_view text : description.texts) {
-        const std::string_view stored = as_stored(text);
-        end = std::copy(stored.begin(), stored.end(), end) + 1;
-    }
-    if (description.place != 0) share_module_of(description.place);
-    return add_record(entry);
-}
-
 }  // namespace
 
-RecordId add_entry_record(std::string_view form, SharedForm& known, size_t size, const Description& description) {
-    RecordId id = 0;
-    if (shared.base != nullptr) on_own_stack([&] { id = share_entry(form, known, size, description); });
-    return id;
+RecordId share_series(RecordType& type, std::span<const std::string_view> labels, channel::SeriesRecord series) {
+    series.signature = share_signature(type);
+    series.signature_size = type.signature.size();
+    for (const std::string_view label : labels) series.labels_size += as_stored(label).size() + 1;
+    series.metrics = series.signature == 0 ? 0 : take_buffer(type.metrics_size + series.labels_size);
+    if (series.metrics == 0) return 0;
+    series.labels = series.metrics + type.metrics_size;
+    char* end = shared.base + series.labels;
+    for (const std::string_view label : labels) end = std::ranges::copy(as_stored(label), end).out + 1;
+    if (series.place != 0) share_module_of(series.place);
+    return add_record(series);
 }
 
 }  // namespace parscope::runtime

@@ -1,52 +1,73 @@
-// A thing that a probe keeps figures about, such as a file or a region. record/channel/form.hpp says how to declare
-// them. All here may be called in a signal handler.
+// A series in the shared memory: one thing that a probe measures, such as a file or a region. schema/record.hpp says
+// how its record type is declared. All here may be called in a signal handler.
 #pragma once
 
-#include <initializer_list>
-#include <string_view>
+#include <span>
 
-#include "record/channel/form.hpp"
+#include "record/runtime/own_stack.hpp"
 #include "record/runtime/shared.hpp"
+#include "schema/record.hpp"
 
 namespace parscope::runtime {
 
 // Nothing here can be changed later.
+template <class Record>
 struct Description {
-    std::initializer_list<std::string_view> texts;  // in the order of the form's
+    schema::Labels<Record> labels;
     uint16_t thread = channel::whole_process;
     RecordId parent = 0;
     channel::CodeAddress place = 0;
 };
 
-// Its figures begin as 0. In a forked child it is of no more use, and a probe must make another.
-template <class Figures>
-struct Entry {
-    static inline constinit Figures nowhere{};
+// Its metrics begin as 0. In a forked child it is of no more use, and a probe must make another.
+template <class Record>
+struct Series {
+    using Metrics = schema::InProcess<Record>;
+    static inline constinit Metrics nowhere{};
 
-    RecordId id = 0;  // 0 if there was no room: the figures can be written to all the same
-    Figures* figures = &nowhere;
+    RecordId id = 0;  // 0 if there was no room: the metrics can be written to all the same
+    Metrics* metrics = &nowhere;
 
-    Figures* operator->() const { return figures; }
+    Metrics* operator->() const { return metrics; }
 };
 
-// Where a form's text lies in the shared memory.
-using SharedForm = std::atomic<uint64_t>;
+struct RecordType {
+    std::string_view signature;
+    size_t metrics_size;
+    std::atomic<uint64_t> shared_at{0};  // the generation of the shared memory, and the signature's offset in that
+};
 
 // 0, with the loss counted, when there is no room.
-RecordId add_entry_record(std::string_view form, SharedForm& known, size_t size, const Description& description);
+RecordId share_series(RecordType& type, std::span<const std::string_view> labels, channel::SeriesRecord series);
 
-template <class Figures>
-Entry<Figures> add_entry(const Description& description) {
-    static constinit SharedForm known{0};
-    const RecordId id = add_entry_record(Figures::form, known, sizeof(Figures), description);
+template <class Record>
+Series<Record> series_of(RecordId id) {
     if (id == 0) return {};
-    return {id, reinterpret_cast<Figures*>(shared.base + record<channel::EntryRecord>(id).figures)};
+    return {id, reinterpret_cast<schema::InProcess<Record>*>(shared.base + record<channel::SeriesRecord>(id).metrics)};
 }
 
-// For a figure that several threads write.
-template <class Figure>
-[[gnu::always_inline]] inline void add_atomically(Figure& figure, std::type_identity_t<Figure> more) {
-    std::atomic_ref(figure).fetch_add(more, std::memory_order_relaxed);
+// It stays where it is.
+inline const char* first_label_of(RecordId id) { return shared.base + record<channel::SeriesRecord>(id).labels; }
+
+template <class Record>
+Series<Record> add_series(Description<Record> description) {
+    static constinit RecordType type{schema::signature<Record>, sizeof(schema::InProcess<Record>)};
+    if (shared.base == nullptr) return {};
+    RecordId id = 0;
+    on_own_stack([&] {
+        std::array<std::string_view, sizeof description.labels / sizeof(std::string_view)> labels;
+        description.labels.for_each([at = labels.begin()](auto, auto, auto label) mutable { *at++ = label; });
+        id = share_series(type, labels,
+                          {.thread = description.thread, .parent = description.parent, .place = description.place});
+    });
+    return series_of<Record>(id);
+}
+
+// For a metric that several threads write.
+template <Whole Metric>
+[[gnu::always_inline]] inline void add_atomically(Metric& metric, std::type_identity_t<Metric> more) {
+    std::atomic_ref(reinterpret_cast<typename Underlying<Metric>::type&>(metric))
+        .fetch_add(more, std::memory_order_relaxed);
 }
 
 }  // namespace parscope::runtime

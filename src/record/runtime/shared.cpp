@@ -210,9 +210,9 @@ channel::Offset take_buffer(size_t size) {
     }
 }
 
-uint32_t affordable_capacity(uint32_t wanted, size_t entry_size) {
+uint32_t affordable_capacity(uint32_t wanted, size_t item_size) {
     const size_t affordable = std::min(allowance(), buffers.end - buffers.taken) / 8;
-    while (wanted > min_capacity && wanted * entry_size > affordable) wanted /= 2;
+    while (wanted > min_capacity && wanted * item_size > affordable) wanted /= 2;
     return wanted;
 }
 

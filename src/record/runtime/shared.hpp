@@ -70,13 +70,13 @@ RecordId add_record(const Record& content) {
 inline constexpr uint32_t min_capacity = 1U << 10;
 
 // Halves a ring's capacity until it leaves enough of the memory to others.
-uint32_t affordable_capacity(uint32_t wanted, size_t entry_size);
+uint32_t affordable_capacity(uint32_t wanted, size_t item_size);
 
-template <class Entry>
-bool open_ring(channel::RingWriter<Entry>& writer, channel::Ring<Entry>& ring, uint32_t wanted) {
-    const uint32_t capacity = affordable_capacity(wanted, sizeof(Entry));
-    const channel::Offset offset = take_buffer(capacity * sizeof(Entry));
-    if (offset != 0) writer.open(ring, reinterpret_cast<Entry*>(shared.base + offset), offset, capacity);
+template <class Item>
+bool open_ring(channel::RingWriter<Item>& writer, channel::Ring<Item>& ring, uint32_t wanted) {
+    const uint32_t capacity = affordable_capacity(wanted, sizeof(Item));
+    const channel::Offset offset = take_buffer(capacity * sizeof(Item));
+    if (offset != 0) writer.open(ring, reinterpret_cast<Item*>(shared.base + offset), offset, capacity);
     return offset != 0;
 }
 

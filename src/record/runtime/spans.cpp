@@ -23,9 +23,9 @@ void Spans::open(channel::Lane& lane, uint16_t thread, bool has_bursts) {
     next_look_ = shortest_ = 0;
 }
 
-bool Spans::add_regardless(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value) {
+bool Spans::add_regardless(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value) {
     if (end >= next_look_) look(end);
-    return is_far_over_budget_ ? add(entry, label, start, end, value) : write(entry, label, start, end, value, 0);
+    return is_far_over_budget_ ? add(series, kind, start, end, value) : write(series, kind, start, end, value, 0);
 }
 
 void Spans::flush() {

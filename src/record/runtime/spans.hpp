@@ -8,28 +8,37 @@
 
 namespace parscope::runtime {
 
+// A value of a record type's `Span`, which no plain number becomes.
+struct SpanKind {
+    template <class Span>
+    requires std::is_enum_v<Span>
+    constexpr SpanKind(Span kind) : number(static_cast<uint16_t>(kind)) {}
+
+    uint16_t number;
+};
+
 class Spans {
 public:
     // Spans that come in bursts need a larger ring.
     void open(channel::Lane& lane, uint16_t thread, bool has_bursts = false);
 
-    // `label` is a place among the labels of the entry's form. Returns whether it was logged.
-    [[gnu::always_inline]] bool add(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value = 0) {
+    // Returns whether it was logged.
+    [[gnu::always_inline]] bool add(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value = 0) {
         if (end >= next_look_) [[unlikely]]
             look(end);
-        if (end - start >= shortest_) return write(entry, label, start, end, value, brief_);
+        if (end - start >= shortest_) return write(series, kind, start, end, value, brief_);
         left_out_++;
         return false;
     }
 
     // For one that matters however short it is, such as a mark. These too stop, at twice the budget.
-    bool add_regardless(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value = 0);
+    bool add_regardless(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value = 0);
 
     // Counts those that were left out.
     void flush();
 
 private:
-    [[gnu::always_inline]] bool write(RecordId entry, uint16_t label, Ticks start, Ticks end, uint64_t value,
+    [[gnu::always_inline]] bool write(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value,
                                       const Ticks& brief) {
         // A signal handler may make a file call in the middle of this.
         if (is_writing_) [[unlikely]]
@@ -38,7 +47,7 @@ private:
         std::atomic_signal_fence(std::memory_order_seq_cst);
         const bool has_room = outlet_.surely_has_room() || make_room(end - start >= brief);
         if (has_room) [[likely]] {
-            outlet_.next() = {entry, thread_, label, start, end, value};
+            outlet_.next() = {series, thread_, kind.number, start, end, value};
             outlet_.publish();
             if (++unsettled_ >= max_unsettled) next_look_ = 0;
         }

@@ -12,10 +12,10 @@ namespace {
 std::pair<bool, bool> charged(unsigned cores) {
     constexpr Nanoseconds second = 1'000'000'000;
     const format::Job job;
-    Catalogue catalogue;
-    LedgerWriter node(catalogue);
-    LedgerWriter of_rank(catalogue);
-    LedgerWriter of_launcher(catalogue);
+    InternTables intern_tables;
+    MetricWriter node(intern_tables);
+    MetricWriter of_rank(intern_tables);
+    MetricWriter of_launcher(intern_tables);
     format::Process rank{.pid = 2, .mpi = format::Mpi{.init_returned_ns = 1}};
     const format::Process launcher{.pid = 1};
     const std::map<uint32_t, format::Thread> threads;
@@ -24,12 +24,12 @@ std::pair<bool, bool> charged(unsigned cores) {
         rank.user_ns += cores * second;
         reading->take({job, now, node, {{rank, threads, of_rank}, {launcher, threads, of_launcher}}});
     }
-    const auto has_entry = [](const LedgerWriter& ledger) {
+    const auto has_series = [](const MetricWriter& metrics) {
         format::Ledger copy;
-        ledger.copy_to(copy);
+        metrics.copy_to(copy);
         return !copy.entries.empty();
     };
-    return {has_entry(of_rank), has_entry(of_launcher)};
+    return {has_series(of_rank), has_series(of_launcher)};
 }
 
 TEST(OwnCost, FallsOnTheRanksOnlyWhileNoCoreIsIdle) {

@@ -1,4 +1,3 @@
-#include "record/channel/progress.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,6 +8,7 @@
 #include "record/clock/clock.hpp"
 #include "record/collector/sources/progress_limit.hpp"
 #include "record/collector/sources/progress_log.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope {
 namespace {
@@ -47,10 +47,10 @@ TEST(Estimate, MovesAwayWhileATaskIsStuck) {
 }
 
 TEST(Task, BeginsAnewOnlyWhenItFallsFarBack) {
-    channel::ProgressFigures task{};
-    for (const int done : {0, 50, 49}) channel::advance(task, done, 100, 1 + task.reports);
+    schema::Stored<schema::Progress> task{};
+    for (const int done : {0, 50, 49}) schema::advance(task, done, 100, Nanoseconds(1 + task.reports));
     EXPECT_EQ(task.started, 1U);
-    channel::advance(task, 2, 100, 9);
+    schema::advance(task, 2, 100, Nanoseconds(9));
     EXPECT_EQ(task.started, 9U);
     EXPECT_EQ(task.first_done, 2);
 }

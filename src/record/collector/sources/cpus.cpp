@@ -6,18 +6,10 @@
 #include "record/collector/sources/hardware.hpp"
 #include "record/collector/sources/network.hpp"
 #include "record/collector/sources/source.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
-
-#define FIGURES(X) \
-    X(level, number) X(level, core) X(level, package) X(level, numa_node) X(level, mhz) X(level, most_mhz)
-PARSCOPE_FORM(CpuFigures, "cpu", "name", "", totals, FIGURES);
-#undef FIGURES
-
-#define FIGURES(X) X(level, count) X(level, size) X(level, numa_node) X(level, megabits)
-PARSCOPE_FORM(PartFigures, "hardware", "kind name model cpus variant", "", totals, FIGURES);
-#undef FIGURES
 
 // 0 without a driver for frequencies, as in a virtual machine.
 int64_t read_mhz(int64_t cpu, const char* file) {
@@ -47,7 +39,7 @@ public:
         if (scaled_.empty() || clocking_.is_busy() || scene.now < next_clocking_ || scene.is_last) return;
         next_clocking_ = scene.now + period;
         std::vector<int64_t> cpus;
-        for (const CpuFigures* cpu : scaled_) cpus.push_back(cpu->number);
+        for (const auto* cpu : scaled_) cpus.push_back(cpu->number);
         clocking_.start([cpus]() mutable {
             for (int64_t& cpu : cpus) cpu = read_mhz(cpu, "scaling_cur_freq");
             return cpus;
@@ -61,27 +53,31 @@ private:
         std::vector<int64_t> most_mhz;  // of each CPU
     };
 
-    void keep(const Survey& survey, LedgerWriter& node) {
+    void keep(const Survey& survey, MetricWriter& node) {
         for (const Part& part : survey.hardware.parts) {
-            // Caches that differ only in size have the same texts.
-            const std::string apart = part.kind == "cache" ? std::to_string(part.size_bytes) : "";
-            node.figures<PartFigures>({part.kind, part.name, part.model, part.cpus, apart}) = {
-                part.count, part.size_bytes, part.numa_node, 0};
+            const std::string variant = part.kind == "cache" ? std::to_string(part.size_bytes) : "";
+            node.series<schema::Hardware>({part.kind, part.name, part.model, part.cpus, variant}) = {
+                .count = part.count, .size = part.size_bytes, .numa_node = part.numa_node};
         }
         for (const NetworkDevice& device : survey.devices)
-            node.figures<PartFigures>({"network", device.name, device.model, device.cpus}) = {1, 0, device.numa_node,
-                                                                                              device.megabits};
+            node.series<schema::Hardware>({"network", device.name, device.model, device.cpus}) = {
+                .count = 1, .numa_node = device.numa_node, .megabits = device.megabits};
         for (size_t i = 0; i < survey.hardware.cpus.size(); i++) {
             const Cpu& cpu = survey.hardware.cpus[i];
-            auto& figures = node.figures<CpuFigures>({fmt::format("CPU {}", cpu.number)});
-            figures = {cpu.number, cpu.core, cpu.package, cpu.numa_node, cpu.mhz, survey.most_mhz[i]};
-            if (figures.most_mhz != 0) scaled_.push_back(&figures);
+            auto& metrics = node.series<schema::Cpu>({fmt::format("CPU {}", cpu.number)});
+            metrics = {.number = cpu.number,
+                       .core = cpu.core,
+                       .package = cpu.package,
+                       .numa_node = cpu.numa_node,
+                       .mhz = cpu.mhz,
+                       .most_mhz = survey.most_mhz[i]};
+            if (metrics.most_mhz != 0) scaled_.push_back(&metrics);
         }
     }
 
     Background<Survey> surveying_;
     Background<std::vector<int64_t>> clocking_;
-    std::vector<CpuFigures*> scaled_;  // those whose speed can be asked
+    std::vector<schema::Stored<schema::Cpu>*> scaled_;  // those whose speed can be asked
     Nanoseconds next_clocking_ = 0;
 };
 

@@ -8,9 +8,9 @@
 #include <array>
 
 #include "error/descriptor.hpp"
-#include "record/channel/gpu.hpp"
-#include "record/channel/machine.hpp"
 #include "record/collector/sources/source.hpp"
+#include "schema/gpu.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -52,15 +52,12 @@ public:
     void see_off(const Followed& process) override {
         std::string paths;  // the program's first
         std::string later_paths;
-        process.ledger.for_each<channel::LoadedFigures>([&](const format::Entry& entry, const auto& loaded) {
-            if (!entry.texts.empty()) paths = (loaded.has_program != 0 ? "" : paths) + entry.texts.front();
-        });
-        process.ledger.for_each<channel::LoadedLaterFigures>([&](const format::Entry& entry, const auto&) {
-            if (!entry.texts.empty()) later_paths += entry.texts.front();
-        });
+        for (const auto& loaded : process.metrics.all<schema::Loaded>())
+            paths = (loaded->has_program != 0 ? "" : paths).append(loaded.paths);
+        for (const auto& loaded : process.metrics.all<schema::LoadedLater>()) later_paths += loaded.paths;
         if (!is_for_cuda(paths) && later_paths.find("/libcublas.") == std::string::npos) return;
         if (state_ == nullptr) state_ = expected_state();
-        process.ledger.figures<channel::GpuStateFigures>({state_, ""});
+        process.metrics.series<schema::GpuState>({.state = state_});
     }
 
 private:

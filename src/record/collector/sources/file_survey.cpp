@@ -7,18 +7,12 @@
 #include <thread>
 #include <utility>
 
-#include "record/channel/files.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/kernel_text.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::collector {
 namespace {
-
-#define PARSCOPE_DISK_FIGURES(X) X(level, size_bytes) X(level, free_bytes)
-PARSCOPE_FORM(DiskFigures, "disk", "mount type source", "", totals, PARSCOPE_DISK_FIGURES);
-
-#define PARSCOPE_SIZE_FIGURES(X) X(level, exists) X(level, size_bytes) X(level, stripes) X(level, stripe_bytes)
-PARSCOPE_FORM(FileSizeFigures, "file-size", "path", "", totals, PARSCOPE_SIZE_FIGURES);
 
 constexpr size_t max_surveyed = 5000;
 
@@ -40,21 +34,22 @@ const Mount* FileSurvey::mount_in_use(const std::string& path) {
 void FileSurvey::note(const Followed& process) {
     std::vector<uint64_t>& noted = noted_calls_[process.facts.pid];
     size_t place = 0;
-    process.ledger.for_each<channel::FileFigures>([&](const format::Entry& entry, const channel::FileFigures& file) {
+    for (const auto& file : process.metrics.all<schema::File>()) {
         if (noted.size() <= place++) noted.push_back(0);
-        const uint64_t calls = file.reads + file.writes + file.opens + file.lookups;
-        if (std::exchange(noted[place - 1], calls) == calls || entry.texts.size() < 2) return;
-        const std::string& path = entry.texts[0];
-        const bool is_file = entry.texts[1] == "file";
-        if (!path.starts_with('/') || (!is_file && entry.texts[1] != "folder")) return;
-        if (!is_file || file.reads + file.writes == 0 || (files_.size() >= max_surveyed && !files_.contains(path))) {
+        const uint64_t calls = file->reads + file->writes + file->opens + file->lookups;
+        const bool is_file = file.kind == "file";
+        if (std::exchange(noted[place - 1], calls) == calls || !file.path.starts_with('/') ||
+            (!is_file && file.kind != "folder"))
+            continue;
+        const std::string path(file.path);
+        if (!is_file || file->reads + file->writes == 0 || (files_.size() >= max_surveyed && !files_.contains(path))) {
             mount_in_use(path);
-            return;
+            continue;
         }
         Known& known = files_[path];
         if (known.mount == nullptr) known.mount = mount_in_use(path);
-        known.has_changed |= file.writes != 0;
-    });
+        known.has_changed |= file->writes != 0;
+    }
     if (process.facts.ended_ns != 0) noted_calls_.erase(process.facts.pid);
 }
 
@@ -79,7 +74,7 @@ void FileSurvey::ask(const Scene& scene) {
     std::vector<Answer> questions;
     if (scene.is_last || scene.now >= next_room_ || mounts_asked_ != in_use_.size()) {
         for (const auto& [path, mount] : in_use_) {
-            scene.node.figures<DiskFigures>({mount.path, mount.type, mount.source});
+            scene.node.series<schema::Disk>({mount.path, mount.type, mount.source});
             questions.push_back({path, true});
         }
         mounts_asked_ = in_use_.size();
@@ -111,13 +106,15 @@ void FileSurvey::take_answers(const Scene& scene, std::chrono::milliseconds work
         const auto size = static_cast<int64_t>(answer.size.value_or(0));
         if (answer.is_mount) {
             const Mount& mount = in_use_.at(answer.path);
-            scene.node.figures<DiskFigures>({mount.path, mount.type, mount.source}) = {
-                size, static_cast<int64_t>(answer.free)};
+            scene.node.series<schema::Disk>({mount.path, mount.type, mount.source}) = {
+                .size_bytes = size, .free_bytes = static_cast<int64_t>(answer.free)};
         } else if (bool& has_size = files_.at(answer.path).has_size; has_size || answer.size) {
             has_size = true;
             const Stripes stripes = answer.stripes.value_or(Stripes());
-            scene.node.figures<FileSizeFigures>({answer.path}) = {answer.size ? 1 : 0, size, stripes.count,
-                                                                  stripes.bytes};
+            scene.node.series<schema::FileSize>({answer.path}) = {.exists = answer.size ? 1 : 0,
+                                                                  .size_bytes = size,
+                                                                  .stripes = stripes.count,
+                                                                  .stripe_bytes = stripes.bytes};
         }
     }
 }

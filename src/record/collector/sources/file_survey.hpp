@@ -14,7 +14,7 @@ public:
     // Takes note of the process's files.
     void note(const Followed& process);
 
-    // Puts the answers so far into the node's ledger, and asks what is due.
+    // Puts the answers so far into the node's metrics, and asks what is due.
     void go_on(const Scene& scene);
 
 private:

@@ -1,24 +1,13 @@
 // The sensors of the GPUs that the job's processes see. NVML is not loaded until one of them has started CUDA.
 #include <set>
 
-#include "record/channel/gpu.hpp"
 #include "record/collector/sources/background.hpp"
 #include "record/collector/sources/nvml.hpp"
 #include "record/collector/sources/source.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::collector {
 namespace {
-
-// Each sensor has the sum of its values times the seconds that they stand for, and the sum of those seconds.
-// clang-format off
-#define FIGURES(X)                                                                                                   \
-    X(amount, use) X(amount, use_for) X(amount, clock) X(amount, clock_for)                                          \
-    X(amount, memory_clock) X(amount, memory_clock_for) X(amount, power) X(amount, power_for)                        \
-    X(amount, temperature) X(amount, temperature_for) X(amount, memory) X(amount, memory_for)                        \
-    X(level, index) X(level, most_clock) X(level, power_limit)
-// clang-format on
-PARSCOPE_FORM(SensorFigures, "gpu-sensors", "pci uuid problem", "", history, FIGURES);
-#undef FIGURES
 
 class GpusReading : public Reading {
 public:
@@ -28,7 +17,7 @@ public:
         bool is_in_use = false;
         for (const Followed& process : scene.processes) {
             see_off(process);
-            process.ledger.for_each<channel::GpuUseFigures>([&](const auto&, const auto&) { is_in_use = true; });
+            is_in_use |= !process.metrics.all<schema::GpuUse>().empty();
         }
         keep(scene);
         const bool is_due = is_in_use && scene.now >= next_ && !scene.is_last;
@@ -45,9 +34,7 @@ public:
     }
 
     void see_off(const Followed& process) override {
-        process.ledger.for_each<channel::GpuFigures>([&](const format::Entry& entry, const auto&) {
-            if (entry.texts.size() == 3) addresses_.emplace(entry.texts[1], entry.texts[2]);
-        });
+        for (const auto& gpu : process.metrics.all<schema::Gpu>()) addresses_.emplace(gpu.pci, gpu.uuid);
     }
 
 private:
@@ -66,7 +53,7 @@ private:
     void keep(const Scene& scene) {
         for (const auto& [address, found] : sensing_.take(scene.is_last).value_or(Found())) {
             const auto& [gpu, sensed] = found;
-            auto& kept = scene.node.figures<SensorFigures>({address.first, address.second, gpu.problem});
+            auto& kept = scene.node.series<schema::GpuSensors>({address.first, address.second, gpu.problem});
             const auto add = [&, &values = sensed](Sensor sensor, double& sum, double& seconds) {
                 sum += values[sensor].value_or(0) * seconds_;
                 seconds += values[sensor] ? seconds_ : 0;

@@ -4,17 +4,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "record/channel/machine.hpp"
+#include "record/channel/affinity.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/sources/source.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
-
-// One process's equal share.
-#define FIGURES(X) X(duration, time)
-PARSCOPE_FORM(OwnCostFigures, "collecting", "", "", totals, FIGURES);
-#undef FIGURES
 
 int usable_cpus() {
     channel::CpuSet allowed;
@@ -45,7 +41,8 @@ public:
         }
         if (static_cast<double>(busy) < (cpus_ - 0.5) * static_cast<double>(elapsed)) return;
         const std::vector<const Followed*> working = at_work(scene.processes);
-        for (const Followed* process : working) process->ledger.figures<OwnCostFigures>().time += own / working.size();
+        for (const Followed* process : working)
+            process->metrics.series<schema::CollectorOverhead>().time += own / working.size();
     }
 
 private:

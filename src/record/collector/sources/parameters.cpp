@@ -1,10 +1,10 @@
 // The kernel's settings that bear on a job's speed.
 #include <utility>
 
-#include "record/channel/machine.hpp"
 #include "record/collector/kernel_text.hpp"
 #include "record/collector/sources/source.hpp"
 #include "record/collector/system.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -37,7 +37,7 @@ public:
         for (const KernelSetting& setting : kernel_settings)
             if (const std::string value = chosen_in(first_line_of(setting.file));
                 !value.empty() && value != setting.usual)
-                scene.node.figures<channel::SettingFigures>({setting.name, value, setting.usual, "kernel"});
+                scene.node.series<schema::Setting>({setting.name, value, setting.usual, "kernel"});
     }
 
 private:

@@ -1,6 +1,5 @@
 // Progress from a program's log, the scheduler's time limit, and the warning when the first will not fit in the second.
 // Every node sees the same, so only the node of rank 0 looks, and one that has no ranks.
-#include "record/channel/progress.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,16 +11,10 @@
 #include "record/collector/sources/progress_limit.hpp"
 #include "record/collector/sources/progress_log.hpp"
 #include "record/collector/sources/source.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::collector {
 namespace {
-
-#define PARSCOPE_LOG_FIGURES(X) X(level, is_open) X(level, lines)
-PARSCOPE_FORM(ProgressLogFigures, "progress-log", "", "", totals, PARSCOPE_LOG_FIGURES);
-#undef PARSCOPE_LOG_FIGURES
-#define PARSCOPE_LIMIT_FIGURES(X) X(moment, end) X(moment, asked) X(length, left)
-PARSCOPE_FORM(TimeLimitFigures, "time-limit", "source", "", totals, PARSCOPE_LIMIT_FIGURES);
-#undef PARSCOPE_LIMIT_FIGURES
 
 // What threads of their own find out. A file system, a scheduler or the user's expression may hang, and the collector
 // must not.
@@ -32,7 +25,7 @@ struct Errands {
     bool has_finished = false;
     bool follows_log = true;
     ProgressLog::State log;
-    channel::ProgressFigures task{};  // by the wall clock
+    schema::Stored<schema::Progress> task{};  // by the wall clock
     std::optional<TimeLimit> limit;
 };
 
@@ -48,8 +41,8 @@ void follow_log(const std::shared_ptr<Errands>& errands, const format::Job& job)
         lock.lock();
         errands->log = state;
         if (state.done)
-            channel::advance(errands->task, *state.done,
-                             job.progress_total > 0 ? job.progress_total : state.total.value_or(0), start);
+            schema::advance(errands->task, *state.done,
+                            job.progress_total > 0 ? job.progress_total : state.total.value_or(0), start);
         const Nanoseconds pause =
             std::clamp(std::max((start - job.started_ns) / 200, 20 * work), 25 * clock::millisecond, clock::second);
         errands->changed.wait_for(lock, std::chrono::nanoseconds(pause), [&] { return errands->must_finish; });
@@ -80,14 +73,15 @@ std::string format_clock(Nanoseconds length) {
 }
 
 // How long a task will yet take, once enough of it has been seen to be sure that it is too long. It is said only once.
-std::optional<Nanoseconds> overlong_rest(const channel::ProgressFigures& task, Nanoseconds now, Nanoseconds limit) {
-    const auto elapsed = static_cast<Nanoseconds>(task.updated - task.started);
+std::optional<Nanoseconds> overlong_rest(const schema::Stored<schema::Progress>& task, Nanoseconds now,
+                                         Nanoseconds limit) {
+    const Nanoseconds elapsed = task.updated - task.started;
     const Nanoseconds enough = std::clamp((limit - now) / 50, clock::second, 300 * clock::second);
     if (task.reports < 3 || elapsed < enough || task.done <= task.first_done || task.done >= task.total ||
-        task.cut_short >= channel::cuts_of_a_bounded_task)
+        task.cut_short >= schema::cuts_of_a_bounded_task)
         return std::nullopt;
     const double rest = (task.total - task.done) / (task.done - task.first_done) * static_cast<double>(elapsed);
-    if (rest < 1.05 * static_cast<double>(limit - static_cast<Nanoseconds>(task.updated))) return std::nullopt;
+    if (rest < 1.05 * static_cast<double>(limit - task.updated)) return std::nullopt;
     return static_cast<Nanoseconds>(std::min(rest, 1e18));
 }
 
@@ -142,23 +136,22 @@ private:
 
     void copy_log(const Scene& scene) {
         if (scene.job.progress_file.empty()) return;
-        scene.node.figures<ProgressLogFigures>() = {errands_->log.is_open ? 1 : 0,
-                                                    static_cast<int64_t>(errands_->log.lines)};
+        scene.node.series<schema::ProgressLog>() = {.is_open = errands_->log.is_open ? 1 : 0,
+                                                    .lines = static_cast<int64_t>(errands_->log.lines)};
         if (errands_->task.reports == 0) return;
-        auto& task = scene.node.figures<channel::ProgressFigures>({format::Path(scene.job.progress_file).filename()});
+        auto& task = scene.node.series<schema::Progress>({format::Path(scene.job.progress_file).filename()});
         task = errands_->task;
-        task.started = started_(scene, static_cast<Nanoseconds>(task.started));
-        task.updated = updated_(scene, static_cast<Nanoseconds>(task.updated));
+        task.started = started_(scene, task.started);
+        task.updated = updated_(scene, task.updated);
     }
 
     void weigh_tasks(const Scene& scene) {
         const std::optional<TimeLimit>& limit = errands_->limit;
         const Nanoseconds end = limit ? limit_(scene, limit->end) : 0;
         if (limit && end != known_end_)
-            scene.node.figures<TimeLimitFigures>({limit->source}) = {
-                static_cast<uint64_t>(known_end_ = end), static_cast<uint64_t>(scene.now),
-                static_cast<uint64_t>(std::max<Nanoseconds>(end - scene.now, 0))};
-        const auto weigh = [&](const format::Entry& /*described*/, const channel::ProgressFigures& task) {
+            scene.node.series<schema::TimeLimit>({limit->source}) = {
+                .end = known_end_ = end, .asked = scene.now, .left = std::max<Nanoseconds>(end - scene.now, 0)};
+        const auto weigh = [&](const schema::Stored<schema::Progress>& task) {
             if (std::exchange(may_ask_, false)) std::thread(follow_scheduler, errands_).detach();
             const auto rest =
                 limit && !has_warned_ && !scene.is_last ? overlong_rest(task, scene.now, end) : std::nullopt;
@@ -170,8 +163,9 @@ private:
                              task.done, task.total, format_clock(*rest), limit->source, format_clock(end - scene.now)));
         };
         if (!limit && !may_ask_) return;
-        scene.node.for_each<channel::ProgressFigures>(weigh);
-        for (const Followed& process : scene.processes) process.ledger.for_each<channel::ProgressFigures>(weigh);
+        for (const auto& task : scene.node.all<schema::Progress>()) weigh(*task.metrics);
+        for (const Followed& process : scene.processes)
+            for (const auto& task : process.metrics.all<schema::Progress>()) weigh(*task.metrics);
     }
 
     std::shared_ptr<Errands> errands_ = std::make_shared<Errands>();

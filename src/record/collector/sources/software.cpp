@@ -7,26 +7,19 @@
 #include <sstream>
 #include <utility>
 
-#include "record/channel/machine.hpp"
 #include "record/collector/kernel_text.hpp"
 #include "record/collector/sources/background.hpp"
 #include "record/collector/sources/source.hpp"
-#include "record/collector/sources/usage.hpp"
 #include "record/symbols/compilers.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
 
-#define FIGURES(X)
-// Its kind is "system", "kernel", "libc", "file" or "compiler". The last two are of the binary at `path`, and a
-// file's name is that path without links.
-PARSCOPE_FORM(SoftwareFigures, "software", "kind name version details path", "", totals, FIGURES);
-#undef FIGURES
-
-using Texts = std::vector<std::string>;
+using Software = OwnedLabels<schema::Software>;
 using Paths = std::set<std::string>;
 
-std::vector<Texts> describe_system() {
+std::vector<Software> describe_system() {
     std::string release = '\n' + text_of("/etc/os-release");
     std::erase(release, '"');
     utsname kernel{};
@@ -49,13 +42,13 @@ Paths mapped_libraries(int pid) {
     return paths;
 }
 
-Paths paths_at_start(const LedgerWriter& ledger) {
+Paths paths_at_start(const MetricWriter& metrics) {
     Paths paths;
-    ledger.for_each<channel::LoadedFigures>([&](const format::Entry& entry, const auto&) {
-        std::istringstream lines(entry.texts.empty() ? "" : entry.texts.front());
+    for (const auto& loaded : metrics.all<schema::Loaded>()) {
+        std::istringstream lines{std::string(loaded.paths)};
         for (std::string path; std::getline(lines, path);)
             if (path.starts_with('/')) paths.insert(path);
-    });
+    }
     return paths;
 }
 
@@ -63,7 +56,7 @@ Paths paths_at_start(const LedgerWriter& ledger) {
 using Likeness = std::pair<std::string, int64_t>;
 
 struct Found {
-    std::vector<Texts> described;
+    std::vector<Software> described;
     std::map<Likeness, Paths> mapped;
 };
 
@@ -80,14 +73,14 @@ public:
     }
 
 private:
-    void describe(const std::string& path, std::vector<Texts>& texts) {
+    void describe(const std::string& path, std::vector<Software>& software) {
         std::error_code error;
         const std::string file = std::filesystem::canonical(path, error);
-        texts.push_back({"file", error ? path : file, "", "", path});
+        software.push_back({.kind = "file", .name = error ? path : file, .path = path});
         const auto [known, is_new] = compilers_.try_emplace(error ? path : file);
         if (is_new) known->second = symbols::compilers_of(path);
         for (const symbols::Compiler& compiler : known->second)
-            texts.push_back({"compiler", compiler.name, compiler.version, compiler.flags, path});
+            software.push_back({"compiler", compiler.name, compiler.version, compiler.flags, path});
     }
 
     Paths described_;
@@ -98,7 +91,7 @@ class SoftwareReading : public Reading {
 public:
     void take(const Scene& scene) override {
         if (!std::exchange(has_system_, true))
-            for (const Texts& texts : describe_system()) scene.node.figures<SoftwareFigures>(texts);
+            for (const Software& software : describe_system()) scene.node.series<schema::Software>(software);
         keep(scene.node, scene.is_last);
         for (const Followed& process : scene.processes) look_at(process, scene.now);
         if (surveying_.is_busy() || (unasked_.empty() && unmapped_.empty())) return;
@@ -110,7 +103,7 @@ public:
 
     void see_off(const Followed& process) override {
         if (auto seen = seen_.extract({process.facts.pid, process.facts.started_ns})) list(process, seen.mapped());
-        ask(paths_at_start(process.ledger));
+        ask(paths_at_start(process.metrics));
     }
 
 private:
@@ -126,11 +119,11 @@ private:
             if (!files_.contains(path)) unasked_.insert(path);
     }
 
-    void keep(LedgerWriter& node, bool waits) {
+    void keep(MetricWriter& node, bool waits) {
         Found found = surveying_.take(waits).value_or(Found());
-        for (const Texts& texts : found.described) {
-            node.figures<SoftwareFigures>(texts);
-            if (texts.front() == "file") files_[texts.back()] = texts[1];
+        for (const Software& software : found.described) {
+            node.series<schema::Software>(software);
+            if (software.kind == "file") files_[software.path] = software.name;
         }
         for (auto& [likeness, paths] : found.mapped) mapped_[likeness] = std::move(paths);
     }
@@ -140,23 +133,23 @@ private:
         if (alike == mapped_.end() || !alike->second) return;
         seen.awaited.reset();
         if (seen.listed.empty())
-            for (const std::string& path : paths_at_start(process.ledger))
+            for (const std::string& path : paths_at_start(process.metrics))
                 if (const auto file = files_.find(path); file != files_.end()) seen.listed.insert(file->second);
         std::string added;
         for (const std::string& path : alike->second.value_or(Paths()))
             if (seen.listed.insert(path).second) added += path + '\n';
-        if (!added.empty()) process.ledger.figures<channel::LoadedLaterFigures>({added});
+        if (!added.empty()) process.metrics.series<schema::LoadedLater>({added});
     }
 
     // Its mappings take a millisecond to read, so that is done only when its code has changed in size, and ever more
     // rarely.
     void look_at(const Followed& process, Nanoseconds now) {
         const format::Process& facts = process.facts;
-        const int64_t library_code = process.ledger.figures<UsageFigures>().library_code;
+        const int64_t library_code = process.metrics.series<schema::Usage>().library_code;
         Seen& seen = seen_[{facts.pid, facts.started_ns}];
         list(process, seen);
         if (library_code == seen.library_code || now < seen.next_look || seen.awaited) return;
-        if (seen.library_code == 0 || facts.execs != 0) ask(paths_at_start(process.ledger));
+        if (seen.library_code == 0 || facts.execs != 0) ask(paths_at_start(process.metrics));
         seen.library_code = library_code;
         seen.next_look = now + (now - facts.started_ns) / 2;
         seen.awaited = {facts.name, library_code};

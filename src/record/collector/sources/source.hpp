@@ -22,13 +22,13 @@ namespace parscope::collector {
 struct Followed {
     const format::Process& facts;
     const std::map<uint32_t, format::Thread>& threads;
-    LedgerWriter& ledger;
+    MetricWriter& metrics;
 };
 
 struct Scene {
     const format::Job& job;
     Nanoseconds now;
-    LedgerWriter& node;
+    MetricWriter& node;
     std::vector<Followed> processes;  // those that had not ended when they were last looked at
     bool is_last = false;             // the collector is about to finish
     format::Path run;

@@ -1,5 +1,4 @@
 // CPU time, faults, switches, traffic and memory, of each process and of the node.
-#include "record/collector/sources/usage.hpp"
 
 #include <fmt/core.h>
 
@@ -7,31 +6,25 @@
 #include <array>
 #include <utility>
 
-#include "record/channel/machine.hpp"
 #include "record/collector/kernel_text.hpp"
 #include "record/collector/sources/memory_limits.hpp"
 #include "record/collector/sources/network.hpp"
 #include "record/collector/sources/source.hpp"
 #include "record/collector/system.hpp"
+#include "schema/memory.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {
 
-#define FIGURES(X) X(moment, read) X(count, sent_bytes) X(count, received_bytes)
-PARSCOPE_FORM(TrafficFigures, "network_traffic", "", "", history, FIGURES);
-#undef FIGURES
+using UsageMetrics = schema::Stored<schema::Usage>;
 
-// Its kind is "node" or "cgroup".
-#define FIGURES(X) X(level, limit) X(level, used) X(level, most_used) X(count, kills)
-PARSCOPE_FORM(MemoryLimitFigures, "memory_limit", "kind name", "", totals, FIGURES);
-#undef FIGURES
-
-template <class Figure>
-void lift(Figure& figure, auto least) {
-    figure = std::max(figure, static_cast<Figure>(least));
+template <class Metric>
+void lift(Metric& metric, auto least) {
+    metric = std::max(metric, static_cast<Metric>(least));
 }
 
-void copy_facts(UsageFigures& usage, const format::Process& facts) {
+void copy_facts(UsageMetrics& usage, const format::Process& facts) {
     lift(usage.user, facts.user_ns);
     lift(usage.system, facts.system_ns);
     lift(usage.tcp_sent_bytes, facts.tcp_sent_bytes);
@@ -39,7 +32,7 @@ void copy_facts(UsageFigures& usage, const format::Process& facts) {
 }
 
 // False if the thread has no memory, being dead.
-bool copy_sizes(UsageFigures& usage, const std::string& status) {
+bool copy_sizes(UsageMetrics& usage, const std::string& status) {
     const auto size = [&](std::string_view label) { return static_cast<int64_t>(kibibytes_after(status, label)); };
     if (size("\nVmRSS:") == 0) return false;
     usage.resident = size("\nVmRSS:");
@@ -59,8 +52,8 @@ public:
         if (resident > max_resident_) {
             max_resident_ = resident;
             for (const Followed& process : scene.processes) {
-                auto& usage = process.ledger.figures<UsageFigures>();
-                if (usage.read != static_cast<uint64_t>(scene.now)) continue;
+                auto& usage = process.metrics.series<schema::Usage>();
+                if (usage.read != scene.now) continue;
                 usage.node_peak = scene.now;
                 usage.resident_at_node_peak = usage.resident;
             }
@@ -70,20 +63,20 @@ public:
 
     void see_off(const Followed& process) override {
         accounts_.erase({process.facts.pid, process.facts.started_ns});
-        auto& usage = process.ledger.figures<UsageFigures>();
+        auto& usage = process.metrics.series<schema::Usage>();
         lift(usage.read, process.facts.ended_ns);
         copy_facts(usage, process.facts);
-        process.ledger.for_each<channel::ExitFigures>([&](const format::Entry&, const channel::ExitFigures& last) {
-            lift(usage.minor_faults, last.minor_faults);
-            lift(usage.major_faults, last.major_faults);
-            lift(usage.voluntary_switches, last.voluntary_switches);
-            lift(usage.forced_switches, last.forced_switches);
-            lift(usage.disk_read_bytes, last.disk_read_bytes);
-            lift(usage.disk_written_bytes, last.disk_written_bytes);
-            lift(usage.peak_address_space, last.address_space);
-            lift(usage.peak_resident, last.resident);
-            if (last.resident != 0) usage.resident = last.resident;
-        });
+        for (const auto& last : process.metrics.all<schema::Exit>()) {
+            lift(usage.minor_faults, last->minor_faults);
+            lift(usage.major_faults, last->major_faults);
+            lift(usage.voluntary_switches, last->voluntary_switches);
+            lift(usage.forced_switches, last->forced_switches);
+            lift(usage.disk_read_bytes, last->disk_read_bytes);
+            lift(usage.disk_written_bytes, last->disk_written_bytes);
+            lift(usage.peak_address_space, last->address_space);
+            lift(usage.peak_resident, last->resident);
+            if (last->resident != 0) usage.resident = last->resident;
+        }
     }
 
 private:
@@ -108,7 +101,7 @@ private:
         const auto [known, is_new] = accounts_.try_emplace({facts.pid, facts.started_ns});
         if (is_new) limits_.add_those_of(text_of(fmt::format("/proc/{}/cgroup", facts.pid)));
         forget_past_threads(known->second, process);
-        auto& usage = process.ledger.figures<UsageFigures>();
+        auto& usage = process.metrics.series<schema::Usage>();
         bool has_sizes = false;
         for (const auto& [number, thread] : process.threads) {
             if (thread.ended_ns != 0) continue;
@@ -139,18 +132,18 @@ private:
 
     void take_node(const Scene& scene) {
         if (const std::optional<Traffic> traffic = network_.traffic()) {
-            auto& figures = scene.node.figures<TrafficFigures>();
-            figures.read = scene.now;
-            lift(figures.sent_bytes, traffic->sent_bytes);
-            lift(figures.received_bytes, traffic->received_bytes);
+            auto& metrics = scene.node.series<schema::NetworkTraffic>();
+            metrics.read = scene.now;
+            lift(metrics.sent_bytes, traffic->sent_bytes);
+            lift(metrics.received_bytes, traffic->received_bytes);
         }
         for (const MemoryUse& use : limits_.read()) {
-            auto& figures =
-                scene.node.figures<MemoryLimitFigures>({use.cgroup.empty() ? "node" : "cgroup", use.cgroup});
-            figures.limit = static_cast<int64_t>(use.limit);
-            figures.used = static_cast<int64_t>(use.used);
-            lift(figures.most_used, use.used);
-            lift(figures.kills, use.kills);
+            auto& metrics =
+                scene.node.series<schema::MemoryLimit>({use.cgroup.empty() ? "node" : "cgroup", use.cgroup});
+            metrics.limit = static_cast<int64_t>(use.limit);
+            metrics.used = static_cast<int64_t>(use.used);
+            lift(metrics.most_used, use.used);
+            lift(metrics.kills, use.kills);
         }
     }
 

@@ -4,24 +4,17 @@
 #include <span>
 #include <utility>
 
-#include "record/channel/hash.hpp"
 #include "record/clock/floating_point.hpp"
-#include "record/runtime/process.hpp"
 #include "record/runtime/spin_lock.hpp"
-#include "record/runtime/unwind/registers.hpp"
 
 namespace parscope::cuda {
 namespace {
 
 using runtime::CodeAddress;
 
-#define FIGURES(X)
-PARSCOPE_FORM(CallerFigures, "gpu-caller", "", "", totals, FIGURES);
-#undef FIGURES
-
 constexpr size_t max_own_frames = 16;
 constexpr size_t max_nvidia_frames = 48;
-constexpr uint32_t max_site_entries = 24'000;  // sites and their callers; past that a site is only its function
+constexpr uint32_t max_site_series = 24'000;  // sites and their callers; past that a site is only its function
 constexpr std::string_view kind_names[] = {"", "launch", "copy", "synchronise", "memory"};
 
 // A link is one word: the rest of the correlation id, the site, and the operation.
@@ -32,7 +25,7 @@ constexpr size_t link_count = size_t{1} << place_bits;
 struct Calls {
     std::atomic<std::atomic<uint64_t>*> links{nullptr};  // by the low bits of the correlation id
     Ticks long_launch = 0;
-    std::atomic<uint32_t> entries{0};
+    std::atomic<uint32_t> series_made{0};
     runtime::SpinLock lock;
     runtime::FlatMap<RecordId> callers;
 };
@@ -55,40 +48,34 @@ bool is_nvidias(CodeAddress address) {
 
 RecordId share_callers(std::span<const CodeAddress> callers) {
     const runtime::Locked locked(calls.lock);
-    RecordId parent = 0;
-    for (size_t i = callers.size(); i-- > 0;) {
-        RecordId* known = calls.callers.insert(channel::mix(parent, callers[i]) | 1);
-        if (known == nullptr) return 0;
-        if (*known == 0) {
-            *known = runtime::add_entry<CallerFigures>({.parent = parent, .place = callers[i]}).id;
-            calls.entries++;
-        }
-        parent = *known;
-    }
-    return parent;
+    const uint32_t known = calls.callers.size();
+    const RecordId innermost = runtime::share_callers<schema::GpuCaller>(calls.callers, callers);
+    calls.series_made += calls.callers.size() - known;
+    return innermost;
 }
 
 uint64_t site_key(const Function& function, std::span<const uint64_t> frames, bool is_located) {
-    uint64_t key = reinterpret_cast<uintptr_t>(&function);
-    for (const uint64_t frame : frames) key = (key + frame) * 0x6a09e667f3bcc909;
+    const uint64_t key = runtime::hash_of_frames(reinterpret_cast<uintptr_t>(&function), frames);
     return channel::mix(is_located ? 1 : 2, key) | 1;
 }
 
-runtime::Entry<CallFigures> located_site(Caller& caller, const Function& function, std::span<const CodeAddress> stack) {
+runtime::Series<schema::GpuCall> located_site(Caller& caller, const Function& function,
+                                              std::span<const CodeAddress> stack) {
     if (const auto* known = caller.sites.find(site_key(function, stack, true))) return *known;
-    if (!stack.empty() && calls.entries >= max_site_entries) return located_site(caller, function, {});
+    if (!stack.empty() && calls.series_made >= max_site_series) return located_site(caller, function, {});
     auto* kept = caller.sites.insert(site_key(function, stack, true));
     if (kept == nullptr) return {};
-    calls.entries++;
-    *kept = runtime::add_entry<CallFigures>({.texts = {function.name, kind_names[static_cast<int>(function.kind)]},
-                                             .thread = runtime::current_thread->number,
-                                             .parent = stack.empty() ? 0 : share_callers(stack.subspan(1)),
-                                             .place = stack.empty() ? 0 : stack[0]});
+    calls.series_made++;
+    *kept = runtime::add_series<schema::GpuCall>(
+        {.labels = {.function = function.name, .kind = kind_names[static_cast<int>(function.kind)]},
+         .thread = runtime::current_thread->number,
+         .parent = stack.empty() ? 0 : share_callers(stack.subspan(1)),
+         .place = stack.empty() ? 0 : stack[0]});
     (*kept)->first = runtime::ticks();
     return *kept;
 }
 
-[[gnu::noinline]] runtime::Entry<CallFigures> unwound_site(Caller& caller, const Function& function) {
+[[gnu::noinline]] runtime::Series<schema::GpuCall> unwound_site(Caller& caller, const Function& function) {
     CodeAddress frames[max_nvidia_frames + max_own_frames];
     CodeAddress* const end =
         frames + runtime::unwind_here(runtime::current_thread->stack, frames, std::size(frames), nullptr).frames;
@@ -96,40 +83,21 @@ runtime::Entry<CallFigures> located_site(Caller& caller, const Function& functio
     return located_site(caller, function, {own, std::min<size_t>(end - own, max_own_frames)});
 }
 
-// By the remembered shapes of frames, at a few nanoseconds each. Returns how many of the program's it found.
-size_t retrace_call(Caller& caller, runtime::Frame frame, uintptr_t stack_top, uint64_t* return_addresses) {
-    for (size_t count = 0;;) {
-        KnownFrame* known = caller.frames.insert(frame.return_address);
-        if (known == nullptr) return count;
-        if (!known->is_known) [[unlikely]]
-            *known = {runtime::FrameShape::at(frame.return_address), true,
-                      is_nvidias(runtime::locate_code(frame.return_address - 1))};
-        if (count != 0 || !known->is_nvidias) return_addresses[count++] = frame.return_address;
-        const uintptr_t top = known->shape.top_of(frame);
-        if (count == max_own_frames || !known->shape.is_plain() || top <= frame.stack_pointer || top > stack_top)
-            return count;
-        frame = known->shape.caller_of(frame);
-    }
-}
-
-[[gnu::noinline]] runtime::Entry<CallFigures> site_of(Caller& caller, const Function& function) {
+[[gnu::noinline]] runtime::Series<schema::GpuCall> site_of(Caller& caller, const Function& function) {
     constexpr size_t enough_frames = 3;  // a thread's routine, and libc's two below it
-    if (const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
-        std::exchange(caller.unloads, unloads) != unloads)
-        caller.frames.clear();
+    caller.retracer.forget_if_stale();
     const runtime::StackBounds& bounds = runtime::current_thread->stack;
     const runtime::Frame frame = runtime::callers_frame();
-    if (runtime::has_link_register || frame.stack_pointer < bounds.low || frame.stack_pointer > bounds.high)
-        return unwound_site(caller, function);
+    if (!runtime::Retracer::can_walk(frame, bounds)) return unwound_site(caller, function);
     uint64_t stack[max_own_frames];
-    const std::span frames(stack, retrace_call(caller, frame, bounds.high, stack));
+    const std::span frames = caller.retracer.walk(frame, bounds, stack, is_nvidias);
     if (frames.size() < enough_frames) return unwound_site(caller, function);
-    const uint64_t key = (site_key(function, frames, false) + uint64_t{caller.unloads} * 2);
+    const uint64_t key = site_key(function, frames, false) + uint64_t{caller.retracer.unloads_seen()} * 2;
     if (const auto* known = caller.sites.find(key)) [[likely]]
         return *known;
-    for (uint64_t& each : frames) each = runtime::locate_code(each - 1);
-    const runtime::Entry<CallFigures> site = located_site(caller, function, frames);
-    if (auto* kept = caller.sites.size() < 4 * max_site_entries ? caller.sites.insert(key) : nullptr) *kept = site;
+    runtime::locate_calls(frames);
+    const runtime::Series<schema::GpuCall> site = located_site(caller, function, frames);
+    if (auto* kept = caller.sites.size() < 4 * max_site_series ? caller.sites.insert(key) : nullptr) *kept = site;
     return site;
 }
 
@@ -160,13 +128,14 @@ bool begin_calls() {
 
 void forget_calls() { new (&calls) Calls(); }
 
-// Once entries are scarce, a thread adds to those of the one before it.
+// Once series are scarce, a thread adds to those of the one before it.
 void take_over_calls(runtime::Thread& thread) {
     auto* caller = static_cast<Caller*>(thread.cuda);
     if (caller == nullptr) return;
-    caller->call->since = caller->operation = 0;
+    caller->call->since = 0;
+    caller->operation = 0;
     caller->call = {};
-    if (calls.entries < max_site_entries / 4) caller->sites.clear();
+    if (calls.series_made < max_site_series / 4) caller->sites.clear();
 }
 
 void enter_call(const Function& function, uint32_t correlation) {
@@ -189,12 +158,12 @@ void leave_call() {
     const Ticks now = runtime::ticks();
     Caller* caller = present_caller();
     if (caller == nullptr || caller->call.id == 0) return;
-    const runtime::Entry<CallFigures> call = std::exchange(caller->call, {});
+    const runtime::Series<schema::GpuCall> call = std::exchange(caller->call, {});
     call->since = 0;
     call->calls++;
     call->time += now - caller->entered;
     if (!caller->is_launch || now - caller->entered >= calls.long_launch)
-        runtime::current_thread->spans.add(call.id, 0, caller->entered, now);
+        runtime::current_thread->spans.add(call.id, schema::GpuCall::Span::call, caller->entered, now);
 }
 
 Origin origin_of(uint32_t correlation) {

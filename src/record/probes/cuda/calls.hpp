@@ -2,38 +2,26 @@
 #pragma once
 
 #include "record/probes/cuda/recorder.hpp"
-#include "record/runtime/flat_map.hpp"
-#include "record/runtime/frame_shape.hpp"
-#include "record/runtime/series.hpp"
+#include "record/runtime/call_stack.hpp"
 #include "record/runtime/thread.hpp"
+#include "schema/code.hpp"
+#include "schema/gpu.hpp"
 
 namespace parscope::cuda {
 
 using runtime::RecordId;
 
-// Its place is the innermost frame outside NVIDIA's shared libraries, and its parent is that one's caller.
-#define FIGURES(X) X(count, calls) X(duration, time) X(moment, first) X(moment, since)
-PARSCOPE_FORM(CallFigures, "gpu-call", "function kind", "call", totals, FIGURES);
-#undef FIGURES
-
-struct KnownFrame {
-    runtime::FrameShape shape;
-    bool is_known;
-    bool is_nvidias;
-};
-
-struct OperationFigures;
+using MathMetrics = schema::InProcess<schema::Math>;
 
 // A thread's own.
 struct Caller {
-    runtime::Entry<CallFigures> call;  // in progress, if it has an id
+    runtime::Series<schema::GpuCall> call;  // in progress, if it has an id
     Ticks entered = 0;
     bool is_launch = false;
     uint32_t operation = 0;  // the number of the cuBLAS call in progress, or 0
-    uint32_t unloads = 0;
-    runtime::FlatMap<KnownFrame> frames;                  // by return address
-    runtime::FlatMap<runtime::Entry<CallFigures>> sites;  // by a hash of the function and the stack
-    runtime::FlatMap<OperationFigures*> operations;
+    runtime::Retracer retracer;
+    runtime::FlatMap<runtime::Series<schema::GpuCall>> sites;  // by a hash of the function and the stack
+    runtime::FlatMap<MathMetrics*> operations;
 };
 
 struct Origin {

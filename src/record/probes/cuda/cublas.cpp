@@ -9,16 +9,6 @@
 
 namespace parscope::cuda {
 
-// As the entries of the host's libraries, with the device.
-// clang-format off
-#define FIGURES(X)                                                                                \
-    X(count, calls) X(duration, time) X(amount, flops) X(amount, m) X(amount, n) X(amount, k)     \
-    X(real, latest_flops) X(length, latest_time) X(moment, latest) X(moment, first)               \
-    X(level, up_to_m) X(level, up_to_n) X(level, up_to_k)
-// clang-format on
-PARSCOPE_FORM(OperationFigures, "math", "function task operations device", "", totals, FIGURES);
-#undef FIGURES
-
 namespace {
 
 using runtime::Arguments;
@@ -26,7 +16,7 @@ using runtime::Detour;
 
 constexpr size_t max_stack_words = 20;  // cublasGemmStridedBatchedEx has 23 arguments
 constexpr uint32_t max_under_way = 1U << 16;
-constexpr uint32_t max_sized_entries = 3072;
+constexpr uint32_t max_sized_series = 3072;
 
 struct CublasFunction {
     char name[40];
@@ -36,7 +26,7 @@ struct CublasFunction {
 struct Operation {
     std::atomic<uint32_t> number;
     bool is_counted;
-    OperationFigures* figures;
+    MathMetrics* metrics;
     double flops;
     float m, n, k;
     Ticks time;
@@ -45,7 +35,7 @@ struct Operation {
 struct Operations {
     Operation* under_way = nullptr;  // by the low bits of the number
     std::atomic<uint32_t> numbers{0};
-    std::atomic<uint32_t> entries{0};
+    std::atomic<uint32_t> series_made{0};
 };
 constinit Operations operations;
 constinit runtime::FlatMap<CublasFunction*> cublas_functions;  // by the hash of the name
@@ -105,23 +95,25 @@ int64_t bound_of(double size) {
     return size < 1 ? 0 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::min(size, 0x1p62))));
 }
 
-OperationFigures* figures_for(Caller& caller, const CublasFunction& function, const Sizes& sizes) {
+MathMetrics* metrics_for(Caller& caller, const CublasFunction& function, const Sizes& sizes) {
     const int64_t bounds[] = {bound_of(sizes.m), bound_of(sizes.n), bound_of(sizes.k)};
     uint64_t key = reinterpret_cast<uintptr_t>(&function) / 64;
     for (const int64_t bound : bounds) key = key << 6 | std::bit_width(static_cast<uint64_t>(bound));
-    if (OperationFigures** known = caller.operations.find(key)) [[likely]]
+    if (MathMetrics** known = caller.operations.find(key)) [[likely]]
         return *known;
-    if (operations.entries >= max_sized_entries && (bounds[0] | bounds[1] | bounds[2]) != 0)
-        return figures_for(caller, function, {});
-    OperationFigures** kept = caller.operations.insert(key);
+    if (operations.series_made >= max_sized_series && (bounds[0] | bounds[1] | bounds[2]) != 0)
+        return metrics_for(caller, function, {});
+    MathMetrics** kept = caller.operations.insert(key);
     if (kept == nullptr) return nullptr;
-    operations.entries++;
-    const auto entry =
-        runtime::add_entry<OperationFigures>({.texts = {function.name, function.named.routine->task, "nominal", "gpu"},
-                                              .thread = runtime::current_thread->number});
-    entry->first = runtime::ticks();
-    entry->up_to_m = bounds[0], entry->up_to_n = bounds[1], entry->up_to_k = bounds[2];
-    return *kept = entry.figures;
+    operations.series_made++;
+    const auto series = runtime::add_series<schema::Math>({.labels = {.function = function.name,
+                                                                      .task = function.named.routine->task,
+                                                                      .operations = "nominal",
+                                                                      .device = "gpu"},
+                                                           .thread = runtime::current_thread->number});
+    series->first = runtime::ticks();
+    series->up_to_m = bounds[0], series->up_to_n = bounds[1], series->up_to_k = bounds[2];
+    return *kept = series.metrics;
 }
 
 uint32_t begin_operation(Caller& caller, const Detour& detour, const Arguments& arguments) {
@@ -139,8 +131,8 @@ uint32_t begin_operation(Caller& caller, const Detour& detour, const Arguments& 
     while (number == 0) number = operations.numbers.fetch_add(1, std::memory_order_relaxed);
     Operation& operation = operations.under_way[number % max_under_way];
     operation.number.store(0, std::memory_order_relaxed);
-    operation.figures = figures_for(caller, function, sizes);
-    if (operation.figures == nullptr) return 0;
+    operation.metrics = metrics_for(caller, function, sizes);
+    if (operation.metrics == nullptr) return 0;
     operation.is_counted = false;
     operation.flops = problem.batch * routine.operations(sizes) * (problem.is_complex ? routine.complex_factor : 1);
     operation.m = sizes.m, operation.n = sizes.n, operation.k = sizes.k;
@@ -183,17 +175,17 @@ void add_to_operation(uint32_t number, Ticks start, Ticks end) {
     Operation& operation = operations.under_way[number % max_under_way];
     if (operation.number.load(std::memory_order_acquire) != number)
         return runtime::count_loss(schema::Loss::cublas_not_counted);
-    OperationFigures& figures = *operation.figures;
-    figures.time += end - start;
+    MathMetrics& metrics = *operation.metrics;
+    metrics.time += end - start;
     operation.time += end - start;
     if (!std::exchange(operation.is_counted, true)) {
-        figures.calls++;
-        figures.flops += operation.flops;
-        figures.m += operation.m, figures.n += operation.n, figures.k += operation.k;
+        metrics.calls++;
+        metrics.flops += operation.flops;
+        metrics.m += operation.m, metrics.n += operation.n, metrics.k += operation.k;
     }
-    figures.latest_flops = operation.flops;
-    figures.latest_time = operation.time;
-    figures.latest = end;
+    metrics.latest_flops = operation.flops;
+    metrics.latest_time = operation.time;
+    metrics.latest = end;
 }
 
 bool begin_operations() {
@@ -204,7 +196,7 @@ bool begin_operations() {
 void forget_operations() { new (&operations) Operations(); }
 
 void take_over_operations(runtime::Thread& thread) {
-    if (thread.cuda != nullptr && operations.entries < max_sized_entries / 2)
+    if (thread.cuda != nullptr && operations.series_made < max_sized_series / 2)
         static_cast<Caller*>(thread.cuda)->operations.clear();
 }
 

@@ -5,15 +5,9 @@
 namespace parscope::cuda {
 namespace {
 
-// Its parent is the call.
-#define FIGURES(X) \
-    X(level, ordinal) X(count, allocations) X(count, frees) X(count, allocated) X(level, live) X(level, peak)
-PARSCOPE_FORM(MemoryFigures, "gpu-memory", "", "", totals, FIGURES);
-#undef FIGURES
-
 struct Block {
-    MemoryFigures* account;  // null once it is released
-    channel::GpuUseFigures* use;
+    schema::InProcess<schema::GpuMemory>* account;  // null once it is released
+    schema::InProcess<schema::GpuUse>* use;
     int64_t bytes;
     const void* owner;
 
@@ -30,46 +24,49 @@ struct Block {
 
 struct Devices {
     runtime::SpinLock lock;
-    channel::GpuUseFigures* uses[max_devices] = {};
-    RecordId use_ids[max_devices] = {};
-    runtime::FlatMap<MemoryFigures*> accounts;  // by site and device
-    runtime::FlatMap<Block> blocks;             // by address
+    schema::InProcess<schema::GpuUse>* uses[max_devices] = {};
+    runtime::FlatMap<schema::InProcess<schema::GpuMemory>*> accounts;  // by site and device
+    runtime::FlatMap<Block> blocks;                                    // by address
 };
 constinit Devices devices;
 
 }  // namespace
 
 void describe_device(const Device& device) {
-    *runtime::add_entry<channel::GpuFigures>({.texts = {device.model, device.pci, device.uuid}}).figures = {
-        device.ordinal, device.major, device.minor, static_cast<int64_t>(device.memory_bytes), device.multiprocessors};
+    *runtime::add_series<schema::Gpu>({.labels = {.model = device.model, .pci = device.pci, .uuid = device.uuid}})
+         .metrics = {.ordinal = device.ordinal,
+                     .major = device.major,
+                     .minor = device.minor,
+                     .memory = static_cast<int64_t>(device.memory_bytes),
+                     .multiprocessors = device.multiprocessors};
 }
 
-runtime::Entry<channel::GpuUseFigures> use_of(uint32_t device) {
-    if (device >= max_devices) return {};
+schema::InProcess<schema::GpuUse>* use_of(uint32_t device) {
+    if (device >= max_devices) return runtime::Series<schema::GpuUse>().metrics;
     const runtime::Locked locked(devices.lock);
-    if (devices.uses[device] == nullptr) {
-        const auto use = runtime::add_entry<channel::GpuUseFigures>({});
+    auto*& use = devices.uses[device];
+    if (use == nullptr) {
+        use = runtime::add_series<schema::GpuUse>({}).metrics;
         use->ordinal = device;
         use->opened = runtime::ticks();
-        devices.uses[device] = use.figures;
-        devices.use_ids[device] = use.id;
     }
-    return {devices.use_ids[device], devices.uses[device]};
+    return use;
 }
 
 void note_allocation(uint64_t address, uint64_t bytes, uint32_t device, const void* owner) {
     const runtime::KeepErrno keep;
     const Caller* caller = present_caller();
     if (caller == nullptr || address == 0) return;
-    channel::GpuUseFigures* const use = use_of(device).figures;
+    auto* const use = use_of(device);
     const runtime::Locked locked(devices.lock);
-    MemoryFigures** account = devices.accounts.insert((uint64_t{caller->call.id} + 1) << 32 | device);
+    schema::InProcess<schema::GpuMemory>** account =
+        devices.accounts.insert((uint64_t{caller->call.id} + 1) << 32 | device);
     Block* block = account == nullptr ? nullptr : devices.blocks.insert(address);
     if (block == nullptr) return runtime::count_loss(schema::Loss::allocations_not_followed);
     if (*account == nullptr) {
-        *account =
-            runtime::add_entry<MemoryFigures>({.thread = runtime::current_thread->number, .parent = caller->call.id})
-                .figures;
+        *account = runtime::add_series<schema::GpuMemory>(
+                       {.thread = runtime::current_thread->number, .parent = caller->call.id})
+                       .metrics;
         (*account)->ordinal = device;
     }
     block->release();  // it has gone in a way that is not followed

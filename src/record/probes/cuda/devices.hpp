@@ -1,7 +1,6 @@
 // The devices that a process sees and opens, and the memory that it takes on them.
 #pragma once
 
-#include "record/channel/gpu.hpp"
 #include "record/probes/cuda/calls.hpp"
 
 namespace parscope::cuda {
@@ -11,7 +10,7 @@ inline constexpr uint32_t max_devices = 64;
 void describe_device(const Device& device);
 
 // The first call opens it.
-runtime::Entry<channel::GpuUseFigures> use_of(uint32_t device);
+schema::InProcess<schema::GpuUse>* use_of(uint32_t device);
 
 void note_allocation(uint64_t address, uint64_t bytes, uint32_t device, const void* owner);
 void note_release(uint64_t address);

@@ -20,7 +20,7 @@ constinit std::atomic<const Module*> attached{nullptr};
 constinit std::atomic<bool> program_has_cupti{false};
 
 void note_state(const char* state, const char* detail) {
-    runtime::add_entry<channel::GpuStateFigures>({.texts = {state, detail}})->since = runtime::ticks();
+    runtime::add_series<schema::GpuState>({.labels = {.state = state, .detail = detail}})->since = runtime::ticks();
 }
 
 // Nsight Systems, Nsight Compute and Compute Sanitizer set these. They may attach after CUDA has started.

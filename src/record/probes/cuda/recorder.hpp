@@ -1,5 +1,5 @@
 // All that the preloaded library and the CUDA module agree on. The module, which the driver loads, speaks CUPTI and
-// keeps no figures. The recorder keeps them, and knows nothing of NVIDIA's headers.
+// keeps no metrics. The recorder keeps them, and knows nothing of NVIDIA's headers.
 #pragma once
 
 #include <cstddef>

@@ -12,25 +12,6 @@
 namespace parscope::cuda {
 namespace {
 
-// The parent of these two is the call. The collector makes `name` from `symbol`. The sizes are of the longest launch.
-// clang-format off
-#define FIGURES(X)                                                                                                \
-    X(level, ordinal) X(count, calls) X(count, in_graphs) X(duration, time) X(length, longest) X(moment, first)   \
-    X(level, grid_x) X(level, grid_y) X(level, grid_z) X(level, block_x) X(level, block_y) X(level, block_z)      \
-    X(level, least_blocks) X(level, most_blocks) X(level, registers) X(level, shared)
-// clang-format on
-PARSCOPE_FORM(KernelFigures, "kernel", "name symbol", "device", totals, FIGURES);
-#undef FIGURES
-
-#define FIGURES(X) X(level, ordinal) X(count, calls) X(count, bytes) X(duration, time)
-PARSCOPE_FORM(TransferFigures, "gpu-transfer", "name memory", "device", totals, FIGURES);
-#undef FIGURES
-
-// A device's span has its stream's `number` in the low 16 bits of its value, and a transfer's bytes above them.
-#define FIGURES(X) X(level, number) X(level, ordinal) X(level, id)
-PARSCOPE_FORM(StreamFigures, "gpu-stream", "", "", totals, FIGURES);
-#undef FIGURES
-
 constexpr uint32_t max_kernels_with_sites = 8192;
 constexpr uint32_t max_kernels = 12'288;
 constexpr uint32_t max_streams = 256;  // a device's further ones share a row
@@ -42,7 +23,7 @@ struct Stream {
 };
 
 struct OnDevice {
-    channel::GpuUseFigures* use = nullptr;
+    schema::InProcess<schema::GpuUse>* use = nullptr;
     bool has_room = false;
     BusyTime busy;
 };
@@ -52,8 +33,8 @@ struct Delivery {
     runtime::SpinLock lock;
     bool has_lane = false;
     runtime::Spans spans;
-    runtime::FlatMap<runtime::Entry<KernelFigures>> kernels;
-    runtime::FlatMap<runtime::Entry<TransferFigures>> transfers;
+    runtime::FlatMap<runtime::Series<schema::Kernel>> kernels;
+    runtime::FlatMap<runtime::Series<schema::GpuTransfer>> transfers;
     runtime::FlatMap<Stream> streams;
     OnDevice devices[max_devices];
 };
@@ -72,26 +53,27 @@ uint64_t hash_of_name(const char* name) {
 }
 
 uint16_t thread_of(RecordId site) {
-    return site == 0 ? channel::whole_process : runtime::record<channel::EntryRecord>(site).thread;
+    return site == 0 ? channel::whole_process : runtime::record<channel::SeriesRecord>(site).thread;
 }
 
-runtime::Entry<KernelFigures> kernel_entry(const char* symbol, uint32_t device, RecordId site) {
+runtime::Series<schema::Kernel> kernel_series(const char* symbol, uint32_t device, RecordId site) {
     constexpr const char* others = "(other kernels)";
     const uint64_t key = channel::mix(hash_of_name(symbol), uint64_t{site} << 32 | device) | 1;
     if (const auto* known = delivery.kernels.find(key)) [[likely]]
         return *known;
-    if (site != 0 && delivery.kernels.size() >= max_kernels_with_sites) return kernel_entry(symbol, device, 0);
-    if (strcmp(symbol, others) != 0 && delivery.kernels.size() >= max_kernels) return kernel_entry(others, device, 0);
+    if (site != 0 && delivery.kernels.size() >= max_kernels_with_sites) return kernel_series(symbol, device, 0);
+    if (strcmp(symbol, others) != 0 && delivery.kernels.size() >= max_kernels) return kernel_series(others, device, 0);
     auto* kept = delivery.kernels.insert(key);
     if (kept == nullptr) return {};
-    *kept = runtime::add_entry<KernelFigures>({.texts = {"", symbol}, .thread = thread_of(site), .parent = site});
+    *kept =
+        runtime::add_series<schema::Kernel>({.labels = {.symbol = symbol}, .thread = thread_of(site), .parent = site});
     (*kept)->ordinal = device;
     return *kept;
 }
 
 RecordId count_kernel(const Work& work, RecordId site, Stretch time) {
-    const runtime::Entry<KernelFigures> entry = kernel_entry(work.name, work.device, site);
-    KernelFigures& kernel = *entry.figures;
+    const runtime::Series<schema::Kernel> series = kernel_series(work.name, work.device, site);
+    auto& kernel = *series.metrics;
     const int64_t blocks = int64_t{work.grid[0]} * work.grid[1] * work.grid[2];
     if (kernel.calls == 0 || time.from < kernel.first) kernel.first = time.from;
     if (kernel.calls == 0 || blocks < kernel.least_blocks) kernel.least_blocks = blocks;
@@ -106,41 +88,43 @@ RecordId count_kernel(const Work& work, RecordId site, Stretch time) {
     kernel.calls++;
     kernel.in_graphs += work.is_in_graph ? 1 : 0;
     kernel.time += time.to - time.from;
-    return entry.id;
+    return series.id;
 }
 
 RecordId count_transfer(const Work& work, RecordId site, Stretch time) {
     const uint64_t kind =
         channel::mix(reinterpret_cast<uintptr_t>(work.name), reinterpret_cast<uintptr_t>(work.memory));
-    auto* entry = delivery.transfers.insert(channel::mix(kind, uint64_t{site} << 32 | work.device) | 1);
-    if (entry == nullptr) return 0;
-    if (entry->figures == nullptr)
-        *entry = runtime::add_entry<TransferFigures>(
-            {.texts = {work.name, work.memory}, .thread = thread_of(site), .parent = site});
-    (*entry)->ordinal = work.device;
-    (*entry)->calls += work.copies;
-    (*entry)->bytes += work.bytes;
-    (*entry)->time += time.to - time.from;
-    return entry->id;
+    auto* series = delivery.transfers.insert(channel::mix(kind, uint64_t{site} << 32 | work.device) | 1);
+    if (series == nullptr) return 0;
+    if (series->metrics == nullptr)
+        *series = runtime::add_series<schema::GpuTransfer>(
+            {.labels = {.name = work.name, .memory = work.memory}, .thread = thread_of(site), .parent = site});
+    (*series)->ordinal = work.device;
+    (*series)->calls += work.copies;
+    (*series)->bytes += work.bytes;
+    (*series)->time += time.to - time.from;
+    return series->id;
 }
 
 Stream* stream_of(const Work& work) {
     uint64_t key = (uint64_t{work.context} << 32 | work.stream) * max_devices + work.device + 1;
     if (Stream* known = delivery.streams.find(key)) [[likely]]
         return known;
-    const bool is_apart = delivery.streams.size() < max_streams;
-    if (!is_apart) key = UINT64_MAX - work.device;
+    const bool has_own_row = delivery.streams.size() < max_streams;
+    if (!has_own_row) key = UINT64_MAX - work.device;
     Stream* stream = delivery.streams.insert(key);
     if (stream != nullptr && stream->number == 0) {
         stream->number = delivery.streams.size();
-        *runtime::add_entry<StreamFigures>({}).figures = {stream->number, work.device,
-                                                          is_apart ? int64_t{work.stream} : -1};
+        *runtime::add_series<schema::GpuStream>({}).metrics = {
+            .number = stream->number,
+            .ordinal = work.device,
+            .id = has_own_row ? int64_t{work.stream} : schema::Index::none};
     }
     return stream;
 }
 
 // The spans of all devices are filed under the main thread, but have a ring of their own.
-void log_work(const Work& work, RecordId entry, Stretch time, const Moment& now) {
+void log_work(const Work& work, RecordId series, Stretch time, const Moment& now) {
     constexpr double clocks_differ_ns = 1000;  // from one batch to the next
     if (!delivery.has_lane) {
         const channel::Offset lane = runtime::take_buffer(sizeof(channel::Lane));
@@ -149,19 +133,21 @@ void log_work(const Work& work, RecordId entry, Stretch time, const Moment& now)
         delivery.has_lane = true;
     }
     Stream* stream = stream_of(work);
-    if (stream == nullptr || entry == 0) return;
+    if (stream == nullptr || series == 0) return;
     if (time.from < stream->busy_until && stream->busy_until < time.to &&
         static_cast<double>(stream->busy_until - time.from) * now.tick_ns < clocks_differ_ns)
         time.from = stream->busy_until;
     stream->busy_until = time.to;
-    delivery.spans.add(entry, 0, time.from, time.to,
-                       (work.kind == Work::kernel ? 0 : work.bytes << 16) | stream->number);
+    const bool is_kernel = work.kind == Work::kernel;
+    const auto kind = is_kernel ? runtime::SpanKind(schema::Kernel::Span::device) : schema::GpuTransfer::Span::device;
+    delivery.spans.add(series, kind, time.from, time.to,
+                       schema::DeviceWork{stream->number, is_kernel ? 0 : work.bytes}.pack());
 }
 
 OnDevice& on_device(uint32_t ordinal) {
     OnDevice& device = delivery.devices[ordinal];
     if (device.use == nullptr) {
-        device.use = use_of(ordinal).figures;
+        device.use = use_of(ordinal);
         auto* room = static_cast<Stretch*>(runtime::allocate(remembered_stretches * sizeof(Stretch)));
         device.has_room = room != nullptr;
         if (device.has_room) device.busy = BusyTime({room, remembered_stretches});

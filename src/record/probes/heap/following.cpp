@@ -46,8 +46,8 @@ void begin_process() {
     generation = runtime::shared.generation;
     prepare();
     const runtime::InArrays inside;
-    runtime::share_heap_figures(is_forked);
-    runtime::heap_figures().least_followed = static_cast<int64_t>(least_followed.load());
+    runtime::share_heap_metrics(is_forked);
+    runtime::heap_metrics().least_followed = static_cast<int64_t>(least_followed.load());
     share_places(is_forked);
 }
 
@@ -94,7 +94,7 @@ void note_allocation(void* block, size_t bytes, const Frame& direct_caller) {
     }
     if (is_small(bytes) || stage != Stage::ready || runtime::own_work != 0 || runtime::in_arrays != 0) return;
     if (block == nullptr) {
-        int64_t& largest = runtime::heap_figures().largest_refused;
+        int64_t& largest = runtime::heap_metrics().largest_refused;
         largest = std::max<int64_t>(largest, std::min<size_t>(bytes, INT64_MAX));
         return;
     }

@@ -4,12 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "record/channel/hash.hpp"
-#include "record/runtime/flat_map.hpp"
-#include "record/runtime/own_stack.hpp"
-#include "record/runtime/process.hpp"
+#include "record/runtime/call_stack.hpp"
 #include "record/runtime/thread.hpp"
-#include "record/runtime/unwind/registers.hpp"
 
 namespace parscope::heap {
 namespace {
@@ -19,15 +15,10 @@ using runtime::Account;
 using runtime::Frame;
 using runtime::RecordId;
 
-// Its parent is its caller.
-#define FIGURES(X)
-PARSCOPE_FORM(FrameFigures, "frame", "", "", totals, FIGURES);
-#undef FIGURES
-
 constexpr size_t max_frames = 16;
-constexpr size_t fewest_frames = 2;        // once there are many entries
-constexpr uint32_t many_entries = 24'000;  // frames and accounts
-constexpr uint32_t max_entries = 32'000;
+constexpr size_t fewest_frames = 2;       // once there are many series
+constexpr uint32_t many_series = 24'000;  // frames and accounts
+constexpr uint32_t max_series = 32'000;
 
 // Before measuring begins, no stack can be walked.
 struct EarlyPlace {
@@ -46,16 +37,11 @@ struct Places {
 };
 constinit Places places;
 
-struct KnownShape {
-    runtime::FrameShape shape;
-    bool is_known;
-};
-
 // What spares a thread the unwinder and the lock.
 struct Shortcuts {
-    runtime::FlatMap<KnownShape> shapes;  // by return address
+    runtime::Retracer retracer;
     runtime::FlatMap<Account*> accounts;  // by a hash of the return addresses
-    uint32_t unloads = 0;
+
     uint64_t stack[max_frames];  // of the present block; the thread's own may have no room for it
 };
 
@@ -69,41 +55,32 @@ Account& early_account(uintptr_t return_address) {
     return places.others;
 }
 
-// These two are called under the lock.
+// Under the lock.
 Account& other_places() {
-    if (!std::exchange(places.has_others, true)) places.others.share({.texts = {"", ""}});
+    if (!std::exchange(places.has_others, true)) places.others.share({});
     return places.others;
-}
-
-RecordId share_callers(std::span<const CodeAddress> callers) {
-    RecordId parent = 0;
-    for (size_t i = callers.size(); i-- > 0;) {
-        RecordId* known = places.frames.insert(channel::mix(parent, callers[i]) | 1);
-        if (known == nullptr) return 0;
-        if (*known == 0) *known = runtime::add_entry<FrameFigures>({.parent = parent, .place = callers[i]}).id;
-        parent = *known;
-    }
-    return parent;
 }
 
 // The stack has its innermost frame first. `inside` is the MPI function that this has called, or empty.
 Account& account_of(std::span<const CodeAddress> stack, const char* inside) {
     const runtime::Locked locked(places.lock);
-    const uint32_t entries = places.frames.size() + places.accounts.size();
+    const uint32_t series_made = places.frames.size() + places.accounts.size();
     const auto key_of = [&] {
         uint64_t key = channel::mix_text(0, inside);
         for (const CodeAddress frame : stack) key = channel::mix(key, frame);
         return key | 1;
     };
     Account** known = places.accounts.find(key_of());
-    if (known == nullptr && entries >= many_entries) {
+    if (known == nullptr && series_made >= many_series) {
         stack = stack.first(std::min(stack.size(), fewest_frames));
         known = places.accounts.find(key_of());
     }
-    if (known == nullptr && entries < max_entries && !stack.empty()) {
+    if (known == nullptr && series_made < max_series && !stack.empty()) {
         known = places.accounts.insert(key_of());
         if (known != nullptr && (*known = runtime::make<Account>()) != nullptr)
-            (*known)->share({.texts = {"", inside}, .parent = share_callers(stack.subspan(1)), .place = stack[0]});
+            (*known)->share({.labels = {.inside = inside},
+                             .parent = runtime::share_callers<schema::AllocationFrame>(places.frames, stack.subspan(1)),
+                             .place = stack[0]});
     }
     return known != nullptr && *known != nullptr ? **known : other_places();
 }
@@ -127,27 +104,11 @@ Account& unwound_account(runtime::StackBounds& bounds, const Frame& caller) {
     });
 }
 
-// Returns how many it found. It reads only the part of the stack that is known to be there.
-size_t retrace(Shortcuts& shortcuts, Frame frame, uintptr_t stack_top) {
-    for (size_t count = 0;;) {
-        shortcuts.stack[count++] = frame.return_address;
-        KnownShape* known = count < max_frames ? shortcuts.shapes.insert(frame.return_address) : nullptr;
-        if (known == nullptr) return count;
-        if (!known->is_known) [[unlikely]]
-            *known = {runtime::FrameShape::at(frame.return_address), true};
-        const uintptr_t top = known->shape.top_of(frame);
-        if (!known->shape.is_plain() || top <= frame.stack_pointer || top > stack_top) return count;
-        frame = known->shape.caller_of(frame);
-    }
-}
-
 Shortcuts* shortcuts_of(runtime::Thread& thread) {
     if (thread.heap == nullptr) thread.heap = runtime::make<Shortcuts>();
     auto* shortcuts = static_cast<Shortcuts*>(thread.heap);
-    const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
-    if (shortcuts != nullptr &&
-        (std::exchange(shortcuts->unloads, unloads) != unloads || shortcuts->accounts.size() > max_entries)) {
-        shortcuts->shapes.clear();
+    if (shortcuts != nullptr && (shortcuts->retracer.forget_if_stale() || shortcuts->accounts.size() > max_series)) {
+        shortcuts->retracer.clear();
         shortcuts->accounts.clear();
     }
     return shortcuts;
@@ -178,14 +139,11 @@ Account& account_for(const Frame& caller) {
         });
     }
     runtime::StackBounds& bounds = thread->stack;
-    if (runtime::has_link_register || caller.stack_pointer < bounds.low || caller.stack_pointer > bounds.high)
-        return unwound_account(bounds, caller);
+    if (!runtime::Retracer::can_walk(caller, bounds)) return unwound_account(bounds, caller);
 
-    const std::span frames(shortcuts->stack, retrace(*shortcuts, caller, bounds.high));
-    uint64_t key = 0;
-    for (const uint64_t frame : frames) key = (key + frame) * 0x6a09e667f3bcc909;
-    return remembered(*shortcuts, channel::mix(1, key), [&]() -> Account& {
-        for (uint64_t& frame : frames) frame = runtime::locate_code(frame - 1);
+    const std::span frames = shortcuts->retracer.walk(caller, bounds, shortcuts->stack);
+    return remembered(*shortcuts, channel::mix(1, runtime::hash_of_frames(0, frames)), [&]() -> Account& {
+        runtime::locate_calls(frames);
         return account_of(frames, "");
     });
 }
@@ -195,9 +153,9 @@ void share_places(bool is_forked) {
     const runtime::Locked locked(places.lock);
     for (EarlyPlace& place : early_places) {
         if (is_forked || place.return_address == 0) break;
-        place.account.share({.texts = {"", ""}, .place = runtime::locate_code(place.return_address - 1)});
+        place.account.share({.place = runtime::locate_code(place.return_address - 1)});
     }
-    if (places.has_others) places.others.share({.texts = {"", ""}});
+    if (places.has_others) places.others.share({});
     places.are_shared.store(true, std::memory_order_release);
 }
 

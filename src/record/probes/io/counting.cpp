@@ -6,52 +6,53 @@ namespace parscope::io {
 namespace {
 
 template <bool is_shared>
-[[gnu::always_inline]] inline void add_to(FileFigures& figures, const Done& done) {
-    const auto add = [](uint64_t& figure, uint64_t more) {
+[[gnu::always_inline]] inline void add_to(FileMetrics& metrics, const Done& done) {
+    const auto add = []<class Metric>(Metric& metric, std::type_identity_t<Metric> more) {
         if constexpr (is_shared) {
-            runtime::add_atomically(figure, more);
+            runtime::add_atomically(metric, more);
         } else {
-            figure += more;
+            metric += more;
         }
     };
     const Ticks duration = done.end - done.start;
     const bool counts = done.is_whole && done.result >= 0;
     const bool is_small =
-        counts && done.result > 0 && static_cast<uint64_t>(done.result) < channel::small_transfer_bytes;
+        counts && done.result > 0 && static_cast<uint64_t>(done.result) < schema::small_transfer_bytes;
     switch (done.what) {
         case Doing::read:
-            add(figures.reading, duration);
-            if (counts) add(figures.reads, 1);
-            if (counts) add(figures.read_bytes, done.result);
-            if (is_small) add(figures.small_reads, 1);
+            add(metrics.reading, duration);
+            if (counts) add(metrics.reads, 1);
+            if (counts) add(metrics.read_bytes, done.result);
+            if (is_small) add(metrics.small_reads, 1);
             return;
         case Doing::write:
-            add(figures.writing, duration);
-            if (counts) add(figures.writes, 1);
-            if (counts) add(figures.written_bytes, done.result);
-            if (is_small) add(figures.small_writes, 1);
-            if (is_small) add(figures.small_writing, duration);
+            add(metrics.writing, duration);
+            if (counts) add(metrics.writes, 1);
+            if (counts) add(metrics.written_bytes, done.result);
+            if (is_small) add(metrics.small_writes, 1);
+            if (is_small) add(metrics.small_writing, duration);
             return;
         case Doing::sync:
-            add(figures.syncing, duration);
-            if (counts) add(figures.syncs, 1);
+            add(metrics.syncing, duration);
+            if (counts) add(metrics.syncs, 1);
             return;
-        case Doing::open: add(counts ? figures.opens : figures.lookups, 1); break;
-        case Doing::seek: add(figures.seeks, counts ? 1 : 0); break;
-        case Doing::metadata: add(figures.lookups, 1); break;
+        case Doing::open: add(counts ? metrics.opens : metrics.lookups, 1); break;
+        case Doing::seek: add(metrics.seeks, counts ? 1 : 0); break;
+        case Doing::metadata: add(metrics.lookups, 1); break;
         case Doing::close: break;
     }
-    add(figures.metadata, duration);
+    add(metrics.metadata, duration);
 }
 
 [[gnu::noinline]] void add_to_shared(const File& file, const Done& done) {
-    add_to<true>(shared_figures(file), done);
-    if (FileFigures* share = file.kind == Kind::folder ? share_in_folder(done.descriptor) : nullptr) {
+    add_to<true>(shared_metrics(file), done);
+    if (FileMetrics* share = file.kind == Kind::folder ? share_in_folder(done.descriptor) : nullptr) {
         add_to<true>(*share, done);
         reconsider(done.descriptor);
     }
 }
 
+// The file calls that an MPI function other than MPI-IO's own makes, for a non-blocking one, count as MPI-IO too.
 // Only a function that waits is held up by an asynchronous request: any other just happens to find it complete.
 void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const Done& done, Ticks inside) {
     const uint64_t function = channel::mix_text(0, site.function) | 1;
@@ -59,12 +60,12 @@ void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const
         tally.later, [&](const auto& known) { return known.function == function || known.function == 0; });
     if (later == std::end(tally.later)) return;
     if (later->function == 0)
-        *later = {function,
-                  runtime::add_entry<LaterFigures>({.texts = {site.function, "later"}, .thread = tally.thread})};
+        *later = {function, runtime::add_series<schema::MpiIo>(
+                                {.labels = {.function = site.function, .kind = "later"}, .thread = tally.thread})};
     const bool is_held = done.holds_thread || std::string_view(site.function).starts_with("MPI_Wait");
-    later->entry->time += is_held ? inside : 0;
-    later->entry->own_files += is_held ? inside : 0;
-    (done.what == Doing::read ? later->entry->read_bytes : later->entry->written_bytes) +=
+    later->series->time += is_held ? inside : 0;
+    later->series->own_files += is_held ? inside : 0;
+    (done.what == Doing::read ? later->series->read_bytes : later->series->written_bytes) +=
         std::max<int64_t>(done.result, 0);
 }
 
@@ -81,18 +82,18 @@ void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const
     if (is_passing && done.what <= Doing::write && thread.io != nullptr)
         count_for_earlier_call(*static_cast<Tally*>(thread.io), site, done, inside);
     if (done.what <= Doing::write) (done.what == Doing::read ? time.read_bytes : time.written_bytes) += bytes;
-    const auto label = static_cast<uint16_t>(done.what);
+
     if (time.logs_all) {
-        time.logs_all = thread.spans.add_regardless(file.id, label, done.start, done.end, bytes);
+        time.logs_all = thread.spans.add_regardless(file.id, done.what, done.start, done.end, bytes);
     } else {
-        thread.spans.add(file.id, label, done.start, done.end, bytes);
+        thread.spans.add(file.id, done.what, done.start, done.end, bytes);
     }
 }
 
 }  // namespace
 
 void count_own_time(Ticks duration) {
-    TimeFigures* time = own_time();
+    auto* time = own_time();
     if (time == nullptr || runtime::current_thread->call_frame != 0) return;
     runtime::current_thread->files.ticks += duration;
     time->own += duration;
@@ -103,7 +104,7 @@ void count_own_time(Ticks duration) {
 void count(const File& file, const Done& done) {
     runtime::Thread* thread = runtime::current_thread;
     if (thread == file.owner && thread != nullptr) [[likely]] {
-        add_to<false>(*file.figures, done);
+        add_to<false>(*file.metrics, done);
     } else {
         add_to_shared(file, done);
     }
@@ -111,8 +112,7 @@ void count(const File& file, const Done& done) {
     if (thread->call_frame != 0) return count_inside_mpi(*thread, file, done);
     if (done.holds_thread) count_own_time(done.end - done.start);
     if (file.is_logged())
-        thread->spans.add(file.id, static_cast<uint16_t>(done.what), done.start, done.end,
-                          std::max<int64_t>(done.result, 0));
+        thread->spans.add(file.id, done.what, done.start, done.end, std::max<int64_t>(done.result, 0));
 }
 
 }  // namespace parscope::io

@@ -1,4 +1,4 @@
-// Adds a file call to its file's figures, to its thread's, and to the log.
+// Adds a file call to its file's metrics, to its thread's, and to the log.
 #pragma once
 
 #include <algorithm>
@@ -12,13 +12,6 @@ namespace parscope::io {
 
 [[gnu::visibility("hidden")]] extern constinit bool is_measuring;
 
-#define PARSCOPE_TIME_FIGURES(X) X(duration, own) X(duration, own_with_mpi) X(moment, since) X(moment, since_in_mpi)
-PARSCOPE_FORM(TimeFigures, "file-time", "", "", history, PARSCOPE_TIME_FIGURES);
-
-// The file calls that an MPI function other than MPI-IO's own makes, for a non-blocking one. It is read as MPI-IO is.
-#define PARSCOPE_LATER_FIGURES(X) X(duration, time) X(duration, own_files) X(count, read_bytes) X(count, written_bytes)
-PARSCOPE_FORM(LaterFigures, "mpi-io", "function kind", "", totals, PARSCOPE_LATER_FIGURES);
-
 struct Traffic {
     int64_t read = 0;
     int64_t written = 0;
@@ -29,14 +22,14 @@ struct Traffic {
 
 // What this probe keeps for each thread. Never freed.
 struct Tally {
-    runtime::Entry<TimeFigures> time;
-    runtime::Entry<channel::TrafficFigures> traffic;
+    runtime::Series<schema::FileTime> time;
+    runtime::Series<schema::FileTraffic> traffic;
     Ticks asynchronous_until = 0;  // how far the time of such requests has been counted
     uint16_t thread = 0;
     uint32_t under_way = 0;  // requests that MPI has submitted
     struct {
         uint64_t function = 0;  // a hash of its name
-        runtime::Entry<LaterFigures> entry;
+        runtime::Series<schema::MpiIo> series;
     } later[16];
     Tally* next = nullptr;
     bool is_path_in_use = false;
@@ -48,18 +41,18 @@ struct Tally {
 }
 
 // Null while the thread is not measured.
-[[gnu::always_inline]] inline TimeFigures* own_time() {
+[[gnu::always_inline]] inline schema::InProcess<schema::FileTime>* own_time() {
     Tally* tally = own_tally();
     if (tally == nullptr) return nullptr;
     if (tally->time.id == 0) [[unlikely]]
-        tally->time = runtime::add_entry<TimeFigures>({.thread = tally->thread});
-    return tally->time.figures;
+        tally->time = runtime::add_series<schema::FileTime>({.thread = tally->thread});
+    return tally->time.metrics;
 }
 
 // Times a call that may take long, and shows meanwhile that the thread is in it.
 template <class Perform>
 [[gnu::always_inline]] inline std::pair<Ticks, Ticks> timed(Perform perform) {
-    TimeFigures* time = own_time();
+    auto* time = own_time();
     Ticks unseen = 0;
     Ticks& since = time == nullptr                            ? unseen
                    : runtime::current_thread->call_frame == 0 ? time->since
@@ -111,8 +104,8 @@ template <class Perform>
     }
     count(*file, {what, times.first, times.second, result, descriptor});
     if (what <= Doing::write && result >= 0) {
-        file->figures->descriptor = descriptor;
-        file->figures->offset = offset < 0 ? 1 : offset + result + 2;
+        file->metrics->descriptor = descriptor;
+        file->metrics->offset = schema::pack_offset(offset, result);
     }
     return result;
 }

@@ -24,7 +24,7 @@ namespace {
 
 using std::string_view;
 
-// Why a file may get an entry, and how many may for that reason.
+// Why a file may get a series, and how many may for that reason.
 enum Claim { first_files, large_files, folders, outer_folders, few, claims, no_claim };
 constexpr std::array<uint32_t, claims> max_for = {1000, 1000, 400, 100, 16};
 constexpr uint32_t max_files = 2600;
@@ -42,8 +42,8 @@ struct Table {
 };
 constinit Table table{};
 constinit runtime::LazyArray<File, 256, max_files + 1> files;
-constinit runtime::LazyArray<FileFigures, 32, max_shares> shares;
-constinit FileFigures uncounted{};
+constinit runtime::LazyArray<FileMetrics, 32, max_shares> shares;
+constinit FileMetrics uncounted{};
 constinit File no_file{0, 0, Kind::other, &uncounted, nullptr, &uncounted};
 
 uint64_t hash_of(string_view path, Kind kind) {
@@ -56,18 +56,18 @@ uint64_t hash_of(string_view path, Kind kind) {
     return hash;
 }
 
-runtime::Entry<FileFigures> add_entry(string_view path, Kind kind) {
+runtime::Series<schema::File> add_file_series(string_view path, Kind kind) {
     constexpr std::array<string_view, 6> kinds = {"file", "folder", "device", "system", "mpi", "stream"};
-    return runtime::add_entry<FileFigures>({.texts = {path, kinds[static_cast<size_t>(kind)]}});
+    return runtime::add_series<schema::File>({.labels = {.path = path, .kind = kinds[static_cast<size_t>(kind)]}});
 }
 
 uint16_t add_file(string_view path, Kind kind, uint64_t hash, Claim claim) {
     table.claimed[claim]++;
     const uint32_t place = ++table.count;
     if (files.make(place) == nullptr) return 0;
-    const auto entry = add_entry(path, kind);
-    const runtime::Thread* owner = kind == Kind::folder || entry.id == 0 ? nullptr : runtime::current_thread;
-    files[place] = {hash, entry.id, kind, entry.figures, owner, owner == nullptr ? entry.figures : nullptr};
+    const auto series = add_file_series(path, kind);
+    const runtime::Thread* owner = kind == Kind::folder || series.id == 0 ? nullptr : runtime::current_thread;
+    files[place] = {hash, series.id, kind, series.metrics, owner, owner == nullptr ? series.metrics : nullptr};
     return place;
 }
 
@@ -75,7 +75,7 @@ uint16_t add_file(string_view path, Kind kind, uint64_t hash, Claim claim) {
 enum class Search : bool { finds, adds };
 constinit File not_yet_added{};
 
-// Of two threads that add one path at once, one leaves an empty entry behind.
+// Of two threads that add one path at once, one leaves an empty series behind.
 template <Search search>
 File* find_file(string_view path, Kind kind, Claim claim) {
     const uint64_t hash = hash_of(path, kind);
@@ -103,7 +103,7 @@ File* one_of_few(string_view name, Kind kind) {
 string_view folder_of(string_view path) { return {path.data(), path.empty() ? 0 : path.rfind('/')}; }
 
 template <Search search>
-File* folder_entry(string_view path) {
+File* folder_series(string_view path) {
     const string_view own = folder_of(path);
     if (File* folder = find_file<search>(own, Kind::folder, folders)) return folder;
     for (string_view outer = own; !outer.empty();) {
@@ -132,7 +132,7 @@ File* classify(string_view path, Opener opener, Claim claim) {
         if (path.starts_with(system)) return one_of_few<search>(folder_of(system), Kind::system);
     const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
     File* own = find_file<search>(path, is_device ? Kind::device : Kind::file, claim);
-    return own != nullptr ? own : folder_entry<search>(path);
+    return own != nullptr ? own : folder_series<search>(path);
 }
 
 // A path from a folder, or without one the descriptor's own file.
@@ -175,22 +175,21 @@ File* look_up(const Wanted& wanted) {
 void attach(int descriptor, File* file) {
     if ((file == nullptr && known_file(descriptor) == nullptr) || descriptors.make(descriptor) == nullptr) return;
     if (file != nullptr) {
-        runtime::add_atomically(file->figures->descriptors, 1);
-        if (FileFigures* share = file->kind == Kind::folder ? shares.make(descriptor) : nullptr) *share = {};
+        runtime::add_atomically(file->metrics->descriptors, 1);
+        if (FileMetrics* share = file->kind == Kind::folder ? shares.make(descriptor) : nullptr) *share = {};
         for (int end = table.descriptors_end; end <= descriptor;)
             table.descriptors_end.compare_exchange_weak(end, descriptor + 1);
     }
     if (const File* earlier = descriptors[descriptor].exchange(file))
-        runtime::add_atomically(earlier->figures->descriptors, -1);
+        runtime::add_atomically(earlier->metrics->descriptors, -1);
 }
 
 }  // namespace
 
-FileFigures& shared_figures(const File& file) {
+FileMetrics& shared_metrics(const File& file) {
     const std::atomic_ref others(file.others);
     if (others.load(std::memory_order_acquire) == nullptr) {
-        const char* path = runtime::shared.base + runtime::record<channel::EntryRecord>(file.id).texts;
-        others.store(add_entry(path, file.kind).figures, std::memory_order_release);
+        others.store(add_file_series(runtime::first_label_of(file.id), file.kind).metrics, std::memory_order_release);
     }
     return *others.load(std::memory_order_acquire);
 }
@@ -227,10 +226,10 @@ void note_closed(int first, int last) {
 
 File* file_at(int folder, const char* path, Opener opener) { return look_up({path, folder, opener, no_claim}); }
 
-FileFigures* share_in_folder(int descriptor) { return shares.find(descriptor); }
+FileMetrics* share_in_folder(int descriptor) { return shares.find(descriptor); }
 
 void reconsider(int descriptor) {
-    FileFigures& share = shares[descriptor];
+    FileMetrics& share = shares[descriptor];
     if (share.read_bytes + share.written_bytes < large_bytes && share.reads + share.writes < many_calls) return;
     if (table.claimed[large_files] >= max_for[large_files] || !runtime::is_measured_process()) return;
     const File* folder = known_file(descriptor);
@@ -240,15 +239,18 @@ void reconsider(int descriptor) {
         return;
     }
     attach(descriptor, own);
-    FileFigures& figures = own->owner == runtime::current_thread ? *own->figures : shared_figures(*own);
-    const auto move = [&](uint64_t FileFigures::*sum) {
-        const uint64_t moved = std::atomic_ref(share.*sum).exchange(0);
-        runtime::add_atomically(figures.*sum, moved);
-        runtime::add_atomically(folder->figures->*sum, 0 - moved);
-    };
-#define PARSCOPE_MOVE(kind, name) move(&FileFigures::name);
-    PARSCOPE_FILE_SUMS(PARSCOPE_MOVE)
-#undef PARSCOPE_MOVE
+    FileMetrics& metrics = own->owner == runtime::current_thread ? *own->metrics : shared_metrics(*own);
+    share.for_each([&]<class MetricKind>(MetricKind, auto, auto, auto& sum) {
+        if constexpr (MetricKind::stored <= schema::FigureKind::duration) {
+            const auto same_in = [&](FileMetrics & other) -> auto& {
+                const ptrdiff_t offset = reinterpret_cast<char*>(&sum) - reinterpret_cast<char*>(&share);
+                return *reinterpret_cast<decltype(&sum)>(reinterpret_cast<char*>(&other) + offset);
+            };
+            const auto moved = std::atomic_ref(sum).exchange({});
+            runtime::add_atomically(same_in(metrics), moved);
+            runtime::add_atomically(same_in(*folder->metrics), -moved);
+        }
+    });
 }
 
 void forget_files() {

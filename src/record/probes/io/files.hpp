@@ -1,16 +1,16 @@
 // Which file a descriptor or a path stands for. Nothing here takes a lock, since programs use files in signal handlers.
 //
-// The first files get entries of their own. A later one is summed with its folder's, until it has proved large.
+// The first files get series of their own. A later one is summed with its folder's, until it has proved large.
 #pragma once
 
-#include "record/channel/files.hpp"
 #include "record/runtime/lazy_array.hpp"
 #include "record/runtime/series.hpp"
 #include "record/runtime/thread.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::io {
 
-using channel::FileFigures;
+using FileMetrics = schema::InProcess<schema::File>;
 
 enum class Kind : uint8_t {
     file,
@@ -26,11 +26,11 @@ struct File {
     uint64_t hash;
     runtime::RecordId id;
     Kind kind;
-    FileFigures* figures;
+    FileMetrics* metrics;
 
-    // The thread that alone adds to its sums, and so needs no locked instruction. The others share a second entry.
+    // The thread that alone adds to its sums, and so needs no locked instruction. The others share a second series.
     const runtime::Thread* owner;
-    mutable FileFigures* others;
+    mutable FileMetrics* others;
 
     bool is_timed() const { return kind < Kind::stream; }
     bool is_logged() const { return kind < Kind::system; }
@@ -53,8 +53,8 @@ File* identify(int descriptor);
     return file != nullptr ? file : identify(descriptor);
 }
 
-// The figures for a thread that is not the owner.
-FileFigures& shared_figures(const File& file);
+// The metrics for a thread that is not the owner.
+FileMetrics& shared_metrics(const File& file);
 
 // Who opens it. Outside MPI-IO, MPI either only reads its own files, or keeps them in places of its own.
 enum class Opener : uint8_t { program, mpi_io, mpi_to_read, mpi_to_write };
@@ -65,13 +65,13 @@ File* note_opened(int descriptor, Opener opener);
 void note_duplicate(int descriptor, int copy);
 void note_closed(int first, int last);
 
-// Its own entry if it has one, and else its folder's. `folder` is a descriptor or AT_FDCWD.
+// Its own series if it has one, and else its folder's. `folder` is a descriptor or AT_FDCWD.
 File* file_at(int folder, const char* path, Opener opener);
 
-// What a descriptor has added to a folder's entry. Null if that is not kept.
-FileFigures* share_in_folder(int descriptor);
+// What a descriptor has added to a folder's series. Null if that is not kept.
+FileMetrics* share_in_folder(int descriptor);
 
-// Gives the descriptor's file an entry of its own if its share has become large.
+// Gives the descriptor's file a series of its own if its share has become large.
 void reconsider(int descriptor);
 
 void forget_files();

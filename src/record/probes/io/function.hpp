@@ -12,12 +12,12 @@ using Arguments = std::array<Word, 6>;
 // The upper half of a word that holds an `int` is undefined.
 constexpr int as_int(Word word) { return static_cast<int>(word); }
 
-// In the order of the labels in record/channel/files.hpp.
-enum class Doing : uint8_t { read, write, open, close, seek, sync, metadata };
+using Doing = schema::File::Span;
 
 enum class Id : uint8_t {
 #define PARSCOPE_IO(name, ...) name##_id,
 #include "record/probes/io/functions.def"
+#include "schema/io.hpp"
 #undef PARSCOPE_IO
     count
 };

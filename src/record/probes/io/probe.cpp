@@ -33,7 +33,7 @@ std::optional<Traffic> kernels_account(int tid) {
 }
 
 void settle(Tally& tally) {
-    channel::TrafficFigures& traffic = *tally.traffic.figures;
+    auto& traffic = *tally.traffic.metrics;
     tally.time->since = 0;
     const auto tid = static_cast<int>(std::atomic_ref(traffic.tid).exchange(0));
     const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid);
@@ -61,11 +61,11 @@ void begin_thread(runtime::Thread& thread) {
         for (tally->next = tallies; !tallies.compare_exchange_weak(tally->next, tally);) continue;
     }
     if (std::exchange(tally->thread, thread.number) != thread.number || tally->traffic.id == 0) {
-        tally->traffic = runtime::add_entry<channel::TrafficFigures>({.thread = thread.number});
+        tally->traffic = runtime::add_series<schema::FileTraffic>({.thread = thread.number});
         tally->time = {};
         std::ranges::fill(tally->later, std::remove_extent_t<decltype(Tally::later)>());
     }
-    channel::TrafficFigures& traffic = *tally->traffic.figures;
+    auto& traffic = *tally->traffic.metrics;
     const int tid = runtime::record<channel::ThreadRecord>(thread.described).tid;
     thread.files.known_read = &traffic.known_read;
     Traffic earlier = std::exchange(traffic_before_tally, {});

@@ -1,6 +1,5 @@
 // What a process alone can tell, or must tell because it may be gone before the collector looks: its settings, limits
 // and libraries as it starts, and the kernel's account of it as it exits.
-#include "record/channel/machine.hpp"
 
 #include <link.h>
 #include <sys/resource.h>
@@ -12,23 +11,16 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "record/channel/affinity.hpp"
 #include "record/probes/machine/settings.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/series.hpp"
 #include "record/runtime/task_file.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::machine {
 namespace {
-
-// -1 is no limit.
-// clang-format off
-#define FIGURES(X) \
-    X(level, stack) X(level, locked_memory) X(level, address_space) X(level, data) X(level, open_files) \
-    X(level, processes) X(level, file_size) X(level, core_size) X(level, cpu_seconds)
-// clang-format on
-PARSCOPE_FORM(LimitFigures, "limits", "", "", totals, FIGURES);
-#undef FIGURES
 
 void record_limits() {
     const auto limit_of = [](auto resource) {
@@ -36,10 +28,15 @@ void record_limits() {
         getrlimit(resource, &limit);
         return static_cast<int64_t>(limit.rlim_cur);
     };
-    *runtime::add_entry<LimitFigures>({}).figures = {
-        limit_of(RLIMIT_STACK), limit_of(RLIMIT_MEMLOCK), limit_of(RLIMIT_AS),
-        limit_of(RLIMIT_DATA),  limit_of(RLIMIT_NOFILE),  limit_of(RLIMIT_NPROC),
-        limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_CORE),    limit_of(RLIMIT_CPU)};
+    *runtime::add_series<schema::Limits>({}).metrics = {.stack = limit_of(RLIMIT_STACK),
+                                                        .locked_memory = limit_of(RLIMIT_MEMLOCK),
+                                                        .address_space = limit_of(RLIMIT_AS),
+                                                        .data = limit_of(RLIMIT_DATA),
+                                                        .open_files = limit_of(RLIMIT_NOFILE),
+                                                        .processes = limit_of(RLIMIT_NPROC),
+                                                        .file_size = limit_of(RLIMIT_FSIZE),
+                                                        .core_size = limit_of(RLIMIT_CORE),
+                                                        .cpu_seconds = limit_of(RLIMIT_CPU)};
 }
 
 class PathList {
@@ -53,7 +50,7 @@ public:
     }
 
     void flush() {
-        runtime::add_entry<channel::LoadedFigures>({.texts = {{text_, size_}}})->has_program = is_first_ ? 1 : 0;
+        runtime::add_series<schema::Loaded>({.labels = {{text_, size_}}})->has_program = is_first_ ? 1 : 0;
         size_ = 0;
         is_first_ = false;
     }
@@ -80,23 +77,27 @@ void record_libraries() {
     list.flush();
 }
 
-void read_sizes(channel::ExitFigures& figures) {
+void read_sizes(schema::InProcess<schema::Exit>& metrics) {
     const runtime::TaskFile file(runtime::own_thread_id(), "statm");
     char* rest = nullptr;
-    figures.address_space = strtoll(file.text, &rest, 10) * getpagesize();
-    figures.resident = strtoll(rest, nullptr, 10) * getpagesize();
+    metrics.address_space = strtoll(file.text, &rest, 10) * getpagesize();
+    metrics.resident = strtoll(rest, nullptr, 10) * getpagesize();
 }
 
 void record_exit() {
     constexpr int64_t block = 512;
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    channel::ExitFigures figures{usage.ru_minflt, usage.ru_majflt,          usage.ru_nvcsw,
-                                 usage.ru_nivcsw, usage.ru_inblock * block, usage.ru_oublock * block};
-    read_sizes(figures);
+    schema::InProcess<schema::Exit> metrics{.minor_faults = usage.ru_minflt,
+                                            .major_faults = usage.ru_majflt,
+                                            .voluntary_switches = usage.ru_nvcsw,
+                                            .forced_switches = usage.ru_nivcsw,
+                                            .disk_read_bytes = usage.ru_inblock * block,
+                                            .disk_written_bytes = usage.ru_oublock * block};
+    read_sizes(metrics);
     char room[512];
     const std::string_view cpus = syscall(SYS_gettid) == getpid() ? channel::allowed_cpus(0, room) : "";
-    *runtime::add_entry<channel::ExitFigures>({.texts = {cpus}}).figures = figures;
+    *runtime::add_series<schema::Exit>({.labels = {cpus}}).metrics = metrics;
 }
 
 // A forked child has its parent's settings and libraries, and may not ask the loader.

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "record/channel/machine.hpp"
 #include "record/runtime/series.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::machine {
 namespace {
@@ -86,8 +86,11 @@ void record_if_known(const Family& family, string_view name, string_view value) 
         if (string_view(word, equals) == ending) {
             const string_view usual{std::min(equals + 1, end), end};
             if (usual.size() != value.size() || strncasecmp(usual.data(), value.data(), value.size()) != 0)
-                runtime::add_entry<channel::SettingFigures>(
-                    {.texts = {name, {value.data(), std::min(value.size(), longest_value)}, usual, family.source}});
+                runtime::add_series<schema::Setting>(
+                    {.labels = {.name = name,
+                                .value = {value.data(), std::min(value.size(), longest_value)},
+                                .default_ = usual,
+                                .source = family.source}});
             return;
         }
         word = end + 1;

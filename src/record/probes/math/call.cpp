@@ -10,8 +10,8 @@ namespace {
 
 // Past the first, a thread's further sizes of a function are merged.
 constexpr uint32_t max_with_sizes = 3072;
-constexpr uint32_t max_entries = 8192;
-constinit std::atomic<uint32_t> entries_made{0};
+constexpr uint32_t max_series = 8192;
+constinit std::atomic<uint32_t> series_made{0};
 
 constexpr std::string_view task_names[] = {"matrix multiply", "triangular solve", "factorisation", "FFT", "other"};
 constexpr std::string_view operations_names[] = {"nominal", "typical", "unknown"};
@@ -50,7 +50,7 @@ void abandon_call(Caller& caller) {
     if (caller.is_large) large_calls--;
     caller.is_large = false;
     caller.in_progress = nullptr;
-    caller.entry->since = 0;
+    caller.series->since = 0;
 }
 
 // A call from within a library counts where the routine around it is not one that is counted.
@@ -73,30 +73,31 @@ Caller* caller_slowly(const Detour& detour, const Arguments& arguments) {
                                                                                                        : caller;
 }
 
-runtime::Entry<MathFigures> add_size(Caller& caller, const Function& function, const Work& work) {
+runtime::Series<schema::Math> add_size(Caller& caller, const Function& function, const Work& work) {
     const runtime::Undisturbed undisturbed;
-    const Work sized = entries_made < max_with_sizes ? work : Work{.operations = work.operations};
-    runtime::Entry<MathFigures> entry;
-    if (const auto* merged = caller.entries.find(key_of(function, sized))) {
-        entry = *merged;
-    } else if (entries_made < max_entries) {
-        entries_made++;
-        entry = runtime::add_entry<MathFigures>(
-            {.texts = {function.name.text(), task_names[static_cast<int>(function.task)],
-                       operations_names[static_cast<int>(work.operations)]},
+    const Work sized = series_made < max_with_sizes ? work : Work{.operations = work.operations};
+    runtime::Series<schema::Math> series;
+    if (const auto* merged = caller.by_size.find(key_of(function, sized))) {
+        series = *merged;
+    } else if (series_made < max_series) {
+        series_made++;
+        series = runtime::add_series<schema::Math>(
+            {.labels = {.function = function.name.text(),
+                        .task = task_names[static_cast<int>(function.task)],
+                        .operations = operations_names[static_cast<int>(work.operations)]},
              .thread = runtime::current_thread->number});
-        entry->first = runtime::ticks();
-        entry->up_to_m = upper_bound_of(sized.m);
-        entry->up_to_n = upper_bound_of(sized.n);
-        entry->up_to_k = upper_bound_of(sized.k);
+        series->first = runtime::ticks();
+        series->up_to_m = upper_bound_of(sized.m);
+        series->up_to_n = upper_bound_of(sized.n);
+        series->up_to_k = upper_bound_of(sized.k);
     }
-    if (entry.id == 0) {
+    if (series.id == 0) {
         runtime::count_loss(schema::Loss::math_not_counted);
-        return entry;
+        return series;
     }
     for (const Work& each : {sized, work})
-        if (auto* kept = caller.entries.insert(key_of(function, each))) *kept = entry;
-    return entry;
+        if (auto* kept = caller.by_size.insert(key_of(function, each))) *kept = series;
+    return series;
 }
 
 void note_library(std::span<const char> range) {
@@ -104,14 +105,14 @@ void note_library(std::span<const char> range) {
         libraries[libraries_noted++ % std::size(libraries)] = range;
 }
 
-void forget_entries() {
-    entries_made = 0;
+void forget_series() {
+    series_made = 0;
     large_calls = 0;
 }
 
-// Once entries are scarce, a thread adds to those of the one before it.
+// Once series are scarce, a thread adds to those of the one before it.
 void take_over(runtime::Thread& thread) {
-    if (thread.math != nullptr && entries_made < max_with_sizes / 2) static_cast<Caller*>(thread.math)->entries.clear();
+    if (thread.math != nullptr && series_made < max_with_sizes / 2) static_cast<Caller*>(thread.math)->by_size.clear();
 }
 
 }  // namespace parscope::math

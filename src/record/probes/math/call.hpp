@@ -1,4 +1,4 @@
-// Times one call of a mathematical library, and adds it to its thread's figures for that function and size.
+// Times one call of a mathematical library, and adds it to its thread's metrics for that function and size.
 #pragma once
 
 #include <bit>
@@ -10,21 +10,13 @@
 #include "record/runtime/series.hpp"
 #include "record/runtime/thread.hpp"
 #include "record/runtime/trampoline.hpp"
+#include "schema/code.hpp"
 
 namespace parscope::math {
 
 using runtime::Arguments;
 using runtime::Detour;
 using runtime::Word;
-
-// clang-format off
-#define FIGURES(X)                                                                                      \
-    X(count, calls) X(duration, time) X(amount, flops) X(amount, m) X(amount, n) X(amount, k)           \
-    X(real, latest_flops) X(length, latest_time) X(moment, latest) X(moment, since) X(moment, first)    \
-    X(level, up_to_m) X(level, up_to_n) X(level, up_to_k)
-// clang-format on
-PARSCOPE_FORM(MathFigures, "math", "function task operations", "call", totals, FIGURES);
-#undef FIGURES
 
 enum class Operations : uint8_t { nominal, typical, unknown };
 
@@ -47,18 +39,18 @@ struct Work {
 struct Caller {
     const Arguments* in_progress = nullptr;
     uintptr_t return_address = 0;  // these two are of that call
-    runtime::Entry<MathFigures> entry;
+    runtime::Series<schema::Math> series;
     bool is_large = false;
-    runtime::FlatMap<runtime::Entry<MathFigures>> entries;
+    runtime::FlatMap<runtime::Series<schema::Math>> by_size;
 };
 
 // How many threads are in a call for which the library may be using its own threads.
 [[gnu::visibility("hidden")]] extern constinit std::atomic<uint32_t> large_calls;
 
 Caller* caller_slowly(const Detour& detour, const Arguments& arguments);
-[[gnu::cold]] runtime::Entry<MathFigures> add_size(Caller& caller, const Function& function, const Work& work);
+[[gnu::cold]] runtime::Series<schema::Math> add_size(Caller& caller, const Function& function, const Work& work);
 void note_library(std::span<const char> range);
-void forget_entries();
+void forget_series();
 void take_over(runtime::Thread& thread);
 void abandon_call(Caller& caller);
 
@@ -95,37 +87,38 @@ template <bool is_hidden = false>
                                               const Work& work) {
     constexpr double min_for_threads = 20'000;  // positive doubles are in the order of their bits
     const auto& function = *static_cast<const Function*>(detour.about);
-    const auto* known = caller.entries.find(key_of(function, work));
-    const runtime::Entry<MathFigures> entry = known != nullptr ? *known : add_size(caller, function, work);
+    const auto* known = caller.by_size.find(key_of(function, work));
+    const runtime::Series<schema::Math> series = known != nullptr ? *known : add_size(caller, function, work);
     runtime::Thread& thread = *runtime::current_thread;
     caller.in_progress = &arguments;
     caller.return_address = arguments.return_address();
-    caller.entry = entry;
+    caller.series = series;
     caller.is_large =
         std::bit_cast<int64_t>(work.flops) >= std::bit_cast<int64_t>(min_for_threads) && detour.detail == 0;
     if (caller.is_large) large_calls.fetch_add(1, std::memory_order_relaxed);
 
-    const Ticks start = entry->since = runtime::ticks();
+    const Ticks start = series->since = runtime::ticks();
     pass_on(detour, arguments, function.stack_words);
     const Ticks end = runtime::ticks();
 
     if (caller.is_large) large_calls.fetch_sub(1, std::memory_order_relaxed);
     caller.is_large = false;
     caller.in_progress = nullptr;
-    entry->since = 0;
-    entry->calls++;
-    entry->time += end - start;
+    series->since = 0;
+    series->calls++;
+    series->time += end - start;
     const int64_t whole_flops = compute<is_hidden>([&] {
-        entry->flops += work.flops;
-        entry->m += static_cast<double>(static_cast<int64_t>(work.m));
-        entry->n += static_cast<double>(static_cast<int64_t>(work.n));
-        entry->k += static_cast<double>(static_cast<int64_t>(work.k));
+        series->flops += work.flops;
+        series->m += static_cast<double>(static_cast<int64_t>(work.m));
+        series->n += static_cast<double>(static_cast<int64_t>(work.n));
+        series->k += static_cast<double>(static_cast<int64_t>(work.k));
         return static_cast<int64_t>(std::min(work.flops, 1e18));
     });
-    entry->latest_flops = work.flops;
-    entry->latest_time = end - start;
-    entry->latest = end;
-    if (&thread == runtime::current_thread && entry.id != 0) thread.spans.add(entry.id, 0, start, end, whole_flops);
+    series->latest_flops = work.flops;
+    series->latest_time = end - start;
+    series->latest = end;
+    if (&thread == runtime::current_thread && series.id != 0)
+        thread.spans.add(series.id, schema::Math::Span::call, start, end, whole_flops);
 }
 
 }  // namespace parscope::math

@@ -59,7 +59,7 @@ void end_thread(runtime::Thread& thread) {
 
 void count_missed() { runtime::count_loss(schema::Loss::math_not_counted, runtime::imports_missed(watcher)); }
 
-PARSCOPE_PROBE(.begin_process = forget_entries, .begin_thread = take_over, .end_thread = end_thread,
+PARSCOPE_PROBE(.begin_process = forget_series, .begin_thread = take_over, .end_thread = end_thread,
                .end_process = count_missed);
 
 }  // namespace

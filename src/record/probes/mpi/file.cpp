@@ -5,49 +5,40 @@
 #include "record/probes/mpi/hints.hpp"
 #include "record/probes/mpi/transfer.hpp"
 #include "record/runtime/series.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::mpi {
 namespace {
 
-// clang-format off
-#define PARSCOPE_FILE_CALL_FIGURES(X)                                                                \
-    X(count, calls) X(duration, time) X(duration, own_files) X(count, read_bytes) X(count, written_bytes) \
-    X(count, data_bytes)
-// clang-format on
-PARSCOPE_FORM(FileCallFigures, "mpi-io", "function kind", "collective independent", totals, PARSCOPE_FILE_CALL_FIGURES);
+using Span = schema::MpiIo::Span;
 
-struct SiteEntry {
-    runtime::RecordId id;
-    FileCallFigures* figures;
-};
-constinit runtime::FlatMap<SiteEntry> site_entries;
+constinit runtime::FlatMap<runtime::RecordId> site_series;
 
-runtime::Entry<FileCallFigures> entry_of(const Call& call, bool is_collective) {
+runtime::Series<schema::MpiIo> series_for(const Call& call, bool is_collective) {
     const WorldLock lock;
-    SiteEntry* known = site_entries.insert(channel::mix(as_word(&call.site), runtime::shared.generation));
+    runtime::RecordId* known = site_series.insert(channel::mix(as_word(&call.site), runtime::shared.generation));
     if (known == nullptr) return {};
-    if (known->figures == nullptr) {
-        const auto made = runtime::add_entry<FileCallFigures>(
-            {.texts = {call.site.function->name(), is_collective ? "collective" : "independent"},
-             .thread = call.thread.number,
-             .place = call.site.caller});
-        *known = {made.id, made.figures};
-    }
-    return {known->id, known->figures};
+    if (*known == 0)
+        *known = runtime::add_series<schema::MpiIo>({.labels = {.function = call.site.function->name(),
+                                                                .kind = is_collective ? "collective" : "independent"},
+                                                     .thread = call.thread.number,
+                                                     .place = call.site.caller})
+                     .id;
+    return runtime::series_of<schema::MpiIo>(*known);
 }
 
 // Returns whether the call succeeded.
-bool run_and_count(Call& call, const runtime::Entry<FileCallFigures>& entry) {
+bool run_and_count(Call& call, const runtime::Series<schema::MpiIo>& series) {
     const runtime::FileTime before = call.thread.files;
     const bool has_succeeded = call.run();
     const runtime::FileTime& after = call.thread.files;
-    entry->calls++;
-    entry->time += call.busy;
-    entry->own_files += std::min(after.ticks - before.ticks, call.busy);
-    entry->read_bytes += after.read_bytes - before.read_bytes;
-    entry->written_bytes += after.written_bytes - before.written_bytes;
+    series->calls++;
+    series->time += call.busy;
+    series->own_files += std::min(after.ticks - before.ticks, call.busy);
+    series->read_bytes += after.read_bytes - before.read_bytes;
+    series->written_bytes += after.written_bytes - before.written_bytes;
     if (const size_t count = call.site.function->count; has_succeeded && count != 0)
-        entry->data_bytes += call.bytes(count, count + 1);
+        series->data_bytes += call.bytes(count, count + 1);
     return has_succeeded;
 }
 
@@ -60,19 +51,19 @@ bool is_to_be_logged(uint64_t file, uint32_t number) {
 
 // `members` is the file, or the communicator that opens one. Returns whether the call succeeded.
 bool operate_on_file(Call& call, InUse& members, bool opens) {
-    constexpr int member_bits = 24;
-    const runtime::Entry<FileCallFigures> entry = entry_of(call, true);
+    const runtime::Series<schema::MpiIo> series = series_for(call, true);
     Request operation = enter_collective(call, members, schema::Needs::all, schema::no_peer);
     call.thread.files.logs_all =
         opens || (members && (runtime::budget.events == 0 || is_to_be_logged(members->id, members->collectives + 1)));
-    const bool has_succeeded = run_and_count(call, entry);
+    const bool has_succeeded = run_and_count(call, series);
     const bool is_whole = std::exchange(call.thread.files.logs_all, false);
     // A call that fails does so on some ranks only, and the next must have one number on all.
     if (opens && has_succeeded ? !members.is_described() : !members) return false;
     leave_collective(call, *members, operation);
     if (is_whole)
-        call.thread.spans.add_regardless(entry.id, 0, call.start, call.end,
-                                         (members->id + operation.number) << member_bits | members->size);
+        call.thread.spans.add_regardless(
+            series.id, Span::collective, call.start, call.end,
+            schema::CollectiveIo{members->id + operation.number, static_cast<uint32_t>(members->size)}.pack());
     return has_succeeded;
 }
 
@@ -80,9 +71,9 @@ bool operate_on_file(Call& call, InUse& members, bool opens) {
 
 Word behaviour::file(runtime::Thread& thread, CallSite& site, Word* arguments) {
     Call call(thread, site, arguments);
-    const runtime::Entry<FileCallFigures> entry = entry_of(call, false);
-    run_and_count(call, entry);
-    thread.spans.add(entry.id, 1, call.start, call.end);
+    const runtime::Series<schema::MpiIo> series = series_for(call, false);
+    run_and_count(call, series);
+    thread.spans.add(series.id, Span::independent, call.start, call.end);
     return call.finish();
 }
 

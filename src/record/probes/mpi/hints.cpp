@@ -6,14 +6,12 @@
 #include "record/channel/hash.hpp"
 #include "record/probes/mpi/world.hpp"
 #include "record/runtime/series.hpp"
+#include "schema/io.hpp"
 
 namespace parscope::mpi {
 namespace {
 
-#define PARSCOPE_HINT_FIGURES(X) X(moment, noted)
-PARSCOPE_FORM(HintFigures, "hints", "path hints", "", totals, PARSCOPE_HINT_FIGURES);
-
-constexpr uint32_t max_entries = 200;
+constexpr uint32_t max_series = 200;
 constexpr uint32_t max_askings = 2000;  // each takes tens of microseconds
 
 struct OpenFile {
@@ -65,16 +63,15 @@ const char* add_hints(Word file, const char* path) {
     {
         const WorldLock lock;
         const uint64_t key = channel::mix_text(channel::mix_text(runtime::shared.generation, path), text->lines);
-        runtime::RecordId* known = noted.size() < max_entries ? noted.insert(key) : noted.find(key);
+        runtime::RecordId* known = noted.size() < max_series ? noted.insert(key) : noted.find(key);
         if (known != nullptr && *known == 0)
-            *known = runtime::add_entry<HintFigures>({.texts = {path, text->lines}}).id;
+            *known = runtime::add_series<schema::Hints>({.labels = {.path = path, .hints = text->lines}}).id;
         if (known != nullptr) id = *known;
     }
     runtime::release(text, sizeof *text);
     if (id == 0) return nullptr;
-    const auto& entry = runtime::record<channel::EntryRecord>(id);
-    reinterpret_cast<HintFigures*>(runtime::shared.base + entry.figures)->noted = runtime::ticks();
-    return runtime::shared.base + entry.texts;
+    runtime::series_of<schema::Hints>(id)->noted = runtime::ticks();
+    return runtime::first_label_of(id);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ struct ThreadArrays {
     static constexpr int recent_bits = 7;
 
     KnownArray recent[1 << recent_bits];  // for a site that takes several buffers in turn
-    runtime::FlatMap<ArrayFigures*> figures;
+    runtime::FlatMap<ArrayMetrics*> metrics;
     uint16_t thread_number = 0;
 };
 
@@ -51,14 +51,14 @@ Identity identify(const runtime::Thread& thread, uintptr_t buffer, runtime::Stre
     return {"other"};
 }
 
-ArrayFigures* figures_of(ThreadArrays& arrays, const Identity& identity) {
+ArrayMetrics* metrics_of(ThreadArrays& arrays, const Identity& identity) {
     const uint64_t key = channel::mix(channel::mix_text(identity.account, identity.kind), identity.place);
-    ArrayFigures** known = arrays.figures.insert(key | 1);
-    if (known == nullptr) return runtime::Entry<ArrayFigures>().figures;
+    ArrayMetrics** known = arrays.metrics.insert(key | 1);
+    if (known == nullptr) return runtime::Series<schema::Array>().metrics;
     if (*known == nullptr)
-        *known =
-            runtime::add_entry<ArrayFigures>({{identity.kind}, arrays.thread_number, identity.account, identity.place})
-                .figures;
+        *known = runtime::add_series<schema::Array>(
+                     {{identity.kind}, arrays.thread_number, identity.account, identity.place})
+                     .metrics;
     return *known;
 }
 
@@ -67,18 +67,18 @@ ArrayFigures* figures_of(ThreadArrays& arrays, const Identity& identity) {
 void KnownArray::learn(runtime::Thread& thread, uintptr_t buffer) {
     ThreadArrays*& arrays = caller_of(thread).arrays;
     if (arrays == nullptr && (arrays = runtime::make<ThreadArrays>()) == nullptr) {
-        figures_ = runtime::Entry<ArrayFigures>().figures;
+        metrics_ = runtime::Series<schema::Array>().metrics;
         return;
     }
     if (arrays->thread_number != thread.number) [[unlikely]] {
-        arrays->figures.clear();
+        arrays->metrics.clear();
         new (arrays) ThreadArrays{.thread_number = thread.number};  // a copy would take 4 KB of the stack
     }
     KnownArray& recent = arrays->recent[buffer * 0x9e3779b97f4a7c15 >> (64 - ThreadArrays::recent_bits)];
     if (!recent.holds(buffer)) {
         recent.version_ = runtime::arrays_version.load(std::memory_order_relaxed);
         runtime::Stretch same = runtime::stretch_at(buffer);
-        recent.figures_ = figures_of(*arrays, identify(thread, buffer, same));
+        recent.metrics_ = metrics_of(*arrays, identify(thread, buffer, same));
         recent.begin_ = same.begin;
         recent.size_ = same.end > same.begin ? same.end - same.begin : 0;
     }

@@ -6,19 +6,16 @@
 
 namespace parscope::mpi {
 
-// A "heap" array's parent is its account, and a "static" one's place is an address in it.
-#define FIGURES(X) X(count, transfers) X(count, sent_bytes) X(count, received_bytes) X(duration, time)
-PARSCOPE_FORM(ArrayFigures, "array", "kind", "", totals, FIGURES);
-#undef FIGURES
+using ArrayMetrics = schema::InProcess<schema::Array>;
 
 // The array that was last asked about.
 class KnownArray {
 public:
-    // Never null. The figures are written under the world's lock.
-    [[gnu::always_inline]] ArrayFigures* at(runtime::Thread& thread, uintptr_t buffer) {
+    // Never null. The metrics are written under the world's lock.
+    [[gnu::always_inline]] ArrayMetrics* at(runtime::Thread& thread, uintptr_t buffer) {
         if (!holds(buffer)) [[unlikely]]
             learn(thread, buffer);
-        return figures_;
+        return metrics_;
     }
 
 private:
@@ -31,13 +28,13 @@ private:
     uintptr_t begin_ = 0;
     size_t size_ = 0;
     uint64_t version_ = 0;
-    ArrayFigures* figures_ = nullptr;
+    ArrayMetrics* metrics_ = nullptr;
 };
 
 // What a transfer sends from and receives into. Either is null where no data moves.
 struct Buffers {
-    ArrayFigures* source;
-    ArrayFigures* target;
+    ArrayMetrics* source;
+    ArrayMetrics* target;
 
     [[gnu::always_inline]] void count(uint64_t sent, uint64_t received, Ticks time) const {
         if (source != nullptr) {

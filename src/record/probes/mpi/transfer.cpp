@@ -21,7 +21,7 @@ Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer)
 void take_back_send(const Request& send) {
     const WorldLock lock;
     send.site->counters.take_back_transfer(send.sent_bytes);
-    if (ArrayFigures* array = send.buffers.source) {
+    if (ArrayMetrics* array = send.buffers.source) {
         array->transfers--;
         array->sent_bytes -= send.sent_bytes;
     }

@@ -48,11 +48,11 @@ PARSCOPE_INLINE void log_part(Call& call, PartKind kind, const Request& request,
 }
 
 // The arrays that a call's buffers lie in.
-PARSCOPE_INLINE ArrayFigures* source_of(const Call& call, size_t position, uint64_t bytes) {
+PARSCOPE_INLINE ArrayMetrics* source_of(const Call& call, size_t position, uint64_t bytes) {
     return bytes == 0 ? nullptr : call.site.source.at(call.thread, call.arguments[position]);
 }
 
-PARSCOPE_INLINE ArrayFigures* target_of(const Call& call, size_t position, uint64_t bytes) {
+PARSCOPE_INLINE ArrayMetrics* target_of(const Call& call, size_t position, uint64_t bytes) {
     return bytes == 0 ? nullptr : call.site.target.at(call.thread, call.arguments[position]);
 }
 

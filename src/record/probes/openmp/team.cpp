@@ -10,26 +10,16 @@
 #include "record/runtime/process.hpp"
 #include "record/runtime/series.hpp"
 #include "record/runtime/thread.hpp"
+#include "schema/threads.hpp"
 
 namespace parscope::openmp {
 namespace {
 
-// Each of the three times has the moment at which its present stretch began.
-// clang-format off
-#define FIGURES(X)                                                                                      \
-    X(count, calls) X(count, joins) X(count, tasks)                                                     \
-    X(duration, time) X(moment, time_since) X(duration, busy) X(moment, busy_since)                     \
-    X(duration, nested) X(moment, nested_since) X(duration, in_mpi) X(duration, at_locks)               \
-    X(level, threads) X(level, at_once) X(level, is_nested) X(level, is_outside_mpi) X(level, is_within)
-// clang-format on
-PARSCOPE_FORM(TeamFigures, "openmp", "name", "region busy", totals, FIGURES);
-#undef FIGURES
-
-using Entry = runtime::Entry<TeamFigures>;
-enum Label : uint16_t { region_label, busy_label };
+using RegionSeries = runtime::Series<schema::ParallelRegion>;
+using Span = schema::ParallelRegion::Span;
 
 struct Member {
-    Entry entry;
+    RegionSeries series;
     uintptr_t code = 0;
     bool has_joined = false;
     bool is_busy = false;
@@ -52,13 +42,13 @@ struct Worker {
     uint32_t too_deep = 0;
     uint32_t unloads = 0;
     Member members[deepest + 1];
-    runtime::FlatMap<Entry> entries;
+    runtime::FlatMap<RegionSeries> by_region;
 
     Member& present() { return members[depth]; }
 };
 
-constexpr uint32_t max_entries = 16384;
-constinit std::atomic<uint32_t> entries_made{0};
+constexpr uint32_t max_series = 16384;
+constinit std::atomic<uint32_t> series_made{0};
 constinit std::atomic<int32_t> threads_at_work{0};
 
 [[gnu::cold]] Worker* make_worker() {
@@ -76,59 +66,59 @@ constinit std::atomic<int32_t> threads_at_work{0};
     return thread != nullptr && thread->openmp != nullptr ? static_cast<Worker*>(thread->openmp) : make_worker();
 }
 
-Entry entry_for(Worker& worker, uintptr_t code, uint32_t threads, bool is_nested) {
+RegionSeries series_for(Worker& worker, uintptr_t code, uint32_t threads, bool is_nested) {
     if (const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
         std::exchange(worker.unloads, unloads) != unloads)
-        worker.entries.clear();
+        worker.by_region.clear();
     const channel::MpiFacts& mpi = runtime::header().mpi;
     const bool is_outside_mpi = mpi.init_returned == 0 || mpi.finalize_entered != 0;
-    Entry* known = worker.entries.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
+    RegionSeries* known = worker.by_region.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
     if (known != nullptr && known->id != 0) return *known;
     const runtime::Undisturbed undisturbed;
-    Entry entry;
-    if (known != nullptr && entries_made < max_entries) {
-        entries_made++;
-        entry = *known =
-            runtime::add_entry<TeamFigures>({.texts = {"OpenMP"},
-                                             .thread = worker.thread->number,
-                                             .place = code == 0 ? 0 : runtime::locate_code(code & ~within)});
+    RegionSeries series;
+    if (known != nullptr && series_made < max_series) {
+        series_made++;
+        series = *known = runtime::add_series<schema::ParallelRegion>(
+            {.labels = {"OpenMP"},
+             .thread = worker.thread->number,
+             .place = code == 0 ? 0 : runtime::locate_code(code & ~within)});
     }
-    if (entry.id == 0) runtime::count_loss(schema::Loss::openmp_not_measured);
-    entry->threads = threads;
-    entry->is_within = (code & within) != 0;
-    entry->is_nested = is_nested;
-    entry->is_outside_mpi = is_outside_mpi;
-    return entry;
+    if (series.id == 0) runtime::count_loss(schema::Loss::openmp_not_measured);
+    series->threads = threads;
+    series->is_within = (code & within) != 0;
+    series->is_nested = is_nested;
+    series->is_outside_mpi = is_outside_mpi;
+    return series;
 }
 
 void begin_work(const Worker& worker, Member& member, Ticks now) {
-    if (std::exchange(member.is_at_lock, false)) member.entry->at_locks += now - member.since;
+    if (std::exchange(member.is_at_lock, false)) member.series->at_locks += now - member.since;
     member.is_busy = true;
-    member.entry->busy_since = member.since = now;
+    member.series->busy_since = member.since = now;
     member.mpi_before = worker.thread->mpi_ticks;
 }
 
 void end_work(const Worker& worker, Member& member, Ticks now) {
     member.is_busy = false;
-    member.entry->busy_since = 0;
-    member.entry->busy += now - member.since;
-    member.entry->in_mpi += worker.thread->mpi_ticks - member.mpi_before;
-    if (member.entry.id != 0) worker.thread->spans.add(member.entry.id, busy_label, member.since, now);
+    member.series->busy_since = 0;
+    member.series->busy += now - member.since;
+    member.series->in_mpi += worker.thread->mpi_ticks - member.mpi_before;
+    if (member.series.id != 0) worker.thread->spans.add(member.series.id, Span::busy, member.since, now);
     member.since = now;
 }
 
 void forget_process() {
-    entries_made = 0;
+    series_made = 0;
     threads_at_work = 0;
 }
 
-// The threads of nested teams come and go. Once entries are scarce, one adds to those of the thread before it.
+// The threads of nested teams come and go. Once series are scarce, one adds to those of the thread before it.
 void take_over(runtime::Thread& thread) {
     auto* worker = static_cast<Worker*>(thread.openmp);
     if (worker == nullptr) return;
     worker->depth = worker->too_deep = 0;
     worker->members[0] = {};
-    if (entries_made < max_entries / 8) worker->entries.clear();
+    if (series_made < max_series / 8) worker->by_region.clear();
 }
 
 PARSCOPE_PROBE(.begin_process = forget_process, .begin_thread = take_over);
@@ -147,7 +137,7 @@ void open_region() {
     worker->members[++worker->depth] = {.was_busy_outside = outer.is_busy, .opened = now};
     if (!outer.is_busy) return;
     end_work(*worker, outer, now);
-    outer.entry->nested_since = now;
+    outer.series->nested_since = now;
 }
 
 void join_team(uintptr_t code, uint32_t threads) {
@@ -157,16 +147,16 @@ void join_team(uintptr_t code, uint32_t threads) {
     if (member.is_busy) end_work(*worker, member, runtime::ticks());
     const bool leads = worker->depth > 0 && !member.has_joined;
     const bool is_nested = leads && worker->members[worker->depth - 1].has_joined;
-    member.entry = entry_for(*worker, code, threads, is_nested);
+    member.series = series_for(*worker, code, threads, is_nested);
     member.code = code;
     member.has_joined = true;
-    member.entry->joins++;
+    member.series->joins++;
     if (leads) {
         member.brought = static_cast<int32_t>(threads) - (is_nested ? 1 : 0);
         const int32_t at_once = threads_at_work.fetch_add(member.brought, std::memory_order_relaxed) + member.brought;
-        member.entry->at_once = std::max<int64_t>(member.entry->at_once, at_once);
-        member.entry->calls++;
-        member.entry->time_since = member.opened;
+        member.series->at_once = std::max<int64_t>(member.series->at_once, at_once);
+        member.series->calls++;
+        member.series->time_since = member.opened;
     }
     begin_work(*worker, member, runtime::ticks());
 }
@@ -182,14 +172,14 @@ void close_region() {
     Member& member = worker->members[worker->depth--];
     if (member.is_busy) end_work(*worker, member, now);
     threads_at_work.fetch_sub(member.brought, std::memory_order_relaxed);
-    member.entry->time_since = 0;
-    member.entry->time += now - member.opened;
-    if (member.entry.id != 0)
-        worker->thread->spans.add(member.entry.id, region_label, member.opened, now, member.entry->threads);
+    member.series->time_since = 0;
+    member.series->time += now - member.opened;
+    if (member.series.id != 0)
+        worker->thread->spans.add(member.series.id, Span::region, member.opened, now, member.series->threads);
     if (!member.was_busy_outside) return;
     Member& outer = worker->present();
-    outer.entry->nested_since = 0;
-    outer.entry->nested += now - member.opened;
+    outer.series->nested_since = 0;
+    outer.series->nested += now - member.opened;
     begin_work(*worker, outer, now);
 }
 
@@ -217,7 +207,7 @@ void count_task() {
     Worker* worker = this_worker();
     if (worker == nullptr) return;
     const Member& member = worker->present();
-    (member.has_joined ? member.entry : entry_for(*worker, 0, 0, false))->tasks++;
+    (member.has_joined ? member.series : series_for(*worker, 0, 0, false))->tasks++;
 }
 
 }  // namespace parscope::openmp

@@ -1,6 +1,6 @@
 // The calling thread's part in parallel regions, whichever runtime reports it.
 //
-// A thread writes only its own figures. It notes when it is busy, and the thread that opens a region notes how long
+// A thread writes only its own metrics. It notes when it is busy, and the thread that opens a region notes how long
 // that lasts, so a reader finds the idle time as what is left.
 #pragma once
 

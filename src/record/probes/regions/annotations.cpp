@@ -57,7 +57,7 @@ size_t begin(const char* name, size_t size, const char* file, int line) {
     if (const Entered entered(*tree); tree->top != tree->last) [[likely]] {
         Node* const* node = tree->edges.find(edge_to(*tree->top->node, key));
         if (node != nullptr && (*node)->open == 0 && is_plain(*tree->top->node, **node)) [[likely]] {
-            (*node)->figures->calls++;
+            (*node)->metrics->calls++;
             return open_frame<Case::plain>(*tree, **node, key, family, 0, Clocking::whole).token;
         }
     }
@@ -75,7 +75,7 @@ size_t begin(const char* name, size_t size, const char* file, int line) {
     frame.node->open--;
     const Ticks now = time_now<Case::plain>(tree);
     add_time(tree, frame, now, true);
-    tree.thread->spans.add(frame.node->id, 0, frame.start, now);
+    tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
     return true;
 }
 
@@ -100,14 +100,14 @@ void add_flops(double flops) {
     if (!std::isfinite(flops) || flops < 0) return runtime::count_loss(schema::Loss::regions_not_timed);
     Frame* frame = innermost(*tree, [](const Frame& open) { return open.node->naming.kind == Kind::region; });
     if (frame == nullptr && tree->top == tree->frames) {
-        if (const Node* node = node_for(*tree, hash_of(outside), {outside})) node->figures->flops += flops;
+        if (const Node* node = node_for(*tree, hash_of(outside), {outside})) node->metrics->flops += flops;
         return;
     }
     if (frame == nullptr) frame = innermost(*tree, [](const Frame& open) { return open.clocking == Clocking::whole; });
     if (frame == nullptr) frame = tree->top;
     const bool has_added = frame->has_flops();
     frame->flops += flops;
-    frame->node->figures->flops += flops;
+    frame->node->metrics->flops += flops;
     if (has_added) claim_time(*tree, *frame, time_now(*tree));
 }
 

@@ -47,14 +47,14 @@ void end_named(Tree& tree, Text name) {
     Frame* frame = innermost(tree, [&](const Frame& open) { return is_control(open) && open.key == key; });
     if (frame == nullptr) frame = innermost(tree, is_control);
     if (frame == nullptr) return warn_unbalanced("MPI_Pcontrol(-1)", name);
-    frame->node->figures->is_unnamed = 0;
+    frame->node->metrics->is_unnamed = 0;
     end_frame(tree, *frame);
 }
 
 }  // namespace
 
 void doubt_name(const Frame& frame) {
-    if (!is_level(frame) && !uses_names) frame.node->figures->is_unnamed = 1;
+    if (!is_level(frame) && !uses_names) frame.node->metrics->is_unnamed = 1;
 }
 
 void control(runtime::Thread& /*thread*/, int level, uintptr_t next_argument, uint64_t caller) {

@@ -57,14 +57,14 @@ struct Site {
 
 // For a call that has been counted.
 [[gnu::always_inline]] inline Clocking clocking_of(Tree& tree, Node& node) {
-    Figures& figures = *node.figures;
-    if (node.pace == Pace::timed && figures.calls % calls_between_reviews == 0) [[unlikely]]
+    RegionMetrics& metrics = *node.metrics;
+    if (node.pace == Pace::timed && metrics.calls % calls_between_reviews == 0) [[unlikely]]
         review(tree, node);
     if (node.open != 0) {
-        figures.nested++;
+        metrics.nested++;
         if (tree.running == &node) return Clocking::none;
-        if (node.times_recursion && figures.since != 0) return Clocking::whole;
-        figures.untimed++;
+        if (node.times_recursion && metrics.since != 0) return Clocking::whole;
+        metrics.untimed++;
         return Clocking::none;
     }
     if (node.pace == Pace::timed) return Clocking::whole;
@@ -109,7 +109,7 @@ size_t enter(const void* site_address, void* slots_address) {
     if (slots[site.slot].counter == nullptr) [[likely]] {
         node = node_of(*tree, site, slots);
         if (node == nullptr) return 0;
-        node->figures->calls++;
+        node->metrics->calls++;
     }
     const Clocking clocking = clocking_of(*tree, *node);
     if (tree->top == tree->last && !deepen(*tree)) return 0;
@@ -133,9 +133,9 @@ void count(const void* site, void* slots, size_t calls) {
     const Entered tree;
     Node* node = tree ? node_of(*tree, *static_cast<const Site*>(site), *static_cast<Slot**>(slots)) : nullptr;
     if (node == nullptr) return;
-    node->figures->calls += calls;
-    node->figures->is_thinned = 1;
-    if (node->figures->calls >= calls_between_reviews && node->figures->timed == 0) quieten(*tree, *node);
+    node->metrics->calls += calls;
+    node->metrics->is_thinned = 1;
+    if (node->metrics->calls >= calls_between_reviews && node->metrics->timed == 0) quieten(*tree, *node);
 }
 
 }  // namespace parscope::regions
@@ -157,7 +157,7 @@ PARSCOPE_EXPORT void __cyg_profile_func_enter(void* function, void* caller) {
             *tree, key,
             {.kind = Kind::routine, .place = parscope::runtime::locate_code(reinterpret_cast<uintptr_t>(function))});
     if (node == nullptr) return;
-    node->figures->calls++;
+    node->metrics->calls++;
     const Clocking clocking = clocking_of(*tree, *node);
     if (tree->top == tree->last && !deepen(*tree)) {
         tree->too_deep++;

@@ -16,10 +16,6 @@ namespace {
 
 using runtime::Word;
 
-#define PARSCOPE_EVENTS(X) X(level, start) X(level, end)
-PARSCOPE_FORM(DescriptionFigures, "mpe-events", "name colour", "", totals, PARSCOPE_EVENTS);
-#undef PARSCOPE_EVENTS
-
 constexpr int null_event = -99'999;  // what MPE's library that logs nothing gives out
 constexpr int first_event = 600;
 constexpr int first_solo_event = 5000;
@@ -59,7 +55,9 @@ void describe(int start, int end, Text name = {}, Text colour = {}) {
     });
     if (!meaning.is_known || !meanings.with(key_of(end), [&](Meaning& known) { known = meaning; }))
         return runtime::count_loss(schema::Loss::regions_not_timed);
-    if (!name.empty()) *runtime::add_entry<DescriptionFigures>({.texts = {name, colour}}).figures = {start, end};
+    if (!name.empty())
+        *runtime::add_series<schema::MpeEvents>({.labels = {.name = name, .colour = colour}}).metrics = {.start = start,
+                                                                                                         .end = end};
 }
 
 void log(int event) {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "record/channel/progress.hpp"
 #include "record/probes/regions/blocks.hpp"
 #include "record/probes/regions/known.hpp"
 #include "record/probes/regions/nvtx.hpp"
@@ -11,16 +10,6 @@
 
 namespace parscope::regions {
 namespace {
-
-#define PARSCOPE_COUNTED(X) X(count, count) X(moment, first) X(moment, latest) X(level, line)
-PARSCOPE_FORM(MarkFigures, "mark", "text", "mark", totals, PARSCOPE_COUNTED);
-PARSCOPE_FORM(WarningFigures, "unbalanced", "call name file", "", totals, PARSCOPE_COUNTED);
-#undef PARSCOPE_COUNTED
-#define PARSCOPE_DATED(X) X(moment, set)
-PARSCOPE_FORM(CallerFigures, "caller", "", "", totals, PARSCOPE_DATED);
-PARSCOPE_FORM(StyleFigures, "region-style", "name property value", "", totals, PARSCOPE_DATED);
-PARSCOPE_FORM(ParameterFigures, "parameter", "name value default", "", totals, PARSCOPE_DATED);
-#undef PARSCOPE_DATED
 
 constexpr uint32_t max_settings = 8192;
 constexpr size_t longest_value = 2000;
@@ -31,9 +20,9 @@ struct Setting {
     Colour colour;
 };
 
-constinit Known<runtime::Entry<MarkFigures>, 4096> marks;
-constinit Known<runtime::Entry<WarningFigures>, 256> warnings;
-constinit Known<runtime::Entry<channel::ProgressFigures>, 256> tasks;
+constinit Known<runtime::Series<schema::Mark>, 4096> marks;
+constinit Known<runtime::Series<schema::Unbalanced>, 256> warnings;
+constinit Known<runtime::Series<schema::Progress>, 256> tasks;
 constinit Known<Setting, max_settings> settings;
 constinit std::atomic<uint32_t> settings_made{0};
 
@@ -56,10 +45,10 @@ bool change(uint64_t key, uint64_t hash, Text colour = {}) {
 }
 
 template <class Counted>
-Ticks count_one(Counted& figures) {
-    figures.latest = runtime::ticks();
-    if (figures.count++ == 0) figures.first = figures.latest;
-    return figures.latest;
+Ticks count_one(Counted& metrics) {
+    metrics.latest = runtime::ticks();
+    if (metrics.count++ == 0) metrics.first = metrics.latest;
+    return metrics.latest;
 }
 
 void note_unbalanced(Text call, Text name, const char* file, int line) {
@@ -67,14 +56,14 @@ void note_unbalanced(Text call, Text name, const char* file, int line) {
     const Callers callers = file == nullptr ? called_from() : Callers{};
     uint64_t key = hash_of(text_at(file), line);
     for (const channel::CodeAddress caller : callers) key = fold(key, caller);
-    warnings.with(key, [&](runtime::Entry<WarningFigures>& entry) {
-        if (entry.id == 0) {
-            entry = runtime::add_entry<WarningFigures>(
-                {.texts = {call, as_kept(name), text_at(file)}, .place = callers[0]});
-            add_callers(entry.id, callers);
+    warnings.with(key, [&](runtime::Series<schema::Unbalanced>& series) {
+        if (series.id == 0) {
+            series = runtime::add_series<schema::Unbalanced>(
+                {.labels = {.call = call, .name = as_kept(name), .file = text_at(file)}, .place = callers[0]});
+            add_callers(series.id, callers);
         }
-        entry->line = line;
-        count_one(*entry.figures);
+        series->line = line;
+        count_one(*series.metrics);
     });
 }
 
@@ -91,47 +80,49 @@ Callers called_from() {
     return callers;
 }
 
-void add_callers(runtime::RecordId entry, const Callers& callers) {
-    for (size_t i = 1; entry != 0 && i < callers.size() && callers[i] != 0; i++)
-        runtime::add_entry<CallerFigures>({.parent = entry, .place = callers[i]});
+void add_callers(runtime::RecordId series, const Callers& callers) {
+    for (size_t i = 1; series != 0 && i < callers.size() && callers[i] != 0; i++)
+        runtime::add_series<schema::RegionCaller>({.parent = series, .place = callers[i]});
 }
 
 void mark(Tree& tree, Text text) {
     runtime::RecordId id = 0;
     Ticks now = 0;
-    const auto add = [&](runtime::Entry<MarkFigures>& entry) {
-        if (entry.id == 0) entry = runtime::add_entry<MarkFigures>({.texts = {as_kept(text)}});
-        id = entry.id;
-        now = count_one(*entry.figures);
+    const auto add = [&](runtime::Series<schema::Mark>& series) {
+        if (series.id == 0) series = runtime::add_series<schema::Mark>({.labels = {as_kept(text)}});
+        id = series.id;
+        now = count_one(*series.metrics);
     };
     if (!marks.with(hash_of(text), add)) {
         lose();
         text = "(other marks)";
         marks.with(hash_of(text), add, true);
     }
-    if (id != 0) tree.thread->spans.add_regardless(id, 0, now, now);
+    if (id != 0) tree.thread->spans.add_regardless(id, schema::Mark::Span::mark, now, now);
 }
 
 void describe(Text region, Text property, Text value) {
     region = as_kept(region);
     value = as_kept(value, longest_value);
     if (change(hash_of(region, hash_of(property)), hash_of(value), value))
-        runtime::add_entry<StyleFigures>({.texts = {region, property, value}})->set = runtime::ticks();
+        runtime::add_series<schema::RegionStyle>({.labels = {.name = region, .property = property, .value = value}})
+            ->set = runtime::ticks();
 }
 
 Colour colour_of(Text region) { return settings.value(hash_of(region, hash_of("colour"))).colour; }
 
 void set_parameter(Text name, Text value, Text usual) {
     if (change(hash_of(name), hash_of(value, hash_of(usual))))
-        runtime::add_entry<ParameterFigures>(
-            {.texts = {as_kept(name), as_kept(value, longest_value), as_kept(usual, longest_value)}})
+        runtime::add_series<schema::Parameter>({.labels = {.name = as_kept(name),
+                                                           .value = as_kept(value, longest_value),
+                                                           .default_ = as_kept(usual, longest_value)}})
             ->set = runtime::ticks();
 }
 
 void report_progress(Text name, double done, double total) {
-    const auto report = [&](runtime::Entry<channel::ProgressFigures>& entry) {
-        if (entry.id == 0) entry = runtime::add_entry<channel::ProgressFigures>({.texts = {as_kept(name)}});
-        channel::advance(*entry.figures, done, std::isfinite(total) && total > 0 ? total : 0, runtime::ticks());
+    const auto report = [&](runtime::Series<schema::Progress>& series) {
+        if (series.id == 0) series = runtime::add_series<schema::Progress>({.labels = {as_kept(name)}});
+        schema::advance(*series.metrics, done, std::isfinite(total) && total > 0 ? total : 0, runtime::ticks());
     };
     if (!std::isfinite(done) || done < 0 || !tasks.with(hash_of(name), report)) lose();
 }
@@ -142,9 +133,9 @@ void warn_unbalanced(Text call, Text name, const char* file, int line) {
 
 void warn_left_open(runtime::RecordId region) {
     runtime::count_loss(schema::Loss::unbalanced_regions);
-    warnings.with(fold(0, region), [&](runtime::Entry<WarningFigures>& entry) {
-        if (entry.id == 0) entry = runtime::add_entry<WarningFigures>({.texts = {"", "", ""}, .parent = region});
-        count_one(*entry.figures);
+    warnings.with(fold(0, region), [&](runtime::Series<schema::Unbalanced>& series) {
+        if (series.id == 0) series = runtime::add_series<schema::Unbalanced>({.parent = region});
+        count_one(*series.metrics);
     });
 }
 

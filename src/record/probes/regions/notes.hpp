@@ -11,8 +11,8 @@ namespace parscope::regions {
 using Callers = std::array<channel::CodeAddress, 4>;
 Callers called_from();
 
-// All but the first, which is the entry's own place.
-void add_callers(runtime::RecordId entry, const Callers& callers);
+// All but the first, which is the series' own place.
+void add_callers(runtime::RecordId series, const Callers& callers);
 
 void mark(Tree& tree, Text text);
 

@@ -74,14 +74,14 @@ private:
 
 // One that is started and ended, perhaps by different threads. It is on no stack.
 struct Range {
-    runtime::Entry<Figures> entry;
+    runtime::Series<schema::Region> series;
     Ticks start;
 
     bool is_spent() const { return start == 0; }
 };
 
 constinit Known<Handle, 65'536> handles;
-constinit Known<runtime::Entry<Figures>, 2000> range_entries;
+constinit Known<runtime::Series<schema::Region>, 2000> range_series;
 constinit Known<Range, 1U << 20> ranges;
 constinit std::atomic<uint64_t> last_range{0};
 
@@ -106,11 +106,11 @@ int pop_in(Handle domain) {
 }
 
 // With several open, `since` is the mean of their starts.
-void count_open(Figures& figures, Ticks start, int change) {
-    const int64_t open = (figures.since == 0 ? 0 : figures.also_open + 1) + change;
-    const Ticks mean = figures.since == 0 ? start : figures.since;
-    figures.since = open == 0 ? 0 : mean + change * static_cast<int64_t>(start - mean) / open;
-    figures.also_open = std::max<int64_t>(open - 1, 0);
+void count_open(RegionMetrics& metrics, Ticks start, int change) {
+    const int64_t open = (metrics.since == 0 ? 0 : metrics.also_open + 1) + change;
+    const Ticks mean = metrics.since == 0 ? start : metrics.since;
+    metrics.since = open == 0 ? 0 : mean + change * static_cast<int64_t>(start - mean) / open;
+    metrics.also_open = std::max<int64_t>(open - 1, 0);
 }
 
 template <class Given>
@@ -119,14 +119,14 @@ uint64_t start_in(Handle /*domain*/, const Given* given) {
     if (!tree) return 0;
     Message message(given);
     Range range{};
-    range_entries.with(hash_of(message.text()), [&](runtime::Entry<Figures>& entry) {
-        if (entry.id == 0) entry = add_region(message.naming(), channel::whole_process, 0, false);
-        range = {entry, runtime::ticks()};
-        entry->calls++;
-        count_open(*entry.figures, range.start, 1);
+    range_series.with(hash_of(message.text()), [&](runtime::Series<schema::Region>& series) {
+        if (series.id == 0) series = add_region(message.naming(), channel::whole_process, 0, false);
+        range = {series, runtime::ticks()};
+        series->calls++;
+        count_open(*series.metrics, range.start, 1);
     });
     const uint64_t id = ++last_range;
-    if (range.entry.id == 0 || !ranges.with(id, [&](Range& open) { open = range; })) {
+    if (range.series.id == 0 || !ranges.with(id, [&](Range& open) { open = range; })) {
         runtime::count_loss(schema::Loss::regions_not_timed);
         return 0;
     }
@@ -141,14 +141,14 @@ void end_in(Handle /*domain*/, uint64_t id) {
     if (range.is_spent()) return warn_unbalanced("nvtxRangeEnd", {});
     const Ticks now = std::max(runtime::ticks(), range.start);
     {
-        const runtime::Locked locked(range_entries.lock());
-        Figures& figures = *range.entry.figures;
-        count_open(figures, range.start, -1);
-        figures.time += now - range.start;
-        if (figures.timed++ == 0 || now - range.start < figures.least) figures.least = now - range.start;
-        figures.greatest = std::max(figures.greatest, now - range.start);
+        const runtime::Locked locked(range_series.lock());
+        RegionMetrics& metrics = *range.series.metrics;
+        count_open(metrics, range.start, -1);
+        metrics.time += now - range.start;
+        if (metrics.timed++ == 0 || now - range.start < metrics.least) metrics.least = now - range.start;
+        metrics.greatest = std::max(metrics.greatest, now - range.start);
     }
-    tree->thread->spans.add(range.entry.id, 0, range.start, now);
+    tree->thread->spans.add(range.series.id, schema::Region::Span::region, range.start, now);
 }
 
 template <class Given>
@@ -232,6 +232,6 @@ PARSCOPE_EXPORT int InitializeInjectionNvtx2(const void* (*export_table)(uint32_
 
 void parscope::regions::forget_ranges() {
     nvtx::handles.lock().unlock();
-    nvtx::range_entries.forget();
+    nvtx::range_series.forget();
     nvtx::ranges.forget();
 }

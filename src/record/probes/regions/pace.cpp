@@ -25,13 +25,13 @@ Ticks tiny() {
 }
 
 uint64_t usual_sample_below(const Node& node) {
-    const Ticks mean = node.figures->time / std::max<uint64_t>(node.figures->timed, 1);
+    const Ticks mean = node.metrics->time / std::max<uint64_t>(node.metrics->timed, 1);
     return UINT64_MAX / std::clamp(tiny_calls_a_sample * tiny() / (mean + 1), min_stride, greatest_stride);
 }
 
 bool has_tiny_calls(const Node& node) {
-    const Figures& figures = *node.figures;
-    return node.naming.kind != Kind::region && figures.time <= tiny() * figures.timed && node.open == 0;
+    const RegionMetrics& metrics = *node.metrics;
+    return node.naming.kind != Kind::region && metrics.time <= tiny() * metrics.timed && node.open == 0;
 }
 
 // A branch that is seldom taken would never prove frequent by itself.
@@ -39,7 +39,7 @@ void stop_timing(Tree& tree, Node& node) {
     if (node.pace != Pace::timed) return;
     node.pace = Pace::counted;
     node.sample_below = usual_sample_below(node);
-    node.figures->is_thinned = 1;
+    node.metrics->is_thinned = 1;
     for (Node* child = node.first_child; child != nullptr; child = child->next_sibling)
         if (has_tiny_calls(*child)) stop_timing(tree, *child);
     quieten(tree, node);
@@ -76,7 +76,7 @@ void end_quiet(Node& node) {
 
 void arm(const Node& node) {
     for (Node* quiet = node.first_quiet; quiet != nullptr; quiet = quiet->next_quiet) {
-        *quiet->slot = {&quiet->figures->calls, quiet->sample_below, quiet};
+        *quiet->slot = {&quiet->metrics->calls, quiet->sample_below, quiet};
         arm(*quiet);
     }
 }
@@ -89,19 +89,19 @@ void disarm(const Node& node) {
 }
 
 void review(Tree& tree, Node& node) {
-    const Figures& figures = *node.figures;
-    const Ticks time = figures.time + (figures.since == 0 ? 0 : runtime::ticks() - figures.since);
+    const RegionMetrics& metrics = *node.metrics;
+    const Ticks time = metrics.time + (metrics.since == 0 ? 0 : runtime::ticks() - metrics.since);
     const bool is_tiny = time - node.time_at_review < tiny() * calls_between_reviews;
     node.time_at_review = time;
     if (node.naming.kind == Kind::region) return;
     node.times_recursion = !is_tiny;
     // The outermost calls of a recursion may be long all the same.
-    if (is_tiny && (figures.nested == 0 || (figures.timed != 0 && figures.time < tiny() * figures.timed)))
+    if (is_tiny && (metrics.nested == 0 || (metrics.timed != 0 && metrics.time < tiny() * metrics.timed)))
         stop_timing(tree, node);
 }
 
 void quieten(Tree& tree, Node& node) {
-    if (node.pace == Pace::quiet || node.slot == nullptr || !node.may_be_quiet || node.figures->nested != 0) return;
+    if (node.pace == Pace::quiet || node.slot == nullptr || !node.may_be_quiet || node.metrics->nested != 0) return;
     for (const Node* child = node.first_child; child != nullptr; child = child->next_sibling)
         if (child->pace != Pace::quiet) return;
     node.may_be_quiet = is_unambiguous(node, node);
@@ -109,7 +109,7 @@ void quieten(Tree& tree, Node& node) {
     disarm(*tree.top->node);
     node.pace = Pace::quiet;
     node.sample_below = usual_sample_below(node);
-    node.figures->is_thinned = 1;
+    node.metrics->is_thinned = 1;
     node.next_quiet = node.parent->first_quiet;
     node.parent->first_quiet = &node;
     arm(*tree.top->node);
@@ -117,8 +117,8 @@ void quieten(Tree& tree, Node& node) {
 
 void take_sample(Tree& tree, Node& node, Ticks duration) {
     const uint64_t stride = UINT64_MAX / node.sample_below;
-    node.figures->samples += stride;
-    node.figures->sampled += stride * duration;
+    node.metrics->samples += stride;
+    node.metrics->sampled += stride * duration;
     const bool is_long = duration > long_for_tiny * tiny();
     if (!is_long && node.long_samples == 0) {
         if (node.pace == Pace::counted) quieten(tree, node);
@@ -132,7 +132,7 @@ void take_sample(Tree& tree, Node& node, Ticks duration) {
     end_quiet(node);
     node.pace = Pace::timed;
     node.long_samples = 0;
-    node.time_at_review = node.figures->time;
+    node.time_at_review = node.metrics->time;
     arm(*tree.top->node);
 }
 

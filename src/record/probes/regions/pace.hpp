@@ -13,7 +13,7 @@ inline constexpr uint64_t calls_between_reviews = 1 << 14;
 
 // Evenly spread, and in step with no loop's period. The plug-in for GCC writes the same test into the program.
 [[gnu::always_inline]] inline bool is_sampled(const Node& node) {
-    return node.figures->calls * 0x9e3779b97f4a7c15 < node.sample_below;
+    return node.metrics->calls * 0x9e3779b97f4a7c15 < node.sample_below;
 }
 
 // The slots of the quiet nodes beneath one.

@@ -24,8 +24,8 @@ void reopen(Tree& tree, const Frame& closed, bool moves) {
     Node* node = node_for(tree, closed.key, closed.node->naming);
     if (node == nullptr) node = &tree.root;
     if (moves && closed.clocking != Clocking::none) {
-        closed.node->figures->calls--;
-        node->figures->calls++;
+        closed.node->metrics->calls--;
+        node->metrics->calls++;
     }
     open_again(tree, *node, closed, closed.clocking == Clocking::whole ? Clocking::whole : Clocking::none);
 }
@@ -35,11 +35,11 @@ void reopen(Tree& tree, const Frame& closed, bool moves) {
 void claim_time(Tree& tree, Frame& frame, Ticks now) {
     if (frame.clocking == Clocking::none) return;
     const Ticks unclaimed = now - frame.start - std::min(now - frame.start, tree.claimed - frame.claimed_before);
-    Figures& figures = *frame.node->figures;
+    RegionMetrics& metrics = *frame.node->metrics;
     tree.claimed += unclaimed;
-    figures.flops_time += unclaimed;
-    figures.latest_time = frame.flops_time += unclaimed;
-    figures.latest_flops = frame.flops;
+    metrics.flops_time += unclaimed;
+    metrics.latest_time = frame.flops_time += unclaimed;
+    metrics.latest_flops = frame.flops;
 }
 
 // A closed frame stays where it was until one is opened there, and each is opened below where it was.

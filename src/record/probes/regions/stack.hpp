@@ -6,11 +6,11 @@
 namespace parscope::regions {
 
 [[gnu::always_inline]] inline void pass_time_to(Tree& tree, Node& next, Ticks now) {
-    Figures& left = *tree.running->figures;
+    RegionMetrics& left = *tree.running->metrics;
     left.self_since = 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     left.self += now - tree.running_since;
-    next.figures->self_since = tree.running_since = now;
+    next.metrics->self_since = tree.running_since = now;
     tree.running = &next;
 }
 
@@ -53,8 +53,8 @@ template <Case which = Case::any>
     const Ticks now = frame.start = time_now<which>(tree);
     pass_time_to(tree, node, now);
     if (node.open == 1) {
-        node.figures->mpi_before = mpi_so_far(tree);
-        node.figures->since = now;
+        node.metrics->mpi_before = mpi_so_far(tree);
+        node.metrics->since = now;
     }
     return frame;
 }
@@ -73,22 +73,22 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
 
 // For a timed frame that has been taken off the stack. `is_over` unless the call goes on under another parent.
 [[gnu::always_inline]] inline void add_time(Tree& tree, Frame& frame, Ticks now, bool is_over) {
-    Figures& figures = *frame.node->figures;
+    RegionMetrics& metrics = *frame.node->metrics;
     pass_time_to(tree, *frame.outer_running, now);
     if (frame.node->open != 0) return;
-    figures.since = 0;
+    metrics.since = 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    figures.time += now - frame.start;
-    figures.mpi += mpi_so_far(tree) - figures.mpi_before;
+    metrics.time += now - frame.start;
+    metrics.mpi += mpi_so_far(tree) - metrics.mpi_before;
     const Ticks whole = frame.earlier + now - frame.start;
     if (!is_over) {
         frame.earlier = whole;
         return;
     }
-    if (figures.timed++ == 0 || whole < figures.least) [[unlikely]]
-        figures.least = whole;
-    if (whole > figures.greatest) [[unlikely]]
-        figures.greatest = whole;
+    if (metrics.timed++ == 0 || whole < metrics.least) [[unlikely]]
+        metrics.least = whole;
+    if (whole > metrics.greatest) [[unlikely]]
+        metrics.greatest = whole;
 }
 
 [[gnu::always_inline]] inline void close_frame(Tree& tree, bool is_over = true) {
@@ -104,7 +104,7 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
     if (frame.clocking == Clocking::sample) [[unlikely]] {
         take_sample(tree, node, now - frame.start);
     } else {
-        tree.thread->spans.add(node.id, 0, frame.start, now);
+        tree.thread->spans.add(node.id, schema::Region::Span::region, frame.start, now);
     }
 }
 
@@ -116,8 +116,8 @@ template <class Name>
         node = add_node(tree, key, name());
     if (node == nullptr) [[unlikely]]
         node = &tree.root;
-    node->figures->calls++;
-    if (node->open != 0) node->figures->nested++;
+    node->metrics->calls++;
+    if (node->open != 0) node->metrics->nested++;
     if (tree.top == tree.last && !deepen(tree)) [[unlikely]] {
         tree.too_deep += family != Family::scope ? 1 : 0;
         return 0;

@@ -31,12 +31,12 @@ constinit thread_local Ticks earlier_mpi = 0;
 constinit thread_local const Tree* inherited_tree = nullptr;
 
 Node* make_node(Tree& tree, Node& parent, uint64_t key, const Naming& naming, bool is_spare) {
-    const auto entry = add_region(naming, tree.thread->number, parent.id, is_spare);
-    Node* node = entry.id == 0 ? nullptr : runtime::make<Node>();
+    const auto series = add_region(naming, tree.thread->number, parent.id, is_spare);
+    Node* node = series.id == 0 ? nullptr : runtime::make<Node>();
     if (node == nullptr) return nullptr;
-    *node = {.figures = entry.figures,
-             .salt = fold(0, entry.id),
-             .id = entry.id,
+    *node = {.metrics = series.metrics,
+             .salt = fold(0, series.id),
+             .id = series.id,
              .parent = &parent,
              .next_sibling = parent.first_child,
              .key = key,
@@ -93,7 +93,7 @@ void forget_parents_regions() {
     inherited_tree = parents;
 }
 
-// Its entries bear the thread's number, so only a later thread of the same number can go on with them.
+// Its series bear the thread's number, so only a later thread of the same number can go on with them.
 void end_tree(runtime::Thread& thread) {
     Tree* tree = std::exchange(own_tree, nullptr);
     if (tree == nullptr || tree->is_busy) return;
@@ -131,13 +131,14 @@ Tree* begin_tree() {
     if (tree == nullptr || !deepen(*tree)) return nullptr;
     tree->thread = thread;
     tree->mpi_of_earlier = earlier_mpi;
-    tree->root.figures = &tree->unshared;
+    tree->root.metrics = &tree->unshared;
     tree->running = tree->top->node = &tree->root;
     if (const Tree* parents = std::exchange(inherited_tree, nullptr)) inherit_frames(*tree, *parents);
     return own_tree = tree;
 }
 
-runtime::Entry<Figures> add_region(const Naming& naming, uint16_t thread, runtime::RecordId parent, bool is_spare) {
+runtime::Series<schema::Region> add_region(const Naming& naming, uint16_t thread, runtime::RecordId parent,
+                                           bool is_spare) {
     constexpr Text kinds[] = {"region", "routine", "loop"};
     if (regions_made.load(std::memory_order_relaxed) >= max_regions + (is_spare ? max_spare_regions : 0)) return {};
     regions_made++;
@@ -146,16 +147,18 @@ runtime::Entry<Figures> add_region(const Naming& naming, uint16_t thread, runtim
     const Colour colour = colour_of(name);
     const Callers callers =
         naming.file != nullptr || naming.place != 0 || is_spare ? Callers{naming.place} : called_from();
-    const auto entry =
-        runtime::add_entry<Figures>({.texts = {name, kinds[static_cast<int>(naming.kind)], text_at(naming.file),
-                                               colour[0] == '\0' ? naming.colour : colour.data()},
-                                     .thread = thread,
-                                     .parent = parent,
-                                     .place = callers[0]});
-    entry->line = naming.line;
-    entry->first = runtime::ticks();
-    add_callers(entry.id, callers);
-    return entry;
+    const auto series =
+        runtime::add_series<schema::Region>({.labels = {.name = name,
+                                                        .kind = kinds[static_cast<int>(naming.kind)],
+                                                        .file = text_at(naming.file),
+                                                        .colour = colour[0] == '\0' ? naming.colour : colour.data()},
+                                             .thread = thread,
+                                             .parent = parent,
+                                             .place = callers[0]});
+    series->line = naming.line;
+    series->first = runtime::ticks();
+    add_callers(series.id, callers);
+    return series;
 }
 
 Node* add_node(Tree& tree, uint64_t key, const Naming& naming) {

@@ -7,21 +7,11 @@
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/series.hpp"
 #include "record/runtime/thread.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::regions {
 
-// docs/entries.md says what each is. The collector reads a sum before the moment that belongs to it, and the moment is
-// cleared first, so that no time is ever in both.
-// clang-format off
-#define PARSCOPE_REGION_FIGURES(X)                                                                        \
-    X(count, calls) X(count, timed) X(duration, time) X(duration, self) X(duration, mpi) X(moment, since) \
-    X(moment, self_since) X(length, mpi_before) X(length, least) X(length, greatest) X(count, nested)     \
-    X(count, untimed) X(count, samples) X(duration, sampled) X(level, is_thinned) X(level, also_open)     \
-    X(level, line) X(moment, first) X(amount, flops) X(duration, flops_time) X(real, latest_flops)        \
-    X(length, latest_time) X(level, is_unnamed)
-// clang-format on
-PARSCOPE_FORM(Figures, "region", "name kind file colour", "region", totals, PARSCOPE_REGION_FIGURES);
-#undef PARSCOPE_REGION_FIGURES
+using RegionMetrics = schema::InProcess<schema::Region>;
 
 enum class Kind : uint8_t { region, routine, loop };
 
@@ -48,7 +38,7 @@ struct Slot {
 enum class Pace : uint8_t { timed, counted, quiet };
 
 struct Node {
-    Figures* figures = nullptr;
+    RegionMetrics* metrics = nullptr;
     uint64_t salt = 0;
     Node* first_quiet = nullptr;  // among its children
     uint32_t open = 0;            // how often it is on the stack
@@ -111,7 +101,7 @@ struct Tree {
     uint64_t too_deep = 0;  // open regions that have no frame and no token
     runtime::FlatMap<Slot*> slots;
     Node root;
-    Figures unshared{};
+    RegionMetrics unshared{};
 };
 
 [[gnu::visibility("hidden")]] extern constinit thread_local Tree* own_tree;
@@ -169,8 +159,9 @@ inline Node* node_for(Tree& tree, uint64_t key, const Naming& naming) {
     return node != nullptr ? node : add_node(tree, key, naming);
 }
 
-// A region's entry, counted against the process's limit. Its id is 0 beyond that.
-runtime::Entry<Figures> add_region(const Naming& naming, uint16_t thread, runtime::RecordId parent, bool is_spare);
+// A region's series, counted against the process's limit. Its id is 0 beyond that.
+runtime::Series<schema::Region> add_region(const Naming& naming, uint16_t thread, runtime::RecordId parent,
+                                           bool is_spare);
 
 // False if the stack cannot be deeper.
 [[gnu::cold]] bool deepen(Tree& tree);

@@ -1,4 +1,4 @@
-// What the probe `machine` and the collector's readings have in common.
+// The CPUs on which a thread may run.
 #pragma once
 
 #include <sched.h>
@@ -6,34 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "record/channel/form.hpp"
-
 namespace parscope::channel {
-
-// The kernel's account of a process as it exits, made then. `cpus` is where the exiting main thread may run.
-#define FIGURES(X)               \
-    X(level, minor_faults)       \
-    X(level, major_faults)       \
-    X(level, voluntary_switches) \
-    X(level, forced_switches)    \
-    X(level, disk_read_bytes) X(level, disk_written_bytes) X(level, resident) X(level, address_space)
-PARSCOPE_FORM(ExitFigures, "exit", "cpus", "", totals, FIGURES);
-#undef FIGURES
-
-// Files that a program began with, one a line. There may be several such entries.
-#define FIGURES(X) X(level, has_program)
-PARSCOPE_FORM(LoadedFigures, "loaded", "paths", "", totals, FIGURES);
-#undef FIGURES
-
-// Those that it has opened since, as the collector finds them.
-#define FIGURES(X)
-PARSCOPE_FORM(LoadedLaterFigures, "loaded_later", "paths", "", totals, FIGURES);
-#undef FIGURES
-
-// A variable of the environment, or a setting of the kernel.
-#define FIGURES(X)
-PARSCOPE_FORM(SettingFigures, "setting", "name value default source", "", totals, FIGURES);
-#undef FIGURES
 
 // For as many CPUs as a kernel can be built for.
 using CpuSet = cpu_set_t[8];

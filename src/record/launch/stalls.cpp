@@ -67,47 +67,33 @@ bool pass_on_messages(int messages, pid_t child) {
     return false;
 }
 
-struct Begun {
-    std::future<std::string> result;
-    std::thread thread;  // none if the work had to be done at once
-};
+}  // namespace
 
-Begun begin_without_signals(std::function<std::string()> work) {
+std::future<std::string> in_background(std::function<std::string()> work) {
     const auto task = std::make_shared<std::packaged_task<std::string()>>(std::move(work));
-    Begun begun{task->get_future(), {}};
+    std::future<std::string> result = task->get_future();
     sigset_t all;
     sigset_t users_mask;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &users_mask);
     try {
-        begun.thread = std::thread([task] { (*task)(); });
+        std::thread([task] { (*task)(); }).detach();
     } catch (const std::system_error&) {
         (*task)();
     }
     pthread_sigmask(SIG_SETMASK, &users_mask, nullptr);
-    return begun;
-}
-
-}  // namespace
-
-std::future<std::string> in_background(std::function<std::string()> work) {
-    Begun begun = begin_without_signals(std::move(work));
-    if (begun.thread.joinable()) begun.thread.detach();
-    return std::move(begun.result);
+    return result;
 }
 
 std::string unless_stalled(const format::Path& folder, std::function<std::string()> work) {
     const auto users_action = signal(SIGXFSZ, SIG_IGN);
-    auto [result, thread] = begin_without_signals(std::move(work));
+    std::future<std::string> result = in_background(std::move(work));
     const bool has_stalled = result.wait_for(patience_before_job) != std::future_status::ready;
     signal(SIGXFSZ, users_action);
-    if (has_stalled) {
-        thread.detach();
+    if (has_stalled)
         throw Unmeasurable(fmt::format("the file system of {} has not answered for {} s", folder.string(),
                                        patience_before_job.count()));
-    }
-    // A fork may follow, which must not meet it half ended.
-    if (thread.joinable()) thread.join();
+
     return result.get();
 }
 

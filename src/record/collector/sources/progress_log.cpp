@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <regex>
 #include <utility>
 
 #include "error/error.hpp"
@@ -14,15 +13,15 @@
 namespace parscope::collector {
 namespace {
 
-// std::regex goes one call deeper for each character.
 constexpr size_t longest_line = 2000;
 constexpr size_t chunk_bytes = size_t{1} << 20;
 constexpr size_t compared_bytes = 256;
 
 // Such as 1,200 and 1.5D+03. The beginning of 4,5 or of 00:04:10 is no number.
-std::optional<double> number_spelled(std::string text) {
-    static const std::regex grouped(R"(\s*[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*)");
-    if (text.find(',') != std::string::npos && std::regex_match(text, grouped)) std::erase(text, ',');
+std::optional<double> number_spelled(std::string_view spelling) {
+    std::string text(spelling);
+    static const Regex grouped(R"(^\s*[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*$)");
+    if (text.find(',') != std::string::npos && grouped.is_in(text)) std::erase(text, ',');
     std::ranges::replace_if(
         text, [](char letter) { return letter == 'D' || letter == 'd'; }, 'e');
     char* end = nullptr;
@@ -36,32 +35,34 @@ Nanoseconds modified(const struct stat& status) {
     return status.st_mtim.tv_sec * clock::second + status.st_mtim.tv_nsec;
 }
 
-}  // namespace
-
-struct ProgressPattern::Compiled {
-    std::regex expression;
-    bool counts_lines;
-};
-
-ProgressPattern::ProgressPattern(const std::string& text) {
+Regex compiled(const std::string& pattern) {
     constexpr size_t longest_pattern = 1000;
-    if (text.size() > longest_pattern)
+    if (pattern.size() > longest_pattern)
         throw Error(fmt::format("--progress-match is longer than {} characters", longest_pattern));
     try {
-        compiled_ = std::make_shared<Compiled>(Compiled{std::regex(text), text.find("()") != std::string::npos});
-    } catch (const std::regex_error& error) {
-        throw Error(fmt::format("--progress-match '{}' is not a regular expression: {}", text, error.what()));
+        return Regex(pattern);
+    } catch (const Error& error) {
+        throw Error(fmt::format("--progress-match '{}' is not a regular expression: {}", pattern, error.what()));
     }
-    if (compiled_->expression.mark_count() == 0)
+}
+
+}  // namespace
+
+ProgressPattern::ProgressPattern(const std::string& text)
+    : expression_(compiled(text)), counts_lines_(text.find("()") != std::string::npos) {
+    if (expression_.group_count() == 0)
         throw Error(fmt::format("--progress-match '{}' has no group", text),
                     "Put the number in parentheses, as in 'step ([0-9]+)', or add () to count the lines that match.");
 }
 
 std::optional<ProgressPattern::Match> ProgressPattern::match(std::string_view line) const {
-    std::cmatch groups;
-    if (!std::regex_search(line.data(), line.data() + line.size(), groups, compiled_->expression)) return std::nullopt;
-    if (groups[1].matched && groups[1].length() == 0 && compiled_->counts_lines) return Match{};
-    const Match found{number_spelled(groups[1]), groups.size() > 2 ? number_spelled(groups[2]) : std::nullopt};
+    const std::optional<Regex::Groups> groups = expression_.search(line);
+    if (!groups) return std::nullopt;
+    if (groups->at(1) == "" && counts_lines_) return Match{};
+    const auto number = [&](size_t group) {
+        return group < groups->size() ? number_spelled((*groups)[group].value_or("")) : std::nullopt;
+    };
+    const Match found{number(1), number(2)};
     return found.done ? std::optional(found) : std::nullopt;
 }
 

@@ -3,11 +3,11 @@
 
 #include <sys/stat.h>
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "error/descriptor.hpp"
+#include "error/regex.hpp"
 #include "store/format/messages.hpp"
 
 namespace parscope::collector {
@@ -26,8 +26,8 @@ public:
     std::optional<Match> match(std::string_view line) const;
 
 private:
-    struct Compiled;
-    std::shared_ptr<const Compiled> compiled_;
+    Regex expression_;
+    bool counts_lines_;
 };
 
 // A log that may appear late, and be cut short, written anew or replaced.

@@ -39,6 +39,12 @@ function(parscope_library name)
   set_target_properties(parscope_${name} PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
 endfunction()
 
+# The assembly for this processor.
+set(arch ${PROJECT_SOURCE_DIR}/src/record/runtime/arch/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT IS_DIRECTORY ${arch})
+  message(FATAL_ERROR "parscope runs on x86-64 and AArch64 only, and this is ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
 # A part of the preloaded library, which may need nothing but libc.
 function(parscope_preloaded name)
   add_library(parscope_${name} OBJECT ${ARGN})

@@ -1,7 +1,6 @@
 #include "record/clock/clock.hpp"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,37 +9,17 @@
 
 #include "record/clock/floating_point.hpp"
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
-
 namespace parscope::clock {
 namespace {
 
 // The kernel takes a source off this list when it finds that it drifts, or differs between cores.
-[[maybe_unused]] bool kernel_offers(const char* name) {
+bool kernel_offers(const char* name) {
     const int file = open("/sys/devices/system/clocksource/clocksource0/available_clocksource", O_RDONLY | O_CLOEXEC);
     if (file < 0) return false;
     char names[256] = " ";
     const ssize_t size = ::read(file, names + 1, sizeof names - 2);
     close(file);
     return size > 0 && strstr(names, name) != nullptr;
-}
-
-bool counter_is_trustworthy() {
-#if defined(__x86_64__)
-    constexpr unsigned power_leaf = 0x80000007;
-    constexpr unsigned invariant_rate = 1U << 8;
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    int access = PR_TSC_ENABLE;
-    prctl(PR_GET_TSC, &access);
-    return access == PR_TSC_ENABLE && __get_cpuid(power_leaf, &a, &b, &c, &d) != 0 && (d & invariant_rate) != 0 &&
-           kernel_offers(" tsc ");
-#elif defined(__aarch64__)
-    return kernel_offers(" arch_sys_counter ");
-#else
-    return false;
-#endif
 }
 
 }  // namespace
@@ -57,7 +36,8 @@ Nanoseconds wall() { return read_system(CLOCK_REALTIME); }
 Source best_source() {
     const char* wish = getenv("PARSCOPE_CLOCK");
     if (wish != nullptr && strcmp(wish, "system") == 0) return Source::system;
-    return counter_is_trustworthy() ? Source::cycle_counter : Source::system;
+    return arch::has_steady_cycle_counter() && kernel_offers(arch::clock_source) ? Source::cycle_counter
+                                                                                 : Source::system;
 }
 
 Anchor anchor(Source source, Nanoseconds (*other)()) {

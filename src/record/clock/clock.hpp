@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <ctime>
 
+#include "record/runtime/arch/arch.hpp"
 #include "schema/units.hpp"
 
 namespace parscope::clock {
@@ -30,15 +31,8 @@ Source best_source();
 
 // Not serialising: a fence would cost more than the few cycles of error that it removes.
 [[gnu::always_inline]] inline Ticks read(Source source) {
-    if (source == Source::cycle_counter) [[likely]] {
-#if defined(__x86_64__)
-        return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-        Ticks ticks = 0;
-        asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-        return ticks;
-#endif
-    }
+    if (source == Source::cycle_counter) [[likely]]
+        return Ticks(arch::cycle_counter());
     return static_cast<Ticks>(monotonic());
 }
 

@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "record/runtime/arch/arch.hpp"
+
 namespace parscope::runtime {
 
 struct SymbolName {
@@ -61,10 +63,11 @@ public:
         for (const std::span<const Elf64_Rela> relocations : {call_relocations_, other_relocations_}) {
             for (const Elf64_Rela& relocation : relocations) {
                 const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-                if ((type == call_slot || type == address_slot || (type == pointer && with_data)) &&
+                if ((type == arch::call_relocation || type == arch::address_relocation ||
+                     (type == arch::pointer_relocation && with_data)) &&
                     relocation.r_addend == 0)
                     visit(strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name,
-                          reinterpret_cast<void**>(bias_ + relocation.r_offset), type == call_slot);
+                          reinterpret_cast<void**>(bias_ + relocation.r_offset), type == arch::call_relocation);
             }
         }
     }
@@ -76,12 +79,6 @@ public:
     void protect_again();
 
 private:
-#if defined(__x86_64__)
-    enum : uint32_t { call_slot = R_X86_64_JUMP_SLOT, address_slot = R_X86_64_GLOB_DAT, pointer = R_X86_64_64 };
-#else
-    enum : uint32_t { call_slot = R_AARCH64_JUMP_SLOT, address_slot = R_AARCH64_GLOB_DAT, pointer = R_AARCH64_ABS64 };
-#endif
-
     // Pages that are read-only but while they are being changed.
     struct Guarded {
         std::span<char> pages;

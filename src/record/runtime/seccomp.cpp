@@ -70,7 +70,7 @@ Filter with_answer(Filter filter, Answer answer) {
     const sock_filter rule[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, question_call, 0, 5),
                                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, own_architecture, 0, 3),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch::audit_architecture, 0, 3),
                                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<uint32_t>(question_descriptor), 0, 1),
                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<uint32_t>(answer)),
@@ -161,32 +161,6 @@ extern "C" [[gnu::used]] long parscope_watched_syscall(int call, long a, long b,
     if (static_cast<int>(a) == SECCOMP_SET_MODE_STRICT && static_cast<int>(b) == 0 && c == 0) give_up_measuring();
     return perform(c);
 }
-
-// `syscall` only jumps. Compiled code would leave a frame, or write back a last argument that the caller never gave.
-#define PARSCOPE_TEXT(text) #text
-#define PARSCOPE_EXPANDED(...) PARSCOPE_TEXT((__VA_ARGS__))
-#define PARSCOPE_FOR_WATCHED                                                                                \
-    ".irp watched, " PARSCOPE_EXPANDED(SYS_seccomp) "," PARSCOPE_EXPANDED(SYS_prctl) "," PARSCOPE_EXPANDED( \
-        SYS_execve) "," PARSCOPE_EXPANDED(SYS_execveat)
-asm(".pushsection .text; .balign 16; .globl syscall; .type syscall, %function; syscall: .cfi_startproc\n"
-#if defined(__x86_64__)
-    "endbr64\n" PARSCOPE_FOR_WATCHED R"(
-    cmp $\watched, %edi
-    je parscope_watched_syscall
-    .endr
-    jmp *parscope_next_syscall(%rip)
-    )"
-#else
-    "hint 34\n" PARSCOPE_FOR_WATCHED R"(
-    cmp w0, \watched
-    b.eq parscope_watched_syscall
-    .endr
-    adrp x16, parscope_next_syscall
-    ldr x16, [x16, :lo12:parscope_next_syscall]
-    br x16
-    )"
-#endif
-    ".cfi_endproc; .size syscall, . - syscall; .popsection");
 
 // Under another name, since libc declares it with `...`.
 PARSCOPE_EXPORT int parscope_prctl(int option, long a, long b, long c, long d) asm("prctl");

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "record/runtime/arch/arch.hpp"
+
 namespace parscope::runtime {
 namespace {
 
@@ -47,7 +49,7 @@ Value load(const sock_filter& step, long call) {
     if (BPF_MODE(step.code) == BPF_IMM) return step.k;
     if (BPF_MODE(step.code) != BPF_ABS) return std::nullopt;
     if (step.k == offsetof(seccomp_data, nr)) return call;
-    return step.k == offsetof(seccomp_data, arch) ? Value(own_architecture) : std::nullopt;
+    return step.k == offsetof(seccomp_data, arch) ? Value(arch::audit_architecture) : std::nullopt;
 }
 
 void add_outcome(Outcomes& outcomes, Value result) {

@@ -7,12 +7,6 @@
 
 namespace parscope::runtime {
 
-#if defined(__x86_64__)
-inline constexpr unsigned own_architecture = 0xc000003e;  // AUDIT_ARCH_X86_64
-#else
-inline constexpr unsigned own_architecture = 0xc00000b7;  // AUDIT_ARCH_AARCH64
-#endif
-
 // Whatever the call's arguments are.
 struct Outcomes {
     bool may_succeed = false;

@@ -10,14 +10,6 @@
 namespace parscope::runtime {
 namespace {
 
-#if defined(__x86_64__)
-constexpr long poll_call = SYS_poll;
-constexpr long readlink_call = SYS_readlink;
-#else
-constexpr long poll_call = SYS_ppoll;
-constexpr long readlink_call = SYS_readlinkat;
-#endif
-
 constexpr CallSet set_of(std::initializer_list<long> calls) {
     CallSet set;
     for (const long call : calls) set.add(call);
@@ -57,22 +49,7 @@ void ask_once() {
 
 // Inlined, since a function with `...` takes 200 bytes of a stack that may be nearly full.
 [[gnu::always_inline]] inline long enter_kernel(long call, const long (&words)[6]) {
-#if defined(__x86_64__)
-    register long fourth asm("r10") = words[3];
-    register long fifth asm("r8") = words[4];
-    register long sixth asm("r9") = words[5];
-    long result = call;
-    asm volatile("syscall"
-                 : "+a"(result)
-                 : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
-                 : "rcx", "r11", "memory");
-#else
-    long result = 0;
-    asm volatile("mov x8, %1; ldp x0, x1, [%2]; ldp x2, x3, [%2, 16]; ldp x4, x5, [%2, 32]; svc 0; mov %0, x0"
-                 : "=r"(result)
-                 : "r"(call), "r"(words)
-                 : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "memory");
-#endif
+    const long result = arch::system_call(call, words);
     constexpr long last_error = 4095;
     if (result >= 0 || result < -last_error) return result;
     errno = static_cast<int>(-result);

@@ -5,28 +5,22 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "record/runtime/arch/arch.hpp"
+
 namespace parscope::runtime {
 
 using Word = uint64_t;
 
-// A call's arguments, and once it has been passed on, its results. detour.cpp knows the layout.
+// A call's arguments, and once it has been passed on, its results.
 struct Arguments {
-#if defined(__x86_64__)
-    static constexpr size_t in_registers = 6;
-#else
-    static constexpr size_t in_registers = 8;
-#endif
+    static constexpr size_t in_registers = arch::argument_registers;
 
     // Among those that are integers or pointers.
     Word operator[](size_t place) const { return place < in_registers ? integers[place] : stack[place - in_registers]; }
     Word result() const { return integers[0]; }
 
     uintptr_t return_address() const {
-#if defined(__x86_64__)
-        return stack[-1];
-#else
-        return reinterpret_cast<const Word*>(this)[-1];
-#endif
+        return arch::has_link_register ? reinterpret_cast<const Word*>(this)[-1] : stack[-1];
     }
 
     Word integers[8];
@@ -58,7 +52,7 @@ const Detour& detour_at(const void* address);
 // Whether a function that returns here was called by `pass_on`.
 bool returns_to_detour(uintptr_t return_address);
 
-// Below `most_detours`.
+// Below `max_detours`.
 uint32_t number_of(const Detour& detour);
 
 extern "C" [[gnu::visibility("hidden")]] void parscope_call(Arguments& arguments, void* target, size_t stack_words);

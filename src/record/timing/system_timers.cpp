@@ -27,9 +27,6 @@ Timer cycle_counter() {
     return measured_apart({timer},
                           []() -> Trial {
                               constexpr auto source = clock::Source::cycle_counter;
-#if !defined(__x86_64__) && !defined(__aarch64__)
-                              throw Error("parscope does not know this processor's");
-#endif
                               const clock::Anchor start = clock::anchor(source, clock::monotonic);
                               const double tick =
                                   clock::nanoseconds_per_tick(source, start, 10 * clock::millisecond) / 1e9;

@@ -118,14 +118,7 @@ template <auto function, class... Arguments>
 
 // glibc's libc_malloc_debug, which MALLOC_CHECK_ and `mtrace` need, has only symbols that `dlsym` passes over.
 void prefer_debugging_allocator() {
-#if defined(__x86_64__)
-    constexpr const char* oldest = "GLIBC_2.2.5";
-    constexpr const char* of_c11 = "GLIBC_2.16";
-#else
-    constexpr const char* oldest = "GLIBC_2.17";
-    constexpr const char* of_c11 = oldest;
-#endif
-    void* const versioned = dlvsym(RTLD_NEXT, "malloc", oldest);
+    void* const versioned = dlvsym(RTLD_NEXT, "malloc", arch::first_glibc);
     // Not parscope's own `dladdr`, which calls what a sanitizer may still be setting up.
     Dl_info found{};
     if (versioned == nullptr || versioned == reinterpret_cast<void*>(next.malloc) ||
@@ -135,15 +128,15 @@ void prefer_debugging_allocator() {
     const auto prefer = [](auto& function, const char* name, const char* version) {
         if (void* own = dlvsym(RTLD_NEXT, name, version)) function = reinterpret_cast<decltype(+function)>(own);
     };
-    prefer(next.free, "free", oldest);
-    prefer(next.malloc, "malloc", oldest);
-    prefer(next.calloc, "calloc", oldest);
-    prefer(next.realloc, "realloc", oldest);
-    prefer(next.posix_memalign, "posix_memalign", oldest);
-    prefer(next.aligned_alloc, "aligned_alloc", of_c11);
-    prefer(next.memalign, "memalign", oldest);
-    prefer(next.valloc, "valloc", oldest);
-    prefer(next.pvalloc, "pvalloc", oldest);
+    prefer(next.free, "free", arch::first_glibc);
+    prefer(next.malloc, "malloc", arch::first_glibc);
+    prefer(next.calloc, "calloc", arch::first_glibc);
+    prefer(next.realloc, "realloc", arch::first_glibc);
+    prefer(next.posix_memalign, "posix_memalign", arch::first_glibc);
+    prefer(next.aligned_alloc, "aligned_alloc", arch::first_glibc_with_c11);
+    prefer(next.memalign, "memalign", arch::first_glibc);
+    prefer(next.valloc, "valloc", arch::first_glibc);
+    prefer(next.pvalloc, "pvalloc", arch::first_glibc);
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
     Origin origin = origin_of(address);
     // A callback, or an error handler behind its detour, may end with a jump to MPI.
     if (!is_profiling(entry) && (runtime::returns_to_detour(as_word(return_address)) ||
-                                 (origin == Origin::library && was_called_through_pointer(return_address))))
+                                 (origin == Origin::library && arch::follows_call_through_pointer(return_address))))
         origin = Origin::program;
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies

@@ -81,17 +81,6 @@ Origin origin_of(channel::CodeAddress caller) {
     return origin;
 }
 
-bool was_called_through_pointer(const void* return_address) {
-#if defined(__x86_64__)
-    const auto* after = static_cast<const uint8_t*>(return_address);
-    return after[-5] != 0xe8 && (after[-6] != 0xff || after[-5] != 0x15);  // neither `call f` nor `call *f@GOT`
-#elif defined(__aarch64__)
-    return (static_cast<const uint32_t*>(return_address)[-1] >> 26) != 0b100101;  // not `bl`
-#else
-    return return_address == nullptr;
-#endif
-}
-
 bool is_helper_call(Id id, channel::CodeAddress outermost) {
     const Function& function = function_of(id);
     if (function.behave != behaviour::plain && function.behave != behaviour::free_type) return false;

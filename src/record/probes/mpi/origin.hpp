@@ -21,10 +21,6 @@ inline uint16_t module_of(const void* address) {
 
 Origin origin_of(channel::CodeAddress caller);
 
-// Whether the call that returns to `return_address` went through a pointer. When the library seems to be the caller
-// of such a call, it called back the program, which ended with a jump to MPI.
-bool was_called_through_pointer(const void* return_address);
-
 // Whether a binding calls `id` only to prepare or tidy up after the function that the program called. `outermost`
 // lies in the binding's function that the program called.
 bool is_helper_call(Id id, channel::CodeAddress outermost);

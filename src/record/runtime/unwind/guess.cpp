@@ -15,52 +15,18 @@ struct Call {
     uintptr_t target = 0;  // 0 if it is through a pointer
 };
 
-#if defined(__x86_64__)
-// Of opcode FF, from its ModRM and SIB bytes.
-int indirect_call_size(uint8_t modrm, uint8_t sib) {
-    const int mode = modrm >> 6;
-    const bool has_sib = mode != 3 && (modrm & 7) == 4;
-    const bool has_no_base = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
-    if ((modrm >> 3 & 7) != 2) return 0;
-    return 2 + (has_sib ? 1 : 0) + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
-}
-
 Call call_before(uintptr_t address, const Placement& placement) {
-    uint8_t code[9] = {};
-    uint8_t* const end = code + 8;
-    if (!copy_if_readable(code, address - 8, 8)) return {};
-    int32_t distance = 0;
-    memcpy(&distance, end - 4, sizeof distance);
-    if (end[-5] == 0xe8 && placement.mapped.holds(address + distance)) return {true, address + distance};
-    for (int size = 2; size <= 7; size++)
-        if (end[-size] == 0xff && indirect_call_size(end[1 - size], end[2 - size]) == size) return {true};
-    return {};
+    uint8_t code[8];
+    if (!copy_if_readable(code, address - sizeof code, sizeof code)) return {};
+    const uintptr_t target = arch::target_of_direct_call(code, address);
+    return target != 0 && placement.mapped.holds(target) ? Call{true, target}
+                                                         : Call{arch::is_indirect_call(code, address)};
 }
 
-// A PLT entry or a tail call, after an optional ENDBR64 and BND prefix.
 bool only_jumps(uintptr_t function) {
     uint8_t code[8];
-    if (!copy_if_readable(code, function, sizeof code)) return false;
-    const uint8_t* at = code + (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0);
-    if (*at == 0xf2) at++;
-    return at[0] == 0xe9 || (at[0] == 0xff && at[1] == 0x25);
+    return copy_if_readable(code, function, sizeof code) && arch::is_jump(code);
 }
-#else
-Call call_before(uintptr_t address, const Placement& /*placement*/) {
-    uint32_t code = 0;
-    if (address % 4 != 0 || !copy_if_readable(&code, address - 4, sizeof code)) return {};
-    if (code >> 26 == 0b100101) return {true, address - 4 + (static_cast<int32_t>(code << 6) >> 4)};  // BL
-    return {(code & 0xfefff000) == 0xd63f0000};  // BLR, authenticated or not
-}
-
-// A PLT entry, which begins with ADRP x16, or a tail call, after an optional BTI.
-bool only_jumps(uintptr_t function) {
-    uint32_t code[2];
-    if (!copy_if_readable(code, function, sizeof code)) return false;
-    const uint32_t first = code[0] == 0xd503245f ? code[1] : code[0];
-    return (first & 0x9f00001f) == 0x90000010 || first >> 26 == 0b000101;
-}
-#endif
 
 bool follows_call(uintptr_t address) {
     const Placement placement = quick_placement_of(address);

@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
-#include <csignal>
-
 #include "record/runtime/unwind/expression.hpp"
 #include "record/runtime/unwind/rule_cache.hpp"
 
@@ -97,31 +95,26 @@ std::optional<uintptr_t> apply(Rule rule, std::optional<uintptr_t> cfa, const Fr
     return arrive(registers, sp, row.rules.of[return_address].kind != Kind::unchanged);
 }
 
-#if defined(__aarch64__)
-// The kernel's code for this has no table, or one that leaves out most registers.
+// Where the kernel's code for this has no table, or one that leaves out most registers.
 bool returns_from_signal(const Registers& registers, Readable& memory) {
-    constexpr uintptr_t call_of_rt_sigreturn = 0xd4000001'd2801168;  // mov x8, #139; svc #0
     uintptr_t code = 0;
-    return memory.word(registers.pc, code) && code == call_of_rt_sigreturn;
+    return arch::sigreturn_code != 0 && memory.word(registers.pc, code) && code == arch::sigreturn_code;
 }
 
 Step leave_signal_frame(Registers& registers, Readable& memory) {
-    const uintptr_t saved = registers.sp() + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
+    const uintptr_t saved = registers.sp() + arch::registers_in_signal_frame;
     for (uint32_t i = 0; i < register_count; i++)
         if (!memory.word(saved + 8 * i, registers.value[i])) return Step::lost;
     registers.was_interrupted = true;
     return memory.word(saved + 8 * register_count, registers.pc) ? Step::taken : Step::lost;
 }
-#endif
 
 [[gnu::noinline]] Step step_by_table(Registers& registers, const Placement& placement, Readable& memory) {
     const uintptr_t instruction = registers.instruction();
     Row row;
     const bool has_row = find_row(placement.table, instruction, row);
-#if defined(__aarch64__)
     if ((!has_row || row.is_signal_frame) && returns_from_signal(registers, memory))
         return leave_signal_frame(registers, memory);
-#endif
     if (!has_row) return loader_entry.holds(instruction) ? Step::outermost : Step::lost;
     ShortRow brief;
     if (!shorten(row, brief)) return follow(row, placement.table, registers, memory);

@@ -17,6 +17,7 @@
 
 #include "record/probes/cuda/open_file.hpp"
 #include "record/probes/cuda/recorder.hpp"
+#include "record/runtime/arch/arch.hpp"
 
 namespace parscope::cuda {
 namespace {
@@ -24,13 +25,8 @@ namespace {
 using FilePath = char[PATH_MAX];
 
 bool is_for_this_machine(const char* path) {
-#if defined(__x86_64__)
-    constexpr uint16_t machine = EM_X86_64;
-#else
-    constexpr uint16_t machine = EM_AARCH64;
-#endif
     Elf64_Ehdr header{};
-    return OpenFile(path).read(header, 0) && header.e_machine == machine;
+    return OpenFile(path).read(header, 0) && header.e_machine == arch::elf_machine;
 }
 
 // LD_LIBRARY_PATH, the program's own search path and the system's folders.

@@ -17,7 +17,6 @@
 
 namespace parscope::symbols {
 
-#ifdef __x86_64__
 namespace {
 
 using namespace std::chrono_literals;
@@ -172,13 +171,5 @@ ThreadSnapshot take_snapshot(pid_t pid, pid_t tid, const Mappings& mappings) {
     }
     return failure(EAGAIN, "the thread kept moving between calls that must not be interrupted");
 }
-
-#else
-
-ThreadSnapshot take_snapshot(pid_t /*pid*/, pid_t /*tid*/, const Mappings& /*mappings*/) {
-    return {{}, {}, ENOSYS, "the stacks of a running process can be taken only on x86-64"};
-}
-
-#endif
 
 }  // namespace parscope::symbols

@@ -186,7 +186,7 @@ int summarise(const Words& words) {
     const format::Path path = words[0];
     const auto rank = static_cast<pid_t>(whole_number("PID", words[1], 1, INT32_MAX));
     launch::await_first_rank(path, rank, is_quiet);
-    const bool has_stalled = !launch::finish_apart(path, [&, style = table::Style::of(STDERR_FILENO)] {
+    const bool has_stalled = !launch::finish_in_subprocess(path, [&, style = table::Style::of(STDERR_FILENO)] {
         if (!format::read_job(path)) return launch::tell_removed(path);
         model::Run run = load_at_end(
             path, [](const model::Run& so_far) { return ranks_have_ended(so_far) || end_by_failure(so_far); });

@@ -29,8 +29,8 @@ table::Table timer_table(const std::vector<Timer>& timers, const TimerChoices& c
         std::string purposes;
         for (const timing::TimerChoice& choice : choices)
             if (choice.timer == &timer) purposes += (purposes.empty() ? "" : ", ") + choice.purpose;
-        result.rows.push_back({timer.name, timer.kind, seconds(timer.figures.claimed),
-                               seconds(timer.figures.resolution), seconds(timer.figures.cost),
+        result.rows.push_back({timer.name, timer.kind, seconds(timer.metrics.claimed),
+                               seconds(timer.metrics.resolution), seconds(timer.metrics.overhead),
                                table::text_or_null(purposes), table::text_or_null(timer.note),
                                table::text_or_null(timer.library), table::text_or_null(timer.why_not)});
     }
@@ -38,7 +38,7 @@ table::Table timer_table(const std::vector<Timer>& timers, const TimerChoices& c
 }
 
 // A cycle is less than a nanosecond.
-table::Value timer_words(std::optional<double> time) {
+table::Value format_timer(std::optional<double> time) {
     if (!time) return {};
     return *time < 0.995e-9 ? fmt::format("{:.2f} ns", *time * 1e9) : table::format_duration(*time);
 }
@@ -70,15 +70,16 @@ std::string timer_text(const std::vector<Timer>& timers, const TimerChoices& cho
     for (const auto& [purpose, timer] : choices) {
         const bool is_sampled = timer->kind == "user" || timer->kind == "system";
         advice.rows.push_back(
-            {purpose, timer->name, is_sampled ? table::Value() : timer_words(errors_an_interval * *timer->error())});
+            {purpose, timer->name, is_sampled ? table::Value() : format_timer(errors_an_interval * *timer->error())});
     }
-    table::Table figures{{{"timer"}, {"kind"}, amount("claimed"), amount("resolution"), amount("cost"), {"note"}}};
+    table::Table metrics{{{"timer"}, {"kind"}, amount("claimed"), amount("resolution"), amount("cost"), {"note"}}};
     for (const Timer& timer : timers)
-        figures.rows.push_back({timer.name, timer.kind, timer_words(timer.figures.claimed),
-                                timer_words(timer.figures.resolution), timer_words(timer.figures.cost), timer.note});
-    figures.note = "The resolution is the step that was seen from one reading to the next. The cost is that of one.";
+        metrics.rows.push_back({timer.name, timer.kind, format_timer(timer.metrics.claimed),
+                                format_timer(timer.metrics.resolution), format_timer(timer.metrics.overhead),
+                                timer.note});
+    metrics.note = "The resolution is the step that was seen from one reading to the next. The cost is that of one.";
     const table::Style style = table::Style::of(STDOUT_FILENO);
-    return as_text(advice, {}, style) + '\n' + as_text(figures, {}, style) + timer_notes(timers);
+    return as_text(advice, {}, style) + '\n' + as_text(metrics, {}, style) + timer_notes(timers);
 }
 
 }  // namespace

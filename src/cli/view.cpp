@@ -27,8 +27,8 @@ namespace {
 
 constexpr const char* pages_variable = "PARSCOPE_PAGES";
 
-channel::Meeting publishers_meeting(const format::Path& run) {
-    return channel::meeting_for(("pages of " + absolute(run).string()).c_str());
+channel::SocketAddress publishers_address(const format::Path& run) {
+    return channel::address_named(("pages of " + absolute(run).string()).c_str());
 }
 
 // Whoever connects to `listener` asks for an update, and learns that it is written when the connection closes.
@@ -68,7 +68,7 @@ void start_publisher(const format::Path& run, const PageOptions& wishes, const f
     Words words = {"parscope", "publish", absolute(run), "--pages", absolute(folder)};
     if (wishes.update) words.insert(words.end(), {"--update", *wishes.update});
     if (wishes.has_source) words.emplace_back("--with-source");
-    launch::start_beside(publishers_meeting(run), words);
+    launch::start_sidecar(publishers_address(run), words);
 }
 
 void tell_address(int port, const std::string& token) {
@@ -145,7 +145,7 @@ void arrange_pages(const PageOptions& wishes, launch::Request& request) {
 
 void finish_pages(const format::Path& run) {
     constexpr int patience_ms = 60'000;
-    const Descriptor publisher(channel::connect_to(publishers_meeting(run)));
+    const Descriptor publisher(channel::connect_to(publishers_address(run)));
     channel::await_close(*publisher, patience_ms);
 }
 

@@ -87,9 +87,9 @@ pid_t start_program(const char* program, const char* const* arguments) {
 
 }  // namespace
 
-bool start_listener(Meeting meeting, const char* program, const char* const* arguments, bool keeps_error) {
+bool start_listener(SocketAddress address, const char* program, const char* const* arguments, bool keeps_error) {
     keeps_error = keeps_error && syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
-    const int listener = listen_at(meeting);
+    const int listener = listen_at(address);
     if (listener < 0) return false;
     const bool must_stay = adopts_orphans();
     int ready[2] = {-1, -1};

@@ -10,6 +10,6 @@ namespace parscope::channel {
 //
 // Closing a copy of a descriptor flushes its file, and may swallow a late write error. So the copies are all closed
 // before this returns, and the program gets only its socket, and standard error if it `keeps_error`.
-bool start_listener(Meeting meeting, const char* program, const char* const* arguments, bool keeps_error = false);
+bool start_listener(SocketAddress address, const char* program, const char* const* arguments, bool keeps_error = false);
 
 }  // namespace parscope::channel

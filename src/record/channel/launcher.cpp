@@ -122,8 +122,8 @@ uint64_t key_from_name(const Launcher& launcher) {
     for (const char* variable : launcher.name)
         if (is_set(variable)) key = mix_text(key, getenv(variable));
     // Every node has these names, so jobs on different nodes may have the same.
-    const bool meets_locally = begins_with("MASTER_ADDR", "127.") || begins_with("MASTER_ADDR", "localhost");
-    return (&launcher == &torchrun || &launcher == &torch) && meets_locally ? mix_node(key) : key;
+    const bool is_local = begins_with("MASTER_ADDR", "127.") || begins_with("MASTER_ADDR", "localhost");
+    return (&launcher == &torchrun || &launcher == &torch) && is_local ? mix_node(key) : key;
 }
 
 // The launcher's process on this node stands for the job: where it listens, or else its id.

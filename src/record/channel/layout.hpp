@@ -3,7 +3,7 @@
 //     [ Header ][ records, 64 bytes each ... ][ buffers ... ]
 //
 // The process only adds: it never moves or frees a thing here, so the collector can read at any moment, without a
-// lock, and after the process has died. Each counter has one writer and grows, but for a cancelled send; a reading may
+// lock, and after the process has died. Each counter has one writer and grows, but for a cancelled send; a snapshot may
 // catch a call half counted, and the next one makes up for it. The memory is large but sparse, and the process maps and
 // commits a piece before its first use. The collector trusts no offset or index, since a faulty program may write
 // anywhere.
@@ -147,7 +147,7 @@ struct LaneRecord {
 };
 
 inline constexpr uint16_t whole_process = UINT16_MAX;
-inline constexpr uint32_t longest_text = 4096;
+inline constexpr uint32_t max_text_size = 4096;
 
 // One thing that has metrics: see schema/record.hpp.
 struct SeriesRecord {

@@ -22,9 +22,9 @@ namespace {
 
 // As much of a file as the kernel looks at, and a zero.
 struct FirstBytes {
-    static constexpr size_t most = 256;
+    static constexpr size_t capacity = 256;
 
-    char text[most + 1];
+    char text[capacity + 1];
 };
 
 constinit std::atomic<uint64_t> bytes_read{0};
@@ -56,13 +56,13 @@ Loadable examine_elf(int file, bool is_itself_loader, FirstBytes& start) {
     for (size_t i = 0; i < header.e_phnum; i++) {
         Elf64_Phdr segment;
         const uint64_t offset = header.e_phoff + i * sizeof segment;
-        if (offset <= FirstBytes::most - sizeof segment) {
+        if (offset <= FirstBytes::capacity - sizeof segment) {
             memcpy(&segment, start.text + offset, sizeof segment);
         } else if (!read_at(file, &segment, sizeof segment, offset)) {
             break;
         }
         if (segment.p_type != PT_INTERP) continue;
-        const size_t size = std::min<uint64_t>(segment.p_filesz, FirstBytes::most);
+        const size_t size = std::min<uint64_t>(segment.p_filesz, FirstBytes::capacity);
         if (!read_at(file, start.text, size, segment.p_offset + segment.p_filesz - size)) return Loadable::unreadable;
         return is_loader(start.text) ? Loadable::yes : Loadable::other_libc;
     }
@@ -96,7 +96,7 @@ Loadable examine_program(int folder, const char* path, bool follows_scripts) {
         const auto file = static_cast<int>(syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
         if (file < 0) return gains_privileges(file, status) ? Loadable::privileged : Loadable::unreadable;
         start = {};
-        read_at(file, start.text, FirstBytes::most, 0);
+        read_at(file, start.text, FirstBytes::capacity, 0);
         const bool is_script = start.text[0] == '#' && start.text[1] == '!';
         const Loadable found = memcmp(start.text, ELFMAG, SELFMAG) != 0 ? Loadable::yes  // a shell will read it
                                : gains_privileges(file, status)         ? Loadable::privileged

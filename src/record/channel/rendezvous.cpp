@@ -26,23 +26,27 @@ namespace {
 // A collector's name has the job and the node in its upper half, and in its lower half whom it serves.
 constexpr uint64_t scope_bits = UINT32_MAX;
 
-Meeting with_scope(Meeting kept, uint64_t scope) { return {kept.name | (scope & scope_bits) | 1}; }
-
-bool is_of_job(Meeting meeting, Meeting kept) { return (meeting.name & ~scope_bits) == kept.name; }
-
-char* met_text() {
-    char* met = getenv(met_variable);
-    return met != nullptr && strlen(met) == strlen(none_met) ? met : nullptr;
+SocketAddress with_scope(SocketAddress launchers, uint64_t scope) {
+    return {launchers.name | (scope & scope_bits) | 1};
 }
 
-Meeting met_earlier() { return {met_text() != nullptr ? strtoull(met_text(), nullptr, 16) : 0}; }
+bool is_of_job(SocketAddress address, SocketAddress launchers) {
+    return (address.name & ~scope_bits) == launchers.name;
+}
+
+char* collector_text() {
+    char* text = getenv(collector_variable);
+    return text != nullptr && strlen(text) == strlen(no_collector) ? text : nullptr;
+}
+
+SocketAddress met_earlier() { return {collector_text() != nullptr ? strtoull(collector_text(), nullptr, 16) : 0}; }
 
 // A collector cannot see into a PID or user namespace that lies beside its own, and is killed with its own.
 uint64_t own_scope() { return mix(mix(geteuid(), namespace_of("pid")), namespace_of("user")); }
 
-Met try_each(std::initializer_list<Meeting> meetings) {
-    for (const Meeting meeting : meetings)
-        if (const int socket = meeting.name != 0 ? connect_to(meeting) : -1; socket >= 0) return {socket, meeting};
+Connection try_each(std::initializer_list<SocketAddress> addresses) {
+    for (const SocketAddress address : addresses)
+        if (const int socket = address.name != 0 ? connect_to(address) : -1; socket >= 0) return {socket, address};
     return {};
 }
 
@@ -57,37 +61,42 @@ uint64_t namespace_of(const char* kind) {
     return number != nullptr ? strtoull(number + 1, nullptr, 10) : 0;
 }
 
-Meeting keepers_meeting(const char* job) { return {meeting_for(job).name & ~scope_bits}; }
+SocketAddress launchers_address(const char* job) { return {address_named(job).name & ~scope_bits}; }
 
-bool is_collectors_socket(int socket, const char* job) { return is_of_job(meeting_at(socket), keepers_meeting(job)); }
-
-Met start_collector(Meeting meeting, const char* command, const char* run) {
-    const char* const arguments[] = {"parscope", "collect", run, nullptr};
-    return start_listener(meeting, command, arguments) ? Met{connect_to(meeting), meeting, true} : Met{};
+bool is_collectors_socket(int socket, const char* job) {
+    return is_of_job(address_of_listener(socket), launchers_address(job));
 }
 
-Met meet_collector(const char* job, const char* command, const char* run) {
+Connection start_collector(SocketAddress address, const char* command, const char* run) {
+    const char* const arguments[] = {"parscope", "collect", run, nullptr};
+    return start_listener(address, command, arguments) ? Connection{connect_to(address), address, true} : Connection{};
+}
+
+Connection connect_to_collector(const char* job, const char* command, const char* run) {
     constexpr int attempts = 1000;
     constexpr int pause_ms = 2;
-    const Meeting kept = keepers_meeting(job);
-    const Meeting inherited = is_of_job(met_earlier(), kept) ? met_earlier() : Meeting();
-    if (const Met met = try_each({inherited, kept}); met.socket >= 0) return met;
+    const SocketAddress launchers = launchers_address(job);
+    const SocketAddress inherited = is_of_job(met_earlier(), launchers) ? met_earlier() : SocketAddress();
+    if (const Connection found = try_each({inherited, launchers}); found.socket >= 0) return found;
     const bool may_be_finishing = errno == ECONNREFUSED;
     const uint64_t scope = own_scope();
-    const Meeting outside_steps = with_scope(kept, scope);
-    const Meeting own = slurm_step() != nullptr ? with_scope(kept, mix_text(scope, slurm_step())) : outside_steps;
+    const SocketAddress outside_steps = with_scope(launchers, scope);
+    const SocketAddress own =
+        slurm_step() != nullptr ? with_scope(launchers, mix_text(scope, slurm_step())) : outside_steps;
     for (int attempt = 0; attempt < attempts; attempt++) {
-        if (const Met met = try_each({outside_steps, own}); met.socket >= 0 || errno != ECONNREFUSED) return met;
-        // A collector that is finishing keeps its name but refuses connections. The keeper's is the run's last.
-        const bool is_finishing = may_be_finishing && is_taken(kept);
-        if (const Met met = is_finishing ? Met() : start_collector(own, command, run); met.is_new) return met;
+        if (const Connection found = try_each({outside_steps, own}); found.socket >= 0 || errno != ECONNREFUSED)
+            return found;
+        // A collector that is finishing keeps its name but refuses connections. The launcher's is the run's last.
+        const bool is_finishing = may_be_finishing && is_taken(launchers);
+        if (const Connection found = is_finishing ? Connection() : start_collector(own, command, run); found.is_new)
+            return found;
         poll(nullptr, 0, pause_ms);
     }
     return {};
 }
 
-bool greet(int socket, Greeting greeting, int memory, Nesting nesting) {
-    Message said{.greeting = greeting, .nesting = nesting};
+bool send_handshake(int socket, Handshake handshake, int memory, Nesting nesting) {
+    Message said{.handshake = handshake, .nesting = nesting};
     iovec content{&said, sizeof said};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {};
     msghdr message{};
@@ -115,19 +124,19 @@ bool wake(Header& header, int64_t monotonic_now) {
     return kill(collector, silence < surely_alive_ns ? wake_signal : 0) == 0;
 }
 
-void visit(Meeting meeting, Greeting greeting, int patience_ms) {
-    const int socket = connect_to(meeting);
+void visit(SocketAddress address, Handshake handshake, int patience_ms) {
+    const int socket = connect_to(address);
     if (socket < 0) return;
-    if (greet(socket, greeting)) await_close(socket, patience_ms);
+    if (send_handshake(socket, handshake)) await_close(socket, patience_ms);
     close(socket);
 }
 
 // The variable is changed in place, before the program can copy it, which takes no memory.
-void leave_earlier_collector(Meeting meeting) {
-    const Meeting earlier = met_earlier();
-    if (met_text() == nullptr || earlier == meeting) return;
-    snprintf(met_text(), strlen(none_met) + 1, "%016" PRIx64, meeting.name);
-    if (earlier.name != 0) visit(earlier, Greeting::moved, 0);
+void leave_earlier_collector(SocketAddress address) {
+    const SocketAddress earlier = met_earlier();
+    if (collector_text() == nullptr || earlier == address) return;
+    snprintf(collector_text(), strlen(no_collector) + 1, "%016" PRIx64, address.name);
+    if (earlier.name != 0) visit(earlier, Handshake::moved, 0);
 }
 
 }  // namespace parscope::channel

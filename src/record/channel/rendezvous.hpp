@@ -15,10 +15,10 @@ inline constexpr int wake_signal = SIGURG;
 // In place of the collector's id, for a process in a PID namespace below the collector's. That word is then a futex.
 inline constexpr pid_t out_of_sight = -1;
 
-enum class Greeting : uint32_t {
+enum class Handshake : uint32_t {
     process,    // with its memory
     no_memory,  // a process that could not make any
-    keeper,     // `parscope run` around the job: the collector stays until this connection is shut down
+    launcher,   // `parscope run` around the job: the collector stays until this connection is shut down
     moved,      // a process that another collector has taken over, after `exec`
     farewell,   // a process that exits: if it is the last, this connection closes only when the collector has ended
 };
@@ -32,7 +32,7 @@ struct Nesting {
 
 // The one message on a connection.
 struct Message {
-    Greeting greeting{};
+    Handshake handshake{};
     uint32_t padding = 0;
     Nesting nesting;
 };
@@ -41,35 +41,35 @@ struct Message {
 uint64_t namespace_of(const char* kind);
 
 // Where the collector of a `parscope run` around the job listens.
-Meeting keepers_meeting(const char* job);
+SocketAddress launchers_address(const char* job);
 bool is_collectors_socket(int socket, const char* job);
 
 // Where rank 0 asks for the summary, inside a launcher.
-inline Meeting summarisers_meeting(const char* job) { return meeting_for(job, "summary"); }
+inline SocketAddress summarisers_address(const char* job) { return address_named(job, "summary"); }
 
-struct Met {
+struct Connection {
     int socket = -1;  // leads to a collector of this user's
-    Meeting meeting;
+    SocketAddress address;
     bool is_new = false;  // this process has started it
 };
 
 // It is not new if another process has the name.
-Met start_collector(Meeting meeting, const char* command, const char* run);
+Connection start_collector(SocketAddress address, const char* command, const char* run);
 
-// Finds the collector that this process or an ancestor has met, or the keeper's, or else one in its own namespaces.
+// Finds the collector that this process or an ancestor has used, or the launcher's, or else one in its own namespaces.
 // If there is none it starts one for `run`. Slurm kills all that a step has started, so one that is started in a step
 // serves only that. It never waits long.
-Met meet_collector(const char* job, const char* command, const char* run);
+Connection connect_to_collector(const char* job, const char* command, const char* run);
 
-bool greet(int socket, Greeting greeting, int memory = -1, Nesting nesting = {});
+bool send_handshake(int socket, Handshake handshake, int memory = -1, Nesting nesting = {});
 
 // Asks the collector to drain now. False if it is known to be gone.
 bool wake(Header& header, int64_t monotonic_now);
 
-// Greets whoever listens there, and waits until they close the connection.
-void visit(Meeting meeting, Greeting greeting, int patience_ms);
+// Sends a handshake to whoever listens there, and waits until they close the connection.
+void visit(SocketAddress address, Handshake handshake, int patience_ms);
 
-// If this process met another collector before its `exec`, that is told to forget it.
-void leave_earlier_collector(Meeting meeting);
+// If this process had another collector before its `exec`, that is told to forget it.
+void leave_earlier_collector(SocketAddress address);
 
 }  // namespace parscope::channel

@@ -17,9 +17,9 @@ inline constexpr const char* heap_variable = "PARSCOPE_HEAP";        // if set, 
 
 inline constexpr const char* batch_job_variable = "PARSCOPE_BATCH_JOB";  // the scheduler's, if the run began in one
 
-// The collector that a process has met, which it notes here for its children, and for itself after `exec`.
-inline constexpr const char* met_variable = "PARSCOPE_MET";
-inline constexpr const char* none_met = "0000000000000000";
+// The collector that a process has connected to, which it notes here for its children, and for itself after `exec`.
+inline constexpr const char* collector_variable = "PARSCOPE_MET";
+inline constexpr const char* no_collector = "0000000000000000";
 
 // The user sets these four.
 inline constexpr const char* node_variable = "PARSCOPE_NODE";

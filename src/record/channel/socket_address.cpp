@@ -20,19 +20,19 @@ namespace {
 
 constexpr const char* name_start = "parscope.";
 
-struct Address {
+struct UnixAddress {
     sockaddr_un path{};
     socklen_t size = sizeof path;
 
     sockaddr* operator*() { return reinterpret_cast<sockaddr*>(&path); }
 };
 
-Address address_of(Meeting meeting) {
-    Address address{{.sun_family = AF_UNIX}};
-    address.size = offsetof(sockaddr_un, sun_path) + 1 +
-                   snprintf(address.path.sun_path + 1, sizeof address.path.sun_path - 1, "%s%016" PRIx64, name_start,
-                            meeting.name);
-    return address;
+UnixAddress unix_address_of(SocketAddress address) {
+    UnixAddress target{{.sun_family = AF_UNIX}};
+    target.size =
+        offsetof(sockaddr_un, sun_path) + 1 +
+        snprintf(target.path.sun_path + 1, sizeof target.path.sun_path - 1, "%s%016" PRIx64, name_start, address.name);
+    return target;
 }
 
 int new_socket() { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); }
@@ -53,41 +53,41 @@ void node_name(char* name, size_t capacity) {
     snprintf(name, capacity, "%s", given != nullptr && *given != '\0' ? given : system.nodename);
 }
 
-Meeting meeting_for(const char* subject, const char* part) {
+SocketAddress address_named(const char* subject, const char* part) {
     char node[128];
     node_name(node, sizeof node);
     return {mix_text(mix_text(mix_text(layout_mark, subject), part), node)};
 }
 
-int listen_at(Meeting meeting) {
-    Address address = address_of(meeting);
+int listen_at(SocketAddress address) {
+    UnixAddress target = unix_address_of(address);
     const int socket = new_socket();
     if (socket < 0) return -1;
-    return bind(socket, *address, address.size) == 0 && listen(socket, SOMAXCONN) == 0 ? socket : give_up(socket);
+    return bind(socket, *target, target.size) == 0 && listen(socket, SOMAXCONN) == 0 ? socket : give_up(socket);
 }
 
-bool is_taken(Meeting meeting) {
-    Address address = address_of(meeting);
+bool is_taken(SocketAddress address) {
+    UnixAddress target = unix_address_of(address);
     const int socket = new_socket();
     if (socket < 0) return false;
-    const bool is_in_use = bind(socket, *address, address.size) != 0 && errno == EADDRINUSE;
+    const bool is_in_use = bind(socket, *target, target.size) != 0 && errno == EADDRINUSE;
     close(socket);
     return is_in_use;
 }
 
-Meeting meeting_at(int listener) {
-    Address own;
+SocketAddress address_of_listener(int listener) {
+    UnixAddress own;
     if (getsockname(listener, *own, &own.size) != 0 || own.path.sun_family != AF_UNIX ||
-        own.size != address_of({}).size)
+        own.size != unix_address_of({}).size)
         return {};
     return {strtoull(own.path.sun_path + 1 + strlen(name_start), nullptr, 16)};
 }
 
-int connect_to(Meeting meeting) {
-    Address address = address_of(meeting);
+int connect_to(SocketAddress address) {
+    UnixAddress target = unix_address_of(address);
     const int socket = new_socket();
     if (socket < 0) return -1;
-    if (connect(socket, *address, address.size) != 0) return give_up(socket);
+    if (connect(socket, *target, target.size) != 0) return give_up(socket);
     errno = EACCES;
     return own_peer(socket) >= 0 ? socket : give_up(socket);
 }

@@ -15,24 +15,24 @@ namespace parscope::channel {
 // The descriptor on which a process that `start_listener` has started finds its socket.
 inline constexpr int listening_descriptor = 3;
 
-struct Meeting {
+struct SocketAddress {
     uint64_t name = 0;  // of the node and the subject
 
-    bool operator==(const Meeting&) const = default;
+    bool operator==(const SocketAddress&) const = default;
 };
 
 // The host's name, unless PARSCOPE_NODE gives another.
 void node_name(char* name, size_t capacity);
 
-Meeting meeting_for(const char* subject, const char* part = nullptr);
+SocketAddress address_named(const char* subject, const char* part = nullptr);
 
 // A listening socket, or -1 if another process has the name.
-int listen_at(Meeting meeting);
-bool is_taken(Meeting meeting);
-Meeting meeting_at(int listener);
+int listen_at(SocketAddress address);
+bool is_taken(SocketAddress address);
+SocketAddress address_of_listener(int listener);
 
 // A socket that leads to a process of this user's, or -1. It never waits.
-int connect_to(Meeting meeting);
+int connect_to(SocketAddress address);
 
 void await_close(int socket, int patience_ms);
 

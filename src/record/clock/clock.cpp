@@ -64,16 +64,16 @@ double nanoseconds_per_tick(Source source, Anchor since, Nanoseconds at_least) {
         [&] { return static_cast<double>(now.time - since.time) / static_cast<double>(now.ticks - since.ticks); });
 }
 
-double floor_ticks(Source source) {
+double timer_overhead(Source source) {
     constexpr int readings = 64;
-    Ticks least = UINT64_MAX;
+    Ticks min_ticks = UINT64_MAX;
     for (int attempt = 0; attempt < 4; attempt++) {
         const Ticks first = read(source);
         Ticks last = first;
         for (int i = 0; i < readings; i++) last = read(source);
-        least = std::min(least, last - first);
+        min_ticks = std::min(min_ticks, last - first);
     }
-    return keeping_float_state([&] { return 2.0 * static_cast<double>(least) / readings; });
+    return keeping_float_state([&] { return 2.0 * static_cast<double>(min_ticks) / readings; });
 }
 
 }  // namespace parscope::clock

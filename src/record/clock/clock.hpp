@@ -48,6 +48,6 @@ Anchor anchor(Source source, Nanoseconds (*other)());
 double nanoseconds_per_tick(Source source, Anchor since, Nanoseconds at_least);
 
 // What two readings cost: the least that timing a call can.
-double floor_ticks(Source source);
+double timer_overhead(Source source);
 
 }  // namespace parscope::clock

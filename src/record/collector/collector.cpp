@@ -49,66 +49,66 @@ public:
         : recorder_(log, node, job), requests_(log) {}
 
     void serve(bool warms_perf) {
-        if (warms_perf) recorder_.namer().queue().perform(open_idle_perf_event);
-        entrance_.admit(recorder_);
+        if (warms_perf) recorder_.symbolizer().queue().perform(open_idle_perf_event);
+        listener_.admit(recorder_);
         // Once it is closed, a process that comes must wait for this collector's end.
-        while (!entrance_.job_is_over() && (recorder_.storage().is_stalled() || !is_done())) wait(recorder_.keep_up());
-        entrance_.close();
+        while (!listener_.job_is_over() && (recorder_.storage().is_stalled() || !is_done())) wait(recorder_.keep_up());
+        listener_.close();
         do {
-            wait(entrance_.is_expecting() ? clock::millisecond : 0);
+            wait(listener_.is_expecting() ? clock::millisecond : 0);
             recorder_.keep_up();
         } while (!is_done());
         // What the command left running is cut off here.
-        recorder_.finish([this] { entrance_.reassure_keeper(); });
+        recorder_.finish([this] { listener_.reassure_launcher(); });
     }
 
 private:
     bool is_done() {
-        if (entrance_.job_is_over()) return true;
-        if (entrance_.is_kept() || entrance_.is_expecting()) return false;
+        if (listener_.job_is_over()) return true;
+        if (listener_.has_launcher() || listener_.is_expecting()) return false;
         // The process that started the collector has yet to connect.
         if (clock::monotonic() < first_guest_due_ && !has_had_guests_) return false;
-        return std::ranges::all_of(recorder_.processes(), &Watched::has_ended);
+        return std::ranges::all_of(recorder_.processes(), &TrackedProcess::has_ended);
     }
 
-    void wait(Nanoseconds longest) {
+    void wait(Nanoseconds timeout) {
         constexpr Nanoseconds blind_period = 20 * clock::millisecond;
-        std::vector<pollfd> watched{{*signals_, POLLIN, 0}};
-        entrance_.add_to(watched);
-        for (const Watched& process : recorder_.processes()) {
+        std::vector<pollfd> polled{{*signals_, POLLIN, 0}};
+        listener_.add_to(polled);
+        for (const TrackedProcess& process : recorder_.processes()) {
             if (process.has_ended()) continue;
-            watched.push_back({process.watch(), POLLIN, 0});
-            if (process.watch() < 0) longest = std::min(longest, blind_period);
+            polled.push_back({process.watch(), POLLIN, 0});
+            if (process.watch() < 0) timeout = std::min(timeout, blind_period);
         }
-        poll(watched.data(), watched.size(),
-             static_cast<int>((std::max<Nanoseconds>(longest, 0) + clock::millisecond - 1) / clock::millisecond));
+        poll(polled.data(), polled.size(),
+             static_cast<int>((std::max<Nanoseconds>(timeout, 0) + clock::millisecond - 1) / clock::millisecond));
 
         bool must_store = false;
         for (signalfd_siginfo signal{}; read(*signals_, &signal, sizeof signal) > 0;)
             must_store |= signal.ssi_signo == SIGTERM;
         must_store |= notice_ends();
         answer_flushes(must_store);
-        entrance_.answer_farewells(recorder_);
+        listener_.answer_farewells(recorder_);
         requests_.serve(recorder_);
     }
 
     // Returns whether a rank has died, after which the launcher may kill the collector too.
     bool notice_ends() {
-        // Ends are looked for first: a process greets before it ends, and may do so again after `exec`.
-        std::vector<Watched*> ended;
+        // Ends are looked for first: a process sends its handshake before it ends, and may do so again after `exec`.
+        std::vector<TrackedProcess*> ended;
         std::vector<pollfd> watches;
-        for (const Watched& process : recorder_.processes()) watches.push_back({process.watch(), POLLIN, 0});
+        for (const TrackedProcess& process : recorder_.processes()) watches.push_back({process.watch(), POLLIN, 0});
         poll(watches.data(), watches.size(), 0);
         auto watch = watches.begin();
-        for (Watched& process : recorder_.processes()) {
+        for (TrackedProcess& process : recorder_.processes()) {
             const bool is_readable = (watch++)->revents != 0;
             if (!process.has_ended() && (process.watch() < 0 ? !is_alive(process.pid()) : is_readable))
                 ended.push_back(&process);
         }
-        entrance_.admit(recorder_);
-        has_had_guests_ |= !recorder_.processes().empty() || entrance_.is_kept();
+        listener_.admit(recorder_);
+        has_had_guests_ |= !recorder_.processes().empty() || listener_.has_launcher();
         bool rank_died = false;
-        for (Watched* process : ended) {
+        for (TrackedProcess* process : ended) {
             rank_died |= process->is_rank() && !process->is_leaving();
             recorder_.end(*process);
         }
@@ -117,9 +117,9 @@ private:
 
     // The collector lives for as long as any rank does, so only the last to leave is kept waiting.
     void answer_flushes(bool must_store) {
-        std::vector<Watched*> asking;
+        std::vector<TrackedProcess*> asking;
         bool is_last = true;
-        for (Watched& process : recorder_.processes()) {
+        for (TrackedProcess& process : recorder_.processes()) {
             if (process.asks_flush()) {
                 asking.push_back(&process);
                 must_store |= process.has_aborted();
@@ -133,11 +133,11 @@ private:
             recorder_.store_now();
             if (!asking.empty()) recorder_.storage().wait_until_stored();
         }
-        for (Watched* process : asking) process->answer_flush();
+        for (TrackedProcess* process : asking) process->answer_flush();
     }
 
     Descriptor signals_ = take_signals();
-    Entrance entrance_{Descriptor(channel::listening_descriptor)};
+    Listener listener_{Descriptor(channel::listening_descriptor)};
     Recorder recorder_;
     StackRequests requests_;
     Nanoseconds first_guest_due_ = clock::monotonic() + 2 * clock::second;
@@ -154,14 +154,14 @@ format::Path take_log(const format::Path& run, const std::string& node, const st
         return first;
     for (int number = 1;; number++) {
         const std::string part = fmt::format("{:x}-{}", channel::namespace_of("net"), number);
-        if (channel::listen_at(channel::meeting_for(key.c_str(), part.c_str())) >= 0 || errno != EADDRINUSE)
+        if (channel::listen_at(channel::address_named(key.c_str(), part.c_str())) >= 0 || errno != EADDRINUSE)
             return format::further_log(run, node, part);
     }
 }
 
 }  // namespace
 
-std::string meeting_key(const format::Job& job, const format::Path& run) {
+std::string rendezvous_key(const format::Job& job, const format::Path& run) {
     return fmt::format(
         "{:016x}",
         channel::mix(channel::mix_text(channel::mix_text(0, job.key.c_str()), run.filename().c_str()), job.started_ns));
@@ -169,18 +169,18 @@ std::string meeting_key(const format::Job& job, const format::Path& run) {
 
 void collect(const std::filesystem::path& folder) {
     const format::Path run = absolute(folder);
-    step_aside();
+    release_cupti();
     const std::optional<format::JobFile> file = format::read_job(run);
     // A process that was left running may have started this, after its run was finished, removed or replaced.
     if (!file || file->end ||
-        !channel::is_collectors_socket(channel::listening_descriptor, meeting_key(file->job, run).c_str()))
+        !channel::is_collectors_socket(channel::listening_descriptor, rendezvous_key(file->job, run).c_str()))
         return;
     std::array<char, 128> node{};
     channel::node_name(node.data(), node.size());
-    const format::Path log = take_log(run, node.data(), meeting_key(file->job, run));
+    const format::Path log = take_log(run, node.data(), rendezvous_key(file->job, run));
     Collector collector(log, node.data(), file->job);
     collector.serve(file->job.is_around && file->job.rate != 0U && getenv(channel::sampler_variable) == nullptr);
-    // Not by way of destructors: the keeper waits, and so may the namer.
+    // Not by way of destructors: the launcher waits, and so may the symbolizer.
     _exit(0);
 }
 

@@ -6,7 +6,7 @@
 namespace parscope::collector {
 
 // What names a job's collectors.
-std::string meeting_key(const format::Job& job, const format::Path& run);
+std::string rendezvous_key(const format::Job& job, const format::Path& run);
 
 // Serves the socket that the process was started with, until the node's part of the job is over.
 void collect(const std::filesystem::path& folder);

@@ -4,17 +4,17 @@
 
 namespace parscope::collector {
 
-uint32_t Cells::cell(const format::Cell& described) {
-    const auto [entry, is_new] =
+uint32_t CounterTable::number_of(const format::Cell& described) {
+    const auto [known, is_new] =
         numbers_.try_emplace({described.what, described.thread, described.site, described.key}, growth_.size());
     if (is_new) {
         new_.push_back(described);
         growth_.emplace_back();
     }
-    return entry->second;
+    return known->second;
 }
 
-void Cells::copy_to(format::ProcessUpdate& update) const {
+void CounterTable::copy_to(format::ProcessUpdate& update) const {
     update.cells = new_;
     for (size_t number = 0; number < growth_.size(); number++) {
         if (growth_[number] == Values{}) continue;
@@ -23,7 +23,7 @@ void Cells::copy_to(format::ProcessUpdate& update) const {
     }
 }
 
-void Cells::commit() {
+void CounterTable::commit() {
     new_.clear();
     std::ranges::fill(growth_, Values{});
 }

@@ -8,12 +8,12 @@
 
 namespace parscope::collector {
 
-class Cells {
+class CounterTable {
 public:
     using Values = std::array<uint64_t, format::growth_width - 1>;
 
-    uint32_t cell(const format::Cell& described);
-    void add(uint32_t cell, size_t value, uint64_t growth) { growth_[cell][value] += growth; }
+    uint32_t number_of(const format::Cell& described);
+    void add(uint32_t number, size_t value, uint64_t growth) { growth_[number][value] += growth; }
 
     void copy_to(format::ProcessUpdate& update) const;
     void commit();

@@ -116,11 +116,11 @@ void Image::read_series(RecordId id) {
     const auto series = mapping_->record<channel::SeriesRecord>(id);
     const char* signature = mapping_->at<char>(series.signature, series.signature_size);
     const char* labels = mapping_->at<char>(series.labels, series.labels_size);
-    if (signature == nullptr || labels == nullptr || series.signature_size > channel::longest_text) return;
+    if (signature == nullptr || labels == nullptr || series.signature_size > channel::max_text_size) return;
     format::Entry described{.form = intern_tables_.record_type({signature, series.signature_size}),
-                           .parent = series_of(series.parent),
-                           .location = location_of(series.place),
-                           .program = program_};
+                            .parent = series_of(series.parent),
+                            .location = location_of(series.place),
+                            .program = program_};
     const format::Form& type = intern_tables_.described_type(described.form);
     auto* metrics = mapping_->at<uint64_t>(series.metrics, type.kinds.size());
     if (described.form == 0 || metrics == nullptr) return;
@@ -128,7 +128,7 @@ void Image::read_series(RecordId id) {
     std::vector<std::string>& texts = described.texts;
     for (size_t at = 0; at < series.labels_size && texts.size() < type.texts.size(); at += texts.back().size() + 1)
         texts.emplace_back(labels + at,
-                           strnlen(labels + at, std::min<size_t>(series.labels_size - at, channel::longest_text)));
+                           strnlen(labels + at, std::min<size_t>(series.labels_size - at, channel::max_text_size)));
     // A probe cannot demangle, so it leaves a kernel's `name` empty before its `symbol`.
     if (type.subject == schema::Kernel::stored_as && texts.size() > 1)
         texts[0] = texts[1].starts_with("_Z") ? symbols::readable_name(texts[1]) : texts[1];
@@ -219,42 +219,42 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
     }
 }
 
-void Image::add_growth(Cells& cells) {
+void Image::add_growth(CounterTable& table) {
     read_records();
     for (Counter& counter : counters_) {
         auto& record = mapping_->record<channel::CounterRecord>(counter.record);
-        const Cells::Values values = {
+        const CounterTable::Values values = {
             load(record.count), static_cast<uint64_t>(clock_.duration(source_, load(record.ticks))),
             load(record.sent_bytes), load(record.received_bytes), load(record.received_count)};
         if (values == counter.seen) continue;
-        if (!counter.cell) {
+        if (!counter.number) {
             // In the run, all a node's durations are in buckets of its ticks.
             const double ratio =
                 static_cast<double>(clock_.duration(source_, 1U << 30)) / (1U << 30) / clock_.tick_ns();
             const int shift =
                 record.what == schema::Counted::calls ? static_cast<int>(std::lround(std::log2(ratio))) : 0;
-            counter.cell =
-                cells.cell({record.what, thread_of(record.thread), site_of(record.site), record.key + shift});
+            counter.number =
+                table.number_of({record.what, thread_of(record.thread), site_of(record.site), record.key + shift});
         }
         // A cancelled send is taken back, and the growth then wraps round.
         constexpr size_t time_at = 1;
         const bool may_shrink = record.what == schema::Counted::sizes || record.what == schema::Counted::messages;
         for (size_t i = 0; i < values.size(); i++)
             if (values[i] > counter.seen[i] || (values[i] < counter.seen[i] && may_shrink && i != time_at))
-                cells.add(*counter.cell, i, values[i] - std::exchange(counter.seen[i], values[i]));
+                table.add(*counter.number, i, values[i] - std::exchange(counter.seen[i], values[i]));
     }
 }
 
 std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
     // A rank that shares its core may have been kept from polling for this long.
-    constexpr Nanoseconds longest_pause = 200 * clock::millisecond;
+    constexpr Nanoseconds max_pause = 200 * clock::millisecond;
     std::vector<format::Now> calls;
     for (const Lane& lane : lanes_) {
         std::atomic_thread_fence(std::memory_order_acquire);
         const channel::Now seen = lane.shared->now;
         const bool polls =
             seen.polling_since != 0 &&
-            (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < longest_pause));
+            (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < max_pause));
         if (!polls && seen.entered <= channel::Now::untimed) continue;
         format::Now& call = calls.emplace_back(format::Now{.thread = thread_of(seen.thread),
                                                            .site = site_of(seen.site),
@@ -269,12 +269,12 @@ std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
     return calls;
 }
 
-std::vector<format::Now> Image::read_counters(Cells& cells, Nanoseconds now) {
-    add_growth(cells);
+std::vector<format::Now> Image::read_counters(CounterTable& table, Nanoseconds now) {
+    add_growth(table);
     std::vector<format::Now> calls = calls_in_progress(now);
-    // A long call that ended between the two readings would be in neither. It is in the counters by now, and one that
+    // A long call that ended between the two looks would be in neither. It is in the counters by now, and one that
     // is in both must not be listed.
-    add_growth(cells);
+    add_growth(table);
     const std::vector<format::Now> later = calls_in_progress(now);
     std::erase_if(calls, [&](const format::Now& call) {
         return !call.is_polling && now - call.since_ns > clock::millisecond &&

@@ -29,15 +29,15 @@ public:
     void read_metrics();
 
     // Adds what the counters have gained, and returns the calls that they do not count yet.
-    std::vector<format::Now> read_counters(Cells& cells, Nanoseconds now);
+    std::vector<format::Now> read_counters(CounterTable& table, Nanoseconds now);
 
     std::vector<format::Thread> threads() const;
 
 private:
     struct Counter {
         channel::RecordId record;
-        std::optional<uint32_t> cell;
-        Cells::Values seen{};
+        std::optional<uint32_t> number;
+        CounterTable::Values seen{};
     };
     struct Series {
         uint32_t number;
@@ -55,7 +55,7 @@ private:
     void drain_log(Lane& lane, Blocks& blocks);
     void drain_samples(Lane& lane, Blocks& blocks);
     void drain_spans(Lane& lane, Blocks& blocks);
-    void add_growth(Cells& cells);
+    void add_growth(CounterTable& table);
     std::vector<format::Now> calls_in_progress(Nanoseconds now) const;
 
     uint32_t location_of(channel::CodeAddress address);

@@ -24,7 +24,7 @@ std::string path_if_program(int pid, const std::string& path) {
 
 }  // namespace
 
-void InternTables::meet(int pid) {
+void InternTables::add_process(int pid) {
     if (std::optional<Container> container = Container::of(pid)) containers_.emplace(pid, std::move(*container));
 }
 
@@ -88,10 +88,10 @@ uint32_t InternTables::record_type(std::string_view signature) {
     return type_numbers_[std::string(signature)] = record_types_.size() - 1;
 }
 
-void InternTables::name_locations() { namer_.ask(std::exchange(unasked_, {})); }
+void InternTables::name_locations() { symbolizer_.ask(std::exchange(unasked_, {})); }
 
 format::Update InternTables::definitions() {
-    namer_.take(new_.names);
+    symbolizer_.take(new_.names);
     return new_;
 }
 

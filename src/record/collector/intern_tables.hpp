@@ -14,8 +14,8 @@ namespace parscope::collector {
 class InternTables {
 public:
     // Between these two, a process's binaries are looked for in its container, if it has one.
-    void meet(int pid);
-    void forget(int pid) { containers_.erase(pid); }
+    void add_process(int pid);
+    void remove_process(int pid) { containers_.erase(pid); }
 
     // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
     uint32_t binary(const format::Binary& described, int pid);
@@ -23,7 +23,7 @@ public:
     uint32_t stack(uint32_t parent, uint32_t location);
     uint32_t site(const format::Site& described);
 
-    // 0 if that is no record type's signature, or for the second, if it has not been met.
+    // 0 if that is no record type's signature, or for the second, if it is not known yet.
     uint32_t record_type(std::string_view signature);
     uint32_t known_record_type(std::string_view signature) const;
     const format::Form& described_type(uint32_t number) const { return record_types_[number]; }
@@ -35,7 +35,7 @@ public:
     format::Update definitions();
     void commit() { new_ = {}; }
 
-    Namer& namer() { return namer_; }
+    Symbolizer& symbolizer() { return symbolizer_; }
 
     // Binaries that were gone or rebuilt before they could be opened.
     uint64_t unreadable_binaries() const { return unreadable_binaries_; }
@@ -49,10 +49,10 @@ private:
     std::map<std::pair<std::string, uint32_t>, uint32_t> sites_;
     std::map<std::string, uint32_t, std::less<>> type_numbers_;
     std::deque<format::Form> record_types_{1};
-    std::vector<Namer::Question> unasked_;
+    std::vector<Symbolizer::Question> unasked_;
     format::Update new_;
     uint64_t unreadable_binaries_ = 0;
-    Namer namer_;
+    Symbolizer symbolizer_;
 };
 
 }  // namespace parscope::collector

@@ -9,13 +9,13 @@
 namespace parscope::collector {
 
 // A read that leaves much of a page unused has reached the end, which spares most files a second one.
-std::string text_of(const std::string& path, size_t most) {
+std::string text_of(const std::string& path, size_t max_bytes) {
     constexpr ssize_t surely_all = 2048;
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text;
     std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (ssize_t size = surely_all; file && size >= surely_all && text.size() < most;)
-        if ((size = read(*file, buffer.data(), std::min(buffer.size(), most - text.size()))) > 0)
+    for (ssize_t size = surely_all; file && size >= surely_all && text.size() < max_bytes;)
+        if ((size = read(*file, buffer.data(), std::min(buffer.size(), max_bytes - text.size()))) > 0)
             text.append(buffer.data(), size);
     return text;
 }

@@ -9,7 +9,7 @@
 namespace parscope::collector {
 
 // Its first `most` bytes. Empty if it cannot be read.
-std::string text_of(const std::string& path, size_t most = 16384);
+std::string text_of(const std::string& path, size_t max_bytes = 16384);
 
 // The rest of the line, without leading blanks. Empty if there is no such label.
 std::string line_after(const std::string& text, std::string_view label);

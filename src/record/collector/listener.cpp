@@ -11,21 +11,21 @@ namespace parscope::collector {
 namespace {
 
 int parent_of(int pid, Recorder& recorder) {
-    for (Watched& process : recorder.processes())
-        if (process.pid() == pid && !process.has_ended()) return process.followed().facts.parent_pid;
+    for (TrackedProcess& process : recorder.processes())
+        if (process.pid() == pid && !process.has_ended()) return process.view().facts.parent_pid;
     return 0;
 }
 
 }  // namespace
 
-void Entrance::add_to(std::vector<pollfd>& watched) const {
-    if (!is_closed_) watched.push_back({*listener_, POLLIN, 0});
-    if (is_kept()) watched.push_back({*keeper_, POLLIN, 0});
-    for (const Visitor& visitor : visitors_) watched.push_back({*visitor.socket, POLLIN, 0});
+void Listener::add_to(std::vector<pollfd>& polled) const {
+    if (!is_closed_) polled.push_back({*socket_, POLLIN, 0});
+    if (has_launcher()) polled.push_back({*launcher_, POLLIN, 0});
+    for (const Visitor& visitor : visitors_) polled.push_back({*visitor.socket, POLLIN, 0});
 }
 
 // False while there is nothing to hear.
-bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
+bool Listener::hear(Visitor& visitor, Recorder& recorder) {
     channel::Message said;
     iovec content{&said, sizeof said};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
@@ -37,14 +37,14 @@ bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
     if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) memcpy(&number, CMSG_DATA(rights), sizeof number);
     const Descriptor memory(number);
     if (size != sizeof said) return true;
-    const channel::Greeting greeting = said.greeting;
-    if (greeting == channel::Greeting::keeper) {
-        keeper_ = std::move(visitor.socket);
-    } else if (greeting == channel::Greeting::farewell) {
+    const channel::Handshake handshake = said.handshake;
+    if (handshake == channel::Handshake::launcher) {
+        launcher_ = std::move(visitor.socket);
+    } else if (handshake == channel::Handshake::farewell) {
         leaving_.push_back(std::move(visitor.socket));
         namespace_is_over_ |= visitor.pid == 1;
-    } else if (greeting == channel::Greeting::moved) {
-        for (Watched& process : recorder.processes()) {
+    } else if (handshake == channel::Handshake::moved) {
+        for (TrackedProcess& process : recorder.processes()) {
             if (process.pid() != visitor.pid || process.has_ended()) continue;
             process.note_move();
             recorder.end(process);
@@ -52,13 +52,13 @@ bool Entrance::hear(Visitor& visitor, Recorder& recorder) {
     } else {
         // One whose id is hidden from here cannot be followed.
         recorder.welcome(visitor.pid, said.nesting, memory && visitor.pid != 0 ? Mapping::open(*memory) : nullptr,
-                         is_kept());
+                         has_launcher());
         if (visitor.pid == channel::slurm_task()) step_daemon_ = parent_of(visitor.pid, recorder);
     }
     return true;
 }
 
-void Entrance::admit(Recorder& recorder) {
+void Listener::admit(Recorder& recorder) {
     for (;;) {
         // In the order in which they came, since a process comes again after `exec`.
         std::vector<Visitor> silent;
@@ -66,39 +66,39 @@ void Entrance::admit(Recorder& recorder) {
             if (!hear(visitor, recorder)) silent.push_back(std::move(visitor));
         visitors_ = std::move(silent);
 
-        pollfd waiting{*listener_, POLLIN, 0};
-        Descriptor socket(poll(&waiting, 1, 0) > 0 ? accept4(*listener_, nullptr, nullptr, SOCK_CLOEXEC) : -1);
+        pollfd waiting{*socket_, POLLIN, 0};
+        Descriptor socket(poll(&waiting, 1, 0) > 0 ? accept4(*socket_, nullptr, nullptr, SOCK_CLOEXEC) : -1);
         if (!socket) break;
         if (const pid_t pid = channel::own_peer(*socket); pid >= 0) visitors_.push_back({std::move(socket), pid});
     }
-    if (!is_kept()) return;
-    // A keeper that was killed has closed both directions, and its job may well go on.
-    pollfd keeper{*keeper_, POLLRDHUP, 0};
-    poll(&keeper, 1, 0);
-    keeper_is_gone_ = (keeper.revents & (POLLHUP | POLLERR)) != 0;
-    job_is_over_ = !keeper_is_gone_ && (keeper.revents & POLLRDHUP) != 0;
+    if (!has_launcher()) return;
+    // A launcher that was killed has closed both directions, and its job may well go on.
+    pollfd launcher{*launcher_, POLLRDHUP, 0};
+    poll(&launcher, 1, 0);
+    launcher_is_gone_ = (launcher.revents & (POLLHUP | POLLERR)) != 0;
+    job_is_over_ = !launcher_is_gone_ && (launcher.revents & POLLRDHUP) != 0;
 }
 
-void Entrance::reassure_keeper() const {
-    if (job_is_over_) send(*keeper_, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+void Listener::reassure_launcher() const {
+    if (job_is_over_) send(*launcher_, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void Entrance::answer_farewells(Recorder& recorder) {
+void Listener::answer_farewells(Recorder& recorder) {
     if (leaving_.empty()) return;
-    const auto is_staying_task = [&](Watched& process) {
-        return !process.is_leaving() && process.followed().facts.parent_pid == step_daemon_;
+    const auto is_staying_task = [&](TrackedProcess& process) {
+        return !process.is_leaving() && process.view().facts.parent_pid == step_daemon_;
     };
     const bool is_step_over =
         namespace_is_over_ || (step_daemon_ != 0 && std::ranges::none_of(recorder.processes(), is_staying_task));
-    if (is_kept() || is_expecting() ||
-        !(is_step_over || std::ranges::all_of(recorder.processes(), &Watched::is_leaving)))
+    if (has_launcher() || is_expecting() ||
+        !(is_step_over || std::ranges::all_of(recorder.processes(), &TrackedProcess::is_leaving)))
         return leaving_.clear();
-    for (Watched& process : recorder.processes())
+    for (TrackedProcess& process : recorder.processes())
         if (!process.has_ended()) recorder.end(process);
 }
 
-void Entrance::close() {
-    shutdown(*listener_, SHUT_RD);
+void Listener::close() {
+    shutdown(*socket_, SHUT_RD);
     is_closed_ = true;
 }
 

@@ -7,11 +7,11 @@
 
 namespace parscope::collector {
 
-class Entrance {
+class Listener {
 public:
-    explicit Entrance(Descriptor listener) : listener_(std::move(listener)) {}
+    explicit Listener(Descriptor socket) : socket_(std::move(socket)) {}
 
-    void add_to(std::vector<pollfd>& watched) const;
+    void add_to(std::vector<pollfd>& polled) const;
 
     // Takes in every process that has come. It never waits.
     void admit(Recorder& recorder);
@@ -24,16 +24,16 @@ public:
     // Refuses those that come later, which then wait for this collector to end and start another.
     void close();
 
-    // Whether a process has connected and is about to greet.
+    // Whether a process has connected and is about to send its handshake.
     bool is_expecting() const { return !visitors_.empty(); }
 
-    // The keeper is `parscope run` around the job. It says when the job is over, and then waits for the collector's
-    // end of the connection to close.
-    bool is_kept() const { return keeper_ && !job_is_over_ && !keeper_is_gone_; }
+    // The launcher here is `parscope run` around the job. It says when the job is over, and then waits for the
+    // collector's end of the connection to close.
+    bool has_launcher() const { return launcher_ && !job_is_over_ && !launcher_is_gone_; }
     bool job_is_over() const { return job_is_over_; }
 
-    // Tells a keeper that waits that the collector is still at work.
-    void reassure_keeper() const;
+    // Tells a launcher that waits that the collector is still at work.
+    void reassure_launcher() const;
 
 private:
     struct Visitor {
@@ -43,12 +43,12 @@ private:
 
     bool hear(Visitor& visitor, Recorder& recorder);
 
-    Descriptor listener_;
+    Descriptor socket_;
     std::vector<Visitor> visitors_;
     std::vector<Descriptor> leaving_;
     int step_daemon_ = 0;  // the parent of that step's tasks
-    Descriptor keeper_;
-    bool keeper_is_gone_ = false;
+    Descriptor launcher_;
+    bool launcher_is_gone_ = false;
     bool job_is_over_ = false;
     bool namespace_is_over_ = false;
     bool is_closed_ = false;

@@ -37,9 +37,9 @@ Nested::~Nested() {
 
 // The process may have written anything into the word, so no wait is endless.
 void Nested::relay_wakes() {
-    const timespec longest{1, 0};
+    const timespec timeout{1, 0};
     for (int32_t word = futex_; !must_stop_; word = futex_)
-        if (syscall(SYS_futex, &futex_, FUTEX_WAIT, word, &longest) == 0) kill(getpid(), channel::wake_signal);
+        if (syscall(SYS_futex, &futex_, FUTEX_WAIT, word, &timeout) == 0) kill(getpid(), channel::wake_signal);
 }
 
 int Nested::outer_id(int inner_id, bool has_ended) {

@@ -68,7 +68,7 @@ void Proxy::attend() {
 
 // The process may have written anything into the word, so no wait is endless.
 void Proxy::serve() {
-    const timespec longest{1, 0};
+    const timespec timeout{1, 0};
     calls_.is_served = 1;
     for (uint32_t seen = calls_.asked; !must_stop_; seen = calls_.asked) {
         for (ProxyCall& call : calls_.calls) {
@@ -82,7 +82,7 @@ void Proxy::serve() {
             if (call.task == ProxyTask::open_event || call.task == ProxyTask::close_event) close_event(call.thread);
             call.state = ProxyCall::idle;
         }
-        syscall(SYS_futex, &calls_.asked, FUTEX_WAIT, seen, &longest);
+        syscall(SYS_futex, &calls_.asked, FUTEX_WAIT, seen, &timeout);
     }
 }
 
@@ -136,12 +136,12 @@ void Proxy::close_event(int thread) {
 }
 
 int64_t Proxy::read_file(int thread, const std::string& name, uint64_t offset, std::span<char> piece) {
-    constexpr size_t longest = size_t{16} << 20;
+    constexpr size_t max_maps_bytes = size_t{16} << 20;
     if (name.find('/') != std::string::npos) return -1;
     std::string& text = texts_[thread];
     if (offset == 0)
-        text =
-            text_of(fmt::format("/proc/{}/task/{}/{}", pid_, outer_id(thread), name), name == "maps" ? longest : 4096);
+        text = text_of(fmt::format("/proc/{}/task/{}/{}", pid_, outer_id(thread), name),
+                       name == "maps" ? max_maps_bytes : 4096);
     const int64_t size = text.empty() || offset > text.size() ? -1 : text.copy(piece.data(), piece.size(), offset);
     if (size < std::ssize(piece)) texts_.erase(thread);
     return size;

@@ -1,4 +1,4 @@
-// Takes readings of a node's processes, and decides which of them the log keeps. The rest go into the tail, each
+// Takes snapshots of a node's processes, and decides which of them the log keeps. The rest go into the tail, each
 // replacing the last, so that a reader is never more than a second behind and yet the run grows ever more slowly.
 #pragma once
 
@@ -19,20 +19,20 @@ public:
     // A process has sent its memory, or null where that was of no use.
     void welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mapping> mapping, bool collector_outlives_job);
 
-    // Takes the last readings of one that has ended.
-    void end(Watched& process);
+    // Takes the last snapshots of one that has ended.
+    void end(TrackedProcess& process);
 
-    std::list<Watched>& processes() { return processes_; }
-    Namer& namer() { return intern_tables_.namer(); }
+    std::list<TrackedProcess>& processes() { return processes_; }
+    Symbolizer& symbolizer() { return intern_tables_.symbolizer(); }
     Storage& storage() { return storage_; }
 
-    // Drains, and takes the readings that are due. Returns the time until the next.
+    // Drains, and takes the snapshots that are due. Returns the time until the next.
     Nanoseconds keep_up();
 
     // Has all that has been counted stored. It does not wait for that.
     void store_now();
 
-    // The last reading: first the counts, then their names. It calls `on_progress` every second or so, unless it is
+    // The last snapshot: first the counts, then their names. It calls `on_progress` every second or so, unless it is
     // stuck.
     void finish(const std::function<void()>& on_progress);
 
@@ -43,8 +43,8 @@ private:
     int parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const;
     TcpBytes read_tcp(Nanoseconds now);
     void read_system(bool is_last, const std::function<void()>& on_progress = {});
-    TakenReading read(bool is_last);
-    void keep_reading(bool is_last);
+    PendingSnapshot read(bool is_last);
+    void keep_snapshot(bool is_last);
     void give_up_what_is_pending();
 
     NodeClock clock_;
@@ -54,8 +54,8 @@ private:
     format::Job job_;
     format::Path run_;
     MetricWriter metrics_{intern_tables_};
-    std::vector<std::unique_ptr<Reading>> readings_;
-    std::list<Watched> processes_;
+    std::vector<std::unique_ptr<Source>> sources_;
+    std::list<TrackedProcess> processes_;
     uint32_t next_id_ = 0;
 
     format::Load first_load_;
@@ -67,8 +67,8 @@ private:
     Nanoseconds next_store_ = 0;
     Nanoseconds next_system_ = 0;
     Nanoseconds next_tcp_ = 0;
-    std::optional<Nanoseconds> early_reading_;
-    int early_readings_left_ = 3;
+    std::optional<Nanoseconds> early_snapshot_;
+    int early_snapshots_left_ = 3;
     uint64_t tcp_sent_ = 0;
 };
 

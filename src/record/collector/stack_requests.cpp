@@ -51,11 +51,11 @@ void StackRequests::serve(Recorder& recorder) {
     if (request == 0 || request == answered_) return;
     answered_ = request;
     recorder.store_now();
-    const bool has_ranks = std::ranges::any_of(recorder.processes(), &Watched::is_rank);
+    const bool has_ranks = std::ranges::any_of(recorder.processes(), &TrackedProcess::is_rank);
     std::vector<int> pids;
-    for (const Watched& process : recorder.processes())
+    for (const TrackedProcess& process : recorder.processes())
         if (!process.has_ended() && (process.is_rank() || !has_ranks)) pids.push_back(process.pid());
-    recorder.namer().queue().perform([&in_folder, log = log_, live = stacks_, request, pids] {
+    recorder.symbolizer().queue().perform([&in_folder, log = log_, live = stacks_, request, pids] {
         format::Stacks answer{request};
         for (const int pid : pids) answer.processes.push_back(stacks_of(*live, pid));
         // After the counts, which the asker reads next.

@@ -12,33 +12,33 @@ namespace parscope::collector {
 namespace {
 
 // About what it takes in memory.
-size_t bytes_of(const TakenReading& reading) {
+size_t bytes_of(const PendingSnapshot& snapshot) {
     constexpr size_t for_the_rest = 1024;
-    size_t bytes = reading.blocks.size() + for_the_rest;
-    for (const format::ProcessUpdate& process : reading.update.processes)
+    size_t bytes = snapshot.blocks.size() + for_the_rest;
+    for (const format::ProcessUpdate& process : snapshot.update.processes)
         bytes += for_the_rest + (process.growth.size() + process.ledger.changes.size()) * sizeof(uint64_t);
     return bytes;
 }
 
 // Returns how many events, samples and spans they held.
-uint64_t give_up_blocks(TakenReading& reading) {
+uint64_t give_up_blocks(PendingSnapshot& snapshot) {
     uint64_t rows = 0;
-    for (format::ProcessUpdate& process : reading.update.processes)
+    for (format::ProcessUpdate& process : snapshot.update.processes)
         for (const format::Block& block : std::exchange(process.blocks, {})) rows += block.count;
-    std::string().swap(reading.blocks);
+    std::string().swap(snapshot.blocks);
     return rows;
 }
 
 // How long a log may grow by blocks. It takes no more of a disk than it leaves free, since the program may need that,
 // and it stays far enough below a limit on file size for the counts to follow.
-uint64_t longest_allowed(const format::Path& log, uint64_t length) {
+uint64_t max_allowed(const format::Path& log, uint64_t length) {
     constexpr uint64_t for_counts = uint64_t{64} << 20;
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    uint64_t longest = limit.rlim_cur - std::min<uint64_t>(limit.rlim_cur / 2, for_counts);
+    uint64_t max_length = limit.rlim_cur - std::min<uint64_t>(limit.rlim_cur / 2, for_counts);
     if (struct statvfs disk{}; statvfs(log.c_str(), &disk) == 0 && disk.f_blocks != 0)
-        longest = std::min(longest, (length + uint64_t{disk.f_bavail} * disk.f_frsize) / 2);
-    return longest;
+        max_length = std::min(max_length, (length + uint64_t{disk.f_bavail} * disk.f_frsize) / 2);
+    return max_length;
 }
 
 }  // namespace
@@ -47,20 +47,20 @@ void Storage::begin() {
     queue_.perform([this] { note_error(open() ? 0 : errno); });
 }
 
-void Storage::add(TakenReading reading) {
-    added_block_bytes_ += reading.blocks.size();
-    added_.push_back(std::move(reading));
+void Storage::add(PendingSnapshot snapshot) {
+    added_block_bytes_ += snapshot.blocks.size();
+    added_.push_back(std::move(snapshot));
 }
 
-void Storage::store(std::optional<TakenReading> tail) {
+void Storage::store(std::optional<PendingSnapshot> tail) {
     added_block_bytes_ = 0;
     stores_due_++;
     // A task for each, so that a slow disk is not taken for a stalled one.
-    for (TakenReading& added : std::exchange(added_, {})) {
+    for (PendingSnapshot& added : std::exchange(added_, {})) {
         const size_t bytes = bytes_of(added);
         unwritten_bytes_ += bytes;
-        queue_.perform([this, bytes, reading = std::move(added)]() mutable {
-            waiting_.emplace_back(std::move(reading), bytes);
+        queue_.perform([this, bytes, snapshot = std::move(added)]() mutable {
+            waiting_.emplace_back(std::move(snapshot), bytes);
             write_waiting();
         });
     }
@@ -114,26 +114,26 @@ bool Storage::open() {
 bool Storage::has_room_for(uint64_t bytes) {
     constexpr uint64_t min_step = uint64_t{64} << 10;
     const uint64_t length = writer_->length();
-    if (length + bytes >= std::min(next_look_at_room_, longest_log_)) {
-        longest_log_ = longest_allowed(log_, length);
+    if (length + bytes >= std::min(next_look_at_room_, max_log_bytes_)) {
+        max_log_bytes_ = max_allowed(log_, length);
         next_look_at_room_ = length + bytes + std::max(min_step, length / 16);
     }
-    return length + bytes <= longest_log_;
+    return length + bytes <= max_log_bytes_;
 }
 
-bool Storage::write(TakenReading& reading, bool is_tail) {
-    // The next reading has again what a tail gives up.
+bool Storage::write(PendingSnapshot& snapshot, bool is_tail) {
+    // The next snapshot has again what a tail gives up.
     uint64_t for_tail = rows_given_up_;
     uint64_t& given_up = is_tail ? for_tail : rows_given_up_;
     const auto attempt = [&] {
-        format::Update& update = reading.update;
+        format::Update& update = snapshot.update;
         if (given_up != 0) update.losses.push_back({"not_stored", given_up});
-        const std::string frames = writer_->reading(reading.blocks, update);
+        const std::string frames = writer_->reading(snapshot.blocks, update);
         if (given_up != 0) update.losses.pop_back();
         return is_tail ? writer_->store(frames) : writer_->add(frames);
     };
-    if (!reading.blocks.empty() && has_room_for(reading.blocks.size()) && attempt()) return true;
-    given_up += give_up_blocks(reading);
+    if (!snapshot.blocks.empty() && has_room_for(snapshot.blocks.size()) && attempt()) return true;
+    given_up += give_up_blocks(snapshot);
     return attempt();
 }
 

@@ -1,4 +1,4 @@
-// Puts a node's readings into the run. A file system may stall or be full, so a thread of its own writes, and what is
+// Puts a node's snapshots into the run. A file system may stall or be full, so a thread of its own writes, and what is
 // not written yet waits in memory. Where room is short, events and samples are given up for the sake of the counts.
 #pragma once
 
@@ -10,7 +10,7 @@
 namespace parscope::collector {
 
 // An Update, and the frames that it owns.
-struct TakenReading {
+struct PendingSnapshot {
     std::string blocks;
     format::Update update;
 };
@@ -23,10 +23,10 @@ public:
     void begin();
 
     // For the log. It is written with the next `store`.
-    void add(TakenReading reading);
+    void add(PendingSnapshot snapshot);
 
     // Has what was added written, and then the tail replaced, or with none removed. It does not wait.
-    void store(std::optional<TakenReading> tail);
+    void store(std::optional<PendingSnapshot> tail);
 
     bool is_storing() const { return stores_due_ != 0; }
     size_t added_block_bytes() const { return added_block_bytes_; }
@@ -48,22 +48,22 @@ private:
     bool is_own_run() const;
     bool open();
     bool has_room_for(uint64_t bytes);
-    bool write(TakenReading& reading, bool is_tail);
+    bool write(PendingSnapshot& snapshot, bool is_tail);
     bool write_waiting();
     void note_error(int error);
 
     const format::Path log_;
     const std::string job_key_;
-    std::vector<TakenReading> added_;
+    std::vector<PendingSnapshot> added_;
     size_t added_block_bytes_ = 0;
     std::atomic<size_t> unwritten_bytes_ = 0;
     std::atomic<int> stores_due_ = 0;
 
     // Only the queue's thread touches these.
     std::optional<format::NodeWriter> writer_;
-    std::deque<std::pair<TakenReading, size_t>> waiting_;  // each with its part of `unwritten_bytes_`
+    std::deque<std::pair<PendingSnapshot, size_t>> waiting_;  // each with its part of `unwritten_bytes_`
     uint64_t rows_given_up_ = 0;
-    uint64_t longest_log_ = 0;
+    uint64_t max_log_bytes_ = 0;
     uint64_t next_look_at_room_ = 0;
     int error_ = 0;
 

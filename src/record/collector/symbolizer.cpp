@@ -4,7 +4,7 @@
 
 namespace parscope::collector {
 
-void Namer::ask(std::vector<Question> questions) {
+void Symbolizer::ask(std::vector<Question> questions) {
     if (questions.empty()) return;
     queue_.perform([this, questions = std::move(questions)] {
         for (const Question& question : questions) {
@@ -15,14 +15,14 @@ void Namer::ask(std::vector<Question> questions) {
     });
 }
 
-uint32_t Namer::number_of(const std::string& text, format::Names& names) {
+uint32_t Symbolizer::number_of(const std::string& text, format::Names& names) {
     if (text.empty()) return 0;
-    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
+    const auto [known, is_new] = strings_.try_emplace(text, strings_.size() + 1);
     if (is_new) names.strings.push_back(text);
-    return entry->second;
+    return known->second;
 }
 
-void Namer::take(format::Names& names) {
+void Symbolizer::take(format::Names& names) {
     std::unique_lock lock(mutex_);
     const auto answers = std::exchange(answers_, {});
     lock.unlock();

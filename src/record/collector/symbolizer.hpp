@@ -10,7 +10,7 @@
 
 namespace parscope::collector {
 
-class Namer {
+class Symbolizer {
 public:
     struct Question {
         uint32_t location;

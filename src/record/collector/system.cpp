@@ -71,7 +71,7 @@ std::string allowed_cpus(int tid) {
     return std::string(channel::allowed_cpus(tid, room));
 }
 
-void raise_to(auto& value, auto least) { value = std::max<std::remove_reference_t<decltype(value)>>(value, least); }
+void raise_to(auto& value, auto minimum) { value = std::max<std::remove_reference_t<decltype(value)>>(value, minimum); }
 
 }  // namespace
 
@@ -122,7 +122,7 @@ void read_thread(int pid, format::Thread& thread) {
     const std::string folder = fmt::format("/proc/{}/task/{}", pid, thread.tid);
     std::vector<uint64_t> scheduled = numbers_in(text_of(folder + "/schedstat", 128));
     scheduled.resize(2);
-    // Most threads sleep, and their other figures are then as they were.
+    // Most threads sleep, and their other metrics are then as they were.
     if (scheduled[0] == 0 || thread.name.empty() || thread.cpu_ns != static_cast<Nanoseconds>(scheduled[0])) {
         const Stat stat(folder);
         if (stat.state == 0) return;

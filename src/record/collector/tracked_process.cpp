@@ -36,13 +36,13 @@ void merge(format::Thread& thread, const format::Thread& reported) {
 
 }  // namespace
 
-Watched::Watched(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables)
+TrackedProcess::TrackedProcess(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables)
     : id_(id), clock_(clock), intern_tables_(intern_tables), watch_(watch_for_end(pid)), metrics_(intern_tables) {
     process_.pid = pid;
 }
 
-void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent,
-                    bool collector_outlives_job) {
+void TrackedProcess::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent,
+                           bool collector_outlives_job) {
     if (image_) {
         retire_image(clock_.now());
         now_.clear();
@@ -60,7 +60,7 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, 
     } else {
         header.collector_pid = getpid();
     }
-    intern_tables_.meet(pid());
+    intern_tables_.add_process(pid());
     if (process_.started_ns == 0) {
         process_.started_ns = image_->time(header.started);
         process_.parent_pid = parent;
@@ -70,11 +70,11 @@ void Watched::adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, 
     if (header.launcher_rank >= 0) process_.launcher_rank = header.launcher_rank;
 }
 
-bool Watched::is_known_as(int inner_id, uint64_t pid_namespace) const {
+bool TrackedProcess::is_known_as(int inner_id, uint64_t pid_namespace) const {
     return nested_ && nested_->nesting().pid == inner_id && nested_->nesting().pid_namespace == pid_namespace;
 }
 
-format::Thread& Watched::note_thread(const format::Thread& reported) {
+format::Thread& TrackedProcess::note_thread(const format::Thread& reported) {
     format::Thread& thread = threads_[reported.number];
     const bool has_ended = reported.ended_ns != 0;
     const int id = nested_ ? nested_->outer_id(reported.tid, has_ended) : reported.tid;
@@ -83,18 +83,18 @@ format::Thread& Watched::note_thread(const format::Thread& reported) {
     return thread;
 }
 
-void Watched::drain(Nanoseconds monotonic_now) {
+void TrackedProcess::drain(Nanoseconds monotonic_now) {
     if (!image_) return;
     image_->header().collector_seen.store(monotonic_now, std::memory_order_relaxed);
     proxy_->attend();
     image_->drain(blocks_);
 }
 
-void Watched::read_rank() {
+void TrackedProcess::read_rank() {
     if (image_->header().mpi.has_rank.load(std::memory_order_acquire) != 0) process_.mpi = describe(*image_);
 }
 
-Followed Watched::followed() {
+ProcessView TrackedProcess::view() {
     if (image_) {
         image_->read_metrics();
         read_rank();
@@ -102,13 +102,13 @@ Followed Watched::followed() {
     return {process_, threads_, metrics_};
 }
 
-void Watched::read_image(Nanoseconds now) {
+void TrackedProcess::read_image(Nanoseconds now) {
     if (!image_) return;
     const channel::Header& header = image_->header();
     const bool has_exited = header.has_exited.load(std::memory_order_acquire) != 0;
     image_->drain(blocks_);
     proxy_->publish_counters();
-    now_ = image_->read_counters(cells_, now);
+    now_ = image_->read_counters(counters_, now);
     image_->read_metrics();
     for (const format::Thread& reported : image_->threads()) note_thread(reported);
     read_rank();
@@ -130,7 +130,7 @@ void Watched::read_image(Nanoseconds now) {
     }
 }
 
-void Watched::retire_image(Nanoseconds now) {
+void TrackedProcess::retire_image(Nanoseconds now) {
     read_image(now);
     for (const format::Loss& loss : process_.losses) earlier_losses_[loss.name] = loss.count;
     for (auto& [number, thread] : threads_)
@@ -138,10 +138,10 @@ void Watched::retire_image(Nanoseconds now) {
     nested_.reset();
     proxy_.reset();
     image_.reset();
-    intern_tables_.forget(pid());
+    intern_tables_.remove_process(pid());
 }
 
-void Watched::read_system(const TcpBytes& tcp) {
+void TrackedProcess::read_system(const TcpBytes& tcp) {
     if (!image_) return;
     read_process(process_);
     for (const format::Thread& reported : image_->threads()) {
@@ -156,9 +156,9 @@ void Watched::read_system(const TcpBytes& tcp) {
     }
 }
 
-void Watched::note_move() { earlier_losses_[std::string(schema::describe(schema::Loss::moved).name)] = 1; }
+void TrackedProcess::note_move() { earlier_losses_[std::string(schema::describe(schema::Loss::moved).name)] = 1; }
 
-void Watched::end() {
+void TrackedProcess::end() {
     if (!image_) return;
     const channel::Header& header = image_->header();
     const std::optional<int> status = wait_status(pid(), watch());
@@ -175,34 +175,34 @@ void Watched::end() {
     watch_ = {};
 }
 
-bool Watched::asks_flush() {
+bool TrackedProcess::asks_flush() {
     if (!image_) return false;
     flush_asked_ = image_->header().flush_asked;
     return flush_asked_ != image_->header().flush_done;
 }
 
-void Watched::answer_flush() {
+void TrackedProcess::answer_flush() {
     if (!image_) return;
     image_->header().flush_done = flush_asked_;
     syscall(SYS_futex, &image_->header().flush_done, FUTEX_WAKE, INT_MAX);
 }
 
-format::ProcessUpdate Watched::read(OwnedFrames& frames, Nanoseconds now) {
+format::ProcessUpdate TrackedProcess::read(OwnedFrames& frames, Nanoseconds now) {
     read_image(now);
     format::ProcessUpdate update{.id = id_, .now = now_};
     if (encode(process_) != committed_process_) update.process = process_;
     for (const auto& [number, thread] : threads_)
         if (encode(thread) != committed_threads_[number]) update.threads.push_back(thread);
-    cells_.copy_to(update);
+    counters_.copy_to(update);
     metrics_.copy_to(update.ledger);
     blocks_.copy_to(update, frames);
     return update;
 }
 
-void Watched::commit() {
+void TrackedProcess::commit() {
     committed_process_ = encode(process_);
     for (const auto& [number, thread] : threads_) committed_threads_[number] = encode(thread);
-    cells_.commit();
+    counters_.commit();
     metrics_.commit();
     blocks_.clear();
 }

@@ -1,4 +1,4 @@
-// A process that the collector follows, from its greeting until its end is in the log.
+// A process that the collector follows, from its handshake until its end is in the log.
 #pragma once
 
 #include "error/descriptor.hpp"
@@ -10,9 +10,9 @@
 
 namespace parscope::collector {
 
-class Watched {
+class TrackedProcess {
 public:
-    Watched(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables);
+    TrackedProcess(uint32_t id, int pid, const NodeClock& clock, InternTables& intern_tables);
 
     // Its first memory, or that after an `exec`.
     void adopt(std::unique_ptr<Mapping> mapping, channel::Nesting nesting, int parent, bool collector_outlives_job);
@@ -35,8 +35,8 @@ public:
     void drain(Nanoseconds monotonic_now);
     void read_system(const TcpBytes& tcp);
 
-    // For the collector's own readings, with its probes' figures brought up to date.
-    Followed followed();
+    // For the collector's own sources, with its probes' metrics brought up to date.
+    ProcessView view();
 
     // Takes the last reading, and lets go of the memory.
     void end();
@@ -48,7 +48,7 @@ public:
     bool asks_flush();
     void answer_flush();
 
-    // All that is new since `commit`, which makes this reading part of the past.
+    // All that is new since `commit`, which makes this snapshot part of the past.
     format::ProcessUpdate read(OwnedFrames& frames, Nanoseconds now);
     void commit();
 
@@ -75,7 +75,7 @@ private:
     std::vector<format::Now> now_;
     std::map<std::string, uint64_t> earlier_losses_;
     TcpBytes connections_;
-    Cells cells_;
+    CounterTable counters_;
     Blocks blocks_;
 
     // As encoded, to tell what has changed.

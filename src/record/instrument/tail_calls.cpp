@@ -5,7 +5,7 @@
 namespace parscope {
 namespace {
 
-constexpr int longest_tail = 64;
+constexpr int max_tail = 64;
 
 bool is_code(const gimple* statement) {
     return !is_gimple_debug(statement) && gimple_code(statement) != GIMPLE_LABEL &&
@@ -57,7 +57,7 @@ std::vector<gcall*> tail_calls_in(function* routine) {
     std::vector<gcall*> calls;
     if (routine->calls_setjmp || routine->has_nonlocal_label) return calls;
     for_each_call(routine, [&](gcall* call) {
-        int budget = longest_tail;
+        int budget = max_tail;
         if (!gimple_call_internal_p(call) && !gimple_call_noreturn_p(call) && marker_in(call).what == Marks::nothing &&
             is_tail(routine, gimple_bb(call), following(call), false, budget))
             calls.push_back(call);

@@ -22,7 +22,7 @@ using format::Path;
 static_assert(channel::guessed_key == format::guessed_world);
 
 // Ranks of one launch start within this time of each other.
-constexpr Nanoseconds longest_start = 60 * clock::second;
+constexpr Nanoseconds max_start = 60 * clock::second;
 
 // Each node has its own list, since appending is atomic only within one.
 struct Signature {
@@ -70,7 +70,7 @@ bool is_first_on_any_node(const Path& run) {
 bool is_of_the_past(const Path& run, const format::Job& job) {
     struct stat folder {};
     stat(run.c_str(), &folder);
-    return clock::wall() - std::max(job.started_ns, folder.st_mtime * clock::second) > longest_start;
+    return clock::wall() - std::max(job.started_ns, folder.st_mtime * clock::second) > max_start;
 }
 
 // What all nodes agree on under an unknown launcher.
@@ -90,7 +90,7 @@ bool attend(const Path& run, const format::Job& its_job, channel::LaunchKey laun
     if (its_job.key != job_key_of(launch)) {
         if (!is_guessed || !its_job.key.starts_with(likeness())) return false;
         const std::optional<uint64_t> here = launch_on_this_node(run);
-        const bool is_recent = clock::wall() - its_job.started_ns < longest_start;
+        const bool is_recent = clock::wall() - its_job.started_ns < max_start;
         if (here ? *here != launch.value : !(may_guess && is_recent)) return false;
     }
     if (launch.repeats && is_of_the_past(run, its_job)) return false;

@@ -110,21 +110,21 @@ bool is_in_users_run() {
 }
 
 Descriptor keep_collector(const Installation& installation, const format::Job& job, const Path& run) {
-    const channel::Meeting meeting = channel::keepers_meeting(collector::meeting_key(job, run).c_str());
-    Descriptor socket(channel::start_collector(meeting, installation.command.c_str(), absolute(run).c_str()).socket);
-    if (socket) channel::greet(*socket, channel::Greeting::keeper);
+    const channel::SocketAddress address = channel::launchers_address(collector::rendezvous_key(job, run).c_str());
+    Descriptor socket(channel::start_collector(address, installation.command.c_str(), absolute(run).c_str()).socket);
+    if (socket) channel::send_handshake(*socket, channel::Handshake::launcher);
     return socket;
 }
 
 // It waits for as long as the collector says that it is at work, up to a minute.
 void dismiss_collector(const Descriptor& socket) {
-    constexpr int longest_silence_ms = 5000;
+    constexpr int max_silence_ms = 5000;
     const Nanoseconds deadline = clock::monotonic() + 60 * clock::second;
     if (!socket) return;
     shutdown(*socket, SHUT_WR);
     pollfd news{*socket, POLLIN, 0};
     for (char byte = 0; clock::monotonic() < deadline;) {
-        const int ready = poll(&news, 1, longest_silence_ms);
+        const int ready = poll(&news, 1, max_silence_ms);
         if (ready == 0 || (ready > 0 && read(*socket, &byte, 1) != 1)) return;
     }
 }
@@ -159,7 +159,7 @@ Outcome measure(const Request& request) {
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     dismiss_collector(kept);
-    const bool has_stalled = !finish_apart(run, [&] {
+    const bool has_stalled = !finish_in_subprocess(run, [&] {
         if (!belongs_to(run, job)) return tell_removed(run);
         tell_if_unwritten(run, format::end_job(run, end) ? 0 : errno);
         if (request.after_end) request.after_end(run, end);
@@ -182,12 +182,12 @@ std::string prolog(const Request& request, const Path& folder) {
 }
 
 void tell_once(const std::string& message) {
-    constexpr int ranks_apart_ms = 300;
+    constexpr int rank_skew_ms = 300;
     const bool is_rank = channel::launcher_rank() >= 0;
-    const channel::Meeting name = channel::meeting_for(std::to_string(getppid()).c_str(), message.c_str());
+    const channel::SocketAddress name = channel::address_named(std::to_string(getppid()).c_str(), message.c_str());
     const Descriptor holder(is_rank ? channel::listen_at(name) : -1);
     if (!is_rank || holder || errno != EADDRINUSE) fputs(message.c_str(), stderr);
-    if (is_rank) poll(nullptr, 0, ranks_apart_ms);
+    if (is_rank) poll(nullptr, 0, rank_skew_ms);
 }
 
 }  // namespace parscope::launch

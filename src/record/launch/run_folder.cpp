@@ -88,7 +88,7 @@ std::vector<Path> runs_of_any_program(const RunName& name) {
 
 // The others give rank 0 a moment, since thousands of drafts at once would burden the file system.
 Path share(const RunName& name, format::Job& job, const Admission& admits) {
-    constexpr int longest_pause_ms = 128;
+    constexpr int max_pause_ms = 128;
     const auto enter = [&](const Path& folder, bool may_guess) {
         const std::optional<format::Job> its_job = job_in(folder);
         if (!its_job || !admits(folder, *its_job, may_guess)) return false;
@@ -100,7 +100,7 @@ Path share(const RunName& name, format::Job& job, const Admission& admits) {
     for (int pause_ms = 1; !has_one_name(name) || !is_taken(name.path); pause_ms *= 2) {
         for (; !has_one_name(name) && is_taken(numbered(name, number)); number++)
             if (enter(numbered(name, number), false)) return numbered(name, number);
-        if (is_first || pause_ms > longest_pause_ms) break;
+        if (is_first || pause_ms > max_pause_ms) break;
         poll(nullptr, 0, pause_ms);
     }
     const std::vector<Path> others = name.is_exact ? std::vector<Path>() : runs_of_any_program(name);

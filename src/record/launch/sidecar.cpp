@@ -15,14 +15,14 @@
 
 namespace parscope::launch {
 
-void start_beside(channel::Meeting meeting, const Command& words, bool keeps_error) {
-    channel::start_listener(meeting, find_installation().command.c_str(), arguments_of(words).data(), keeps_error);
+void start_sidecar(channel::SocketAddress address, const Command& words, bool keeps_error) {
+    channel::start_listener(address, find_installation().command.c_str(), arguments_of(words).data(), keeps_error);
 }
 
 void start_summariser(const format::Job& job, const format::Path& run, bool is_quiet) {
     Command words{"parscope", "summarise", absolute(run), std::to_string(getpid())};
     if (is_quiet) words.emplace_back("--quiet");
-    start_beside(channel::summarisers_meeting(collector::meeting_key(job, run).c_str()), words, true);
+    start_sidecar(channel::summarisers_address(collector::rendezvous_key(job, run).c_str()), words, true);
 }
 
 void await_first_rank(const format::Path& run, pid_t rank, bool is_quiet) {
@@ -32,7 +32,7 @@ void await_first_rank(const format::Path& run, pid_t rank, bool is_quiet) {
     sigprocmask(SIG_SETMASK, &all, nullptr);
     // The summary names the run as seen from rank 0's folder.
     const Descriptor folder(open(".", O_PATH | O_CLOEXEC));
-    collector::step_aside();
+    collector::release_cupti();
     std::ignore = fchdir(*folder);
     const Descriptor watch = collector::watch_for_end(rank);
     Errand errand = is_quiet ? Errand() : relay_warning(run);

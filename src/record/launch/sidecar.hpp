@@ -9,7 +9,7 @@
 namespace parscope::launch {
 
 // Starts a command of parscope that listens there, unless one does already.
-void start_beside(channel::Meeting meeting, const Command& words, bool keeps_error = false);
+void start_sidecar(channel::SocketAddress address, const Command& words, bool keeps_error = false);
 
 // Starts `parscope summarise RUN PID [--quiet]`, for this process as rank 0.
 void start_summariser(const format::Job& job, const format::Path& run, bool is_quiet);

@@ -97,7 +97,7 @@ std::string unless_stalled(const format::Path& folder, std::function<std::string
     return result.get();
 }
 
-bool finish_apart(const format::Path& run, const std::function<void()>& work) {
+bool finish_in_subprocess(const format::Path& run, const std::function<void()>& work) {
     std::array<int, 2> ends{-1, -1};
     signal(SIGCHLD, SIG_DFL);
     const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;

@@ -18,6 +18,6 @@ std::string unless_stalled(const format::Path& folder, std::function<std::string
 // After the job. The work is done in a child process, whose standard error is passed on. If that stalls it is left
 // behind, holding nothing that a launcher or a shell waits for. The user is told of any failure.
 // False if it has stalled.
-bool finish_apart(const format::Path& run, const std::function<void()>& work);
+bool finish_in_subprocess(const format::Path& run, const std::function<void()>& work);
 
 }  // namespace parscope::launch

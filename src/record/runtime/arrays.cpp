@@ -55,7 +55,7 @@ void count_beginning(uintptr_t begin, int more) {
 
 // Calls `visit` under the lock for the block that holds the address. If there is none, it narrows `gap`.
 template <class Visit>
-bool visit_block_at(uintptr_t address, Stretch& gap, Visit visit) {
+bool visit_block_at(uintptr_t address, AddressRange& gap, Visit visit) {
     for (uint64_t rest = arrays.used_shelves.load(std::memory_order_relaxed); rest != 0; rest &= rest - 1) {
         Shelf& shelf = arrays.shelves[std::countr_zero(rest)];
         const Locked locked(shelf.lock);
@@ -98,7 +98,8 @@ void unname(uintptr_t begin, uintptr_t end) {
             old->account->move_to(*block.account, bytes, block.after_peak, false);
             block.unnamed += bytes;
         };
-        if (Stretch gap; !old->is_in_block || !visit_block_at(old->begin, gap, give_back)) old->account->remove(bytes);
+        if (AddressRange gap; !old->is_in_block || !visit_block_at(old->begin, gap, give_back))
+            old->account->remove(bytes);
     }
 }
 
@@ -123,7 +124,7 @@ void name_array(const void* begin, size_t bytes, std::string_view name) {
     const Locked locked(arrays.names_lock);
     Named named{first, first + bytes, account_named(name), false};
     if (named.account == nullptr) return count_loss(schema::Loss::allocations_not_followed);
-    Stretch gap;
+    AddressRange gap;
     const auto fit = [&](const Block& block) { gap.end = block.begin + block.size; };
     named.is_in_block = visit_block_at(first, gap, fit);
     named.end = std::min(named.end, gap.end);
@@ -184,10 +185,10 @@ void end_block(const void* begin, const std::optional<Block>& taken) {
     }
 }
 
-Stretch stretch_at(uintptr_t address) {
+AddressRange range_at(uintptr_t address) {
     if (in_arrays != 0) return {address, address};
     const InArrays inside;
-    Stretch found;
+    AddressRange found;
     if (arrays.has_names.load(std::memory_order_relaxed)) {
         const Locked locked(arrays.names_lock);
         const auto [before, after] = arrays.names.around(address);

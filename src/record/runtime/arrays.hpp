@@ -57,14 +57,14 @@ void end_block(const void* begin, const std::optional<Block>& taken);
 void put_back(const Block& block);
 
 // Addresses of which the same is known.
-struct Stretch {
+struct AddressRange {
     uintptr_t begin = 0;
     uintptr_t end = UINTPTR_MAX;
     const Account* account = nullptr;  // null between blocks and names
 };
-Stretch stretch_at(uintptr_t address);
+AddressRange range_at(uintptr_t address);
 
-// Changes whenever an answer of `stretch_at` may have.
+// Changes whenever an answer of `range_at` may have.
 [[gnu::visibility("hidden")]] extern constinit std::atomic<uint64_t> arrays_version;
 
 // In a forked child.

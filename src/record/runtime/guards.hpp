@@ -23,15 +23,15 @@ private:
 
 // Also marks its scope as `own_work`, and keeps a call such as `close` from becoming a point where the thread can be
 // cancelled.
-class Undisturbed {
+class ReentrancyGuard {
 public:
-    Undisturbed() {
+    ReentrancyGuard() {
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation_);
         own_work++;
     }
-    Undisturbed(const Undisturbed&) = delete;
-    Undisturbed& operator=(const Undisturbed&) = delete;
-    ~Undisturbed() {
+    ReentrancyGuard(const ReentrancyGuard&) = delete;
+    ReentrancyGuard& operator=(const ReentrancyGuard&) = delete;
+    ~ReentrancyGuard() {
         own_work--;
         pthread_setcancelstate(cancellation_, nullptr);
     }

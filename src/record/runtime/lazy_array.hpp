@@ -10,7 +10,7 @@
 namespace parscope::runtime {
 
 // Values begin as zeroed bytes, and never move.
-template <class Value, size_t usual, size_t most>
+template <class Value, size_t usual, size_t capacity>
 class LazyArray {
 public:
     // Null from `most` on, and for a place that `make` has not yet made.
@@ -18,13 +18,13 @@ public:
         if (place < usual) [[likely]]
             return &first_[place];
         Value* const rest = rest_.load(std::memory_order_acquire);
-        return rest != nullptr && place < most ? &rest[place - usual] : nullptr;
+        return rest != nullptr && place < capacity ? &rest[place - usual] : nullptr;
     }
 
     // Null from `most` on, and without memory.
     Value* make(size_t place) {
-        constexpr size_t bytes = (most - usual) * sizeof(Value);
-        if (place >= usual && place < most && rest_.load(std::memory_order_acquire) == nullptr) {
+        constexpr size_t bytes = (capacity - usual) * sizeof(Value);
+        if (place >= usual && place < capacity && rest_.load(std::memory_order_acquire) == nullptr) {
             auto* const rest = static_cast<Value*>(map_private(bytes));
             Value* none = nullptr;
             if (rest != nullptr && !rest_.compare_exchange_strong(none, rest)) unmap_private(rest, bytes);

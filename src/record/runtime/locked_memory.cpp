@@ -16,7 +16,7 @@
 namespace parscope::runtime {
 namespace {
 
-// Calls `visit(begin, size)` for each stretch of the program's own. False if they cannot be listed.
+// Calls `visit(begin, size)` for each range of the program's own. False if they cannot be listed.
 template <class Visit>
 bool for_each_of_programs(Visit visit) {
     const auto visit_mapping = [&](uintptr_t begin, uintptr_t end) {

@@ -12,15 +12,15 @@ namespace parscope::runtime {
 namespace {
 
 constexpr size_t smallest = 64;
-constexpr size_t largest_pooled = 16384;
-constexpr size_t min_chunk = 4 * largest_pooled;
+constexpr size_t max_pooled_size = 16384;
+constexpr size_t min_chunk = 4 * max_pooled_size;
 
 struct Pool {
     SpinLock lock;
     char* unused = nullptr;
     size_t unused_size = 0;
     size_t mapped_size = 0;
-    void* released[std::bit_width(largest_pooled) + 1] = {};  // by power of two, each linked through its first word
+    void* released[std::bit_width(max_pooled_size) + 1] = {};  // by power of two, each linked through its first word
 };
 constinit Pool pool;
 
@@ -35,7 +35,7 @@ size_t pooled_size(size_t size) { return std::bit_ceil(std::max(size, smallest))
 }  // namespace
 
 void* allocate(size_t size) {
-    if (size > largest_pooled) return map(size);
+    if (size > max_pooled_size) return map(size);
     size = pooled_size(size);
     const Locked locked(pool.lock);
     void*& released = pool.released[std::bit_width(size)];
@@ -57,7 +57,7 @@ void* allocate(size_t size) {
 
 void release(void* block, size_t size) {
     if (block == nullptr) return;
-    if (size > largest_pooled) return unmap_private(block, size);
+    if (size > max_pooled_size) return unmap_private(block, size);
     const Locked locked(pool.lock);
     void*& released = pool.released[std::bit_width(pooled_size(size))];
     *static_cast<void**>(block) = released;

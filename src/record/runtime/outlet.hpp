@@ -45,7 +45,7 @@ private:
     // Only while there is hope.
     bool wait_for_room() {
         constexpr Nanoseconds work_limit = 5 * clock::second;
-        const Undisturbed undisturbed;
+        const ReentrancyGuard guard;
         const Nanoseconds start = clock::monotonic();
         const Nanoseconds deadline = collector_deadline(work_limit);
         Nanoseconds waited = 0;

@@ -6,20 +6,20 @@
 
 namespace parscope::runtime {
 
-constinit double floor_ticks = 0;
+constinit double timer_overhead = 0;
 
 namespace {
 
-constexpr int32_t longest_stride = 128;
-constexpr double tight_period_floors = 32;  // in a slower loop, timing every poll costs a few percent
+constexpr int32_t max_stride = 128;
+constexpr double tight_period_in_overheads = 32;  // in a slower loop, timing every poll costs a few percent
 
 constinit std::atomic<Ticks> known_tight_period{0};
 
 Ticks tight_period() {
     if (const Ticks known = known_tight_period.load(std::memory_order_relaxed)) [[likely]]
         return known;
-    return known_tight_period =
-               clock::keeping_float_state([] { return static_cast<Ticks>(tight_period_floors * floor_ticks); });
+    return known_tight_period = clock::keeping_float_state(
+               [] { return static_cast<Ticks>(tight_period_in_overheads * timer_overhead); });
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void PollPace::time(Ticks start, Ticks duration) {
     period_ = (start - timed_at_) / static_cast<Ticks>(skipping_ - left_ + 1);
     timed_at_ = start;
     const bool tight = period_ < tight_period();
-    stride_ = tight ? std::min(2 * stride_, longest_stride) : 1;
+    stride_ = tight ? std::min(2 * stride_, max_stride) : 1;
     // The clock's low bits vary the stride, so that it falls in with no period of the loop's or of the library's.
     left_ = skipping_ = stride_ < 8 ? 0 : stride_ / 2 + static_cast<int32_t>((start >> 5) & (stride_ - 1));
     // A timed poll includes one reading of the clock. The others cost about as much to count, which is no computation

@@ -60,6 +60,6 @@ private:
 };
 
 // What two readings of the clock cost.
-[[gnu::visibility("hidden")]] extern constinit double floor_ticks;
+[[gnu::visibility("hidden")]] extern constinit double timer_overhead;
 
 }  // namespace parscope::runtime

@@ -40,9 +40,9 @@ constexpr int summary_patience_ms = 20'000;
 struct Settings {
     char run[PATH_MAX];
     char command[PATH_MAX];
-    const char* job;  // only until the collector has been met
-    channel::Meeting meeting;
-    channel::Meeting summariser;
+    const char* job;  // only until the collector has been found
+    channel::SocketAddress collector;
+    channel::SocketAddress summariser;
     pid_t launched;
     pid_t prints_summary;
     pid_t slurm_task;
@@ -68,7 +68,7 @@ bool read_settings() {
     snprintf(settings.run, sizeof settings.run, "%s", run);
     snprintf(settings.command, sizeof settings.command, "%s", command);
     settings.job = job;
-    settings.summariser = channel::summarisers_meeting(job);
+    settings.summariser = channel::summarisers_address(job);
     settings.slurm_task = channel::slurm_task();
     if (!channel::is_launchers_daemon())
         settings.launched = static_cast<pid_t>(number_in(channel::launched_variable, 0));
@@ -79,7 +79,7 @@ bool read_settings() {
 }
 
 // The collector gets the memory and the process keeps no descriptor, which the program might close or count.
-bool greet_collector(int socket) {
+bool send_handshake_to_collector(int socket) {
     if (socket < 0) return false;
     const pid_t outer_parent = settings.is_nested ? 0 : measured_pid;
     settings.is_nested = channel::own_peer(socket) == 0;
@@ -95,8 +95,8 @@ bool greet_collector(int socket) {
         facts.is_launched = settings.launched == measured_pid;
         strncpy(facts.name, program_invocation_short_name, sizeof facts.name - 1);
     }
-    const channel::Greeting greeting = memory < 0 ? channel::Greeting::no_memory : channel::Greeting::process;
-    if (!channel::greet(socket, greeting, memory, nesting)) {
+    const channel::Handshake handshake = memory < 0 ? channel::Handshake::no_memory : channel::Handshake::process;
+    if (!channel::send_handshake(socket, handshake, memory, nesting)) {
         unshare_memory();
         shared.base = nullptr;
     }
@@ -106,7 +106,7 @@ bool greet_collector(int socket) {
 }
 
 void begin_measuring(int socket) {
-    if (!greet_collector(socket)) return;
+    if (!send_handshake_to_collector(socket)) return;
     if (is_under_valgrind()) {
         count_loss(schema::Loss::under_valgrind);
         unshare_memory();
@@ -122,20 +122,20 @@ void begin_measuring(int socket) {
 // the call goes on in it, and must find its counters where they were.
 void begin_child() {
     if (shared.base == nullptr) return;
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     const bool in_call = current_thread != nullptr && current_thread->call_frame != 0;
     unshare_memory();
     restart_allocator();
     forget_threads();
     if (in_call) return;
     shared.base = nullptr;
-    begin_measuring(channel::connect_to(settings.meeting));
+    begin_measuring(channel::connect_to(settings.collector));
 }
 
 // Safe in a signal handler, where programs call `_exit`.
 void end_process(int status) {
     if (!is_measured_process() || header().has_exited != 0) return;
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     // A handler may have interrupted the holder of a lock that the probes would wait for.
     const bool may_ask_probes = locks_held == 0;
     if (Thread* thread = current_thread) {
@@ -163,15 +163,15 @@ void end_process(int status) {
     if (must_flush) flush_to_run();
     // A short job might be over, and its run closed, before that collector is ready.
     if (may_kill_collector || (!must_flush && settings.started_collector == measured_pid))
-        channel::visit(settings.meeting, channel::Greeting::farewell, farewell_patience_ms);
+        channel::visit(settings.collector, channel::Handshake::farewell, farewell_patience_ms);
     if (settings.prints_summary == measured_pid)
-        channel::visit(settings.summariser, channel::Greeting::farewell, summary_patience_ms);
+        channel::visit(settings.summariser, channel::Handshake::farewell, summary_patience_ms);
 }
 
 // Registered before `main`, so it runs after the program's own handlers and destructors.
 void at_exit(int status, void* /*unused*/) {
     if (is_measured_process() && settings.prints_summary == measured_pid) {
-        const Undisturbed undisturbed;
+        const ReentrancyGuard guard;
         if (ftrylockfile(stdout) == 0) {
             fflush_unlocked(stdout);  // as `exit` is about to, but before the summary
             funlockfile(stdout);
@@ -195,7 +195,7 @@ double rough_tick_ns() { return clock::nanoseconds_per_tick(shared.clock, beginn
 
 bool begin_process() {
     if (has_begun.exchange(true)) return is_measured_process();
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     if (strcmp(program_invocation_short_name, "parscope") == 0 ||
         strcmp(program_invocation_name, channel::own_shell) == 0 || channel::is_slurm_script() || !read_settings())
         return false;
@@ -204,18 +204,18 @@ bool begin_process() {
     prepare_modules();
     on_exit(at_exit, nullptr);
     pthread_atfork(nullptr, nullptr, [] { on_own_stack(begin_child); });
-    const channel::Met met = channel::meet_collector(settings.job, settings.command, settings.run);
-    settings.meeting = met.meeting;
-    if (met.is_new) settings.started_collector = getpid();
-    if (met.socket >= 0) channel::leave_earlier_collector(met.meeting);
-    begin_measuring(met.socket);
+    const channel::Connection collector = channel::connect_to_collector(settings.job, settings.command, settings.run);
+    settings.collector = collector.address;
+    if (collector.is_new) settings.started_collector = getpid();
+    if (collector.socket >= 0) channel::leave_earlier_collector(collector.address);
+    begin_measuring(collector.socket);
     return shared.base != nullptr;
 }
 
 void prepare_logging() {
     static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, [] {
-        floor_ticks = clock::floor_ticks(shared.clock);
+        timer_overhead = clock::timer_overhead(shared.clock);
         budget.nanoseconds_per_tick = clock::nanoseconds_per_tick(shared.clock, beginning, 500 * clock::microsecond);
         budget.started = ticks();
     });
@@ -223,7 +223,7 @@ void prepare_logging() {
 
 void flush_to_run() {
     if (!is_measured_process() || header().collector_outlives_job != 0) return;
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     const uint32_t asked = ++header().flush_asked;
     const Nanoseconds deadline = clock::monotonic() + flush_patience;
     for (uint32_t done = 0; (done = header().flush_done) < asked && clock::monotonic() < deadline;) {

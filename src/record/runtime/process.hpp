@@ -1,4 +1,4 @@
-// The measured process's life: meeting the collector, forking, and exiting.
+// The measured process's life: connecting to the collector, forking, and exiting.
 #pragma once
 
 #include <atomic>

@@ -151,7 +151,7 @@ long execute(const ExecHooks* first, Call call) {
 
 }  // namespace
 
-extern "C" [[gnu::used]] long parscope_watched_syscall(int call, long a, long b, long c, long d, long e) {
+extern "C" [[gnu::used]] long parscope_intercept_syscall(int call, long a, long b, long c, long d, long e) {
     const auto perform = [&](uintptr_t third) { return parscope_next_syscall(call, a, b, third, d, e, 0L); };
     if (call == SYS_prctl) return control_process(a, b, c, perform);
     if (call != SYS_seccomp) return execute(__start_parscope_exec_hooks, [&] { return perform(c); });

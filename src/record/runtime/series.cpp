@@ -18,7 +18,7 @@ channel::Offset share_signature(RecordType& type) {
 }
 
 std::string_view as_stored(std::string_view text) {
-    text = {text.data(), std::min<size_t>(text.size(), channel::longest_text)};
+    text = {text.data(), std::min<size_t>(text.size(), channel::max_text_size)};
     return {text.data(), std::min(text.size(), text.find('\0'))};
 }
 

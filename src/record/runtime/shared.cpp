@@ -61,8 +61,8 @@ size_t limit_of(decltype(RLIMIT_AS) resource) {
 // How much more may be mapped. A program with little address space needs that itself, and may set its limit at any
 // time.
 size_t allowance() {
-    const size_t most = std::max(min_size, limit_of(RLIMIT_AS) / 128 / granule * granule);
-    return most - std::min(most, records.mapped + buffers.mapped - buffers.begin);
+    const size_t max_mapped = std::max(min_size, limit_of(RLIMIT_AS) / 128 / granule * granule);
+    return max_mapped - std::min(max_mapped, records.mapped + buffers.mapped - buffers.begin);
 }
 
 // The first touch of a page that the kernel cannot supply is SIGBUS. From inside a system call it is an error.
@@ -240,10 +240,10 @@ void count_loss(schema::Loss loss, uint64_t count) {
 
 Nanoseconds collector_deadline(Nanoseconds work_limit) {
     // It may have been suspended with the whole job, and be about to go on.
-    constexpr Nanoseconds least = 50 * clock::millisecond;
+    constexpr Nanoseconds min_wait = 50 * clock::millisecond;
     const Nanoseconds now = clock::monotonic();
     const Nanoseconds seen = header().collector_seen.load(std::memory_order_relaxed);
-    return seen == 0 ? now + work_limit : std::clamp(seen + work_limit, now + least, now + work_limit);
+    return seen == 0 ? now + work_limit : std::clamp(seen + work_limit, now + min_wait, now + work_limit);
 }
 
 bool wake_collector() {

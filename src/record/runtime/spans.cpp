@@ -11,8 +11,8 @@ namespace {
 
 constexpr double share_of_budget = 0.25;
 constexpr double look_period = 100 * clock::millisecond;
-constexpr double first_shortest = clock::microsecond;
-constexpr double longest_brief = 100 * clock::microsecond;
+constexpr double first_min_length = clock::microsecond;
+constexpr double max_brief = 100 * clock::microsecond;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ void Spans::open(channel::Lane& lane, uint16_t thread, bool has_bursts) {
     has_bursts_ = has_bursts;
     lane_ = &lane;
     thread_ = thread;
-    next_look_ = shortest_ = 0;
+    next_look_ = min_length_ = 0;
 }
 
 bool Spans::add_regardless(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value) {
@@ -58,20 +58,21 @@ void Spans::adjust(Ticks now) {
     const uint64_t spent = budget.spent_on_spans.fetch_add(logged, std::memory_order_relaxed) + logged;
     const double tick_ns = rough_tick_ns();
     next_look_ = now + static_cast<Ticks>(look_period / tick_ns);
-    brief_ = static_cast<Ticks>(longest_brief / tick_ns);
+    brief_ = static_cast<Ticks>(max_brief / tick_ns);
     flush();
     if (budget.events == 0) return;
     const double age = static_cast<double>(now - std::min(now, header().started)) * tick_ns / clock::second;
     const double allowance = static_cast<double>(budget.events) + budget.earned(age);
     const double used = static_cast<double>(spent) / (share_of_budget * allowance);
     is_far_over_budget_ = used > 2;
-    const auto least = static_cast<Ticks>(first_shortest / tick_ns);
+    const auto lower_bound = static_cast<Ticks>(first_min_length / tick_ns);
     // Half of it is spent freely, and the rest is kept for the long spans that are still to come.
     if (used > 0.5 && logged >= max_unsettled) {
-        shortest_ = std::clamp<Ticks>(used > 1 ? 4 * shortest_ : 2 * shortest_, least, Ticks{1} << 50);
+        min_length_ = std::clamp<Ticks>(used > 1 ? 4 * min_length_ : 2 * min_length_, lower_bound, Ticks{1} << 50);
     } else if (used < 0.9 && logged == 0) {
-        shortest_ =
-            shortest_ <= least && used < 0.5 ? 0 : std::max(shortest_ - shortest_ / 4, std::min(least, shortest_));
+        min_length_ = min_length_ <= lower_bound && used < 0.5
+                          ? 0
+                          : std::max(min_length_ - min_length_ / 4, std::min(lower_bound, min_length_));
     }
 }
 

@@ -26,7 +26,7 @@ public:
     [[gnu::always_inline]] bool add(RecordId series, SpanKind kind, Ticks start, Ticks end, uint64_t value = 0) {
         if (end >= next_look_) [[unlikely]]
             look(end);
-        if (end - start >= shortest_) return write(series, kind, start, end, value, brief_);
+        if (end - start >= min_length_) return write(series, kind, start, end, value, brief_);
         left_out_++;
         return false;
     }
@@ -63,7 +63,7 @@ private:
     static constexpr uint32_t max_unsettled = 256;
 
     Ticks next_look_ = 0;
-    Ticks shortest_ = 0;
+    Ticks min_length_ = 0;
     Ticks brief_ = 0;  // a longer one that finds no room is reported as dropped
     uint64_t left_out_ = 0;
     uint32_t unsettled_ = 0;

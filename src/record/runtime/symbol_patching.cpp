@@ -11,13 +11,13 @@
 #include "record/runtime/wrappers.hpp"
 
 // The linker defines these two.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ImportWatcher __start_parscope_watchers[];
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ImportWatcher __stop_parscope_watchers[];
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::SymbolPatcher __start_parscope_patchers[];
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::SymbolPatcher __stop_parscope_patchers[];
 
 namespace parscope::runtime {
 namespace {
 
-constexpr size_t max_watchers = 8;
+constexpr size_t max_patchers = 8;
 
 // The least range of addresses that holds some objects.
 struct Hull {
@@ -40,25 +40,25 @@ struct Seen {
     uint64_t unloads = 0;
     uint32_t libraries = 0;
     pid_t process = 0;
-    Hull libraries_of[max_watchers];
-    uint32_t missed[max_watchers] = {};
+    Hull libraries_of[max_patchers];
+    uint32_t missed[max_patchers] = {};
 };
 constinit Seen seen;
 
-std::span<const ImportWatcher> watchers() { return {__start_parscope_watchers, __stop_parscope_watchers}; }
+std::span<const SymbolPatcher> patchers() { return {__start_parscope_patchers, __stop_parscope_patchers}; }
 
-size_t place_of(const ImportWatcher& watcher) { return &watcher - watchers().data(); }
+size_t place_of(const SymbolPatcher& patcher) { return &patcher - patchers().data(); }
 
 template <class Work>
 void with_list_locked(Work work) {
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     find_loaded([&](const dl_phdr_info& first) {
         work(first);
         return true;
     });
 }
 
-void call_unbound(Detour& detour, Arguments& arguments);
+void call_unbound(Trampoline& trampoline, Arguments& arguments);
 
 // The objects that are loaded, while the list is locked.
 class Loaded {
@@ -87,14 +87,14 @@ public:
 
     // What has been done already is left as it is.
     void redirect(LinkedObject& user) const {
-        for (const ImportWatcher& watcher : watchers()) {
-            const Hull& libraries = seen.libraries_of[place_of(watcher)];
+        for (const SymbolPatcher& patcher : patchers()) {
+            const Hull& libraries = seen.libraries_of[place_of(patcher)];
             if (libraries.is_empty()) continue;
             // Such a library's own pointers are many, and lead to its kernels.
-            const bool is_library = watcher.detour_for != nullptr && watcher.is_library(user);
+            const bool is_library = patcher.trampoline_for != nullptr && patcher.is_library(user);
             user.for_each_import(!is_library, [&](const char* name, void** word, bool is_for_calls_only) {
-                if ((is_library || libraries.holds(*word)) && watcher.is_wanted(name))
-                    redirect({watcher, user, is_library, name, word}, is_for_calls_only);
+                if ((is_library || libraries.holds(*word)) && patcher.is_wanted(name))
+                    redirect({patcher, user, is_library, name, word}, is_for_calls_only);
             });
         }
         user.protect_again();
@@ -105,7 +105,7 @@ public:
 
 private:
     struct Wanted {
-        const ImportWatcher& watcher;
+        const SymbolPatcher& patcher;
         LinkedObject& user;
         bool is_library;
         SymbolName name;
@@ -113,10 +113,10 @@ private:
 
         void* wrapper_of(const LinkedObject& definer, const Definition& function) const {
             if (!is_library || function.bound == function.address) return function.bound;
-            std::optional<Detour> detour = watcher.detour_for({name.text, definer, true});
-            if (!detour) return function.address;
-            detour->target = function.address;
-            return address_for(*detour);
+            std::optional<Trampoline> trampoline = patcher.trampoline_for({name.text, definer, true});
+            if (!trampoline) return function.address;
+            trampoline->target = function.address;
+            return address_for(*trampoline);
         }
     };
 
@@ -135,7 +135,7 @@ private:
                                          : address_for({.handle = call_unbound, .target = present, .aid = wanted.word});
         }
         if (wrapper != present && (wrapper == nullptr || !wanted.user.replace(wanted.word, present, wrapper)))
-            seen.missed[place_of(wanted.watcher)]++;
+            seen.missed[place_of(wanted.patcher)]++;
     }
 
     // For a name that the loader would bind at its first call. What a later object sees depends on how it was opened.
@@ -156,41 +156,41 @@ private:
 };
 
 // The loader overwrites the word as it binds the name.
-void call_unbound(Detour& detour, Arguments& arguments) {
+void call_unbound(Trampoline& trampoline, Arguments& arguments) {
     constexpr size_t max_stack_words = 32;
-    pass_on(detour, arguments, max_stack_words);
-    if (*static_cast<void**>(detour.aid) == address_for(detour)) return;  // as under LD_BIND_NOT
+    pass_on(trampoline, arguments, max_stack_words);
+    if (*static_cast<void**>(trampoline.aid) == address_for(trampoline)) return;  // as under LD_BIND_NOT
     with_list_locked([&](const dl_phdr_info&) {
         const Loaded loaded;
-        if (LinkedObject* user = loaded.holder_of(detour.aid)) loaded.redirect(*user);
+        if (LinkedObject* user = loaded.holder_of(trampoline.aid)) loaded.redirect(*user);
     });
 }
 
-void wrap_functions(const ImportWatcher& watcher, LinkedObject& library) {
+void wrap_functions(const SymbolPatcher& patcher, LinkedObject& library) {
     const uint32_t load = ++seen.libraries;
     library.for_each_symbol([&](const char* name, Elf64_Sym& symbol) {
         const int type = ELF64_ST_TYPE(symbol.st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) return;
         const Import import{name, library, false, load};
-        void* target = watcher.is_wanted(import.name) ? library.definition_of(symbol).bound : nullptr;
+        void* target = patcher.is_wanted(import.name) ? library.definition_of(symbol).bound : nullptr;
         if (type == STT_GNU_IFUNC && target != nullptr)
             target = reinterpret_cast<void* (*)(uint64_t)>(target)(getauxval(AT_HWCAP));
         if (!library.holds(target)) return;  // it is not wanted, or has its wrapper
         void* wrapper = nullptr;
-        if (watcher.wrapper_for != nullptr) {
-            wrapper = watcher.wrapper_for(import, target);
+        if (patcher.wrapper_for != nullptr) {
+            wrapper = patcher.wrapper_for(import, target);
             if (wrapper == target) return;
         } else {
-            std::optional<Detour> detour = watcher.detour_for(import);
-            if (!detour) return;
-            detour->target = target;
-            wrapper = address_for(*detour);
+            std::optional<Trampoline> trampoline = patcher.trampoline_for(import);
+            if (!trampoline) return;
+            trampoline->target = target;
+            wrapper = address_for(*trampoline);
         }
         if (wrapper == nullptr || !note_wrapper(wrapper, target) || !library.redefine(symbol, wrapper))
-            seen.missed[place_of(watcher)]++;
+            seen.missed[place_of(patcher)]++;
     });
     library.protect_again();
-    seen.libraries_of[place_of(watcher)].add(library.range());
+    seen.libraries_of[place_of(patcher)].add(library.range());
 }
 
 bool is_in_first_objects(const void* address) {
@@ -217,8 +217,8 @@ void look_at_new_objects(const void* initialised) {
         find_loaded([&](const dl_phdr_info& loaded) {
             if (place++ < first_new) return false;
             LinkedObject object(loaded);
-            for (const ImportWatcher& watcher : watchers())
-                if (watcher.is_library(object)) wrap_functions(watcher, object);
+            for (const SymbolPatcher& patcher : patchers())
+                if (patcher.is_library(object)) wrap_functions(patcher, object);
             return false;
         });
         if (seen.loads == 0) seen.first_objects = initialised != nullptr ? count : 1;
@@ -236,15 +236,15 @@ void look_at_new_objects(const void* initialised) {
 // A program that was built with -pg has the function at the end of this file itself, and libraries call that one.
 namespace gprof {
 
-void start_profiling(Detour& detour, Arguments& arguments) {
+void start_profiling(Trampoline& trampoline, Arguments& arguments) {
     look_at_new_objects(reinterpret_cast<void*>(arguments.return_address()));
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
 }
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library = [](const LinkedObject& object) { return object.find("__gmon_start__") && object.is_program(); },
         .is_wanted = [](std::string_view name) { return name == "__gmon_start__"; },
-        .detour_for = [](const Import&) { return std::optional(Detour{.handle = start_profiling}); });
+        .trampoline_for = [](const Import&) { return std::optional(Trampoline{.handle = start_profiling}); });
 
 }  // namespace gprof
 
@@ -261,7 +261,7 @@ PARSCOPE_IMPORT_WATCHER(
         if (list.dlpi_adds == seen.loads || list.dlpi_subs != seen.unloads) return;
         find_loaded([&](const dl_phdr_info& loaded) {
             if (place++ < seen.objects) return false;
-            for (const ImportWatcher& each : watchers())
+            for (const SymbolPatcher& each : patchers())
                 seen.missed[place_of(each)] += each.is_library(LinkedObject(loaded)) ? 1 : 0;
             return false;
         });
@@ -270,7 +270,7 @@ PARSCOPE_IMPORT_WATCHER(
 
 }  // namespace
 
-uint32_t imports_missed(const ImportWatcher& watcher) { return seen.missed[place_of(watcher)]; }
+uint32_t imports_missed(const SymbolPatcher& patcher) { return seen.missed[place_of(patcher)]; }
 
 }  // namespace parscope::runtime
 

@@ -22,22 +22,22 @@ struct Import {
 };
 
 // These are called with the loader's list locked, perhaps before any constructor.
-struct alignas(32) ImportWatcher {
+struct alignas(32) SymbolPatcher {
     bool (*is_library)(const LinkedObject&);  // of the kind whose functions are wanted
     bool (*is_wanted)(std::string_view name);
 
     // One of these two is given. The first says all but the target, and is asked apart for the calls from within such
     // libraries. The second gives one wrapper for all callers, or the target to leave it alone.
-    std::optional<Detour> (*detour_for)(const Import&);
+    std::optional<Trampoline> (*trampoline_for)(const Import&);
     void* (*wrapper_for)(const Import&, void* target);
 };
 
-#define PARSCOPE_IMPORT_WATCHER(...)                                                                        \
-    [[gnu::used, gnu::section("parscope_watchers")]] constinit ::parscope::runtime::ImportWatcher watcher { \
+#define PARSCOPE_SYMBOL_PATCHER(...)                                                                        \
+    [[gnu::used, gnu::section("parscope_patchers")]] constinit ::parscope::runtime::SymbolPatcher patcher { \
         __VA_ARGS__                                                                                         \
     }
 
 // How many functions and imports were wanted and could not be changed.
-uint32_t imports_missed(const ImportWatcher& watcher);
+uint32_t imports_missed(const SymbolPatcher& patcher);
 
 }  // namespace parscope::runtime

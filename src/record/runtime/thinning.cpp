@@ -12,7 +12,7 @@ namespace {
 constexpr Nanoseconds slot_length = clock::millisecond;
 constexpr int tick_length_bits = 32;  // after the point
 constexpr int64_t window_calls = 128;
-constexpr double shortest_long_call = 20 * clock::microsecond;
+constexpr double min_long_call = 20 * clock::microsecond;
 
 // Beyond the budget itself, a run earns this share of it for each factor of e in (its age + the ramp).
 constexpr double growth = 0.45;
@@ -43,9 +43,9 @@ double logarithm(double x) {
 }
 
 // Steps by irrational fractions spread the windows evenly, and fall in with no period of the program's.
-// It is a fraction of `lots`.
-constexpr uint64_t lots = uint64_t{1} << 53;
-uint64_t lot(uint64_t epoch, int64_t slot) {
+// It is a fraction of `draws`.
+constexpr uint64_t draws = uint64_t{1} << 53;
+uint64_t random_draw(uint64_t epoch, int64_t slot) {
     return (epoch * 0x6a09e667f3bcc909 + static_cast<uint64_t>(slot) * 0x9e3779b97f4a7c15) >> 11;
 }
 
@@ -142,7 +142,7 @@ void Thinning::adjust(double age, double balance) {
     if (overspent) {
         long_ticks_ *= 2;
     } else if (static_cast<double>(spent_[by_length]) < 0.5 * rate * elapsed && chance_ > 0) {
-        long_ticks_ = std::max(long_ticks_ - long_ticks_ / 4, ticks_in(shortest_long_call));
+        long_ticks_ = std::max(long_ticks_ - long_ticks_ / 4, ticks_in(min_long_call));
     }
     if (windows_ > 0 && window_ == 0) {
         const double cost = static_cast<double>(spent_[by_window]) / static_cast<double>(windows_);
@@ -150,7 +150,7 @@ void Thinning::adjust(double age, double balance) {
     }
     const double slots_a_second = std::max(static_cast<double>(slots_) / std::max(elapsed, 1e-6),
                                            static_cast<double>(clock::second) / slot_length);
-    chance_ = static_cast<uint64_t>(std::clamp(rate / window_cost_ / slots_a_second * lots, 1.0, double{lots}));
+    chance_ = static_cast<uint64_t>(std::clamp(rate / window_cost_ / slots_a_second * draws, 1.0, double{draws}));
     period_start_ = age;
     slots_ = spent_[by_length] = 0;
     if (window_ == 0 || too_many_windows) spent_[by_window] = windows_ = 0;
@@ -168,10 +168,10 @@ void Thinning::pass_slots(Ticks now, Nanoseconds time) {
     if (first > slot) return;
     slots_ += slot - first + 1;
     if (!thinned_) return;
-    // A lot costs a nanosecond, and a slot is a millisecond.
-    constexpr int64_t max_lots = 1'000'000;
-    for (int64_t passed = std::max(first, slot - max_lots); passed <= slot; passed++) {
-        if (lot(epoch, passed) < chance_) {
+    // A draw costs a nanosecond, and a slot is a millisecond.
+    constexpr int64_t max_draws = 1'000'000;
+    for (int64_t passed = std::max(first, slot - max_draws); passed <= slot; passed++) {
+        if (random_draw(epoch, passed) < chance_) {
             window_ = window_calls;
             windows_++;
             return;

@@ -98,7 +98,7 @@ private:
     clock::Anchor anchor_;      // on the wall clock
     uint64_t epoch_ = 0;
     int64_t slot_ = -1;
-    uint64_t chance_ = 0;  // a slot with a lower lot begins a window
+    uint64_t chance_ = 0;  // a slot with a lower random draw begins a window
 
     double period_start_ = 0;
     uint64_t slots_ = 0;  // in this period

@@ -55,7 +55,7 @@ Thread* make_thread() {
 void end_thread(void* /*marker*/) {
     Thread* thread = current_thread;
     if (thread == nullptr) return;
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     for (const Probe& probe : probes())
         if (probe.end_thread != nullptr) probe.end_thread(*thread);
     thread->flush_log();
@@ -146,7 +146,7 @@ void Thread::flush_log() {
 Thread* begin_thread() {
     if (current_thread != nullptr || is_beginning || !begin_process()) return current_thread;
     if (current_thread != nullptr || is_refused(SYS_gettid)) return current_thread;
-    const Undisturbed undisturbed;
+    const ReentrancyGuard guard;
     is_beginning = true;
     Thread* thread = take_spare();
     if (thread == nullptr) thread = make_thread();

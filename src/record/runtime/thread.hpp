@@ -54,7 +54,7 @@ Thread* begin_thread();
 // Writes the calling thread's CPU time into its record.
 void note_cpu_time(const Thread& thread);
 
-// Likewise how long it has waited for a CPU. The collector's last reading of that may be seconds old.
+// Likewise how long it has waited for a CPU. The collector's last snapshot of that may be seconds old.
 void note_queued_time(const Thread& thread);
 
 // In a forked child, before `begin_thread`.

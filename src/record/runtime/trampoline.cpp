@@ -9,12 +9,12 @@
 
 namespace parscope::runtime {
 
-struct alignas(64) DetourPlace {
-    Detour detour;
+struct alignas(64) TrampolineSlot {
+    Trampoline trampoline;
 };
 
 extern "C" {
-[[gnu::visibility("hidden"), gnu::used]] constinit DetourPlace parscope_detours[max_detours] = {};
+[[gnu::visibility("hidden"), gnu::used]] constinit TrampolineSlot parscope_trampolines[max_trampolines] = {};
 [[gnu::visibility("hidden")]] extern char parscope_stubs[];
 [[gnu::visibility("hidden")]] extern char parscope_call_end[];
 }
@@ -22,53 +22,55 @@ extern "C" {
 constexpr size_t stub_size = 16;
 
 // As the assembly in record/runtime/arch has them.
-static_assert(max_detours == 16384 && sizeof(DetourPlace) == 64 && sizeof(Arguments) == 208 &&
+static_assert(max_trampolines == 16384 && sizeof(TrampolineSlot) == 64 && sizeof(Arguments) == 208 &&
               offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
               offsetof(Arguments, vectors) == 80);
 
 namespace {
 
-// No lock, which a forked child might find taken. A place holds its detour's number and 1.
-constinit std::atomic<uint16_t> detours_by_hash[2 * max_detours];
-constinit std::atomic<uint32_t> detours_taken{0};
+// No lock, which a forked child might find taken. A place holds its trampoline's number and 1.
+constinit std::atomic<uint16_t> trampolines_by_hash[2 * max_trampolines];
+constinit std::atomic<uint32_t> trampolines_taken{0};
 
-uint16_t add_detour(const Detour& detour) {
-    const uint32_t number = detours_taken < max_detours ? detours_taken++ : max_detours;
-    if (number >= max_detours) return 0;
-    parscope_detours[number].detour = detour;
+uint16_t add_trampoline(const Trampoline& trampoline) {
+    const uint32_t number = trampolines_taken < max_trampolines ? trampolines_taken++ : max_trampolines;
+    if (number >= max_trampolines) return 0;
+    parscope_trampolines[number].trampoline = trampoline;
     return number + 1;
 }
 
 }  // namespace
 
-void* address_for(const Detour& detour) {
+void* address_for(const Trampoline& trampoline) {
     uint16_t added = 0;
-    for (uint64_t place = channel::mix(reinterpret_cast<Word>(detour.target), detour.detail);; place++) {
-        std::atomic<uint16_t>& entry = detours_by_hash[place % std::size(detours_by_hash)];
+    for (uint64_t place = channel::mix(reinterpret_cast<Word>(trampoline.target), trampoline.detail);; place++) {
+        std::atomic<uint16_t>& entry = trampolines_by_hash[place % std::size(trampolines_by_hash)];
         uint16_t found = entry.load(std::memory_order_acquire);
         if (found == 0) {
-            if (added == 0) added = add_detour(detour);
+            if (added == 0) added = add_trampoline(trampoline);
             if (added == 0) return nullptr;
             if (entry.compare_exchange_strong(found, added)) found = added;
         }
-        if (parscope_detours[found - 1].detour == detour) return parscope_stubs + (found - 1) * stub_size;
+        if (parscope_trampolines[found - 1].trampoline == trampoline) return parscope_stubs + (found - 1) * stub_size;
     }
 }
 
-bool is_detour_address(const void* address) {
-    return reinterpret_cast<Word>(address) - reinterpret_cast<Word>(parscope_stubs) < max_detours * stub_size;
+bool is_trampoline_address(const void* address) {
+    return reinterpret_cast<Word>(address) - reinterpret_cast<Word>(parscope_stubs) < max_trampolines * stub_size;
 }
 
-bool returns_to_detour(uintptr_t return_address) {
+bool returns_to_trampoline(uintptr_t return_address) {
     return return_address > reinterpret_cast<Word>(parscope_call) &&
            return_address < reinterpret_cast<Word>(parscope_call_end);
 }
 
-const Detour& detour_at(const void* address) {
-    return parscope_detours[(static_cast<const char*>(address) - parscope_stubs) / stub_size].detour;
+const Trampoline& trampoline_at(const void* address) {
+    return parscope_trampolines[(static_cast<const char*>(address) - parscope_stubs) / stub_size].trampoline;
 }
 
-uint32_t number_of(const Detour& detour) { return reinterpret_cast<const DetourPlace*>(&detour) - parscope_detours; }
+uint32_t number_of(const Trampoline& trampoline) {
+    return reinterpret_cast<const TrampolineSlot*>(&trampoline) - parscope_trampolines;
+}
 
 // A call with few arguments may be made at the very top of a coroutine's stack.
 size_t readable_words(const Word* stack, size_t wanted) {

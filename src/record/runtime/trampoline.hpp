@@ -29,8 +29,8 @@ struct Arguments {
     alignas(16) Word vectors[8][2];
 };
 
-struct Detour {
-    void (*handle)(Detour&, Arguments&) = nullptr;
+struct Trampoline {
+    void (*handle)(Trampoline&, Arguments&) = nullptr;
     void* target = nullptr;
 
     // The handler's own.
@@ -38,32 +38,32 @@ struct Detour {
     void* aid = nullptr;
     uint64_t detail = 0;
 
-    bool operator==(const Detour&) const = default;
+    bool operator==(const Trampoline&) const = default;
 };
 
-inline constexpr size_t max_detours = 16384;
+inline constexpr size_t max_trampolines = 16384;
 
-// The same for equal detours. Null when there is no room for another. Not for a signal handler.
-void* address_for(const Detour& detour);
+// The same for equal trampolines. Null when there is no room for another. Not for a signal handler.
+void* address_for(const Trampoline& trampoline);
 
-bool is_detour_address(const void* address);
-const Detour& detour_at(const void* address);
+bool is_trampoline_address(const void* address);
+const Trampoline& trampoline_at(const void* address);
 
 // Whether a function that returns here was called by `pass_on`.
-bool returns_to_detour(uintptr_t return_address);
+bool returns_to_trampoline(uintptr_t return_address);
 
-// Below `max_detours`.
-uint32_t number_of(const Detour& detour);
+// Below `max_trampolines`.
+uint32_t number_of(const Trampoline& trampoline);
 
 extern "C" [[gnu::visibility("hidden")]] void parscope_call(Arguments& arguments, void* target, size_t stack_words);
 [[gnu::cold]] size_t readable_words(const Word* stack, size_t wanted);
 
 // Calls the target, which has at most `stack_words` words of arguments on the stack.
-[[gnu::always_inline]] inline void pass_on(const Detour& detour, Arguments& arguments, size_t stack_words) {
+[[gnu::always_inline]] inline void pass_on(const Trampoline& trampoline, Arguments& arguments, size_t stack_words) {
     constexpr uintptr_t page = 4096;
     if ((reinterpret_cast<uintptr_t>(arguments.stack) - 1) % page + stack_words * sizeof(Word) >= page) [[unlikely]]
         stack_words = readable_words(arguments.stack, stack_words);
-    parscope_call(arguments, detour.target, stack_words);
+    parscope_call(arguments, trampoline.target, stack_words);
 }
 
 }  // namespace parscope::runtime

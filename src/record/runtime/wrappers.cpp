@@ -17,14 +17,14 @@ bool has_wrappers() { return has_any; }
 
 bool note_wrapper(void* wrapper, void* target) {
     has_any = true;
-    if (is_detour_address(wrapper)) return true;
+    if (is_trampoline_address(wrapper)) return true;
     void** noted = wrapped_functions.insert(reinterpret_cast<Word>(wrapper));
     if (noted != nullptr) *noted = target;
     return noted != nullptr;
 }
 
 void* unwrapped(void* address) {
-    if (is_detour_address(address)) return detour_at(address).target;
+    if (is_trampoline_address(address)) return trampoline_at(address).target;
     void** noted = wrapped_functions.find(reinterpret_cast<Word>(address));
     return noted != nullptr ? *noted : address;
 }

@@ -1,4 +1,4 @@
-// The function that a wrapper stands for. A wrapper is a detour's address, or a function that has been noted here.
+// The function that a wrapper stands for. A wrapper is a trampoline's address, or a function that has been noted here.
 #pragma once
 
 namespace parscope::runtime {

@@ -12,7 +12,7 @@ namespace parscope::symbols {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
-constexpr size_t longest_template_arguments = 24;
+constexpr size_t max_template_arguments = 24;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -102,7 +102,7 @@ bool take_template_arguments(std::string_view& rest, std::string& name) {
     std::string arguments(rest.substr(0, length));
     for (size_t at = 0; (at = arguments.find(" >", at)) != npos;) arguments.erase(at, 1);
     if (name.ends_with('<')) name += ' ';
-    name += arguments.size() > longest_template_arguments + 2 ? "<...>" : arguments;
+    name += arguments.size() > max_template_arguments + 2 ? "<...>" : arguments;
     rest.remove_prefix(length);
     return true;
 }

@@ -11,7 +11,7 @@ namespace parscope::symbols {
 namespace {
 
 // In a damaged file, references may go round in a circle.
-constexpr int longest_chain = 16;
+constexpr int max_chain = 16;
 
 // libdw reads and inflates every section that it knows, and variables' locations are among the biggest. It passes
 // over a section without contents, so we say that of these, in our copy of the headers.
@@ -46,7 +46,7 @@ std::string_view linkage_name(Dwarf_Die& die) {
 
 // Only the declaration stands inside the function's class and namespaces.
 Dwarf_Die declaration_of(Dwarf_Die die) {
-    for (int i = 0; i < longest_chain; i++) {
+    for (int i = 0; i < max_chain; i++) {
         Dwarf_Attribute link;
         Dwarf_Die target;
         if (!dwarf_attr(&die, DW_AT_abstract_origin, &link) && !dwarf_attr(&die, DW_AT_specification, &link)) break;
@@ -151,7 +151,7 @@ const DebugInfo::Function& DebugInfo::function_of(Dwarf_Die die) {
 // gcc gives no linkage name to what is local to a file: lambdas, static functions, anonymous namespaces' members.
 std::string DebugInfo::qualified_name(Dwarf_Die declaration, bool fortran, int depth) {
     std::string name(text(declaration, DW_AT_name));
-    if (name.empty() || depth > longest_chain || name.find("._omp_fn.") != std::string::npos) return name;
+    if (name.empty() || depth > max_chain || name.find("._omp_fn.") != std::string::npos) return name;
     for (Dwarf_Die& scope : unit_of(declaration).scopes_around(declaration)) {
         const int tag = dwarf_tag(&scope);
         if (fortran && tag != DW_TAG_module) break;  // as in the symbol of a contained procedure

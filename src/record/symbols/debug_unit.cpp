@@ -8,7 +8,7 @@ namespace parscope::symbols {
 namespace {
 
 // Only a damaged file nests deeper, and it must not exhaust our stack.
-constexpr int deepest_nesting = 500;
+constexpr int max_nesting = 500;
 
 bool is_function(int tag) { return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine; }
 
@@ -29,7 +29,7 @@ DebugUnit::DebugUnit(Dwarf_Die root, uint64_t code_start) : code_start_(code_sta
 
 void DebugUnit::add_children(Dwarf_Die& die, int32_t parent, int depth, std::vector<Range<int32_t>>& code) {
     Dwarf_Die child;
-    if (depth > deepest_nesting || dwarf_child(&die, &child) != 0) return;
+    if (depth > max_nesting || dwarf_child(&die, &child) != 0) return;
     do {
         const int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block) add_children(child, parent, depth + 1, code);

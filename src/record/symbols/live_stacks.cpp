@@ -74,7 +74,7 @@ struct LiveStacks::Modules {
     ThreadStack unwind(pid_t tid, const ThreadSnapshot& snapshot, const Mappings& mappings) {
         ThreadStack stack{tid};
         Step step{Step::Result::caller, snapshot.registers, true};
-        while (step.result == Step::Result::caller && stack.frames.size() < deepest) {
+        while (step.result == Step::Result::caller && stack.frames.size() < max_depth) {
             const uint64_t at = step.caller[program_counter].value_or(0) - (step.from_signal ? 0 : 1);
             const Range<MappedFile>* mapping = mappings.find(at);
             if (mapping == nullptr || !(mapping->value.path.starts_with('/') || mapping->value.path == vdso_path)) {

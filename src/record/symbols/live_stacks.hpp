@@ -34,7 +34,7 @@ struct ProcessStacks {
 // Keeps what it reads of each binary, so one object should serve all of a node's ranks. For one thread at a time.
 class LiveStacks {
 public:
-    static constexpr size_t deepest = 256;
+    static constexpr size_t max_depth = 256;
 
     LiveStacks();
     LiveStacks(const LiveStacks&) = delete;

@@ -11,7 +11,7 @@ namespace parscope::symbols {
 namespace {
 
 // The thread may be stopped while we copy, and Fortran's arrays make stacks of any size.
-constexpr uint64_t largest_copy = 512 << 10;
+constexpr uint64_t max_copy = 512 << 10;
 // A function may keep saved registers this far below the stack pointer.
 constexpr uint64_t red_zone = 128;
 
@@ -45,7 +45,7 @@ Mappings read_mappings(pid_t tid) {
 }
 
 StackCopy::StackCopy(pid_t tid, uint64_t top, const Mappings& mappings) : tid_(tid), start_(top - red_zone) {
-    uint64_t size = largest_copy;
+    uint64_t size = max_copy;
     if (const auto* stack = mappings.find(top)) {
         start_ = std::max(start_, stack->start);
         size = std::min(size, stack->end - start_);

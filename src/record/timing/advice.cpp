@@ -29,8 +29,8 @@ std::vector<Purpose> purposes() {
 }  // namespace
 
 std::optional<double> Timer::error() const {
-    if (!figures.resolution || !figures.cost) return std::nullopt;
-    return std::max(*figures.resolution, *figures.cost);
+    if (!metrics.resolution || !metrics.overhead) return std::nullopt;
+    return std::max(*metrics.resolution, *metrics.overhead);
 }
 
 std::vector<TimerChoice> choose_timers(const std::vector<Timer>& timers) {

@@ -72,9 +72,9 @@ Trial try_mpi(const std::string& wanted) {
     const auto time = mpi.function<double()>("MPI_Wtime");
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // or Open MPI 4 starts a daemon
     if (const int code = start(nullptr, nullptr); code != 0) throw Error(fmt::format("MPI_Init returned {}", code));
-    const TimerFigures figures = try_timer(tick(), 1, time);
+    const TimerMetrics metrics = try_timer(tick(), 1, time);
     end();
-    return {{figures}, mpi.file()};
+    return {{metrics}, mpi.file()};
 }
 
 Trial try_openmp() {
@@ -84,7 +84,7 @@ Trial try_openmp() {
 }
 
 template <class Integer>
-TimerFigures try_system_clock(LoadedLibrary& fortran, const char* name) {
+TimerMetrics try_system_clock(LoadedLibrary& fortran, const char* name) {
     const auto system_clock = fortran.function<void(Integer*, Integer*, Integer*)>(name);
     Integer rate = 0;
     system_clock(nullptr, &rate, nullptr);
@@ -132,14 +132,14 @@ Trial try_fortran() {
 }  // namespace
 
 std::vector<Timer> library_timers(const std::string& mpi_library) {
-    std::vector<Timer> timers = measured_apart({{"MPI_Wtime", "wall", "Ranks' times need not have one origin"}},
-                                               [&] { return try_mpi(mpi_library); });
-    timers.push_back(measured_apart({{"omp_get_wtime", "wall"}}, try_openmp).front());
-    for (Timer& timer : measured_apart({{"SYSTEM_CLOCK (4 bytes)", "wall", "It wraps round every 25 days"},
-                                        {"SYSTEM_CLOCK (8 bytes)", "wall", "It never jumps"},
-                                        {"CPU_TIME", "cpu", "Of all threads. Give it a real of 8 bytes"},
-                                        {"ETIME", "cpu", "4 bytes, so its step is 0.24 ms after an hour"}},
-                                       try_fortran))
+    std::vector<Timer> timers = measured_in_subprocess({{"MPI_Wtime", "wall", "Ranks' times need not have one origin"}},
+                                                       [&] { return try_mpi(mpi_library); });
+    timers.push_back(measured_in_subprocess({{"omp_get_wtime", "wall"}}, try_openmp).front());
+    for (Timer& timer : measured_in_subprocess({{"SYSTEM_CLOCK (4 bytes)", "wall", "It wraps round every 25 days"},
+                                                {"SYSTEM_CLOCK (8 bytes)", "wall", "It never jumps"},
+                                                {"CPU_TIME", "cpu", "Of all threads. Give it a real of 8 bytes"},
+                                                {"ETIME", "cpu", "4 bytes, so its step is 0.24 ms after an hour"}},
+                                               try_fortran))
         timers.push_back(std::move(timer));
     return timers;
 }

@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 constexpr auto childs_patience = 30s;
 
 struct ChildsAnswer {
-    std::array<TimerFigures, 8> figures{};
+    std::array<TimerMetrics, 8> metrics{};
     std::array<char, 1024> text{};  // the library, or what went wrong
     bool has_failed = false;
 };
@@ -40,7 +40,7 @@ struct ChildsAnswer {
     std::string text;
     try {
         const Trial trial = measure();
-        for (size_t i = 0; i < trial.figures.size(); i++) answer.figures.at(i) = trial.figures[i];
+        for (size_t i = 0; i < trial.metrics.size(); i++) answer.metrics.at(i) = trial.metrics[i];
         text = trial.library;
     } catch (const std::exception& error) {
         answer.has_failed = true;
@@ -79,7 +79,7 @@ std::string first_remark(int remarks) {
 
 }  // namespace
 
-std::vector<Timer> measured_apart(std::vector<Timer> timers, const std::function<Trial()>& measure) {
+std::vector<Timer> measured_in_subprocess(std::vector<Timer> timers, const std::function<Trial()>& measure) {
     const Descriptor answers(memfd_create("answers", MFD_CLOEXEC));
     const Descriptor remarks(memfd_create("remarks", MFD_CLOEXEC));
     signal(SIGCHLD, SIG_DFL);
@@ -92,7 +92,7 @@ std::vector<Timer> measured_apart(std::vector<Timer> timers, const std::function
     const bool has_answer = pread(*answers, &answer, sizeof answer, 0) == sizeof answer;
     for (size_t i = 0; i < timers.size(); i++) {
         if (has_answer && !answer.has_failed) {
-            timers[i].figures = answer.figures.at(i);
+            timers[i].metrics = answer.metrics.at(i);
             timers[i].library = answer.text.data();
         } else {
             timers[i].why_not = has_answer ? answer.text.data() : ending + first_remark(*remarks);

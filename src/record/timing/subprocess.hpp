@@ -8,11 +8,11 @@
 namespace parscope::timing {
 
 struct Trial {
-    std::vector<TimerFigures> figures;  // for each timer
+    std::vector<TimerMetrics> metrics;  // for each timer
     std::string library;
 };
 
 // `timers`, with what `measure` has found, or else with why it failed. It may throw.
-std::vector<Timer> measured_apart(std::vector<Timer> timers, const std::function<Trial()>& measure);
+std::vector<Timer> measured_in_subprocess(std::vector<Timer> timers, const std::function<Trial()>& measure);
 
 }  // namespace parscope::timing

@@ -24,14 +24,14 @@ Timer cycle_counter() {
                       .note = is_trusted ? "One rate on all cores, which must be calibrated"
                                          : "Not trusted here: it may vary, or differ by core",
                       .is_trusted = is_trusted};
-    return measured_apart({timer},
-                          []() -> Trial {
-                              constexpr auto source = clock::Source::cycle_counter;
-                              const clock::Anchor start = clock::anchor(source, clock::monotonic);
-                              const double tick =
-                                  clock::nanoseconds_per_tick(source, start, 10 * clock::millisecond) / 1e9;
-                              return {{try_timer(tick, tick, [] { return clock::read(source); })}};
-                          })
+    return measured_in_subprocess({timer},
+                                  []() -> Trial {
+                                      constexpr auto source = clock::Source::cycle_counter;
+                                      const clock::Anchor start = clock::anchor(source, clock::monotonic);
+                                      const double tick =
+                                          clock::nanoseconds_per_tick(source, start, 10 * clock::millisecond) / 1e9;
+                                      return {{try_timer(tick, tick, [] { return clock::read(source); })}};
+                                  })
         .front();
 }
 
@@ -43,7 +43,7 @@ Timer posix_clock(clockid_t id, const std::string& name, const char* kind, const
         return timer;
     }
     const auto nanoseconds = [](timespec time) { return time.tv_sec * clock::second + time.tv_nsec; };
-    timer.figures = try_timer(static_cast<double>(nanoseconds(claimed)) / 1e9, 1e-9, [=] {
+    timer.metrics = try_timer(static_cast<double>(nanoseconds(claimed)) / 1e9, 1e-9, [=] {
         timespec now;
         clock_gettime(id, &now);
         return nanoseconds(now);
@@ -51,7 +51,7 @@ Timer posix_clock(clockid_t id, const std::string& name, const char* kind, const
     return timer;
 }
 
-TimerFigures try_gettimeofday() {
+TimerMetrics try_gettimeofday() {
     return try_timer(1e-6, 1e-9, [] {
         timeval now;
         gettimeofday(&now, nullptr);
@@ -59,14 +59,14 @@ TimerFigures try_gettimeofday() {
     });
 }
 
-TimerFigures try_steady_clock() {
+TimerMetrics try_steady_clock() {
     using Steady = std::chrono::steady_clock;
     const double unit = std::chrono::duration<double>(Steady::duration(1)).count();
     return try_timer(unit, unit, [] { return Steady::now().time_since_epoch().count(); });
 }
 
 // Without a member, its result.
-TimerFigures try_times(clock_t tms::*member) {
+TimerMetrics try_times(clock_t tms::*member) {
     const double tick = 1 / static_cast<double>(sysconf(_SC_CLK_TCK));
     return try_timer(tick, tick, [=] {
         tms spent;
@@ -75,7 +75,7 @@ TimerFigures try_times(clock_t tms::*member) {
     });
 }
 
-TimerFigures try_getrusage(timeval rusage::*member) {
+TimerMetrics try_getrusage(timeval rusage::*member) {
     return try_timer(1e-6, 1e-9, [=] {
         rusage usage;
         getrusage(RUSAGE_SELF, &usage);

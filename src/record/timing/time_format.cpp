@@ -32,7 +32,7 @@ std::string cpu_percent(const Account& account) {
     return fmt::format("{}%", (*account.user_ns / unit + *account.system_ns / unit) * 100 / (account.wall / unit));
 }
 
-std::string figure_for(char letter, const TimeOptions& options, const Account& account) {
+std::string metric_for(char letter, const TimeOptions& options, const Account& account) {
     switch (letter) {
         case '%': return "%";
         case 'C': return fmt::format("{}", fmt::join(options.command, " "));
@@ -75,7 +75,7 @@ std::string time_report(const TimeOptions& options, const Account& account) {
         } else if (++i == format.size()) {
             return report + (letter == '%' ? "?" : "?\\\n");
         } else {
-            report += letter == '%' ? figure_for(format[i], options, account) : escaped(format[i]);
+            report += letter == '%' ? metric_for(format[i], options, account) : escaped(format[i]);
         }
     }
     return report + '\n';

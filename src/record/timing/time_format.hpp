@@ -1,4 +1,4 @@
-// An account in the words of GNU time's formats. A figure that could not be had is a question mark.
+// An account in the words of GNU time's formats. A metric that could not be had is a question mark.
 #pragma once
 
 #include "record/timing/time_options.hpp"

@@ -12,7 +12,7 @@ namespace parscope::timing {
 // The exit status when the fault is not the command's.
 inline constexpr int time_failed = 125;
 
-// What a command used. A figure that is missing could not be had.
+// What a command used. A metric that is missing could not be had.
 struct Account {
     using Figure = std::optional<int64_t>;
 
@@ -25,7 +25,7 @@ struct Account {
     Figure voluntary_switches, forced_switches;
     Figure disk_read_bytes, disk_written_bytes;
 
-    // Stands for each figure that Linux does not keep, such as swaps and average sizes.
+    // Stands for each metric that Linux does not keep, such as swaps and average sizes.
     Figure not_kept;
 
     // As a shell gives it.

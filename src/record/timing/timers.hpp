@@ -8,17 +8,17 @@
 namespace parscope::timing {
 
 // Times are seconds.
-struct TimerFigures {
+struct TimerMetrics {
     std::optional<double> claimed;     // the resolution that it gives for itself, or else its unit
     std::optional<double> resolution;  // its step from one reading to the next; nothing if it never moved
-    std::optional<double> cost;        // of one reading
+    std::optional<double> overhead;    // of one reading
 };
 
 struct Timer {
     std::string name;
     std::string kind;  // wall, user, system, or cpu for those two together
     std::string note;
-    TimerFigures figures;
+    TimerMetrics metrics;
     std::string library;  // the file, if one was loaded for it
     std::string why_not;  // if it could not be measured
     bool is_trusted = true;

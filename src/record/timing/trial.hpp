@@ -14,13 +14,13 @@ namespace parscope::timing {
 // has not moved. Readings are subtracted in their own type, since a double would lose the nanoseconds of a date.
 template <class Read>
 std::optional<double> usual_step(Read read) {
-    constexpr size_t fewest_steps = 3;
+    constexpr size_t min_steps = 3;
     constexpr Nanoseconds usual_time = 2 * clock::millisecond;
-    constexpr Nanoseconds longest_time = 2 * clock::second;
+    constexpr Nanoseconds max_time = 2 * clock::second;
     std::vector<double> steps;
     std::array<decltype(read()), 256> readings{};
     const Nanoseconds start = clock::monotonic();
-    while (clock::monotonic() - start < (steps.size() < fewest_steps ? longest_time : usual_time)) {
+    while (clock::monotonic() - start < (steps.size() < min_steps ? max_time : usual_time)) {
         for (auto& reading : readings) reading = read();
         for (size_t i = 1; i < readings.size(); i++)
             if (readings[i] > readings[i - 1]) steps.push_back(static_cast<double>(readings[i] - readings[i - 1]));
@@ -34,11 +34,11 @@ std::optional<double> usual_step(Read read) {
 template <class Read>
 double step_between_naps(Read read, double step, double unit) {
     constexpr int naps_a_step = 8;
-    constexpr Nanoseconds longest_time = 200 * clock::millisecond;
+    constexpr Nanoseconds max_time = 200 * clock::millisecond;
     const std::chrono::duration<double> nap(std::min(step * unit / naps_a_step, 0.001));
     const Nanoseconds start = clock::monotonic();
     auto last = read();
-    for (int i = 0; i < 5 * naps_a_step && clock::monotonic() - start < longest_time; i++) {
+    for (int i = 0; i < 5 * naps_a_step && clock::monotonic() - start < max_time; i++) {
         std::this_thread::sleep_for(nap);
         const auto now = read();
         if (now > last) step = std::min(step, static_cast<double>(now - last));
@@ -64,7 +64,7 @@ double seconds_a_reading(Read read) {
 
 // `unit` is the seconds in one of what `read` returns.
 template <class Read>
-TimerFigures try_timer(std::optional<double> claimed, double unit, Read read) {
+TimerMetrics try_timer(std::optional<double> claimed, double unit, Read read) {
     constexpr double coarse = 0.5e-3;
     std::optional<double> step = usual_step(read);
     if (step && *step * unit > coarse) step = step_between_naps(read, *step, unit);

@@ -11,16 +11,16 @@ namespace {
 TEST(BusyTime, IsTheUnionOfStretchesInAnyOrder) {
     std::mt19937 lots(1);
     for (int round = 0; round < 200; round++) {
-        std::vector<Stretch> room(512);
+        std::vector<Interval> room(512);
         std::vector<bool> is_busy(3100);
         BusyTime busy(room);
         uint64_t sum = 0;
         for (int batch = 0; batch < 20; batch++) {
-            std::vector<Stretch> news(lots() % 12);
-            for (Stretch& stretch : news) {
-                stretch.from = 1 + lots() % 3000;
-                stretch.to = stretch.from + lots() % 40;
-                std::fill(is_busy.begin() + stretch.from, is_busy.begin() + stretch.to, true);
+            std::vector<Interval> news(lots() % 12);
+            for (Interval& interval : news) {
+                interval.from = 1 + lots() % 3000;
+                interval.to = interval.from + lots() % 40;
+                std::fill(is_busy.begin() + interval.from, is_busy.begin() + interval.to, true);
             }
             sum += busy.add(news);
             ASSERT_EQ(sum, std::count(is_busy.begin(), is_busy.end(), true));
@@ -29,17 +29,17 @@ TEST(BusyTime, IsTheUnionOfStretchesInAnyOrder) {
 }
 
 TEST(BusyTime, ALongKernelThatComesLateFillsTheGapsThatAreForgotten) {
-    Stretch room[8];
+    Interval room[8];
     BusyTime busy(room);
     uint64_t sum = 0;
     for (uint64_t from = 100; from < 1100; from += 10) {
-        Stretch brief[] = {{from, from + 3}};
+        Interval brief[] = {{from, from + 3}};
         sum += busy.add(brief);
     }
     EXPECT_EQ(sum, 300);
-    Stretch whole[] = {{50, 1200}};
+    Interval whole[] = {{50, 1200}};
     EXPECT_EQ(sum + busy.add(whole), 1150);
-    Stretch again[] = {{60, 1000}};
+    Interval again[] = {{60, 1000}};
     EXPECT_EQ(busy.add(again), 0);
 }
 

@@ -11,11 +11,13 @@ namespace parscope {
 namespace {
 
 using runtime::Arguments;
-using runtime::Detour;
+using runtime::Trampoline;
 
 template <class Function>
-Function* through_detour(Function* function, size_t stack_words) {
-    const auto handle = [](Detour& detour, Arguments& arguments) { pass_on(detour, arguments, detour.detail); };
+Function* through_trampoline(Function* function, size_t stack_words) {
+    const auto handle = [](Trampoline& trampoline, Arguments& arguments) {
+        pass_on(trampoline, arguments, trampoline.detail);
+    };
     return reinterpret_cast<Function*>(
         runtime::address_for({.handle = handle, .target = reinterpret_cast<void*>(function), .detail = stack_words}));
 }
@@ -25,23 +27,24 @@ std::complex<double> mixed(long a, double b, long c, long d, float e, long f, lo
             b + e};
 }
 
-TEST(Detour, PassesArgumentsAndResultsWhateverTheirPlace) {
+TEST(Trampoline, PassesArgumentsAndResultsWhateverTheirPlace) {
     for (const size_t words : {3, 4, 31})
-        EXPECT_EQ(through_detour(mixed, words)(1, 0.5, 2, 3, 0.25F, 4, 5, 6, 7, 8, 9), std::complex(123456789.0, 0.75));
+        EXPECT_EQ(through_trampoline(mixed, words)(1, 0.5, 2, 3, 0.25F, 4, 5, 6, 7, 8, 9),
+                  std::complex(123456789.0, 0.75));
 }
 
-TEST(Detour, LetsExceptionsThrough) {
-    EXPECT_THROW(through_detour(
+TEST(Trampoline, LetsExceptionsThrough) {
+    EXPECT_THROW(through_trampoline(
                      +[] { throw 1; }, 10)(),
                  int);
 }
 
-TEST(Detour, HasOneAddress) {
-    EXPECT_EQ(through_detour(mixed, 3), through_detour(mixed, 3));
-    EXPECT_NE(through_detour(mixed, 3), through_detour(mixed, 4));
+TEST(Trampoline, HasOneAddress) {
+    EXPECT_EQ(through_trampoline(mixed, 3), through_trampoline(mixed, 3));
+    EXPECT_NE(through_trampoline(mixed, 3), through_trampoline(mixed, 4));
 }
 
-TEST(Detour, ReadsNothingBeyondTheTopOfAStack) {
+TEST(Trampoline, ReadsNothingBeyondTheTopOfAStack) {
     const size_t page = getpagesize();
     auto* stack = static_cast<char*>(mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mprotect(stack, page, PROT_READ);

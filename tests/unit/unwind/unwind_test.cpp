@@ -148,7 +148,7 @@ TEST_P(Unwind, SurvivesAnyRegistersAndAnyStack) {
     };
     std::generate_n(reinterpret_cast<uintptr_t*>(pages + size), size / 8, any_word);
     StackBounds bounds = own_stack_bounds();
-    size_t deepest = 0;
+    size_t max_depth = 0;
     for (int i = 0; i < 5000; i++) {
         ucontext_t context;
         std::generate_n(reinterpret_cast<uintptr_t*>(&context.uc_mcontext), sizeof context.uc_mcontext / 8, any_word);
@@ -157,10 +157,10 @@ TEST_P(Unwind, SurvivesAnyRegistersAndAnyStack) {
         const Unwound unwound = unwind_interrupted(context, bounds, frames, 8);
         ASSERT_EQ(errno, EDOM);
         ASSERT_GE(unwound.frames, 1);
-        deepest = std::max(deepest, unwound.frames);
+        max_depth = std::max(max_depth, unwound.frames);
     }
-    EXPECT_GT(deepest, 2);
-    EXPECT_LE(deepest, 8);
+    EXPECT_GT(max_depth, 2);
+    EXPECT_LE(max_depth, 8);
     munmap(pages, 3 * size);
 }
 

@@ -1,4 +1,4 @@
-// Work of a reading that is too slow for the thread that drains.
+// Work of a source that is too slow for the thread that drains.
 #pragma once
 
 #include <future>
@@ -17,7 +17,7 @@ public:
         result_ = std::async(std::launch::async | std::launch::deferred, std::move(work));
     }
 
-    // Once, when it is done. The last reading waits for it, but not for a file system that hangs.
+    // Once, when it is done. The last snapshot waits for it, but not for a file system that hangs.
     std::optional<Result> take(bool is_last) {
         if (!is_busy() || result_.wait_for(std::chrono::seconds(is_last ? 2 : 0)) == std::future_status::timeout)
             return std::nullopt;

@@ -17,27 +17,27 @@ int64_t read_mhz(int64_t cpu, const char* file) {
     return static_cast<int64_t>(number_in(khz) + 500) / 1000;
 }
 
-class CpusReading : public Reading {
+class CpusSource : public Source {
 public:
-    CpusReading() {
+    CpusSource() {
         prepare_hwloc();
         surveying_.start([] {
             Survey survey{describe_hardware(), network_devices()};
             for (const Cpu& cpu : survey.hardware.cpus)
-                survey.most_mhz.push_back(read_mhz(cpu.number, "cpuinfo_max_freq"));
+                survey.max_mhz.push_back(read_mhz(cpu.number, "cpuinfo_max_freq"));
             return survey;
         });
     }
 
-    // The last reading would show the speeds of an idle node.
-    void take(const Scene& scene) override {
+    // The last snapshot would show the speeds of an idle node.
+    void take(const Snapshot& snapshot) override {
         constexpr Nanoseconds period = 5'000'000'000;
-        if (const std::optional<Survey> survey = surveying_.take(scene.is_last)) keep(*survey, scene.node);
+        if (const std::optional<Survey> survey = surveying_.take(snapshot.is_last)) keep(*survey, snapshot.node);
         if (const auto speeds = clocking_.take(false))
             for (size_t i = 0; i < speeds->size(); i++)
                 if ((*speeds)[i] != 0) scaled_[i]->mhz = (*speeds)[i];
-        if (scaled_.empty() || clocking_.is_busy() || scene.now < next_clocking_ || scene.is_last) return;
-        next_clocking_ = scene.now + period;
+        if (scaled_.empty() || clocking_.is_busy() || snapshot.now < next_clocking_ || snapshot.is_last) return;
+        next_clocking_ = snapshot.now + period;
         std::vector<int64_t> cpus;
         for (const auto* cpu : scaled_) cpus.push_back(cpu->number);
         clocking_.start([cpus]() mutable {
@@ -50,7 +50,7 @@ private:
     struct Survey {
         Hardware hardware;
         std::vector<NetworkDevice> devices;
-        std::vector<int64_t> most_mhz;  // of each CPU
+        std::vector<int64_t> max_mhz;  // of each CPU
     };
 
     void keep(const Survey& survey, MetricWriter& node) {
@@ -70,7 +70,7 @@ private:
                        .package = cpu.package,
                        .numa_node = cpu.numa_node,
                        .mhz = cpu.mhz,
-                       .most_mhz = survey.most_mhz[i]};
+                       .most_mhz = survey.max_mhz[i]};
             if (metrics.most_mhz != 0) scaled_.push_back(&metrics);
         }
     }
@@ -83,6 +83,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> cpus_reading(const format::Job& /*job*/) { return std::make_unique<CpusReading>(); }
+std::unique_ptr<Source> cpus_source(const format::Job& /*job*/) { return std::make_unique<CpusSource>(); }
 
 }  // namespace parscope::collector

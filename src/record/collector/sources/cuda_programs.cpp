@@ -43,13 +43,13 @@ const char* expected_state() {
 #endif
 }
 
-class CudaProgramsReading : public Reading {
+class CudaProgramsSource : public Source {
 public:
-    void take(const Scene& scene) override {
-        for (const Followed& process : scene.processes) see_off(process);
+    void take(const Snapshot& snapshot) override {
+        for (const ProcessView& process : snapshot.processes) on_process_end(process);
     }
 
-    void see_off(const Followed& process) override {
+    void on_process_end(const ProcessView& process) override {
         std::string paths;  // the program's first
         std::string later_paths;
         for (const auto& loaded : process.metrics.all<schema::Loaded>())
@@ -83,8 +83,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> cuda_programs_reading(const format::Job& /*job*/) {
-    return std::make_unique<CudaProgramsReading>();
+std::unique_ptr<Source> cuda_programs_source(const format::Job& /*job*/) {
+    return std::make_unique<CudaProgramsSource>();
 }
 
 }  // namespace parscope::collector

@@ -31,7 +31,7 @@ const Mount* FileSurvey::mount_in_use(const std::string& path) {
     return mount == nullptr ? nullptr : &in_use_.try_emplace(mount->path, *mount).first->second;
 }
 
-void FileSurvey::note(const Followed& process) {
+void FileSurvey::note(const ProcessView& process) {
     std::vector<uint64_t>& noted = noted_calls_[process.facts.pid];
     size_t place = 0;
     for (const auto& file : process.metrics.all<schema::File>()) {
@@ -68,23 +68,23 @@ void FileSurvey::find_answer(Answer& answer) {
 }
 
 // Every node asks, and a parallel file system's servers are shared, so each question is repeated ever more rarely.
-void FileSurvey::ask(const Scene& scene) {
+void FileSurvey::ask(const Snapshot& snapshot) {
     const Nanoseconds rest =
-        std::clamp((scene.now - scene.job.started_ns) / 10, 2 * clock::second, 600 * clock::second);
+        std::clamp((snapshot.now - snapshot.job.started_ns) / 10, 2 * clock::second, 600 * clock::second);
     std::vector<Answer> questions;
-    if (scene.is_last || scene.now >= next_room_ || mounts_asked_ != in_use_.size()) {
+    if (snapshot.is_last || snapshot.now >= next_room_ || mounts_asked_ != in_use_.size()) {
         for (const auto& [path, mount] : in_use_) {
-            scene.node.series<schema::Disk>({mount.path, mount.type, mount.source});
+            snapshot.node.series<schema::Disk>({mount.path, mount.type, mount.source});
             questions.push_back({path, true});
         }
         mounts_asked_ = in_use_.size();
-        next_room_ = scene.now + rest;
+        next_room_ = snapshot.now + rest;
     }
     for (auto& [path, known] : files_) {
-        if (!known.has_changed || (scene.now < known.next_asking && !scene.is_last)) continue;
+        if (!known.has_changed || (snapshot.now < known.next_asking && !snapshot.is_last)) continue;
         questions.push_back({path, false, known.mount != nullptr && known.mount->type == "lustre"});
         known.has_changed = false;
-        known.next_asking = scene.now + rest;
+        known.next_asking = snapshot.now + rest;
     }
     if (questions.empty()) return;
     std::packaged_task<std::vector<Answer>()> task([answers = std::move(questions)]() mutable {
@@ -100,30 +100,30 @@ void FileSurvey::ask(const Scene& scene) {
     }
 }
 
-void FileSurvey::take_answers(const Scene& scene, std::chrono::milliseconds work_limit) {
+void FileSurvey::take_answers(const Snapshot& snapshot, std::chrono::milliseconds work_limit) {
     if (!answers_.valid() || answers_.wait_for(work_limit) != std::future_status::ready) return;
     for (const Answer& answer : answers_.get()) {
         const auto size = static_cast<int64_t>(answer.size.value_or(0));
         if (answer.is_mount) {
             const Mount& mount = in_use_.at(answer.path);
-            scene.node.series<schema::Disk>({mount.path, mount.type, mount.source}) = {
+            snapshot.node.series<schema::Disk>({mount.path, mount.type, mount.source}) = {
                 .size_bytes = size, .free_bytes = static_cast<int64_t>(answer.free)};
         } else if (bool& has_size = files_.at(answer.path).has_size; has_size || answer.size) {
             has_size = true;
             const Stripes stripes = answer.stripes.value_or(Stripes());
-            scene.node.series<schema::FileSize>({answer.path}) = {.exists = answer.size ? 1 : 0,
-                                                                  .size_bytes = size,
-                                                                  .stripes = stripes.count,
-                                                                  .stripe_bytes = stripes.bytes};
+            snapshot.node.series<schema::FileSize>({answer.path}) = {.exists = answer.size ? 1 : 0,
+                                                                     .size_bytes = size,
+                                                                     .stripes = stripes.count,
+                                                                     .stripe_bytes = stripes.bytes};
         }
     }
 }
 
-void FileSurvey::go_on(const Scene& scene) {
-    const std::chrono::milliseconds work_limit(scene.is_last ? 250 : 0);
-    take_answers(scene, work_limit);
-    if (!answers_.valid()) ask(scene);
-    take_answers(scene, work_limit);
+void FileSurvey::go_on(const Snapshot& snapshot) {
+    const std::chrono::milliseconds work_limit(snapshot.is_last ? 250 : 0);
+    take_answers(snapshot, work_limit);
+    if (!answers_.valid()) ask(snapshot);
+    take_answers(snapshot, work_limit);
 }
 
 }  // namespace parscope::collector

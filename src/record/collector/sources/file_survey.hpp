@@ -12,10 +12,10 @@ namespace parscope::collector {
 class FileSurvey {
 public:
     // Takes note of the process's files.
-    void note(const Followed& process);
+    void note(const ProcessView& process);
 
     // Puts the answers so far into the node's metrics, and asks what is due.
-    void go_on(const Scene& scene);
+    void go_on(const Snapshot& snapshot);
 
 private:
     struct Answer {
@@ -35,8 +35,8 @@ private:
 
     static void find_answer(Answer& answer);
     const Mount* mount_in_use(const std::string& path);
-    void ask(const Scene& scene);
-    void take_answers(const Scene& scene, std::chrono::milliseconds work_limit);
+    void ask(const Snapshot& snapshot);
+    void take_answers(const Snapshot& snapshot, std::chrono::milliseconds work_limit);
 
     std::vector<Mount> mounts_;
     std::chrono::steady_clock::time_point mounts_read_;

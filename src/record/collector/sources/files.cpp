@@ -12,24 +12,24 @@
 namespace parscope::collector {
 namespace {
 
-class FilesReading : public Reading {
+class FilesSource : public Source {
 public:
-    void see_off(const Followed& process) override {
+    void on_process_end(const ProcessView& process) override {
         survey_.note(process);
         accounts_.erase(process.facts.pid);
     }
 
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         constexpr Nanoseconds period = 700 * clock::millisecond;
-        if (scene.now >= next_ || scene.is_last) {
-            next_ = scene.now + period;
-            for (const Followed& process : scene.processes) {
+        if (snapshot.now >= next_ || snapshot.is_last) {
+            next_ = snapshot.now + period;
+            for (const ProcessView& process : snapshot.processes) {
                 survey_.note(process);
                 read_positions(process);
                 read_unseen(process);
             }
         }
-        survey_.go_on(scene);
+        survey_.go_on(snapshot);
     }
 
 private:
@@ -38,7 +38,7 @@ private:
         int64_t written = 0;
     };
 
-    static void read_positions(const Followed& process) {
+    static void read_positions(const ProcessView& process) {
         int left = 16;
         for (const auto& file : process.metrics.all<schema::File>()) {
             if (file->descriptors <= 0 || !schema::follows_descriptor(file->offset) || file.kind != "file" ||
@@ -55,9 +55,9 @@ private:
         }
     }
 
-    // The kernel counts a call before the probe does. So its account of the last reading is held against the probe's
+    // The kernel counts a call before the probe does. So its account of the last snapshot is held against the probe's
     // metrics of this one. The probe settles the rest when the thread ends.
-    void read_unseen(const Followed& process) {
+    void read_unseen(const ProcessView& process) {
         std::map<int64_t, Account> earlier = std::exchange(accounts_[process.facts.pid], {});
         for (const auto& known : process.metrics.all<schema::FileTraffic>()) {
             if (known->tid == 0 || known.described->program != process.facts.execs + 1) continue;
@@ -84,6 +84,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> files_reading(const format::Job& /*job*/) { return std::make_unique<FilesReading>(); }
+std::unique_ptr<Source> files_source(const format::Job& /*job*/) { return std::make_unique<FilesSource>(); }
 
 }  // namespace parscope::collector

@@ -9,31 +9,31 @@
 namespace parscope::collector {
 namespace {
 
-class GpusReading : public Reading {
+class GpusSource : public Source {
 public:
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         constexpr Nanoseconds young_period = 200'000'000;
         constexpr Nanoseconds usual_period = 1'000'000'000;
         bool is_in_use = false;
-        for (const Followed& process : scene.processes) {
-            see_off(process);
+        for (const ProcessView& process : snapshot.processes) {
+            on_process_end(process);
             is_in_use |= !process.metrics.all<schema::GpuUse>().empty();
         }
-        keep(scene);
-        const bool is_due = is_in_use && scene.now >= next_ && !scene.is_last;
+        keep(snapshot);
+        const bool is_due = is_in_use && snapshot.now >= next_ && !snapshot.is_last;
         if (sensing_.is_busy() || (asked_ == addresses_.size() && !is_due)) return;
-        if (asked_ == 0) first_ = scene.now;
+        if (asked_ == 0) first_ = snapshot.now;
         asked_ = addresses_.size();
-        // After a pause, a value stands for no more than the longest time between two readings.
-        seconds_ = static_cast<double>(std::clamp(scene.now - last_, young_period / 4, 5 * usual_period)) / 1e9;
+        // After a pause, a value stands for no more than the longest time between two samples.
+        seconds_ = static_cast<double>(std::clamp(snapshot.now - last_, young_period / 4, 5 * usual_period)) / 1e9;
         if (last_ == 0) seconds_ = static_cast<double>(young_period) / 1e9;
-        last_ = scene.now;
-        next_ = scene.now + std::clamp((scene.now - first_) / 20, young_period, usual_period);
+        last_ = snapshot.now;
+        next_ = snapshot.now + std::clamp((snapshot.now - first_) / 20, young_period, usual_period);
         sensing_.start([this, addresses = addresses_] { return sense(addresses); });
-        keep(scene);
+        keep(snapshot);
     }
 
-    void see_off(const Followed& process) override {
+    void on_process_end(const ProcessView& process) override {
         for (const auto& gpu : process.metrics.all<schema::Gpu>()) addresses_.emplace(gpu.pci, gpu.uuid);
     }
 
@@ -50,10 +50,10 @@ private:
         return found_;
     }
 
-    void keep(const Scene& scene) {
-        for (const auto& [address, found] : sensing_.take(scene.is_last).value_or(Found())) {
+    void keep(const Snapshot& snapshot) {
+        for (const auto& [address, found] : sensing_.take(snapshot.is_last).value_or(Found())) {
             const auto& [gpu, sensed] = found;
-            auto& kept = scene.node.series<schema::GpuSensors>({address.first, address.second, gpu.problem});
+            auto& kept = snapshot.node.series<schema::GpuSensors>({address.first, address.second, gpu.problem});
             const auto add = [&, &values = sensed](Sensor sensor, double& sum, double& seconds) {
                 sum += values[sensor].value_or(0) * seconds_;
                 seconds += values[sensor] ? seconds_ : 0;
@@ -65,7 +65,7 @@ private:
             add(temperature_sensor, kept.temperature, kept.temperature_for);
             add(memory_sensor, kept.memory, kept.memory_for);
             std::tie(kept.index, kept.most_clock, kept.power_limit) =
-                std::tie(gpu.index, gpu.most_clock, gpu.power_limit);
+                std::tie(gpu.index, gpu.max_clock, gpu.power_limit);
         }
     }
 
@@ -74,7 +74,7 @@ private:
     Nanoseconds first_ = 0;
     Nanoseconds last_ = 0;
     Nanoseconds next_ = 0;
-    double seconds_ = 0;  // that the reading under way stands for
+    double seconds_ = 0;  // that the sample under way stands for
     Nvml nvml_;           // these two only for that work
     Found found_;
     Background<Found> sensing_;
@@ -82,6 +82,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> gpus_reading(const format::Job& /*job*/) { return std::make_unique<GpusReading>(); }
+std::unique_ptr<Source> gpus_source(const format::Job& /*job*/) { return std::make_unique<GpusSource>(); }
 
 }  // namespace parscope::collector

@@ -52,8 +52,8 @@ void MemoryLimits::add(const Mount& mount, std::string name) {
 
 // The limit is 0 where there is none.
 MemoryUse MemoryLimits::Group::read(const std::string& name) const {
-    const auto file = [&](const char* unified, const char* older) {
-        return '\n' + text_of(folder + "/memory." + (is_unified ? unified : older));
+    const auto file = [&](const char* unified, const char* legacy) {
+        return '\n' + text_of(folder + "/memory." + (is_unified ? unified : legacy));
     };
     MemoryUse use{name, number_in(file("max", "limit_in_bytes"))};
     if (use.limit == 0) return use;

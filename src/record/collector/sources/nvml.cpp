@@ -68,7 +68,7 @@ ManagedGpu Nvml::find(const std::string& pci, const std::string& uuid) {
     unsigned value = 0;
     unsigned pending = 0;
     if (ask("nvmlDeviceGetIndex", gpu.handle, &value)) gpu.index = value;
-    if (ask("nvmlDeviceGetMaxClockInfo", gpu.handle, multiprocessor_clock, &value)) gpu.most_clock = value;
+    if (ask("nvmlDeviceGetMaxClockInfo", gpu.handle, multiprocessor_clock, &value)) gpu.max_clock = value;
     if (ask("nvmlDeviceGetEnforcedPowerLimit", gpu.handle, &value)) gpu.power_limit = value;
     gpu.is_partitioned = ask("nvmlDeviceGetMigMode", gpu.handle, &value, &pending) && value != 0;
     return gpu;
@@ -86,8 +86,8 @@ Sensed Nvml::read(const ManagedGpu& gpu) const {
     if (NvmlUtilisation use{}; ask("nvmlDeviceGetUtilizationRates", gpu.handle, &use)) sensed[use_sensor] = use.gpu;
     if (NvmlMemory2 memory{}; ask("nvmlDeviceGetMemoryInfo_v2", gpu.handle, &memory)) {
         sensed[memory_sensor] = memory.used;
-    } else if (NvmlMemory older{}; ask("nvmlDeviceGetMemoryInfo", gpu.handle, &older)) {
-        sensed[memory_sensor] = older.used;
+    } else if (NvmlMemory legacy{}; ask("nvmlDeviceGetMemoryInfo", gpu.handle, &legacy)) {
+        sensed[memory_sensor] = legacy.used;
     }
     return sensed;
 }

@@ -19,12 +19,12 @@ enum Sensor : uint8_t {
 };
 using Sensed = std::array<std::optional<double>, memory_sensor + 1>;
 
-// A figure that is not known is -1.
+// A metric that is not known is -1.
 struct ManagedGpu {
     void* handle = nullptr;
     std::string problem;  // why there is no handle
     int64_t index = -1;   // nvidia-smi's number
-    int64_t most_clock = -1;
+    int64_t max_clock = -1;
     int64_t power_limit = -1;
     bool is_partitioned = false;  // by MIG
 };

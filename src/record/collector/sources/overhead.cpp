@@ -18,30 +18,30 @@ int usable_cpus() {
 }
 
 // The ranks between MPI_Init and MPI_Finalize, or without MPI all processes.
-std::vector<const Followed*> at_work(const std::vector<Followed>& processes) {
+std::vector<const ProcessView*> at_work(const std::vector<ProcessView>& processes) {
     const bool has_ranks = std::ranges::any_of(
-        processes, [](const Followed& process) { return process.facts.mpi || process.facts.launcher_rank; });
-    std::vector<const Followed*> working;
-    for (const Followed& process : processes)
+        processes, [](const ProcessView& process) { return process.facts.mpi || process.facts.launcher_rank; });
+    std::vector<const ProcessView*> working;
+    for (const ProcessView& process : processes)
         if (process.facts.mpi ? process.facts.mpi->finalize_entered_ns == 0 : !has_ranks) working.push_back(&process);
     return working;
 }
 
-class OwnCostReading : public Reading {
+class OverheadSource : public Source {
 public:
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         const Nanoseconds now_own = clock::read_system(CLOCK_PROCESS_CPUTIME_ID);
         const Nanoseconds own = now_own - std::exchange(own_, now_own);
-        const Nanoseconds elapsed = scene.now - std::exchange(read_at_, scene.now);
+        const Nanoseconds elapsed = snapshot.now - std::exchange(read_at_, snapshot.now);
         Nanoseconds busy = own;
         const std::map<int, Nanoseconds> before = std::exchange(used_, {});
-        for (const Followed& process : scene.processes) {
+        for (const ProcessView& process : snapshot.processes) {
             const Nanoseconds used = used_[process.facts.pid] = process.facts.user_ns + process.facts.system_ns;
             if (const auto known = before.find(process.facts.pid); known != before.end()) busy += used - known->second;
         }
         if (static_cast<double>(busy) < (cpus_ - 0.5) * static_cast<double>(elapsed)) return;
-        const std::vector<const Followed*> working = at_work(scene.processes);
-        for (const Followed* process : working)
+        const std::vector<const ProcessView*> working = at_work(snapshot.processes);
+        for (const ProcessView* process : working)
             process->metrics.series<schema::CollectorOverhead>().time += own / working.size();
     }
 
@@ -54,6 +54,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> own_cost_reading(const format::Job& /*job*/) { return std::make_unique<OwnCostReading>(); }
+std::unique_ptr<Source> overhead_source(const format::Job& /*job*/) { return std::make_unique<OverheadSource>(); }
 
 }  // namespace parscope::collector

@@ -30,14 +30,14 @@ std::string chosen_in(const std::string& line) {
     return open == std::string::npos ? line : line.substr(open + 1, line.find(']') - open - 1);
 }
 
-class ParametersReading : public Reading {
+class ParametersSource : public Source {
 public:
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         if (std::exchange(is_done_, true)) return;
         for (const KernelSetting& setting : kernel_settings)
             if (const std::string value = chosen_in(first_line_of(setting.file));
                 !value.empty() && value != setting.usual)
-                scene.node.series<schema::Setting>({setting.name, value, setting.usual, "kernel"});
+                snapshot.node.series<schema::Setting>({setting.name, value, setting.usual, "kernel"});
     }
 
 private:
@@ -46,8 +46,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> parameters_reading(const format::Job& /*job*/) {
-    return std::make_unique<ParametersReading>();
-}
+std::unique_ptr<Source> parameters_source(const format::Job& /*job*/) { return std::make_unique<ParametersSource>(); }
 
 }  // namespace parscope::collector

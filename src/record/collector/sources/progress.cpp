@@ -18,7 +18,7 @@ namespace {
 
 // What threads of their own find out. A file system, a scheduler or the user's expression may hang, and the collector
 // must not.
-struct Errands {
+struct SharedState {
     std::mutex mutex;
     std::condition_variable changed;
     bool must_finish = false;
@@ -29,37 +29,37 @@ struct Errands {
     std::optional<TimeLimit> limit;
 };
 
-void follow_log(const std::shared_ptr<Errands>& errands, const format::Job& job) try {
+void follow_log(const std::shared_ptr<SharedState>& shared, const format::Job& job) try {
     ProgressLog log(job.progress_file, ProgressPattern(job.progress_match), job.started_ns);
-    std::unique_lock lock(errands->mutex);
-    for (bool is_last = false; !is_last && errands->follows_log;) {
-        is_last = errands->must_finish;
+    std::unique_lock lock(shared->mutex);
+    for (bool is_last = false; !is_last && shared->follows_log;) {
+        is_last = shared->must_finish;
         lock.unlock();
         const Nanoseconds start = clock::wall();
         const ProgressLog::State& state = log.read(is_last);
         const Nanoseconds work = clock::wall() - start;
         lock.lock();
-        errands->log = state;
+        shared->log = state;
         if (state.done)
-            schema::advance(errands->task, *state.done,
+            schema::advance(shared->task, *state.done,
                             job.progress_total > 0 ? job.progress_total : state.total.value_or(0), start);
         const Nanoseconds pause =
             std::clamp(std::max((start - job.started_ns) / 200, 20 * work), 25 * clock::millisecond, clock::second);
-        errands->changed.wait_for(lock, std::chrono::nanoseconds(pause), [&] { return errands->must_finish; });
+        shared->changed.wait_for(lock, std::chrono::nanoseconds(pause), [&] { return shared->must_finish; });
     }
-    errands->has_finished = true;
-    errands->changed.notify_all();
+    shared->has_finished = true;
+    shared->changed.notify_all();
 } catch (const std::exception&) {
     // The table says that the log could not be read.
 }
 
 // A limit may be raised while the job runs.
-void follow_scheduler(const std::shared_ptr<Errands>& errands) {
+void follow_scheduler(const std::shared_ptr<SharedState>& shared) {
     constexpr std::chrono::minutes period{15};
     for (;; std::this_thread::sleep_for(period)) {
         const std::optional<TimeLimit> limit = ask_scheduler();
-        const std::scoped_lock lock(errands->mutex);
-        if (limit) errands->limit = limit;
+        const std::scoped_lock lock(shared->mutex);
+        if (limit) shared->limit = limit;
     }
 }
 
@@ -86,39 +86,39 @@ std::optional<Nanoseconds> overlong_rest(const schema::Stored<schema::Progress>&
 }
 
 // The parscope that will print the summary passes it on to the user.
-void tell(const Scene& scene, const std::string& warning) {
-    std::thread([path = scene.run / warning_file, warning] {
+void tell(const Snapshot& snapshot, const std::string& warning) {
+    std::thread([path = snapshot.run / warning_file, warning] {
         const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0660));
         if (file) std::ignore = write(*file, warning.data(), warning.size());
     }).detach();
 }
 
-class ProgressReading : public Reading {
+class ProgressSource : public Source {
 public:
-    explicit ProgressReading(const format::Job& job) {
-        errands_->limit = limit_in_environment(job);
-        may_ask_ = !errands_->limit && may_have_time_limit();
-        if (!job.progress_file.empty()) std::thread(follow_log, errands_, job).detach();
+    explicit ProgressSource(const format::Job& job) {
+        shared_->limit = limit_in_environment(job);
+        may_ask_ = !shared_->limit && may_have_time_limit();
+        if (!job.progress_file.empty()) std::thread(follow_log, shared_, job).detach();
     }
 
-    void take(const Scene& scene) override {
-        for (const Followed& process : scene.processes) {
+    void take(const Snapshot& snapshot) override {
+        for (const ProcessView& process : snapshot.processes) {
             has_first_rank_ |= rank_of(process.facts) == 0;
             has_ranks_ |= rank_of(process.facts).has_value();
         }
         // Its first process may be any rank, and the others come soon.
-        if (first_scene_ == 0) first_scene_ = scene.now;
+        if (first_snapshot_ == 0) first_snapshot_ = snapshot.now;
         const bool is_left_to_another = has_ranks_ && !has_first_rank_;
-        std::unique_lock lock(errands_->mutex);
-        if (is_left_to_another && scene.now - first_scene_ > 30 * clock::second) errands_->follows_log = false;
+        std::unique_lock lock(shared_->mutex);
+        if (is_left_to_another && snapshot.now - first_snapshot_ > 30 * clock::second) shared_->follows_log = false;
         if (is_left_to_another) return;
-        if (scene.is_last && !scene.job.progress_file.empty()) {
-            errands_->must_finish = true;
-            errands_->changed.notify_all();
-            errands_->changed.wait_for(lock, std::chrono::seconds(2), [&] { return errands_->has_finished; });
+        if (snapshot.is_last && !snapshot.job.progress_file.empty()) {
+            shared_->must_finish = true;
+            shared_->changed.notify_all();
+            shared_->changed.wait_for(lock, std::chrono::seconds(2), [&] { return shared_->has_finished; });
         }
-        copy_log(scene);
-        weigh_tasks(scene);
+        copy_log(snapshot);
+        weigh_tasks(snapshot);
     }
 
 private:
@@ -127,52 +127,53 @@ private:
         Nanoseconds wall = 0;
         Nanoseconds on_node = 0;
 
-        Nanoseconds operator()(const Scene& scene, Nanoseconds given) {
+        Nanoseconds operator()(const Snapshot& snapshot, Nanoseconds given) {
             if (given != std::exchange(wall, given))
-                on_node = std::max<Nanoseconds>(given - clock::wall() + scene.now, 1);
+                on_node = std::max<Nanoseconds>(given - clock::wall() + snapshot.now, 1);
             return on_node;
         }
     };
 
-    void copy_log(const Scene& scene) {
-        if (scene.job.progress_file.empty()) return;
-        scene.node.series<schema::ProgressLog>() = {.is_open = errands_->log.is_open ? 1 : 0,
-                                                    .lines = static_cast<int64_t>(errands_->log.lines)};
-        if (errands_->task.reports == 0) return;
-        auto& task = scene.node.series<schema::Progress>({format::Path(scene.job.progress_file).filename()});
-        task = errands_->task;
-        task.started = started_(scene, task.started);
-        task.updated = updated_(scene, task.updated);
+    void copy_log(const Snapshot& snapshot) {
+        if (snapshot.job.progress_file.empty()) return;
+        snapshot.node.series<schema::ProgressLog>() = {.is_open = shared_->log.is_open ? 1 : 0,
+                                                       .lines = static_cast<int64_t>(shared_->log.lines)};
+        if (shared_->task.reports == 0) return;
+        auto& task = snapshot.node.series<schema::Progress>({format::Path(snapshot.job.progress_file).filename()});
+        task = shared_->task;
+        task.started = started_(snapshot, task.started);
+        task.updated = updated_(snapshot, task.updated);
     }
 
-    void weigh_tasks(const Scene& scene) {
-        const std::optional<TimeLimit>& limit = errands_->limit;
-        const Nanoseconds end = limit ? limit_(scene, limit->end) : 0;
+    void weigh_tasks(const Snapshot& snapshot) {
+        const std::optional<TimeLimit>& limit = shared_->limit;
+        const Nanoseconds end = limit ? limit_(snapshot, limit->end) : 0;
         if (limit && end != known_end_)
-            scene.node.series<schema::TimeLimit>({limit->source}) = {
-                .end = known_end_ = end, .asked = scene.now, .left = std::max<Nanoseconds>(end - scene.now, 0)};
+            snapshot.node.series<schema::TimeLimit>({limit->source}) = {
+                .end = known_end_ = end, .asked = snapshot.now, .left = std::max<Nanoseconds>(end - snapshot.now, 0)};
         const auto weigh = [&](const schema::Stored<schema::Progress>& task) {
-            if (std::exchange(may_ask_, false)) std::thread(follow_scheduler, errands_).detach();
+            if (std::exchange(may_ask_, false)) std::thread(follow_scheduler, shared_).detach();
             const auto rest =
-                limit && !has_warned_ && !scene.is_last ? overlong_rest(task, scene.now, end) : std::nullopt;
+                limit && !has_warned_ && !snapshot.is_last ? overlong_rest(task, snapshot.now, end) : std::nullopt;
             if (!rest) return;
             has_warned_ = true;
-            tell(scene,
+            tell(snapshot,
                  fmt::format("parscope: the job will not finish within its time limit. It has done {:g} of {:g} and "
                              "needs about {} more, but {} leaves it {}.\n",
-                             task.done, task.total, format_clock(*rest), limit->source, format_clock(end - scene.now)));
+                             task.done, task.total, format_clock(*rest), limit->source,
+                             format_clock(end - snapshot.now)));
         };
         if (!limit && !may_ask_) return;
-        for (const auto& task : scene.node.all<schema::Progress>()) weigh(*task.metrics);
-        for (const Followed& process : scene.processes)
+        for (const auto& task : snapshot.node.all<schema::Progress>()) weigh(*task.metrics);
+        for (const ProcessView& process : snapshot.processes)
             for (const auto& task : process.metrics.all<schema::Progress>()) weigh(*task.metrics);
     }
 
-    std::shared_ptr<Errands> errands_ = std::make_shared<Errands>();
+    std::shared_ptr<SharedState> shared_ = std::make_shared<SharedState>();
     Moment started_;
     Moment updated_;
     Moment limit_;
-    Nanoseconds first_scene_ = 0;
+    Nanoseconds first_snapshot_ = 0;
     Nanoseconds known_end_ = 0;
     bool has_ranks_ = false;
     bool has_first_rank_ = false;
@@ -182,8 +183,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> progress_reading(const format::Job& job) {
-    return job.progress_file.empty() && !may_have_time_limit() ? nullptr : std::make_unique<ProgressReading>(job);
+std::unique_ptr<Source> progress_source(const format::Job& job) {
+    return job.progress_file.empty() && !may_have_time_limit() ? nullptr : std::make_unique<ProgressSource>(job);
 }
 
 }  // namespace parscope::collector

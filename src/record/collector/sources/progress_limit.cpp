@@ -68,7 +68,7 @@ std::string output_of(std::vector<std::string> command) {
 }  // namespace
 
 std::optional<double> seconds_in(const std::string& text) {
-    constexpr double longest = 4e9;
+    constexpr double max_seconds = 4e9;
     const size_t dash = text.find('-');
     const auto colons = std::ranges::count(text, ':');
     if (colons > 2 || (dash != std::string::npos && (colons != 2 || dash > text.find(':')))) return std::nullopt;
@@ -81,7 +81,7 @@ std::optional<double> seconds_in(const std::string& text) {
         seconds = seconds * (start != 0 && start - 1 == dash ? 24 : 60) + strtod(part.c_str(), nullptr);
         start = end + 1;
     }
-    return seconds < longest ? std::optional(seconds) : std::nullopt;
+    return seconds < max_seconds ? std::optional(seconds) : std::nullopt;
 }
 
 bool may_have_time_limit() {

@@ -13,7 +13,7 @@
 namespace parscope::collector {
 namespace {
 
-constexpr size_t longest_line = 2000;
+constexpr size_t max_line_size = 2000;
 constexpr size_t chunk_bytes = size_t{1} << 20;
 constexpr size_t compared_bytes = 256;
 
@@ -36,9 +36,9 @@ Nanoseconds modified(const struct stat& status) {
 }
 
 Regex compiled(const std::string& pattern) {
-    constexpr size_t longest_pattern = 1000;
-    if (pattern.size() > longest_pattern)
-        throw Error(fmt::format("--progress-match is longer than {} characters", longest_pattern));
+    constexpr size_t max_pattern_size = 1000;
+    if (pattern.size() > max_pattern_size)
+        throw Error(fmt::format("--progress-match is longer than {} characters", max_pattern_size));
     try {
         return Regex(pattern);
     } catch (const Error& error) {
@@ -127,7 +127,7 @@ void ProgressLog::take_lines(std::string_view text) {
         std::string_view line = text.substr(start, end - start);
         // A file that was cut short beneath its writer begins with zeros.
         line.remove_prefix(std::min(line.find_first_not_of('\0'), line.size()));
-        line = line.substr(0, longest_line + 1 - line_.size());
+        line = line.substr(0, max_line_size + 1 - line_.size());
         if (end == text.size()) {
             line_ += line;
         } else if (!line_.empty()) {
@@ -142,7 +142,7 @@ void ProgressLog::take_lines(std::string_view text) {
         std::string_view line = lines[i];
         if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
         // Where a line was cut, so may a number have been.
-        if (lines[i].size() > longest_line) line = line.substr(0, line.find_last_not_of("0123456789.,eEdD+-") + 1);
+        if (lines[i].size() > max_line_size) line = line.substr(0, line.find_last_not_of("0123456789.,eEdD+-") + 1);
         const std::optional<ProgressPattern::Match> found = pattern_.match(line);
         if (!found) continue;
         state_.done = found->done.value_or(state_.done.value_or(0) + 1);

@@ -87,21 +87,21 @@ private:
     std::map<std::string, std::vector<symbols::Compiler>> compilers_;
 };
 
-class SoftwareReading : public Reading {
+class SoftwareSource : public Source {
 public:
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         if (!std::exchange(has_system_, true))
-            for (const Software& software : describe_system()) scene.node.series<schema::Software>(software);
-        keep(scene.node, scene.is_last);
-        for (const Followed& process : scene.processes) look_at(process, scene.now);
+            for (const Software& software : describe_system()) snapshot.node.series<schema::Software>(software);
+        keep(snapshot.node, snapshot.is_last);
+        for (const ProcessView& process : snapshot.processes) look_at(process, snapshot.now);
         if (surveying_.is_busy() || (unasked_.empty() && unmapped_.empty())) return;
         surveying_.start([this, paths = std::exchange(unasked_, {}), pids = std::exchange(unmapped_, {})] {
             return surveyor_.survey(paths, pids);
         });
-        if (scene.is_last) keep(scene.node, true);
+        if (snapshot.is_last) keep(snapshot.node, true);
     }
 
-    void see_off(const Followed& process) override {
+    void on_process_end(const ProcessView& process) override {
         if (auto seen = seen_.extract({process.facts.pid, process.facts.started_ns})) list(process, seen.mapped());
         ask(paths_at_start(process.metrics));
     }
@@ -128,7 +128,7 @@ private:
         for (auto& [likeness, paths] : found.mapped) mapped_[likeness] = std::move(paths);
     }
 
-    void list(const Followed& process, Seen& seen) {
+    void list(const ProcessView& process, Seen& seen) {
         const auto alike = seen.awaited ? mapped_.find(*seen.awaited) : mapped_.end();
         if (alike == mapped_.end() || !alike->second) return;
         seen.awaited.reset();
@@ -143,7 +143,7 @@ private:
 
     // Its mappings take a millisecond to read, so that is done only when its code has changed in size, and ever more
     // rarely.
-    void look_at(const Followed& process, Nanoseconds now) {
+    void look_at(const ProcessView& process, Nanoseconds now) {
         const format::Process& facts = process.facts;
         const int64_t library_code = process.metrics.series<schema::Usage>().library_code;
         Seen& seen = seen_[{facts.pid, facts.started_ns}];
@@ -168,6 +168,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> software_reading(const format::Job& /*job*/) { return std::make_unique<SoftwareReading>(); }
+std::unique_ptr<Source> software_source(const format::Job& /*job*/) { return std::make_unique<SoftwareSource>(); }
 
 }  // namespace parscope::collector

@@ -20,8 +20,8 @@ namespace {
 using UsageMetrics = schema::Stored<schema::Usage>;
 
 template <class Metric>
-void lift(Metric& metric, auto least) {
-    metric = std::max(metric, static_cast<Metric>(least));
+void lift(Metric& metric, auto minimum) {
+    metric = std::max(metric, static_cast<Metric>(minimum));
 }
 
 void copy_facts(UsageMetrics& usage, const format::Process& facts) {
@@ -44,24 +44,24 @@ bool copy_sizes(UsageMetrics& usage, const std::string& status) {
     return true;
 }
 
-class UsageReading : public Reading {
+class UsageSource : public Source {
 public:
-    void take(const Scene& scene) override {
+    void take(const Snapshot& snapshot) override {
         int64_t resident = 0;
-        for (const Followed& process : scene.processes) resident += take_process(process, scene.now);
+        for (const ProcessView& process : snapshot.processes) resident += take_process(process, snapshot.now);
         if (resident > max_resident_) {
             max_resident_ = resident;
-            for (const Followed& process : scene.processes) {
+            for (const ProcessView& process : snapshot.processes) {
                 auto& usage = process.metrics.series<schema::Usage>();
-                if (usage.read != scene.now) continue;
-                usage.node_peak = scene.now;
+                if (usage.read != snapshot.now) continue;
+                usage.node_peak = snapshot.now;
                 usage.resident_at_node_peak = usage.resident;
             }
         }
-        take_node(scene);
+        take_node(snapshot);
     }
 
-    void see_off(const Followed& process) override {
+    void on_process_end(const ProcessView& process) override {
         accounts_.erase({process.facts.pid, process.facts.started_ns});
         auto& usage = process.metrics.series<schema::Usage>();
         lift(usage.read, process.facts.ended_ns);
@@ -87,7 +87,7 @@ private:
     using ThreadAccounts = std::map<int, ThreadAccount>;
 
     // A program may start threads without end, and later ones take over the numbers of earlier ones.
-    static void forget_past_threads(ThreadAccounts& accounts, const Followed& process) {
+    static void forget_past_threads(ThreadAccounts& accounts, const ProcessView& process) {
         if (accounts.size() <= 2 * process.threads.size()) return;
         ThreadAccounts kept;
         for (const auto& [number, thread] : process.threads) kept.insert(accounts.extract(thread.tid));
@@ -96,7 +96,7 @@ private:
 
     // Returns its resident size. The process's own files would give only the main thread's switches, and add its
     // children's traffic.
-    int64_t take_process(const Followed& process, Nanoseconds now) {
+    int64_t take_process(const ProcessView& process, Nanoseconds now) {
         const format::Process& facts = process.facts;
         const auto [known, is_new] = accounts_.try_emplace({facts.pid, facts.started_ns});
         if (is_new) limits_.add_those_of(text_of(fmt::format("/proc/{}/cgroup", facts.pid)));
@@ -130,16 +130,16 @@ private:
         return usage.resident;
     }
 
-    void take_node(const Scene& scene) {
+    void take_node(const Snapshot& snapshot) {
         if (const std::optional<Traffic> traffic = network_.traffic()) {
-            auto& metrics = scene.node.series<schema::NetworkTraffic>();
-            metrics.read = scene.now;
+            auto& metrics = snapshot.node.series<schema::NetworkTraffic>();
+            metrics.read = snapshot.now;
             lift(metrics.sent_bytes, traffic->sent_bytes);
             lift(metrics.received_bytes, traffic->received_bytes);
         }
         for (const MemoryUse& use : limits_.read()) {
             auto& metrics =
-                scene.node.series<schema::MemoryLimit>({use.cgroup.empty() ? "node" : "cgroup", use.cgroup});
+                snapshot.node.series<schema::MemoryLimit>({use.cgroup.empty() ? "node" : "cgroup", use.cgroup});
             metrics.limit = static_cast<int64_t>(use.limit);
             metrics.used = static_cast<int64_t>(use.used);
             lift(metrics.most_used, use.used);
@@ -155,6 +155,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reading> usage_reading(const format::Job& /*job*/) { return std::make_unique<UsageReading>(); }
+std::unique_ptr<Source> usage_source(const format::Job& /*job*/) { return std::make_unique<UsageSource>(); }
 
 }  // namespace parscope::collector

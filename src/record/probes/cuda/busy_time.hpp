@@ -1,4 +1,4 @@
-// The time in which a device did anything, from stretches that overlap and come out of order.
+// The time in which a device did anything, from intervals that overlap and come out of order.
 #pragma once
 
 #include <algorithm>
@@ -7,24 +7,24 @@
 
 namespace parscope::cuda {
 
-struct Stretch {
+struct Interval {
     uint64_t from;
     uint64_t to;
 };
 
-// It keeps the latest stretches. Of the time before those it knows only how much was idle, so what comes later than
+// It keeps the latest intervals. Of the time before those it knows only how much was idle, so what comes later than
 // that is taken to fill its share of the gaps.
 class BusyTime {
 public:
     BusyTime() = default;
-    explicit BusyTime(std::span<Stretch> room) : room_(room) {}
+    explicit BusyTime(std::span<Interval> room) : room_(room) {}
 
     // Returns how much of them was not busy before. There may be half as many as there is room for.
-    uint64_t add(std::span<Stretch> news) {
+    uint64_t add(std::span<Interval> news) {
         if (count_ + news.size() > room_.size()) forget(count_ - room_.size() / 2);
-        std::ranges::sort(news, {}, &Stretch::from);
+        std::ranges::sort(news, {}, &Interval::from);
         uint64_t gained = 0;
-        for (Stretch& stretch : news) gained += fill_forgotten(stretch);
+        for (Interval& interval : news) gained += fill_forgotten(interval);
 
         size_t old = count_;
         for (size_t left = news.size(), end = count_ += news.size(); left > 0;)
@@ -32,36 +32,36 @@ public:
         // All from `old` on have been moved or are new. Their lengths were counted, but for the new ones'.
         size_t kept = old;
         uint64_t overlap = 0;
-        for (const Stretch next : room_.subspan(old, count_ - old)) {
+        for (const Interval next : room_.subspan(old, count_ - old)) {
             if (kept == 0 || next.from > room_[kept - 1].to) {
                 room_[kept++] = next;
                 continue;
             }
-            Stretch& last = room_[kept - 1];
+            Interval& last = room_[kept - 1];
             overlap += std::min(last.to, next.to) - next.from;
             last.to = std::max(last.to, next.to);
         }
         count_ = kept;
-        for (const Stretch& stretch : news) gained += stretch.to - stretch.from;
+        for (const Interval& interval : news) gained += interval.to - interval.from;
         return gained - overlap;
     }
 
 private:
     void forget(size_t count) {
         if (forgotten_.to == 0) forgotten_ = {room_[0].from, room_[0].from};
-        for (const Stretch& stretch : room_.first(count)) {
-            forgotten_idle_ += stretch.from - forgotten_.to;
-            forgotten_.to = stretch.to;
+        for (const Interval& interval : room_.first(count)) {
+            forgotten_idle_ += interval.from - forgotten_.to;
+            forgotten_.to = interval.to;
         }
         std::copy(room_.begin() + count, room_.begin() + count_, room_.begin());
         count_ -= count;
     }
 
-    // Cuts that part off the stretch.
-    uint64_t fill_forgotten(Stretch& stretch) {
-        if (stretch.from >= forgotten_.to) return 0;
-        const Stretch part{stretch.from, std::min(stretch.to, forgotten_.to)};
-        stretch = {forgotten_.to, std::max(stretch.to, forgotten_.to)};
+    // Cuts that part off the interval.
+    uint64_t fill_forgotten(Interval& interval) {
+        if (interval.from >= forgotten_.to) return 0;
+        const Interval part{interval.from, std::min(interval.to, forgotten_.to)};
+        interval = {forgotten_.to, std::max(interval.to, forgotten_.to)};
         if (part.from < forgotten_.from) forgotten_idle_ += forgotten_.from - part.from;
         forgotten_.from = std::min(forgotten_.from, part.from);
         const double share =
@@ -71,9 +71,9 @@ private:
         return filled;
     }
 
-    std::span<Stretch> room_;  // the first `count_` are in order, and apart
+    std::span<Interval> room_;  // the first `count_` are in order, and apart
     size_t count_ = 0;
-    Stretch forgotten_{0, 0};
+    Interval forgotten_{0, 0};
     uint64_t forgotten_idle_ = 0;
 };
 

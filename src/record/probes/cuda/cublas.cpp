@@ -12,7 +12,7 @@ namespace parscope::cuda {
 namespace {
 
 using runtime::Arguments;
-using runtime::Detour;
+using runtime::Trampoline;
 
 constexpr size_t max_stack_words = 20;  // cublasGemmStridedBatchedEx has 23 arguments
 constexpr uint32_t max_under_way = 1U << 16;
@@ -116,15 +116,15 @@ MathMetrics* metrics_for(Caller& caller, const CublasFunction& function, const S
     return *kept = series.metrics;
 }
 
-uint32_t begin_operation(Caller& caller, const Detour& detour, const Arguments& arguments) {
+uint32_t begin_operation(Caller& caller, const Trampoline& trampoline, const Arguments& arguments) {
     const runtime::KeepErrno keep;
-    const auto& function = *static_cast<const CublasFunction*>(detour.about);
+    const auto& function = *static_cast<const CublasFunction*>(trampoline.about);
     const Routine& routine = *function.named.routine;
-    const Problem problem =
-        routine.arguments.empty() ? described_problem(detour.aid, arguments) : problem_in(function.named, arguments);
+    const Problem problem = routine.arguments.empty() ? described_problem(trampoline.aid, arguments)
+                                                      : problem_in(function.named, arguments);
     const Sizes& sizes = problem.sizes;
     if (routine.arguments.empty() && sizes.m == 0) {
-        if (detour.aid == nullptr) runtime::count_loss(schema::Loss::cublas_not_counted);
+        if (trampoline.aid == nullptr) runtime::count_loss(schema::Loss::cublas_not_counted);
         return 0;
     }
     uint32_t number = 0;
@@ -142,11 +142,11 @@ uint32_t begin_operation(Caller& caller, const Detour& detour, const Arguments& 
 }
 
 // Only the outermost call counts.
-void handle_cublas(Detour& detour, Arguments& arguments) {
+void handle_cublas(Trampoline& trampoline, Arguments& arguments) {
     Caller* caller = present_caller();
-    if (caller == nullptr || caller->operation != 0) return pass_on(detour, arguments, max_stack_words);
-    caller->operation = clock::keeping_float_state([&] { return begin_operation(*caller, detour, arguments); });
-    pass_on(detour, arguments, max_stack_words);
+    if (caller == nullptr || caller->operation != 0) return pass_on(trampoline, arguments, max_stack_words);
+    caller->operation = clock::keeping_float_state([&] { return begin_operation(*caller, trampoline, arguments); });
+    pass_on(trampoline, arguments, max_stack_words);
     caller->operation = 0;
 }
 
@@ -158,7 +158,7 @@ bool is_cublas(const runtime::LinkedObject& object) {
 
 bool is_counted_routine(std::string_view name) { return find_routine(name).has_value(); }
 
-std::optional<Detour> cublas_detour(const runtime::Import& import) {
+std::optional<Trampoline> cublas_trampoline(const runtime::Import& import) {
     const std::optional<NamedRoutine> named = find_routine(import.name);
     if (!named || !is_cublas(import.definer)) return std::nullopt;
     CublasFunction** known = cublas_functions.insert(channel::mix_text(0, import.name.data()) | 1);
@@ -167,7 +167,7 @@ std::optional<Detour> cublas_detour(const runtime::Import& import) {
         (*known)->named = *named;
     }
     if (known == nullptr || *known == nullptr) return std::nullopt;
-    return Detour{
+    return Trampoline{
         .handle = handle_cublas, .about = *known, .aid = import.definer.function("cublasLtMatrixLayoutGetAttribute")};
 }
 

@@ -8,7 +8,7 @@ namespace parscope::cuda {
 
 bool is_cublas(const runtime::LinkedObject& object);
 bool is_counted_routine(std::string_view name);
-std::optional<runtime::Detour> cublas_detour(const runtime::Import& import);
+std::optional<runtime::Trampoline> cublas_trampoline(const runtime::Import& import);
 
 // A device has worked for that call. Never on two threads at once.
 void add_to_operation(uint32_t number, Ticks start, Ticks end);

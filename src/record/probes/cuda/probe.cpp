@@ -1,4 +1,4 @@
-// Offers the recorder to the CUDA module, and has the module step aside for a program that uses CUPTI itself.
+// Offers the recorder to the CUDA module, and has the module release CUPTI to a program that uses it itself.
 #include "record/runtime/probe.hpp"
 
 #include <algorithm>
@@ -39,7 +39,7 @@ const char* obstacle_to_measuring() {
 }
 
 bool begin(const Module& module) {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     if (!runtime::begin_process()) return false;
     const char* obstacle = obstacle_to_measuring();
     if (obstacle == nullptr) {
@@ -68,7 +68,7 @@ constexpr Recorder recorder{
     .note_state = if_attached<note_state>,
     .as_own_work =
         [](void (*work)(void*), void* argument) {
-            const runtime::Undisturbed undisturbed;
+            const runtime::ReentrancyGuard guard;
             work(argument);
         },
     .describe = if_attached<describe_device, const Device&>,
@@ -92,31 +92,31 @@ bool is_claim(std::string_view name) {
 }
 
 // The module calls CUPTI only in its own work.
-void handle_claim(runtime::Detour& detour, runtime::Arguments& arguments) {
+void handle_claim(runtime::Trampoline& trampoline, runtime::Arguments& arguments) {
     constexpr size_t cuptis_stack_words = 4;  // cuptiMetricGetValue2 has 9 arguments
     if (runtime::own_work == 0) {
         program_has_cupti = true;
-        if (const Module* module = attached) module->step_aside(false);
+        if (const Module* module = attached) module->release_cupti(false);
     }
-    pass_on(detour, arguments, cuptis_stack_words);
+    pass_on(trampoline, arguments, cuptis_stack_words);
 }
 
 // This is asked of each new object before its constructors run, in which a static CUPTI may subscribe.
-bool is_watched(const runtime::LinkedObject& object) {
+bool is_patched(const runtime::LinkedObject& object) {
     if (const Module* module = attached; module != nullptr && !program_has_cupti && has_static_cupti())
-        module->step_aside(true);
+        module->release_cupti(true);
     return is_cublas(object) || object.find("cuptiSubscribe");
 }
 
-PARSCOPE_IMPORT_WATCHER(
-        .is_library = is_watched,
+PARSCOPE_SYMBOL_PATCHER(
+        .is_library = is_patched,
         .is_wanted =
             [](std::string_view name) {
                 return name.starts_with("cu") && (is_claim(name) || is_counted_routine(name));
             },
-        .detour_for =
+        .trampoline_for =
             [](const runtime::Import& import) {
-                return is_claim(import.name) ? runtime::Detour{.handle = handle_claim} : cublas_detour(import);
+                return is_claim(import.name) ? runtime::Trampoline{.handle = handle_claim} : cublas_trampoline(import);
             });
 
 // A forked child cannot use its parent's CUDA.
@@ -139,7 +139,7 @@ void begin_thread(runtime::Thread& thread) {
 
 void end_process() {
     if (const Module* module = attached) module->finish();
-    runtime::count_loss(schema::Loss::cublas_not_counted, runtime::imports_missed(watcher));
+    runtime::count_loss(schema::Loss::cublas_not_counted, runtime::imports_missed(patcher));
 }
 
 PARSCOPE_PROBE(.begin_process = begin_process, .begin_thread = begin_thread, .end_process = end_process);

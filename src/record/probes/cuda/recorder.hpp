@@ -56,8 +56,8 @@ struct Moment {
 
 // What the recorder may ask of the module.
 struct Module {
-    void (*finish)();                    // the process ends, perhaps in a signal handler
-    void (*step_aside)(bool is_static);  // the program is about to use CUPTI itself
+    void (*finish)();                       // the process ends, perhaps in a signal handler
+    void (*release_cupti)(bool is_static);  // the program is about to use CUPTI itself
 };
 
 // Each of these keeps `errno`, and does nothing in a forked child.

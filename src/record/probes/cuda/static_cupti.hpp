@@ -4,7 +4,7 @@
 
 namespace parscope::cuda {
 
-// Reads the files of the objects that are new since the last time. It belongs inside `Undisturbed`.
+// Reads the files of the objects that are new since the last time. It belongs inside `ReentrancyGuard`.
 bool has_static_cupti();
 
 }  // namespace parscope::cuda

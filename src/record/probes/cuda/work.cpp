@@ -15,7 +15,7 @@ namespace {
 constexpr uint32_t max_kernels_with_sites = 8192;
 constexpr uint32_t max_kernels = 12'288;
 constexpr uint32_t max_streams = 256;  // a device's further ones share a row
-constexpr size_t remembered_stretches = size_t{1} << 16;
+constexpr size_t remembered_intervals = size_t{1} << 16;
 
 struct Stream {
     uint32_t number;
@@ -71,7 +71,7 @@ runtime::Series<schema::Kernel> kernel_series(const char* symbol, uint32_t devic
     return *kept;
 }
 
-RecordId count_kernel(const Work& work, RecordId site, Stretch time) {
+RecordId count_kernel(const Work& work, RecordId site, Interval time) {
     const runtime::Series<schema::Kernel> series = kernel_series(work.name, work.device, site);
     auto& kernel = *series.metrics;
     const int64_t blocks = int64_t{work.grid[0]} * work.grid[1] * work.grid[2];
@@ -91,7 +91,7 @@ RecordId count_kernel(const Work& work, RecordId site, Stretch time) {
     return series.id;
 }
 
-RecordId count_transfer(const Work& work, RecordId site, Stretch time) {
+RecordId count_transfer(const Work& work, RecordId site, Interval time) {
     const uint64_t kind =
         channel::mix(reinterpret_cast<uintptr_t>(work.name), reinterpret_cast<uintptr_t>(work.memory));
     auto* series = delivery.transfers.insert(channel::mix(kind, uint64_t{site} << 32 | work.device) | 1);
@@ -124,7 +124,7 @@ Stream* stream_of(const Work& work) {
 }
 
 // The spans of all devices are filed under the main thread, but have a ring of their own.
-void log_work(const Work& work, RecordId series, Stretch time, const Moment& now) {
+void log_work(const Work& work, RecordId series, Interval time, const Moment& now) {
     constexpr double clocks_differ_ns = 1000;  // from one batch to the next
     if (!delivery.has_lane) {
         const channel::Offset lane = runtime::take_buffer(sizeof(channel::Lane));
@@ -148,14 +148,14 @@ OnDevice& on_device(uint32_t ordinal) {
     OnDevice& device = delivery.devices[ordinal];
     if (device.use == nullptr) {
         device.use = use_of(ordinal);
-        auto* room = static_cast<Stretch*>(runtime::allocate(remembered_stretches * sizeof(Stretch)));
+        auto* room = static_cast<Interval*>(runtime::allocate(remembered_intervals * sizeof(Interval)));
         device.has_room = room != nullptr;
-        if (device.has_room) device.busy = BusyTime({room, remembered_stretches});
+        if (device.has_room) device.busy = BusyTime({room, remembered_intervals});
     }
     return device;
 }
 
-Stretch in_ticks(const Work& work, const Moment& now) {
+Interval in_ticks(const Work& work, const Moment& now) {
     const auto ticks = [&](uint64_t time) {
         return now.ticks +
                static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(time) - now.time) / now.tick_ns);
@@ -166,11 +166,11 @@ Stretch in_ticks(const Work& work, const Moment& now) {
 // All of one device.
 void add_device_work(std::span<const Work> all, uint32_t ordinal, const Moment& now) {
     OnDevice& device = on_device(ordinal);
-    Stretch stretches[max_work_at_once];
+    Interval intervals[max_work_at_once];
     size_t count = 0;
     for (const Work& work : all) {
         if (work.device != ordinal) continue;
-        const Stretch time = stretches[count++] = in_ticks(work, now);
+        const Interval time = intervals[count++] = in_ticks(work, now);
         const Origin origin = origin_of(work.correlation);
         const bool is_kernel = work.kind == Work::kernel;
         log_work(work, is_kernel ? count_kernel(work, origin.site, time) : count_transfer(work, origin.site, time),
@@ -181,7 +181,7 @@ void add_device_work(std::span<const Work> all, uint32_t ordinal, const Moment& 
         device.use->opened = std::min(device.use->opened, time.from);
     }
     if (device.has_room) {
-        device.use->busy += device.busy.add({stretches, count});
+        device.use->busy += device.busy.add({intervals, count});
     } else {
         runtime::count_loss(schema::Loss::gpu_records_dropped, count);
     }

@@ -18,7 +18,7 @@ namespace {
 using std::string_view;
 
 // The marker, a second for padding, and the end.
-constexpr size_t further_entries = Variables::most + 3;
+constexpr size_t further_entries = Variables::capacity + 3;
 
 string_view name_in(const char* entry) { return {entry, strcspn(entry, "=")}; }
 

@@ -26,11 +26,12 @@ bool is_for_tools(const char* name) {
     return false;
 }
 
-// By now it names the collector that this process has met.
+// By now it names the collector that this process has collector.
 void update_copy() {
-    char* const copy = own_value(channel::met_variable);
-    const char* const met = visible_value(channel::met_variable);
-    if (copy != nullptr && met != nullptr && strlen(met) == strlen(copy)) memcpy(copy, met, strlen(met) + 1);
+    char* const copy = own_value(channel::collector_variable);
+    const char* const collector = visible_value(channel::collector_variable);
+    if (copy != nullptr && collector != nullptr && strlen(collector) == strlen(copy))
+        memcpy(copy, collector, strlen(collector) + 1);
 }
 
 PARSCOPE_PROBE(.begin_process = update_copy);

@@ -112,7 +112,7 @@ Loadable examine(const Program& program, Examine* examine_file = channel::examin
 }
 
 // The process's other threads go on, and must not meet the descriptor.
-Loadable examine_apart(const Program& program) {
+Loadable examine_out_of_line(const Program& program) {
     Loadable found = Loadable::unreadable;
     const uint64_t before = channel::bytes_examined();
     runtime::on_own_stack(
@@ -184,7 +184,7 @@ Start::Start(Exec how, const Program& program, Words environment)
     if (own_variables().count == 0 || !runtime::is_page_readable(reinterpret_cast<uintptr_t>(program.path))) return;
     const Environment given(environment);
     if (!given.is_ours()) return;
-    const Loadable found = how == Exec::spawns ? examine_apart(program) : examine(program);
+    const Loadable found = how == Exec::spawns ? examine_out_of_line(program) : examine(program);
     // A spawned program may yet be found, from another folder.
     if (found == Loadable::absent && how == Exec::replaces) return;
     const char* const obstacle = !can_reach_library()            ? "missed_out_of_reach"

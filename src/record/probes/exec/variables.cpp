@@ -57,7 +57,7 @@ bool remember(const char* entry) {
     const Item value = is_list(entry) ? own_item(entry) : is_own(entry) ? Item{equals + 1, end_of(entry)} : Item{};
     if (value.begin == nullptr || *equals == '\0' || own_value(entry) != nullptr) return true;
     const size_t size = (equals - entry) + (value.end - value.begin) + 2;
-    if (variables.count == Variables::most || size > sizeof texts - variables.size) return false;
+    if (variables.count == Variables::capacity || size > sizeof texts - variables.size) return false;
     char* const text = variables.entries[variables.count++] = texts + variables.size;
     copy(value.begin, value.end, copy(entry, equals + 1, text));
     variables.size += size;

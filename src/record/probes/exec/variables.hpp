@@ -11,9 +11,9 @@ inline constexpr const char* nvtx_variable = "NVTX_INJECTION64_PATH";
 
 // Each is NAME=value. Of a list, the value is only parscope's own item.
 struct Variables {
-    static constexpr size_t most = 48;
+    static constexpr size_t capacity = 48;
 
-    char* entries[most];
+    char* entries[capacity];
     size_t count;
     size_t size;  // of their texts
 

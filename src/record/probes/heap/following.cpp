@@ -13,7 +13,7 @@
 
 namespace parscope::heap {
 
-constinit std::atomic<size_t> least_followed{0};
+constinit std::atomic<size_t> min_followed{0};
 
 namespace {
 
@@ -24,7 +24,7 @@ constinit std::atomic<Stage> stage{Stage::unprepared};
 constinit uint32_t generation = 0;
 constinit uint32_t generation_at_fork = 0;
 
-void stop_following() { least_followed = SIZE_MAX; }
+void stop_following() { min_followed = SIZE_MAX; }
 
 // Other handlers of `fork` may allocate and free in the child, where a thread that is gone may hold any lock.
 void before_fork() {
@@ -47,7 +47,7 @@ void begin_process() {
     prepare();
     const runtime::InArrays inside;
     runtime::share_heap_metrics(is_forked);
-    runtime::heap_metrics().least_followed = static_cast<int64_t>(least_followed.load());
+    runtime::heap_metrics().least_followed = static_cast<int64_t>(min_followed.load());
     share_places(is_forked);
 }
 
@@ -57,7 +57,7 @@ PARSCOPE_PROBE(.begin_process = begin_process);
 // `malloc`, whose caller may hold any lock of libc's.
 [[gnu::constructor]] void at_start() {
     const bool is_measured = runtime::begin_process();
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     prepare();
     prepare_operators();
     if (!is_measured) stop_following();
@@ -78,9 +78,9 @@ bool prepare() {
         stage = Stage::without_environment;
     }
     if (environ == nullptr) return true;
-    least_followed = getenv(channel::run_variable) == nullptr    ? SIZE_MAX
-                     : getenv(channel::heap_variable) == nullptr ? large_bytes
-                                                                 : 0;
+    min_followed = getenv(channel::run_variable) == nullptr    ? SIZE_MAX
+                   : getenv(channel::heap_variable) == nullptr ? large_bytes
+                                                               : 0;
     stage = Stage::ready;
     return true;
 }

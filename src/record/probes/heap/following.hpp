@@ -13,10 +13,10 @@ using runtime::Frame;
 inline constexpr size_t large_bytes = size_t{64} << 10;
 
 // It is 0 until `prepare` has run, so that a small block needs no other test.
-[[gnu::visibility("hidden")]] extern constinit std::atomic<size_t> least_followed;
+[[gnu::visibility("hidden")]] extern constinit std::atomic<size_t> min_followed;
 
 [[gnu::always_inline]] inline bool is_small(size_t bytes) {
-    return bytes < least_followed.load(std::memory_order_relaxed);
+    return bytes < min_followed.load(std::memory_order_relaxed);
 }
 
 // Finds the real allocator. False for a call that this search has made itself, which must fail.

@@ -71,7 +71,7 @@ bool find(Operator<Function>& wanted) {
 
 [[gnu::noinline]] void find_operators() {
     if (has_searched.load(std::memory_order_acquire)) return;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     prepare();
     if (find(next_Znwm)) {
 #define PARSCOPE_FIND(symbol, ...) find(next##symbol);

@@ -13,20 +13,20 @@ constexpr std::string_view releases[] = {"free_sized",   "free_aligned_sized", "
                                          "tc_free",      "tc_free_sized",      "tc_cfree", "tc_realloc", "mi_free",
                                          "mi_free_size", "mi_realloc"};
 
-void handle_release(runtime::Detour& detour, runtime::Arguments& arguments) {
+void handle_release(runtime::Trampoline& trampoline, runtime::Arguments& arguments) {
     if (void* const block = reinterpret_cast<void*>(arguments[0]); runtime::may_be_known(block)) note_release(block);
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
 }
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library =
             [](const runtime::LinkedObject& object) {
                 return object.find("dallocx") || object.find("tc_free") || object.find("mi_free");
             },
         .is_wanted = [](std::string_view name) { return std::ranges::find(releases, name) != std::end(releases); },
-        .detour_for = [](const runtime::Import& import) -> std::optional<runtime::Detour> {
+        .trampoline_for = [](const runtime::Import& import) -> std::optional<runtime::Trampoline> {
             if (import.is_from_library) return std::nullopt;
-            return runtime::Detour{.handle = handle_release};
+            return runtime::Trampoline{.handle = handle_release};
         });
 
 }  // namespace

@@ -16,7 +16,7 @@ using runtime::Frame;
 using runtime::RecordId;
 
 constexpr size_t max_frames = 16;
-constexpr size_t fewest_frames = 2;       // once there are many series
+constexpr size_t min_frames = 2;          // once there are many series
 constexpr uint32_t many_series = 24'000;  // frames and accounts
 constexpr uint32_t max_series = 32'000;
 
@@ -72,7 +72,7 @@ Account& account_of(std::span<const CodeAddress> stack, const char* inside) {
     };
     Account** known = places.accounts.find(key_of());
     if (known == nullptr && series_made >= many_series) {
-        stack = stack.first(std::min(stack.size(), fewest_frames));
+        stack = stack.first(std::min(stack.size(), min_frames));
         known = places.accounts.find(key_of());
     }
     if (known == nullptr && series_made < max_series && !stack.empty()) {

@@ -27,7 +27,8 @@ constexpr const char* names[] = {
 #undef PARSCOPE_IO
 };
 
-// Not `Undisturbed`: a sanitizer makes its folder for reports before its own `pthread_setcancelstate` can be called.
+// Not `ReentrancyGuard`: a sanitizer makes its folder for reports before its own `pthread_setcancelstate` can be
+// called.
 void find_definition(size_t place) {
     const runtime::KeepErrno keep;
     runtime::own_work++;

@@ -120,7 +120,7 @@ void find(Pointer& pointer, const char* name) {
 void measure_pipe_streams(FILE* stream) {
     static constinit std::atomic<bool> is_tried{false};
     if (!is_measuring || real.close == nullptr || is_tried.exchange(true)) return;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     SystemCalls* calls = calls_in(*reinterpret_cast<void**>(stream + 1));
     real_close_pipe = calls->close;
     if (calls->close != close_stream) runtime::on_own_stack([&] { replace(calls, close_pipe); });

@@ -56,7 +56,7 @@ public:
     }
 
 private:
-    char text_[channel::longest_text];
+    char text_[channel::max_text_size];
     size_t size_ = 0;
     bool is_first_ = true;
 };

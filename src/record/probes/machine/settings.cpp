@@ -78,7 +78,7 @@ constexpr Family families[] = {
 };
 
 void record_if_known(const Family& family, string_view name, string_view value) {
-    constexpr size_t longest_value = 256;
+    constexpr size_t max_value_size = 256;
     const string_view ending{name.begin() + family.prefix.size(), name.end()};
     for (const char* word = family.variables.begin(); word < family.variables.end();) {
         const char* const end = std::find(word, family.variables.end(), ' ');
@@ -88,7 +88,7 @@ void record_if_known(const Family& family, string_view name, string_view value) 
             if (usual.size() != value.size() || strncasecmp(usual.data(), value.data(), value.size()) != 0)
                 runtime::add_series<schema::Setting>(
                     {.labels = {.name = name,
-                                .value = {value.data(), std::min(value.size(), longest_value)},
+                                .value = {value.data(), std::min(value.size(), max_value_size)},
                                 .default_ = usual,
                                 .source = family.source}});
             return;

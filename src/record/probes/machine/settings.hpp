@@ -4,7 +4,7 @@
 
 namespace parscope::machine {
 
-// Makes an entry for each that is set, and not to its default.
+// Makes a series for each that is set, and not to its default.
 void record_settings();
 
 }  // namespace parscope::machine

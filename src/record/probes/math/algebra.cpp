@@ -8,9 +8,9 @@
 namespace parscope::math {
 namespace {
 
-// What is learnt about a detour's target at its first call.
+// What is learnt about a trampoline's target at its first call.
 enum Convention : uint8_t { is_learnt = 1, has_wide_integers = 2, has_result_first = 4 };
-constinit std::atomic<uint8_t> conventions[runtime::max_detours];
+constinit std::atomic<uint8_t> conventions[runtime::max_trampolines];
 
 template <class... Words>
 Word call(void* function, Words... words) {
@@ -63,19 +63,19 @@ private:
     int level_;
 };
 
-[[gnu::cold, gnu::noinline]] uint8_t learn(Caller& caller, const Detour& detour, const Arguments& arguments) {
-    const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
-    const runtime::Undisturbed undisturbed;
-    const MklSilenced silenced(detour.target);
+[[gnu::cold, gnu::noinline]] uint8_t learn(Caller& caller, const Trampoline& trampoline, const Arguments& arguments) {
+    const auto& function = *static_cast<const AlgebraFunction*>(trampoline.about);
+    const runtime::ReentrancyGuard guard;
+    const MklSilenced silenced(trampoline.target);
     caller.in_progress = &arguments;  // so that these calls lead to none that is counted
     caller.return_address = arguments.return_address();
     uint8_t convention = is_learnt;
     if (function.name.text().find("64") != std::string_view::npos ||
-        (detour.aid != nullptr && takes_wide_integers(function, detour.aid)))
+        (trampoline.aid != nullptr && takes_wide_integers(function, trampoline.aid)))
         convention |= has_wide_integers;
-    if (function.returns_complex && takes_result_first(detour.target)) convention |= has_result_first;
+    if (function.returns_complex && takes_result_first(trampoline.target)) convention |= has_result_first;
     caller.in_progress = nullptr;
-    return conventions[number_of(detour)] = convention;
+    return conventions[number_of(trampoline)] = convention;
 }
 
 // The first 32 bits of a wider integer are its lowest, so the narrow reading is right for all but huge vectors.
@@ -142,24 +142,24 @@ template <bool by_reference>
 }
 
 template <bool by_reference>
-[[gnu::noinline]] void count_without_trace(Caller& caller, const Detour& detour, Arguments& arguments,
+[[gnu::noinline]] void count_without_trace(Caller& caller, const Trampoline& trampoline, Arguments& arguments,
                                            uint8_t convention) {
-    const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
-    count_call(caller, detour, arguments,
+    const auto& function = *static_cast<const AlgebraFunction*>(trampoline.about);
+    count_call(caller, trampoline, arguments,
                clock::keeping_float_state([&] { return work_of<by_reference>(function, arguments, convention); }));
 }
 
 template <bool by_reference>
-void handle_algebra(Detour& detour, Arguments& arguments) {
-    const auto& function = *static_cast<const AlgebraFunction*>(detour.about);
-    Caller* caller = caller_for(detour, arguments);
-    if (caller == nullptr) return pass_on(detour, arguments, function.stack_words);
-    uint8_t convention = conventions[number_of(detour)].load(std::memory_order_relaxed);
+void handle_algebra(Trampoline& trampoline, Arguments& arguments) {
+    const auto& function = *static_cast<const AlgebraFunction*>(trampoline.about);
+    Caller* caller = caller_for(trampoline, arguments);
+    if (caller == nullptr) return pass_on(trampoline, arguments, function.stack_words);
+    uint8_t convention = conventions[number_of(trampoline)].load(std::memory_order_relaxed);
     if (convention == 0) [[unlikely]]
-        convention = learn(*caller, detour, arguments);
+        convention = learn(*caller, trampoline, arguments);
     if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
-        return count_without_trace<by_reference>(*caller, detour, arguments, convention);
-    count_call<true>(*caller, detour, arguments, work_of<by_reference>(function, arguments, convention));
+        return count_without_trace<by_reference>(*caller, trampoline, arguments, convention);
+    count_call<true>(*caller, trampoline, arguments, work_of<by_reference>(function, arguments, convention));
 }
 
 }  // namespace
@@ -188,8 +188,8 @@ bool is_algebra_library(const runtime::LinkedObject& object, const AlgebraSymbol
     return symbol.routine->is_lapack() ? is_lapack() : is_blas();
 }
 
-Detour algebra_detour(const AlgebraFunction& function, const AlgebraSymbol& symbol,
-                      const runtime::LinkedObject& definer) {
+Trampoline algebra_trampoline(const AlgebraFunction& function, const AlgebraSymbol& symbol,
+                              const runtime::LinkedObject& definer) {
     return {.handle = symbol.interface == Interface::fortran ? handle_algebra<true> : handle_algebra<false>,
             .about = &function,
             .aid = definer.function(symbol.sibling(symbol.routine->is_lapack() ? "ilaver" : "idamax").text())};

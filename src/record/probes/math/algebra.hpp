@@ -28,7 +28,7 @@ struct AlgebraFunction : Function {
 bool is_algebra_library(const runtime::LinkedObject& object, const AlgebraSymbol& symbol);
 
 // All but `target` and `detail`.
-Detour algebra_detour(const AlgebraFunction& function, const AlgebraSymbol& symbol,
-                      const runtime::LinkedObject& definer);
+Trampoline algebra_trampoline(const AlgebraFunction& function, const AlgebraSymbol& symbol,
+                              const runtime::LinkedObject& definer);
 
 }  // namespace parscope::math

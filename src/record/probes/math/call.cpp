@@ -21,7 +21,7 @@ constinit std::span<const char> libraries[16];
 constinit size_t libraries_noted = 0;
 
 bool is_from_library(uintptr_t return_address) {
-    return runtime::returns_to_detour(return_address) || std::ranges::any_of(libraries, [&](const auto& range) {
+    return runtime::returns_to_trampoline(return_address) || std::ranges::any_of(libraries, [&](const auto& range) {
                return return_address - reinterpret_cast<uintptr_t>(range.data()) < range.size();
            });
 }
@@ -54,7 +54,7 @@ void abandon_call(Caller& caller) {
 }
 
 // A call from within a library counts where the routine around it is not one that is counted.
-Caller* caller_slowly(const Detour& detour, const Arguments& arguments) {
+Caller* caller_slowly(const Trampoline& trampoline, const Arguments& arguments) {
     if (runtime::own_work != 0) return nullptr;
     const runtime::KeepErrno keep;
     runtime::Thread* thread = runtime::begin_thread();
@@ -69,12 +69,12 @@ Caller* caller_slowly(const Detour& detour, const Arguments& arguments) {
         abandon_call(*caller);
         runtime::count_loss(schema::Loss::math_not_counted);
     }
-    return detour.detail != 0 && static_cast<int32_t>(large_calls.load(std::memory_order_relaxed)) > 0 ? nullptr
-                                                                                                       : caller;
+    return trampoline.detail != 0 && static_cast<int32_t>(large_calls.load(std::memory_order_relaxed)) > 0 ? nullptr
+                                                                                                           : caller;
 }
 
 runtime::Series<schema::Math> add_size(Caller& caller, const Function& function, const Work& work) {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     const Work sized = series_made < max_with_sizes ? work : Work{.operations = work.operations};
     runtime::Series<schema::Math> series;
     if (const auto* merged = caller.by_size.find(key_of(function, sized))) {

@@ -15,12 +15,12 @@
 namespace parscope::math {
 
 using runtime::Arguments;
-using runtime::Detour;
+using runtime::Trampoline;
 using runtime::Word;
 
 enum class Operations : uint8_t { nominal, typical, unknown };
 
-// A symbol that is counted. A detour is `about` one, and its `detail` is 1 for calls from within such a library.
+// A symbol that is counted. A trampoline is `about` one, and its `detail` is 1 for calls from within such a library.
 struct Function {
     Spelling name;
     uint32_t number = 0;  // from 1
@@ -47,7 +47,7 @@ struct Caller {
 // How many threads are in a call for which the library may be using its own threads.
 [[gnu::visibility("hidden")]] extern constinit std::atomic<uint32_t> large_calls;
 
-Caller* caller_slowly(const Detour& detour, const Arguments& arguments);
+Caller* caller_slowly(const Trampoline& trampoline, const Arguments& arguments);
 [[gnu::cold]] runtime::Series<schema::Math> add_size(Caller& caller, const Function& function, const Work& work);
 void note_library(std::span<const char> range);
 void forget_series();
@@ -55,14 +55,14 @@ void take_over(runtime::Thread& thread);
 void abandon_call(Caller& caller);
 
 // Null if the call is not to be counted: it is part of another, or the process is not measured.
-[[gnu::always_inline]] inline Caller* caller_for(const Detour& detour, const Arguments& arguments) {
+[[gnu::always_inline]] inline Caller* caller_for(const Trampoline& trampoline, const Arguments& arguments) {
     const runtime::Thread* thread = runtime::current_thread;
     if (auto* caller = thread == nullptr ? nullptr : static_cast<Caller*>(thread->math)) [[likely]] {
-        if (caller->in_progress == nullptr && detour.detail == 0) [[likely]]
+        if (caller->in_progress == nullptr && trampoline.detail == 0) [[likely]]
             return caller;
-        if (&arguments < caller->in_progress && detour.detail != 0) return nullptr;
+        if (&arguments < caller->in_progress && trampoline.detail != 0) return nullptr;
     }
-    return caller_slowly(detour, arguments);
+    return caller_slowly(trampoline, arguments);
 }
 
 // 0 for no size, and k for up to 2^(k-1).
@@ -83,10 +83,10 @@ template <bool is_hidden, class Compute>
 }
 
 template <bool is_hidden = false>
-[[gnu::always_inline]] inline void count_call(Caller& caller, const Detour& detour, Arguments& arguments,
+[[gnu::always_inline]] inline void count_call(Caller& caller, const Trampoline& trampoline, Arguments& arguments,
                                               const Work& work) {
     constexpr double min_for_threads = 20'000;  // positive doubles are in the order of their bits
-    const auto& function = *static_cast<const Function*>(detour.about);
+    const auto& function = *static_cast<const Function*>(trampoline.about);
     const auto* known = caller.by_size.find(key_of(function, work));
     const runtime::Series<schema::Math> series = known != nullptr ? *known : add_size(caller, function, work);
     runtime::Thread& thread = *runtime::current_thread;
@@ -94,11 +94,11 @@ template <bool is_hidden = false>
     caller.return_address = arguments.return_address();
     caller.series = series;
     caller.is_large =
-        std::bit_cast<int64_t>(work.flops) >= std::bit_cast<int64_t>(min_for_threads) && detour.detail == 0;
+        std::bit_cast<int64_t>(work.flops) >= std::bit_cast<int64_t>(min_for_threads) && trampoline.detail == 0;
     if (caller.is_large) large_calls.fetch_add(1, std::memory_order_relaxed);
 
     const Ticks start = series->since = runtime::ticks();
-    pass_on(detour, arguments, function.stack_words);
+    pass_on(trampoline, arguments, function.stack_words);
     const Ticks end = runtime::ticks();
 
     if (caller.is_large) large_calls.fetch_sub(1, std::memory_order_relaxed);

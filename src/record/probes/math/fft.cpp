@@ -14,8 +14,8 @@ struct Plan {
 };
 constexpr Word destroyed = 1;
 constexpr size_t max_plans = 16384;
-constexpr size_t longest_search = 64;
-constinit runtime::LazyArray<Plan, 0, max_plans + longest_search> plans;
+constexpr size_t max_search = 64;
+constinit runtime::LazyArray<Plan, 0, max_plans + max_search> plans;
 
 // Null until a plan has been added.
 Plan* first_place(Word address) { return plans.find((address * 0x9e3779b97f4a7c15 >> 40) % max_plans); }
@@ -23,7 +23,7 @@ Plan* first_place(Word address) { return plans.find((address * 0x9e3779b97f4a7c1
 [[gnu::always_inline]] inline Plan* find_plan(Word address) {
     Plan* const first = first_place(address);
     if (first == nullptr) return nullptr;
-    for (Plan* plan = first; plan < first + longest_search; plan++) {
+    for (Plan* plan = first; plan < first + max_search; plan++) {
         const Word there = plan->address.load(std::memory_order_relaxed);
         if (there == 0) break;
         if (there == address) return plan;
@@ -35,7 +35,7 @@ Plan* add_plan(Word address) {
     if (Plan* known = find_plan(address)) return known;
     if (plans.make(0) == nullptr) return nullptr;
     Plan* const first = first_place(address);
-    for (Plan* plan = first; plan < first + longest_search; plan++)
+    for (Plan* plan = first; plan < first + max_search; plan++)
         if (Word there = plan->address; there <= destroyed && plan->address.compare_exchange_strong(there, address))
             return plan;
     return nullptr;
@@ -87,41 +87,43 @@ void describe(Plan& plan, const FftSymbol& symbol, const Arguments& given) {
     plan.flops = plan.points == 0 ? 0 : (symbol.is_real ? 2.5 : 5) * values * logarithm(plan.points);
 }
 
-const FftFunction& function_of(const Detour& detour) { return *static_cast<const FftFunction*>(detour.about); }
+const FftFunction& function_of(const Trampoline& trampoline) {
+    return *static_cast<const FftFunction*>(trampoline.about);
+}
 
 Word plan_in(const FftSymbol& symbol, const Arguments& arguments) {
     return symbol.is_fortran ? *reinterpret_cast<const Word*>(arguments[0]) : arguments[0];
 }
 
-void handle_plan(Detour& detour, Arguments& arguments) {
-    const FftFunction& function = function_of(detour);
+void handle_plan(Trampoline& trampoline, Arguments& arguments) {
+    const FftFunction& function = function_of(trampoline);
     const Arguments given = arguments;
-    if (Caller* caller = caller_for(detour, arguments)) {
-        count_call(*caller, detour, arguments, {});
+    if (Caller* caller = caller_for(trampoline, arguments)) {
+        count_call(*caller, trampoline, arguments, {});
     } else {
-        pass_on(detour, arguments, function.stack_words);
+        pass_on(trampoline, arguments, function.stack_words);
     }
     const Word address = function.symbol.is_fortran ? plan_in(function.symbol, given) : arguments.result();
     if (Plan* plan = address == 0 ? nullptr : add_plan(address))
         clock::keeping_float_state([&] { describe(*plan, function.symbol, given); });
 }
 
-void handle_execute(Detour& detour, Arguments& arguments) {
-    const FftFunction& function = function_of(detour);
-    Caller* caller = caller_for(detour, arguments);
-    if (caller == nullptr) return pass_on(detour, arguments, function.stack_words);
+void handle_execute(Trampoline& trampoline, Arguments& arguments) {
+    const FftFunction& function = function_of(trampoline);
+    Caller* caller = caller_for(trampoline, arguments);
+    if (caller == nullptr) return pass_on(trampoline, arguments, function.stack_words);
     const Plan* plan = find_plan(plan_in(function.symbol, arguments));
     const Work work = plan != nullptr ? Work{.flops = plan->flops, .n = plan->points, .k = plan->transforms}
                                       : Work{.operations = Operations::unknown};
     if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
-        return count_call(*caller, detour, arguments, work);
-    count_call<true>(*caller, detour, arguments, work);
+        return count_call(*caller, trampoline, arguments, work);
+    count_call<true>(*caller, trampoline, arguments, work);
 }
 
-void handle_destroy(Detour& detour, Arguments& arguments) {
-    const Word address = plan_in(function_of(detour).symbol, arguments);
+void handle_destroy(Trampoline& trampoline, Arguments& arguments) {
+    const Word address = plan_in(function_of(trampoline).symbol, arguments);
     if (Plan* plan = address <= destroyed ? nullptr : find_plan(address)) plan->address = destroyed;
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
 }
 
 }  // namespace
@@ -138,8 +140,8 @@ bool is_fft_library(const runtime::LinkedObject& object, const FftSymbol& symbol
                                [&](std::string_view bare) { return bool{object.find(symbol.sibling(bare).text())}; });
 }
 
-Detour fft_detour(const FftFunction& function) {
-    constexpr decltype(Detour::handle) handlers[] = {handle_plan, handle_execute, handle_destroy};
+Trampoline fft_trampoline(const FftFunction& function) {
+    constexpr decltype(Trampoline::handle) handlers[] = {handle_plan, handle_execute, handle_destroy};
     return {.handle = handlers[function.symbol.action], .about = &function};
 }
 

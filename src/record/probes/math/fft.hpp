@@ -16,6 +16,6 @@ struct FftFunction : Function {
 bool is_fft_library(const runtime::LinkedObject& object, const FftSymbol& symbol);
 
 // All but `target` and `detail`.
-Detour fft_detour(const FftFunction& function);
+Trampoline fft_trampoline(const FftFunction& function);
 
 }  // namespace parscope::math

@@ -35,29 +35,31 @@ bool is_math_library(const LinkedObject& object) {
            object.find("fftwq_execute");
 }
 
-std::optional<Detour> detour_for(const runtime::Import& import) {
-    std::optional<Detour> detour;
+std::optional<Trampoline> trampoline_for(const runtime::Import& import) {
+    std::optional<Trampoline> trampoline;
     if (const auto algebra = as_algebra(import.name); algebra && is_algebra_library(import.definer, *algebra)) {
         if (const auto* function = function_named<AlgebraFunction>(import.name, *algebra))
-            detour = algebra_detour(*function, *algebra, import.definer);
+            trampoline = algebra_trampoline(*function, *algebra, import.definer);
     } else if (const auto fft = as_fft(import.name); fft && is_fft_library(import.definer, *fft)) {
-        if (const auto* function = function_named<FftFunction>(import.name, *fft)) detour = fft_detour(*function);
+        if (const auto* function = function_named<FftFunction>(import.name, *fft))
+            trampoline = fft_trampoline(*function);
     }
-    if (!detour) return std::nullopt;
+    if (!trampoline) return std::nullopt;
     note_library(import.definer.range());
-    detour->detail = import.is_from_library ? 1 : 0;
-    return detour;
+    trampoline->detail = import.is_from_library ? 1 : 0;
+    return trampoline;
 }
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library = is_math_library,
-        .is_wanted = [](std::string_view name) { return as_algebra(name) || as_fft(name); }, .detour_for = detour_for);
+        .is_wanted = [](std::string_view name) { return as_algebra(name) || as_fft(name); },
+        .trampoline_for = trampoline_for);
 
 void end_thread(runtime::Thread& thread) {
     if (thread.math != nullptr) abandon_call(*static_cast<Caller*>(thread.math));
 }
 
-void count_missed() { runtime::count_loss(schema::Loss::math_not_counted, runtime::imports_missed(watcher)); }
+void count_missed() { runtime::count_loss(schema::Loss::math_not_counted, runtime::imports_missed(patcher)); }
 
 PARSCOPE_PROBE(.begin_process = forget_series, .begin_thread = take_over, .end_thread = end_thread,
                .end_process = count_missed);

@@ -11,8 +11,8 @@ namespace {
 using P = const Problem&;
 
 double cube(double n) { return n * n * n; }
-double least(P p) { return std::min(p.m, p.n); }
-double most(P p) { return std::max(p.m, p.n); }
+double min_side(P p) { return std::min(p.m, p.n); }
+double max_side(P p) { return std::max(p.m, p.n); }
 double order(P p) { return p.side == 'L' ? p.m : p.n; }  // of the matrix that is applied from that side
 bool wants_vectors(P p) { return p.job != 'N' || p.second_job != 'N'; }
 double vectors(P p) { return p.job == 'N' ? 0 : p.chosen < 0 ? p.n : std::min(p.chosen, p.n); }
@@ -42,11 +42,11 @@ double sided(P p) {
 
 double mn(P p) { return 2 * p.m * p.n; }
 double mnk(P p) { return 2 * p.m * p.n * p.k; }
-double band(P p) { return 2 * least(p) * (p.above + p.below + 1); }
+double band(P p) { return 2 * min_side(p) * (p.above + p.below + 1); }
 double half_band(P p) { return p.n * (2 * p.above + 1); }
 double symmetric_band(P p) { return 2 * half_band(p); }
 
-double lu(P p) { return least(p) * least(p) * (most(p) - least(p) / 3); }
+double lu(P p) { return min_side(p) * min_side(p) * (max_side(p) - min_side(p) / 3); }
 double lu_and_solve(P p) { return n3<2>(p) + n2k<2>(p); }
 double cholesky_and_solve(P p) { return n3<1>(p) + n2k<2>(p); }
 double band_lu(P p) { return 2 * p.n * p.below * (p.below + p.above); }
@@ -65,7 +65,7 @@ double qr(P p) { return 2 * lu(p); }
 double bidiagonal(P p) { return 4 * lu(p); }
 double form_q(P p) { return 4 * p.m * p.n * p.k - 2 * (p.m + p.n) * p.k * p.k + 4 * cube(p.k) / 3; }
 double apply_q(P p) { return 4 * p.m * p.n * p.k - 2 * (p.side == 'L' ? p.n : p.m) * p.k * p.k; }
-double min_squares(P p) { return qr(p) + p.k * least(p) * (4 * most(p) - least(p)); }
+double least_squares(P p) { return qr(p) + p.k * min_side(p) * (4 * max_side(p) - min_side(p)); }
 
 double by_rotations(P p) { return p.job == 'N' ? n3<4>(p) : n3<27>(p); }
 double by_division(P p) { return p.job == 'N' ? n3<4>(p) : n3<14>(p); }
@@ -82,8 +82,8 @@ double unsymmetric_pair(P p) { return (wants_vectors(p) ? 66 : 30) * cube(p.n); 
 
 // The cheaper of the ways with and without a QR factorisation first.
 double singular(P p) {
-    const double m = most(p);
-    const double n = least(p);
+    const double m = max_side(p);
+    const double n = min_side(p);
     if (!wants_vectors(p)) return std::min(bidiagonal(p), 2 * m * n * n + 2 * cube(n));
     if (p.job == 'A' || p.second_job == 'A') return 4 * m * m * n + std::min(8 * m * n * n + 9 * cube(n), 22 * cube(n));
     return std::min(14 * m * n * n + 8 * cube(n), 6 * m * n * n + 20 * cube(n));
@@ -225,8 +225,8 @@ constexpr Routine listed[] = {
     lapack("?unmqr", complex, multiply, "s.mnk......w", apply_q),
     lapack("?ormlq", real, multiply, "s.mnk......w", apply_q),
     lapack("?unmlq", complex, multiply, "s.mnk......w", apply_q),
-    lapack("?gels", all, factorise, ".mnk.....w", min_squares),
-    lapack("?gelsy", all, factorise, "mnk.....f..w", min_squares),
+    lapack("?gels", all, factorise, ".mnk.....w", least_squares),
+    lapack("?gelsy", all, factorise, "mnk.....f..w", least_squares),
     lapack("?sytrd", real, factorise, ".n......w", n3<4>),
     lapack("?hetrd", complex, factorise, ".n......w", n3<4>),
     lapack("?sygst", real, factorise, "..n", n3<3>),

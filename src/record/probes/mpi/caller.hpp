@@ -57,7 +57,7 @@ struct CallSite {
     Behaviour* behave;
     void* next;
     const Function* function;
-    Entry entry;
+    EntryPoint entry;
     Origin origin;  // it decides whether a call inside another is counted
     uint16_t tool;  // the module of another tool whose function is called, or 0
     channel::CodeAddress caller;

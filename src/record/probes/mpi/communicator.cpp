@@ -24,10 +24,10 @@ int32_t world_rank_in(Word group, int rank) {
 
 // Hashes `most` members of each group, spread evenly from the first. The two sides of an intercommunicator get the
 // same.
-uint64_t hash_members(const Communicator& made, Word handle, int most) {
-    const auto hash_group = [most](Word group, int size) {
+uint64_t hash_members(const Communicator& made, Word handle, int max_members) {
+    const auto hash_group = [max_members](Word group, int size) {
         uint64_t hash = mix(0, size);
-        const int64_t count = std::min(size, most);
+        const int64_t count = std::min(size, max_members);
         for (int64_t i = 0; i < count; i++) hash = mix(hash, world_rank_in(group, static_cast<int>(i * size / count)));
         return hash;
     };

@@ -107,8 +107,9 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
         return *cached = *known;
     }
     Origin origin = origin_of(address);
-    // A callback, or an error handler behind its detour, may end with a jump to MPI.
-    if (!is_profiling(entry) && (runtime::returns_to_detour(as_word(return_address)) ||
+    // A callback, or an error handler behind its trampoline, may end with a jump to MPI. The library then seems to be
+    // the caller, by a call through a pointer.
+    if (!is_profiling(entry) && (runtime::returns_to_trampoline(as_word(return_address)) ||
                                  (origin == Origin::library && arch::follows_call_through_pointer(return_address))))
         origin = Origin::program;
     else if (origin == Origin::program && is_profiling(entry))
@@ -192,7 +193,7 @@ Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arg
 }
 
 // Apart, so that `dispatch` needs no frame.
-[[gnu::noinline]] Word dispatch_unknown(Entry entry, Word* arguments, const void* return_address) {
+[[gnu::noinline]] Word dispatch_unknown(EntryPoint entry, Word* arguments, const void* return_address) {
     return dispatch_slowly(callee_of(entry), arguments, return_address);
 }
 
@@ -203,7 +204,7 @@ PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
 
 }  // namespace
 
-Word dispatch(Entry entry, Word* arguments, const void* return_address) {
+Word dispatch(EntryPoint entry, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
     CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), entry, return_address) : nullptr;
     return site != nullptr ? count(*thread, *site, arguments) : dispatch_unknown(entry, arguments, return_address);

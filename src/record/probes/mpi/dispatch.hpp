@@ -7,7 +7,7 @@
 
 namespace parscope::mpi {
 
-Word dispatch(Entry entry, Word* arguments, const void* return_address);
+Word dispatch(EntryPoint entry, Word* arguments, const void* return_address);
 Word dispatch(const Callee& callee, Word* arguments, const void* return_address);
 
 // Whether the thread has called MPI before, and is in no call now.
@@ -47,7 +47,7 @@ template <class Body>
 }
 
 // As `dispatch`, without a frame of its own where the site is known. After a system call, each return is mispredicted.
-[[gnu::always_inline]] inline Word dispatch_inline(Entry entry, Word* arguments, const void* return_address) {
+[[gnu::always_inline]] inline Word dispatch_inline(EntryPoint entry, Word* arguments, const void* return_address) {
     runtime::Thread* thread = runtime::current_thread;
     CallSite* site = is_ready(thread) ? known_site<false>(caller_of(*thread), entry, return_address) : nullptr;
     if (site == nullptr) [[unlikely]]

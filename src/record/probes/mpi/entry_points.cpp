@@ -34,7 +34,7 @@ constexpr bool is_frequent(Id id) {
     return role == schema::Role::point_to_point || role == schema::Role::poll || id == Id::MPI_Wtime;
 }
 
-template <Entry entry>
+template <EntryPoint entry>
 [[gnu::always_inline]] inline Word enter(Word* arguments, const void* return_address) {
     if constexpr (entry == entry_of(Id::MPI_Test, false))
         return dispatch_test<TestOne>(entry, arguments, return_address);
@@ -80,7 +80,7 @@ const Function& function_of(Id id) { return functions[static_cast<size_t>(id)]; 
 #undef PARSCOPE_MPI
 
 // A table of pointers would cost every process a relocation for each.
-void* entry_point_for(Entry entry) {
+void* entry_point_for(EntryPoint entry) {
     switch (id_of(entry)) {
 #define PARSCOPE_MPI(name, ...) \
     case Id::name:              \

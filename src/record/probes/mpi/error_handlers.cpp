@@ -8,10 +8,10 @@ namespace parscope::mpi {
 namespace {
 
 // (object, code, ...), in every language
-void handle_error(runtime::Detour& detour, runtime::Arguments& arguments) {
+void handle_error(runtime::Trampoline& trampoline, runtime::Arguments& arguments) {
     if (runtime::own_work != 0) return;
     const int code = *as_pointer<int>(arguments[1]);
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
     runtime::Thread* thread = runtime::current_thread;
     if (thread == nullptr || thread->call_frame == 0) return;
     caller_of(*thread).handled_error = code;
@@ -22,7 +22,7 @@ void handle_error(runtime::Detour& detour, runtime::Arguments& arguments) {
 
 Word watched_handler(Word handler) {
     void* const function = as_pointer<void>(handler);
-    if (function == nullptr || runtime::is_detour_address(function)) return handler;
+    if (function == nullptr || runtime::is_trampoline_address(function)) return handler;
     void* const watched = runtime::address_for({.handle = handle_error, .target = function});
     return watched != nullptr ? as_word(watched) : handler;
 }

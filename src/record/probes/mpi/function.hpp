@@ -36,10 +36,10 @@ enum class Id : uint16_t {
 };
 
 // A function and the name that it was called by: twice its id for MPI_X, and one more for PMPI_X.
-using Entry = uint32_t;
-constexpr Entry entry_of(Id id, bool profiling) { return 2 * static_cast<Entry>(id) + (profiling ? 1 : 0); }
-constexpr Id id_of(Entry entry) { return static_cast<Id>(entry / 2); }
-constexpr bool is_profiling(Entry entry) { return entry % 2 != 0; }
+using EntryPoint = uint32_t;
+constexpr EntryPoint entry_of(Id id, bool profiling) { return 2 * static_cast<EntryPoint>(id) + (profiling ? 1 : 0); }
+constexpr Id id_of(EntryPoint entry) { return static_cast<Id>(entry / 2); }
+constexpr bool is_profiling(EntryPoint entry) { return entry % 2 != 0; }
 
 // In the last two, the request is the last argument.
 enum Mode : uint8_t { blocking, immediate, persistent };

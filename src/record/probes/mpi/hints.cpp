@@ -25,7 +25,7 @@ constinit std::atomic<uint32_t> askings{0};
 struct Text {
     char key[256];  // above every MPI's MPI_MAX_INFO_KEY
     char value[256];
-    char lines[channel::longest_text];
+    char lines[channel::max_text_size];
 };
 
 // Some MPIs give back whatever the program set, and that may be a password for a storage service.

@@ -24,8 +24,8 @@ struct Identity {
 };
 
 // Narrows `same` to addresses that surely have this identity.
-Identity identify(const runtime::Thread& thread, uintptr_t buffer, runtime::Stretch& same) {
-    constexpr uintptr_t deepest_stack = uintptr_t{1} << 36;  // one that seems deeper is a coroutine's, elsewhere
+Identity identify(const runtime::Thread& thread, uintptr_t buffer, runtime::AddressRange& same) {
+    constexpr uintptr_t max_stack_size = uintptr_t{1} << 36;  // one that seems deeper is a coroutine's, elsewhere
     constexpr uintptr_t page = 4096;
     const auto narrow = [&](uintptr_t begin, uintptr_t end) {
         same = {std::max(same.begin, begin), std::min(same.end, end)};
@@ -36,7 +36,7 @@ Identity identify(const runtime::Thread& thread, uintptr_t buffer, runtime::Stre
         return {"bottom"};
     }
     const auto here = as_word(__builtin_frame_address(0));
-    if (thread.stack.high - here < deepest_stack && here <= buffer && buffer < thread.stack.high) {
+    if (thread.stack.high - here < max_stack_size && here <= buffer && buffer < thread.stack.high) {
         narrow(here, thread.stack.high);
         return {"stack"};
     }
@@ -77,7 +77,7 @@ void KnownArray::learn(runtime::Thread& thread, uintptr_t buffer) {
     KnownArray& recent = arrays->recent[buffer * 0x9e3779b97f4a7c15 >> (64 - ThreadArrays::recent_bits)];
     if (!recent.holds(buffer)) {
         recent.version_ = runtime::arrays_version.load(std::memory_order_relaxed);
-        runtime::Stretch same = runtime::stretch_at(buffer);
+        runtime::AddressRange same = runtime::range_at(buffer);
         recent.metrics_ = metrics_of(*arrays, identify(thread, buffer, same));
         recent.begin_ = same.begin;
         recent.size_ = same.end > same.begin ? same.end - same.begin : 0;

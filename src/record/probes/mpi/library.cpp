@@ -31,7 +31,7 @@ void* find_symbol(const void* library, const char* name) {
 
 // The lock of the loader's list orders threads that come here at once.
 void recognise(Library& library, bool to_measure) {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     Library::State state = Library::unknown;
     runtime::find_loaded([&](const dl_phdr_info& loaded) {
         const LinkedObject object(loaded);

@@ -17,16 +17,16 @@ constinit Word session_of_world_group = 0;
 channel::MpiFacts& facts() { return runtime::header().mpi; }
 
 void note_library() {
-    constexpr size_t longest_version = 8192;
-    auto* version = static_cast<char*>(runtime::allocate(longest_version + 1));
+    constexpr size_t max_version_size = 8192;
+    auto* version = static_cast<char*>(runtime::allocate(max_version_size + 1));
     int length = 0;
     if (version != nullptr && ask(Id::MPI_Get_library_version, version, &length))
         snprintf(facts().library, sizeof facts().library, "%.*s", static_cast<int>(strcspn(version, "\n")), version);
-    runtime::release(version, longest_version + 1);
+    runtime::release(version, max_version_size + 1);
 }
 
 void before_start(runtime::Thread& thread) {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     thread.log.prepare();
     if (facts().world != 0) return;
     facts().world = channel::launch_key().value;
@@ -34,7 +34,7 @@ void before_start(runtime::Thread& thread) {
 }
 
 void join_world(Call& call, Word group) {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     world.group = group;
     if (facts().has_rank != 0 || group == 0) return;
     check_status_layout();

@@ -84,7 +84,7 @@ Origin origin_of(channel::CodeAddress caller) {
 bool is_helper_call(Id id, channel::CodeAddress outermost) {
     const Function& function = function_of(id);
     if (function.behave != behaviour::plain && function.behave != behaviour::free_type) return false;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     const runtime::Module* module = runtime::module_by_id(module_of(outermost));
     void* handle = module == nullptr ? nullptr : dlopen(module->path, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) return false;

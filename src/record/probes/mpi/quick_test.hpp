@@ -20,7 +20,7 @@ template <class Test>
     return call.finish();
 }
 
-PARSCOPE_INLINE CallSite* site_of_test(Caller& caller, Entry entry, const void* return_address) {
+PARSCOPE_INLINE CallSite* site_of_test(Caller& caller, EntryPoint entry, const void* return_address) {
     const uint64_t key = return_key(entry, return_address);
     if (caller.last_test.key == key && is_up_to_date(caller)) [[likely]]
         return caller.last_test.site;
@@ -30,7 +30,7 @@ PARSCOPE_INLINE CallSite* site_of_test(Caller& caller, Entry entry, const void* 
 }
 
 template <class Test>
-PARSCOPE_INLINE Word dispatch_test(Entry entry, Word* arguments, const void* return_address) {
+PARSCOPE_INLINE Word dispatch_test(EntryPoint entry, Word* arguments, const void* return_address) {
     runtime::Thread* thread = runtime::current_thread;
     CallSite* site = is_ready(thread) ? site_of_test(caller_of(*thread), entry, return_address) : nullptr;
     if (site == nullptr || world.concurrent) [[unlikely]]

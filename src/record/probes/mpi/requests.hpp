@@ -144,7 +144,7 @@ private:
     }
 
     PARSCOPE_INLINE static size_t room_for(int count) {
-        return static_cast<uint32_t>(count) * (sizeof(Word) + largest_status_size + sizeof(Request));
+        return static_cast<uint32_t>(count) * (sizeof(Word) + max_status_size + sizeof(Request));
     }
 
     [[gnu::cold, gnu::noinline]] static bool grow(Scratch& scratch, size_t size) {
@@ -156,7 +156,7 @@ private:
     }
 
     PARSCOPE_INLINE Request* copies() const {
-        return as_pointer<Request>(as_word(saved_ + count_) + count_ * largest_status_size);
+        return as_pointer<Request>(as_word(saved_ + count_) + count_ * max_status_size);
     }
 
     PARSCOPE_INLINE void copy_all() {

@@ -14,7 +14,7 @@ struct Status {
 
 // Room for a status, for when the program ignores its own.
 struct OwnStatus {
-    alignas(Word) char bytes[largest_status_size];
+    alignas(Word) char bytes[max_status_size];
 
     [[gnu::always_inline]] void supply(Word& argument) {
         if (argument == abi.status_ignore) argument = as_word(bytes);

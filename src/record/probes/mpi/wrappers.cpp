@@ -11,8 +11,8 @@ namespace parscope::mpi {
 namespace {
 
 using runtime::Arguments;
-using runtime::Detour;
 using runtime::LinkedObject;
+using runtime::Trampoline;
 
 constexpr uint32_t name_hashes[] = {
 #define PARSCOPE_MPI(name, ...) runtime::SymbolName(#name).hash,
@@ -28,7 +28,7 @@ constinit Library* first_mpi = nullptr;
 constinit void* first_definitions[entry_count] = {};
 constinit uint32_t latest_load = 0;
 
-std::optional<Entry> entry_named(std::string_view name) {
+std::optional<EntryPoint> entry_named(std::string_view name) {
     const bool profiling = name.starts_with("PMPI");
     name.remove_prefix(profiling ? 1 : 0);
     if (!name.starts_with("MPI")) return std::nullopt;
@@ -50,7 +50,7 @@ Library::Kind kind_of(const LinkedObject& object) {
     bool imports_mpi = false;
     bool imports_profiling = false;
     object.for_each_symbol([&](const char* name, const Elf64_Sym& symbol) {
-        const std::optional<Entry> entry = symbol.st_shndx == SHN_UNDEF ? entry_named(name) : std::nullopt;
+        const std::optional<EntryPoint> entry = symbol.st_shndx == SHN_UNDEF ? entry_named(name) : std::nullopt;
         imports_mpi |= entry.has_value();
         imports_profiling |= entry && is_profiling(*entry);
     });
@@ -72,54 +72,58 @@ Library* library_of(const runtime::Import& import, const void* address) {
     return latest_library = library;
 }
 
-void call_by_detour(Detour& detour, Arguments& given) {
-    const auto entry = static_cast<Entry>(detour.detail);
+void call_by_trampoline(Trampoline& trampoline, Arguments& given) {
+    const auto entry = static_cast<EntryPoint>(trampoline.detail);
     Word arguments[max_arguments];
     for (size_t i = 0; i < function_of(id_of(entry)).arity; i++) arguments[i] = given[i];
-    const Callee callee{entry_count + number_of(detour), entry, detour.target, *static_cast<Library*>(detour.aid)};
+    const Callee callee{entry_count + number_of(trampoline), entry, trampoline.target,
+                        *static_cast<Library*>(trampoline.aid)};
     // The bits of a `double` go where that is returned.
     given.integers[0] = given.vectors[0][0] =
         dispatch(callee, arguments, reinterpret_cast<const void*>(given.return_address()));
 }
 
-void start_stand_in(Detour& detour, Arguments& arguments) {
-    pass_on(detour, arguments, 0);
+void start_stand_in(Trampoline& trampoline, Arguments& arguments) {
+    pass_on(trampoline, arguments, 0);
     if (runtime::begin_process()) note_stand_in();
 }
 
 // (kind of object, function, language)
-void make_error_handler(Detour& detour, Arguments& arguments) {
+void make_error_handler(Trampoline& trampoline, Arguments& arguments) {
     arguments.integers[1] = watched_handler(arguments[1]);
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
 }
 
 void* wrapper_for(const runtime::Import& import, void* target) {
-    if (import.name == makes_error_handler) return address_for(Detour{.handle = make_error_handler, .target = target});
+    if (import.name == makes_error_handler)
+        return address_for(Trampoline{.handle = make_error_handler, .target = target});
     Library* const library = library_of(import, target);
-    const Entry entry = entry_named(import.name).value_or(0);
+    const EntryPoint entry = entry_named(import.name).value_or(0);
     if (library == nullptr) return nullptr;
     if (library->kind == Library::stand_in) {
         const bool starts = id_of(entry) == Id::MPI_Init || id_of(entry) == Id::MPI_Init_thread;
-        return starts ? address_for(Detour{.handle = start_stand_in, .target = target}) : target;
+        return starts ? address_for(Trampoline{.handle = start_stand_in, .target = target}) : target;
     }
     if (library == first_mpi && first_definitions[entry] == nullptr) {
         first_definitions[entry] = target;
         return entry_point_for(entry);
     }
-    return address_for(Detour{.handle = call_by_detour, .target = target, .aid = library, .detail = entry});
+    return address_for(Trampoline{.handle = call_by_trampoline, .target = target, .aid = library, .detail = entry});
 }
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library = defines_mpi,
         .is_wanted = [](std::string_view name) { return entry_named(name) || name == makes_error_handler; },
         .wrapper_for = wrapper_for);
 
 PARSCOPE_PROBE(.end_process = [] {
-    runtime::count_loss(schema::Loss::mpi_not_counted, runtime::imports_missed(watcher));
+    runtime::count_loss(schema::Loss::mpi_not_counted, runtime::imports_missed(patcher));
 });
 
 }  // namespace
 
-Callee callee_of(Entry entry_point) { return {entry_point, entry_point, first_definitions[entry_point], *first_mpi}; }
+Callee callee_of(EntryPoint entry_point) {
+    return {entry_point, entry_point, first_definitions[entry_point], *first_mpi};
+}
 
 }  // namespace parscope::mpi

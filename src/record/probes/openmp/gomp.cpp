@@ -1,4 +1,4 @@
-// GCC's runtime, which tells no tool anything. Its entry points are led through detours, and so are the bodies of
+// GCC's runtime, which tells no tool anything. Its entry points are led through trampolines, and so are the bodies of
 // regions and tasks that it is given. Their data stays as it is, since the runtime reads and writes some of it.
 #include <algorithm>
 
@@ -11,29 +11,29 @@ namespace parscope::openmp {
 namespace {
 
 using runtime::Arguments;
-using runtime::Detour;
+using runtime::Trampoline;
 using runtime::Word;
-using Handler = decltype(Detour::handle);
+using Handler = decltype(Trampoline::handle);
 
 constexpr size_t stack_words = 8;  // GOMP_taskloop has 11 arguments
 
 // The aid is the runtime's `omp_get_num_threads`.
 void join(Word body, void* aid) { join_team(body, reinterpret_cast<int (*)()>(aid)()); }
 
-void call_body(const Detour& detour, const Arguments& arguments) {
-    reinterpret_cast<void (*)(Word)>(detour.target)(arguments[0]);
+void call_body(const Trampoline& trampoline, const Arguments& arguments) {
+    reinterpret_cast<void (*)(Word)>(trampoline.target)(arguments[0]);
 }
 
-void run_region(Detour& detour, Arguments& arguments) {
-    join(reinterpret_cast<Word>(detour.target), detour.aid);
-    call_body(detour, arguments);
+void run_region(Trampoline& trampoline, Arguments& arguments) {
+    join(reinterpret_cast<Word>(trampoline.target), trampoline.aid);
+    call_body(trampoline, arguments);
     set_busy(false);
 }
 
-void run_task(Detour& detour, Arguments& arguments) {
+void run_task(Trampoline& trampoline, Arguments& arguments) {
     count_task();
     const bool was_busy = set_busy(true);
-    call_body(detour, arguments);
+    call_body(trampoline, arguments);
     set_busy(was_busy);
 }
 
@@ -45,56 +45,56 @@ bool replace_body(Arguments& arguments, Handler handle, void* aid) {
     return address != nullptr;
 }
 
-bool open(const Detour& detour, Arguments& arguments) {
+bool open(const Trampoline& trampoline, Arguments& arguments) {
     open_region();
-    if (detour.aid != nullptr && replace_body(arguments, run_region, detour.aid)) return true;
+    if (trampoline.aid != nullptr && replace_body(arguments, run_region, trampoline.aid)) return true;
     runtime::count_loss(schema::Loss::openmp_not_measured);
     return false;
 }
 
-void parallel(Detour& detour, Arguments& arguments) {
-    open(detour, arguments);
-    pass_on(detour, arguments, stack_words);
+void parallel(Trampoline& trampoline, Arguments& arguments) {
+    open(trampoline, arguments);
+    pass_on(trampoline, arguments, stack_words);
     close_region();
 }
 
 // Before GCC 4.9, the opening thread called the body itself, between these two.
-void parallel_start(Detour& detour, Arguments& arguments) {
+void parallel_start(Trampoline& trampoline, Arguments& arguments) {
     const Word body = arguments[0];
-    const bool is_measured = open(detour, arguments);
-    pass_on(detour, arguments, stack_words);
-    if (is_measured) join(body, detour.aid);
+    const bool is_measured = open(trampoline, arguments);
+    pass_on(trampoline, arguments, stack_words);
+    if (is_measured) join(body, trampoline.aid);
 }
 
-void parallel_end(Detour& detour, Arguments& arguments) {
+void parallel_end(Trampoline& trampoline, Arguments& arguments) {
     set_busy(false);
-    pass_on(detour, arguments, 0);
+    pass_on(trampoline, arguments, 0);
     close_region();
 }
 
 template <size_t words>
-void wait(Detour& detour, Arguments& arguments) {
+void wait(Trampoline& trampoline, Arguments& arguments) {
     const bool was_busy = set_busy(false);
-    pass_on(detour, arguments, words);
+    pass_on(trampoline, arguments, words);
     set_busy(was_busy);
 }
 
 template <size_t words>
-void lock(Detour& detour, Arguments& arguments) {
+void lock(Trampoline& trampoline, Arguments& arguments) {
     const bool was_busy = wait_for_lock();
-    pass_on(detour, arguments, words);
+    pass_on(trampoline, arguments, words);
     set_busy(was_busy);
 }
 
-void task(Detour& detour, Arguments& arguments) {
+void task(Trampoline& trampoline, Arguments& arguments) {
     if (!replace_body(arguments, run_task, nullptr)) runtime::count_loss(schema::Loss::openmp_not_measured);
-    pass_on(detour, arguments, stack_words);
+    pass_on(trampoline, arguments, stack_words);
 }
 
 // It waits for its tasks.
-void task_loop(Detour& detour, Arguments& arguments) {
+void task_loop(Trampoline& trampoline, Arguments& arguments) {
     const bool was_busy = set_busy(false);
-    task(detour, arguments);
+    task(trampoline, arguments);
     set_busy(was_busy);
 }
 
@@ -161,17 +161,17 @@ bool is_gomp(const runtime::LinkedObject& object) {
     return object.find("GOMP_parallel_start") && object.find("omp_get_num_threads") && !object.find("__kmpc_fork_call");
 }
 
-std::optional<Detour> detour_for(const runtime::Import& import) {
+std::optional<Trampoline> trampoline_for(const runtime::Import& import) {
     if (import.is_from_library || !is_gomp(import.definer)) return std::nullopt;
-    return Detour{.handle = handler_for(import.name), .aid = import.definer.function("omp_get_num_threads")};
+    return Trampoline{.handle = handler_for(import.name), .aid = import.definer.function("omp_get_num_threads")};
 }
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library = is_gomp, .is_wanted = [](std::string_view name) { return handler_for(name) != nullptr; },
-        .detour_for = detour_for);
+        .trampoline_for = trampoline_for);
 
 PARSCOPE_PROBE(.end_process = [] {
-    runtime::count_loss(schema::Loss::openmp_not_measured, runtime::imports_missed(watcher));
+    runtime::count_loss(schema::Loss::openmp_not_measured, runtime::imports_missed(patcher));
 });
 
 }  // namespace

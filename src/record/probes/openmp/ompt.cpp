@@ -142,7 +142,7 @@ PARSCOPE_EXPORT Tool* ompt_start_tool(unsigned version, const char* runtime_vers
     was_asked = true;
     const auto next = runtime::find_next<&ompt_start_tool>("ompt_start_tool");
     Tool* const other = next == nullptr ? nullptr : next(version, runtime_version);
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     const bool gives_way = other != nullptr || is_another_tool_due();
     dlerror();
     if (!runtime::begin_process()) return other;

@@ -31,7 +31,7 @@ struct Member {
     Ticks mpi_before = 0;
 };
 
-constexpr uint32_t deepest = 16;
+constexpr uint32_t max_depth = 16;
 constexpr uintptr_t within = uintptr_t{1} << 63;
 
 // The first member is the thread as one that another has called in. It stays so after the region's body, since it may
@@ -41,7 +41,7 @@ struct Worker {
     uint32_t depth = 0;
     uint32_t too_deep = 0;
     uint32_t unloads = 0;
-    Member members[deepest + 1];
+    Member members[max_depth + 1];
     runtime::FlatMap<RegionSeries> by_region;
 
     Member& present() { return members[depth]; }
@@ -74,7 +74,7 @@ RegionSeries series_for(Worker& worker, uintptr_t code, uint32_t threads, bool i
     const bool is_outside_mpi = mpi.init_returned == 0 || mpi.finalize_entered != 0;
     RegionSeries* known = worker.by_region.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
     if (known != nullptr && known->id != 0) return *known;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     RegionSeries series;
     if (known != nullptr && series_made < max_series) {
         series_made++;
@@ -128,7 +128,7 @@ PARSCOPE_PROBE(.begin_process = forget_process, .begin_thread = take_over);
 void open_region() {
     Worker* worker = this_worker();
     if (worker == nullptr) return;
-    if (worker->depth == deepest) {
+    if (worker->depth == max_depth) {
         worker->too_deep++;
         return runtime::count_loss(schema::Loss::openmp_not_measured);
     }

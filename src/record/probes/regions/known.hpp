@@ -10,14 +10,14 @@
 namespace parscope::regions {
 
 // Only for a thread that has `Entered`, so that no signal handler waits for the lock.
-template <class Value, uint32_t most>
+template <class Value, uint32_t capacity>
 class Known {
 public:
     // Calls `use(value)` under the lock. A new value is zeroed. False if there is no room for it.
     template <class Use>
     bool with(uint64_t key, Use use, bool is_spare = false) {
         const runtime::Locked locked(lock_);
-        Value* value = values_.size() < most || is_spare ? values_.insert(key) : values_.find(key);
+        Value* value = values_.size() < capacity || is_spare ? values_.insert(key) : values_.find(key);
         if (value != nullptr) use(*value);
         return value != nullptr;
     }

@@ -199,20 +199,20 @@ const Function* function_named(std::string_view name) {
     return name.empty() || found == std::end(functions) ? nullptr : found;
 }
 
-void handle(runtime::Detour& detour, runtime::Arguments& arguments) {
+void handle(runtime::Trampoline& trampoline, runtime::Arguments& arguments) {
     constexpr size_t stack_words = Call::max_words - runtime::Arguments::in_registers;
     Call call{{}, arguments.integers[0]};
     const size_t readable = runtime::Arguments::in_registers + runtime::readable_words(arguments.stack, stack_words);
     for (size_t i = 0; i < readable; i++) call.words[i] = arguments[i];
     const bool is_outermost = !std::exchange(is_inside, true);
-    pass_on(detour, arguments, stack_words);
+    pass_on(trampoline, arguments, stack_words);
     is_inside = !is_outermost;
-    if (is_outermost) static_cast<const Function*>(detour.about)->action(call);
+    if (is_outermost) static_cast<const Function*>(trampoline.about)->action(call);
 }
 
 }  // namespace
 
-PARSCOPE_IMPORT_WATCHER(
+PARSCOPE_SYMBOL_PATCHER(
         .is_library =
             [](const runtime::LinkedObject& object) {
                 return std::ranges::any_of(functions, [&](const Function& each) {

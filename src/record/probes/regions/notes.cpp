@@ -12,7 +12,7 @@ namespace parscope::regions {
 namespace {
 
 constexpr uint32_t max_settings = 8192;
-constexpr size_t longest_value = 2000;
+constexpr size_t max_value_size = 2000;
 
 // The latest value of something that a program may set again and again.
 struct Setting {
@@ -70,7 +70,7 @@ void note_unbalanced(Text call, Text name, const char* file, int line) {
 }  // namespace
 
 Callers called_from() {
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     std::array<runtime::CodeAddress, 24> frames{};
     runtime::StackBounds bounds = runtime::current_thread->stack;
     const size_t found = runtime::unwind_here(bounds, frames.data(), frames.size(), nullptr).frames;
@@ -103,7 +103,7 @@ void mark(Tree& tree, Text text) {
 
 void describe(Text region, Text property, Text value) {
     region = as_kept(region);
-    value = as_kept(value, longest_value);
+    value = as_kept(value, max_value_size);
     if (change(hash_of(region, hash_of(property)), hash_of(value), value))
         runtime::add_series<schema::RegionStyle>({.labels = {.name = region, .property = property, .value = value}})
             ->set = runtime::ticks();
@@ -114,8 +114,8 @@ Colour colour_of(Text region) { return settings.value(hash_of(region, hash_of("c
 void set_parameter(Text name, Text value, Text usual) {
     if (change(hash_of(name), hash_of(value, hash_of(usual))))
         runtime::add_series<schema::Parameter>({.labels = {.name = as_kept(name),
-                                                           .value = as_kept(value, longest_value),
-                                                           .default_ = as_kept(usual, longest_value)}})
+                                                           .value = as_kept(value, max_value_size),
+                                                           .default_ = as_kept(usual, max_value_size)}})
             ->set = runtime::ticks();
 }
 

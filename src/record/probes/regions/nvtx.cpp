@@ -69,7 +69,7 @@ private:
     Text text_;
     uint32_t colour_ = 0;
     std::array<char, 7> hex_{'#'};
-    std::array<char, longest_name> encoded_;
+    std::array<char, max_name_size> encoded_;
 };
 
 // One that is started and ended, perhaps by different threads. It is on no stack.

@@ -13,7 +13,7 @@ constexpr uint8_t long_samples_to_wake = 3;
 
 // One call in so many is a sample, which comes to one in about the time of 50 calls that are only just tiny.
 constexpr uint64_t min_stride = 16;
-constexpr uint64_t greatest_stride = 512;
+constexpr uint64_t max_stride = 512;
 constexpr uint64_t tiny_calls_a_sample = 50;
 
 constinit std::atomic<Ticks> known_tiny{0};
@@ -26,7 +26,7 @@ Ticks tiny() {
 
 uint64_t usual_sample_below(const Node& node) {
     const Ticks mean = node.metrics->time / std::max<uint64_t>(node.metrics->timed, 1);
-    return UINT64_MAX / std::clamp(tiny_calls_a_sample * tiny() / (mean + 1), min_stride, greatest_stride);
+    return UINT64_MAX / std::clamp(tiny_calls_a_sample * tiny() / (mean + 1), min_stride, max_stride);
 }
 
 bool has_tiny_calls(const Node& node) {

@@ -12,13 +12,13 @@ namespace parscope::regions {
 
 using Text = std::string_view;
 
-inline constexpr size_t longest_name = 500;
+inline constexpr size_t max_name_size = 500;
 
 inline Text text_at(const char* text) { return text == nullptr ? Text() : Text(text); }
 
 // A Fortran program may have added a zero for C's sake.
-inline Text as_kept(Text text, size_t longest = longest_name) {
-    return {text.data(), std::min({text.size(), text.find('\0'), longest})};
+inline Text as_kept(Text text, size_t max_size = max_name_size) {
+    return {text.data(), std::min({text.size(), text.find('\0'), max_size})};
 }
 
 // It ends in a zero, and is never freed.

@@ -20,7 +20,7 @@ constexpr uint32_t max_regions = 30'000;
 constexpr uint32_t max_spare_regions = 5000;
 constexpr uint32_t max_edges = 4 * max_regions;
 constexpr size_t first_depth = 32;
-constexpr size_t greatest_depth = size_t{1} << 17;
+constexpr size_t max_depth = size_t{1} << 17;
 constexpr Text other_regions = "(other regions)";
 
 constinit std::atomic<uint32_t> regions_made{0};
@@ -125,7 +125,7 @@ Tree* begin_tree() {
     }
     runtime::Thread* thread = runtime::begin_thread();
     if (thread == nullptr || runtime::own_work != 0 || runtime::header().has_exited != 0) return nullptr;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     if (thread->regions != nullptr) return own_tree = static_cast<Tree*>(std::exchange(thread->regions, nullptr));
     Tree* tree = runtime::make<Tree>();
     if (tree == nullptr || !deepen(*tree)) return nullptr;
@@ -142,7 +142,7 @@ runtime::Series<schema::Region> add_region(const Naming& naming, uint16_t thread
     constexpr Text kinds[] = {"region", "routine", "loop"};
     if (regions_made.load(std::memory_order_relaxed) >= max_regions + (is_spare ? max_spare_regions : 0)) return {};
     regions_made++;
-    const runtime::Undisturbed undisturbed;
+    const runtime::ReentrancyGuard guard;
     const Text name = as_kept(naming.name);
     const Colour colour = colour_of(name);
     const Callers callers =
@@ -170,7 +170,7 @@ Node* add_node(Tree& tree, uint64_t key, const Naming& naming) {
 bool deepen(Tree& tree) {
     const size_t depth = tree.frames == nullptr ? 0 : tree.last + 1 - tree.frames;
     const size_t larger = std::max(4 * depth, first_depth);
-    auto* frames = larger > greatest_depth ? nullptr : static_cast<Frame*>(runtime::allocate(larger * sizeof(Frame)));
+    auto* frames = larger > max_depth ? nullptr : static_cast<Frame*>(runtime::allocate(larger * sizeof(Frame)));
     if (frames == nullptr) return false;
     std::copy_n(tree.frames, depth, frames);
     tree.top = frames + (tree.top - tree.frames);

@@ -156,8 +156,8 @@ sighandler_t change_handler(sighandler_t (*next)(int, sighandler_t), int number,
 }
 
 bool has_signalling_descriptor() {
-    constexpr int usual_most = 1024;
-    for (int descriptor = 0; descriptor < usual_most; descriptor++)
+    constexpr int usual_limit = 1024;
+    for (int descriptor = 0; descriptor < usual_limit; descriptor++)
         if (const long flags = syscall(SYS_fcntl, descriptor, F_GETFL); flags >= 0 && (flags & O_ASYNC) != 0)
             return true;
     return false;

@@ -45,9 +45,9 @@ Nanoseconds Pace::period() const {
     return falling_period(std::max(age_, process_age.load(std::memory_order_relaxed) / threads_at_full_rate));
 }
 
-int64_t Pace::draw(int64_t most) {
+int64_t Pace::draw(int64_t limit) {
     random_ = channel::mix(random_, 1);
-    return static_cast<int64_t>(random_ % static_cast<uint64_t>(most)) + 1;
+    return static_cast<int64_t>(random_ % static_cast<uint64_t>(limit)) + 1;
 }
 
 int64_t Pace::vary(int64_t period) {

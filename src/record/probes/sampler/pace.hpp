@@ -24,7 +24,7 @@ public:
     Nanoseconds period() const;
 
     // From 1 to `most`.
-    int64_t draw(int64_t most);
+    int64_t draw(int64_t limit);
 
     // 3% to 10% longer or shorter, so that samples stay in step with no period of the program's, least of all a round
     // one.

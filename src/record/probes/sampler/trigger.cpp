@@ -14,8 +14,8 @@
 namespace parscope::sampler {
 namespace {
 
-constexpr uint32_t stretch = 128;
-constexpr uint32_t counter_stretch = 32;
+constexpr uint32_t batch = 128;
+constexpr uint32_t counter_batch = 32;
 constexpr EventCode task_clock{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_TASK_CLOCK}};
 
 // An event with a shorter period could fire again while it is being replaced.
@@ -91,7 +91,7 @@ void Trigger::delete_timer() {
 void Trigger::enter(Stage stage, int64_t period) {
     stage_ = stage;
     period_ = period;
-    left_ = stage == Stage::by_counter ? counter_stretch : stage == Stage::first_period ? 1 : stretch;
+    left_ = stage == Stage::by_counter ? counter_batch : stage == Stage::first_period ? 1 : batch;
 }
 
 // The timer goes off at the first tick after it is due. One that is due at once would go off in the system call.
@@ -121,7 +121,7 @@ bool Trigger::start() {
     if (sources.use_counter) {
         const int64_t period = min_period(sources.counter);
         since_ = clock::thread_cpu_time();
-        if (event_.open(sources.counter, period, 2 * counter_stretch)) enter(Stage::by_counter, period);
+        if (event_.open(sources.counter, period, 2 * counter_batch)) enter(Stage::by_counter, period);
     } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer(sources.use_timer))) {
         if (sources.use_timer || !start_first_period(0)) fall_back();
     }
@@ -134,11 +134,11 @@ void Trigger::stop() {
     stage_ = Stage::stopped;
 }
 
-// This and the next return the weight of the sample between two stretches: half of the period on either side.
+// This and the next return the weight of the sample between two batches: half of the period on either side.
 Nanoseconds Trigger::renew_event() {
     const Nanoseconds before = period_;
     const Nanoseconds period = pace_.vary(pace_.period());
-    if (event_.open(task_clock, period, 2 * stretch)) {
+    if (event_.open(task_clock, period, 2 * batch)) {
         enter(Stage::by_event, period);
         return (before + period) / 2;
     }
@@ -162,11 +162,11 @@ void Trigger::renew_counter() {
     const Nanoseconds elapsed = std::max<Nanoseconds>(now - since_, 1);
     since_ = now;
     pace_.age_by(elapsed);
-    const double factor = static_cast<double>(pace_.period()) * counter_stretch / static_cast<double>(elapsed);
+    const double factor = static_cast<double>(pace_.period()) * counter_batch / static_cast<double>(elapsed);
     const auto wanted = static_cast<int64_t>(static_cast<double>(period_) * std::clamp(factor, 0.25, 16.0));
     const int64_t period = pace_.vary(std::max(wanted, min_period(sources.counter)));
     enter(Stage::by_counter, period);
-    if (!event_.open(sources.counter, period, 2 * counter_stretch)) stop();
+    if (!event_.open(sources.counter, period, 2 * counter_batch)) stop();
 }
 
 uint64_t Trigger::fire(const siginfo_t& signal) {

@@ -3,7 +3,7 @@
 //
 // 1. A one-shot CPU timer takes one sample in the thread's first ticks. It is cheap, and many threads get no further.
 // 2. A perf event takes one at a random moment of the next period.
-// 3. Perf events take the rest, in stretches that each have a period of their own.
+// 3. Perf events take the rest, in batches that each have a period of their own.
 //
 // Where perf events are refused, the timer goes on instead.
 #pragma once
@@ -50,7 +50,7 @@ private:
 
     Stage stage_ = Stage::stopped;
     int64_t period_ = 0;  // in nanoseconds, or in a counter's events
-    uint32_t left_ = 0;   // samples in this stretch
+    uint32_t left_ = 0;   // samples in this batch
     Nanoseconds since_ = 0;
     int timer_ = -1;
     Pace pace_;

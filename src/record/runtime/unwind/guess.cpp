@@ -6,9 +6,9 @@
 namespace parscope::runtime {
 namespace {
 
-constexpr uintptr_t search_size = 320;        // the saved registers and a few locals
-constexpr uintptr_t largest_frame = 1 << 18;  // of a function that realigns its stack for a buffer
-constexpr uint32_t max_guesses = 3;           // of each search
+constexpr uintptr_t search_size = 320;         // the saved registers and a few locals
+constexpr uintptr_t max_frame_size = 1 << 18;  // of a function that realigns its stack for a buffer
+constexpr uint32_t max_guesses = 3;            // of each search
 
 struct Call {
     bool is_call = false;
@@ -45,7 +45,7 @@ Guesses::Guesses(const Registers& interrupted, Readable& memory)
     const uintptr_t sp = interrupted.sp();
     uintptr_t kept = 0;
     const auto consider = [&](uintptr_t value) {
-        const bool is_above = value > sp + search_size && value - sp < largest_frame && value % 8 == 0;
+        const bool is_above = value > sp + search_size && value - sp < max_frame_size && value % 8 == 0;
         if (is_above && (kept == 0 || value < kept)) kept = value;
     };
     // It is mostly a preserved one. The others may point into the buffer.
@@ -94,7 +94,7 @@ bool Guesses::next(Registers& caller) {
 // If the function has put it to another use, the caller's is among the saved words. It is the lowest that points
 // just below a return address.
 void Guesses::restore_frame_pointer(Registers& caller) {
-    const auto is_above = [&](uintptr_t value) { return value - caller.sp() < largest_frame; };
+    const auto is_above = [&](uintptr_t value) { return value - caller.sp() < max_frame_size; };
     if (is_above(caller.value[frame_pointer])) return;
     uintptr_t lowest = 0;
     for (uintptr_t place = search_.high - search_size, word = 0; place < caller.sp(); place += sizeof word) {

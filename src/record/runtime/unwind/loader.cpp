@@ -105,9 +105,9 @@ void read_build_id(Range notes, uintptr_t alignment, Module& module) {
     }
 }
 
-bool copy_name(char (&name)[longest_path], uintptr_t from) {
-    for (size_t size = 0; size < longest_path;) {
-        const size_t part = std::min(longest_path - size, min_page - (from + size) % min_page);
+bool copy_name(char (&name)[max_path_size], uintptr_t from) {
+    for (size_t size = 0; size < max_path_size;) {
+        const size_t part = std::min(max_path_size - size, min_page - (from + size) % min_page);
         if (!copy_if_readable(name + size, from + size, part)) return false;
         if (memchr(name + size, 0, part) != nullptr) return true;
         size += part;
@@ -123,8 +123,8 @@ char* append_hex(char* to, uintptr_t number) {
 }
 
 // Leaves `path` alone if there is no such link.
-bool read_link(const char* link, char (&path)[longest_path]) {
-    const long size = syscall(SYS_readlinkat, AT_FDCWD, link, path, longest_path - 1);
+bool read_link(const char* link, char (&path)[max_path_size]) {
+    const long size = syscall(SYS_readlinkat, AT_FDCWD, link, path, max_path_size - 1);
     if (size <= 0) return false;
     constexpr std::string_view deleted = " (deleted)";
     path[std::string_view(path, size).ends_with(deleted) ? size - deleted.size() : size] = '\0';
@@ -132,7 +132,7 @@ bool read_link(const char* link, char (&path)[longest_path]) {
 }
 
 // The kernel knows the file, even if the program has changed directory since it loaded it.
-bool read_mapped_path(Range mapping, char (&path)[longest_path]) {
+bool read_mapped_path(Range mapping, char (&path)[max_path_size]) {
     char link[64] = "/proc/self/map_files/";
     char* end = append_hex(link + strlen(link), mapping.low);
     *end++ = '-';
@@ -140,10 +140,10 @@ bool read_mapped_path(Range mapping, char (&path)[longest_path]) {
     return read_link(link, path);
 }
 
-void prefix_directory(char (&path)[longest_path]) {
+void prefix_directory(char (&path)[max_path_size]) {
     const size_t size = strlen(path) + 1;
-    char* const name = static_cast<char*>(memmove(path + longest_path - size, path, size));
-    long prefix = syscall(SYS_getcwd, path, longest_path - size);
+    char* const name = static_cast<char*>(memmove(path + max_path_size - size, path, size));
+    long prefix = syscall(SYS_getcwd, path, max_path_size - size);
     if (prefix > 0) path[prefix - 1] = '/';
     memmove(path + std::max(prefix, 0L), name, size);
 }
@@ -219,8 +219,8 @@ void find_file(const LoadedObject& object, Image& image) {
         if (object.link_map != loader.program) {
             prefix_directory(image.path);
         } else if (!read_link("/proc/self/exe", image.path)) {
-            strncpy(image.path, program_invocation_name, longest_path - 1);
-            image.path[longest_path - 1] = '\0';
+            strncpy(image.path, program_invocation_name, max_path_size - 1);
+            image.path[max_path_size - 1] = '\0';
         }
     }
     struct stat file {};

@@ -8,7 +8,7 @@
 
 namespace parscope::runtime {
 
-inline constexpr size_t longest_path = 1024;
+inline constexpr size_t max_path_size = 1024;
 
 // Without `ask_directly` it does as it must before glibc 2.35, and walks the loader's list.
 void prepare_loader(bool ask_directly);
@@ -30,7 +30,7 @@ struct Image {
     Range first_mapping;
     FrameTable table;
     Module module{};  // has no id
-    char path[longest_path];
+    char path[max_path_size];
 };
 
 // Fills in all but the file's path, size and time.

@@ -1,5 +1,5 @@
 // The usual kind of row of an unwind table, made small, and a cache of them that all threads and handlers share. It is
-// keyed by `CodeAddress`, so an entry stays true when its library is unloaded.
+// keyed by `CodeAddress`, so an slot stays true when its library is unloaded.
 #pragma once
 
 #include <array>
@@ -23,30 +23,29 @@ struct ShortRow {
 };
 static_assert(std::size(preserved_registers) <= sizeof(ShortRow::saved));
 
-// An entry holds its key mixed with its row, so that one torn between two writers matches no key.
+// An slot holds its key mixed with its row, so that one torn between two writers matches no key.
 class RuleCache {
 public:
     [[gnu::always_inline]] bool find(CodeAddress key, ShortRow& row) const {
-        const Entry& entry = entries_[place_of(key)];
-        const Words words{entry.words[0].load(std::memory_order_relaxed),
-                          entry.words[1].load(std::memory_order_relaxed),
-                          entry.words[2].load(std::memory_order_relaxed)};
+        const Slot& slot = slots_[place_of(key)];
+        const Words words{slot.words[0].load(std::memory_order_relaxed), slot.words[1].load(std::memory_order_relaxed),
+                          slot.words[2].load(std::memory_order_relaxed)};
         row = std::bit_cast<ShortRow>(words);
-        return entry.check.load(std::memory_order_relaxed) == check_of(key, words);
+        return slot.check.load(std::memory_order_relaxed) == check_of(key, words);
     }
 
     void add(CodeAddress key, const ShortRow& row) {
-        Entry& entry = entries_[place_of(key)];
+        Slot& slot = slots_[place_of(key)];
         const auto words = std::bit_cast<Words>(row);
-        for (size_t i = 0; i < words.size(); i++) entry.words[i].store(words[i], std::memory_order_relaxed);
-        entry.check.store(check_of(key, words), std::memory_order_relaxed);
+        for (size_t i = 0; i < words.size(); i++) slot.words[i].store(words[i], std::memory_order_relaxed);
+        slot.check.store(check_of(key, words), std::memory_order_relaxed);
     }
 
 private:
     static constexpr int place_bits = 12;
     using Words = std::array<uint64_t, 3>;
 
-    struct alignas(32) Entry {
+    struct alignas(32) Slot {
         std::atomic<uint64_t> check{0};
         std::atomic<uint64_t> words[3] = {};
     };
@@ -57,7 +56,7 @@ private:
         return key ^ words[0] * 0xff51afd7ed558ccd ^ words[1] * 0xc4ceb9fe1a85ec53 ^ words[2] * 0x9e3779b97f4a7c15;
     }
 
-    Entry entries_[1 << place_bits];
+    Slot slots_[1 << place_bits];
 };
 
 }  // namespace parscope::runtime

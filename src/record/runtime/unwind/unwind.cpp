@@ -12,13 +12,13 @@ namespace parscope::runtime {
 namespace {
 
 constexpr uintptr_t red_zone = 128;  // below the stack pointer, where an epilogue leaves what it has popped
-constexpr uintptr_t deepest_stack = uintptr_t{64} << 20;
+constexpr uintptr_t max_stack_size = uintptr_t{64} << 20;
 constexpr int max_new_pages = 32;
 
 // A thread's stack ends at a guard page, and nothing is mapped near the main thread's.
 Readable readable_stack(StackBounds& bounds, uintptr_t sp) {
     const uintptr_t wanted = sp - red_zone;
-    for (int i = 0; i < max_new_pages && wanted < bounds.low && bounds.high - wanted < deepest_stack; i++) {
+    for (int i = 0; i < max_new_pages && wanted < bounds.low && bounds.high - wanted < max_stack_size; i++) {
         const uintptr_t page = (bounds.low - 1) & -min_page;
         if (!is_page_readable(page)) break;
         bounds.low = page;

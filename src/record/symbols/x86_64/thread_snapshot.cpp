@@ -22,7 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Long enough for a thread to get its turn on a crowded node.
-constexpr auto longest_wait = 250ms;
+constexpr auto max_wait = 250ms;
 // Of a system call: rdi, rsi, rdx, r10, r8, r9.
 constexpr std::array<size_t, 6> argument_registers{5, 4, 1, 10, 8, 9};
 
@@ -102,7 +102,7 @@ std::optional<siginfo_t> wait_for_stop(pid_t tid, const std::string& task) {
     for (siginfo_t stop;;) {
         if (ptrace(PTRACE_GETSIGINFO, tid, nullptr, &stop) == 0) return stop;
         const auto waited = std::chrono::steady_clock::now() - start;
-        if (waited > longest_wait) return std::nullopt;
+        if (waited > max_wait) return std::nullopt;
         if (waited > 1ms)
             if (const char state = state_of(task); state == 'Z' || state == 'X') return std::nullopt;
         if (waited > 50us) std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 4, 200us));

@@ -21,7 +21,7 @@ constexpr CUpti_ActivityKind activity_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUP
 // A buffer comes back only when all its records are complete, which on a busy device means when it is full. So it is
 // sized to fill in about a tenth of a second.
 constexpr size_t min_buffer = size_t{32} << 10;
-constexpr size_t largest_buffer = size_t{1} << 20;
+constexpr size_t max_buffer = size_t{1} << 20;
 constexpr int64_t too_soon_ns = 50'000'000;
 constexpr int64_t too_late_ns = 250'000'000;
 
@@ -48,7 +48,7 @@ constinit Buffers buffers;
 Buffer* take_buffer() {
     const int64_t now = monotonic_ns();
     const int64_t lasted = now - std::exchange(buffers.last_asked, now);
-    if (lasted < too_soon_ns) buffers.size = std::min(2 * buffers.size, largest_buffer);
+    if (lasted < too_soon_ns) buffers.size = std::min(2 * buffers.size, max_buffer);
     if (lasted > too_late_ns) buffers.size = std::max(buffers.size / 4, min_buffer);
     while (Buffer* spare = buffers.spare) {
         buffers.spare = spare->next;

@@ -92,10 +92,10 @@ Value value_at(const void* place) {
 }  // namespace
 
 size_t follow_functions() {
-    constexpr CUpti_CallbackId longest_gap = 64;
+    constexpr CUpti_CallbackId max_gap = 64;
     size_t count = 0;
     for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
-        for (CUpti_CallbackId id = 1, named = 0; id < max_ids && id - named < longest_gap; id++) {
+        for (CUpti_CallbackId id = 1, named = 0; id < max_ids && id - named < max_gap; id++) {
             const char* name = nullptr;
             if (cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
             named = id;

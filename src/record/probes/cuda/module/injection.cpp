@@ -79,7 +79,7 @@ void hand_over() {
 }
 
 // All threads that come meanwhile wait too. If the start is stuck, it hands over by itself when it has ended.
-void step_aside(bool is_static) {
+void release_cupti(bool is_static) {
     static constinit std::atomic<bool> is_done{false};
     if (is_done) return;
     as_own_work([&] {
@@ -210,7 +210,7 @@ void start_within_time_limit() {
 // Whatever happens here, the driver is told to go on.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
     static constinit std::atomic<bool> has_begun{false};
-    static constexpr Module module{finish, step_aside};
+    static constexpr Module module{finish, release_cupti};
     if (has_begun.exchange(true)) return 1;
     const auto find_recorder = reinterpret_cast<const Recorder* (*)()>(dlsym(RTLD_DEFAULT, recorder_symbol));
     if (find_recorder == nullptr) {

@@ -42,7 +42,7 @@ struct Abi {
     uintptr_t no_op;
 };
 
-inline constexpr uint32_t largest_status_size = 32;
+inline constexpr uint32_t max_status_size = 32;
 
 // The symbols of a loaded library.
 struct Symbols {

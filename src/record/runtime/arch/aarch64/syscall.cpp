@@ -14,7 +14,7 @@ syscall:
     hint 34  // bti c
     .irp number, 277, 167, 221, 281
     cmp w0, \number
-    b.eq parscope_watched_syscall
+    b.eq parscope_intercept_syscall
     .endr
     adrp x16, parscope_next_syscall
     ldr x16, [x16, :lo12:parscope_next_syscall]

@@ -14,7 +14,7 @@ syscall:
     endbr64
     .irp number, 317, 157, 59, 322
     cmp $\number, %edi
-    je parscope_watched_syscall
+    je parscope_intercept_syscall
     .endr
     jmp *parscope_next_syscall(%rip)
     .cfi_endproc

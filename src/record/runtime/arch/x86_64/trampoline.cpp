@@ -12,7 +12,7 @@ parscope_stubs:
     .set .Lplace, 0
     .rept 16384
     endbr64
-    lea parscope_detours + .Lplace(%rip), %r11
+    lea parscope_trampolines + .Lplace(%rip), %r11
     .byte 0xe9
     .long .Lshared - . - 4
     .set .Lplace, .Lplace + 64

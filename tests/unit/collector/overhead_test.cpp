@@ -19,10 +19,10 @@ std::pair<bool, bool> charged(unsigned cores) {
     format::Process rank{.pid = 2, .mpi = format::Mpi{.init_returned_ns = 1}};
     const format::Process launcher{.pid = 1};
     const std::map<uint32_t, format::Thread> threads;
-    const std::unique_ptr<Reading> reading = own_cost_reading(job);
+    const std::unique_ptr<Source> source = overhead_source(job);
     for (const Nanoseconds now : {1000 * second, 1001 * second}) {
         rank.user_ns += cores * second;
-        reading->take({job, now, node, {{rank, threads, of_rank}, {launcher, threads, of_launcher}}});
+        source->take({job, now, node, {{rank, threads, of_rank}, {launcher, threads, of_launcher}}});
     }
     const auto has_series = [](const MetricWriter& metrics) {
         format::Ledger copy;
@@ -32,7 +32,7 @@ std::pair<bool, bool> charged(unsigned cores) {
     return {has_series(of_rank), has_series(of_launcher)};
 }
 
-TEST(OwnCost, FallsOnTheRanksOnlyWhileNoCoreIsIdle) {
+TEST(Overhead, FallsOnTheRanksOnlyWhileNoCoreIsIdle) {
     EXPECT_EQ(charged(std::thread::hardware_concurrency()), std::pair(true, false));
     EXPECT_EQ(charged(0), std::pair(false, false));
 }

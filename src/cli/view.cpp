@@ -156,7 +156,7 @@ int publish(const Words& words) {
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (!wishes.folder || others->size() != 1) throw Error("this command is for parscope's own use");
-    collector::step_aside();
+    collector::isolate_process();
     // A scheduler's warnings are for the job, and SIGTERM comes before the ending that the pages are to show.
     for (const int number : {SIGXFSZ, SIGPIPE, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGTERM}) signal(number, SIG_IGN);
     pages::Site site({others->front(), {}, wishes.update_s(), wishes.shows_source(false)}, pages::Way::folder);

@@ -169,7 +169,7 @@ std::string rendezvous_key(const format::Job& job, const format::Path& run) {
 
 void collect(const std::filesystem::path& folder) {
     const format::Path run = absolute(folder);
-    release_cupti();
+    isolate_process();
     const std::optional<format::JobFile> file = format::read_job(run);
     // A process that was left running may have started this, after its run was finished, removed or replaced.
     if (!file || file->end ||

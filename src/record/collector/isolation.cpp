@@ -47,7 +47,7 @@ std::vector<int> open_descriptors() {
     return descriptors;
 }
 
-void release_cupti() {
+void isolate_process() {
     require_own_proc();
     std::filesystem::current_path("/");  // an unmount waits for whoever stands in a folder
     widen_limits();

@@ -8,6 +8,6 @@ namespace parscope::collector {
 std::vector<int> open_descriptors();
 
 // Lets go of its folder, and of any binding to a rank's core. Call it before any thread is started.
-void release_cupti();
+void isolate_process();
 
 }  // namespace parscope::collector

@@ -32,7 +32,7 @@ void await_first_rank(const format::Path& run, pid_t rank, bool is_quiet) {
     sigprocmask(SIG_SETMASK, &all, nullptr);
     // The summary names the run as seen from rank 0's folder.
     const Descriptor folder(open(".", O_PATH | O_CLOEXEC));
-    collector::release_cupti();
+    collector::isolate_process();
     std::ignore = fchdir(*folder);
     const Descriptor watch = collector::watch_for_end(rank);
     Errand errand = is_quiet ? Errand() : relay_warning(run);

@@ -17,31 +17,29 @@ const WaitForGraph& Analysis::wait_for_graph() const {
     return wait_for_graph_ ? *wait_for_graph_ : wait_for_graph_.emplace(wait_for_graph_of(run));
 }
 
-const Waiting* Analysis::stored_waiting() const {
-    const std::optional<Waiting>& stored = stored_ ? *stored_ : stored_.emplace(stored::read_cache(run));
+const Waiting* Analysis::cached_waiting() const {
+    const std::optional<Waiting>& stored = stored_ ? *stored_ : stored_.emplace(cache::read_cache(run));
     return stored ? &*stored : nullptr;
 }
 
 const Waiting& Analysis::waiting() const {
-    if (const Waiting* stored = stored_waiting()) return *stored;
+    if (const Waiting* stored = cached_waiting()) return *stored;
     if (waiting_) return *waiting_;
-    Division division(run, profile(), plan_within(run, work_limit));
-    Alignment clocks = clocks_ && division.plan.unread_events == 0 ? *clocks_ : division.align();
-    return waiting_.emplace(waiting_of(division, std::move(clocks), overview, wait_for_graph()));
+    Partition partition(run, profile(), plan_within(run, work_limit));
+    Alignment clocks = clocks_ && partition.plan.unread_events == 0 ? *clocks_ : partition.align();
+    return waiting_.emplace(waiting_of(partition, std::move(clocks), overview, wait_for_graph()));
 }
 
 const std::vector<Shift>& Analysis::shifts() const {
-    if (const Waiting* stored = stored_waiting()) return stored->clocks.shifts;
+    if (const Waiting* stored = cached_waiting()) return stored->clocks.shifts;
     if (waiting_ && !waiting_->is_partial()) return waiting_->clocks.shifts;
-    if (!clocks_) clocks_ = Division(run, Profile(run), whole_plan(run)).align();
+    if (!clocks_) clocks_ = Partition(run, Profile(run), whole_plan(run)).align();
     return clocks_->shifts;
 }
 
 std::string Analysis::caveat() const {
-    if (const Waiting* stored = stored_ ? stored_waiting() : nullptr)
-        if (const auto damaged = stored->losses.find("damaged_blocks");
-            damaged != stored->losses.end() && damaged->second != 0)
-            return "The cached analysis of waiting is incomplete: some blocks of events were damaged.";
+    if (const Waiting* stored = stored_ ? cached_waiting() : nullptr; stored != nullptr && stored->is_damaged())
+        return "The cached analysis of waiting is incomplete: some blocks of events were damaged.";
     if (!waiting_ || !waiting_->is_partial()) return {};
     const auto events = static_cast<double>(waiting_->events);
     const double share = 1 - static_cast<double>(waiting_->unread_events) / events;
@@ -52,9 +50,9 @@ std::string Analysis::caveat() const {
                        table::with_commas(std::llround(events)), what);
 }
 
-Waiting Analysis::whole_waiting(const Team* team) const {
-    Division division(run, profile(), whole_plan(run), team);
-    return waiting_of(division, division.align(), overview, wait_for_graph());
+Waiting Analysis::whole_waiting(const Workers& workers) const {
+    Partition partition(run, profile(), whole_plan(run), workers);
+    return waiting_of(partition, partition.align(), overview, wait_for_graph());
 }
 
 bool Query::includes(int rank) const {

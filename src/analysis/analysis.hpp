@@ -6,7 +6,7 @@
 
 namespace parscope::analysis {
 
-struct Team;
+struct Workers;
 
 class Analysis {
 public:
@@ -23,13 +23,13 @@ public:
     const std::vector<Shift>& shifts() const;
 
     // What `parscope analyze` has stored, or null.
-    const Waiting* stored_waiting() const;
+    const Waiting* cached_waiting() const;
 
     // Which part of the log the results so far are from, and how to get all. Empty if nothing was left out.
     std::string caveat() const;
 
     // From the whole log, however long.
-    Waiting whole_waiting(const Team* team = nullptr) const;
+    Waiting whole_waiting(const Workers& workers) const;
 
     const Run& run;
     const Overview overview;

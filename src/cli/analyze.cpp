@@ -11,21 +11,21 @@
 namespace parscope::cli {
 namespace {
 
-using analysis::stored::Member;
+using analysis::cache::Worker;
 
-Member place_in_launch() {
+Worker place_in_launch() {
     const int rank = channel::launcher_rank();
     if (rank < 0) return {};
     return {static_cast<size_t>(rank), static_cast<size_t>(std::max(channel::launcher_size(), 1))};
 }
 
-std::string format_effort(const analysis::stored::Effort& effort, const Member& member) {
-    const size_t busy = std::min(member.count, effort.stretches);
-    const size_t own = (effort.stretches + member.count - 1) / member.count;
+std::string format_effort(const analysis::cache::Effort& effort, const Worker& worker) {
+    const size_t busy = std::min(worker.count, effort.slices);
+    const size_t own = (effort.slices + worker.count - 1) / worker.count;
     std::string text = fmt::format("Analysed {}", table::counted(static_cast<int64_t>(effort.events), "logged call"));
-    if (effort.stretches > 1) text += fmt::format(" in {} stretches", effort.stretches);
-    if (member.count > 1) text += fmt::format(", on {} of {} processes", std::max<size_t>(busy, 1), member.count);
-    if (const size_t missed = effort.stretches - own - effort.by_others; missed != 0)
+    if (effort.slices > 1) text += fmt::format(" in {} stretches", effort.slices);
+    if (worker.count > 1) text += fmt::format(", on {} of {} processes", std::max<size_t>(busy, 1), worker.count);
+    if (const size_t missed = effort.slices - own - effort.by_others; missed != 0)
         text += fmt::format(
             ". {} did not come from the others in time, and the first process did that work. Check that "
             "every node sees the run's folder",
@@ -46,27 +46,27 @@ int analyze(const Words& words) {
     if (!others) return 0;
     const model::Range range = times.range();
     const std::string path = run_named_by(*others);
-    const Member member = place_in_launch();
-    if (member.number >= member.count) return 0;
+    const Worker worker = place_in_launch();
+    if (worker.number >= worker.count) return 0;
 
-    const model::Run run = member.number == 0 ? model::load_run(path, range) : model::load_streams(path, range);
+    const model::Run run = worker.number == 0 ? model::load_run(path, range) : model::load_streams(path, range);
     require_start(run, range);
     const analysis::Analysis analysis(run);
     if (analysis.overview.status == analysis::Status::running)
         throw Error(fmt::format("the job of {} is still running", path), "Analyze it when it has ended.");
-    if (member.number != 0) {
-        if (!analysis::stored::assist(run, member))
+    if (worker.number != 0) {
+        if (!analysis::cache::assist(run, worker))
             fputs(fmt::format("parscope: process {} has heard nothing from the first, and leaves the work to it\n",
-                              member.number)
+                              worker.number)
                       .c_str(),
                   stderr);
         return 0;
     }
-    const std::string done = analysis.stored_waiting() != nullptr
+    const std::string done = analysis.cached_waiting() != nullptr
                                  ? "It has been analysed before."
-                                 : format_effort(analysis::stored::lead(analysis, member), member);
+                                 : format_effort(analysis::cache::lead(analysis, worker), worker);
     print(table::wrapped(done, 0) + '\n' +
-          fmt::format("The other commands now use {}.\n", table::printable(analysis::stored::cache_of(run).string())));
+          fmt::format("The other commands now use {}.\n", table::printable(analysis::cache::cache_of(run).string())));
     return 0;
 }
 

@@ -165,22 +165,22 @@ const model::Run& analysed_run() {
 
 // What `parscope analyze` caches, and what its processes hand each other.
 void parse_results(std::string_view bytes) {
-    namespace stored = analysis::stored;
+    namespace cache = analysis::cache;
     const model::Run& run = analysed_run();
     const analysis::Analysis analysis(run);
-    stored::unpack_pass(bytes, run);
-    stored::unpack_bounds(bytes, run);
+    cache::unpack_round(bytes, run);
+    cache::unpack_bounds(bytes, run);
     static const analysis::Analysis lasting(run);
-    stored::unpack_replayed(bytes, run, lasting.profile(), run.processes.size(), run.segments.front().snapshots.size());
-    if (!stored::unpack_waiting(bytes, run)) throw Error("these are no results");
-    model::write_sealed(stored::cache_of(run), stored::seal_of(run), bytes);
+    cache::unpack_slice(bytes, run, lasting.profile(), run.processes.size(), run.segments.front().snapshots.size());
+    if (!cache::unpack_waiting(bytes, run)) throw Error("these are no results");
+    model::write_sealed(cache::cache_of(run), cache::seal_of(run), bytes);
     for (const char* name : {"summary", "sites", "waits", "efficiency", "activity", "findings", "clocks", "mpi-io"})
         analysis::table_kind(name)({analysis});
 }
 
 Seeds results() {
-    remove(analysis::stored::cache_of(analysed_run()));
-    return {analysis::stored::pack(analysis::Analysis(analysed_run()).waiting(), analysed_run())};
+    remove(analysis::cache::cache_of(analysed_run()));
+    return {analysis::cache::pack(analysis::Analysis(analysed_run()).waiting(), analysed_run())};
 }
 
 }  // namespace

@@ -29,8 +29,8 @@ Findings tiny_messages(const Evidence& evidence) {
     if (tiny < 0.8 * all || tiny / evidence.chosen_at_once < min_a_second * evidence.span || all == 0) return {};
     const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.role == Role::point_to_point; });
     // A few large messages may hold most of the time, but a tiny one takes no longer than this.
-    constexpr double longest_tiny = 5e-6;
-    const double transfer = std::min(calls.time - calls.wait, longest_tiny * tiny / evidence.chosen_at_once);
+    constexpr double max_tiny_time = 5e-6;
+    const double transfer = std::min(calls.time - calls.wait, max_tiny_time * tiny / evidence.chosen_at_once);
     if (!evidence.matters(saved_by_packing * transfer / 2)) return {};
     return {{"Many tiny messages",
              fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",

@@ -1,5 +1,6 @@
 #include "analysis/columns.hpp"
 #include "analysis/mpi/waiting/file_split.hpp"
+#include "analysis/mpi/waiting/single_calls.hpp"
 #include "error/error.hpp"
 
 namespace parscope::analysis::tables {
@@ -17,12 +18,12 @@ void add_logged_row(const Query& query, Table& table, const std::string& name, R
 namespace {
 
 // While a late rank is still writing, it is the file system that holds the others up.
-Value wait_in(const SingleCall& call, const Run& run, const FileWaits& file_waits) {
+Value wait_in(const SingleCall& call, const Process& process, const Run& run, const FileWaits& file_waits) {
     const format::Event& event = call.event;
     if (!call.waited_until) return {};
     const Nanoseconds until_all_came = *call.waited_until - event.start;
     if (run.code.sites[event.site].role == schema::Role::file) {
-        const auto wait = wait_at(file_waits, *call.where.process, (event.start + event.end) / 2);
+        const auto wait = wait_at(file_waits, process, (event.start + event.end) / 2);
         return seconds(std::min(wait.value_or(until_all_came), until_all_came));
     }
     const double density =
@@ -51,17 +52,22 @@ Table events(const Query& query) {
                  .order = {{"start_s"}, {"rank"}},
                  .note = run.job.budget == 0 ? "" : "Only with --trace is every call sure to be here."};
     const FileWaits file_waits = file_waits_of(run, query.analysis.shifts());
-    for_each_call(run, query.analysis.shifts(), [&](const SingleCall& call) {
-        const Process& process = *call.where.process;
-        if (!query.includes(process)) return;
+    const auto add = [&](const Track& track, const SingleCall& call) {
+        const Process& process = *track.process;
         const format::Event& event = call.event;
+        if (event.kind == schema::EventKind::skipped || !query.includes(process)) return;
         add_logged_row(query, result, "events",
-                       {integer_or_null(process.world), integer_or_null(process.rank), integer(call.where.thread),
+                       {integer_or_null(process.world), integer_or_null(process.rank), integer(track.thread),
                         run.code.sites[event.site].function, caller_name(run, event.site), seconds(event.start),
                         seconds_or_null(call.waited_until), seconds(event.end), seconds(event.busy),
-                        wait_in(call, run, file_waits), call.peer >= 0 ? integer(call.peer) : Value(),
+                        wait_in(call, process, run, file_waits), call.peer >= 0 ? integer(call.peer) : Value(),
                         integer_or_null(call.tag), integer_or_null(call.bytes), integer(event.calls)});
-    });
+    };
+    for (const model::World& world : run.worlds) {
+        const Tracks tracks(world, query.analysis.shifts());
+        for_each_call(run, tracks, whole_log_of(tracks),
+                      [&](const SingleCall& call) { add(tracks[call.track], call); });
+    }
     return result;
 }
 

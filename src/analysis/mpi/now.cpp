@@ -28,7 +28,7 @@ Table now(const Query& query) {
         result.rows.push_back({integer_or_null(process.world), integer(*rank), integer(call.now->thread),
                                run.code.sites[call.now->site].function, has_peer ? integer(awaited->peer) : Value(),
                                is_message && awaited->tag >= 0 ? integer(awaited->tag) : Value(), seconds(call.age),
-                               text_or_null(call.waits_for->words()), run.code.name_of(caller.function),
+                               text_or_null(call.waits_for->text()), run.code.name_of(caller.function),
                                text_or_null(run.code.files[caller.file]), line_or_null(caller.line),
                                call.now->is_polling});
     };

@@ -22,9 +22,9 @@ RankSet::RankSet(std::vector<Run> runs) {
             unnamed += last - first + 1;
             continue;
         }
-        words_ += fmt::format("{}{}", i == 0 ? "" : ", ", first) + (last == first ? "" : fmt::format("-{}", last));
+        text_ += fmt::format("{}{}", i == 0 ? "" : ", ", first) + (last == first ? "" : fmt::format("-{}", last));
     }
-    if (unnamed != 0) words_ += fmt::format(", and {} more", unnamed);
+    if (unnamed != 0) text_ += fmt::format(", and {} more", unnamed);
 }
 
 }  // namespace parscope::analysis

@@ -19,12 +19,12 @@ public:
     const std::vector<Run>& runs() const { return runs_; }
 
     // Such as "0-3, 7". After a hundred runs it gives only the number of the rest.
-    const std::string& words() const { return words_; }
+    const std::string& text() const { return text_; }
 
 private:
     std::vector<Run> runs_;
     size_t size_ = 0;
-    std::string words_;
+    std::string text_;
 };
 
 }  // namespace parscope::analysis

@@ -31,9 +31,9 @@ bool is_answered(const Awaited& awaited, int rank, const Process& other) {
 
 Ranks set_of(std::vector<RankSet::Run> runs) { return std::make_shared<RankSet>(std::move(runs)); }
 
-class WorldAtRest {
+class WorldState {
 public:
-    WorldAtRest(const Run& run, const model::World& world) : run_(run), world_(world) {
+    WorldState(const Run& run, const model::World& world) : run_(run), world_(world) {
         for (int rank = 0; rank < world.size; rank++)
             if (world.ranks[rank] == nullptr) unmeasured_.emplace_back(rank, rank);
         unmeasured_ = RankSet(unmeasured_).runs();
@@ -42,7 +42,7 @@ public:
     void explain(PendingCall& call) {
         const format::Now& now = *call.now;
         std::vector<Ranks> sets;
-        if (is_finalize(now)) {
+        if (finalizes(now)) {
             call.needs_all = true;
             sets.push_back(not_finalizing());
         }
@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    bool is_finalize(const format::Now& now) const { return run_.code.sites[now.site].function == "MPI_Finalize"; }
+    bool finalizes(const format::Now& now) const { return is_finalize(run_.code.sites[now.site]); }
 
     // Those of `candidates`, or else of all, that pass the test, and all that were not measured.
     template <class Test>
@@ -85,7 +85,7 @@ private:
         if (!not_finalizing_)
             not_finalizing_ = ranks_where([&](const Process& other) {
                 return other.facts.mpi && other.facts.mpi->finalize_entered_ns == model::never &&
-                       std::ranges::none_of(other.now, [&](const format::Now& now) { return is_finalize(now); });
+                       std::ranges::none_of(other.now, [&](const format::Now& now) { return finalizes(now); });
             });
         return not_finalizing_;
     }
@@ -153,10 +153,10 @@ private:
     size_t last_blocks() {
         constexpr uint64_t max_events = 100'000'000;
         constexpr uint64_t events_a_block = 200;
-        constexpr size_t most_blocks = 4;
+        constexpr size_t max_blocks = 4;
         if (last_blocks_) return *last_blocks_;
         size_t blocks = 0;
-        for (uint64_t events = 0; blocks < most_blocks; blocks++) {
+        for (uint64_t events = 0; blocks < max_blocks; blocks++) {
             for (const Process* process : world_.ranks) {
                 if (process == nullptr) continue;
                 for (const auto& [number, thread] : process->threads)
@@ -209,13 +209,13 @@ private:
 WaitForGraph wait_for_graph_of(const Run& run) {
     WaitForGraph wait_for_graph;
     for (const model::World& world : run.worlds) {
-        WorldAtRest at_rest(run, world);
+        WorldState state(run, world);
         const size_t first = wait_for_graph.calls.size();
         for (const Process* process : world.ranks) {
             if (process == nullptr) continue;
             for (const format::Now& now : process->now) {
                 wait_for_graph.calls.push_back({process, &now, Range{now.since_ns, process->life().to}.length()});
-                at_rest.explain(wait_for_graph.calls.back());
+                state.explain(wait_for_graph.calls.back());
             }
         }
         if (std::optional<Deadlock> deadlock = find_deadlock(world, std::span(wait_for_graph.calls).subspan(first)))

@@ -6,6 +6,11 @@
 
 namespace parscope::analysis {
 
+// Of the calls that end MPI, only this one waits for all ranks.
+inline bool is_finalize(const format::Site& site) {
+    return site.role == schema::Role::shut_down && site.function == "MPI_Finalize";
+}
+
 struct PendingCall {
     const Process* process = nullptr;
     const format::Now* now = nullptr;

@@ -314,7 +314,8 @@ Table losses(const Query& query) {
     count_gaps(query.analysis, write_error, counts);
     count_samples(query, counts);
     counts["mpe_states_not_guessed"] += Hierarchy(query.run()).has_guessed_wrong() ? 1 : 0;
-    for (const auto& [name, count] : query.analysis.waiting().losses) counts[name] += count;
+    for (const auto& known : schema::losses)
+        if (const uint64_t n = query.analysis.waiting().losses[known.loss]) counts[std::string(known.name)] += n;
     counts["unread_events"] = query.analysis.waiting().unread_events;
     Table result{
         .columns = {{"what"}, count_column("count"), prose_column("why"), prose_column("remedy"), hidden({"name"})}};

@@ -54,7 +54,7 @@ std::string format_call(const model::Run& run, const PendingCall& call) {
     if (call.now->awaited_count > 1) text += fmt::format(" (one of {} transfers)", call.now->awaited_count);
     if (!call.waits_for->empty() && (!is_message || (call.waits_for->size() > 1 && awaited->peer != schema::any_peer)))
         text += fmt::format(", waiting for rank{} {}", call.waits_for->size() == 1 ? "" : "s",
-                            table::shortened(call.waits_for->words(), 60));
+                            table::shortened(call.waits_for->text(), 60));
     return text;
 }
 

@@ -3,7 +3,7 @@
 #include "analysis/gpu/sites.hpp"
 #include "analysis/mpi/waiting/critical_path.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
-#include "analysis/mpi/waiting/replay.hpp"
+#include "analysis/mpi/waiting/single_calls.hpp"
 #include "analysis/regions/times.hpp"
 #include "analysis/spans.hpp"
 #include "analysis/threads/teams.hpp"
@@ -181,37 +181,27 @@ private:
 
     void add_excerpt() {
         shown_ = {0, 0};
-        if (plan_.stretches.empty()) return;
-        const analysis::Stretch& stretch = plan_.stretches[plan_.stretches.size() / 2];
+        if (plan_.slices.empty()) return;
+        const analysis::TimeSlice& stretch = plan_.slices[plan_.slices.size() / 2];
         shown_ = stretch.counted;
         add_calls(run_.worlds[stretch.world], stretch);
     }
 
-    void add_calls(const model::World& world, const std::optional<analysis::Stretch>& stretch) {
+    void add_calls(const model::World& world, const std::optional<analysis::TimeSlice>& stretch) {
         const analysis::Tracks tracks(world, shifts_);
         std::vector<uint32_t> rows;
         for (const analysis::Track& track : tracks.all) rows.push_back(rows_.at({track.process, track.thread}));
-        std::vector<analysis::Delivery> deliveries;
-        const auto observer = [&](const analysis::SingleCall& call) {
+        const auto add = [&](const analysis::SingleCall& call) {
             const Nanoseconds length = call.event.end - call.event.start;
-            for (const analysis::Delivery& message : deliveries) {
+            for (const analysis::Delivery& message : call.deliveries) {
                 if (length < result_.shortest) break;
-                arrows_.push_back({message.sent, message.received, rows[message.sender], rows[message.receiver],
-                                   static_cast<float>(length)});
+                arrows_.push_back(
+                    {message.sent, call.event.end, rows[message.sender], rows[call.track], static_cast<float>(length)});
                 count_++;
             }
-            deliveries.clear();
-            add_call(rows[tracks.find(*call.where.process, call.where.thread)], call);
+            add_call(rows[call.track], call);
         };
-        analysis::Losses losses;
-        const auto deliver = [&](const analysis::Delivery& message) { deliveries.push_back(message); };
-        const analysis::ReplayRequest request{.run = run_,
-                                              .tracks = tracks,
-                                              .observer = observer,
-                                              .shows_skipped = true,
-                                              .deliver = deliver,
-                                              .stretch = stretch};
-        add_path(tracks, rows, analysis::replay(request, losses));
+        add_path(tracks, rows, for_each_call(run_, tracks, stretch ? *stretch : whole_log_of(tracks), add));
     }
 
     void add_call(uint32_t row, const analysis::SingleCall& call) {
@@ -288,12 +278,11 @@ private:
         }
     }
 
-    void add_path(const analysis::Tracks& tracks, const std::vector<uint32_t>& rows,
-                  const std::vector<analysis::Tally>& tallies) {
+    void add_path(const analysis::Tracks& tracks, const std::vector<uint32_t>& rows, const analysis::PathEdges& edges) {
         const auto [span, last] = course_of(tracks, analysis_.overview.ranks);
         if (last == analysis::no_track || result_.is_excerpt) return;
         int32_t next = -1;
-        walk_critical_path(tallies, last, span, [&](TrackId track, Range stretch) {
+        edges.walk(last, span, [&](TrackId track, Range stretch) {
             result_.rows[rows[track]].lanes[Row::path_lane].push_back(
                 {.start = stretch.from, .end = stretch.to, .kind = path_kind_, .peer = next});
             next = static_cast<int32_t>(rows[track]);

@@ -105,37 +105,34 @@ TEST_P(GeneratedRun, IsAlignedDespiteOffsetAndDrift) {
         EXPECT_NEAR(clocks[node]["offset_s"], seconds(middle - run.nodes[node].clock(middle)),
                     clocks[node]["uncertainty_s"] + 1e-7);
     }
-    EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
+    EXPECT_EQ(run.analysis().waiting().losses[schema::Loss::messages_before_sent], 0);
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
 }
 
-// In so many stretches, each of which begins to read a quarter of its length early. With `processes`, others do all but
+// In so many slices, each of which begins to read a quarter of its length early. With `processes`, others do all but
 // every N-th.
-analysis::Waiting waiting_in_stretches(Run& run, int count, size_t processes = 1) {
+analysis::Waiting waiting_in_slices(Run& run, int count, size_t processes = 1) {
     const analysis::Analysis& whole = run.analysis();
     const Nanoseconds begin = whole.overview.launch.value_or(0);
     const Nanoseconds length = whole.overview.mpi_span.value_or(0) / count;
     analysis::Plan plan;
     for (int number = 0; number < count; number++) {
         const Nanoseconds from = begin + number * length;
-        plan.stretches.push_back(
-            {{number == 0 ? -model::never : from, number + 1 == count ? model::never : from + length},
-             {number == 0 ? -model::never : from - length / 4}});
+        plan.slices.push_back({{number == 0 ? -model::never : from, number + 1 == count ? model::never : from + length},
+                               {number == 0 ? -model::never : from - length / 4}});
     }
     const model::Run streams = model::load_streams(whole.run.path, {});
     const analysis::Profile own_profile(streams);
-    analysis::Division other(streams, own_profile, plan);
-    const analysis::Team team{[&](const std::string& pass) { other.join(pass); },
-                              [&](size_t stretch) {
-                                  return stretch % processes == 0 ? std::nullopt
-                                                                  : std::optional(other.analyse(stretch));
-                              }};
-    analysis::Division division(whole.run, whole.profile(), plan, &team);
-    return waiting_of(division, division.align(), whole.overview, whole.wait_for_graph());
+    analysis::Partition other(streams, own_profile, plan);
+    const analysis::Workers workers{
+        [&](const std::string& round) { other.join(round); },
+        [&](size_t slice) { return slice % processes == 0 ? std::nullopt : std::optional(other.analyse(slice)); }};
+    analysis::Partition partition(whole.run, whole.profile(), plan, workers);
+    return waiting_of(partition, partition.align(), whole.overview, whole.wait_for_graph());
 }
 
 void expect_same_sites(const analysis::Waiting& cut, const analysis::Waiting& whole) {
-    EXPECT_EQ(cut.losses, whole.losses);
+    EXPECT_EQ(cut.losses.counts, whole.losses.counts);
     ASSERT_EQ(cut.sites.size(), whole.sites.size());
     for (const auto& [site, waited] : whole.sites) {
         EXPECT_NEAR(cut.sites.at(site).wait, waited.wait, 1);
@@ -143,30 +140,30 @@ void expect_same_sites(const analysis::Waiting& cut, const analysis::Waiting& wh
     }
 }
 
-TEST_P(GeneratedRun, WaitsAsLongInStretchesAsInOne) {
+TEST_P(GeneratedRun, WaitsAsLongInTimeSlicesAsInOne) {
     Random random(GetParam());
     made_up::Run run(3 + GetParam() % 6, 1 + GetParam() % 3);
     do_anything(run, random, 1500);
     const analysis::Waiting& whole = run.analysis().waiting();
-    const analysis::Waiting cut = waiting_in_stretches(run, 7);
+    const analysis::Waiting cut = waiting_in_slices(run, 7);
     expect_same_sites(cut, whole);
     EXPECT_NEAR(cut.worlds[0].ideal_span.value_or(0), whole.worlds[0].ideal_span.value_or(-1),
                 1e-3 * whole.worlds[0].span);
     EXPECT_FALSE(cut.worlds[0].is_estimated);
 }
 
-TEST_P(GeneratedRun, GivesTheSameWhoeverAnalysesWhichStretch) {
+TEST_P(GeneratedRun, GivesTheSameWhoeverAnalysesWhichTimeSlice) {
     Random random(GetParam());
     made_up::Run run(3 + GetParam() % 6, 1 + GetParam() % 3, GetParam() % 2 == 0 ? 1000 : 0);
     run.nodes.back().clock = [](Nanoseconds time) { return time + 300 * us + time / 20'000; };
     do_anything(run, random, 1000);
     const auto figures = [&](size_t processes) {
-        const analysis::Waiting waiting = waiting_in_stretches(run, 5, processes);
+        const analysis::Waiting waiting = waiting_in_slices(run, 5, processes);
         std::vector<std::tuple<const model::Process*, std::optional<FunctionId>, double>> all;
         for (const analysis::Wait& wait : waiting.waits) all.emplace_back(wait.cause, wait.function, wait.time);
         for (const analysis::PathPart& part : waiting.critical_path)
             all.emplace_back(part.process, part.function, part.time);
-        return std::tuple(all, waiting.worlds[0].ideal_span, waiting.clocks.shifts.back().knots, waiting.losses);
+        return std::tuple(all, waiting.worlds[0].ideal_span, waiting.clocks.shifts.back().knots, waiting.losses.counts);
     };
     const auto alone = figures(1);
     EXPECT_GT(std::get<0>(alone).size(), 10);
@@ -175,17 +172,17 @@ TEST_P(GeneratedRun, GivesTheSameWhoeverAnalysesWhichStretch) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, GeneratedRun, testing::Range(1, 13));
 
-TEST(Stretches, KnowThatAMessageSentLongBeforeWasNotWaitedFor) {
+TEST(TimeSlices, KnowThatAMessageSentLongBeforeWasNotWaitedFor) {
     made_up::Run run(2);
     for (int step = 0; step < 100; step++) {
         run.compute(1, "slow", ms);
         run.send(0, 1);
         if (step % 10 == 0) run.broadcast(0);
     }
-    expect_same_sites(waiting_in_stretches(run, 5), run.analysis().waiting());
+    expect_same_sites(waiting_in_slices(run, 5), run.analysis().waiting());
 }
 
-TEST(Stretches, CallTheIdealSpanAnEstimateWhereRanksDriftApartUnseen) {
+TEST(TimeSlices, CallTheIdealSpanAnEstimateWhereRanksDriftApartUnseen) {
     made_up::Run run(2);
     for (const int busy : {0, 1}) {
         for (int step = 0; step < 100; step++) {
@@ -195,11 +192,11 @@ TEST(Stretches, CallTheIdealSpanAnEstimateWhereRanksDriftApartUnseen) {
         run.collective();
     }
     run.collective();
-    EXPECT_TRUE(waiting_in_stretches(run, 7).worlds[0].is_estimated);
+    EXPECT_TRUE(waiting_in_slices(run, 7).worlds[0].is_estimated);
     EXPECT_FALSE(run.analysis().waiting().worlds[0].is_estimated);
 }
 
-TEST(Stretches, AreLeftToTheFirstProcessIfAnotherNeverComes) {
+TEST(TimeSlices, AreLeftToTheFirstProcessIfAnotherNeverComes) {
     made_up::Run run(2);
     for (int step = 0; step < 270'000; step++) {
         run.compute(step % 2, "work", us);
@@ -207,22 +204,22 @@ TEST(Stretches, AreLeftToTheFirstProcessIfAnotherNeverComes) {
         run.collective();
         if (step % 50'000 == 0) run.take_reading();
     }
-    const analysis::stored::Effort effort = analysis::stored::lead(run.analysis(), {0, 2, std::chrono::seconds(0)});
-    EXPECT_EQ(effort.stretches, 2);
+    const analysis::cache::Effort effort = analysis::cache::lead(run.analysis(), {0, 2, std::chrono::seconds(0)});
+    EXPECT_EQ(effort.slices, 2);
     EXPECT_EQ(effort.by_others, 0);
-    EXPECT_TRUE(analysis::stored::has_cache(run.analysis().run));
+    EXPECT_TRUE(analysis::cache::has_cache(run.analysis().run));
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 1e-7);
 }
 
 TEST(ManyCauses, AreMergedWithoutLossOfTimeOrOfTheGreatest) {
     analysis::SiteTally site;
     for (int late = 0; late < 100; late++)
-        site.causes[{.doing = {late, late % 2 == 0 ? 1U : 2U}}] = late == 41 ? 500 : 1;
-    merge_least_causes(site, 8);
+        site.causes[{.activity = {late, late % 2 == 0 ? 1U : 2U}}] = late == 41 ? 500 : 1;
+    merge_small_causes(site, 8);
     std::map<SiteId, double> by_site;
-    for (const auto& [cause, time] : site.causes) by_site[cause.doing.site] += time;
+    for (const auto& [cause, time] : site.causes) by_site[cause.activity.site] += time;
     EXPECT_LE(site.causes.size(), 8);
-    EXPECT_EQ(site.causes.at({.doing = {41, 2}}), 500);
+    EXPECT_EQ(site.causes.at({.activity = {41, 2}}), 500);
     EXPECT_EQ(by_site, (std::map<SiteId, double>{{1, 50}, {2, 549}}));
 }
 
@@ -246,7 +243,7 @@ TEST(Alignment, HoldsOnManyNodesThatDrift) {
             return time + static_cast<Nanoseconds>(offset + time * drift / 1'000'000);
         };
     do_anything(run, random, 600);
-    EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
+    EXPECT_EQ(run.analysis().waiting().losses[schema::Loss::messages_before_sent], 0);
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
 }
 
@@ -257,7 +254,7 @@ TEST(Alignment, FollowsARateThatWanders) {
         return time + std::llround(20e3 * std::sin(static_cast<double>(time) / 2e8));
     };
     do_anything(run, random, 8000);
-    EXPECT_EQ(run.analysis().waiting().losses.at("messages_before_sent"), 0);
+    EXPECT_EQ(run.analysis().waiting().losses[schema::Loss::messages_before_sent], 0);
     EXPECT_NEAR(run.sum("mpi", "wait_s"), true_waiting(run), 0.01 * true_waiting(run));
 }
 

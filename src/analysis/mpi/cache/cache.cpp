@@ -6,7 +6,7 @@
 #include "error/error.hpp"
 #include "store/model/sealed.hpp"
 
-namespace parscope::analysis::stored {
+namespace parscope::analysis::cache {
 namespace {
 
 // Damage inside a block does not show in the run's fingerprint, and nor does its mending by another copy.
@@ -43,4 +43,4 @@ void write_cache(const Run& run, const Waiting& waiting, bool met_damage) {
         throw system_error("cannot write " + cache_of(run).string());
 }
 
-}  // namespace parscope::analysis::stored
+}  // namespace parscope::analysis::cache

@@ -3,7 +3,7 @@
 
 #include "analysis/mpi/waiting/waiting.hpp"
 
-namespace parscope::analysis::stored {
+namespace parscope::analysis::cache {
 
 // A part of the run has a file of its own.
 format::Path cache_of(const Run& run);
@@ -18,4 +18,4 @@ bool has_cache(const Run& run);
 // Throws on failure. `met_damage` says that some block could not be read.
 void write_cache(const Run& run, const Waiting& waiting, bool met_damage);
 
-}  // namespace parscope::analysis::stored
+}  // namespace parscope::analysis::cache

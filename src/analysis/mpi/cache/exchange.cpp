@@ -10,7 +10,7 @@
 #include "error/error.hpp"
 #include "store/model/sealed.hpp"
 
-namespace parscope::analysis::stored {
+namespace parscope::analysis::cache {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -20,8 +20,8 @@ class Mailbox {
 public:
     explicit Mailbox(const Run& run) : folder(cache_of(run) += ".work"), seal_(seal_of(run)) {}
 
-    static std::string name_of(int pass, std::optional<size_t> stretch = {}) {
-        return stretch ? fmt::format("{}-{}", pass, *stretch) : fmt::format("pass-{}", pass);
+    static std::string name_of(int round, std::optional<size_t> slice = {}) {
+        return slice ? fmt::format("{}-{}", round, *slice) : fmt::format("round-{}", round);
     }
 
     bool put(const std::string& name, std::string_view content) const {
@@ -52,7 +52,7 @@ private:
 
 class Leader {
 public:
-    Leader(const Run& run, const Member& member) : mailbox_(run), member_(member), is_absent_(member.count) {
+    Leader(const Run& run, const Worker& worker) : mailbox_(run), worker_(worker), is_absent_(worker.count) {
         std::error_code error;
         create_directory(mailbox_.folder, run.path, error);  // with the rights of the run
         if (error)
@@ -68,25 +68,25 @@ public:
         for (int attempt = 0; attempt < 3 && (attempt == 0 || error); attempt++) remove_all(mailbox_.folder, error);
     }
 
-    void announce(const std::string& pass) {
+    void announce(const std::string& round) {
         effort = {};
         own_since_.reset();
-        if (member_.count > 1 && !mailbox_.put(Mailbox::name_of(++pass_), pass))
+        if (worker_.count > 1 && !mailbox_.put(Mailbox::name_of(++round_), round))
             throw system_error("cannot write into " + mailbox_.folder.string());
     }
 
-    std::optional<std::string> fetch(size_t stretch) {
+    std::optional<std::string> fetch(size_t slice) {
         const Clock::time_point now = Clock::now();
         if (own_since_) longest_ = std::max(longest_, now - *std::exchange(own_since_, std::nullopt));
-        const size_t owner = stretch % member_.count;
-        const std::string name = Mailbox::name_of(pass_, stretch);
+        const size_t owner = slice % worker_.count;
+        const std::string name = Mailbox::name_of(round_, slice);
         std::optional<std::string> result;
         if (owner != 0) result = mailbox_.await(name, is_absent_[owner] ? now : deadline_after(now));
         if (owner != 0) has_missed_ = is_absent_[owner] = !result;
         if (!result) own_since_ = Clock::now();
         std::error_code ignored;
         if (result) remove(mailbox_.folder / name, ignored);
-        effort.stretches++;
+        effort.slices++;
         effort.by_others += result ? 1 : 0;
         return result;
     }
@@ -96,53 +96,51 @@ public:
 private:
     // They all work at once, so time that was spent waiting for one counts for the next.
     Clock::time_point deadline_after(Clock::time_point now) {
-        if (!has_missed_) deadline_ = now + member_.work_limit + 4 * longest_;
+        if (!has_missed_) deadline_ = now + worker_.timeout + 4 * longest_;
         return deadline_;
     }
 
     Mailbox mailbox_;
-    Member member_;
+    Worker worker_;
     std::vector<bool> is_absent_;
-    int pass_ = 0;
+    int round_ = 0;
     std::optional<Clock::time_point> own_since_;
-    Clock::duration longest_{};  // of its own stretches
+    Clock::duration longest_{};  // of its own slices
     Clock::time_point deadline_;
     bool has_missed_ = false;
 };
 
 }  // namespace
 
-Effort lead(const Analysis& analysis, const Member& member) {
-    Leader leader(analysis.run, member);
-    const Team team{[&](const std::string& pass) { leader.announce(pass); },
-                    [&](size_t stretch) { return leader.fetch(stretch); }};
-    const Waiting waiting = analysis.whole_waiting(&team);
-    const auto damaged = waiting.losses.find("damaged_blocks");
-    write_cache(analysis.run, waiting,
-                (damaged != waiting.losses.end() && damaged->second != 0) || analysis.profile().damaged_blocks != 0);
+Effort lead(const Analysis& analysis, const Worker& worker) {
+    Leader leader(analysis.run, worker);
+    const Workers workers{[&](const std::string& round) { leader.announce(round); },
+                          [&](size_t slice) { return leader.fetch(slice); }};
+    const Waiting waiting = analysis.whole_waiting(workers);
+    write_cache(analysis.run, waiting, waiting.is_damaged() || analysis.profile().damaged_blocks != 0);
     leader.effort.events = waiting.events;
     return leader.effort;
 }
 
-bool assist(const Run& run, const Member& member) {
+bool assist(const Run& run, const Worker& worker) {
     const Clock::time_point began = Clock::now();
     const Profile profile(run);
-    Division division(run, profile, whole_plan(run));
-    const size_t stretches = division.plan.stretches.size();
-    if (member.number >= stretches || has_cache(run)) return true;
+    Partition partition(run, profile, whole_plan(run));
+    const size_t slices = partition.plan.slices.size();
+    if (worker.number >= slices || has_cache(run)) return true;
     const Mailbox mailbox(run);
     const auto is_done = [&] {
         std::error_code error;
         return !exists(mailbox.folder, error) && has_cache(run);
     };
-    for (int pass = 1;; pass++) {
+    for (int round = 1;; round++) {
         const Clock::time_point now = Clock::now();
         const std::optional<std::string> announcement =
-            mailbox.await(Mailbox::name_of(pass), now + 2 * member.work_limit + 4 * (now - began), is_done);
+            mailbox.await(Mailbox::name_of(round), now + 2 * worker.timeout + 4 * (now - began), is_done);
         if (!announcement) return is_done();
-        const bool is_last = division.join(*announcement);
-        for (size_t stretch = member.number; stretch < stretches; stretch += member.count) {
-            if (mailbox.put(Mailbox::name_of(pass, stretch), division.analyse(stretch))) continue;
+        const bool is_last = partition.join(*announcement);
+        for (size_t slice = worker.number; slice < slices; slice += worker.count) {
+            if (mailbox.put(Mailbox::name_of(round, slice), partition.analyse(slice))) continue;
             if (errno == ENOENT) return true;  // the first has ended
             throw system_error("cannot write into " + mailbox.folder.string());
         }
@@ -150,4 +148,4 @@ bool assist(const Run& run, const Member& member) {
     }
 }
 
-}  // namespace parscope::analysis::stored
+}  // namespace parscope::analysis::cache

@@ -1,32 +1,32 @@
 // How the processes of one `parscope analyze` work together: by files in the run's folder, which all must see anyway.
-// The first announces each pass, every N-th stretch is another's, and the first does whatever fails to come.
+// The first announces each round, every N-th slice is another's, and the first does whatever fails to come.
 #pragma once
 
 #include <chrono>
 
 #include "analysis/analysis.hpp"
 
-namespace parscope::analysis::stored {
+namespace parscope::analysis::cache {
 
 // A process among those that a launcher has started.
-struct Member {
+struct Worker {
     size_t number = 0;
     size_t count = 1;
 
     // Beside a multiple of the time that its own work has taken, for how long it waits for another.
-    std::chrono::milliseconds work_limit = std::chrono::seconds(60);
+    std::chrono::milliseconds timeout = std::chrono::seconds(60);
 };
 
 struct Effort {
-    size_t stretches = 0;
+    size_t slices = 0;
     size_t by_others = 0;  // of those, in the replay
     uint64_t events = 0;
 };
 
 // For the first. It writes the cache, and throws if it cannot.
-Effort lead(const Analysis& analysis, const Member& member);
+Effort lead(const Analysis& analysis, const Worker& worker);
 
 // For any other. False if it gave up waiting for the first.
-bool assist(const Run& run, const Member& member);
+bool assist(const Run& run, const Worker& worker);
 
-}  // namespace parscope::analysis::stored
+}  // namespace parscope::analysis::cache

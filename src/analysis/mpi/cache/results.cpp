@@ -5,7 +5,7 @@
 
 #include "schema/gpu.hpp"
 
-namespace parscope::analysis::stored {
+namespace parscope::analysis::cache {
 namespace {
 
 using model::never;
@@ -97,7 +97,9 @@ private:
         }
     }
 
-    void pass(std::string& text) { pass_items<char>(text); }
+    void pass(schema::LossCounts& losses) {
+        for (uint64_t& count : losses.counts) pass(count);
+    }
 
     template <class T>
     void pass(std::vector<T>& list) {
@@ -139,10 +141,10 @@ private:
 
     void pass(Shift& shift) {
         (*this)(shift.range, shift.knots);
-        require(fits_ && shift.range.length() > 0 && (shift.knots.empty() || shift.knots.size() == Shift::slices + 1));
+        require(fits_ && shift.range.length() > 0 && (shift.knots.empty() || shift.knots.size() == Shift::pieces + 1));
     }
 
-    void pass(Division::Pass& its) {
+    void pass(Partition::Round& its) {
         (*this)(its.is_replay, its.shifts, its.interval_ends);
         require(its.shifts.size() == run_.nodes.size() && are_times_in_order(its.interval_ends));
     }
@@ -158,12 +160,12 @@ private:
     }
 
     void pass(Cause& cause) {
-        Doing& doing = cause.doing;
-        (*this)(cause.bucket, cause.kind, doing.track, doing.site, doing.next_site, doing.in_call, doing.witness,
-                doing.witness_site);
-        require(cause.kind <= WaitKind::finalize && is_site(doing.next_site) &&
-                (doing.track == no_track || (is_track(doing.track) && is_track(doing.witness))) &&
-                (is_site(doing.site) || !doing.in_call));
+        LateActivity& activity = cause.activity;
+        (*this)(cause.bucket, cause.kind, activity.track, activity.site, activity.next_site, activity.in_call,
+                activity.witness, activity.witness_site);
+        require(cause.kind <= WaitKind::finalize && is_site(activity.next_site) &&
+                (activity.track == no_track || (is_track(activity.track) && is_track(activity.witness))) &&
+                (is_site(activity.site) || !activity.in_call));
     }
 
     void pass(Weights& weights) {
@@ -181,14 +183,13 @@ private:
 
     void pass(SiteTally& site) { (*this)(site.buckets, site.causes, site.comparisons, site.polls, site.between_polls); }
 
-    void pass(Edge& edge) {
+    void pass(PathEdges::Edge& edge) {
         (*this)(edge.time, edge.from, edge.wait);
         require(is_track(edge.from));
     }
 
     void pass(Tally& tally) {
-        (*this)(tally.sites, tally.edges, tally.intervals, tally.lag, tally.is_thinned, tally.first_lag,
-                tally.has_partners);
+        (*this)(tally.sites, tally.intervals, tally.lag, tally.is_thinned, tally.first_lag, tally.has_partners);
         require(tally.intervals.size() == intervals && (tally.sites.empty() || is_site(tally.sites.rbegin()->first)));
     }
 
@@ -197,9 +198,9 @@ private:
         require(is_function(step.place.function) && step.place.file < run_.code.files.size());
     }
 
-    void pass(Replayed& replayed) {
-        (*this)(replayed.tallies, replayed.losses);
-        require(replayed.tallies.size() == threads);
+    void pass(SliceResult& slice) {
+        (*this)(slice.tallies, slice.edges.by_track, slice.losses);
+        require(slice.tallies.size() == threads && slice.edges.by_track.size() == threads);
     }
 
     void pass(ThreadSite& where) {
@@ -248,16 +249,16 @@ private:
 
 }  // namespace
 
-std::string pack(const Division::Pass& pass, const Run& run) { return Packer(run).packed(pass); }
+std::string pack(const Partition::Round& round, const Run& run) { return Packer(run).packed(round); }
 std::string pack(const Bounds& bounds, const Run& run) { return Packer(run).packed(bounds); }
 std::string pack(const Waiting& waiting, const Run& run) { return Packer(run).packed(waiting); }
 
-std::string pack(const Replayed& replayed, const Run& run, const Profile& profile) {
-    return Packer(run).packed(std::vector(profile.paths.begin() + 1, profile.paths.end()), replayed);
+std::string pack(const SliceResult& slice, const Run& run, const Profile& profile) {
+    return Packer(run).packed(std::vector(profile.paths.begin() + 1, profile.paths.end()), slice);
 }
 
-std::optional<Division::Pass> unpack_pass(std::string_view bytes, const Run& run) {
-    return Packer(run, bytes).unpacked<Division::Pass>();
+std::optional<Partition::Round> unpack_round(std::string_view bytes, const Run& run) {
+    return Packer(run, bytes).unpacked<Partition::Round>();
 }
 
 std::optional<Bounds> unpack_bounds(std::string_view bytes, const Run& run) {
@@ -268,7 +269,7 @@ std::optional<Waiting> unpack_waiting(std::string_view bytes, const Run& run) {
     return Packer(run, bytes).unpacked<Waiting>();
 }
 
-std::optional<Replayed> unpack_replayed(std::string_view bytes, const Run& run, const Profile& profile, size_t threads,
+std::optional<SliceResult> unpack_slice(std::string_view bytes, const Run& run, const Profile& profile, size_t threads,
                                         size_t intervals) {
     Packer packer(run, bytes);
     packer.threads = threads;
@@ -281,7 +282,7 @@ std::optional<Replayed> unpack_replayed(std::string_view bytes, const Run& run, 
         step.parent = packer.paths[step.parent];
         packer.paths.push_back(profile.path_to(step));
     }
-    return packer.unpacked<Replayed>();
+    return packer.unpacked<SliceResult>();
 }
 
-}  // namespace parscope::analysis::stored
+}  // namespace parscope::analysis::cache

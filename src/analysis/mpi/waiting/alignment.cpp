@@ -6,18 +6,18 @@
 namespace parscope::analysis {
 namespace {
 
-constexpr int max_passes = 5;
-constexpr double greatest_drift = 2e-3;
+constexpr int max_rounds = 5;
+constexpr double max_drift = 2e-3;
 constexpr double unbounded = 1e300;
 
 // Bounds that leave less room than this are those of the network, and the truth lies in the middle.
 constexpr double narrow = 50'000;
 
-// What to add to each node's shift, so that all of one pass's bounds hold.
+// What to add to each node's shift, so that all of one round's bounds hold.
 class Correction {
 public:
     Correction(std::vector<Bound> bounds, size_t nodes, Range range)
-        : added(nodes, Shift{range, std::vector<double>(Shift::slices + 1)}),
+        : added(nodes, Shift{range, std::vector<double>(Shift::pieces + 1)}),
           bounds_(std::move(bounds)),
           of_node_(nodes),
           range_(range) {
@@ -69,7 +69,7 @@ public:
             for (const Bound* bound : of_node_[node]) {
                 const std::optional<double>& other = found[bound->from + bound->to - node];
                 if (!other) continue;
-                for (Limits* part : {&parts.back(), &parts[added[node].slice_of(bound->time) * 4 / Shift::slices]}) {
+                for (Limits* part : {&parts.back(), &parts[added[node].piece_of(bound->time) * 4 / Shift::pieces]}) {
                     double& limit = bound->to == node ? part->below : part->above;
                     limit = std::min(limit, std::abs(slack_of(*bound)) + *other);
                 }
@@ -174,8 +174,8 @@ private:
         // The room between the bounds is concave in the drift.
         double drift = 0;
         if (limits_with(0).width() < 0) {
-            double high = greatest_drift;
-            drift = -greatest_drift;
+            double high = max_drift;
+            drift = -max_drift;
             for (int step = 0; step < 70; step++) {
                 const double third = (high - drift) / 3;
                 limits_with(drift + third).width() < limits_with(high - third).width() ? drift += third : high -= third;
@@ -183,21 +183,21 @@ private:
         }
         const Limits limits = limits_with(drift);
         const double move = drift != 0 ? (limits.above - limits.below) / 2 : limits.move();
-        for (int knot = 0; knot <= Shift::slices; knot++)
-            added[node].knots[knot] += move + drift * from_middle(range_.from + range_.length() / Shift::slices * knot);
+        for (int knot = 0; knot <= Shift::pieces; knot++)
+            added[node].knots[knot] += move + drift * from_middle(range_.from + range_.length() / Shift::pieces * knot);
     }
 
     // A rate that wanders fits no line.
     void bend(size_t node) {
-        for (int slice = 0; slice < Shift::slices; slice++) {
+        for (int piece = 0; piece < Shift::pieces; piece++) {
             Limits limits;
             for (const Bound* bound : of_node_[node]) {
-                if (added[node].slice_of(bound->time) != slice) continue;
+                if (added[node].piece_of(bound->time) != piece) continue;
                 double& limit = bound->to == node ? limits.below : limits.above;
                 limit = std::min(limit, slack_of(*bound));
             }
-            added[node].knots[slice] += limits.move();
-            added[node].knots[slice + 1] += limits.move();
+            added[node].knots[piece] += limits.move();
+            added[node].knots[piece + 1] += limits.move();
         }
     }
 
@@ -209,9 +209,9 @@ private:
 
 // The knots lie on the node's own clock, and a correction's on the common one.
 void correct(Shift& shift, const Shift& correction) {
-    if (shift.knots.empty()) shift.knots.resize(Shift::slices + 1);
-    for (int knot = 0; knot <= Shift::slices; knot++) {
-        const Nanoseconds own = shift.range.from + shift.range.length() / Shift::slices * knot;
+    if (shift.knots.empty()) shift.knots.resize(Shift::pieces + 1);
+    for (int knot = 0; knot <= Shift::pieces; knot++) {
+        const Nanoseconds own = shift.range.from + shift.range.length() / Shift::pieces * knot;
         shift.knots[knot] += correction.at(own + static_cast<Nanoseconds>(shift.knots[knot]));
     }
 }
@@ -229,10 +229,10 @@ std::vector<Shift> first_guess_of_clocks(const Run& run) {
             started[node] = std::min(started[node], process.facts.mpi->init_returned_ns);
         if (node == 0) range.widen({process.facts.started_ns, process.last_seen()});
     }
-    std::vector<Shift> shifts(run.nodes.size(), {range.length() >= Shift::slices ? range : Range{0, Shift::slices}});
+    std::vector<Shift> shifts(run.nodes.size(), {range.length() >= Shift::pieces ? range : Range{0, Shift::pieces}});
     for (size_t node = 1; node < shifts.size(); node++)
         if (started[0] != model::never && started[node] != model::never && std::abs(started[0] - started[node]) > gross)
-            shifts[node].knots.assign(Shift::slices + 1, static_cast<double>(started[0] - started[node]));
+            shifts[node].knots.assign(Shift::pieces + 1, static_cast<double>(started[0] - started[node]));
     return shifts;
 }
 
@@ -246,11 +246,11 @@ Alignment align_clocks(const Run& run, const std::function<Bounds(const std::vec
         const auto offset = static_cast<Nanoseconds>(shift.at(0));
         shift.range = {common.from - offset, common.to - offset};
     }
-    for (int pass = 1;; pass++) {
+    for (int round = 1;; round++) {
         Bounds bounds = bounds_under(shifts);
         bounds.counts.resize(shifts.size());
         Correction correction(std::move(bounds.tightest), shifts.size(), common);
-        if (correction.holds() || pass == max_passes) {
+        if (correction.holds() || round == max_rounds) {
             const std::vector<std::optional<double>> uncertainties = correction.uncertainties();
             for (size_t node = 0; node < shifts.size(); node++) {
                 const Shift& shift = shifts[node];
@@ -263,7 +263,7 @@ Alignment align_clocks(const Run& run, const std::function<Bounds(const std::vec
             }
             return alignment;
         }
-        correction.solve(pass > 1);
+        correction.solve(round > 1);
         for (size_t node = 1; node < shifts.size(); node++) correct(shifts[node], correction.added[node]);
     }
 }

@@ -10,7 +10,7 @@ namespace parscope::analysis {
 // By node. It mends only a wall clock that is grossly wrong.
 std::vector<Shift> first_guess_of_clocks(const Run& run);
 
-// `bounds_under` makes a pass over the log.
+// `bounds_under` makes a round through the log.
 Alignment align_clocks(const Run& run, const std::function<Bounds(const std::vector<Shift>&)>& bounds_under);
 
 }  // namespace parscope::analysis

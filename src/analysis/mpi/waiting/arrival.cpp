@@ -1,35 +1,28 @@
-#include "analysis/mpi/waiting/arrival.hpp"
-
 #include <utility>
+
+#include "analysis/mpi/waiting/arrival.hpp"
 
 namespace parscope::analysis {
 namespace {
 
+using schema::Loss;
 using schema::Needs;
 using schema::PartKind;
 
 // No MPI holds back a smaller message for its receiver, unless it is told to or has run out of buffers. That shows as
 // a send that takes far longer than a small one can.
 constexpr uint64_t min_held_bytes = 4000;
-constexpr Nanoseconds longest_small_send = 100'000;
+constexpr Nanoseconds max_small_send = 100'000;
 
 // A sender notices within this time that its receiver has taken the message.
 constexpr Nanoseconds notice_time = 50'000;
 
 // Marks for a side that is missing.
-constexpr int of_unknown_rank = -1;
-constexpr int before_cut = -2;
+constexpr Rank of_unknown_rank = -1;
+constexpr Rank before_cut = -2;
 
 // With more, it is not worth asking of each whether it can have been late.
 constexpr size_t max_missing_members = 256;
-
-void note(Arrival& arrival, Nanoseconds time, TrackId track, WaitKind kind, const Link& link) {
-    if (time <= arrival.time) return;
-    arrival.time = time;
-    arrival.track = track;
-    arrival.kind = kind;
-    arrival.part = &link.part;
-}
 
 }  // namespace
 
@@ -40,12 +33,21 @@ Arrivals::Arrivals(const Tracks& tracks, Matcher& matcher, const std::vector<His
       cut_(cut),
       has_all_ranks_(tracks.world.missing_ranks() == 0) {}
 
-bool Arrivals::is_in_range(const Call& call) const {
-    const Range& range = tracks_[call.track].range;
-    return call.event.end > range.from && call.event.end <= range.to;
+inline void Arrivals::needs(Partner partner, WaitKind kind, const Link& link) {
+    partners_.push_back(partner);
+    if (partner.time <= arrival_.time) return;
+    arrival_.time = partner.time;
+    arrival_.track = partner.track;
+    arrival_.kind = kind;
+    arrival_.part = &link.part;
 }
 
-bool Arrivals::is_thinned(int rank) const {
+void Arrivals::count_in_range(Loss loss, const Call& call) {
+    const Range& range = tracks_[call.track].range;
+    if (call.event.end > range.from && call.event.end <= range.to) losses[loss]++;
+}
+
+bool Arrivals::is_thinned(Rank rank) const {
     if (rank < 0 || rank >= tracks_.world.size) return false;
     return std::ranges::any_of(tracks_.of_rank[rank], [&](TrackId track) {
         const format::Event* next = matcher_.upcoming(track);
@@ -55,7 +57,7 @@ bool Arrivals::is_thinned(int rank) const {
 }
 
 // A side that is not in the log lies among its rank's skipped calls. True if none of those lie between the two times.
-bool Arrivals::came_before(int rank, Nanoseconds time, Nanoseconds end) const {
+bool Arrivals::came_before(Rank rank, Nanoseconds time, Nanoseconds end) const {
     if (rank == before_cut) return cut_ <= time;
     return is_thinned(rank) && std::ranges::all_of(tracks_.of_rank[rank], [&](TrackId track) {
                const format::Event* next = matcher_.upcoming(track);
@@ -64,23 +66,21 @@ bool Arrivals::came_before(int rank, Nanoseconds time, Nanoseconds end) const {
            });
 }
 
-void Arrivals::add_receive(const Call& call, const Link& link, Arrival& arrival) {
+void Arrivals::add_receive(const Call& call, const Link& link) {
     const Message& message = matcher_.message(link);
     if (message.sender == no_track) {
         missing_.push_back(link.joined == 0 ? of_unknown_rank : link.part.peer);
         if (is_thinned(missing_.back())) return;
         if (cut_ != -model::never && message.may_be_sent_before) {
             missing_.back() = before_cut;
-        } else if (link.part.kind == PartKind::receive && is_in_range(call)) {
-            unmatched_messages++;
+        } else if (link.part.kind == PartKind::receive) {
+            count_in_range(Loss::unmatched_messages, call);
         }
         return;
     }
     if (message.sent > call.event.end && tracks_[message.sender].node != tracks_[call.track].node)
-        messages_before_sent++;
-    const Nanoseconds sent = std::min(message.sent, call.event.end);
-    note(arrival, sent, message.sender, WaitKind::late_sender, link);
-    arrival.ideal = std::max(arrival.ideal, histories_[message.sender].ideal(sent));
+        losses[Loss::messages_before_sent]++;
+    needs({std::min(message.sent, call.event.end), message.sender}, WaitKind::late_sender, link);
 }
 
 // A posted receive takes its message only when its rank is next inside MPI.
@@ -89,21 +89,21 @@ Nanoseconds Arrivals::held_until(const Call& call, const Message& message) const
     if (message.completing < end) return message.completing;
     const format::Event* next = matcher_.upcoming(message.receiver);
     if (next != nullptr && next->kind != schema::EventKind::skipped && next->start < end) return next->start;
-    const Past& last = histories_[message.receiver].last();
+    const PastCall& last = histories_[message.receiver].last();
     return last.kind != schema::EventKind::skipped && end - last.end < notice_time ? last.start : message.posted;
 }
 
-void Arrivals::add_send(const Call& call, const Link& link, bool also_receives, Arrival& arrival) {
+void Arrivals::add_send(const Call& call, const Link& link, bool also_receives) {
     const Message& message = matcher_.message(link);
     if (message.receiver == no_track) {
-        const int peer = link.joined == 0 ? of_unknown_rank : link.part.peer;
+        const Rank peer = link.joined == 0 ? of_unknown_rank : link.part.peer;
         if (link.part.posted < cut_ && message.may_be_received_before && !is_thinned(peer)) {
             missing_.push_back(before_cut);
             return;
         }
         const bool is_over =
             tracks_.world.size > peer && peer >= 0 && tracks_.world.ranks[peer]->facts.ended_ns != model::never;
-        if (!is_thinned(peer) && (peer < 0 || is_over) && is_in_range(call)) unmatched_messages++;
+        if (!is_thinned(peer) && (peer < 0 || is_over)) count_in_range(Loss::unmatched_messages, call);
         // Its receive may have been posted at any time, since only the call that finishes one names it.
         if (!also_receives) missing_.push_back(of_unknown_rank);
         return;
@@ -111,21 +111,20 @@ void Arrivals::add_send(const Call& call, const Link& link, bool also_receives, 
     if (message.posted >= call.event.end) return;
     const Nanoseconds held = std::max(message.posted, held_until(call, message));
     const bool is_large = link.part.bytes >= min_held_bytes;
-    const bool is_held = is_large || (held - std::max(since_, message.posted) > longest_small_send && !also_receives);
+    const bool is_held = is_large || (held - std::max(since_, message.posted) > max_small_send && !also_receives);
     const Nanoseconds time = is_held ? held : message.posted;
-    if (time <= since_ || (!is_large && also_receives && time - std::max(since_, arrival.time) < longest_small_send))
+    if (time <= since_ || (!is_large && also_receives && time - std::max(since_, arrival_.time) < max_small_send))
         return;
-    note(arrival, time, message.receiver, WaitKind::late_receiver, link);
-    arrival.ideal = std::max(arrival.ideal, histories_[message.receiver].ideal(time));
+    needs({time, message.receiver}, WaitKind::late_receiver, link);
 }
 
 // Of the first `entered`, or null.
-const Gathering::Entry* Arrivals::last_needed(const Call& call, const format::Part& part, Gathering& gathering,
-                                              size_t entered) const {
-    const std::vector<Gathering::Entry>& all = gathering.entries;
-    Gathering::Found& found = gathering.found;
+const Collective::Member* Arrivals::last_needed(const Call& call, const format::Part& part, Collective& collective,
+                                                size_t entered) const {
+    const std::vector<Collective::Member>& all = collective.entries;
+    Collective::Found& found = collective.found;
     if (part.needs == Needs::root) {
-        const auto is_root = [&](const Gathering::Entry& entry) { return tracks_[entry.track].rank == part.peer; };
+        const auto is_root = [&](const Collective::Member& entry) { return tracks_[entry.track].rank == part.peer; };
         if (part.peer < 0) return nullptr;
         if (std::exchange(found.root, part.peer) != part.peer)
             found.root_place = std::ranges::find_if(all, is_root) - all.begin();
@@ -143,101 +142,95 @@ const Gathering::Entry* Arrivals::last_needed(const Call& call, const format::Pa
         entered = own == last.begin() ? 0 : std::min<size_t>(entered, own[-1].second + 1);
     }
     for (; entered > 0; entered--) {
-        const Gathering::Entry& entry = all[entered - 1];
+        const Collective::Member& entry = all[entered - 1];
         if (entry.track != call.track && (part.needs != Needs::lower_ranks || entry.peer < part.peer)) return &entry;
     }
     return nullptr;
 }
 
 // The run does not say who is in a communicator, so they are known only of the world's.
-void Arrivals::add_missing_members(const Link& link, Gathering& gathering) {
+void Arrivals::add_missing_members(const Link& link, Collective& collective) {
     const auto size = static_cast<size_t>(tracks_.world.size);
-    if (gathering.members != tracks_.world.size || link.joined == 0 ||
-        gathering.entries.size() + max_missing_members < size)
+    if (collective.members != tracks_.world.size || link.joined == 0 ||
+        collective.entries.size() + max_missing_members < size)
         return;
-    std::optional<std::vector<int>>& missing = gathering.found.missing;
+    std::optional<std::vector<Rank>>& missing = collective.found.missing;
     if (!missing) {
         missing.emplace();
         std::vector<bool> is_here(size);
-        for (const Gathering::Entry& entry : gathering.entries) is_here[tracks_[entry.track].rank] = true;
-        for (int rank = 0; rank < tracks_.world.size; rank++)
+        for (const Collective::Member& entry : collective.entries) is_here[tracks_[entry.track].rank] = true;
+        for (Rank rank = 0; rank < tracks_.world.size; rank++)
             if (!is_here[rank]) missing->push_back(rank);
     }
     missing_.insert(missing_.end(), missing->begin(), missing->end());
 }
 
 // A rank that entered after this one had left was not waited for, whatever the operation.
-void Arrivals::add_collective(const Call& call, const Link& link, Arrival& arrival) {
-    const Needs needs = link.part.needs;
-    if (needs == Needs::nobody) return;
-    Gathering& gathering = matcher_.gathering(link);
-    const std::span all(gathering.entries);
-    const auto entered =
-        all.first(std::ranges::upper_bound(all, call.event.end, {}, &Gathering::Entry::time) - all.begin());
-    bool is_complete = link.joined != 0 && std::ssize(all) >= gathering.members;
-
-    if (needs == Needs::all) {
-        if (gathering.replayed == 0 || gathering.replayed > entered.size())
-            std::tie(gathering.replayed, gathering.ideal) = std::pair(0, -model::never);
-        for (const Gathering::Entry& entry : entered.subspan(gathering.replayed))
-            gathering.ideal = std::max(gathering.ideal, histories_[entry.track].ideal(entry.time));
-        gathering.replayed = entered.size();
-        arrival.ideal = std::max(arrival.ideal, gathering.ideal);
-    }
-    if (const Gathering::Entry* last = last_needed(call, link.part, gathering, entered.size())) {
-        note(arrival, last->time, last->track, WaitKind::collective, link);
-        arrival.ideal = std::max(arrival.ideal, histories_[last->track].ideal(last->time));
-        is_complete |= needs == Needs::root;
+void Arrivals::add_collective(const Call& call, const Link& link) {
+    const Needs whom = link.part.needs;
+    if (whom == Needs::nobody) return;
+    Collective& collective = matcher_.collective(link);
+    const std::span all(collective.entries);
+    const size_t entered = std::ranges::upper_bound(all, call.event.end, {}, &Collective::Member::time) - all.begin();
+    bool is_complete = link.joined != 0 && std::ssize(all) >= collective.members;
+    if (whom == Needs::all) all_members_.emplace_back(&collective, entered);
+    if (const Collective::Member* last = last_needed(call, link.part, collective, entered)) {
+        needs({last->time, last->track}, WaitKind::collective, link);
+        is_complete |= whom == Needs::root;
     }
     if (is_complete) return;
-    if (cut_ != -model::never && has_all_ranks_ && !is_any_thinned_ && link.joined != 0) {
+    if (cut_ != -model::never && has_all_ranks_ && !is_any_thinned && link.joined != 0) {
         missing_.push_back(before_cut);
         return;
     }
     const size_t known = missing_.size();
-    if (needs == Needs::root) {
+    if (whom == Needs::root) {
         missing_.push_back(link.part.peer);
     } else {
-        add_missing_members(link, gathering);
+        add_missing_members(link, collective);
     }
     if (missing_.size() == known) missing_.push_back(of_unknown_rank);
-    const bool is_by_thinning = missing_.back() < 0 ? is_any_thinned_ : is_thinned(missing_.back());
-    if (!is_by_thinning && is_in_range(call)) unmatched_collectives++;
+    const bool is_by_thinning = missing_.back() < 0 ? is_any_thinned : is_thinned(missing_.back());
+    if (!is_by_thinning) count_in_range(Loss::unmatched_collectives, call);
 }
 
-Arrival Arrivals::of(const Call& call, Nanoseconds since) {
-    Arrival arrival;
+const Arrival& Arrivals::of(const Call& call, Nanoseconds since) {
+    arrival_ = {};
+    partners_.clear();
+    all_members_.clear();
     since_ = since;
     missing_.clear();
-    is_any_thinned_ |= call.event.kind == schema::EventKind::skipped;
     bool receives = false;
     bool sends = false;
     for (uint32_t i = 0; i < call.links; i++) {
         const Link& link = matcher_.link(call, i);
         const PartKind kind = link.part.kind;
         if (kind == PartKind::send_posted || kind == PartKind::collective_posted || kind == PartKind::access) continue;
-        arrival.posted = std::min(arrival.posted, kind == PartKind::probe ? -model::never : link.part.posted);
+        arrival_.posted = std::min(arrival_.posted, kind == PartKind::probe ? -model::never : link.part.posted);
         if (kind == PartKind::receive || kind == PartKind::probe) {
             receives = true;
-            add_receive(call, link, arrival);
+            add_receive(call, link);
         } else if (is_collective(kind)) {
-            add_collective(call, link, arrival);
+            add_collective(call, link);
         } else {
             sends = true;
         }
     }
+    // Sends come last, since their rule asks for how long the call has waited anyway.
     for (uint32_t i = 0; sends && i < call.links; i++) {
         const Link& link = matcher_.link(call, i);
-        if (link.part.kind == PartKind::send || link.part.kind == PartKind::send_done)
-            add_send(call, link, receives, arrival);
+        if (link.part.kind == PartKind::send || link.part.kind == PartKind::send_done) add_send(call, link, receives);
     }
     if (!missing_.empty()) {
-        const Nanoseconds known = std::max(since, arrival.time);
+        // A missing partner does not matter if the known ones explain nine tenths of the call.
+        const Nanoseconds known = std::max(since, arrival_.time);
         const Nanoseconds end = call.event.end;
-        arrival.is_known = 10 * (end - known) < end - since ||
-                           std::ranges::all_of(missing_, [&](int rank) { return came_before(rank, known, end); });
+        arrival_.is_known = 10 * (end - known) < end - since ||
+                            std::ranges::all_of(missing_, [&](Rank rank) { return came_before(rank, known, end); });
     }
-    return arrival;
+    arrival_.partners = partners_;
+    arrival_.all_members = all_members_;
+    return arrival_;
 }
 
 }  // namespace parscope::analysis

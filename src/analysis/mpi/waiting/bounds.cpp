@@ -36,17 +36,17 @@ std::vector<Order> orders_of_sites(const model::Code& code) {
     return orders;
 }
 
-// Clocks that are not yet aligned put a partner outside the stretch.
-Range with_margins(const Stretch& stretch) {
+// Clocks that are not yet aligned put a partner outside the slice.
+Range with_margins(const TimeSlice& slice) {
     constexpr Nanoseconds widest = 100'000'000;
-    const Range counted = stretch.counted;
+    const Range counted = slice.counted;
     const Nanoseconds margin = std::min(counted.length() / 2, widest);
-    return {counted.from == -model::never ? stretch.read.from : std::min(stretch.read.from, counted.from - margin),
-            stretch.is_last() ? stretch.read.to : counted.to + margin};
+    return {counted.from == -model::never ? slice.read.from : std::min(slice.read.from, counted.from - margin),
+            slice.is_last() ? slice.read.to : counted.to + margin};
 }
 
 uint64_t key_of(const Bound& bound, const std::vector<Shift>& shifts) {
-    return (bound.from * shifts.size() + bound.to) * Shift::slices + shifts[0].slice_of(bound.time);
+    return (bound.from * shifts.size() + bound.to) * Shift::pieces + shifts[0].piece_of(bound.time);
 }
 
 // Where every node talks to every other, each keeps the first node and some others as its partners.
@@ -84,20 +84,20 @@ void add_bounds(Bounds& bounds, const Bounds& more, const std::vector<Shift>& sh
     bounds.tightest = std::move(all);
 }
 
-Precedences::Precedences(const Run& run, const Tracks& tracks, const Stretch& stretch) {
+Precedences::Precedences(const Run& run, const Tracks& tracks, const TimeSlice& slice) {
     const std::vector<Order> orders = orders_of_sites(run.code);
     std::array<std::pair<std::vector<Side>, std::vector<Presence>>, max_parts> found;
     read_in_parts(tracks, [&](int number, TrackId id) {
         auto& [sides, presences] = found.at(number);
         const Track& track = tracks[id];
-        const Range read = track.shift->undone(with_margins(stretch));
+        const Range read = track.shift->undone(with_margins(slice));
         const auto node = static_cast<uint32_t>(track.node);
         for (model::EventStream stream(*track.process, track.process->threads.at(track.thread), read); stream.next();) {
             const format::Event& event = stream.event;
             if (event.start > read.to) break;
             if (stream.parts.empty() || event.end < read.from) continue;
             const Nanoseconds end = (*track.shift)(event.end);
-            const bool is_counted = end >= stretch.counted.from && end < stretch.counted.to;
+            const bool is_counted = end >= slice.counted.from && end < slice.counted.to;
             for (const format::Part& part : stream.parts) {
                 if (part.number == 0) continue;
                 const uint64_t operation = mixed(part.communicator, part.number);

@@ -1,4 +1,4 @@
-// What a stretch of the log says about the nodes' clocks: a message is sent before it arrives, and no rank leaves a
+// What a slice of the log says about the nodes' clocks: a message is sent before it arrives, and no rank leaves a
 // barrier before another has entered.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace parscope::analysis {
 
-// Something on node `from` came before something on node `to`, which by the shifts of that pass was `slack` later.
+// Something on node `from` came before something on node `to`, which by the shifts of that round was `slack` later.
 struct Bound {
     uint32_t from = 0;
     uint32_t to = 0;
@@ -15,16 +15,16 @@ struct Bound {
 };
 
 struct Bounds {
-    std::vector<Bound> tightest;   // for each two nodes and slice of the run, in that order
+    std::vector<Bound> tightest;   // for each two nodes and piece of the shift, in that order
     std::vector<uint64_t> counts;  // of all that were seen, by node
 };
 
 void add_bounds(Bounds& bounds, const Bounds& more, const std::vector<Shift>& shifts);
 
-// Times here are on each node's own clock, so that one reading serves every pass.
+// Times here are on each node's own clock, so that one reading serves every round.
 class Precedences {
 public:
-    Precedences(const Run& run, const Tracks& tracks, const Stretch& stretch);
+    Precedences(const Run& run, const Tracks& tracks, const TimeSlice& slice);
 
     Bounds bounds(const std::vector<Shift>& shifts) const;
     size_t size() const { return flights_.size() + presences_.size(); }
@@ -43,7 +43,7 @@ private:
         uint32_t node;
         uint32_t members;
         Nanoseconds last_entry;
-        Nanoseconds first_exit;  // never, if that belongs to another stretch
+        Nanoseconds first_exit;  // never, if that belongs to another slice
     };
 
     std::vector<Flight> flights_;

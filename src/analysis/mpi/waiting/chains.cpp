@@ -7,20 +7,18 @@ namespace parscope::analysis {
 namespace {
 
 // A shorter wait is one of many, so the moment that was drawn for it will do, and a long chain costs nothing.
-constexpr Nanoseconds shortest_followed_wait = 1'000'000;
-constexpr int longest_followed_chain = 32;
+constexpr Nanoseconds min_followed_wait = 1'000'000;
+constexpr int max_followed_chain = 32;
 
 size_t size_class(Range waited) { return std::bit_width(static_cast<uint64_t>(waited.length())); }
 
 }  // namespace
 
-Chains::Chains(const Tracks& tracks, const Matcher& matcher, const std::vector<History>& histories, size_t capacity)
-    : tracks_(tracks),
-      matcher_(matcher),
-      histories_(histories),
-      capacity_(capacity),
-      threads_(histories.size()),
-      synchronised_(tracks.world.size, -model::never) {
+Chains::Chains(const Splitter& splitter)
+    : splitter_(splitter),
+      tracks_(splitter.tracks),
+      threads_(tracks_.size()),
+      synchronised_(tracks_.world.size, -model::never) {
     last_met_.reserve(4 * threads_.size());
     for (Thread& thread : threads_) {
         thread.waits.push({});
@@ -42,13 +40,12 @@ PastWait Chains::describe(TrackId waiter, SiteId site, Range waited, TrackId lat
 
 void Chains::add(PastWait wait) {
     Thread& thread = threads_[wait.waiter];
-    const PastWait& last = thread.waits[thread.waits.end() - 1];
+    const PastWait& last = thread.waits.back();
     std::fill_n(thread.last_of_size.begin(), size_class(wait.waited) + 1, wait.waited.to);
     // Only a callback's call lies inside another.
     if (wait.waited.from < last.waited.to) return;
     wait.total = last.total + wait.waited.length();
-    if (thread.waits.size() == capacity_) thread.waits.pop();
-    thread.waits.push(wait);
+    thread.waits.push(wait, splitter_.history_size / 4);
 }
 
 Nanoseconds Chains::waited_until(TrackId track, Nanoseconds time) const {
@@ -57,14 +54,14 @@ Nanoseconds Chains::waited_until(TrackId track, Nanoseconds time) const {
     return last.total - last.waited.within({.from = time}).length();
 }
 
-Doing Chains::doing_at(TrackId track, Nanoseconds time) const {
-    const History& history = histories_[track];
+LateActivity Chains::activity_at(TrackId track, Nanoseconds time) const {
+    const History& history = splitter_.history(track);
     if (time < history.oldest().end) return {track};
     const uint64_t before = history.before(time);
-    Past next{model::never};
-    if (const Past* known = history.find(before + 1)) {
+    PastCall next{model::never};
+    if (const PastCall* known = history.find(before + 1)) {
         next = *known;
-    } else if (const format::Event* upcoming = matcher_.upcoming(track)) {
+    } else if (const format::Event* upcoming = splitter_.matcher().upcoming(track)) {
         next = {.start = upcoming->start, .site = upcoming->site, .kind = upcoming->kind};
     }
     if (next.kind == schema::EventKind::skipped) return {track};
@@ -72,7 +69,7 @@ Doing Chains::doing_at(TrackId track, Nanoseconds time) const {
     return {track, next.site, next.site, next.kind == schema::EventKind::call};
 }
 
-Doing Chains::cause_of(const PastWait& wait, double share, int depth) const {
+LateActivity Chains::cause_of(const PastWait& wait, double share, int depth) const {
     const Window<PastWait>& waits = threads_[wait.late].waits;
     const auto length = static_cast<double>(wait.waited.length());
     const Nanoseconds total = waited_until(wait.late, wait.waited.to);
@@ -82,10 +79,11 @@ Doing Chains::cause_of(const PastWait& wait, double share, int depth) const {
         const Nanoseconds target = total - static_cast<Nanoseconds>(share * length);
         const PastWait& earlier =
             waits[waits.last_where([&](const PastWait& each) { return each.total - each.waited.length() < target; })];
-        const bool is_followed = earlier.waited.length() >= shortest_followed_wait && depth < longest_followed_chain;
+        const bool is_followed = earlier.waited.length() >= min_followed_wait && depth < max_followed_chain;
         const double within = static_cast<double>(earlier.total - target) /
                               static_cast<double>(std::max<Nanoseconds>(earlier.waited.length(), 1));
-        const Doing cause = is_followed ? cause_of(earlier, std::clamp(within, 0.0, 0.999), depth + 1) : earlier.cause;
+        const LateActivity cause =
+            is_followed ? cause_of(earlier, std::clamp(within, 0.0, 0.999), depth + 1) : earlier.cause;
         // Where ranks take turns, a chain leads back to the waiter.
         if (cause.track != no_track && tracks_[cause.track].rank != tracks_[wait.waiter].rank) return cause;
         back = share * (length - static_cast<double>(total - waited_until(wait.late, wait.waited.from)));
@@ -94,10 +92,10 @@ Doing Chains::cause_of(const PastWait& wait, double share, int depth) const {
     const Nanoseconds target = wait.waited.to - total - 1 - static_cast<Nanoseconds>(back);
     const PastWait& last =
         waits[waits.last_where([&](const PastWait& each) { return each.waited.to - each.total <= target; })];
-    Doing doing = doing_at(wait.late, target + last.total);
-    doing.witness = wait.waiter;
-    doing.witness_site = wait.site;
-    return doing;
+    LateActivity activity = activity_at(wait.late, target + last.total);
+    activity.witness = wait.waiter;
+    activity.witness_site = wait.site;
+    return activity;
 }
 
 }  // namespace parscope::analysis

@@ -4,8 +4,7 @@
 
 #include <array>
 
-#include "analysis/mpi/waiting/history.hpp"
-#include "analysis/mpi/waiting/matcher.hpp"
+#include "analysis/mpi/waiting/split.hpp"
 #include "analysis/mpi/waiting/tally.hpp"
 
 namespace parscope::analysis {
@@ -17,18 +16,18 @@ struct PastWait {
     TrackId late = no_track;
     Nanoseconds in_step = 0;  // since when the delay may have arisen
     Nanoseconds total = 0;    // of the thread's waits, this one included
-    Doing cause;              // at one moment of it, drawn by lot
+    LateActivity cause;       // at one moment of it, chosen at random
 };
 
 class Chains {
 public:
-    Chains(const Tracks& tracks, const Matcher& matcher, const std::vector<History>& histories, size_t capacity);
+    explicit Chains(const Splitter& splitter);
 
     // `round` is when the thread last made the same call, or finished waiting in it.
     PastWait describe(TrackId waiter, SiteId site, Range waited, TrackId late, Nanoseconds round);
 
     // For the moment that lies `share` of the way back from the wait's end.
-    Doing cause_of(const PastWait& wait, double share, int depth = 0) const;
+    LateActivity cause_of(const PastWait& wait, double share, int depth = 0) const;
 
     void add(PastWait wait);
 
@@ -43,12 +42,10 @@ private:
 
     Nanoseconds& last_met(TrackId a, TrackId b);
     Nanoseconds waited_until(TrackId track, Nanoseconds time) const;
-    Doing doing_at(TrackId track, Nanoseconds time) const;
+    LateActivity activity_at(TrackId track, Nanoseconds time) const;
 
+    const Splitter& splitter_;
     const Tracks& tracks_;
-    const Matcher& matcher_;
-    const std::vector<History>& histories_;
-    size_t capacity_;
     std::vector<Thread> threads_;
     std::vector<Nanoseconds> synchronised_;               // by rank
     std::unordered_map<uint64_t, Nanoseconds> last_met_;  // when one of two ranks last waited for the other

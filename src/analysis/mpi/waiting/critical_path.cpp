@@ -8,14 +8,14 @@ struct Share {
     std::map<FunctionId, double> sampled;
 };
 
-Share share_of(const std::vector<Range>& stretches, const std::vector<Sample>& samples, const Shift& shift,
+Share share_of(const std::vector<Range>& periods, const std::vector<Sample>& samples, const Shift& shift,
                const Culprits& culprits) {
     Share share;
     auto sample = samples.rbegin();
-    for (const Range& stretch : stretches) {
-        share.time += static_cast<double>(stretch.length());
-        for (; sample != samples.rend() && shift(sample->time) >= stretch.from; ++sample)
-            if (shift(sample->time) < stretch.to)
+    for (const Range& period : periods) {
+        share.time += static_cast<double>(period.length());
+        for (; sample != samples.rend() && shift(sample->time) >= period.from; ++sample)
+            if (shift(sample->time) < period.to)
                 share.sampled[culprits.own_function(sample->path)] += static_cast<double>(sample->weight);
     }
     return share;
@@ -36,44 +36,27 @@ Course course_of(const Tracks& tracks, std::span<const RankTime> ranks) {
     return course;
 }
 
-void walk_critical_path(const std::vector<Tally>& tallies, TrackId last, Range span,
-                        const std::function<void(TrackId, Range)>& visit) {
-    std::vector<size_t> edges_left;
-    edges_left.reserve(tallies.size());
-    for (const Tally& tally : tallies) edges_left.push_back(tally.edges.size());
-    Nanoseconds time = span.to;
-    for (TrackId track = last; time > span.from;) {
-        const Tally& tally = tallies[track];
-        size_t& edges = edges_left[track];
-        while (edges > 0 && tally.edges[edges - 1].time > time) edges--;
-        const Edge edge = edges > 0 ? tally.edges[--edges] : Edge{span.from};
-        const Nanoseconds from = std::max(edge.time, span.from);
-        visit(track, {from, time});
-        time = from;
-        track = edge.from;
-    }
-}
-
-std::vector<PathPart> critical_path(const Tracks& tracks, const std::vector<Tally>& tallies, const Culprits& culprits,
+std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Culprits& culprits,
                                     const std::function<std::vector<Sample>(TrackId)>& samples_of, TrackId last,
                                     Range span) {
-    std::vector<std::vector<Range>> stretches(tracks.size());  // the last first
-    walk_critical_path(tallies, last, span, [&](TrackId track, Range stretch) { stretches[track].push_back(stretch); });
+    std::vector<std::vector<Range>> periods(tracks.size());  // the last first
+    found.edges.walk(last, span, [&](TrackId track, Range period) { periods[track].push_back(period); });
 
     // Samples that cover nearly all of a thread's share stand for all of it. Else it was in the kernel or off the CPU.
     constexpr double nearly_all = 0.9;
     std::vector<PathPart> parts;
     for (TrackId track = 0; track < tracks.size(); track++) {
-        if (stretches[track].empty()) continue;
-        const Share share = share_of(stretches[track], samples_of(track), *tracks[track].shift, culprits);
+        if (periods[track].empty()) continue;
+        const Share share = share_of(periods[track], samples_of(track), *tracks[track].shift, culprits);
         double sampled = 0;
         for (const auto& [function, weight] : share.sampled) sampled += weight;
         const bool is_covered = sampled >= nearly_all * share.time;
         for (const auto& [function, weight] : share.sampled)
             parts.push_back({tracks[track].process, function, is_covered ? weight * share.time / sampled : weight,
-                             tallies[track].is_thinned});
+                             found.tallies[track].is_thinned});
         if (!is_covered)
-            parts.push_back({tracks[track].process, std::nullopt, share.time - sampled, tallies[track].is_thinned});
+            parts.push_back(
+                {tracks[track].process, std::nullopt, share.time - sampled, found.tallies[track].is_thinned});
     }
     return parts;
 }

@@ -1,4 +1,4 @@
-// Walks back from the last rank to finish, crossing over to the late rank at each wait.
+// Shares the critical path out among the functions that ran on it.
 #pragma once
 
 #include "analysis/mpi/waiting/culprit.hpp"
@@ -13,12 +13,8 @@ struct Course {
 // Ranks of other worlds are passed over.
 Course course_of(const Tracks& tracks, std::span<const RankTime> ranks);
 
-// Visits each stretch that the path spends on one thread, the last first.
-void walk_critical_path(const std::vector<Tally>& tallies, TrackId last, Range span,
-                        const std::function<void(TrackId, Range)>& visit);
-
 // The parts add up to the length of `span`. A thread's samples are on its own clock.
-std::vector<PathPart> critical_path(const Tracks& tracks, const std::vector<Tally>& tallies, const Culprits& culprits,
+std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Culprits& culprits,
                                     const std::function<std::vector<Sample>(TrackId)>& samples_of, TrackId last,
                                     Range span);
 

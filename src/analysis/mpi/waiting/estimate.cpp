@@ -58,19 +58,14 @@ public:
         SiteEstimate result{track, site};
         Bucket all;
         Bucket known;
-        for (const auto& [key, bucket] : exact) {
-            if (key == in_progress) continue;
-            all.calls += bucket.calls;
-            all.time += bucket.time;
-        }
-        for (const Bucket& bucket : logged.buckets)
-            known = {0, known.calls + bucket.calls, known.time + bucket.time, known.wait + bucket.wait,
-                     known.gain + bucket.gain};
+        for (const auto& [key, bucket] : exact)
+            if (key != in_progress) all += bucket;
+        for (const Bucket& bucket : logged.buckets) known += bucket;
 
         // With a range, the log has the calls in progress at its end too.
-        const PendingCall* standing = pending_of(track);
-        const bool still_polls = standing != nullptr && standing->now->is_polling && standing->now->site == site &&
-                                 !tallies_[track].is_thinned;
+        const PendingCall* pending = pending_of(track);
+        const bool still_polls =
+            pending != nullptr && pending->now->is_polling && pending->now->site == site && !tallies_[track].is_thinned;
         const bool has_all = known.calls >= all.calls || still_polls;
         const bool is_pending =
             exact.contains(in_progress) && (!has_all || known.time < all.time + exact.at(in_progress).time / 2);
@@ -83,7 +78,7 @@ public:
             result.wait = known.wait * scale;
             result.gain = known.gain;
             for (const auto& [cause, time_of_cause] : logged.causes)
-                result.causes[{cause.kind, cause.doing}] += time_of_cause * scale;
+                result.causes[{cause.kind, cause.activity}] += time_of_cause * scale;
         }
         for (const auto& [key, bucket] : exact)
             if (!has_all && key != in_progress && !add_scaled(result, logged, bucket)) return std::nullopt;
@@ -125,7 +120,7 @@ private:
         double explained = 0;
         for (const auto& [cause, time] : logged.causes) explained += cause.bucket == source ? time : 0;
         for (const auto& [cause, time] : logged.causes)
-            if (cause.bucket == source) result.causes[{cause.kind, cause.doing}] += wait * time / explained;
+            if (cause.bucket == source) result.causes[{cause.kind, cause.activity}] += wait * time / explained;
         if (explained == 0) result.causes[{}] += wait;
         return true;
     }
@@ -153,7 +148,7 @@ private:
     }
 
     SiteId last_site_of(TrackId track) {
-        const auto [known, is_new] = last_sites_.try_emplace(track, Doing::anywhere);
+        const auto [known, is_new] = last_sites_.try_emplace(track, LateActivity::anywhere);
         if (is_new && profile_.weighs_time)
             if (const std::optional<Sample> last = profile_.last_of(*tracks_[track].process, tracks_[track].thread))
                 known->second = last->site;
@@ -165,19 +160,19 @@ private:
         const PendingCall* call = pending_of(result.track);
         if (call == nullptr) return;
         const schema::PartKind kind = call->awaited != nullptr ? call->awaited->kind : schema::PartKind::collective;
-        Doing doing{start_of_chain(late_for(*call)).value_or(late_for(*call))};
-        if (doing.track != no_track) {
-            const PendingCall* stuck = pending_of(doing.track);
-            doing = stuck != nullptr ? Doing{doing.track, stuck->now->site, stuck->now->site, true}
-                                     : Doing{doing.track, last_site_of(doing.track)};
+        LateActivity activity{start_of_chain(late_for(*call)).value_or(late_for(*call))};
+        if (activity.track != no_track) {
+            const PendingCall* stuck = pending_of(activity.track);
+            activity = stuck != nullptr ? LateActivity{activity.track, stuck->now->site, stuck->now->site, true}
+                                        : LateActivity{activity.track, last_site_of(activity.track)};
         }
-        doing.witness = result.track;
-        doing.witness_site = result.site;
+        activity.witness = result.track;
+        activity.witness_site = result.site;
         result.wait += time;
         result.causes[{kind == schema::PartKind::receive ? WaitKind::late_sender
                        : kind == schema::PartKind::send  ? WaitKind::late_receiver
                                                          : WaitKind::collective,
-                       doing}] += time;
+                       activity}] += time;
     }
 
     const Run& run_;
@@ -213,7 +208,7 @@ std::optional<SiteEstimate> of_file_calls(const SiteEstimate& replayed, std::spa
 
 std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const std::vector<Tally>& tallies,
                                    const Profile& profile, const WaitForGraph& wait_for_graph,
-                                   std::span<const FileSplit> file_calls, Losses& losses) {
+                                   std::span<const FileSplit> file_calls, schema::LossCounts& losses) {
     const std::vector<Splitting> splitting = splitting_of_sites(run.code);
     Estimator estimator(run, tracks, tallies, profile, wait_for_graph);
     std::map<std::tuple<const Process*, std::optional<uint32_t>, LocationId, std::string>,
@@ -234,7 +229,7 @@ std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const s
                 found = of_file_calls(estimator.of(track, site, exact).value_or(SiteEstimate{track, site}),
                                       splits->second, exact);
             for (const auto& [key, bucket] : exact) {
-                if (!found) losses["unsplit_calls"] += bucket.calls;
+                if (!found) losses[schema::Loss::unsplit_calls] += bucket.calls;
                 if (found && splitting[site] == Splitting::never_waits) found->gain += bucket.time;
             }
             if (found) estimates.push_back(std::move(*found));

@@ -1,4 +1,4 @@
-// What each thread has done lately, as far as the replay has come.
+// What a thread has done lately, as far as the passes have come.
 #pragma once
 
 #include "analysis/mpi/waiting/window.hpp"
@@ -7,41 +7,38 @@
 
 namespace parscope::analysis {
 
-struct Past {
+struct PastCall {
     Nanoseconds start = -model::never;
     Nanoseconds end = -model::never;
-    Nanoseconds lag = 0;  // after it: how far the thread is behind where it would be on an ideal network
     SiteId site = 0;
     schema::EventKind kind = schema::EventKind::call;
 };
 
+// Its calls are numbered from 1. Number 0 stands for the time before them.
 class History {
 public:
     explicit History(size_t capacity) : capacity_(capacity) { past_.push({}); }
 
-    void add(const Past& past) {
-        if (past_.size() == capacity_) past_.pop();
-        past_.push(past);
-        if (past.kind == schema::EventKind::skipped) skipped_until_ = past.end;
+    void add(const format::Event& event) {
+        past_.push({event.start, event.end, event.site, event.kind}, capacity_);
+        if (event.kind == schema::EventKind::skipped) skipped_until_ = event.end;
     }
 
-    const Past& last() const { return past_[past_.end() - 1]; }
-    const Past& oldest() const { return past_[past_.begin()]; }
-    const Past* find(uint64_t number) const { return past_.holds(number) ? &past_[number] : nullptr; }
+    const PastCall& last() const { return past_.back(); }
+    const PastCall& oldest() const { return past_[past_.begin()]; }
+    const PastCall* find(uint64_t number) const { return past_.holds(number) ? &past_[number] : nullptr; }
 
     // The last that had ended by `time`, or else the oldest.
     uint64_t before(Nanoseconds time) const {
-        return past_.last_where([&](const Past& past) { return past.end <= time; });
+        return past_.last_where([&](const PastCall& past) { return past.end <= time; });
     }
-
-    Nanoseconds ideal(Nanoseconds time) const { return time - past_[before(time)].lag; }
 
     // The end of its last calls that were not logged.
     Nanoseconds skipped_until() const { return skipped_until_; }
 
 private:
     size_t capacity_;
-    Window<Past> past_;
+    Window<PastCall> past_;
     Nanoseconds skipped_until_ = -model::never;
 };
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "analysis/mpi/wait_for_graph.hpp"
+
 namespace parscope::analysis {
 namespace {
 
@@ -15,30 +17,30 @@ constexpr uint64_t reach_a_thread = 10;
 constexpr uint64_t burst = 256;
 
 constexpr size_t max_unmatched = 1U << 21;
-constexpr size_t deepest_reordering = 1024;
+constexpr size_t max_reordering = 1024;
 
 }  // namespace
 
-Matcher::Matcher(const Run& run, const Tracks& tracks, const Stretch& stretch)
+Matcher::Matcher(const Run& run, const Tracks& tracks, const TimeSlice& slice)
     : run_(run),
       tracks_(tracks),
       min_reach_(std::max(min_reach, min_reach_a_thread * tracks.size())),
       reach_(std::max(reach, reach_a_thread * tracks.size())),
-      log_(tracks, stretch),
+      log_(tracks, slice),
       batch_(&log_.next()),
       readers_(tracks.size()),
       max_in_use_(max_unmatched) {
     for (TrackId id = 0; id < tracks.size(); id++) {
         readers_[id].unread = log_.first_of(id);
-        readers_[id].has_gaps = !tracks[id].process->segment->range.is_all() || stretch.read.from != -model::never;
+        readers_[id].has_gaps = !tracks[id].process->segment->range.is_all() || slice.read.from != -model::never;
     }
     channels_.reserve(size_t{8} * tracks.size());
-    gather_for_finalize();
+    add_finalize();
 }
 
 // Every rank's entry is known, whether or not the call was logged.
-void Matcher::gather_for_finalize() {
-    Gathering& all = gatherings_[finalize_ = gatherings_.take()];
+void Matcher::add_finalize() {
+    Collective& all = collectives_[finalize_ = collectives_.take()];
     all.members = tracks_.world.size;
     for (const std::vector<TrackId>& threads : tracks_.of_rank) {
         if (threads.empty()) continue;
@@ -48,14 +50,14 @@ void Matcher::gather_for_finalize() {
     }
 }
 
-void Matcher::read(const MergedLog::Entry& entry) {
-    const TrackId track = entry.track;
-    const format::Event& event = entry.event;
+void Matcher::read(const MergedLog::Item& item) {
+    const TrackId track = item.track;
+    const format::Event& event = item.event;
     Reader& reader = readers_[track];
-    reader.unread = entry.following;
+    reader.unread = item.following;
     const uint64_t first_link = links_.end();
     for (const format::Part& part :
-         std::span(batch_->parts).subspan(std::exchange(next_part_, next_part_ + entry.parts), entry.parts)) {
+         std::span(batch_->parts).subspan(std::exchange(next_part_, next_part_ + item.parts), item.parts)) {
         if (part.kind == PartKind::send_done && was_done_before(track, part)) continue;
         if (part.kind == PartKind::send_cancelled) {
             cancel_message(track, part);
@@ -66,12 +68,11 @@ void Matcher::read(const MergedLog::Entry& entry) {
         link.joined = 0;
         if (part.number == 0 || part.kind == PartKind::access) continue;
         const uint32_t joined =
-            is_collective(part.kind) ? join_gathering(track, part) : join_message(track, event, part);
+            is_collective(part.kind) ? join_collective(track, part) : join_message(track, event, part);
         if (part.kind != PartKind::receive) links_[links_.end() - 1].joined = joined;
     }
-    if (event.kind == schema::EventKind::call && run_.code.sites[event.site].role == schema::Role::shut_down &&
-        run_.code.sites[event.site].function == "MPI_Finalize") {
-        gatherings_[finalize_].users++;
+    if (event.kind == schema::EventKind::call && is_finalize(run_.code.sites[event.site])) {
+        collectives_[finalize_].users++;
         links_.push({{.kind = PartKind::collective, .posted = event.start}, finalize_});
     }
     reader.has_gaps |= event.kind == schema::EventKind::skipped;
@@ -178,7 +179,7 @@ uint32_t Matcher::join_message(TrackId track, const format::Event& event, const 
 void Matcher::keep_posting_order(Channel& channel, uint64_t link) {
     std::vector<uint64_t>& order = channel.receives;
     if (!order.empty() && !links_.holds(order.back())) order.clear();
-    if (order.size() == 2 * deepest_reordering) order.erase(order.begin(), order.begin() + deepest_reordering);
+    if (order.size() == 2 * max_reordering) order.erase(order.begin(), order.begin() + max_reordering);
     order.push_back(link);
     Link& own = links_[link];
     for (size_t i = order.size() - 1; i > 0 && links_.holds(order[i - 1]); i--) {
@@ -197,41 +198,41 @@ void Matcher::keep_posting_order(Channel& channel, uint64_t link) {
     }
 }
 
-uint32_t Matcher::join_gathering(TrackId track, const format::Part& part) {
-    const auto [place, is_new] = open_gatherings_.try_emplace({part.communicator, part.number});
+uint32_t Matcher::join_collective(TrackId track, const format::Part& part) {
+    const auto [place, is_new] = open_collectives_.try_emplace({part.communicator, part.number});
     if (is_new) {
-        Gathering& made = gatherings_[place->second = gatherings_.take()];
+        Collective& made = collectives_[place->second = collectives_.take()];
         made.entries.clear();
         made.members = part.tag;
         made.left = 0;
         made.sorted = 0;
     }
     const uint32_t id = place->second;
-    Gathering& gathering = gatherings_[id];
+    Collective& collective = collectives_[id];
     const Key own{part.communicator, uint64_t{part.number} << 32 | tracks_[track].rank};
     if (part.kind == PartKind::collective_posted) posted_collectives_.insert(own);
     const bool was_posted = part.kind == PartKind::collective_done && posted_collectives_.erase(own) != 0;
     if (part.kind != PartKind::collective_done || is_new || (readers_[track].has_gaps && !was_posted))
-        gathering.entries.push_back({part.posted, track, part.peer});
-    gathering.users++;
-    if (part.kind != PartKind::collective_posted && ++gathering.left == gathering.members) {
-        open_gatherings_.erase(place);
-        gatherings_.release(id);
+        collective.entries.push_back({part.posted, track, part.peer});
+    collective.users++;
+    if (part.kind != PartKind::collective_posted && ++collective.left == collective.members) {
+        open_collectives_.erase(place);
+        collectives_.release(id);
     }
     return id;
 }
 
-Gathering& Matcher::gathering(const Link& link) {
-    Gathering& gathering = gatherings_[link.joined];
-    std::vector<Gathering::Entry>& entries = gathering.entries;
-    if (gathering.sorted == entries.size()) return gathering;
-    const auto fresh = entries.begin() + static_cast<ptrdiff_t>(std::exchange(gathering.sorted, entries.size()));
-    std::ranges::sort(fresh, entries.end(), {}, &Gathering::Entry::time);
-    const auto moved = std::ranges::upper_bound(entries.begin(), fresh, fresh->time, {}, &Gathering::Entry::time);
-    if (static_cast<size_t>(moved - entries.begin()) < gathering.replayed) gathering.replayed = 0;
-    std::ranges::inplace_merge(moved, fresh, entries.end(), {}, &Gathering::Entry::time);
-    gathering.found = {};
-    return gathering;
+Collective& Matcher::collective(const Link& link) {
+    Collective& collective = collectives_[link.joined];
+    std::vector<Collective::Member>& entries = collective.entries;
+    if (collective.sorted == entries.size()) return collective;
+    const auto fresh = entries.begin() + static_cast<ptrdiff_t>(std::exchange(collective.sorted, entries.size()));
+    std::ranges::sort(fresh, entries.end(), {}, &Collective::Member::time);
+    const auto moved = std::ranges::upper_bound(entries.begin(), fresh, fresh->time, {}, &Collective::Member::time);
+    if (static_cast<size_t>(moved - entries.begin()) < collective.replayed) collective.replayed = 0;
+    std::ranges::inplace_merge(moved, fresh, entries.end(), {}, &Collective::Member::time);
+    collective.found = {};
+    return collective;
 }
 
 // In a thinned log most sides never meet their other.
@@ -239,15 +240,15 @@ void Matcher::forget_unmatched() {
     const auto forget = [](auto& pool, uint32_t id) { return pool[id].users == 1 && (pool.release(id), true); };
     for (auto& [key, channel] : channels_)
         channel.open.erase_if([&](const auto& entry) { return forget(messages_, entry.second); });
-    std::erase_if(open_gatherings_, [&](const auto& entry) { return forget(gatherings_, entry.second); });
-    max_in_use_ = messages_.in_use() + gatherings_.in_use() + max_unmatched;
+    std::erase_if(open_collectives_, [&](const auto& entry) { return forget(collectives_, entry.second); });
+    max_in_use_ = messages_.in_use() + collectives_.in_use() + max_unmatched;
 }
 
 bool Matcher::is_ready(const Call& call) {
     for (uint32_t i = 0; i < call.links; i++) {
         const auto& [part, joined] = link(call, i);
         if (joined == 0 || part.kind == PartKind::send_posted || part.kind == PartKind::collective_posted) continue;
-        if (is_collective(part.kind) ? std::ssize(gatherings_[joined].entries) < gatherings_[joined].members
+        if (is_collective(part.kind) ? std::ssize(collectives_[joined].entries) < collectives_[joined].members
             : is_sending(part.kind)  ? messages_[joined].receiver == no_track
                                      : messages_[joined].sender == no_track)
             return false;
@@ -256,24 +257,24 @@ bool Matcher::is_ready(const Call& call) {
 }
 
 void Matcher::read_burst() {
-    for (const size_t end = std::min(next_entry_ + burst, batch_->entries.size()); next_entry_ < end; next_entry_++)
-        read(batch_->entries[next_entry_]);
-    if (next_entry_ == batch_->entries.size()) {
+    for (const size_t end = std::min(next_item_ + burst, batch_->items.size()); next_item_ < end; next_item_++)
+        read(batch_->items[next_item_]);
+    if (next_item_ == batch_->items.size()) {
         batch_ = &log_.next();
-        next_entry_ = next_part_ = 0;
+        next_item_ = next_part_ = 0;
     }
-    if (messages_.in_use() + gatherings_.in_use() > max_in_use_) forget_unmatched();
+    if (messages_.in_use() + collectives_.in_use() > max_in_use_) forget_unmatched();
 }
 
 const Call* Matcher::next() {
     if (std::exchange(has_handed_out_, false)) {
         for (uint32_t i = 0; i < calls_[calls_.begin()].links; i++, links_.pop()) {
             const Link& done = links_[links_.begin()];
-            is_collective(done.part.kind) ? gatherings_.release(done.joined) : messages_.release(done.joined);
+            is_collective(done.part.kind) ? collectives_.release(done.joined) : messages_.release(done.joined);
         }
         calls_.pop();
     }
-    while (!batch_->entries.empty() &&
+    while (!batch_->items.empty() &&
            (calls_.size() < min_reach_ || (calls_.size() + burst < reach_ && !is_ready(calls_[calls_.begin()]))))
         read_burst();
     if (calls_.size() == 0) return nullptr;

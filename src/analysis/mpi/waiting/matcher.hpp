@@ -26,8 +26,8 @@ struct Message {
 };
 
 // One collective operation.
-struct Gathering {
-    struct Entry {
+struct Collective {
+    struct Member {
         Nanoseconds time;
         TrackId track;
         int32_t peer;
@@ -37,9 +37,9 @@ struct Gathering {
     int32_t members = 0;
     int32_t left = 0;
     size_t sorted = 0;  // so many of the entries
-    std::vector<Entry> entries;
+    std::vector<Member> entries;
 
-    // What each of many members would else look for among all the others. It holds until another enters.
+    // What each member would otherwise search all the others for. It is valid until another enters.
     struct Found {
         int32_t root = schema::no_peer;
         size_t root_place = 0;
@@ -47,7 +47,7 @@ struct Gathering {
         std::optional<std::vector<int>> missing;               // ranks
     } found;
 
-    // For the replay: the latest ideal time among the first so many entries.
+    // For the ideal network: the latest ideal time among the first so many entries.
     size_t replayed = 0;
     Nanoseconds ideal = 0;
 };
@@ -58,26 +58,34 @@ struct Link {
     uint32_t joined = 0;
 };
 
+// A logged event. Its links are to be had from the matcher.
 struct Call {
     format::Event event;
     TrackId track = no_track;
     uint32_t links = 0;
     uint64_t first_link = 0;
     uint64_t next_on_track = UINT64_MAX;
+
+    // The time inside MPI in a part of it. That of a streak, or of a call with callbacks, is taken to be spread evenly.
+    double busy_in(Range part) const {
+        const Nanoseconds length = event.end - event.start;
+        const auto time = static_cast<double>(part.length());
+        return event.busy == length ? time : static_cast<double>(event.busy) / static_cast<double>(length) * time;
+    }
 };
 
 class Matcher {
 public:
-    Matcher(const Run& run, const Tracks& tracks, const Stretch& stretch);
+    Matcher(const Run& run, const Tracks& tracks, const TimeSlice& slice);
 
     // Null at the end. It is valid, with all that it links to, until the next.
     const Call* next();
 
     const Link& link(const Call& call, uint32_t which) const { return links_[call.first_link + which]; }
-    const Message& message(const Link& link) { return messages_[link.joined]; }
+    const Message& message(const Link& link) const { return messages_[link.joined]; }
 
     // With its entries in order.
-    Gathering& gathering(const Link& link);
+    Collective& collective(const Link& link);
 
     // The track's first event that has not been handed out, or null.
     const format::Event* upcoming(TrackId track) const {
@@ -112,16 +120,16 @@ private:
     };
 
     Channel& channel_of(Key key);
-    void read(const MergedLog::Entry& entry);
+    void read(const MergedLog::Item& item);
     void read_burst();
     bool is_ready(const Call& call);
     Channel* channel_for(TrackId track, const format::Part& part);
     bool was_done_before(TrackId track, const format::Part& part);
     void cancel_message(TrackId track, const format::Part& part);
     uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
-    uint32_t join_gathering(TrackId track, const format::Part& part);
+    uint32_t join_collective(TrackId track, const format::Part& part);
     void keep_posting_order(Channel& channel, uint64_t link);
-    void gather_for_finalize();
+    void add_finalize();
     void forget_unmatched();
 
     const Run& run_;
@@ -130,7 +138,7 @@ private:
     uint64_t reach_;
     MergedLog log_;
     const MergedLog::Batch* batch_;
-    size_t next_entry_ = 0;
+    size_t next_item_ = 0;
     size_t next_part_ = 0;
     std::vector<Reader> readers_;
     Window<Call> calls_;
@@ -138,10 +146,10 @@ private:
     bool has_handed_out_ = false;
 
     Pool<Message> messages_;
-    Pool<Gathering> gatherings_;
+    Pool<Collective> collectives_;
     std::unordered_map<Key, Channel, KeyHash> channels_;
     std::array<std::pair<Key, Channel*>, 4096> recent_channels_{};
-    std::unordered_map<Key, uint32_t, KeyHash> open_gatherings_;
+    std::unordered_map<Key, uint32_t, KeyHash> open_collectives_;
     std::unordered_set<Key, KeyHash> posted_collectives_;  // by communicator, number and rank, until they are done
     uint32_t finalize_ = 0;
     size_t max_in_use_;

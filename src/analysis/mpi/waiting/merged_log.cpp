@@ -6,11 +6,11 @@
 
 namespace parscope::analysis {
 
-MergedLog::MergedLog(const Tracks& tracks, const Stretch& stretch) : firsts_(tracks.size()) {
+MergedLog::MergedLog(const Tracks& tracks, const TimeSlice& slice) : firsts_(tracks.size()) {
     constexpr size_t kept_by_all = 1U << 25;
     logs_.reserve(tracks.size());
     for (const Track& track : tracks.all)
-        logs_.emplace_back(track, stretch, std::clamp<size_t>(kept_by_all / tracks.size(), 320, 1U << 16));
+        logs_.emplace_back(track, slice, std::clamp<size_t>(kept_by_all / tracks.size(), 320, 1U << 16));
     read_in_parts(tracks, [&](int, TrackId id) {
         if (logs_[id].next()) firsts_[id] = logs_[id].event;
     });
@@ -23,23 +23,23 @@ MergedLog::MergedLog(const Tracks& tracks, const Stretch& stretch) : firsts_(tra
 
 void MergedLog::fill(Batch& batch) {
     constexpr size_t size = 16384;
-    batch.entries.clear();
+    batch.items.clear();
     batch.parts.clear();
-    while (!due_.empty() && batch.entries.size() < size) {
+    while (!due_.empty() && batch.items.size() < size) {
         const TrackId track = due_.top().second;
         due_.pop();
         const Nanoseconds limit = due_.empty() ? model::never : due_.top().first;
         TrackLog& log = logs_[track];
         bool has_more = true;
         do {
-            Entry& entry = batch.entries.emplace_back();
-            entry.event = log.event;
-            entry.track = track;
-            entry.parts = log.parts.size();
+            Item& item = batch.items.emplace_back();
+            item.event = log.event;
+            item.track = track;
+            item.parts = log.parts.size();
             for (const format::Part& part : log.parts) batch.parts.push_back(part);
             has_more = log.next();
-            if (has_more) entry.following = log.event;
-        } while (has_more && log.event.end <= limit && batch.entries.size() < size);
+            if (has_more) item.following = log.event;
+        } while (has_more && log.event.end <= limit && batch.items.size() < size);
         if (has_more) due_.emplace(log.event.end, track);
         damaged_blocks_ += std::exchange(log.damaged_blocks, 0);
     }

@@ -11,7 +11,7 @@ namespace parscope::analysis {
 
 class MergedLog {
 public:
-    struct Entry {
+    struct Item {
         format::Event event;
         std::optional<format::Event> following;  // on its track
         TrackId track = no_track;
@@ -19,16 +19,16 @@ public:
     };
 
     struct Batch {
-        std::vector<Entry> entries;
+        std::vector<Item> items;
         std::vector<format::Part> parts;
         uint64_t damaged_blocks = 0;  // so far
     };
 
-    MergedLog(const Tracks& tracks, const Stretch& stretch);
+    MergedLog(const Tracks& tracks, const TimeSlice& slice);
 
     const std::optional<format::Event>& first_of(TrackId track) const { return firsts_[track]; }
 
-    // It has no entries at the end, and is valid until the next.
+    // It has no items at the end, and is valid until the next.
     const Batch& next();
 
 private:

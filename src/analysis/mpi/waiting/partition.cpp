@@ -2,94 +2,94 @@
 
 #include "analysis/mpi/cache/results.hpp"
 #include "analysis/mpi/waiting/alignment.hpp"
-#include "analysis/mpi/waiting/replay.hpp"
+#include "analysis/mpi/waiting/blame.hpp"
+#include "analysis/mpi/waiting/intervals.hpp"
+#include "analysis/mpi/waiting/site_totals.hpp"
 #include "error/error.hpp"
 
 namespace parscope::analysis {
 
-Division::Division(const Run& analysed, const Profile& its_profile, Plan its_plan, const Team* team)
+Partition::Partition(const Run& analysed, const Profile& its_profile, Plan its_plan, Workers workers)
     : run(analysed),
       profile(its_profile),
       plan(std::move(its_plan)),
-      team_(team),
+      workers_(std::move(workers)),
       first_guess_(first_guess_of_clocks(analysed)) {}
 
-void Division::begin(Pass pass) {
-    pass_ = std::move(pass);
-    if (pass_.is_replay) precedences_.clear();
-    if (team_ != nullptr) team_->announce(stored::pack(pass_, run));
+void Partition::begin(Round round) {
+    round_ = std::move(round);
+    if (round_.is_replay) precedences_.clear();
+    workers_.announce(cache::pack(round_, run));
 }
 
-Bounds Division::bounds_of(size_t stretch) {
+Bounds Partition::bounds_of(size_t slice) {
     constexpr size_t max_kept = 1U << 23;
-    if (const auto known = precedences_.find(stretch); known != precedences_.end())
-        return known->second.bounds(pass_.shifts);
-    const Stretch& part = plan.stretches[stretch];
+    if (const auto known = precedences_.find(slice); known != precedences_.end())
+        return known->second.bounds(round_.shifts);
+    const TimeSlice& part = plan.slices[slice];
     Precedences read(run, Tracks(run.worlds[part.world], first_guess_), part);
-    Bounds bounds = read.bounds(pass_.shifts);
+    Bounds bounds = read.bounds(round_.shifts);
     if (kept_precedences_ < max_kept) {
         kept_precedences_ += read.size();
-        precedences_.emplace(stretch, std::move(read));
+        precedences_.emplace(slice, std::move(read));
     }
     return bounds;
 }
 
-std::vector<Tally> Division::tallies_of(size_t stretch, const Tracks& tracks, Losses& losses) const {
-    return analysis::replay({.run = run,
-                             .tracks = tracks,
-                             .profile = &profile,
-                             .interval_ends = pass_.interval_ends,
-                             .stretch = plan.stretches[stretch],
-                             .reads_all_samples = plan.unread_events == 0},
-                            losses);
+SliceResult Partition::result_of(size_t slice, const Tracks& tracks) const {
+    SliceResult result{std::vector<Tally>(tracks.size()), PathEdges(tracks.size())};
+    Splitter splitter(run, tracks, plan.slices[slice]);
+    IdealNetwork ideal_network(splitter, result.tallies);
+    SiteTotals site_totals{splitter, ideal_network, result.tallies};
+    IntervalTimes intervals(splitter, round_.interval_ends, result.tallies);
+    Blame blame(splitter, profile, plan.unread_events == 0, result.tallies);
+    splitter.feed(ideal_network, site_totals, intervals, blame, result.edges);
+    for (TrackId id = 0; id < tracks.size(); id++) result.tallies[id].is_thinned = splitter.is_thinned(id);
+    result.losses = splitter.losses();
+    return result;
 }
 
-Alignment Division::align() {
+Alignment Partition::align() {
     return align_clocks(run, [&](const std::vector<Shift>& shifts) {
         begin({false, shifts});
         Bounds all;
-        for (size_t stretch = 0; stretch < plan.stretches.size(); stretch++) {
-            const std::optional<std::string> bytes = team_ != nullptr ? team_->fetch(stretch) : std::nullopt;
-            const std::optional<Bounds> bounds = bytes ? stored::unpack_bounds(*bytes, run) : std::nullopt;
-            add_bounds(all, bounds ? *bounds : bounds_of(stretch), shifts);
+        for (size_t slice = 0; slice < plan.slices.size(); slice++) {
+            const std::optional<std::string> bytes = workers_.fetch(slice);
+            const std::optional<Bounds> bounds = bytes ? cache::unpack_bounds(*bytes, run) : std::nullopt;
+            add_bounds(all, bounds ? *bounds : bounds_of(slice), shifts);
         }
         return all;
     });
 }
 
-void Division::begin_replay(const std::vector<Shift>& shifts, const std::vector<Nanoseconds>& interval_ends) {
+void Partition::begin_replay(const std::vector<Shift>& shifts, const std::vector<Nanoseconds>& interval_ends) {
     begin({true, shifts, interval_ends});
-    next_stretch_ = 0;
+    next_slice_ = 0;
 }
 
-TallySum Division::replay(size_t world, const Tracks& tracks, Losses& losses) {
-    const size_t intervals = pass_.interval_ends.size();
-    TallySum sum(tracks.size(), intervals);
-    for (; next_stretch_ < plan.stretches.size() && plan.stretches[next_stretch_].world == world; next_stretch_++) {
-        const std::optional<std::string> bytes = team_ != nullptr ? team_->fetch(next_stretch_) : std::nullopt;
-        std::optional<stored::Replayed> replayed =
-            bytes ? stored::unpack_replayed(*bytes, run, profile, tracks.size(), intervals) : std::nullopt;
-        if (!replayed) replayed.emplace().tallies = tallies_of(next_stretch_, tracks, losses);
-        for (const auto& [name, count] : replayed->losses) losses[name] += count;
-        sum.add(std::move(replayed->tallies));
+SliceSum Partition::replay(size_t world, const Tracks& tracks) {
+    const size_t intervals = round_.interval_ends.size();
+    SliceSum sum(tracks.size(), intervals);
+    for (; next_slice_ < plan.slices.size() && plan.slices[next_slice_].world == world; next_slice_++) {
+        const std::optional<std::string> bytes = workers_.fetch(next_slice_);
+        std::optional<SliceResult> result =
+            bytes ? cache::unpack_slice(*bytes, run, profile, tracks.size(), intervals) : std::nullopt;
+        sum.add(result ? std::move(*result) : result_of(next_slice_, tracks));
     }
     for (Tally& tally : sum.tallies) tally.is_thinned |= plan.unread_events != 0;
     return sum;
 }
 
-bool Division::join(const std::string& announcement) {
-    std::optional<Pass> pass = stored::unpack_pass(announcement, run);
-    if (!pass) throw Error("the first process of the analysis asks for what this one does not understand");
-    begin(std::move(*pass));
-    return pass_.is_replay;
+bool Partition::join(const std::string& announcement) {
+    std::optional<Round> round = cache::unpack_round(announcement, run);
+    if (!round) throw Error("the first process of the analysis asks for what this one does not understand");
+    begin(std::move(*round));
+    return round_.is_replay;
 }
 
-std::string Division::analyse(size_t stretch) {
-    if (!pass_.is_replay) return stored::pack(bounds_of(stretch), run);
-    stored::Replayed replayed;
-    replayed.tallies =
-        tallies_of(stretch, Tracks(run.worlds[plan.stretches[stretch].world], pass_.shifts), replayed.losses);
-    return stored::pack(replayed, run, profile);
+std::string Partition::analyse(size_t slice) {
+    if (!round_.is_replay) return cache::pack(bounds_of(slice), run);
+    return cache::pack(result_of(slice, Tracks(run.worlds[plan.slices[slice].world], round_.shifts)), run, profile);
 }
 
 }  // namespace parscope::analysis

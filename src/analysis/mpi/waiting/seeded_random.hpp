@@ -5,7 +5,7 @@
 
 namespace parscope::analysis {
 
-class Lots {
+class SeededRandom {
 public:
     // From 0 up to 1.
     double draw() {

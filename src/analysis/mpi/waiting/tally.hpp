@@ -1,7 +1,7 @@
-// What the replay finds in one thread's logged calls.
+// What the passes find in one thread's logged calls.
 #pragma once
 
-#include "analysis/mpi/waiting/tracks.hpp"
+#include "analysis/mpi/waiting/path_edges.hpp"
 #include "analysis/mpi/waiting/waiting.hpp"
 
 namespace parscope::analysis {
@@ -13,12 +13,30 @@ struct Bucket {
     double time = 0;
     double wait = 0;
     double gain = 0;  // what an ideal network would have saved the thread
+
+    void operator+=(const Bucket& more) {
+        calls += more.calls;
+        time += more.time;
+        wait += more.wait;
+        gain += more.gain;
+    }
 };
 
-void add_bucket(std::vector<Bucket>& buckets, const Bucket& more);
+// That of the counter which holds the same call.
+inline int bucket_key(const Run& run, const Track& track, const format::Event& event) {
+    if (run.code.sites[event.site].role == schema::Role::poll) return 0;
+    const auto ticks = static_cast<int64_t>(static_cast<double>(event.busy) * track.ticks_a_nanosecond);
+    return schema::duration_key(Ticks(ticks));
+}
+
+inline void add_bucket(std::vector<Bucket>& buckets, const Bucket& more) {
+    auto bucket = std::ranges::find(buckets, more.key, &Bucket::key);
+    if (bucket == buckets.end()) bucket = buckets.insert(bucket, {more.key});
+    *bucket += more;
+}
 
 // What a late thread was doing at some moment.
-struct Doing {
+struct LateActivity {
     static constexpr SiteId anywhere = UINT32_MAX;
 
     TrackId track = no_track;
@@ -30,13 +48,13 @@ struct Doing {
     TrackId witness = no_track;
     SiteId witness_site = 0;
 
-    auto operator<=>(const Doing&) const = default;
+    auto operator<=>(const LateActivity&) const = default;
 };
 
 struct Cause {
     int bucket = 0;
     WaitKind kind = WaitKind::unknown;
-    Doing doing;
+    LateActivity activity;
     auto operator<=>(const Cause&) const = default;
 };
 
@@ -51,9 +69,9 @@ using PathWeights = std::vector<Weights>;  // in the order of their paths
 void add_samples(PathWeights& weights, std::span<const Sample> samples);
 
 // Shorter waits are often made by the samples themselves.
-inline constexpr Nanoseconds shortest_compared_wait = 30'000;
+inline constexpr Nanoseconds min_compared_wait = 30'000;
 
-// Two threads' samples outside MPI, over the same stretches of time.
+// Two threads' samples outside MPI, over the same periods.
 struct Comparison {
     PathWeights late;
     PathWeights waiter;
@@ -68,58 +86,40 @@ struct SiteTally {
     Nanoseconds between_polls = 0;
 };
 
-// The thread could go on at `time` because another had arrived.
-struct Edge {
-    Nanoseconds time = 0;
-    TrackId from = no_track;
-    float wait = 0;
-};
-
 struct Tally {
     std::map<SiteId, SiteTally> sites;
-    std::vector<Edge> edges;
     std::vector<LoggedTime> intervals;
     Nanoseconds lag = 0;  // at the end of the range
     bool is_thinned = false;
 
-    // In a stretch: the lag that it began with, and whether the thread's lag hung on any other's.
+    // Of one time slice: the lag that it began with, and whether the thread's lag depended on any other's.
     Nanoseconds first_lag = 0;
     bool has_partners = false;
 };
 
 // Among thousands of ranks, each may have waited for each. These bound what is kept of that.
 size_t max_causes_a_site(size_t threads);
-void merge_least_causes(SiteTally& site, size_t most);
+void merge_small_causes(SiteTally& site, size_t max_causes);
 
-// When there are too many, those of the shortest waits go, since they move the critical path least.
-class EdgeLimit {
-public:
-    void add(std::vector<Tally>& tallies, TrackId track, const Edge& edge);
-
-private:
-    size_t count_ = 0;
-    float least_ = 1;
+// What the passes find in one time slice of a world's log.
+struct SliceResult {
+    std::vector<Tally> tallies;  // by track
+    PathEdges edges;
+    schema::LossCounts losses;
 };
 
-// Adds up the stretches of one world, in their order.
-class TallySum {
+// Adds up the time slices of one world, in their order.
+class SliceSum : public SliceResult {
 public:
-    TallySum(size_t threads, size_t intervals);
+    SliceSum(size_t threads, size_t intervals);
 
-    void add(std::vector<Tally> stretch);
+    void add(SliceResult slice);
 
-    std::vector<Tally> tallies;
-
-    // A stretch finds its threads' lags anew. This is how far that has differed from where the last one left them.
+    // Each slice finds its threads' lags anew. This is how far they have differed from where the last one left them.
     Nanoseconds doubt_in_lags = 0;
 
 private:
-    EdgeLimit edges_;
     std::vector<Nanoseconds> last_lags_;
 };
-
-// Whether a site's calls can wait for another rank, and whether the log tells how long.
-enum class Splitting : uint8_t { never_waits, by_partners, impossible };
-std::vector<Splitting> splitting_of_sites(const model::Code& code);
 
 }  // namespace parscope::analysis

@@ -26,20 +26,20 @@ void for_each_block(const Tracks& tracks, Range range, Visit visit) {
 }
 
 // How many of a world's events had been logged by each time, if a block's are spread evenly over it.
-class Pace {
+class EventRate {
 public:
-    Pace(const Tracks& tracks, Range range) {
-        constexpr double most_blocks = 100'000;
+    EventRate(const Tracks& tracks, Range range) {
+        constexpr double max_blocks = 100'000;
         for_each_block(tracks, range, [&](Range, double count) {
             events += count;
             usual_block += count * count;
         });
         usual_block /= std::max(events, 1.0);
-        const double least = events / most_blocks;
+        const double least = events / max_blocks;
         std::vector<std::pair<Nanoseconds, double>> changes;  // of the events in a nanosecond
-        Lots lots;
+        SeededRandom random;
         for_each_block(tracks, range, [&](Range block, double count) {
-            if (count < least * lots.draw()) return;
+            if (count < least * random.draw()) return;
             const double rate = std::max(count, least) / static_cast<double>(block.length() + 1);
             changes.insert(changes.end(), {{block.from, rate}, {block.from + block.length() + 1, -rate}});
         });
@@ -90,59 +90,59 @@ public:
         : world_(world),
           tracks_(run.worlds[world], shifts),
           reach_(whole_log_of(tracks_).read),
-          pace_(tracks_, reach_),
+          rate_(tracks_, reach_),
           threads_(std::max(tracks_.size(), 1)),
-          passes_(run.nodes.size() > 1 ? 2 : 1) {}
+          rounds_(run.nodes.size() > 1 ? 2 : 1) {}
 
-    double events() const { return pace_.events; }
+    double events() const { return rate_.events; }
 
-    // Each stretch decodes some blocks that its neighbours do too, and must be long enough to be worth that.
-    std::vector<Stretch> whole() const {
-        const double size = std::max(std::clamp(threads_ * pace_.usual_block, 0x1p20, 0x1p23),
-                                     threads_ * std::clamp(pace_.usual_block, 64.0, 256.0));
+    // Each slice decodes some blocks that its neighbours do too, and must be long enough to be worth that.
+    std::vector<TimeSlice> whole() const {
+        const double size = std::max(std::clamp(threads_ * rate_.usual_block, 0x1p20, 0x1p23),
+                                     threads_ * std::clamp(rate_.usual_block, 64.0, 256.0));
         const auto count = static_cast<int64_t>(std::max(std::ceil(events() / size), 1.0));
         const double each = events() / static_cast<double>(count);
-        std::vector<Stretch> stretches;
+        std::vector<TimeSlice> slices;
         for (int64_t number = 0; number < count; number++) {
-            Stretch& stretch = stretches.emplace_back(part(static_cast<double>(number) * each, each));
-            if (number > 0) stretches[number - 1].counted.to = stretch.counted.from;
+            TimeSlice& slice = slices.emplace_back(part(static_cast<double>(number) * each, each));
+            if (number > 0) slices[number - 1].counted.to = slice.counted.from;
         }
-        stretches.back().counted.to = never;
-        return stretches;
+        slices.back().counted.to = never;
+        return slices;
     }
 
     // They are spread evenly over time, since a thinned log has most of its events at the start.
-    std::vector<Stretch> within(double seconds) const {
-        constexpr int max_stretches = 16;
+    std::vector<TimeSlice> within(double seconds) const {
+        constexpr int max_slices = 16;
         const double min_size = std::max(2000.0, 16 * threads_);
-        for (int count = max_stretches; count > 0; count /= 2) {
+        for (int count = max_slices; count > 0; count /= 2) {
             const double usual_size = count == 1 ? min_size : 8 * min_size;
             for (double size = std::min(seconds / seconds_an_event(), 0.9 * events()) / count; size >= usual_size;
                  size *= 0.8) {
-                std::vector<Stretch> stretches = spread(count, size);
-                if (seconds_for(stretches) <= seconds) return stretches;
+                std::vector<TimeSlice> slices = spread(count, size);
+                if (seconds_for(slices) <= seconds) return slices;
             }
         }
-        std::vector<Stretch> least = spread(1, min_size);
-        return min_size < events() && seconds_for(least) <= seconds ? least : std::vector<Stretch>();
+        std::vector<TimeSlice> least = spread(1, min_size);
+        return min_size < events() && seconds_for(least) <= seconds ? least : std::vector<TimeSlice>();
     }
 
-    double counted_in(const Stretch& stretch) const {
-        return pace_.events_by(stretch.counted.to) - pace_.events_by(stretch.counted.from);
+    double counted_in(const TimeSlice& slice) const {
+        return rate_.events_by(slice.counted.to) - rate_.events_by(slice.counted.from);
     }
 
     // These rates are from benchmarks/scale.
-    double seconds_for(const std::vector<Stretch>& stretches) const {
+    double seconds_for(const std::vector<TimeSlice>& slices) const {
         constexpr double a_thread = 30e-6;
         constexpr double a_block = 6e-6;
         constexpr double a_decoded_event = 0.04e-6;
         double seconds = 0;
-        for (const Stretch& stretch : stretches) {
-            const Range read{stretch.read.from, std::min(stretch.counted.to, stretch.read.to)};
+        for (const TimeSlice& slice : slices) {
+            const Range read{slice.read.from, std::min(slice.counted.to, slice.read.to)};
             for_each_block(tracks_, read,
-                           [&](Range, double count) { seconds += passes_ * (a_block + count * a_decoded_event); });
+                           [&](Range, double count) { seconds += rounds_ * (a_block + count * a_decoded_event); });
             seconds +=
-                threads_ * a_thread + (pace_.events_by(read.to) - pace_.events_by(read.from)) * seconds_an_event();
+                threads_ * a_thread + (rate_.events_by(read.to) - rate_.events_by(read.from)) * seconds_an_event();
         }
         return seconds;
     }
@@ -153,39 +153,39 @@ private:
         return std::min(0.12e-6 + 0.11e-6 * std::log2(std::max(threads_ / 2, 1.0)), 1.25e-6);
     }
 
-    Stretch part(double first, double size) const {
+    TimeSlice part(double first, double size) const {
         const double lead = std::max(size / 16, std::min(16 * threads_, size / 2));
-        return {{first > 0 ? pace_.time_of(first) : -never, pace_.time_of(first + size)},
-                {first > lead ? std::max(pace_.time_of(first - lead), reach_.from) : reach_.from, reach_.to},
+        return {{first > 0 ? rate_.time_of(first) : -never, rate_.time_of(first + size)},
+                {first > lead ? std::max(rate_.time_of(first - lead), reach_.from) : reach_.from, reach_.to},
                 world_};
     }
 
-    std::vector<Stretch> spread(int count, double size) const {
-        const Range all = pace_.range();
-        std::vector<Stretch> stretches;
+    std::vector<TimeSlice> spread(int count, double size) const {
+        const Range all = rate_.range();
+        std::vector<TimeSlice> slices;
         double next = 0;
         for (int number = 0; number < count; number++) {
-            const double middle = pace_.events_by(all.from + all.length() / count / 2 * (2 * number + 1));
+            const double middle = rate_.events_by(all.from + all.length() / count / 2 * (2 * number + 1));
             const double first = std::max(next, std::min(middle - size / 2, events() - (count - number) * size));
-            Stretch stretch = part(first, size);
-            if (number > 0) stretch.counted.from = std::max(stretch.counted.from, stretches.back().counted.to);
-            stretches.push_back(stretch);
+            TimeSlice slice = part(first, size);
+            if (number > 0) slice.counted.from = std::max(slice.counted.from, slices.back().counted.to);
+            slices.push_back(slice);
             next = first + size;
         }
-        return stretches;
+        return slices;
     }
 
     size_t world_;
     Tracks tracks_;
     Range reach_;
-    Pace pace_;
+    EventRate rate_;
     double threads_;
-    double passes_;  // one is for the clocks
+    double rounds_;  // one is for the clocks
 };
 
 }  // namespace
 
-Stretch whole_log_of(const Tracks& tracks) {
+TimeSlice whole_log_of(const Tracks& tracks) {
     constexpr double short_log = 5'000'000;
     double events = 0;
     for_each_block(tracks, {}, [&](Range, double count) { events += count; });
@@ -219,10 +219,10 @@ Plan plan_within(const Run& run, WorkLimit work_limit) {
     for (size_t world = 0; world < logs.size(); world++) {
         const WorldLog& log = logs[world];
         const bool is_whole = cost <= seconds || log.events() == 0;
-        const std::vector<Stretch> stretches = is_whole ? log.whole() : log.within(seconds * costs[world] / cost);
-        plan.stretches.insert(plan.stretches.end(), stretches.begin(), stretches.end());
+        const std::vector<TimeSlice> slices = is_whole ? log.whole() : log.within(seconds * costs[world] / cost);
+        plan.slices.insert(plan.slices.end(), slices.begin(), slices.end());
         double unread = log.events();
-        for (const Stretch& stretch : stretches) unread -= log.counted_in(stretch);
+        for (const TimeSlice& slice : slices) unread -= log.counted_in(slice);
         if (!is_whole) plan.unread_events += std::llround(std::max(unread, 1.0));
     }
     return plan;

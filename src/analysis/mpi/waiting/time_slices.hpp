@@ -1,4 +1,4 @@
-// Cuts a long log into stretches of time, each of which can be analysed by itself. The cuts depend on nothing but the
+// Cuts a long log into slices of time, each of which can be analysed by itself. The cuts depend on nothing but the
 // run, so the results are the same whoever analyses which.
 #pragma once
 
@@ -8,7 +8,7 @@
 namespace parscope::analysis {
 
 // Its times are on the common clock.
-struct Stretch {
+struct TimeSlice {
     Range counted;  // the calls that end in it
     Range read;     // it begins earlier, so that partners and past waits are known
     size_t world = 0;
@@ -17,17 +17,17 @@ struct Stretch {
 };
 
 struct Plan {
-    std::vector<Stretch> stretches;  // by world and time
+    std::vector<TimeSlice> slices;  // by world and time
     uint64_t events = 0;
     uint64_t unread_events = 0;  // about
 };
 
 // The partners of the calls in the run's range lie outside it too, mostly near.
-Stretch whole_log_of(const Tracks& tracks);
+TimeSlice whole_log_of(const Tracks& tracks);
 
 Plan whole_plan(const Run& run);
 
-// The whole plan if there is time for it. Else short stretches from all over the run, and at worst none.
+// The whole plan if there is time for it. Else short slices from all over the run, and at worst none.
 Plan plan_within(const Run& run, WorkLimit work_limit);
 
 }  // namespace parscope::analysis

@@ -26,14 +26,13 @@ void pack(format::ColumnWriter& out, const format::Event& event, std::span<const
 
 }  // namespace
 
-TrackLog::TrackLog(const Track& track, const Stretch& stretch, size_t max_kept)
-    : track_(track), stretch_(stretch), max_kept_(max_kept), blocks_(track.process->threads.at(track.thread).events) {
-    while (blocks_.size() > 1 && (*track.shift)(blocks_[1].range.from) < stretch.read.from)
-        blocks_ = blocks_.subspan(1);
+TrackLog::TrackLog(const Track& track, const TimeSlice& slice, size_t max_kept)
+    : track_(track), slice_(slice), max_kept_(max_kept), blocks_(track.process->threads.at(track.thread).events) {
+    while (blocks_.size() > 1 && (*track.shift)(blocks_[1].range.from) < slice.read.from) blocks_ = blocks_.subspan(1);
 }
 
 void TrackLog::refill() {
-    constexpr size_t max_beyond = 32;  // what lies after the stretch is needed only for partners
+    constexpr size_t max_beyond = 32;  // what lies after the slice is needed only for partners
     thread_local format::ColumnWriter out;
     out.clear();
     const Shift& shift = *track_.shift;
@@ -42,14 +41,14 @@ void TrackLog::refill() {
     size_t beyond = 0;
     const bool may_stop_early = !has_begun_;
     uint64_t communicator = 0;
-    while (!blocks_.empty() && beyond == 0 && shift(blocks_.front().range.from) <= stretch_.read.to) {
+    while (!blocks_.empty() && beyond == 0 && shift(blocks_.front().range.from) <= slice_.read.to) {
         model::EventStream stream(*track_.process->segment, blocks_.first(1), taken_);
         while (stream.next()) {
             if (!shift.knots.empty()) {
                 model::convert_times(stream.event, shift);
                 for (format::Part& part : stream.parts) part.posted = shift(part.posted);
             }
-            has_begun_ |= stream.event.end >= stretch_.read.from;
+            has_begun_ |= stream.event.end >= slice_.read.from;
             if (!has_begun_) {
                 out.clear();
                 last_end = 0;
@@ -57,11 +56,11 @@ void TrackLog::refill() {
             }
             pack(out, stream.event, stream.parts, last_end, communicator);
             taken_++;
-            beyond += stream.event.end >= stretch_.counted.to ? 1 : 0;
+            beyond += stream.event.end >= slice_.counted.to ? 1 : 0;
             if (++kept >= max_kept_ || (may_stop_early && beyond == max_beyond)) break;
         }
         const Nanoseconds begin = shift(blocks_.front().range.from);
-        if (begin >= stretch_.counted.from && begin < stretch_.counted.to) damaged_blocks += stream.damaged_blocks;
+        if (begin >= slice_.counted.from && begin < slice_.counted.to) damaged_blocks += stream.damaged_blocks;
         if (kept >= max_kept_ || (may_stop_early && beyond == max_beyond)) break;
         blocks_ = blocks_.subspan(1);
         taken_ = 0;

@@ -1,4 +1,4 @@
-// One thread's events in a stretch, on the common clock. A hundred thousand are read side by side, so each keeps only
+// One thread's events in a slice, on the common clock. A hundred thousand are read side by side, so each keeps only
 // its next few hundred, packed, and not the block that they came from.
 #pragma once
 
@@ -9,8 +9,8 @@ namespace parscope::analysis {
 
 class TrackLog {
 public:
-    // It begins with the last event before the stretch, which says what the thread is doing then.
-    TrackLog(const Track& track, const Stretch& stretch, size_t max_kept);
+    // It begins with the last event before the slice, which says what the thread is doing then.
+    TrackLog(const Track& track, const TimeSlice& slice, size_t max_kept);
 
     // False at the end.
     bool next();
@@ -23,7 +23,7 @@ private:
     void refill();
 
     const Track& track_;
-    const Stretch& stretch_;
+    const TimeSlice& slice_;
     size_t max_kept_;
     std::span<const model::StoredBlock> blocks_;  // those that are left
     uint64_t taken_ = 0;                          // of the first one's events

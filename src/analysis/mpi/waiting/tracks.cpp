@@ -16,7 +16,7 @@ Range Shift::undone(Range common) const {
 
 Tracks::Tracks(const model::World& its_world, const std::vector<Shift>& shifts)
     : world(its_world), of_rank(world.size) {
-    for (int rank = 0; rank < world.size; rank++) {
+    for (Rank rank = 0; rank < world.size; rank++) {
         const Process* process = world.ranks[rank];
         if (process == nullptr) continue;
         const model::Segment& segment = *process->segment;
@@ -24,7 +24,8 @@ Tracks::Tracks(const model::World& its_world, const std::vector<Shift>& shifts)
         for (const auto& [number, thread] : process->threads) {
             if (thread.events.empty() && thread.steps.empty() && number != 0) continue;
             of_rank[rank].push_back(size());
-            all.push_back({process, number, rank, segment.node_number, &shift, shift(segment.range)});
+            all.push_back({process, number, rank, segment.node_number, &shift, shift(segment.range),
+                           1 / std::max(segment.node.tick_ns, 1e-3)});
         }
     }
 }

@@ -7,21 +7,21 @@ namespace parscope::analysis {
 
 // What to add to a node's times: a line through evenly spaced knots, and straight on beyond them.
 struct Shift {
-    static constexpr int slices = 32;
+    static constexpr int pieces = 32;
 
     Range range{0, 1};
-    std::vector<double> knots;  // none, or one more than `slices`
+    std::vector<double> knots;  // none, or one more than `pieces`
 
     double place_of(Nanoseconds time) const {
-        return static_cast<double>(time - range.from) * slices / static_cast<double>(range.length());
+        return static_cast<double>(time - range.from) * pieces / static_cast<double>(range.length());
     }
 
-    int slice_of(Nanoseconds time) const { return static_cast<int>(std::clamp(place_of(time), 0.0, slices - 1.0)); }
+    int piece_of(Nanoseconds time) const { return static_cast<int>(std::clamp(place_of(time), 0.0, pieces - 1.0)); }
 
     double at(Nanoseconds time) const {
         if (knots.empty()) return 0;
-        const int slice = slice_of(time);
-        return knots[slice] + (place_of(time) - slice) * (knots[slice + 1] - knots[slice]);
+        const int piece = piece_of(time);
+        return knots[piece] + (place_of(time) - piece) * (knots[piece + 1] - knots[piece]);
     }
 
     Nanoseconds operator()(Nanoseconds time) const {
@@ -40,10 +40,11 @@ inline constexpr TrackId no_track = -1;
 struct Track {
     const Process* process = nullptr;
     uint32_t thread = 0;
-    int rank = 0;
+    Rank rank = 0;
     size_t node = 0;
     const Shift* shift = nullptr;
     Range range;  // of the report, shifted
+    double ticks_a_nanosecond = 1;
 };
 
 struct Tracks {

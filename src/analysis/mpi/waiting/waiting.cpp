@@ -6,7 +6,6 @@
 #include "analysis/mpi/waiting/estimate.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/mpi/waiting/partition.hpp"
-#include "analysis/mpi/waiting/replay.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -39,12 +38,12 @@ bool has_few_spans(const Run& run) {
 
 class WorldAnalysis {
 public:
-    WorldAnalysis(const Run& run, const Tracks& tracks, const TallySum& sum, const Profile& profile,
+    WorldAnalysis(const Run& run, const Tracks& tracks, const SliceSum& sum, const Profile& profile,
                   const Culprits& culprits, Waiting& result)
         : run_(run),
           tracks_(tracks),
           tallies_(sum.tallies),
-          doubt_in_lags_(sum.doubt_in_lags),
+          sum_(sum),
           profile_(profile),
           culprits_(culprits),
           result_(result),
@@ -97,11 +96,11 @@ public:
         if (std::ssize(ranks) == tracks_.world.size)
             world.ideal_span =
                 std::min(std::max(ideal, static_cast<double>(max_computing)), static_cast<double>(span.length()));
-        world.is_estimated |= 200 * doubt_in_lags_ > span.length();
+        world.is_estimated |= 200 * sum_.doubt_in_lags > span.length();
         const auto samples = [&](TrackId track) {
             return has_samples(track) ? samples_of(track) : std::vector<Sample>();
         };
-        for (const PathPart& part : critical_path(tracks_, tallies_, culprits_, samples, last, span))
+        for (const PathPart& part : critical_path(tracks_, sum_, culprits_, samples, last, span))
             result_.critical_path.push_back(part);
     }
 
@@ -147,38 +146,38 @@ private:
         std::map<SiteId, PathWeights>& after = after_[track];
         if (after.empty()) {
             const std::vector<Sample> samples = samples_of(track);
-            add_samples(after[Doing::anywhere], samples);
+            add_samples(after[LateActivity::anywhere], samples);
             for (const Sample& sample : samples)
                 if (!sample.in_call) add_samples(after[sample.site], {&sample, 1});
         }
         return after[site];
     }
 
-    // From the sharpest evidence to the broadest: the stretches before the logged waits, all stretches that follow the
+    // From the sharpest evidence to the broadest: the time before the logged waits, all periods that follow the
     // same call, the whole run, and at last what the late thread does there, whatever the waiter does.
-    std::optional<FunctionId> find_function(Doing doing) {
-        const auto chief = chief_witnesses_.find({doing.track, doing.site});
-        if (chief != chief_witnesses_.end() && !has_samples(doing.witness)) doing.witness = chief->second;
-        if (!has_samples(doing.track) || !has_samples(doing.witness)) return std::nullopt;
-        const auto& witnessed = tallies_[doing.witness].sites;
-        const auto site = witnessed.find(doing.witness_site);
+    std::optional<FunctionId> find_function(LateActivity activity) {
+        const auto chief = chief_witnesses_.find({activity.track, activity.site});
+        if (chief != chief_witnesses_.end() && !has_samples(activity.witness)) activity.witness = chief->second;
+        if (!has_samples(activity.track) || !has_samples(activity.witness)) return std::nullopt;
+        const auto& witnessed = tallies_[activity.witness].sites;
+        const auto site = witnessed.find(activity.witness_site);
         const bool is_brief = site != witnessed.end() && is_mostly_brief(site->second);
-        const auto [sharp, is_new] = by_stretches_.try_emplace({doing.witness, doing.track, doing.witness_site});
-        if (is_new && site != witnessed.end() && !is_brief && site->second.comparisons.contains(doing.track)) {
-            const Comparison& compared = site->second.comparisons.at(doing.track);
+        const auto [sharp, is_new] = by_waits_.try_emplace({activity.witness, activity.track, activity.witness_site});
+        if (is_new && site != witnessed.end() && !is_brief && site->second.comparisons.contains(activity.track)) {
+            const Comparison& compared = site->second.comparisons.at(activity.track);
             sharp->second = culprits_.by_difference(compared.late, compared.waiter, compared.waited);
         }
         if (sharp->second) return sharp->second;
 
-        const Key key{doing.witness, doing.track, doing.site};
+        const Key key{activity.witness, activity.track, activity.site};
         const auto [broad, is_unknown] = by_run_.try_emplace({key, is_brief});
         std::optional<FunctionId>& found = broad->second;
-        for (const SiteId after : {doing.site, Doing::anywhere})
+        for (const SiteId after : {activity.site, LateActivity::anywhere})
             if (is_unknown && !found)
-                found = culprits_.by_difference(samples_after(doing.track, after), samples_after(doing.witness, after),
-                                                waited_[key]);
+                found = culprits_.by_difference(samples_after(activity.track, after),
+                                                samples_after(activity.witness, after), waited_[key]);
         if (is_unknown && !found && !is_brief)
-            found = culprits_.by_difference(samples_after(doing.track, doing.site), {}, waited_[key]);
+            found = culprits_.by_difference(samples_after(activity.track, activity.site), {}, waited_[key]);
         return found;
     }
 
@@ -189,18 +188,18 @@ private:
         for (const Bucket& bucket : site.buckets) {
             all += bucket.wait;
             const bool is_short =
-                bucket.key != 0 && bucket.time < shortest_compared_wait * static_cast<double>(bucket.calls);
+                bucket.key != 0 && bucket.time < min_compared_wait * static_cast<double>(bucket.calls);
             brief += is_short ? bucket.wait : 0;
         }
         return 2 * brief > all;
     }
 
-    void name_cause(Wait& wait, const Doing& doing) {
-        wait.cause = tracks_[doing.track].process;
-        wait.next_site = doing.next_site;
-        wait.function = doing.in_call ? run_.code.site_functions[doing.site] : find_function(doing);
+    void name_cause(Wait& wait, const LateActivity& activity) {
+        wait.cause = tracks_[activity.track].process;
+        wait.next_site = activity.next_site;
+        wait.function = activity.in_call ? run_.code.site_functions[activity.site] : find_function(activity);
         wait.is_sampled = wait.function.has_value();
-        if (!wait.function && doing.next_site != 0) wait.function = run_.code.caller_of(doing.next_site).function;
+        if (!wait.function && activity.next_site != 0) wait.function = run_.code.caller_of(activity.next_site).function;
     }
 
     using Key = std::tuple<TrackId, TrackId, SiteId>;  // the waiter, the late thread, and a site
@@ -208,12 +207,12 @@ private:
     const Run& run_;
     const Tracks& tracks_;
     const std::vector<Tally>& tallies_;
-    Nanoseconds doubt_in_lags_;
+    const SliceSum& sum_;
     const Profile& profile_;
     const Culprits& culprits_;
     Waiting& result_;
     std::map<Key, double> waited_;
-    std::map<Key, std::optional<FunctionId>> by_stretches_;
+    std::map<Key, std::optional<FunctionId>> by_waits_;
     std::map<std::pair<Key, bool>, std::optional<FunctionId>> by_run_;
     std::vector<std::map<SiteId, PathWeights>> after_;
     std::set<TrackId> chosen_;
@@ -227,19 +226,20 @@ const char* name_of(WaitKind kind) {
     return names.at(static_cast<size_t>(kind));
 }
 
-Waiting waiting_of(Division& division, Alignment clocks, const Overview& overview, const WaitForGraph& wait_for_graph) {
-    const Run& run = division.run;
-    const Profile& profile = division.profile;
+Waiting waiting_of(Partition& partition, Alignment clocks, const Overview& overview,
+                   const WaitForGraph& wait_for_graph) {
+    const Run& run = partition.run;
+    const Profile& profile = partition.profile;
     Waiting result{.clocks = std::move(clocks),
                    .interval_ends = choose_intervals(overview),
-                   .events = division.plan.events,
-                   .unread_events = division.plan.unread_events};
+                   .events = partition.plan.events,
+                   .unread_events = partition.plan.unread_events};
     if (!run.has_mpi) return result;
     const std::vector<Shift>& shifts = result.clocks.shifts;
     const bool reads_spans = !result.is_partial() || has_few_spans(run);
     result.file_calls = split_file_calls(run, shifts, reads_spans);
     const Culprits culprits(run.code, profile);
-    division.begin_replay(shifts, result.interval_ends);
+    partition.begin_replay(shifts, result.interval_ends);
     std::span<const RankTime> later(overview.ranks);
     std::span<const FileSplit> later_file_calls(result.file_calls);
     for (size_t number = 0; number < run.worlds.size(); number++) {
@@ -251,7 +251,8 @@ Waiting waiting_of(Division& division, Alignment clocks, const Overview& overvie
         const std::span file_calls(later_file_calls.begin(), std::ranges::find_if_not(later_file_calls, is_own));
         later_file_calls = later_file_calls.subspan(file_calls.size());
 
-        TallySum sum = division.replay(number, tracks, result.losses);
+        SliceSum sum = partition.replay(number, tracks);
+        result.losses += sum.losses;
         WorldAnalysis analysis(run, tracks, sum, profile, culprits, result);
         if (result.is_unread()) {
             analysis.add_span(ranks);
@@ -264,17 +265,10 @@ Waiting waiting_of(Division& division, Alignment clocks, const Overview& overvie
         for (TrackId track = 0; track < tracks.size(); track++)
             result.logged[{tracks[track].process, tracks[track].thread}] = std::move(sum.tallies[track].intervals);
     }
-    if (result.is_partial()) result.losses.erase("unsplit_calls");
+    if (result.is_partial()) result.losses[schema::Loss::unsplit_calls] = 0;
     if (!result.is_partial()) blame_gpus(run.code, result.waits);
     move_waits_to_causes(result.critical_path, run.code, result.waits);
     return result;
-}
-
-void for_each_call(const Run& run, const std::vector<Shift>& shifts,
-                   const std::function<void(const SingleCall&)>& visit) {
-    Losses losses;
-    for (const model::World& world : run.worlds)
-        replay({.run = run, .tracks = Tracks(world, shifts), .observer = visit}, losses);
 }
 
 }  // namespace parscope::analysis

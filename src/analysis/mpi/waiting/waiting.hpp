@@ -5,12 +5,11 @@
 
 #include "analysis/code/profile.hpp"
 #include "analysis/mpi/wait_for_graph.hpp"
+#include "analysis/mpi/waiting/arrival.hpp"
 #include "analysis/mpi/waiting/file_split.hpp"
-#include "store/model/streams.hpp"
 
 namespace parscope::analysis {
 
-enum class WaitKind : uint8_t { unknown, late_sender, late_receiver, collective, finalize };
 const char* name_of(WaitKind kind);
 
 struct ThreadSite {
@@ -72,9 +71,6 @@ struct LoggedTime {
     double wait = 0;
 };
 
-// Counts, by their names in the table `losses`.
-using Losses = std::map<std::string, uint64_t>;
-
 struct Waiting {
     std::map<ThreadSite, SiteWait> sites;  // one that is missing could not be split
     std::vector<Wait> waits;
@@ -86,32 +82,21 @@ struct Waiting {
     std::vector<Nanoseconds> interval_ends;
     std::map<std::pair<const Process*, uint32_t>, std::vector<LoggedTime>> logged;
 
-    Losses losses;
+    schema::LossCounts losses;
 
     // Of a log that is too long, a reader takes only a part.
     uint64_t events = 0;
     uint64_t unread_events = 0;
 
     bool is_partial() const { return unread_events != 0; }
+    bool is_damaged() const { return losses[schema::Loss::damaged_blocks] != 0; }
     bool is_unread() const { return is_partial() && unread_events >= events; }
 };
 
-class Division;
+class Partition;
 
-// `clocks` are those that the same division has found.
-Waiting waiting_of(Division& division, Alignment clocks, const Overview& overview, const WaitForGraph& wait_for_graph);
-
-// One logged call, or streak of failed polls.
-struct SingleCall {
-    ThreadSite where;
-    format::Event event;
-    std::optional<Nanoseconds> waited_until;  // nothing if its partners were not logged
-    int32_t peer = schema::no_peer;           // the last to come, or else the first named
-    std::optional<int32_t> tag;
-    std::optional<uint64_t> bytes;
-};
-
-void for_each_call(const Run& run, const std::vector<Shift>& shifts,
-                   const std::function<void(const SingleCall&)>& visit);
+// `clocks` are those that the same partition has found.
+Waiting waiting_of(Partition& partition, Alignment clocks, const Overview& overview,
+                   const WaitForGraph& wait_for_graph);
 
 }  // namespace parscope::analysis

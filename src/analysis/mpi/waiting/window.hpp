@@ -1,8 +1,9 @@
-// A queue whose items keep their numbers, a list that is cheap to change near its ends, and a pool of items that are
-// shared by count.
+// The containers of the passes: a queue whose items keep their numbers, a list that is cheap to change near its ends, a
+// pool of items that are shared by count, and a sorted list.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,7 @@ public:
 
     T& operator[](uint64_t number) { return items_[number & mask_]; }
     const T& operator[](uint64_t number) const { return items_[number & mask_]; }
+    const T& back() const { return (*this)[end_ - 1]; }
 
     // It holds what its place last held.
     T& push() {
@@ -27,6 +29,12 @@ public:
     }
 
     void push(const T& item) { push() = item; }
+
+    // The oldest item makes room, if there are so many.
+    void push(const T& item, size_t capacity) {
+        if (size() == capacity) pop();
+        push(item);
+    }
 
     void pop() { begin_++; }
 
@@ -97,6 +105,7 @@ template <class T>
 class Pool {
 public:
     T& operator[](uint32_t id) { return items_[id]; }
+    const T& operator[](uint32_t id) const { return items_[id]; }
 
     // With one user. It holds what it last held.
     uint32_t take() {
@@ -120,5 +129,12 @@ private:
     std::vector<T> items_{1};
     std::vector<uint32_t> free_;
 };
+
+// In a list that is sorted by `key`, which is its items' first field.
+template <class T, class Key>
+T& find_or_add(std::vector<T>& items, Key T::*key, Key wanted) {
+    const auto place = std::ranges::lower_bound(items, wanted, {}, key);
+    return place != items.end() && (*place).*key == wanted ? *place : *items.insert(place, {wanted});
+}
 
 }  // namespace parscope::analysis

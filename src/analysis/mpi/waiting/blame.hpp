@@ -1,0 +1,47 @@
+// The pass that finds who is to blame for each wait. It picks moments in the wait at random, follows each to the start
+// of its chain, and keeps the samples of the late thread and of the waiter, from which `Culprits` names the function.
+#pragma once
+
+#include "analysis/mpi/waiting/chains.hpp"
+#include "analysis/mpi/waiting/seeded_random.hpp"
+
+namespace parscope::analysis {
+
+class Blame {
+public:
+    // Without `reads_all_samples` it compares only those that the profile has kept.
+    Blame(const Splitter& splitter, const Profile& profile, bool reads_all_samples, std::vector<Tally>& tallies);
+
+    void pass_over(const Call& /*call*/) {}
+    void take(const SplitCall& call);
+
+private:
+    struct Site {
+        SiteId id = 0;
+        Nanoseconds last_round = -model::never;  // when the thread last made this call, or finished waiting in it
+        Nanoseconds waited = 0;
+    };
+
+    struct Thread {
+        std::vector<Site> sites;  // in order
+        std::optional<std::span<const Sample>> samples;
+        std::vector<Sample> read_samples;
+    };
+
+    void add_wait(const SplitCall& call, Site& site, Nanoseconds round);
+    void compare_samples(const PastWait& wait, double time, SiteTally& site);
+    std::span<const Sample> samples_in(TrackId id, Range range);
+
+    const Splitter& splitter_;
+    const Tracks& tracks_;
+    const Profile& profile_;
+    bool reads_all_samples_;
+    std::vector<Tally>& tallies_;
+    std::vector<Thread> threads_;
+    Chains chains_;
+    size_t max_causes_;
+    int64_t max_moments_;
+    SeededRandom random_;
+};
+
+}  // namespace parscope::analysis

@@ -1,0 +1,127 @@
+// The first pass over a world's matched calls. It splits each into waiting and transfer, and hands it on to the passes
+// that its user has chosen, so that the log is read only once for them all.
+//
+// To split another kind of call, name it in `splitting_of`, and give `Arrivals` a rule for when its partners came.
+#pragma once
+
+#include "analysis/mpi/waiting/arrival.hpp"
+
+namespace parscope::analysis {
+
+// Whether a site's calls can wait for another rank, and whether the log tells how long.
+enum class Splitting : uint8_t { never_waits, by_partners, impossible };
+std::vector<Splitting> splitting_of_sites(const model::Code& code);
+
+// A call that can wait, or a streak of failed polls, with the part of it that was waiting.
+struct SplitCall : Call {
+    const Arrival& arrival;
+    Nanoseconds waited_until;  // its start, if it did not wait
+    Range waited;              // as far as that lies in the range of the report
+    double wait;               // the time inside MPI in that
+    bool is_in_range;
+    bool is_counted;  // it is in the range, and belongs to this time slice
+
+    // A loop that does little but poll holds its rank up as a call would.
+    bool holds_up() const { return event.kind == schema::EventKind::call || 3 * event.busy > event.end - event.start; }
+};
+
+class Splitter {
+public:
+    Splitter(const Run& its_run, const Tracks& its_tracks, const TimeSlice& its_slice);
+
+    // Each pass sees each event in the order in which they ended, by one of two functions:
+    // - `take(const SplitCall&)` for a call that can wait;
+    // - `pass_over(const Call&)` for one that cannot, for calls that were not logged, and for a streak of failed polls.
+    //   A streak waits for whatever its thread finishes next, and comes to `take` as well, just before that call.
+    template <class... Passes>
+    void feed(Passes&... passes) {
+        const auto take = [&](const SplitCall& call) { (passes.take(call), ...); };
+        const auto close_streaks = [&](TrackId track, const Arrival& arrival) {
+            for (const Call& streak : threads_[track].streaks) take(split(streak, arrival));
+            threads_[track].streaks.clear();
+        };
+        while (const Call* call = next()) {
+            if (call->event.kind == schema::EventKind::skipped) {
+                close_streaks(call->track, {.is_known = false});
+                note_skipped(*call);
+            } else if (call->event.kind == schema::EventKind::polls) {
+                open_streak(*call);
+            } else if (splitting[call->event.site] != Splitting::never_waits) {
+                const Arrival& arrival = arrival_of(*call);
+                if (arrival.finishes_something()) close_streaks(call->track, arrival);
+                take(split(*call, arrival));
+                histories_[call->track].add(call->event);
+                continue;
+            }
+            (passes.pass_over(*call), ...);
+            histories_[call->track].add(call->event);
+        }
+        for (TrackId track = 0; track < tracks.size() && slice.is_last(); track++)
+            close_streaks(track, {.is_known = tracks[track].process->now.empty()});
+    }
+
+    const Matcher& matcher() const { return matcher_; }
+
+    // It does not yet hold the call at hand.
+    const History& history(TrackId track) const { return histories_[track]; }
+
+    // False while the calls belong to an earlier time slice. They are read so that partners and past waits are known.
+    bool is_counting() const { return is_counting_; }
+
+    // Whether some of the thread's calls in the range were not logged, so far.
+    bool is_thinned(TrackId track) const { return threads_[track].is_thinned; }
+
+    schema::LossCounts losses() const;
+
+    const Run& run;
+    const Tracks& tracks;
+    const TimeSlice slice;
+    const std::vector<Splitting> splitting;  // by site
+    const size_t history_size;               // of each thread
+
+private:
+    struct Thread {
+        std::vector<Call> streaks;  // that are not yet split
+        bool is_thinned = false;
+    };
+
+    const Call* next();
+    const Arrival& arrival_of(const Call& call);
+    SplitCall split(const Call& call, const Arrival& arrival) const;
+    void open_streak(const Call& streak);
+    void note_skipped(const Call& skipped);
+
+    Matcher matcher_;
+    std::vector<History> histories_;
+    Arrivals arrivals_;
+    std::vector<Thread> threads_;
+    bool is_counting_ = false;
+};
+
+inline const Call* Splitter::next() {
+    const Call* call = matcher_.next();
+    if (!is_counting_ && (call == nullptr || call->event.end >= slice.counted.from)) {
+        is_counting_ = true;
+        arrivals_.losses = {};
+    }
+    return call != nullptr && call->event.end < slice.counted.to ? call : nullptr;
+}
+
+inline const Arrival& Splitter::arrival_of(const Call& call) {
+    const std::vector<Call>& streaks = threads_[call.track].streaks;
+    return arrivals_.of(call, (streaks.empty() ? call : streaks.front()).event.start);
+}
+
+inline SplitCall Splitter::split(const Call& call, const Arrival& arrival) const {
+    const format::Event& event = call.event;
+    const Range range = tracks[call.track].range;
+    const Nanoseconds until = std::max(event.start, std::min(arrival.time, event.end));
+    // Polls wait only once the request that they test has been posted.
+    const Nanoseconds from =
+        event.kind == schema::EventKind::polls ? std::max(event.start, arrival.posted) : event.start;
+    const Range waited = Range{from, until}.within(range);
+    const bool is_in_range = event.end >= range.from && event.start <= range.to;
+    return {call, arrival, until, waited, call.busy_in(waited), is_in_range, is_in_range && is_counting_};
+}
+
+}  // namespace parscope::analysis

@@ -308,12 +308,20 @@ void Run::store(Nanoseconds time, bool is_last) {
     code_.forms = std::exchange(forms, {});
     for (size_t number = 0; number < nodes.size(); number++) {
         Node& node = nodes[number];
-        std::string frames;
+        std::ofstream log(format::node_log(path_, node.facts.name), std::ios::app);
+        const auto append = [&](const std::string& blocks, format::Update update) {
+            node.chain.add(blocks);
+            update.chain = node.chain.value;
+            const std::string frame = make_frame(format::FrameKind::update, encode(update));
+            node.chain.add(frame);
+            log << blocks << frame;
+        };
         if (is_first) {
             const Nanoseconds begin = job_start + node.clock(0);
-            frames = format::file_header() +
-                     make_frame(format::FrameKind::update, encode(format::Update{begin, begin, node.facts}));
+            log << format::file_header();
+            append({}, {begin, begin, node.facts});
         }
+        std::string frames;
         format::Update update = code_;
         update.time_ns = update.wall_ns = job_start + node.clock(time);
         update.load = node.load;
@@ -321,8 +329,7 @@ void Run::store(Nanoseconds time, bool is_last) {
         update.ledger = std::exchange(node.ledger, {});
         uint32_t count = 0;
         for (const int rank : on_node[number]) update.processes.push_back(describe(rank, frames, count));
-        std::ofstream(format::node_log(path_, node.facts.name), std::ios::app)
-            << frames << make_frame(format::FrameKind::update, encode(update));
+        append(frames, std::move(update));
     }
     code_ = {};
 }

@@ -18,6 +18,7 @@ struct Node {
     format::Load load;
     format::Ledger ledger;  // what the next reading adds
     std::function<Nanoseconds(Nanoseconds)> clock = [](Nanoseconds time) { return time; };
+    format::Chain chain;
 };
 
 struct Rank {

@@ -50,6 +50,9 @@ Value seconds_or_null(const std::optional<Time>& time) {
     return time ? Value(static_cast<double>(*time) / 1e9) : Value();
 }
 
+// Null for what the run does not cover.
+inline Value only_if(bool is_known, Value value) { return is_known ? std::move(value) : Value(); }
+
 inline Value number_or_null(std::optional<double> number) { return number ? Value(*number) : Value(); }
 inline Value share_of(double part, double whole) { return whole > 0 ? Value(std::min(part / whole, 1.0)) : Value(); }
 

@@ -8,7 +8,7 @@ namespace parscope::analysis::rules {
 
 Evidence::Evidence(const Query& asked) : query(asked), run(asked.run()), ranks(asked.rank_times()) {
     const Overview& overview = asked.analysis.overview;
-    span = seconds(overview.mpi_span.value_or(overview.wall));
+    span = seconds(overview.span);
     std::map<std::optional<int>, std::vector<double>> worlds;
     for (const RankTime& rank : overview.ranks) worlds[rank.process->world].push_back(seconds(rank.computing()));
     for (const auto& [world, computing] : worlds) {
@@ -24,7 +24,7 @@ Calls Evidence::calls(const RankTime& rank, const std::function<bool(const forma
     Calls total;
     std::set<SiteId> sites;
     const auto& split = query.analysis.waiting().sites;
-    const bool may_lack_splits = run.job.imported || query.analysis.waiting().is_partial();
+    const bool may_lack_splits = !run.coverage.has_all_mpi || query.analysis.waiting().is_partial();
     for (const model::Counter& counter : rank.process->counters) {
         if (counter.cell.thread != rank.thread || !is_mpi_time(run, counter) ||
             !is_meant(run.code.sites[counter.cell.site]))

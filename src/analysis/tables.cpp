@@ -1,6 +1,5 @@
 #include "analysis/tables.hpp"
 
-#include "analysis/imported.hpp"
 #include "analysis/named.hpp"
 
 namespace parscope::analysis {
@@ -15,7 +14,12 @@ std::vector<TableKind>& declared_tables() {
 }  // namespace
 
 table::Table TableKind::operator()(const Query& query) const {
-    return with_imported_note(query.run(), name, make(query));
+    table::Table table = make(query);
+    // An empty table's own note would say what the program did not do, of which an imported run knows nothing.
+    if (query.run().job.imported && table.rows.empty() && !keeps_note &&
+        table.note.find("imported") == std::string::npos)
+        table.note = "The imported recording has nothing for this table.";
+    return table;
 }
 
 DeclaredTable::DeclaredTable(const TableKind& kind) {

@@ -55,6 +55,7 @@ struct TableKind {
     bool takes_by = false;
     OnPage on_page;
     Gauges gauges;
+    bool keeps_note = false;  // what it says without rows is true of an imported run too
 
     table::Table operator()(const Query& query) const;
 };

@@ -37,7 +37,7 @@ Table counters(const Query& query) {
     for (const Process* process : query.processes()) {
         // A counter that was started and never counted is 0.
         for (const std::string& name : names)
-            if (loss_of(*process, "counters_not_started") == 0 && query.by != table::By::thread)
+            if (loss_of(*process, schema::Loss::counters_not_started) == 0 && query.by != table::By::thread)
                 grouping.add(query.where(*process), {name, integer(0), seconds(process->life().length())});
         for (const model::Counter& counter : process->counters)
             if (counter.cell.what == schema::Counted::hardware && static_cast<size_t>(counter.cell.key) < names.size())

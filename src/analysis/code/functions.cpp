@@ -35,7 +35,7 @@ auto tally(const Profile& profile, const std::map<PathId, PathWeight>& paths, Ke
 
 template <class Visit>
 void for_each_arc(const Query& query, const Visit& visit) {
-    if (!query.run().job.imported) return;
+    if (!has_series<schema::Arc>(query.run())) return;
     for (const Process* process : query.processes())
         for (const auto& [number, thread] : process->threads)
             for (const auto& [arc, calls] : call_counts(query.run(), *process, number))
@@ -47,6 +47,9 @@ Table by_place(const Query& query, bool by_line) {
     const Profile& profile = query.analysis.profile();
     SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"},
                         !by_line && has_series<schema::Arc>(query.run()));
+    const auto total = [&](int64_t weight) {
+        return query.run().coverage.callers == schema::Callers::unknown ? std::nullopt : std::optional(weight);
+    };
     const auto keys_of = [&](const model::Place& key) {
         const model::Function& function = code.functions[key.function];
         const model::Place& place = by_line ? key : profile.definitions[key.function];
@@ -58,17 +61,15 @@ Table by_place(const Query& query, bool by_line) {
             return by_line ? step.place : model::Place{step.place.function};
         };
         for (const auto& [key, row] : tally(profile, paths, key_of))
-            result.add(where, keys_of(key), {row.self, row.total}, row.self_samples);
+            result.add(where, keys_of(key), {row.self, total(row.total)}, row.self_samples);
     });
     // As in gprof, a function's calls of itself are left out.
     if (!by_line)
         for_each_arc(query, [&](const table::Where& where, FunctionId caller, FunctionId callee, int64_t calls) {
-            if (caller != callee) result.add(where, keys_of({callee}), {0, 0}, 0, calls);
-            if (caller != 0) result.add(where, keys_of({caller}), {0, 0}, 0);
+            if (caller != callee) result.add(where, keys_of({callee}), {0, total(0)}, 0, calls);
+            if (caller != 0) result.add(where, keys_of({caller}), {0, total(0)}, 0);
         });
-    Table table = result.finish();
-    if (callers_of(query.run()) == schema::Callers::unknown) forget(table, {"total_s", "total_events"});
-    return table;
+    return result.finish();
 }
 
 }  // namespace
@@ -108,7 +109,7 @@ Table callgraph(const Query& query) {
                        {0, 0}, 0, calls);
     });
     Table table = result.finish();
-    if (callers_of(query.run()) == schema::Callers::unknown) table.note = "The imported samples have no stacks.";
+    if (query.run().coverage.callers == schema::Callers::unknown) table.note = "The imported samples have no stacks.";
     return table;
 }
 

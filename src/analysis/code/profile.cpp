@@ -168,8 +168,7 @@ std::vector<Sample> Profile::read(const Process& process, const model::Thread& t
         samples.push_back({sample.time, sample.weight, finder_->path_of(sample), site, sample.in_call && !reads_time,
                            sample.is_whole});
     }
-    if (run_.job.imported && run_.job.imported->one_sample > 0)
-        count_samples_in(samples, run_.job.imported->one_sample);
+    if (run_.coverage.one_sample > 0) count_samples_in(samples, run_.coverage.one_sample);
     return samples;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/imported.hpp"
-
 namespace parscope::analysis::tables {
 namespace {
 
@@ -29,8 +27,10 @@ SampledTable::SampledTable(const Query& query, std::vector<Column> keys, std::ve
       has_calls_(has_calls),
       processes_(sampled_processes(query)),
       scale_(ranks_among(query.processes()) / ranks_among(processes_)),
-      is_estimated_(callers_of(query.run()) == schema::Callers::estimated),
-      grouping_(query.grouping(all_columns(std::move(keys)), column_of(amounts_.front()))) {}
+      is_estimated_(query.run().coverage.callers == schema::Callers::estimated),
+      grouping_(query.grouping(all_columns(std::move(keys)), column_of(amounts_.front()))) {
+    grouping_.has_all_ranks = scale_ <= 1;
+}
 
 std::vector<Column> SampledTable::all_columns(std::vector<Column> keys) const {
     // A function's own time is measured, but not its share by caller.
@@ -61,14 +61,16 @@ void SampledTable::for_each_thread(
     }
 }
 
-void SampledTable::add(const table::Where& where, Row keys, const std::vector<int64_t>& weights, int64_t samples,
-                       Value calls) {
+void SampledTable::add(const table::Where& where, Row keys, const std::vector<std::optional<int64_t>>& weights,
+                       int64_t samples, Value calls) {
     keys.reserve(keys.size() + 2 * weights.size() + 4);
-    for (const int64_t weight : weights)
-        keys.push_back(profile_.weighs_time ? Value(seconds(weight) * scale_) : Value());
-    for (const int64_t weight : weights)
-        if (!profile_.weighs_time) keys.push_back(scale_ > 1 ? integer(static_cast<double>(weight) * scale_) : weight);
-    keys.emplace_back(static_cast<double>(weights.front()));  // until `finish` divides it
+    const auto scaled = [&](int64_t weight) { return static_cast<double>(weight) * scale_; };
+    for (const std::optional<int64_t>& weight : weights)
+        keys.push_back(profile_.weighs_time && weight ? Value(scaled(*weight) / 1e9) : Value());
+    for (const std::optional<int64_t>& weight : weights)
+        if (!profile_.weighs_time)
+            keys.push_back(weight && scale_ > 1 ? integer(scaled(*weight)) : integer_or_null(weight));
+    keys.emplace_back(static_cast<double>(weights.front().value_or(0)));  // until `finish` divides it
     keys.emplace_back(samples);
     if (has_calls_) keys.push_back(std::move(calls));
     if (is_estimated_ || scale_ > 1) keys.emplace_back(true);
@@ -87,11 +89,9 @@ Table SampledTable::finish() {
     const size_t share = result.position("share");
     for (Row& row : result.rows)
         row[share] = number_in(row[share]) / std::max(total_at[{row.begin(), row.begin() + width}], 1.0);
-    if (scale_ > 1) {
-        forget(result, {"min_s", "max_s", "min_events", "max_events", "max_rank"});
+    if (scale_ > 1)
         result.note = fmt::format("This is estimated from {} of the ranks. `parscope report --table` reads all.",
                                   table::percent(1 / scale_));
-    }
     if (result.rows.empty())
         result.note = query_.run().job.rate == 0U ? "Sampling was turned off by --rate 0." : "There are no samples.";
     return result;

@@ -16,7 +16,7 @@ public:
     void for_each_thread(const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit);
 
     // `samples` are those behind the first amount.
-    void add(const table::Where& where, Row keys, const std::vector<int64_t>& weights, int64_t samples,
+    void add(const table::Where& where, Row keys, const std::vector<std::optional<int64_t>>& weights, int64_t samples,
              Value calls = {});
 
     Table finish();

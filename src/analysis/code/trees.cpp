@@ -1,6 +1,5 @@
 // The tables `tree` and `bottom-up`. A function that calls itself directly is one node.
 #include "analysis/code/sampled.hpp"
-#include "analysis/imported.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -86,7 +85,7 @@ Table make_tree(const Query& query, bool is_bottom_up) {
     for (size_t key = 0; key <= result.position("id"); key++) result.order.push_back({result.columns[key].name});
     result.weight = sampled.column_of("total");
     result.indented = "function";
-    if (callers_of(query.run()) == schema::Callers::unknown)
+    if (query.run().coverage.callers == schema::Callers::unknown)
         result.note = "The imported samples have no stacks, so no total includes callees.";
     return result;
 }

@@ -19,7 +19,7 @@ GpuUse use_in(const Process& process, const model::Row<schema::GpuUse>& use) {
             .live_bytes = static_cast<double>(use.live),
             .peak_bytes = static_cast<double>(use.peak),
             .workers = use.busy > 0 ? 1 : 0,
-            .has_gaps = loss_of(process, "gpu_records_dropped") != 0 || was_cut_short ||
+            .has_gaps = loss_of(process, schema::Loss::gpu_records_dropped) != 0 || was_cut_short ||
                         process.facts.ended_ns > process.life().to};
 }
 

@@ -90,8 +90,9 @@ Findings idle_gpu(const Evidence& evidence) {
     std::vector<Gpu> idle = gpus_of(evidence.query);
     std::erase_if(idle, [&](const Gpu& gpu) {
         const GpuUse use = gpu.use();
-        const bool has_dropped = std::ranges::any_of(
-            gpu.users, [](const GpuUser& user) { return loss_of(*user.process, "gpu_records_dropped") != 0; });
+        const bool has_dropped = std::ranges::any_of(gpu.users, [](const GpuUser& user) {
+            return loss_of(*user.process, schema::Loss::gpu_records_dropped) != 0;
+        });
         // The records of a job that has not ended by itself are up to some seconds late.
         const double unknown = use.has_gaps ? 3 : 0;
         const double time = use.time() - use.busy() - unknown;

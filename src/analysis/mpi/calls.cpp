@@ -50,8 +50,8 @@ Table calls(const Query& query, bool by_site) {
                    {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
                     time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
                     bytes_column("received_bytes"), flag_column("estimated"), flag_column("wait_estimated")});
-    const bool is_imported = query.run().job.imported.has_value();
-    const bool has_blocked = is_imported && has_series<schema::Blocked>(query.run());
+    const model::Coverage& coverage = query.run().coverage;
+    const bool has_blocked = has_series<schema::Blocked>(query.run());
     if (has_blocked) columns.insert(columns.end(), {time_column("blocked_s"), time_column("system_s")});
     table::Grouping grouping = query.grouping(columns, "time_s");
     const Waiting& waiting = query.analysis.waiting();
@@ -67,18 +67,18 @@ Table calls(const Query& query, bool by_site) {
                 row.insert(
                     row.end(),
                     {code.name_of(caller.function), text_or_null(code.files[caller.file]), line_or_null(caller.line),
-                     caller.line != 0 || site.location == 0 || is_imported
+                     caller.line != 0 || site.location == 0 || !coverage.has_binaries
                          ? Value()
                          : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
             has_lines |= caller.line != 0;
             const auto split = waiting.sites.find(key);
             const bool is_split = split != waiting.sites.end();
             const double wait = is_split ? split->second.wait / 1e9 : 0;
-            const bool has_bytes = is_sized(query.run(), site.function);
-            row.insert(row.end(), {integer(total.calls), seconds(total.time), is_split ? wait : Value(),
-                                   is_split ? std::max(seconds(total.time) - wait, 0.0) : Value(),
-                                   has_bytes ? integer(total.sent_bytes) : Value(),
-                                   has_bytes ? integer(total.received_bytes) : Value(), total.has_untimed_polls,
+            const bool has_bytes = std::ranges::count(coverage.unsized_functions, site.function) == 0;
+            row.insert(row.end(), {integer(total.calls), seconds(total.time), only_if(is_split, wait),
+                                   only_if(is_split, std::max(seconds(total.time) - wait, 0.0)),
+                                   only_if(has_bytes, integer(total.sent_bytes)),
+                                   only_if(has_bytes, integer(total.received_bytes)), total.has_untimed_polls,
                                    is_split && split->second.is_estimated});
             if (has_blocked) {
                 const double blocked = blocked_seconds(*process, key.thread, site);
@@ -88,7 +88,7 @@ Table calls(const Query& query, bool by_site) {
         }
     }
     Table result = grouping.finish({{"time_s", true}});
-    if (by_site && !has_lines && !is_imported && !result.rows.empty())
+    if (by_site && !has_lines && coverage.has_binaries && !result.rows.empty())
         result.note = "Without debug information, the column `address` tells one caller's sites apart.";
     return result;
 }

@@ -145,8 +145,7 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
         return fmt::format("Meanwhile {} waited for its GPU, which ran {}.", who, work_name(*wait.on_gpu));
     if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
     const std::string& name = code.name_of(*wait.function);
-    if (!wait.is_sampled &&
-        (evidence.query.analysis.waiting().is_partial() || (evidence.run.job.imported && !has_samples(evidence.run))))
+    if (!wait.is_sampled && (evidence.query.analysis.waiting().is_partial() || !evidence.run.coverage.has_samples))
         return fmt::format("Meanwhile {} was on its way to {}{}.", who, code.sites[wait.next_site].function,
                            wait.function == 0U ? "" : " in " + name);
     if (!wait.is_sampled)

@@ -6,7 +6,7 @@
 namespace parscope::analysis::tables {
 namespace {
 
-// Exact at a reading, and on a straight line between two. None is spent outside `life`.
+// Exact at a snapshot, and on a straight line between two. None is spent outside `life`.
 double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time) {
     if (steps.empty()) return 0;
     const auto after = std::ranges::lower_bound(steps, time, {}, &model::Step::time);
@@ -44,15 +44,6 @@ Unplaced unplaced_shares(const Analysis& analysis, const RankTime& rank, std::sp
     return {share(wait), share(split.other * 1e9)};
 }
 
-void add_share(Table& activity, const std::string& kind) {
-    const size_t part = activity.position(kind + "_s");
-    activity.derive({.name = kind + "_share", .unit = Unit::share, .is_shown = kind == "compute"}, [&](const Row& row) {
-        double all = 0;
-        for (const char* column : {"compute_s", "mpi_s", "io_s"}) all += number_in(row[activity.position(column)]);
-        return table::is_null(row[part]) ? Value() : share_of(number_in(row[part]), all);
-    });
-}
-
 }  // namespace
 
 Table activity(const Query& query) {
@@ -74,7 +65,7 @@ Table activity(const Query& query) {
 
     bool has_other = false;
     const bool is_split = !lacks_partners(query.analysis);
-    const bool is_unrecorded = query.run().job.imported && !query.run().has_mpi;
+    const bool is_unrecorded = !query.run().coverage.has_all_mpi && !query.run().has_mpi;
     for (const RankTime& rank : is_unrecorded ? std::vector<RankTime>() : query.rank_times()) {
         const table::Where where = query.where(*rank.process, rank.thread);
         std::vector<LoggedTime> logged(ends.size());
@@ -103,8 +94,8 @@ Table activity(const Query& query) {
             has_other |= other > 0;
             grouping.add(where,
                          {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
-                          is_split ? wait / 1e9 : Value(), is_split ? (mpi - wait - other) / 1e9 : Value(), other / 1e9,
-                          query.run().coverage.has_files ? Value(in_files / 1e9) : Value(), unlogged > 0.02 * length});
+                          only_if(is_split, wait / 1e9), only_if(is_split, (mpi - wait - other) / 1e9), other / 1e9,
+                          only_if(query.run().coverage.has_files, in_files / 1e9), unlogged > 0.02 * length});
             std::map<FunctionId, int64_t> weights;
             for (auto sample = std::ranges::lower_bound(samples, own.from, {}, &Sample::time);
                  sample != samples.end() && sample->time < own.to; ++sample)
@@ -121,7 +112,7 @@ Table activity(const Query& query) {
         std::pair<Value, Value>& top = tops[{row.begin(), row.begin() + key_width}];
         top = std::max(top, {row.back(), row[key_width]});
     }
-    for (const TimeKind& time : time_kinds) add_share(result, time.kind);
+    for (size_t i = 0; i < time_kinds.size(); i++) add_share(result, time_kinds[i].kind, i == TimeKind::compute);
     result.derive({"top_function"}, [&](const Row& row) {
         return tops[{row.begin(), row.begin() + key_width}].second;
     });

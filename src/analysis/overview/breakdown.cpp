@@ -4,6 +4,21 @@
 #include "analysis/overview/tables.hpp"
 
 namespace parscope::analysis {
+namespace {
+
+using namespace tables;
+
+double whole_time(const Table& times, const Row& row) {
+    double all = 0;
+    for (const char* column : {"compute_s", "mpi_s", "io_s"}) all += number_in(row[times.position(column)]);
+    return all;
+}
+
+Value share_or_null(const Value& time, double all) {
+    return only_if(!table::is_null(time), share_of(number_in(time), all));
+}
+
+}  // namespace
 
 MpiSplit split_of(const Analysis& analysis, const RankTime& rank) {
     const Waiting& waiting = analysis.waiting();
@@ -34,8 +49,13 @@ double ranks_time(const Query& query) {
     return all;
 }
 
-table::Table breakdown_of(const Run& run, const table::Table& summary) {
-    using namespace tables;
+void add_share(Table& times, const std::string& name, bool is_shown) {
+    const size_t part = times.position(name + "_s");
+    times.derive({.name = name + "_share", .unit = Unit::share, .is_shown = is_shown},
+                 [&](const Row& row) { return share_or_null(row[part], whole_time(times, row)); });
+}
+
+Table breakdown_of(const Run& run, const Table& summary) {
     constexpr double min_notable = 0.005;
     const auto place_width = static_cast<ptrdiff_t>(summary.position("command"));
     Table result{.columns = {summary.columns.begin(), summary.columns.begin() + place_width}, .order = summary.order};
@@ -47,32 +67,30 @@ table::Table breakdown_of(const Run& run, const table::Table& summary) {
                                                  flag_column("is_notable")});
     for (const Row& sums : summary.rows) {
         const auto at = [&](const char* column) -> const Value& { return sums[summary.position(column)]; };
-        const double all = number_in(at("compute_s")) + number_in(at("mpi_s")) + number_in(at("io_s"));
+        const double all = whole_time(summary, sums);
         if (all <= 0) continue;
         const bool is_split = !table::is_null(at("wait_s"));
         const auto add = [&](size_t kind, const Value& time, const Value& is_estimated, bool is_notable) {
             Row& row = result.rows.emplace_back(sums.begin(), sums.begin() + place_width);
-            row.insert(row.end(), {time_kinds[kind].kind,
-                                   kind == TimeKind::other_mpi && !is_split ? "in MPI" : time_kinds[kind].name, time,
-                                   table::is_null(time) ? Value() : share_of(number_in(time), all), is_estimated,
-                                   is_notable || number_in(time) >= min_notable * all});
+            row.insert(
+                row.end(),
+                {time_kinds[kind].kind, kind == TimeKind::other_mpi && !is_split ? "in MPI" : time_kinds[kind].name,
+                 time, share_or_null(time, all), is_estimated, is_notable || number_in(time) >= min_notable * all});
         };
         // What MPI-IO spends in the file system is a part of the summary's transfer, and here counts as file I/O.
         const double transfer = std::max(number_in(at("transfer_s")), 0.0);
         const double file_system = std::min(number_in(at("file_system_s")), transfer);
         add(TimeKind::compute, at("compute_s"), at("estimated"), true);
         add(TimeKind::wait, at("wait_s"), at("wait_estimated"), run.has_mpi && is_split);
-        add(TimeKind::transfer, is_split ? transfer - file_system : Value(), at("wait_estimated"),
+        add(TimeKind::transfer, only_if(is_split, transfer - file_system), at("wait_estimated"),
             run.has_mpi && is_split);
-        add(TimeKind::io, table::is_null(at("io_s")) ? Value() : number_in(at("io_s")) + file_system, false,
-            file_system > 0);
-        add(TimeKind::other_mpi, std::max(number_in(at("mpi_s")) - number_in(at("wait_s")) - transfer, 0.0),
-            is_split ? false : at("estimated"), !is_split);
+        add(TimeKind::io, only_if(run.coverage.has_files, number_in(at("io_s")) + file_system), false, file_system > 0);
+        add(TimeKind::other_mpi, at("other_mpi_s"), is_split ? false : at("estimated"), !is_split);
     }
     return result;
 }
 
-table::Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), summary(query)); }
+Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), summary(query)); }
 
 const DeclaredTable breakdown_table({.name = "breakdown",
                                      .description = "The ranks' time as computation, waiting, transfer and files",

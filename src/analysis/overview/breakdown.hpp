@@ -35,6 +35,9 @@ MpiSplit split_of(const Analysis& analysis, const RankTime& rank);
 // The seconds that the chosen ranks ran, which the breakdown adds up to.
 double ranks_time(const Query& query);
 
+// To `summary` or `activity`, adds the column NAME_share: NAME_s as a share of the row's whole time.
+void add_share(table::Table& times, const std::string& name, bool is_shown);
+
 // The table `breakdown`, for one who has the table `summary` already.
 table::Table breakdown_of(const Run& run, const table::Table& summary);
 

@@ -21,6 +21,7 @@ const DeclaredTable findings_table({.name = "findings",
                                     .description = "Advice, with its evidence and likely saving",
                                     .make = findings,
                                     .on_page = {Page::main},
-                                    .gauges = {"rule", "saving_s,is_warning"}});
+                                    .gauges = {"rule", "saving_s,is_warning"},
+                                    .keeps_note = true});
 
 }  // namespace parscope::analysis::tables

@@ -9,4 +9,7 @@ namespace parscope::analysis::tables {
 // have been read, so ask after the work.
 std::string gaps_in(const Analysis& analysis);
 
+// The table `losses` in a few words for each row, such as "ranks (2)". It leaves out details, and what the caveat says.
+std::vector<std::string> notable_losses(const Query& query);
+
 }  // namespace parscope::analysis::tables

@@ -66,13 +66,13 @@ void blame(Overview& overview, const Process& process) {
     }
 }
 
-// Other tools record at most each process's exit code.
 void judge_imported(Overview& overview, const Run& run) {
     const auto has_code = [](const Process& process) { return process.facts.exit_code.has_value(); };
     const auto failed = std::ranges::find_if(
         run.processes, [](const Process& process) { return process.facts.exit_code.value_or(0) != 0; });
     if (failed != run.processes.end()) return blame(overview, *failed);
     if (std::ranges::all_of(run.processes, has_code)) overview.exit_code = 0;
+    overview.is_status_known = overview.exit_code.has_value();
 }
 
 // A launcher may exit with 0 even so, as Hydra sometimes does.
@@ -143,7 +143,7 @@ void split_wall(Overview& overview, const Run& run) {
         if (const std::optional<Range> span = run.has_mpi ? span_of(world) : std::nullopt)
             all = all ? Range{std::min(all->from, span->from), std::max(all->to, span->to)} : span;
     const Range shown = Range{0, wall}.within(run.range);
-    overview.wall = shown.length();
+    overview.span = overview.wall = shown.length();
     // Where the record stops short of the job's end, nothing says when MPI ended.
     const bool is_cut = run.end && std::ranges::any_of(run.processes, [](const Process& process) {
                             return process.facts.mpi && process.facts.mpi->finalize_entered_ns == never &&
@@ -152,8 +152,10 @@ void split_wall(Overview& overview, const Run& run) {
     if (!all || is_cut) return;
     const Nanoseconds length = std::min(all->length(), wall);
     const Nanoseconds begin = std::clamp<Nanoseconds>(all->from, 0, wall - length);
+    overview.span = Range{begin, begin + length}.within(shown).length();
+    if (!run.coverage.has_mpi_span) return;
     overview.launch = Range{0, begin}.within(shown).length();
-    overview.mpi_span = Range{begin, begin + length}.within(shown).length();
+    overview.mpi_span = overview.span;
     overview.exit = overview.wall - *overview.launch - *overview.mpi_span;
 }
 
@@ -217,9 +219,9 @@ std::vector<model::Step> file_time_steps(const RankTime& rank) {
     return steps;
 }
 
-uint64_t loss_of(const Process& process, std::string_view name) {
-    const auto loss = std::ranges::find(process.facts.losses, name, &format::Loss::name);
-    return loss == process.facts.losses.end() ? 0 : loss->count;
+uint64_t loss_of(const Process& process, schema::Loss loss) {
+    const auto found = std::ranges::find(process.facts.losses, describe(loss).name, &format::Loss::name);
+    return found == process.facts.losses.end() ? 0 : found->count;
 }
 
 Overview overview_of(const Run& run) {
@@ -230,7 +232,7 @@ Overview overview_of(const Run& run) {
         for (const Process* process : world.ranks)
             if (process != nullptr) overview.ranks.push_back(time_of(run, *process));
     overview.mpi_is_unmeasured = !run.has_mpi && std::ranges::any_of(run.processes, [&](const Process& process) {
-        return run.job.imported || loss_of(process, "unknown_mpi") != 0;
+        return !run.coverage.has_all_mpi || loss_of(process, schema::Loss::unknown_mpi) != 0;
     });
     return overview;
 }

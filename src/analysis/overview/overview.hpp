@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "schema/losses.hpp"
 #include "store/model/run.hpp"
 
 namespace parscope::analysis {
@@ -29,11 +30,13 @@ struct RankTime {
 
 struct Overview {
     Status status = Status::running;
+    bool is_status_known = true;  // other tools record at most the exit codes
     std::optional<int> exit_code;
     std::string ending;  // why it did not finish, in words
 
     Nanoseconds wall = 0;
-    std::optional<Nanoseconds> launch;  // these three add up to `wall`, in a run with MPI
+    Nanoseconds span = 0;               // from the first MPI call to the last, or else the wall time
+    std::optional<Nanoseconds> launch;  // these three add up to `wall`, where MPI's start and end are known
     std::optional<Nanoseconds> mpi_span;
     std::optional<Nanoseconds> exit;
 
@@ -52,6 +55,6 @@ std::set<std::string> start_and_end_functions(const Run& run);
 // Its time in files, over its span. There is at least one step.
 std::vector<model::Step> file_time_steps(const RankTime& rank);
 
-uint64_t loss_of(const Process& process, std::string_view name);
+uint64_t loss_of(const Process& process, schema::Loss loss);
 
 }  // namespace parscope::analysis

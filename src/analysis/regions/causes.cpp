@@ -111,7 +111,7 @@ const Region* LateRegions::of(const Wait& wait) {
         for (const auto& [region, time] : waiter->second.times) excess[region] -= time / waiter->second.count;
     uint32_t region = excess[0] > 0 ? deepest(excess) : 0;
     // Brief regions may have been thinned out of the log, but their totals are whole.
-    if (loss_of(*wait.cause, "brief_spans") != 0) {
+    if (loss_of(*wait.cause, schema::Loss::brief_spans) != 0) {
         excess = computing_of(*wait.cause);
         for (const auto& [own, time] : computing_of(*wait.waiter.process)) excess[own] -= time;
         const uint32_t overall = deepest(excess);

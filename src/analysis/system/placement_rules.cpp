@@ -1,7 +1,6 @@
 // Rules about where ranks and threads run.
 #include <fmt/core.h>
 
-#include "analysis/imported.hpp"
 #include "analysis/system/cpu_sharing.hpp"
 
 namespace parscope::analysis::rules {
@@ -91,7 +90,7 @@ Findings unbound_ranks(const Evidence& evidence) {
 Findings slow_node(const Evidence& evidence) {
     constexpr double notably_slower = 1.1;
     if (evidence.run.nodes.size() < 2 || evidence.ranks.empty() || !evidence.run.has_mpi) return {};
-    if (!knows_nodes(evidence.run) || (evidence.run.job.imported && !has_samples(evidence.run))) return {};
+    if (!evidence.run.coverage.has_nodes || !evidence.run.coverage.has_samples) return {};
     const model::Segment& node = *std::ranges::max(evidence.ranks, {}, &RankTime::computing).process->segment;
     std::vector<RankTime> own;
     std::vector<RankTime> others;

@@ -2,11 +2,11 @@
 #include <array>
 
 #include "analysis/columns.hpp"
-#include "analysis/imported.hpp"
 
 namespace parscope::analysis::tables {
 
 Table processes(const Query& query) {
+    const model::Coverage& coverage = query.run().coverage;
     Table result{.columns = {{"node"},
                              id_column("pid"),
                              hidden(id_column("parent_pid")),
@@ -25,17 +25,20 @@ Table processes(const Query& query) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
         const format::Process& facts = process.facts;
         result.rows.push_back({process.segment->node.name, facts.pid == 0 ? Value() : integer(facts.pid),
-                               integer(facts.parent_pid), facts.name, integer_or_null(process.world),
-                               integer_or_null(process.rank), seconds(facts.started_ns),
-                               facts.ended_ns == model::never ? Value() : seconds(facts.ended_ns),
+                               only_if(coverage.has_scheduling, integer(facts.parent_pid)), facts.name,
+                               integer_or_null(process.world), integer_or_null(process.rank),
+                               only_if(coverage.has_times, seconds(facts.started_ns)),
+                               only_if(coverage.has_times && facts.ended_ns != model::never, seconds(facts.ended_ns)),
                                integer_or_null(facts.exit_code), facts.signal == 0 ? Value() : integer(facts.signal),
-                               seconds(facts.user_ns), seconds(facts.system_ns), integer(facts.peak_rss_bytes)});
+                               only_if(coverage.has_cpu_times, seconds(facts.user_ns)),
+                               only_if(coverage.has_cpu_times, seconds(facts.system_ns)),
+                               only_if(coverage.has_peak_rss, integer(facts.peak_rss_bytes))});
     }
-    if (query.run().job.imported) forget_unrecorded(query.analysis, result);
     return result;
 }
 
 Table threads(const Query& query) {
+    const model::Coverage& coverage = query.run().coverage;
     constexpr std::array samplers = {"none", "perf_event", "cpu_timer", "counter"};
     const Profile& profile = query.analysis.profile();
     const bool is_each = query.by == table::By::nothing || query.by == table::By::thread;
@@ -62,26 +65,25 @@ Table threads(const Query& query) {
             const Nanoseconds cpu =
                 std::clamp(std::max(facts.cpu_ns.value_or(0), is_account_final ? 0 : weight), kernel, wall);
             const Nanoseconds sampled =
-                query.run().job.imported ? weight : std::clamp<Nanoseconds>(weight, 0, cpu - kernel);
+                coverage.has_scheduling ? std::clamp<Nanoseconds>(weight, 0, cpu - kernel) : weight;
             const Nanoseconds off_cpu = facts.cpu_ns ? wall - cpu : 0;
             const auto text = [&](const std::string& own) {
                 return is_each && process->is_rank ? text_or_null(own) : Value();
             };
-            grouping.add(query.where(*process, number),
-                         {text(facts.name), seconds(wall), seconds(sampled), seconds(kernel), seconds(off_cpu),
-                          seconds(wall - sampled - kernel - off_cpu),
-                          seconds(std::clamp<Nanoseconds>(facts.queued_ns, 0, off_cpu)), count,
-                          integer(std::ranges::count(samples, false, &Sample::is_whole)), text(facts.cpus),
-                          text(samplers.at(static_cast<size_t>(facts.sampling) % samplers.size()))});
+            const auto scheduled = [&](Nanoseconds time) { return only_if(coverage.has_scheduling, seconds(time)); };
+            grouping.add(
+                query.where(*process, number),
+                {text(facts.name), only_if(coverage.has_times, seconds(wall)),
+                 only_if(coverage.has_scheduling || (coverage.has_samples && profile.weighs_time), seconds(sampled)),
+                 scheduled(kernel), scheduled(off_cpu), scheduled(wall - sampled - kernel - off_cpu),
+                 scheduled(std::clamp<Nanoseconds>(facts.queued_ns, 0, off_cpu)), only_if(coverage.has_samples, count),
+                 only_if(coverage.has_overhead, integer(std::ranges::count(samples, false, &Sample::is_whole))),
+                 text(facts.cpus),
+                 only_if(coverage.has_overhead,
+                         text(samplers.at(static_cast<size_t>(facts.sampling) % samplers.size())))});
         }
     }
-    Table result = grouping.finish({});
-    if (!query.run().job.imported) return result;
-    forget_unrecorded(query.analysis, result);
-    forget(result, {"kernel_s", "off_cpu_s", "not_measured_s", "queued_s", "cut_stacks", "sampler"});
-    if (!has_samples(query.run())) forget(result, {"samples"});
-    if (!has_samples(query.run()) || !profile.weighs_time) forget(result, {"sampled_s"});
-    return result;
+    return grouping.finish({});
 }
 
 const DeclaredTable threads_table({.name = "threads",

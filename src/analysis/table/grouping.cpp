@@ -92,8 +92,10 @@ void Grouping::add_spread(Group& group, size_t ranks) const {
         std::ranges::minmax_element(sums, {}, [](const auto& entry) { return entry.second; });
     const size_t count = std::max(ranks, sums.size());
     const double mean = number_in(group.row[*spread_]) / static_cast<double>(count);
-    group.row.insert(group.row.end(), {sums.size() < count ? 0.0 : smallest->second, mean, greatest->second,
-                                       integer(greatest->first.second)});
+    const Row spread = has_all_ranks ? Row{sums.size() < count ? 0.0 : smallest->second, mean, greatest->second,
+                                           integer(greatest->first.second)}
+                                     : Row{null, mean, null, null};
+    group.row.insert(group.row.end(), spread.begin(), spread.end());
 }
 
 Table Grouping::finish(std::vector<Order> order) {

@@ -27,6 +27,9 @@ public:
 
     Table finish(std::vector<Order> order);
 
+    // If rows of only some ranks stand for all, the spread has only its mean.
+    bool has_all_ranks = true;
+
 private:
     using RankKey = std::pair<int, int>;
     struct Group {

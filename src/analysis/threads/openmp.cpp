@@ -20,7 +20,7 @@ Table openmp(const Query& query) {
                                                hidden(id_column("line"))});
     bool has_loss = false;
     for (const Process* process : query.processes()) {
-        has_loss |= loss_of(*process, "openmp_not_measured") != 0;
+        has_loss |= loss_of(*process, schema::Loss::openmp_not_measured) != 0;
         for (const TeamPart& part : team_parts(*process)) {
             const RegionName name = region_name(query.run(), part);
             grouping.add(query.where(*process, part.thread),

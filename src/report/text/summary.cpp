@@ -8,9 +8,9 @@
 
 #include "analysis/io/tables.hpp"
 #include "analysis/overview/breakdown.hpp"
+#include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
-#include "report/text/gpus.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
 
@@ -142,6 +142,31 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
     return fmt::format("\n{}{}", fmt::join(lines, "\n"), alone.empty() ? "\n" : alone);
 }
 
+// After an empty line, if any GPU was used.
+std::string gpu_lines(const Query& query, Style style) {
+    const Rows gpus(analysis::tables::gpu_summary(query));
+    if (gpus.size() == 0) return {};
+    const int64_t count = std::llround(gpus.number("gpus"));
+    const std::string model = table::shortened(gpus.text("model"), 24);
+    std::string text =
+        fmt::format("\n{}    {}: kernels {}, copies {}\n",
+                    bar_line("GPU busy", gpus.number("busy_share"), gpus.mark("estimated"), Style::green, style),
+                    model.empty() ? table::counted(count, "GPU")
+                    : count == 1  ? model
+                                  : fmt::format("{} x {}", count, model),
+                    format_duration(gpus.number("kernel_s")), format_duration(gpus.number("transfer_s")));
+    if (gpus.number("cuda_share") < 0.005) return text;
+    std::vector<std::string> parts;
+    for (const auto& [column, doing] : {std::pair("synchronise_s", "synchronising"),
+                                        {"copy_s", "copying"},
+                                        {"launch_s", "launching"},
+                                        {"memory_s", "allocating"}})
+        if (gpus.number(column) >= 0.1 * gpus.number("cuda_s") && parts.size() < top_rows)
+            parts.push_back(fmt::format("{} {}", doing, format_duration(gpus.number(column))));
+    return fmt::format("{}{}    {}\n", text, bar_line("in CUDA", gpus.number("cuda_share"), "", Style::yellow, style),
+                       fmt::join(parts, ", "));
+}
+
 std::string hotspot_line(const Rows& spots, size_t row) {
     const std::string kind = spots.text("kind", row);
     const auto whole = [&](const char* column) { return std::llround(spots.number(column, row)); };
@@ -189,30 +214,18 @@ std::string run_word(const model::Run& run) {
 
 std::string closing_lines(Query query, const Rows& summary, Style style) {
     query.may_estimate = true;
-    const Rows losses(analysis::tables::losses(query));
-    std::vector<std::string> lost;
-    for (size_t i = 0; i < losses.size(); i++) {
-        const std::string name = losses.text("name", i);
-        if (name == "cut_stacks" || name == "trace_stall_ns" || name == "brief_spans" || name == "unread_events")
-            continue;
-        if (lost.size() == top_rows) {
-            lost.back() += " and more (--table losses)";
-            break;
-        }
-        lost.push_back(losses.text("what", i) +
-                       (name == "source_lines" ? " (no debug information)"
-                        : losses.number("count", i) > 1 || name == "missing_ranks"
-                            ? fmt::format(" ({})", table::with_commas(std::llround(losses.number("count", i))))
-                            : ""));
+    std::vector<std::string> lost = analysis::tables::notable_losses(query);
+    if (lost.size() > top_rows) {
+        lost.resize(top_rows);
+        lost.back() += " and more (--table losses)";
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
-    const double all = summary.has("compute_s") ? analysis::ranks_time(query) : 0;
-    if (all > 0 && summary.has("measuring_s")) {
+    if (summary.has("measuring_share")) {
         // Much of what a brief process pays comes before its time begins to count, so a share would mislead.
-        const double cost = summary.number("measuring_s");
+        const double share = summary.number("measuring_share");
         text +=
-            fmt::format("Cost of measuring: about {}.",
-                        cost > all / 4 ? table::format_duration(cost) : table::percent(std::max(cost / all, 0.001)));
+            fmt::format("Cost of measuring: about {}.", share > 0.25 ? format_duration(summary.number("measuring_s"))
+                                                                     : table::percent(std::max(share, 0.001)));
     }
     if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
     return '\n' + caveat_lines(query.analysis, style) +

@@ -155,7 +155,7 @@ void Site::describe(const Reading& reading) {
     const format::Process* first = overview.ranks.empty() ? nullptr : &overview.ranks.front().process->facts;
     const std::string command = table::shell_line(run.job.command);
     std::vector<Json> nodes;
-    if (analysis::knows_nodes(run))
+    if (run.coverage.has_nodes)
         for (const std::string& node : run.nodes) nodes.push_back(json(node));
     // In the moment between a job's last reading and the record of its end, it is not yet killed.
     const bool is_ending = !is_over_ && !run.end && silence_ < silent_after;

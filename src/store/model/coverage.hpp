@@ -13,8 +13,12 @@ struct Coverage {
     bool has_history = true;   // every count and sample has its time
     bool has_cpu_times = true;
     bool has_peak_rss = true;
-    bool has_mpi_span = true;  // every rank's MPI_Init and MPI_Finalize
-    bool has_nodes = true;     // their names
+    bool has_mpi_span = true;    // every rank's MPI_Init and MPI_Finalize
+    bool has_all_mpi = true;     // every MPI call that was made, with its partners
+    bool has_samples = true;     // if there were any to take
+    bool has_binaries = true;    // the code's addresses, and whether it has debug information
+    bool has_scheduling = true;  // each process's parent, and each thread's time in the kernel and off the CPU
+    bool has_nodes = true;       // their names
     bool has_files = true;
     schema::Callers callers = schema::Callers::recorded;
     int64_t one_sample = 0;                      // its weight, where a stored sample stands for any number of them

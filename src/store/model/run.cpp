@@ -105,9 +105,13 @@ Coverage coverage_of(const Run& run) {
             .has_overhead = false,
             .has_times = source.has_times,
             .has_history = source.has_history,
-            .has_cpu_times = source.has_cpu_times,
+            .has_cpu_times = source.has_cpu_times && run.range.is_all(),
             .has_peak_rss = source.has_peak_rss,
             .has_mpi_span = source.has_mpi_span,
+            .has_all_mpi = false,
+            .has_samples = has_samples(run),
+            .has_binaries = false,
+            .has_scheduling = false,
             .has_nodes = std::ranges::none_of(run.nodes, [](const auto& name) { return name.starts_with("(unknown"); }),
             .has_files = false,
             .callers = source.callers,
@@ -158,6 +162,12 @@ Nanoseconds Run::last_snapshot() const {
     Nanoseconds last = 0;
     for (const Segment& segment : segments) last = std::max(last, segment.last_snapshot);
     return last;
+}
+
+bool has_samples(const Run& run) {
+    return std::ranges::any_of(run.processes, [](const Process& process) {
+        return std::ranges::any_of(process.threads, [](const auto& thread) { return !thread.second.samples.empty(); });
+    });
 }
 
 Run load_run(const Path& path, Range range) { return load(path, range, true); }

@@ -138,6 +138,8 @@ struct Run {
     uint64_t unnamed_locations = 0;
 };
 
+bool has_samples(const Run& run);
+
 // Throws if `path` holds no run.
 Run load_run(const format::Path& path, Range range = {});
 

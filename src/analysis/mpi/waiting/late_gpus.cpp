@@ -37,7 +37,7 @@ public:
         const Summary& late = summary_of(*wait.cause);
         const Summary& waiter = summary_of(*wait.waiter.process);
         // Brief kernels may have been thinned out of the log, but their totals are whole.
-        const bool is_thinned = loss_of(*wait.cause, "brief_spans") != 0;
+        const bool is_thinned = loss_of(*wait.cause, schema::Loss::brief_spans) != 0;
         const auto own = late.by_site.find(wait.next_site);
         auto other = waiter.by_site.find(wait.next_site);
         if (other == waiter.by_site.end()) other = waiter.by_site.find(wait.waiter.site);

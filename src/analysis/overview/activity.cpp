@@ -26,7 +26,7 @@ double in_mpi_until(const RankTime& rank, Nanoseconds time) {
                        time);
 }
 
-// Shares of a rank's time in MPI that the log does not place in any interval. It places no call that it cannot split.
+// Shares of a rank's time in MPI that the log does not place in any interval.
 struct Unplaced {
     double wait = 0;
     double other = 0;
@@ -35,13 +35,15 @@ struct Unplaced {
 Unplaced unplaced_shares(const Analysis& analysis, const RankTime& rank, std::span<const LoggedTime> logged) {
     const MpiSplit split = split_of(analysis, rank);
     double wait = split.wait * 1e9;
+    double other = split.other * 1e9;
     auto time = static_cast<double>(rank.in_mpi);
     for (const LoggedTime& interval : logged) {
         wait -= interval.wait;
+        other -= interval.other;
         time -= interval.time;
     }
     const auto share = [&](double part) { return time > 0 ? std::clamp(part / time, 0.0, 1.0) : 0; };
-    return {share(wait), share(split.other * 1e9)};
+    return {share(wait), share(other)};
 }
 
 }  // namespace
@@ -90,7 +92,7 @@ Table activity(const Query& query) {
             const double in_files = std::clamp(in_files_until(own.to) - in_files_until(own.from), 0.0, length - mpi);
             const double unlogged = std::max(mpi - logged[i].time, 0.0);
             const double wait = std::min(logged[i].wait + unlogged * unplaced.wait, mpi);
-            const double other = is_split ? std::min(unlogged * unplaced.other, mpi - wait) : mpi;
+            const double other = is_split ? std::min(logged[i].other + unlogged * unplaced.other, mpi - wait) : mpi;
             has_other |= other > 0;
             grouping.add(where,
                          {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,

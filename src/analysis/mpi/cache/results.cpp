@@ -128,7 +128,7 @@ private:
     bool is_function(std::optional<FunctionId> id) const { return id < run_.code.functions.size(); }
     bool is_track(TrackId track) const { return static_cast<size_t>(track) < threads; }
 
-    void pass(LoggedTime& time) { (*this)(time.time, time.wait); }
+    void pass(LoggedTime& time) { (*this)(time.time, time.wait, time.other); }
     void pass(Bucket& bucket) { (*this)(bucket.key, bucket.calls, bucket.time, bucket.wait, bucket.gain); }
     void pass(SiteWait& site) { (*this)(site.wait, site.is_estimated, site.between_polls); }
     void pass(WorldReplay& world) { (*this)(world.span, world.ideal_span, world.is_estimated); }

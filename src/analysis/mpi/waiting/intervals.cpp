@@ -7,7 +7,7 @@ IntervalTimes::IntervalTimes(const Splitter& splitter, std::span<const Nanosecon
     for (Tally& tally : tallies) tally.intervals.resize(ends.size());
 }
 
-void IntervalTimes::spread(const Call& call, Range waited) {
+void IntervalTimes::spread(const Call& call, Range waited, bool is_other) {
     const Range whole{call.event.start, call.event.end};
     const Range asked = splitter_.tracks[call.track].range;
     if (whole.to < asked.from || whole.from > asked.to) return;
@@ -19,6 +19,7 @@ void IntervalTimes::spread(const Call& call, Range waited) {
         LoggedTime& logged = tallies_[call.track].intervals[number];
         logged.time += call.busy_in(whole.within(interval));
         logged.wait += call.busy_in(waited.within(interval));
+        if (is_other) logged.other += call.busy_in(whole.within(interval));
         if (interval.to < whole.to) continue;
         range = interval.within(asked);
         break;

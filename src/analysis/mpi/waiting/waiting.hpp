@@ -69,6 +69,7 @@ struct Alignment {
 struct LoggedTime {
     double time = 0;
     double wait = 0;
+    double other = 0;  // in calls whose waiting cannot be told from their transfer
 };
 
 struct Waiting {

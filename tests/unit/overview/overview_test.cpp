@@ -1,0 +1,107 @@
+// The time breakdown, the top lists and the losses, on made-up runs.
+#include <gmock/gmock.h>
+
+#include "analysis/compare/comparison.hpp"
+#include "analysis/made_up_run.hpp"
+#include "analysis/overview/losses.hpp"
+#include "analysis/overview/tables.hpp"
+#include "analysis/table/rows.hpp"
+#include "schema/gpu.hpp"
+
+namespace parscope::made_up {
+namespace {
+
+using testing::ElementsAre;
+
+void call_on_all(made_up::Run& run, const std::string& function, Nanoseconds time) {
+    for (int rank = 0; rank < std::ssize(run.ranks); rank++) run.call(rank, function, run.ranks[rank].now + time);
+}
+
+TEST(Breakdown, CallsThatCannotBeSplitAreOtherMpiInTheBarsAndOverTime) {
+    made_up::Run run(2);
+    run.latency = 500 * ms;
+    call_on_all(run, "MPI_Win_flush", 1000 * ms);
+    run.take_reading();
+    run.compute(0, "solve", 1000 * ms);
+    run.collective();
+
+    std::map<std::string, double> times;
+    for (const Row& row : run.table("breakdown")) times[row.text("kind")] = row["time_s"];
+    EXPECT_NEAR(times["compute"], 1, 1e-6);
+    EXPECT_NEAR(times["wait"], 1, 1e-6);
+    EXPECT_NEAR(times["transfer"], 1, 1e-6);
+    EXPECT_NEAR(times["other_mpi"], 2, 1e-6);
+    EXPECT_NEAR(run.sum("breakdown", "share"), 1, 1e-9);
+    for (const std::string kind : {"compute", "wait", "transfer", "other_mpi"})
+        EXPECT_NEAR(run.sum("activity", kind + "_s"), times[kind], 1e-6) << kind;
+    EXPECT_NEAR(run.table("activity").front()["other_mpi_share"], 1, 1e-6);
+    EXPECT_NEAR(run.table("activity").back()["other_mpi_share"], 0, 1e-6);
+}
+
+TEST(Breakdown, HasEachRanksOwnShares) {
+    made_up::Run run(2);
+    run.compute(0, "solve", 1000 * ms);
+    run.compute(1, "solve", 250 * ms);
+    run.collective();
+    const std::vector<Row> rows = run.table("breakdown", table::By::rank);
+    ASSERT_EQ(rows.size(), 10);
+    EXPECT_NEAR(rows[0]["share"], 1, 1e-4);
+    EXPECT_EQ(rows[6]["rank"], 1);
+    EXPECT_EQ(rows[6].text("name"), "waiting");
+    EXPECT_NEAR(rows[6]["share"], 0.75, 1e-4);
+}
+
+TEST(Hotspots, MpiInitializedIsNoStartUpAndMpiFinalizeIsNoHotspot) {
+    made_up::Run before(2);
+    made_up::Run after(2);
+    call_on_all(before, "MPI_Initialized", 100 * ms);
+    call_on_all(after, "MPI_Initialized", 300 * ms);
+    after.compute(0, "solve", 400 * ms);
+
+    std::vector<std::string> names;
+    for (const Row& row : after.table("hotspots")) names.push_back(row.text("name"));
+    EXPECT_THAT(names, ElementsAre("solve", "MPI_Initialized"));
+    EXPECT_NEAR(after.table("hotspots").back()["share"], 0.6, 1e-6);
+
+    const comparison::Comparison both(
+        {comparison::measures_of("before", before.analysis()), comparison::measures_of("after", after.analysis())},
+        false);
+    names.clear();
+    for (const comparison::Change& change : both.notable_changes(both.last())) names.push_back(change.key.second);
+    EXPECT_THAT(names, testing::UnorderedElementsAre("solve", "MPI_Initialized"));
+}
+
+TEST(Hotspots, KernelsOfOneNameAreToldApartByTheirSignatures) {
+    made_up::Run made(1);
+    made.compute(0, "solve", 10 * us);
+    model::Run run = model::load_run(made.finish());
+    for (const auto& [symbol, time] :
+         {std::pair("_Z4axpyIfEvv", 200 * ms), {"_Z4axpyIdEvv", 400 * ms}, {"_Z4axpyIfEvv", 400 * ms}}) {
+        auto kernel = std::make_unique<model::Row<schema::Kernel>>();
+        kernel->record_type = model::record_type_of<schema::Kernel>;
+        kernel->name = "axpy";
+        kernel->symbol = symbol;
+        kernel->calls = 1;
+        kernel->time = time;
+        run.processes.front().series.push_back(std::move(kernel));
+    }
+    const analysis::Analysis analysis(run);
+    const table::Rows rows(analysis::tables::hotspots({analysis}));
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_EQ(rows.text("name", 0) + rows.text("name", 1), "axpyaxpy");
+    EXPECT_NEAR(rows.number("share", 0), 0.6, 1e-9);
+    EXPECT_EQ(rows.number("calls", 0), 2);
+}
+
+TEST(Losses, DroppedLongSpansAreNotableAndBriefOnesAreNot) {
+    made_up::Run run(1);
+    run.compute(0, "solve", 10 * ms);
+    run.ranks[0].facts.losses = {
+        {"brief_spans", 9000}, {"events_dropped", 700}, {"missed_static:b", 2}, {"missed_static:a", 1}};
+    const std::vector<std::string> notable = analysis::tables::notable_losses({run.analysis()});
+    EXPECT_THAT(notable, testing::IsSupersetOf({"static programs: b, a (3)", "events (700)"}));
+    EXPECT_THAT(notable, testing::Each(testing::Not(testing::HasSubstr("brief"))));
+}
+
+}  // namespace
+}  // namespace parscope::made_up

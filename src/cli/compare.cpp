@@ -65,7 +65,7 @@ int compare(const Words& words) {
     if (wants_table) select_rows(rows, selection);
     const std::string text = wants_table ? rendered(rows, selection, format.value_or("text"))
                                          : screen_of(compared, table::Style::of(STDOUT_FILENO));
-    if (html) pages::write_page(*html, page_of(compared));
+    if (html) web::write_page(*html, web::page_of(compared));
     print(html && !wants_table ? fmt::format("Wrote {}.\n", table::printable(*html)) : text);
     for (const std::string& failure : failures) fmt::print(stderr, "parscope: {}\n", table::printable(failure));
     return failures.empty() ? 0 : 1;

@@ -9,23 +9,28 @@
 #include "cli/report.hpp"
 #include "error/error.hpp"
 #include "report/export/destination.hpp"
+#include "report/export/profiles.hpp"
 #include "report/export/prometheus.hpp"
-#include "report/export/sources.hpp"
+#include "report/export/sqlite.hpp"
+#include "report/export/traces.hpp"
 #include "store/format/names.hpp"
 
 namespace parscope::cli {
 namespace {
 
-struct Exporting {
+using exporting::Destination;
+using exporting::profile_source;
+
+struct ExportRequest {
     const analysis::Query& query;
-    const interchange::MetricLabels& labels;
+    const exporting::MetricLabels& labels;
     const Destination& destination;
 };
 
 template <auto write>
-void export_trace(const Exporting& job) {
+void export_trace(const ExportRequest& request) {
     Words notes;
-    job.destination.make([&](const format::Path& path) { notes = write(trace_source(job.query), path); });
+    request.destination.make([&](const format::Path& path) { notes = write(request.query, path); });
     for (const std::string& note : notes) fputs((table::wrapped(table::printable(note), 0) + '\n').c_str(), stderr);
 }
 
@@ -35,28 +40,32 @@ struct ExportFormat {
     Destination::Content content;
     bool takes_by;
     const char* use;
-    void (*write)(const Exporting&);
+    void (*write)(const ExportRequest&);
 };
 
 constexpr ExportFormat export_formats[] = {
     {"otf2", ".otf2", Destination::Content::folder, false, "Every logged event, as a folder for Vampir, ViTE and Pipit",
-     export_trace<interchange::write_otf2>},
+     export_trace<exporting::write_otf2>},
     {"chrome", ".json", Destination::Content::text, false, "The same as JSON, for Perfetto and Chrome",
-     export_trace<interchange::write_chrome>},
+     export_trace<exporting::write_chrome>},
     {"perfetto", ".pftrace", Destination::Content::binary, false, "The same in Perfetto's own, smaller form",
-     export_trace<interchange::write_perfetto>},
+     export_trace<exporting::write_perfetto>},
     {"folded", ".folded", Destination::Content::text, true, "The samples, for flame graphs and speedscope",
-     [](const Exporting& job) { job.destination.put(as_folded(profile_source(job.query), job.query.by)); }},
+     [](const ExportRequest& request) {
+         request.destination.put(as_folded(profile_source(request.query), request.query.by));
+     }},
     {"pprof", ".pb.gz", Destination::Content::binary, false, "The samples, for pprof",
-     [](const Exporting& job) { job.destination.put(as_pprof(profile_source(job.query))); }},
+     [](const ExportRequest& request) { request.destination.put(as_pprof(profile_source(request.query))); }},
     {"callgrind", ".callgrind", Destination::Content::text, false, "The samples, for KCachegrind",
-     [](const Exporting& job) { job.destination.put(as_callgrind(profile_source(job.query))); }},
+     [](const ExportRequest& request) { request.destination.put(as_callgrind(profile_source(request.query))); }},
     {"sqlite", ".sqlite", Destination::Content::binary, true, "Every table, by rank, for any query",
-     [](const Exporting& job) {
-         job.destination.make([&](const format::Path& path) { write_tables(job.query, path); });
+     [](const ExportRequest& request) {
+         request.destination.make([&](const format::Path& path) { exporting::write_sqlite(request.query, path); });
      }},
     {"prometheus", ".prom", Destination::Content::text, true, "The main figures, for dashboards",
-     [](const Exporting& job) { job.destination.put(interchange::as_prometheus(job.query, job.labels)); }}};
+     [](const ExportRequest& request) {
+         request.destination.put(exporting::as_prometheus(request.query, request.labels));
+     }}};
 
 const ExportFormat& export_format(const std::optional<std::string>& name) {
     Words names;
@@ -111,9 +120,9 @@ int export_run(const Words& words) {
     const ExportFormat& chosen = export_format(format);
     const table::By grouping = export_grouping(by, chosen);
     if (!given_labels.empty() && format != "prometheus") throw Error("--label goes only with --format prometheus");
-    interchange::MetricLabels labels;
+    exporting::MetricLabels labels;
     for (const std::string& label : given_labels)
-        if (!labels.insert(interchange::metric_label(label)).second)
+        if (!labels.insert(exporting::metric_label(label)).second)
             throw Error(fmt::format("the label '{}' is given twice", label.substr(0, label.find('='))));
     if (others->size() > 1)
         throw Error(fmt::format("one run is expected, but '{}' follows '{}'", (*others)[1], others->front()),

@@ -36,7 +36,7 @@ int import_run(const Words& words) {
     if (given->empty()) throw Error("there is nothing to import", "Name a recording: parscope import traces.otf2");
     const std::vector<format::Path> paths(given->begin(), given->end());
     const format::Path folder = output ? format::Path(*output) : free_name_for(paths.front());
-    using namespace interchange;
+    using namespace importing;
     import_recording(std::array{otf2_importer, gprof_importer, clog2_importer, perfsuite_importer, lam_importer}, paths,
                      folder);
     if (is_quiet) return 0;

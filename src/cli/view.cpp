@@ -32,7 +32,7 @@ channel::SocketAddress publishers_address(const format::Path& run) {
 }
 
 // Whoever connects to `listener` asks for an update, and learns that it is written when the connection closes.
-Descriptor wait_for_turn(pages::Site& site, int listener) {
+Descriptor wait_for_turn(web::Website& site, int listener) {
     const auto pause_ms = static_cast<int>(std::min(site.pace().interval(), 1.0) * 250);
     for (int round = 1; !site.is_due(); round++) {
         pollfd asked{listener, POLLIN, 0};
@@ -46,7 +46,7 @@ Descriptor wait_for_turn(pages::Site& site, int listener) {
 }
 
 // Until the job is over, or the folder is no longer this process's.
-void keep_pages(pages::Site& site, pages::Folder& folder, int listener) {
+void keep_pages(web::Website& site, web::Folder& folder, int listener) {
     constexpr int settling_ms = 100;
     while (!site.is_over()) {
         const Descriptor caller = wait_for_turn(site, listener);
@@ -64,10 +64,10 @@ void keep_pages(pages::Site& site, pages::Folder& folder, int listener) {
     }
 }
 
-void start_publisher(const format::Path& run, const PageOptions& wishes, const format::Path& folder) {
+void start_publisher(const format::Path& run, const PageOptions& settings, const format::Path& folder) {
     Words words = {"parscope", "publish", absolute(run), "--pages", absolute(folder)};
-    if (wishes.update) words.insert(words.end(), {"--update", *wishes.update});
-    if (wishes.has_source) words.emplace_back("--with-source");
+    if (settings.update) words.insert(words.end(), {"--update", *settings.update});
+    if (settings.has_source) words.emplace_back("--with-source");
     launch::start_sidecar(publishers_address(run), words);
 }
 
@@ -115,7 +115,7 @@ Words PageOptions::checked_links() const {
     for (std::string item; std::getline(items, item, ';');)
         if (item.find_first_not_of(" \t\r") != std::string::npos) all.push_back(item);
     for (size_t i = 0; i < all.size(); i++)
-        if (!pages::link_in(all[i]))
+        if (!web::link_in(all[i]))
             throw Error(fmt::format("{} takes URL or TITLE=URL, not '{}'",
                                     i < links.size() ? "--link" : "PARSCOPE_LINKS", all[i]),
                         "A URL begins with https://, http://, file:// or mailto:.");
@@ -123,23 +123,23 @@ Words PageOptions::checked_links() const {
     return all;
 }
 
-void arrange_pages(const PageOptions& wishes, launch::Request& request) {
-    wishes.update_s();
-    wishes.shows_source(false);
-    request.links = wishes.checked_links();
+void arrange_pages(const PageOptions& settings, launch::Request& request) {
+    settings.update_s();
+    settings.shows_source(false);
+    request.links = settings.checked_links();
     if (launch::joins_outer_run(request)) {
-        if (!wishes.folder) return;
+        if (!settings.folder) return;
         throw Error("this is inside another parscope, whose options hold for the whole job",
                     "Give --pages to the outer one, or make a run of its own with -o.");
     }
-    const std::string folder = wishes.folder.value_or(launch::value_of(pages_variable));
-    if (folder.empty() && wishes.update) throw Error("--update sets the pace of --pages, which is not given");
+    const std::string folder = settings.folder.value_or(launch::value_of(pages_variable));
+    if (folder.empty() && settings.update) throw Error("--update sets the pace of --pages, which is not given");
     if (folder.empty()) return;
-    pages::Folder::prepare(folder);
+    web::Folder::prepare(folder);
     const bool is_rank = launch::is_inside_launcher(request.command);
     request.before_start = [=](const format::Path& run) {
         unsetenv(pages_variable);  // a run inside this one must not take the folder
-        if (!is_rank || channel::launcher_rank() == 0) start_publisher(run, wishes, folder);
+        if (!is_rank || channel::launcher_rank() == 0) start_publisher(run, settings, folder);
     };
 }
 
@@ -151,16 +151,16 @@ void finish_pages(const format::Path& run) {
 
 int publish(const Words& words) {
     Options options("parscope publish", "This command is for parscope's own use.");
-    PageOptions wishes;
-    wishes.add_to(options);
+    PageOptions settings;
+    settings.add_to(options);
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
-    if (!wishes.folder || others->size() != 1) throw Error("this command is for parscope's own use");
+    if (!settings.folder || others->size() != 1) throw Error("this command is for parscope's own use");
     collector::isolate_process();
     // A scheduler's warnings are for the job, and SIGTERM comes before the ending that the pages are to show.
     for (const int number : {SIGXFSZ, SIGPIPE, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGTERM}) signal(number, SIG_IGN);
-    pages::Site site({others->front(), {}, wishes.update_s(), wishes.shows_source(false)}, pages::Way::folder);
-    pages::Folder folder(*wishes.folder, site);
+    web::Website site({others->front(), {}, settings.update_s(), settings.shows_source(false)}, web::Mode::folder);
+    web::Folder folder(*settings.folder, site);
     folder.write();
     keep_pages(site, folder, channel::listening_descriptor);
     return 0;
@@ -183,17 +183,17 @@ int view(const Words& words) {
     if (html && shared.update) throw Error("--html writes its file once, so it takes no --update");
     const int port_number = port ? static_cast<int>(whole_number("--port", *port, 1, 65535)) : 0;
     const model::Range range = times.range();
-    const pages::Wishes wishes{run_named_by(*others), range, shared.update_s(),
-                               shared.shows_source(!html && !shared.folder), shared.checked_links()};
-    if (range.from > 0) require_start(model::load_run(wishes.run, range), range);
+    const web::Settings settings{run_named_by(*others), range, shared.update_s(),
+                                 shared.shows_source(!html && !shared.folder), shared.checked_links()};
+    if (range.from > 0) require_start(model::load_run(settings.run, range), range);
 
     signal(SIGXFSZ, SIG_IGN);
-    pages::Site site(wishes, html ? pages::Way::file : shared.folder ? pages::Way::folder : pages::Way::served);
+    web::Website site(settings, html ? web::Mode::file : shared.folder ? web::Mode::folder : web::Mode::served);
     if (html) {
-        const size_t size = pages::write_single_file(*html, site);
+        const size_t size = web::write_single_file(*html, site);
         print(fmt::format("Wrote {} ({}).\n", table::printable(*html), table::format_size(static_cast<double>(size))));
     } else if (shared.folder) {
-        pages::Folder folder(*shared.folder, site);
+        web::Folder folder(*shared.folder, site);
         folder.write();
         print(fmt::format("The pages are in {}{}\n",
                           table::printable((*shared.folder / format::Path("index.html")).string()),
@@ -202,7 +202,7 @@ int view(const Words& words) {
         if (folder.is_lost())
             throw Error(fmt::format("{} was removed, or another parscope now writes there", *shared.folder));
     } else {
-        pages::serve(site, port_number, tell_address);
+        web::serve(site, port_number, tell_address);
     }
     return 0;
 }

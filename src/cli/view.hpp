@@ -21,7 +21,7 @@ struct PageOptions {
 };
 
 // Has the request start that process, if pages are wanted.
-void arrange_pages(const PageOptions& wishes, launch::Request& request);
+void arrange_pages(const PageOptions& settings, launch::Request& request);
 
 // Has that process write the pages now, if there is one, and waits for it. A scheduler may kill it once the job is
 // over.

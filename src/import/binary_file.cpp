@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 BinaryFile::BinaryFile(const Input& input, std::endian order, std::string remedy_if_cut)
     : name_(input.path.string()),
@@ -57,4 +57,4 @@ void refuse_oversized(const Input& input, uint64_t limit, std::string_view kind)
                                 input.size, kind, limit >> 20));
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -8,7 +8,7 @@
 #include "error/error.hpp"
 #include "import/importer.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // Some bytes of a file, whose fields are asked for by their offsets.
 struct Fields {
@@ -82,4 +82,4 @@ private:
 // Throws if `input` has more than `limit` bytes, which is a whole number of MiB.
 void refuse_oversized(const Input& input, uint64_t limit, std::string_view kind);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -9,7 +9,7 @@
 #include "error/descriptor.hpp"
 #include "error/error.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 [[noreturn]] void refuse_inputs(std::span<const Importer> importers, std::span<const Input> inputs) {
@@ -66,4 +66,4 @@ void import_recording(std::span<const Importer> importers, std::span<const std::
     run.finish();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

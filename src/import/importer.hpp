@@ -3,7 +3,7 @@
 
 #include "import/builder/builder.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // A regular file or a folder that can be read.
 struct Input {
@@ -35,4 +35,4 @@ Input open_input(const std::filesystem::path& path);
 void import_recording(std::span<const Importer> importers, std::span<const std::filesystem::path> paths,
                       const std::filesystem::path& folder);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using std::chrono::steady_clock;
@@ -45,4 +45,4 @@ void ProgressBar::look() {
     is_drawn_ = true;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

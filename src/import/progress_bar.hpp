@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 class ProgressBar {
 public:
@@ -34,4 +34,4 @@ private:
     bool is_drawn_ = false;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -7,7 +7,7 @@
 namespace parscope::fuzz {
 namespace {
 
-using namespace interchange;
+using namespace importing;
 
 std::filesystem::path import_bytes(const Importer& importer, std::string_view bytes) {
     std::filesystem::path folder = scratch_folder() / "run";

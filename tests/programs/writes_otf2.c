@@ -5,7 +5,7 @@
 enum { solve, send, receive, irecv, test, ibarrier, ibcast, wait, regions };
 enum { world, pair, across };  // `pair` has ranks 2 and 0, and `across` joins those with rank 1
 static const char* const names[] = {"solve",      "MPI_Send", "MPI_Recv", "MPI_Irecv", "MPI_Test", "MPI_Ibarrier",
-                                    "MPI_Ibcast", "MPI_Wait", "node",     "timer",     "solve.c"};
+                                    "MPI_Ibcast", "MPI_Wait", "node",     "timer",     "solve.c",  "PAPI_TOT_CYC"};
 static const uint64_t locations[] = {10, 11, 12, 110};  // the last is a second thread of rank 0
 
 static OTF2_EvtWriter* events;
@@ -13,6 +13,12 @@ static uint64_t at(int milliseconds) { return 5000000 + 2000 * (uint64_t)millise
 
 #define EVENT(kind, time, ...) OTF2_EvtWriter_##kind(events, NULL, at(time), __VA_ARGS__)
 #define CALL(region, from, to, inside) (EVENT(Enter, from, region), inside, EVENT(Leave, to, region))
+
+// A rank's main thread reads a counter that runs from its start.
+static void count_cycles(int location, int time) {
+    const OTF2_MetricValue cycles = {.unsigned_int = (location + 1) * (uint64_t)time * 1000000};
+    if (location < 3) EVENT(Metric, time, 0, 1, (OTF2_Type[]){OTF2_TYPE_UINT64}, &cycles);
+}
 
 static void write_events(int location) {
     EVENT(Enter, 0, solve);
@@ -42,15 +48,18 @@ static void write_events(int location) {
         EVENT(ThreadAcquireLock, 21, OTF2_PARADIGM_PTHREAD, 0, 0);
         EVENT(Leave, 25, solve);
     }
+    count_cycles(location, 180);
+    count_cycles(location, 200);
     EVENT(Leave, 200, solve);
 }
 
 #define DEFINE(kind, ...) OTF2_GlobalDefWriter_Write##kind(definitions, __VA_ARGS__)
 
 static void write_definitions(OTF2_GlobalDefWriter* definitions) {
-    const uint32_t none = OTF2_UNDEFINED_UINT32, node = regions, timer = regions + 1, file = regions + 2;
+    const uint32_t none = OTF2_UNDEFINED_UINT32, node = regions, timer = regions + 1, file = regions + 2,
+                   cycles = regions + 3;
     DEFINE(ClockProperties, 2000000, at(0), at(200) - at(0), OTF2_UNDEFINED_TIMESTAMP);
-    for (uint32_t i = 0; i <= file; i++) DEFINE(String, i, names[i]);
+    for (uint32_t i = 0; i <= cycles; i++) DEFINE(String, i, names[i]);
     DEFINE(SystemTreeNode, 0, node, node, none);
     for (uint32_t i = 0; i < 3; i++) DEFINE(LocationGroup, i, node, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0, none);
     for (uint32_t i = 0; i < 4; i++) DEFINE(Location, locations[i], node, OTF2_LOCATION_TYPE_CPU_THREAD, 0, i % 3);
@@ -60,6 +69,9 @@ static void write_definitions(OTF2_GlobalDefWriter* definitions) {
     DEFINE(SourceCodeLocation, 0, file, 12);
     DEFINE(CallingContext, 0, solve, 0, none);
     DEFINE(InterruptGenerator, 0, timer, OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -6, 10000);
+    DEFINE(MetricMember, 0, cycles, cycles, OTF2_METRIC_TYPE_PAPI, OTF2_METRIC_ACCUMULATED_START, OTF2_TYPE_UINT64,
+           OTF2_BASE_DECIMAL, 0, cycles);
+    DEFINE(MetricClass, 0, 1, (OTF2_MetricMemberRef[]){0}, OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
     DEFINE(Group, 0, node, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, 0, 3, locations);
     DEFINE(Group, 1, node, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, 0, 3, (uint64_t[]){0, 1, 2});
     DEFINE(Group, 2, node, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, 0, 2, (uint64_t[]){2, 0});

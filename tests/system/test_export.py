@@ -162,14 +162,13 @@ def test_odd_names_stay_names_in_pprof_and_callgrind(odd, parscope):
     assert spelled <= set(annotated(parscope, export(parscope, odd, "callgrind"), "--auto=no")[0])
 
 
-def test_profiles_of_a_counter_hold_its_events(build, parscope):
-    run = parscope.measure(build("shares.c"), "faults", options=["--sample-on", "perf::PAGE-FAULTS"], check=False)
-    if not run.path.exists():
-        pytest.skip(run.stderr)
-    events = run.by("function", "functions")["first"]["total_events"]
-    assert events > 0 and dict(flames(parscope, export(parscope, run, "folded")))["first"] == events
+def test_profiles_of_a_counter_hold_its_events(parscope):
+    """The run is a stored one, since a machine may refuse perf events."""
+    run = Run(parscope, ROOT / "tests/runs/version-1-sampled-on-faults", None)
+    events = run.by("function", "functions")["main"]["total_events"]
+    assert events > 0 and dict(flames(parscope, export(parscope, run, "folded")))["main"] == events
     text = parscope.bare(reader("pprof"), "-top", export(parscope, run, "pprof"), env={"HOME": str(parscope.folder)})
-    assert "Type: perf::PAGE-FAULTS" in text.stdout and re.search(rf" {events} +\S+% +first\n", text.stdout)
+    assert "Type: perf::PAGE-FAULTS" in text.stdout and re.search(rf" {events} +\S+% +main\n", text.stdout)
 
 
 def query(parscope, database, sql):
@@ -216,7 +215,7 @@ def metrics(parscope, run, *options):
     return {name: float(value) for name, value in series}
 
 
-def test_promtool_accepts_the_metrics_and_they_are_the_tables_figures(lammps, parscope):
+def test_promtool_accepts_the_metrics_and_they_are_the_tables_numbers(lammps, parscope):
     series = metrics(parscope, lammps, "--label", "job_id=7", "--label", "run=melt")
     labels = 'job_id="7",run="melt"'
     assert series[f"parscope_job_wall_seconds{{{labels}}}"] == lammps.summary()["wall_s"]

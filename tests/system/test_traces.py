@@ -16,8 +16,8 @@ import pytest
 from runs import Parscope, Run, eventually
 from toolchains import CONDA, MPICH, OPEN_MPI, ROOT, SERIAL
 
-# Score-P is in neither Debian nor conda-forge. This is the trace ping-pong-otf2-papi of Pipit's tests.
-SCORE_P = Path(os.environ.get("PARSCOPE_SCOREP_TRACE", ROOT.parent / "shared/traces/scorep-ping-pong"))
+# Score-P is in neither Debian nor conda-forge. One who has a trace of it with PAPI_TOT_CYC may name its folder.
+SCORE_P = [pytest.param(Path(path), id="Score-P") for path in [os.environ.get("PARSCOPE_SCOREP_TRACE")] if path]
 COUNTS = ("calls", "sent_bytes", "received_bytes")
 
 
@@ -231,26 +231,27 @@ def test_eztrace_has_its_clocks_aligned_and_claims_nothing_that_it_lacks(parscop
                                        "measuring_s")] == [None] * 7
 
 
-def test_score_p_agrees_with_otf2_print(parscope):
-    if not SCORE_P.is_dir():
-        pytest.skip("there is no trace of Score-P's; PARSCOPE_SCOREP_TRACE may name one")
-    run = imported(parscope, SCORE_P)
-    [anchor] = SCORE_P.glob("*.otf2")
-    ticks = int(re.search(r"Ticks per Seconds: (\d+)", parscope.bare("otf2-print", "-G", anchor).stdout)[1])
-    calls, times, cycles, sent = collections.Counter(), collections.Counter(), {}, 0
+@pytest.mark.parametrize("trace", [pytest.param(None, id="made up"), *SCORE_P])
+def test_calls_messages_and_counters_agree_with_otf2_print(parscope, made_up, trace):
+    run = imported(parscope, trace or made_up)
+    [anchor] = (trace or made_up).glob("*.otf2")
+    definitions = parscope.bare("otf2-print", "-G", anchor).stdout
+    ranks = dict(re.findall(r'^LOCATION +(\d+) .* Group: ".*" <(\d+)>', definitions, re.MULTILINE))
+    ticks = int(re.search(r"Ticks per Seconds: (\d+)", definitions)[1])
+    calls, times, cycles, sent, regions = collections.Counter(), collections.Counter(), {}, 0, 0
     for kind, location, time, text in printed_events(parscope, anchor):
         if function := re.match(r'Region: "(MPI_\w+)"', text):
-            calls[int(location), function[1]] += kind == "ENTER"
-            times[int(location), function[1]] += int(time) if kind == "LEAVE" else -int(time)
+            calls[int(ranks[location]), function[1]] += kind == "ENTER"
+            times[int(ranks[location]), function[1]] += int(time) if kind == "LEAVE" else -int(time)
+        regions += kind == "ENTER" and not function
         if kind == "METRIC":
-            cycles[int(location)] = int(re.search(r'"PAPI_TOT_CYC" <\d+>; UINT64; (\d+)', text)[1])
+            cycles[int(ranks[location])] = int(re.search(r'"PAPI_TOT_CYC" <\d+>; UINT64; (\d+)', text)[1])
         sent += int(text.split()[-1]) if kind == "MPI_SEND" else 0
     assert calls_of(run, "calls", "time_s") == {
         key: pytest.approx((count, times[key] / ticks), abs=1e-7) for key, count in calls.items()}
     assert sum(row["size_bytes"] for row in run.table("messages")) == sent
     assert {row["rank"]: row["value"] for row in run.table("counters", "--by", "rank", "--match", "TOT_CYC")} == cycles
-    assert [(row["name"], row["calls"]) for row in run.table("regions")] == [("main", 2)]
-    assert [row["name"] for row in run.table("losses")] == ["not_recorded"]
+    assert cycles and sum(row["calls"] for row in run.table("regions")) == regions
 
 
 def test_threads_polls_samples_and_non_blocking_collectives_have_their_exact_times(parscope, made_up):

@@ -21,17 +21,17 @@ function warningOf(job: State, sinceHeard: number): string | undefined {
     return job.ending ? `The job ${job.status === "failed" ? "failed" : "was killed"}: ${job.ending}.` : undefined;
   if (job.silence >= longestQuiet)
     return `The job has gone silent: nothing has come from it since ${moment(job.updatedAt - job.silence)}. It may have been killed or suspended.`;
-  if (job.way === "file") return `This file was written at ${moment(job.updatedAt)}, while the job still ran.`;
+  if (job.mode === "file") return `This file was written at ${moment(job.updatedAt)}, while the job still ran.`;
   if (run.isPaused) return undefined;
   if (run.failures > 1)
-    return `${job.way === "served" ? "parscope view" : "The folder of these pages"} no longer answers. This is how things stood at ${moment(job.updatedAt)}.`;
-  if (job.way === "folder" && sinceHeard > 3 * job.interval + longestQuiet)
+    return `${job.mode === "served" ? "parscope view" : "The folder of these pages"} no longer answers. This is how things stood at ${moment(job.updatedAt)}.`;
+  if (job.mode === "folder" && sinceHeard > 3 * job.interval + longestQuiet)
     return `The job has gone silent: these pages have not been updated for ${span(Math.round(sinceHeard))}.`;
   return undefined;
 }
 
 export function Header({ job }: { job: State }) {
-  const isLive = !job.isOver && job.way !== "file";
+  const isLive = !job.isOver && job.mode !== "file";
   const warning = warningOf(job, useClock(isLive) - run.heardAt);
   const status = isLive && warning?.includes("silent") ? "silent" : job.status;
   const pause = () => {
@@ -66,7 +66,7 @@ export function Header({ job }: { job: State }) {
           Update {job.updates} at {moment(job.updatedAt)} ·{" "}
           {!isLive ? "no more to come" : run.isPaused ? "paused" : rate}
         </span>
-        {isLive && job.way === "served" && (
+        {isLive && job.mode === "served" && (
           <button type="button" onClick={() => void refresh(true)}>
             Update now
           </button>

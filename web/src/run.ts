@@ -62,7 +62,7 @@ export interface State {
   deadlocks: { ranks: number[]; polls: boolean }[];
   links: { title: string; address: string }[];
   updatedAt: number;
-  way: "served" | "folder" | "file";
+  mode: "served" | "folder" | "file";
   isOver: boolean;
   updates: number;
   interval: number;
@@ -113,7 +113,7 @@ export async function refresh(wantsFresh = false): Promise<void> {
   changed();
   const state = run.state;
   // A folder may be taken over by the next job, so it is watched even when this one is over.
-  if (state?.way === "file" || (state?.isOver && state.way === "served")) return;
+  if (state?.mode === "file" || (state?.isOver && state.mode === "served")) return;
   const pause = state?.isOver ? 10 : Math.min(Math.max((state?.interval ?? 1) / 2, run.failures, 0.1), 10);
   clearTimeout(timer);
   timer = setTimeout(tick, 1000 * pause);

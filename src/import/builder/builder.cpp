@@ -11,7 +11,7 @@
 #include "store/format/folder.hpp"
 #include "store/format/rights.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 uint32_t string_number(RunState& run, const std::string& text) {
@@ -240,4 +240,4 @@ void RunBuilder::finish() {
     state_->draft.publish();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -13,7 +13,7 @@
 
 #include "store/format/messages.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 using schema::Callers;
 
@@ -202,4 +202,4 @@ private:
     std::unique_ptr<RunState> state_;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

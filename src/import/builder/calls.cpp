@@ -3,7 +3,7 @@
 
 #include "import/builder/state.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using format::Part;
@@ -335,4 +335,4 @@ void ThreadBuilder::summed_calls(Nanoseconds from, Nanoseconds to, MpiFunctionId
     thread.add_event(event, {});
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -14,7 +14,7 @@
 #include "error/descriptor.hpp"
 #include "error/error.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using Path = std::filesystem::path;
@@ -122,4 +122,4 @@ void Draft::publish() {
         throw system_error("cannot create " + target_.string());
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

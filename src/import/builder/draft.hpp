@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // It is made in a hidden folder beside its place, which an error, SIGINT, SIGTERM or SIGHUP removes. Make only one at a
 // time, and before starting threads.
@@ -30,4 +30,4 @@ private:
     std::unique_ptr<Guard> guard_;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

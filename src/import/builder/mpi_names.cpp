@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using schema::Role;
@@ -110,4 +110,4 @@ MpiTraits traits_of(std::string_view function) {
             .only_posts = name.starts_with("comm_idup")};
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

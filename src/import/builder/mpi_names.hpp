@@ -5,7 +5,7 @@
 
 #include "store/format/messages.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // How data flows in a collective operation.
 enum class Flow : uint8_t { among_all, from_root, to_root, upwards, among_neighbours };
@@ -22,4 +22,4 @@ struct MpiTraits {
 
 MpiTraits traits_of(std::string_view function);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

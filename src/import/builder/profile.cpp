@@ -3,7 +3,7 @@
 
 #include "import/builder/state.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 Series<schema::Arc>& arc_between(ThreadState& thread, LocationId caller, LocationId callee) {
@@ -43,4 +43,4 @@ void ThreadBuilder::count(std::string_view counter, uint64_t value) {
     state_->gain(schema::Counted::hardware, 0, static_cast<int32_t>(place)).count += value;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -3,7 +3,7 @@
 
 #include "import/builder/state.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 void pause_innermost(ThreadState& thread) {
@@ -108,4 +108,4 @@ void ThreadBuilder::mark(Nanoseconds time, std::string_view text) {
     thread.add_span(known->second, moment, moment);
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

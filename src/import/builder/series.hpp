@@ -8,7 +8,7 @@
 #include "store/format/columns.hpp"
 #include "store/format/signature.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // No recording has the metrics that are `Optional`. Those that have no value for "none" are left out of the run, where
 // they would read as 0.
@@ -65,4 +65,4 @@ private:
     std::array<uint64_t, sizeof(metrics) / sizeof(uint64_t)> spilled_{};
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

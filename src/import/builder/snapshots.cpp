@@ -5,7 +5,7 @@
 #include "store/format/folder.hpp"
 #include "store/format/wire.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 struct Life {
@@ -136,4 +136,4 @@ void write_snapshots(RunState& run) {
         run.fail_to_write();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

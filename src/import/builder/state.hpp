@@ -21,7 +21,7 @@
 #include "store/format/samples.hpp"
 #include "store/format/spans.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // What a counter has gained in this interval.
 struct Gain {
@@ -248,4 +248,4 @@ void require_at_most(size_t count, size_t limit, const char* things);
 // Ends every thread, and writes the snapshots and the job.
 void write_snapshots(RunState& run);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

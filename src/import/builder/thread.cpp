@@ -4,7 +4,7 @@
 #include "error/error.hpp"
 #include "import/builder/state.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 // Blocks are smaller when many threads fill one at once.
@@ -136,4 +136,4 @@ void ThreadBuilder::end(std::optional<Nanoseconds> time) {
     state_->end();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using Cycle = std::vector<uint32_t>;  // or a function that is in none
@@ -236,4 +236,4 @@ void add_call_graph(const CallGraph& graph, RunBuilder& run, ThreadBuilder threa
     Unfolding(graph, run, thread).add_samples();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

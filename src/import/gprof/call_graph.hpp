@@ -6,7 +6,7 @@
 
 #include "import/builder/builder.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 struct CallGraph {
     struct Function {
@@ -22,4 +22,4 @@ struct CallGraph {
 // its own between its callers and its members.
 void add_call_graph(const CallGraph& graph, RunBuilder& run, ThreadBuilder thread);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

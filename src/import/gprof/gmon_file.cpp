@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 class GmonReader {
@@ -68,4 +68,4 @@ GmonFile read_gmon_file(const Input& input, size_t address_size, std::endian ord
     return GmonReader(input, address_size, order).read();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

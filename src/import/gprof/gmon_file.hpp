@@ -3,7 +3,7 @@
 
 #include "import/binary_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 inline constexpr uint64_t largest_gmon_file = uint64_t{1} << 30;
 
@@ -37,4 +37,4 @@ bool is_gmon_file(const Input& input);
 // The file does not say how wide its addresses are, nor their byte order.
 GmonFile read_gmon_file(const Input& input, size_t address_size, std::endian order);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

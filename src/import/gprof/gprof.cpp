@@ -12,7 +12,7 @@
 #include "import/importer.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 // glibc rounds the histogram's ends to a bin, and older versions do not take out a program's load address.
@@ -199,4 +199,4 @@ void import_gmon_files(ProfiledProgram& program, std::vector<Input> files, RunBu
 const Importer gprof_importer{"gprof", [](const Input& input) { return is_gmon_file(input) || is_elf_file(input); },
                               read_gprof};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

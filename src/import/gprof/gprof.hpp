@@ -3,9 +3,9 @@
 
 #include "import/gprof/profiled_program.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // Throws if one of `files` was not written by `program`.
 void import_gmon_files(ProfiledProgram& program, std::vector<Input> files, RunBuilder& run);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

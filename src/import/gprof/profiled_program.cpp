@@ -6,7 +6,7 @@
 
 #include "error/error.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 symbols::Binary binary_as_it_is(const std::string& path) {
@@ -45,4 +45,4 @@ symbols::Layout layout_of_program(const Input& input) {
     throw Error(input.path.string() + " is not a linked program");
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

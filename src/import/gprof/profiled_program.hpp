@@ -5,7 +5,7 @@
 #include "record/symbols/layout.hpp"
 #include "record/symbols/symbols.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 bool is_elf_file(const Input& input);
 
@@ -31,4 +31,4 @@ private:
 // Throws unless it is a program that parscope can read.
 symbols::Layout layout_of_program(const Input& input);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -5,7 +5,7 @@
 #include "import/legacy/clog2_definitions.hpp"
 #include "import/legacy/mpe_text.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 class Clog2Reader {
@@ -179,4 +179,4 @@ void read_clog2(std::span<const Input> inputs, RunBuilder& run) {
 
 const Importer clog2_importer{"CLOG2", is_clog2_file, read_clog2};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

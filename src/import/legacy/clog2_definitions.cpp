@@ -5,7 +5,7 @@
 #include "import/legacy/mpe_text.hpp"
 #include "store/format/colour.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using Habit = Clog2Meaning::Habit;
@@ -122,4 +122,4 @@ void Clog2Definitions::define_communicator(const Clog2File& log, const Fields& b
     if (making == remote_half && intercommunicator_ != nullptr) intercommunicator_->remote = &communicator;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

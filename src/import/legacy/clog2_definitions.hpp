@@ -1,4 +1,4 @@
-// What a CLOG2 file's numbers mean. MPE describes its own states last, so this takes a reading of its own.
+// What a CLOG2 file's numbers mean. MPE describes its own states last, so this takes a pass of its own.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 #include "import/legacy/clog2_file.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // What one of MPE's event numbers stands for.
 struct Clog2Meaning {
@@ -69,4 +69,4 @@ private:
     std::string world_;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 constexpr size_t clog2_preamble_size = 1024;
@@ -97,4 +97,4 @@ bool Clog2File::next(Clog2Record& record) {
     }
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -4,7 +4,7 @@
 
 #include "import/binary_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 enum class Clog2Kind : uint32_t {
     end_of_log,
@@ -55,4 +55,4 @@ private:
     double shift_ = 0;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -9,7 +9,7 @@
 #include "import/legacy/lam_pairing.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 // Turns one rank's records into calls. Most are a call each. Those between a wrapper's two records are parts of it, and
@@ -253,4 +253,4 @@ void read_lam(std::span<const Input> inputs, RunBuilder& run) {
 
 const Importer lam_importer{"LAM/MPI", is_lam_file, read_lam};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

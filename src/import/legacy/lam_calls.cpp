@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 const LamFunction& lam_function(int32_t number) {
     using enum LamFunction::Kind;
@@ -83,4 +83,4 @@ std::optional<Bytes> collective_bytes(std::string_view function, uint64_t block,
     return {};
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

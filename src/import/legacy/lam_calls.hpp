@@ -3,7 +3,7 @@
 
 #include "import/builder/builder.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 struct LamFunction {
     enum Kind : uint8_t {
@@ -29,4 +29,4 @@ const LamFunction& lam_function(int32_t number);
 std::optional<Bytes> collective_bytes(std::string_view function, uint64_t block, int32_t members, int32_t own_rank,
                                       bool is_root);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -4,7 +4,7 @@
 
 #include "import/legacy/lam_calls.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 bool makes_communicator(const LamRecord& record) {
@@ -58,4 +58,4 @@ void LamContexts::pass(const LamRecord& record) {
     to_come_.pop_back();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -5,7 +5,7 @@
 
 #include "import/legacy/lam_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // Numbers the communicators of a job, from 1. Two with the same context and members are one, since the second is only
 // made after the first is freed.
@@ -42,4 +42,4 @@ private:
     std::vector<Known> to_come_;  // the last first
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using DatatypeSize = std::optional<uint64_t>;
@@ -73,4 +73,4 @@ std::optional<uint64_t> bytes_of(const LamProcess& process, const LamRecord& rec
                  record.count);
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -3,7 +3,7 @@
 
 #include "import/legacy/lam_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // Reads a derived type's description, and returns its size if that is known.
 std::optional<uint64_t> read_lam_datatype(BinaryFile& file);
@@ -11,4 +11,4 @@ std::optional<uint64_t> read_lam_datatype(BinaryFile& file);
 // Of `count` elements of its datatype.
 std::optional<uint64_t> bytes_of(const LamProcess& process, const LamRecord& record);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

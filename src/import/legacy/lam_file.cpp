@@ -8,7 +8,7 @@
 #include "import/legacy/lam_datatypes.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 class LamFileReader {
@@ -125,4 +125,4 @@ std::vector<LamProcess> read_lam_file(const Input& input) {
     return LamFileReader(input).read();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -5,7 +5,7 @@
 
 #include "import/binary_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // LAM keeps 2 MiB for each node, so a trace is read as a whole.
 inline constexpr uint64_t largest_lam_file = uint64_t{1} << 30;
@@ -63,4 +63,4 @@ bool is_lam_file(const Input& input);
 // By rank.
 std::vector<LamProcess> read_lam_file(const Input& input);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

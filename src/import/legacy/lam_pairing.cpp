@@ -5,7 +5,7 @@
 #include "import/legacy/lam_calls.hpp"
 #include "import/legacy/lam_datatypes.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 bool lacks_beginning(const LamProcess& process) {
     if (process.switches.empty()) return false;
@@ -82,14 +82,14 @@ std::optional<size_t> LamPairing::next_of(Side& side, size_t shared, bool is_eve
 
 bool LamPairing::is_received(int32_t rank, const Message& message) {
     Channel& channel = channels_[{rank, message.peer, message.communicator, message.tag}];
-    const auto [shared, most] = std::minmax(channel.sends.count, channel.receives.count);
-    return next_of(channel.sends, shared, shared == most).has_value();
+    const auto [shared, all] = std::minmax(channel.sends.count, channel.receives.count);
+    return next_of(channel.sends, shared, shared == all).has_value();
 }
 
 std::optional<uint64_t> LamPairing::bytes_sent(int32_t rank, const Message& message) {
     Channel& channel = channels_[{message.peer, rank, message.communicator, message.tag}];
-    const auto [shared, most] = std::minmax(channel.sends.count, channel.receives.count);
-    const std::optional<size_t> place = next_of(channel.receives, shared, shared == most);
+    const auto [shared, all] = std::minmax(channel.sends.count, channel.receives.count);
+    const std::optional<size_t> place = next_of(channel.receives, shared, shared == all);
     if (!place) return {};
     return channel.sizes[*place + (lacks_beginning_ ? channel.sends.count - shared : 0)];
 }
@@ -99,4 +99,4 @@ bool LamPairing::is_joined(int32_t rank, uint64_t communicator) {
     return next_of(series.sides[rank], series.in_all, series.is_even).has_value();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

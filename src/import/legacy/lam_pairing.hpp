@@ -4,7 +4,7 @@
 
 #include "import/legacy/lam_communicators.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 class LamPairing {
 public:
@@ -62,4 +62,4 @@ Message message_of(const LamRecord& record, const LamContexts::Known& communicat
 // On an intracommunicator that is known.
 bool is_collective(const LamRecord& record, const LamContexts::Known* communicator);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

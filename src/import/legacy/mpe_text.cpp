@@ -4,7 +4,7 @@
 
 #include "import/binary_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 // Packed values are big-endian in every file.
@@ -35,4 +35,4 @@ std::string unpacked_text(std::string_view format, std::string_view cargo) {
     return text += format;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

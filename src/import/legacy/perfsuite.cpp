@@ -15,7 +15,7 @@
 #include "import/legacy/perfsuite_file.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 bool is_perfsuite_file(const Input& input) {
@@ -174,8 +174,8 @@ private:
         run_.set_sampling(Callers::unknown, static_cast<int64_t>(worth.weight), worth.event);
         uint64_t listed = 0;
         const auto add_samples = [&](const Place& place, uint64_t count) {
-            constexpr uint64_t most = uint64_t{1} << 56;
-            if (count > most / worth.weight || listed + count > most / worth.weight)
+            constexpr uint64_t max_weight = uint64_t{1} << 56;
+            if (count > max_weight / worth.weight || listed + count > max_weight / worth.weight)
                 throw Error(name_ + " has a number of samples that is out of all range");
             listed += count;
             if (count > 0) thread.sample(run_.stack({}, run_.place(place)), static_cast<int64_t>(count * worth.weight));
@@ -238,4 +238,4 @@ void read_perfsuite(std::span<const Input> inputs, RunBuilder& run) {
 const Importer perfsuite_importer{
     "PerfSuite", [](const Input& input) { return is_perfsuite_file(input) || is_elf_file(input); }, read_perfsuite};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

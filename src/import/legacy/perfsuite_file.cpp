@@ -8,7 +8,7 @@
 
 #include "import/binary_file.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 using Attributes = const XML_Char**;
@@ -211,4 +211,4 @@ std::vector<PerfSuiteReport> read_perfsuite_file(const Input& input) {
     return PerfSuiteParser(input).read();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -3,7 +3,7 @@
 
 #include "import/importer.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 inline constexpr uint64_t largest_perfsuite_file = uint64_t{256} << 20;
 
@@ -58,4 +58,4 @@ struct PerfSuiteReport {
 // It reads no other file, and refuses one that declares entities.
 std::vector<PerfSuiteReport> read_perfsuite_file(const Input& input);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

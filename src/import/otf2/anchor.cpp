@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace {
 
 // Every file begins with the byte 3 and one that gives the byte order.
@@ -29,4 +29,4 @@ bool is_part_of_otf2(const Input& input) {
     return !anchors_in(input).empty() || (has_chunk_header(input.head) && (extension == ".def" || extension == ".evt"));
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -3,7 +3,7 @@
 
 #include "import/importer.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 // The input itself if it is one, or those that lie in it if it is a folder.
 std::vector<std::filesystem::path> anchors_in(const Input& input);
@@ -14,4 +14,4 @@ bool is_part_of_otf2(const Input& input);
 // Only a build without the OTF2 library has this.
 [[noreturn]] void fail_without_otf2();
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -11,7 +11,7 @@
 #include "error/error.hpp"
 #include "import/builder/builder.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 namespace {
 
 using Path = std::filesystem::path;
@@ -166,11 +166,11 @@ OTF2_EvtReader* Archive::open_events(OTF2_LocationRef location) {
     const bool has_own =
         !has_plain_files_ || creator.starts_with("Score-P") || exists(file_of(location, ".def"), error);
     if (has_own && !std::exchange(has_read_own_definitions_[location], true)) {
-        const uint64_t most = has_plain_files_ ? WholeFile(file_of(location, ".def")).size : UINT64_MAX;
+        const uint64_t limit = has_plain_files_ ? WholeFile(file_of(location, ".def")).size : UINT64_MAX;
         OTF2_DefReader* const definitions = failures.check(OTF2_Reader_GetDefReader(reader, location));
         uint64_t read = 0;
-        failures.check(OTF2_Reader_ReadLocalDefinitions(reader, definitions, most, &read));
-        if (read == most) throw Error(file_of(location, ".def").string() + " is damaged");
+        failures.check(OTF2_Reader_ReadLocalDefinitions(reader, definitions, limit, &read));
+        if (read == limit) throw Error(file_of(location, ".def").string() + " is damaged");
         failures.check(OTF2_Reader_CloseDefReader(reader, definitions));
     }
     return failures.check(OTF2_Reader_GetEvtReader(reader, location));
@@ -178,4 +178,4 @@ OTF2_EvtReader* Archive::open_events(OTF2_LocationRef location) {
 
 void Archive::close_events(OTF2_EvtReader* events) const { OTF2_Reader_CloseEvtReader(reader_.get(), events); }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -10,7 +10,7 @@
 #include "import/otf2/library.hpp"
 #include "store/format/messages.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 struct Definitions {
     struct Region {
@@ -128,4 +128,4 @@ private:
 // The callbacks that fill a Definitions.
 OTF2_GlobalDefReaderCallbacks* definition_callbacks();
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -3,7 +3,7 @@
 
 #include "import/otf2/archive.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 namespace {
 
 // Makes a callback from a function whose first parameter is the Definitions.
@@ -117,4 +117,4 @@ Nanoseconds Definitions::time(OTF2_TimeStamp tick) const {
     return static_cast<Nanoseconds>(std::clamp<long double>(exact, -farthest, farthest));
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -8,7 +8,7 @@
 #include "import/otf2/meanings.hpp"
 #include "import/otf2/survey.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 namespace otf2 {
 namespace {
 
@@ -54,7 +54,7 @@ public:
         run.omit(
             "records of other kinds", stream.events_read - stream.events_used,
             "They are of locks, tasks, teams of threads, parameters and the like. The regions around them are kept.");
-        run.omit("readings of some metrics", stream.other_readings, "Only counts that add up become counters.");
+        run.omit("readings of some metrics", stream.other_values, "Only counts that add up become counters.");
         run.omit("stretches in which measuring was off", stream.pauses, "Their time counts as computation.");
     }
 
@@ -216,7 +216,7 @@ private:
     }
 
     void count(const Record& record, Nanoseconds time) {
-        uint64_t& last = readings_[record.subject];
+        uint64_t& last = last_values_[record.subject];
         const uint64_t earlier = record.tag == OTF2_METRIC_ACCUMULATED_START ? std::min(last, record.value) : 0;
         last = record.value;
         const Definitions& defined = all_.archive.defined;
@@ -239,7 +239,7 @@ private:
     const RegionMeaning* call_ = nullptr;
     bool has_transfers_ = false;
     std::optional<std::pair<Nanoseconds, LocationId>> summed_;
-    std::unordered_map<OTF2_MetricMemberRef, uint64_t> readings_;
+    std::unordered_map<OTF2_MetricMemberRef, uint64_t> last_values_;
 };
 
 // Messages are numbered for the process, so its threads take turns by time.
@@ -324,4 +324,4 @@ void read_otf2(std::span<const Input> inputs, RunBuilder& run) {
 
 const Importer otf2_importer{"OTF2", is_part_of_otf2, otf2::read_otf2};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 namespace {
 
 std::string host_of(const Definitions& defined, OTF2_LocationGroupRef id) {
@@ -127,4 +127,4 @@ Collective Communicators::collective(const Record& record) {
     return operation;
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

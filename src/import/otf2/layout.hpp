@@ -4,7 +4,7 @@
 #include "import/builder/builder.hpp"
 #include "import/otf2/records.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 struct TracedProcess {
     std::optional<int32_t> rank;
@@ -40,4 +40,4 @@ private:
     std::unordered_map<OTF2_CommRef, View> views_;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -2,7 +2,7 @@
 
 #include "error/error.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 Failures::Failures(std::string what) : what_(std::move(what)) {
     const auto note = [](void* first, const char*, uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) {
@@ -20,4 +20,4 @@ void Failures::fail(OTF2_ErrorCode code) const {
     throw Error(what_ + ": " + OTF2_Error_GetDescription(first_ != OTF2_SUCCESS ? first_ : code));
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -6,7 +6,7 @@
 #include <array>
 #include <string>
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 // While one lives, the library prints nothing.
 class Failures {
@@ -86,4 +86,4 @@ inline constexpr const char* complete_property = "OTF2::MPI_COMMUNICATION_COMPLE
 // By this one parscope says that its log had left out some regions.
 inline constexpr const char* thinned_property = "PARSCOPE::LACKS_REGIONS";
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

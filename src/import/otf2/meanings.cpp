@@ -6,7 +6,7 @@
 #include "import/builder/mpi_names.hpp"
 #include "record/symbols/symbols.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 namespace {
 
 // EZTrace names Fortran's as the linker does: mpi_send_.
@@ -110,4 +110,4 @@ std::optional<int64_t> Meanings::weight_of(OTF2_InterruptGeneratorRef id) {
     return std::llround(std::fmin(sampler->period * (sampler->is_timer ? 1e9 : 1), heaviest));
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -4,7 +4,7 @@
 #include "import/builder/builder.hpp"
 #include "import/otf2/archive.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 struct RegionMeaning {
     enum Kind : uint8_t { nothing, region, call };
@@ -45,4 +45,4 @@ private:
     std::optional<OTF2_InterruptGeneratorRef> sampler_;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

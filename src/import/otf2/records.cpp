@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 // What a callback is given beside the event's own fields.
 struct RecordCallbacks {
@@ -59,7 +59,7 @@ struct RecordCallbacks {
         add(record);
     }
 
-    void add_readings(OTF2_MetricRef metric, std::span<const OTF2_MetricValue> values) const {
+    void add_counters(OTF2_MetricRef metric, std::span<const OTF2_MetricValue> values) const {
         const std::vector<OTF2_MetricMemberRef>* members = find_in(archive.defined.metrics, metric);
         for (size_t i = 0; i < values.size(); i++) {
             const Definitions::Counter* counter =
@@ -68,7 +68,7 @@ struct RecordCallbacks {
                 (counter->mode == OTF2_METRIC_ACCUMULATED_START || counter->mode == OTF2_METRIC_ACCUMULATED_LAST)) {
                 add({Record::counter, (*members)[i], 0, counter->mode, values[i].unsigned_int});
             } else {
-                stream.other_readings++;
+                stream.other_values++;
             }
         }
     }
@@ -138,7 +138,7 @@ void listen_to_program(OTF2_EvtReaderCallbacks* callbacks) {
     PARSCOPE_ON_EVENT(Enter, [](Event event, auto region) { event.add({Record::enter, region}); })
     PARSCOPE_ON_EVENT(Leave, [](Event event, auto region) { event.add({Record::leave, region}); })
     PARSCOPE_ON_EVENT(Metric, [](Event event, auto metric, auto count, auto, auto values) {
-        event.add_readings(metric, {values, count});
+        event.add_counters(metric, {values, count});
     })
     PARSCOPE_ON_EVENT(CallingContextSample, [](Event event, auto context, auto, auto sampler) {
         event.add({Record::sample, context, 0, sampler});
@@ -208,4 +208,4 @@ const Record* RecordStream::completion_of(uint64_t request) {
     return completions_.lower_bound(request)->second;
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

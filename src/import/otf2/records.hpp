@@ -6,7 +6,7 @@
 
 #include "import/otf2/archive.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 struct Record {
     enum Kind : uint8_t {
@@ -26,7 +26,7 @@ struct Record {
         complete_collective,
         access,
         file_transfer,
-        counter,  // `subject` is the member, and `value` its reading
+        counter,  // `subject` is the member, and `value` its value
         sample,   // `subject` is the context, and `tag` the sampler
         mark,     // `subject` is the string
         program,  // `subject` is its name, and `argument` records follow
@@ -64,8 +64,8 @@ public:
 
     uint64_t events_read = 0;
     uint64_t events_used = 0;
-    uint64_t other_readings = 0;  // of metrics that are no counts
-    uint64_t pauses = 0;          // in measuring
+    uint64_t other_values = 0;  // of metrics that are no counts
+    uint64_t pauses = 0;        // in measuring
 
 private:
     friend struct RecordCallbacks;
@@ -81,4 +81,4 @@ private:
     bool is_at_end_ = false;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -1,6 +1,6 @@
 #include "import/otf2/survey.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 namespace {
 
 bool holds_all(const Record& record) {
@@ -62,19 +62,19 @@ void Survey::add_rank(int32_t rank, const RankTally& tally) {
         if (agreed != count) agreed.reset();
     }
     if (!first_) first_ = tally;
-    Nanoseconds least = INT64_MIN;
-    Nanoseconds most = INT64_MAX;
+    Nanoseconds min_offset = INT64_MIN;
+    Nanoseconds max_offset = INT64_MAX;
     for (const auto& [communicator, stays] : tally.barriers) {
         const std::vector<Stay>* theirs = find_in(first_->barriers, communicator);
         if (theirs == nullptr || theirs->size() != stays.size() || !operations_[communicator]) continue;
         for (size_t i = 0; i < stays.size(); i++) {
-            const Nanoseconds lower = std::max(least, (*theirs)[i].entered - stays[i].left);
-            const Nanoseconds upper = std::min(most, (*theirs)[i].left - stays[i].entered);
+            const Nanoseconds lower = std::max(min_offset, (*theirs)[i].entered - stays[i].left);
+            const Nanoseconds upper = std::min(max_offset, (*theirs)[i].left - stays[i].entered);
             if (lower > upper) break;  // the clocks have drifted
-            std::tie(least, most) = std::pair(lower, upper);
+            std::tie(min_offset, max_offset) = std::pair(lower, upper);
         }
     }
-    if (least > 0 || most < 0) offsets_[rank] = least + (most - least) / 2;
+    if (min_offset > 0 || max_offset < 0) offsets_[rank] = min_offset + (max_offset - min_offset) / 2;
 }
 
 bool Survey::is_matchable(int32_t sender, int32_t receiver, const Message& message) const {
@@ -91,4 +91,4 @@ Nanoseconds Survey::offset_of(int32_t rank) const {
     return offset != nullptr ? *offset : 0;
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

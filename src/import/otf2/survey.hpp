@@ -5,7 +5,7 @@
 #include "import/otf2/layout.hpp"
 #include "import/progress_bar.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::importing::otf2 {
 
 class Survey {
 public:
@@ -42,4 +42,4 @@ private:
     std::map<int32_t, Nanoseconds> offsets_;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::importing::otf2

@@ -2,7 +2,7 @@
 #include "error/error.hpp"
 #include "import/otf2/anchor.hpp"
 
-namespace parscope::interchange {
+namespace parscope::importing {
 
 void fail_without_otf2() {
     throw Error("this parscope was built without the OTF2 library",
@@ -11,4 +11,4 @@ void fail_without_otf2() {
 
 const Importer otf2_importer{"OTF2", is_part_of_otf2, [](std::span<const Input>, RunBuilder&) { fail_without_otf2(); }};
 
-}  // namespace parscope::interchange
+}  // namespace parscope::importing

@@ -6,7 +6,7 @@
 #include "analysis/table/format.hpp"
 #include "report/export/profiles.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 struct CallgrindCost {
@@ -26,7 +26,7 @@ using CallgrindCosts = std::map<std::pair<model::Place, std::optional<FunctionId
 CallgrindCosts callgrind_costs(const ProfileSource& source) {
     std::map<uint32_t, CallgrindCost> paths;
     for (const SampledThread& thread : source.threads)
-        for (const SampledPath& path : thread.paths) paths[path.last_step].add({path.weight, path.samples});
+        for (const auto& [last_step, path] : thread.paths) paths[last_step].add({path.weight, path.samples});
     CallgrindCosts costs;
     for (const auto& [last_step, cost] : paths) {
         costs[{source.steps[last_step].place, std::nullopt}].add(cost);
@@ -102,4 +102,4 @@ std::string as_callgrind(const ProfileSource& source) {
                        total.samples);
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

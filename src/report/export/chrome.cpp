@@ -6,7 +6,7 @@
 #include "analysis/table/json.hpp"
 #include "report/export/viewer.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 class ChromeWriter : public ViewerWriter {
@@ -36,15 +36,15 @@ public:
     }
 
     // A flow binds to the slice that is open.
-    void end(ViewerTrack track, Nanoseconds time, std::span<const SliceFigure> figures,
+    void end(ViewerTrack track, Nanoseconds time, std::span<const SliceArgument> arguments,
              std::span<const uint64_t> received) override {
         set_place(track, time);
         for (const uint64_t flow : received) add_flow(R"("f","bp":"e")", flow);
-        add_event("\"E\"", figures.empty() ? "}" : R"(,"args":{)");
-        for (const SliceFigure& figure : figures) {
-            ((unwritten_ += '"') += figure_names.at(figure.name)) += "\":";
-            add_number(unwritten_, figure.number);
-            unwritten_ += &figure == &figures.back() ? std::string_view("}}") : ",";
+        add_event("\"E\"", arguments.empty() ? "}" : R"(,"args":{)");
+        for (const SliceArgument& argument : arguments) {
+            ((unwritten_ += '"') += argument_names.at(argument.name)) += "\":";
+            add_number(unwritten_, argument.number);
+            unwritten_ += &argument == &arguments.back() ? std::string_view("}}") : ",";
         }
     }
 
@@ -105,11 +105,11 @@ private:
 
 }  // namespace
 
-std::vector<std::string> write_chrome(const TraceSource& source, const std::filesystem::path& path) {
+std::vector<std::string> write_chrome(const analysis::Query& query, const std::filesystem::path& path) {
     ChromeWriter writer(path);
-    std::vector<std::string> notes = writer.add_run(source);
+    std::vector<std::string> notes = writer.add_run(query);
     writer.finish();
     return notes;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -9,7 +9,7 @@
 #include "error/error.hpp"
 #include "import/builder/draft.hpp"
 
-namespace parscope::cli {
+namespace parscope::exporting {
 namespace {
 
 using std::filesystem::path;
@@ -64,9 +64,9 @@ void Destination::put(const std::string& bytes) const {
 void Destination::make(const std::function<void(const path&)>& write) const {
     Descriptor made;
     {
-        interchange::Draft draft(is_stream_  ? unused_name_in(std::filesystem::temp_directory_path())
-                                 : replaces_ ? unused_name_in(path_.parent_path())
-                                             : path_);
+        importing::Draft draft(is_stream_  ? unused_name_in(std::filesystem::temp_directory_path())
+                               : replaces_ ? unused_name_in(path_.parent_path())
+                                           : path_);
         write(draft.path());
         if (!is_stream_ && !replaces_) return draft.publish();
         if (replaces_) {
@@ -86,4 +86,4 @@ void Destination::make(const std::function<void(const path&)>& write) const {
     }
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::exporting

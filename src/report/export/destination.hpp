@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <functional>
 
-namespace parscope::cli {
+namespace parscope::exporting {
 
 class Destination {
 public:
@@ -25,4 +25,4 @@ private:
     bool replaces_ = false;
 };
 
-}  // namespace parscope::cli
+}  // namespace parscope::exporting

@@ -3,7 +3,7 @@
 #include "analysis/table/format.hpp"
 #include "report/export/profiles.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 // The format has no quoting, so what would end a frame is spelled out.
@@ -37,7 +37,7 @@ std::string as_folded(const ProfileSource& source, table::By by) {
     std::map<std::string, std::map<uint32_t, int64_t>> roots;
     for (const SampledThread& thread : source.threads) {
         std::map<uint32_t, int64_t>& weights = roots[folded_root(source, thread.where, by)];
-        for (const SampledPath& path : thread.paths) weights[path.last_step] += path.weight;
+        for (const auto& [last_step, path] : thread.paths) weights[last_step] += path.weight;
     }
 
     const int64_t unit = source.event().empty() ? 1000 : 1;
@@ -59,4 +59,4 @@ std::string as_folded(const ProfileSource& source, table::By by) {
     return text;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -2,7 +2,7 @@
 
 #include "report/export/start_order.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 void Lanes::open(size_t number, const Slice& slice) {
     Lane& lane = lanes_[number];
@@ -43,7 +43,7 @@ void Lanes::cut(Slice& slice, Nanoseconds time) {
     rests_.insert(std::ranges::find_if(rests_, [&](const Slice& other) { return starts_first(other, rest); }), rest);
 }
 
-void Lanes::place_aside(const Slice& slice) {
+void Lanes::place_in_further_lane(const Slice& slice) {
     constexpr size_t max_lanes = 64;
     for (size_t lane = 1; lane < max_lanes; lane++) {
         if (lane == lanes_.size()) lanes_.emplace_back();
@@ -63,7 +63,7 @@ void Lanes::place(Slice slice) {
             cut(*top, slice.start);
             close_top(0);
         } else if (slice.kind == Slice::span) {
-            return place_aside(slice);
+            return place_in_further_lane(slice);
         } else {
             slice.end = top->end;  // only a damaged run has calls that overlap
         }
@@ -90,4 +90,4 @@ void Lanes::finish() {
         while (lanes_[lane].top() != nullptr) close_top(lane);
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

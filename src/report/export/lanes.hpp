@@ -5,7 +5,7 @@
 
 #include "report/export/slices.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 // What does not fit is dealt with in this order: summed calls are cut, a span moves to another lane, and a span that a
 // call outlasts is cut and goes on inside that.
@@ -34,7 +34,7 @@ private:
 
     void add_rests_until(const Slice* next);
     void place(Slice slice);
-    void place_aside(const Slice& slice);
+    void place_in_further_lane(const Slice& slice);
     void cut(Slice& slice, Nanoseconds time);
     void open(size_t number, const Slice& slice);
     void close_top(size_t lane);
@@ -45,4 +45,4 @@ private:
     std::vector<Slice> rests_;  // of what was cut, the earliest last
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

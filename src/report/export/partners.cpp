@@ -1,6 +1,6 @@
 #include "report/export/partners.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 using schema::PartKind;
@@ -111,4 +111,4 @@ uint64_t Partners::identity(const model::Process& process, const format::Part& p
     return mixed(sequence_of(process, part), part.number) | uint64_t{1} << 63;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

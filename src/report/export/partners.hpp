@@ -6,7 +6,7 @@
 
 #include "report/export/slices.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 struct CommunicatorUse {
     std::set<int32_t> ranks;            // that are known to be in it
@@ -54,4 +54,4 @@ private:
     std::set<std::pair<uint64_t, Nanoseconds>> cancelled_;  // sends, by sequence and time of posting
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

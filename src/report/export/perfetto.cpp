@@ -3,7 +3,7 @@
 
 #include "report/export/viewer.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 using protozero::pbf_writer;
@@ -28,7 +28,7 @@ class PerfettoWriter : public ViewerWriter {
 public:
     explicit PerfettoWriter(const std::filesystem::path& path) : ViewerWriter(path) {
         add_packet(state_cleared, [](pbf_writer&) {});
-        for (const char* name : figure_names) intern(in_interned::annotation_name, name);
+        for (const char* name : argument_names) intern(in_interned::annotation_name, name);
     }
 
     void add_process(uint32_t process, const std::string& name) override {
@@ -59,11 +59,11 @@ public:
     }
 
     // A receive may have begun before its send, so its flow ends with it.
-    void end(ViewerTrack track, Nanoseconds time, std::span<const SliceFigure> figures,
+    void end(ViewerTrack track, Nanoseconds time, std::span<const SliceArgument> arguments,
              std::span<const uint64_t> received) override {
         event_.clear();
-        for (const SliceFigure& figure : figures)
-            add_annotation(event_, figure.name + 1, in_annotation::number, figure.number);
+        for (const SliceArgument& argument : arguments)
+            add_annotation(event_, argument.name + 1, in_annotation::number, argument.number);
         for (const uint64_t flow : received) pbf_writer(event_).add_fixed64(in_event::flow_end, flow);
         add_event(TrackEventType::end, track, time);
     }
@@ -136,11 +136,11 @@ private:
 
 }  // namespace
 
-std::vector<std::string> write_perfetto(const TraceSource& source, const std::filesystem::path& path) {
+std::vector<std::string> write_perfetto(const analysis::Query& query, const std::filesystem::path& path) {
     PerfettoWriter writer(path);
-    std::vector<std::string> notes = writer.add_run(source);
+    std::vector<std::string> notes = writer.add_run(query);
     writer.close();
     return notes;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -13,7 +13,7 @@
 #include <zlib.h>
 #endif
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 using protozero::pbf_writer;
@@ -52,13 +52,13 @@ public:
         add_sample_type(source_.event().empty() ? "cpu" : source_.event(),
                         source_.event().empty() ? "nanoseconds" : "count");
         for (const SampledThread& thread : source_.threads)
-            for (const SampledPath& path : thread.paths) add_sample(thread.where, path);
+            for (const auto& [last_step, path] : thread.paths) add_sample(thread.where, last_step, path);
         number_program_first();
         for (const std::vector<model::Place>* places : locations_.in_order) add_location(*places);
         for (const auto* function : functions_.in_order) add_function(*function);
         for (const uint32_t* binary : mappings_.in_order) add_mapping(*binary);
-        // An imported run has the date of its importing.
-        if (!source_.run.job.imported) profile_.add_int64(pprof::time, source_.run.job.started_ns + source_.range.from);
+        if (source_.run.coverage.has_date)
+            profile_.add_int64(pprof::time, source_.run.job.started_ns + source_.range.from);
         profile_.add_int64(pprof::duration, source_.range.length());
         profile_.add_uint64(pprof::comment, text(source_.command));
         for (const std::string* string : strings_.in_order) profile_.add_string(pprof::string_table, *string);
@@ -82,7 +82,7 @@ private:
         std::vector<uint64_t> ids;
         std::vector<model::Place> places;
         do {
-            const ProfileStep& own = source_.steps[step];
+            const analysis::PathStep& own = source_.steps[step];
             places.push_back(own.place);
             if (!own.is_inlined || own.parent == 0) ids.push_back(locations_(std::exchange(places, {})));
             step = own.parent;
@@ -90,9 +90,9 @@ private:
         return ids;
     }
 
-    void add_sample(const table::Where& where, const SampledPath& path) {
-        const auto [known, is_new] = stacks_.try_emplace(path.last_step);
-        if (is_new) known->second = locations_on(path.last_step);
+    void add_sample(const table::Where& where, analysis::PathId last_step, const analysis::PathWeight& path) {
+        const auto [known, is_new] = stacks_.try_emplace(last_step);
+        if (is_new) known->second = locations_on(last_step);
         pbf_writer message(profile_, pprof::sample);
         message.add_packed_uint64(pprof::location_ids, known->second.begin(), known->second.end());
         const std::array values{path.samples, path.weight};
@@ -117,15 +117,15 @@ private:
     void number_program_first() {
         std::map<uint32_t, int64_t> samples;
         for (const SampledThread& thread : source_.threads)
-            for (const SampledPath& path : thread.paths)
-                for (uint32_t step = path.last_step; step != 0; step = source_.steps[step].parent)
+            for (const auto& [last_step, path] : thread.paths)
+                for (uint32_t step = last_step; step != 0; step = source_.steps[step].parent)
                     samples[code_.functions[source_.steps[step].place.function].binary] += path.samples;
         std::erase_if(samples, [&](const auto& entry) {
             const std::string name = code_.module_name(entry.first);
             return entry.first == 0 || name.find(".so") != std::string::npos || name.starts_with('[');
         });
-        const auto most = std::ranges::max_element(samples, {}, [](const auto& entry) { return entry.second; });
-        if (most != samples.end()) mappings_(most->first);
+        const auto busiest = std::ranges::max_element(samples, {}, [](const auto& entry) { return entry.second; });
+        if (busiest != samples.end()) mappings_(busiest->first);
     }
 
     void add_location(const std::vector<model::Place>& places) {
@@ -203,4 +203,4 @@ std::string gzipped(const std::string& bytes) { return bytes; }
 
 std::string as_pprof(const ProfileSource& source) { return gzipped(PprofWriter(source).write()); }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

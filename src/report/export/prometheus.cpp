@@ -12,7 +12,7 @@
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 // A table's part in the metrics. Each of `values` becomes the metric parscope_PREFIX_COLUMN, with its unit spelled out.
@@ -31,7 +31,7 @@ std::vector<Gauges> gauges_of(const analysis::Query& query) {
     const table::Table job{
         {{"command"}, {"status"}, {"info", table::Unit::number}, {"start_time_s", table::Unit::seconds}},
         {{table::shell_line(run.job.command), run.job.imported ? "imported" : name_of(query.analysis.overview.status),
-          1.0, run.job.imported ? table::Value() : seconds(run.job.started_ns)}}};
+          1.0, run.coverage.has_date ? seconds(run.job.started_ns) : table::Value()}}};
     std::vector<Gauges> parts{{"job", about_job, job, {"command", "status"}, {"info"}},
                               {"job", about_job, job, {}, {"start_time_s"}}};
     for (const analysis::TableKind& kind : analysis::table_kinds()) {
@@ -155,4 +155,4 @@ std::string as_prometheus(const analysis::Query& query, MetricLabels common) {
     return text;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

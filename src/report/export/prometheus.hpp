@@ -5,7 +5,7 @@
 
 #include "analysis/analysis.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 using MetricLabels = std::map<std::string, std::string>;
 
@@ -16,4 +16,4 @@ std::pair<std::string, std::string> metric_label(const std::string& text);
 // adds to parscope's own labels or replaces them. It throws if one of those is also a column's label.
 std::string as_prometheus(const analysis::Query& query, MetricLabels common);
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -7,7 +7,7 @@
 #include "report/export/lanes.hpp"
 #include "report/export/start_order.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 using model::Process;
@@ -95,9 +95,9 @@ public:
     uint64_t damaged_blocks = 0;
 
 private:
-    bool has_name(const model::Series& series, uint32_t label) {
-        const auto [known, is_new] = are_named_.try_emplace(uint64_t{series.series_number} << 32 | label);
-        if (is_new) known->second = !scope_.source.name_of(series, label).name.empty();
+    bool has_name(const model::Series& series, uint32_t kind) {
+        const auto [known, is_new] = are_named_.try_emplace(uint64_t{series.series_number} << 32 | kind);
+        if (is_new) known->second = !scope_.name_of(series, kind).name.empty();
         return known->second;
     }
 
@@ -133,7 +133,7 @@ std::vector<Slice> unfinished_regions(const TraceScope& scope, const Process& pr
         const auto& series = *regions[i];
         const Nanoseconds since = series.since.value_or(model::never);
         if (series.thread != thread.facts.number || !series.is_current || since >= life.to ||
-            scope.source.name_of(series, 0).name.empty())
+            scope.name_of(series, 0).name.empty())
             continue;
         const Nanoseconds start = scope.time(process, std::max(since, life.from));
         slices.push_back({.kind = Slice::span,
@@ -164,10 +164,11 @@ std::string Strand::name(size_t lane) const {
     return lane == 0 ? own : fmt::format("{}, overlapping {}", own, lane);
 }
 
-TraceScope::TraceScope(const TraceSource& its_source) : source(its_source), run(source.run) {
+TraceScope::TraceScope(const analysis::Query& query)
+    : run(query.run()), shifts_(query.analysis.shifts()), hierarchy_(run) {
     uint64_t total = 0;
     for (const Process& process : run.processes) {
-        if (!source.includes(process)) continue;
+        if (!query.includes(process)) continue;
         uint64_t own = process.now.size() + process.metrics<schema::Region>().listed().size();
         for (const auto& [number, thread] : process.threads)
             for (const auto* blocks : {&thread.events, &thread.spans})
@@ -175,7 +176,7 @@ TraceScope::TraceScope(const TraceSource& its_source) : source(its_source), run(
         if (own == 0 && !process.is_rank) continue;
         total += own;
         processes.push_back(&process);
-        origin = std::min(origin, source.aligned(process, process.facts.started_ns));
+        origin = std::min(origin, aligned(process, process.facts.started_ns));
     }
     if (total == 0)
         throw Error(fmt::format("{} has no MPI calls, regions or file calls to make a trace of", run.path.string()),
@@ -220,10 +221,11 @@ void TraceScope::visit(const Strand& strand, SliceVisitor& visitor) {
     damaged_blocks_ += call_batches.stream.damaged_blocks + span_batches.damaged_blocks;
 }
 
-uint64_t TraceScope::lost(std::string_view name) const {
+uint64_t TraceScope::lost(schema::Loss loss) const {
     uint64_t count = 0;
     for (const Process* process : processes)
-        for (const format::Loss& loss : process->facts.losses) count += loss.name == name ? loss.count : 0;
+        for (const format::Loss& stored : process->facts.losses)
+            count += schema::loss_named(stored.name) == loss ? stored.count : 0;
     return count;
 }
 
@@ -233,11 +235,11 @@ std::vector<std::string> TraceScope::notes() const {
     if (skipped_calls_ != 0)
         sentences.push_back(fmt::format(
             "The log was thinned: {} of {} MPI calls are only summed, as `{}`. To keep all, measure with --trace.",
-            number(skipped_calls_), number(calls_), skipped_name));
-    if (const uint64_t count = lost("brief_spans"))
+            number(skipped_calls_), number(calls_), importing::unlogged_calls));
+    if (const uint64_t count = lost(schema::Loss::brief_spans))
         sentences.push_back(fmt::format(
             "The log lacks {} brief file calls and regions. To keep all, measure with --trace.", number(count)));
-    if (const uint64_t count = lost("events_dropped"))
+    if (const uint64_t count = lost(schema::Loss::events_dropped))
         sentences.push_back(fmt::format("{} events were dropped while the job ran.", number(count)));
     if (crowded_spans_ != 0)
         sentences.push_back(fmt::format("{} spans are left out, since too many overlap.", number(crowded_spans_)));
@@ -246,4 +248,4 @@ std::vector<std::string> TraceScope::notes() const {
     return sentences;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -2,15 +2,15 @@
 // ends, and they may overlap.
 #pragma once
 
+#include "analysis/spans.hpp"
+#include "import/builder/builder.hpp"
 #include "import/progress_bar.hpp"
 #include "report/export/traces.hpp"
 #include "schema/gpu.hpp"
+#include "schema/losses.hpp"
 #include "store/model/streams.hpp"
 
-namespace parscope::interchange {
-
-// What stands for calls that were not logged.
-inline constexpr const char* skipped_name = "(not logged)";
+namespace parscope::exporting {
 
 struct Slice {
     // The last is no slice of its own. It says that the call around it posted the receive whose request is `value`.
@@ -20,7 +20,7 @@ struct Slice {
     Nanoseconds start = 0;  // on the job's clock
     Nanoseconds end = 0;
     Nanoseconds busy = 0;  // inside MPI
-    uint32_t what = 0;     // a site, or a span's label
+    uint32_t what = 0;     // a site, or a span's kind
     uint64_t value = 0;    // a span's own, or how many calls
     const model::Series* series = nullptr;
     std::span<const format::Part> parts;
@@ -63,35 +63,44 @@ std::vector<Strand> strands_of(const model::Process& process);
 class TraceScope {
 public:
     // Throws if those processes logged nothing.
-    explicit TraceScope(const TraceSource& its_source);
+    explicit TraceScope(const analysis::Query& query);
 
     // Since the trace's start, which is the job's unless a clock was set back beyond that.
     Nanoseconds time(const model::Process& process, Nanoseconds own) const {
-        return std::max<Nanoseconds>(source.aligned(process, own) - origin, 0);
+        return std::max<Nanoseconds>(aligned(process, own) - origin, 0);
     }
 
     // "rank 3", with its world or its own name where those tell it apart.
     std::string name_of(const model::Process& process) const;
 
+    analysis::SpanName name_of(const model::Series& series, uint32_t kind) const {
+        return span_name(run, hierarchy_, series, kind);
+    }
+
     void visit(const Strand& strand, SliceVisitor& visitor);
 
     // The sum over its processes.
-    uint64_t lost(std::string_view name) const;
+    uint64_t lost(schema::Loss loss) const;
 
     // What the user should know about what has been visited.
     std::vector<std::string> notes() const;
 
-    const TraceSource& source;
     const model::Run& run;
     std::vector<const model::Process*> processes;  // by world and rank
     Nanoseconds origin = 0;
 
 private:
-    std::optional<ProgressBar> progress_;
+    Nanoseconds aligned(const model::Process& process, Nanoseconds own) const {
+        return shifts_[process.segment->node_number](own);
+    }
+
+    std::vector<analysis::Shift> shifts_;
+    analysis::Hierarchy hierarchy_;
+    std::optional<importing::ProgressBar> progress_;
     uint64_t calls_ = 0;
     uint64_t skipped_calls_ = 0;
     uint64_t crowded_spans_ = 0;
     uint64_t damaged_blocks_ = 0;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -8,9 +8,12 @@
 #include <span>
 
 #include "analysis/table/format.hpp"
+#include "analysis/table/selection.hpp"
+#include "analysis/tables.hpp"
 #include "error/error.hpp"
+#include "import/progress_bar.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 std::string sql_name(std::string_view name) {
@@ -43,30 +46,60 @@ int bind_value(sqlite3_stmt* statement, int place, const table::Value& value) {
     return sqlite3_bind_text64(statement, place, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
-}  // namespace
+class Database {
+public:
+    explicit Database(const std::filesystem::path& path) {
+        // A relative name could be taken for a URI. Nobody else knows of the file, and Lustre often has no locks.
+        sqlite3* opened = nullptr;
+        const int result =
+            sqlite3_open_v2(absolute(path).c_str(), &opened,
+                            SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none");
+        handle_.reset(opened);
+        check(result);
+        perform("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    }
 
-struct Database::Connection {
-    std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle{nullptr, sqlite3_close};
-    std::string last_table;
+    // Makes the table `name`, unless that was the last to be written to, and adds the rows.
+    void add(const std::string& name, const table::Table& rows) {
+        constexpr size_t max_values = 999;  // in a statement, before SQLite 3.32
+        if (name != last_table_) {
+            std::string columns;
+            for (const table::Column& column : rows.columns)
+                columns +=
+                    fmt::format("{}{} {}", columns.empty() ? "" : ", ", sql_name(column.name), sql_type(column.unit));
+            perform(fmt::format("CREATE TABLE {} ({})", sql_name(name), columns));
+            last_table_ = name;
+        }
+        const size_t at_once = std::max<size_t>(max_values / rows.columns.size(), 1);
+        const std::span all(rows.rows);
+        insert(all.first(all.size() - all.size() % at_once), at_once);
+        insert(all.last(all.size() % at_once), 1);
+    }
 
+    void finish() {
+        perform("COMMIT");
+        handle_.reset();
+    }
+
+private:
     void check(int result) const {
         if (result == SQLITE_OK || result == SQLITE_DONE) return;
-        const int cause = (result & 0xff) == SQLITE_IOERR ? sqlite3_system_errno(handle.get()) : 0;
+        const int cause = (result & 0xff) == SQLITE_IOERR ? sqlite3_system_errno(handle_.get()) : 0;
         throw Error(
-            fmt::format("cannot write the database: {}", cause != 0 ? strerror(cause) : sqlite3_errmsg(handle.get())));
+            fmt::format("cannot write the database: {}", cause != 0 ? strerror(cause) : sqlite3_errmsg(handle_.get())));
     }
 
     void perform(const std::string& sql) const {
-        check(sqlite3_exec(handle.get(), sql.c_str(), nullptr, nullptr, nullptr));
+        check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
     }
 
     // The number of rows is a multiple of `at_once`.
     void insert(std::span<const table::Row> rows, size_t at_once) const {
         if (rows.empty()) return;
-        const std::string sql = fmt::format("INSERT INTO {} VALUES {}", sql_name(last_table),
+        const std::string sql = fmt::format("INSERT INTO {} VALUES {}", sql_name(last_table_),
                                             sql_list('(' + sql_list("?", rows.front().size()) + ')', at_once));
         sqlite3_stmt* statement = nullptr;
-        check(sqlite3_prepare_v2(handle.get(), sql.c_str(), -1, &statement, nullptr));
+        check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
         const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
         for (; !rows.empty(); rows = rows.subspan(at_once)) {
             int place = 0;
@@ -76,39 +109,45 @@ struct Database::Connection {
             check(sqlite3_reset(statement));
         }
     }
+
+    std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
+    std::string last_table_;
 };
 
-Database::Database(const std::filesystem::path& path) : connection_(std::make_unique<Connection>()) {
-    // A relative name could be taken for a URI. Nobody else knows of the file, and Lustre often has no locks.
-    sqlite3* handle = nullptr;
-    const int result = sqlite3_open_v2(absolute(path).c_str(), &handle,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none");
-    connection_->handle.reset(handle);
-    connection_->check(result);
-    connection_->perform("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+uint64_t logged_in(const analysis::Query& query) {
+    uint64_t count = 0;
+    for (const model::Process* process : query.processes())
+        for (const auto& [number, thread] : process->threads)
+            for (const auto* blocks : {&thread.events, &thread.spans})
+                for (const model::StoredBlock& block : *blocks) count += block.count;
+    return count;
 }
 
-Database::~Database() = default;
+}  // namespace
 
-void Database::add(const std::string& name, const table::Table& rows) {
-    constexpr size_t max_values = 999;  // in a statement, before SQLite 3.32
-    if (name != connection_->last_table) {
-        std::string columns;
-        for (const table::Column& column : rows.columns)
-            columns +=
-                fmt::format("{}{} {}", columns.empty() ? "" : ", ", sql_name(column.name), sql_type(column.unit));
-        connection_->perform(fmt::format("CREATE TABLE {} ({})", sql_name(name), columns));
-        connection_->last_table = name;
+void write_sqlite(const analysis::Query& query, const format::Path& path) {
+    Database database(path);
+    importing::ProgressBar bar("Writing", logged_in(query));
+    table::Table about{{{"name"}, {"description"}, {"note"}}};
+    const auto write = [&](const analysis::TableKind& kind, const std::string& name, table::By by) {
+        const auto drain = [&](table::Table& rows) {
+            database.add(name, rows);
+            bar.advance(rows.rows.size());
+            rows.rows.clear();
+        };
+        table::Table rest = kind({query.analysis, by, query.ranks, drain});
+        table::sort_rows(rest);
+        database.add(name, rest);
+        about.rows.push_back({name, kind.description, table::text_or_null(rest.note)});
+    };
+    for (const analysis::TableKind& kind : analysis::table_kinds()) {
+        const table::By split = query.by == table::By::nothing ? table::By::rank : query.by;
+        write(kind, kind.name, kind.takes_by ? split : table::By::nothing);
+        // What is no rank's, such as the hardware or the launcher's time, is only in these.
+        if (kind.takes_by) write(kind, std::string(kind.name) + "_job", table::By::nothing);
     }
-    const size_t at_once = std::max<size_t>(max_values / rows.columns.size(), 1);
-    const std::span all(rows.rows);
-    connection_->insert(all.first(all.size() - all.size() % at_once), at_once);
-    connection_->insert(all.last(all.size() % at_once), 1);
+    database.add("about", about);
+    database.finish();
 }
 
-void Database::finish() {
-    connection_->perform("COMMIT");
-    connection_->handle.reset();
-}
-
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -1,6 +1,6 @@
 #include "report/export/start_order.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace {
 
 bool refill(const ReadBatch& read, SliceBatch& batch) {
@@ -57,4 +57,4 @@ void StartOrder::find_front() {
     front_ = straggler == nullptr || (usual != nullptr && starts_first(*usual, *straggler)) ? usual : straggler;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

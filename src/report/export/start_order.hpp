@@ -8,7 +8,7 @@
 
 #include "report/export/slices.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 struct SliceBatch {
     std::vector<Slice> slices;
@@ -45,4 +45,4 @@ private:
     const Slice* front_ = nullptr;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

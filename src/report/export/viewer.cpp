@@ -7,13 +7,13 @@
 #include "error/error.hpp"
 #include "report/export/partners.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 using schema::PartKind;
 
 class SliceStyles {
 public:
-    explicit SliceStyles(const TraceSource& source) : source_(source), of_sites_(source.run.code.sites.size()) {}
+    explicit SliceStyles(const TraceScope& scope) : scope_(scope), of_sites_(scope.run.code.sites.size()) {}
 
     const SliceStyle& of(const Slice& slice) {
         const SliceStyle*& known = slice.kind == Slice::span      ? of_spans_[{slice.series, slice.what}]
@@ -31,16 +31,16 @@ public:
 
 private:
     SliceStyle describe(const Slice& slice) const {
-        SliceStyle style{.name = skipped_name, .category = "mpi"};
+        SliceStyle style{.name = importing::unlogged_calls, .category = "mpi"};
         const auto add = [&](const char* name, const std::string& text) {
             if (!text.empty()) style.texts.emplace_back(name, table::as_utf8(text));
         };
         const auto add_line = [&](const std::string& file, uint32_t line) {
             if (line != 0) add("source", fmt::format("{}:{}", file, line));
         };
-        const model::Code& code = source_.run.code;
+        const model::Code& code = scope_.run.code;
         if (slice.kind == Slice::span) {
-            const SpanName named = source_.name_of(*slice.series, slice.what);
+            const analysis::SpanName named = scope_.name_of(*slice.series, slice.what);
             style = {.name = table::as_utf8(named.name),
                      .category = table::as_utf8(slice.series->stored_type->subject)};
             add("path", named.path);
@@ -54,7 +54,7 @@ private:
         return style;
     }
 
-    const TraceSource& source_;
+    const TraceScope& scope_;
     std::map<std::string, SliceStyle> all_;
     std::vector<const SliceStyle*> of_sites_;
     std::map<std::pair<const model::Series*, uint32_t>, const SliceStyle*> of_spans_;
@@ -64,7 +64,7 @@ private:
 struct ViewerRun {
     TraceScope scope;
     Partners partners{scope};
-    SliceStyles styles{scope.source};
+    SliceStyles styles{scope};
     uint32_t numbers = 0;  // of processes and threads
 };
 
@@ -85,9 +85,9 @@ public:
         constexpr size_t max_unwritten = 1U << 18;
         if (writer_.unwritten_.size() > max_unwritten) writer_.write_out();
         if (is_mark(slice)) return;
-        find_figures(slice);
+        find_arguments(slice);
         find_flows(slice, false);
-        writer_.end(track_of(lane), slice.end, figures_, flows_);
+        writer_.end(track_of(lane), slice.end, arguments_, flows_);
     }
 
 private:
@@ -112,24 +112,24 @@ private:
         }
     }
 
-    void find_figures(const Slice& slice) {
-        figures_.clear();
+    void find_arguments(const Slice& slice) {
+        arguments_.clear();
         if (slice.is_summed()) {
-            figures_.push_back({SliceFigure::calls, slice.value});
-            figures_.push_back({SliceFigure::ns_in_mpi, static_cast<uint64_t>(slice.busy)});
+            arguments_.push_back({SliceArgument::calls, slice.value});
+            arguments_.push_back({SliceArgument::ns_in_mpi, static_cast<uint64_t>(slice.busy)});
         } else if (slice.kind == Slice::span) {
             if (slice.value != 0)
-                figures_.push_back(
-                    {slice.series->is<schema::File>() || slice.is_on_gpu() ? SliceFigure::bytes : SliceFigure::value,
-                     slice.value});
+                arguments_.push_back({slice.series->is<schema::File>() || slice.is_on_gpu() ? SliceArgument::bytes
+                                                                                            : SliceArgument::value,
+                                      slice.value});
         } else {
             uint64_t bytes = 0;
             for (const format::Part& part : slice.parts) bytes += part.bytes;
-            if (bytes != 0) figures_.push_back({SliceFigure::bytes, bytes});
+            if (bytes != 0) arguments_.push_back({SliceArgument::bytes, bytes});
             if (slice.parts.size() != 1 || is_collective(slice.parts[0].kind)) return;
             const format::Part& only = slice.parts[0];
-            if (only.peer >= 0) figures_.push_back({SliceFigure::peer, static_cast<uint64_t>(only.peer)});
-            if (only.tag >= 0) figures_.push_back({SliceFigure::tag, static_cast<uint64_t>(only.tag)});
+            if (only.peer >= 0) arguments_.push_back({SliceArgument::peer, static_cast<uint64_t>(only.peer)});
+            if (only.tag >= 0) arguments_.push_back({SliceArgument::tag, static_cast<uint64_t>(only.tag)});
         }
     }
 
@@ -140,7 +140,7 @@ private:
     uint32_t number_;
     std::vector<ViewerTrack> tracks_;
     std::vector<uint64_t> flows_;
-    std::vector<SliceFigure> figures_;
+    std::vector<SliceArgument> arguments_;
 };
 
 ViewerWriter::ViewerWriter(std::filesystem::path path)
@@ -148,8 +148,8 @@ ViewerWriter::ViewerWriter(std::filesystem::path path)
     if (!file_) throw system_error("cannot write " + path_.filename().string());
 }
 
-std::vector<std::string> ViewerWriter::add_run(const TraceSource& source) {
-    ViewerRun run{TraceScope(source)};
+std::vector<std::string> ViewerWriter::add_run(const analysis::Query& query) {
+    ViewerRun run{TraceScope(query)};
     for (const model::Process* process : run.scope.processes) {
         const uint32_t number = ++run.numbers;
         add_process(number, run.scope.name_of(*process));
@@ -174,4 +174,4 @@ void ViewerWriter::close() {
     if (::close(dup(*file_)) != 0) throw system_error("cannot write " + path_.filename().string());
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

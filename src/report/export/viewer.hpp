@@ -4,7 +4,7 @@
 #include "error/descriptor.hpp"
 #include "report/export/traces.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
 // What many slices share. Its texts are valid UTF-8.
 struct SliceStyle {
@@ -14,9 +14,9 @@ struct SliceStyle {
     std::vector<std::pair<const char*, std::string>> texts;
 };
 
-inline constexpr std::array figure_names = {"peer", "tag", "bytes", "calls", "ns_in_mpi", "value"};
+inline constexpr std::array argument_names = {"peer", "tag", "bytes", "calls", "ns_in_mpi", "value"};
 
-struct SliceFigure {
+struct SliceArgument {
     enum Name : uint8_t { peer, tag, bytes, calls, ns_in_mpi, value };
 
     Name name = value;
@@ -38,12 +38,12 @@ public:
     virtual void add_thread(ViewerTrack track, const std::string& name) = 0;
     virtual void begin(ViewerTrack track, Nanoseconds time, const SliceStyle& style,
                        std::span<const uint64_t> sent) = 0;
-    virtual void end(ViewerTrack track, Nanoseconds time, std::span<const SliceFigure> figures,
+    virtual void end(ViewerTrack track, Nanoseconds time, std::span<const SliceArgument> arguments,
                      std::span<const uint64_t> received) = 0;
     virtual void mark(ViewerTrack track, Nanoseconds time, const SliceStyle& style) = 0;
 
     // Calls the above for the whole run. It returns what the user should be told.
-    std::vector<std::string> add_run(const TraceSource& source);
+    std::vector<std::string> add_run(const analysis::Query& query);
 
     // Throws if not all could be written.
     void close();
@@ -60,4 +60,4 @@ private:
     Descriptor file_;
 };
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

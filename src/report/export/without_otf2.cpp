@@ -2,10 +2,10 @@
 #include "import/otf2/anchor.hpp"
 #include "report/export/traces.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 
-std::vector<std::string> write_otf2(const TraceSource& /*source*/, const std::filesystem::path& /*path*/) {
-    fail_without_otf2();
+std::vector<std::string> write_otf2(const analysis::Query& /*query*/, const std::filesystem::path& /*path*/) {
+    importing::fail_without_otf2();
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

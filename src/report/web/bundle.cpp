@@ -14,7 +14,7 @@ extern "C" [[gnu::visibility("hidden")]] const char parscope_bundle[];
 constexpr const char* parscope_bundle = "";
 #endif
 
-namespace parscope::pages {
+namespace parscope::web {
 
 std::string_view bundle() { return parscope_bundle; }
 
@@ -26,4 +26,4 @@ void require_bundle() {
             "`parscope report` has every table.");
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace parscope::pages {
+namespace parscope::web {
 
 // Empty if parscope was built without it.
 std::string_view bundle();
@@ -11,4 +11,4 @@ std::string_view bundle();
 // Throws, saying what was missing.
 void require_bundle();
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

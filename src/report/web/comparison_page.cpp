@@ -8,7 +8,10 @@
 #include "report/text/comparison_grid.hpp"
 #include "report/web/comparison_plots.hpp"
 
-namespace parscope::comparison {
+namespace parscope::web {
+
+using namespace comparison;
+
 namespace {
 
 constexpr std::string_view page_head = R"(<!doctype html>
@@ -141,4 +144,4 @@ std::string page_of(const Comparison& comparison) {
         escaped(comparison.first().name), escaped(comparison.last().name));
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::web

@@ -3,8 +3,8 @@
 
 #include "analysis/compare/comparison.hpp"
 
-namespace parscope::comparison {
+namespace parscope::web {
 
-std::string page_of(const Comparison& comparison);
+std::string page_of(const comparison::Comparison& comparison);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::web

@@ -7,7 +7,10 @@
 #include "analysis/table/format.hpp"
 #include "report/text/comparison_grid.hpp"
 
-namespace parscope::comparison {
+namespace parscope::web {
+
+using namespace comparison;
+
 namespace {
 
 struct Curve {
@@ -174,4 +177,4 @@ std::string changes_plot(const Comparison& comparison, const std::vector<Change>
                        escaped(before), escaped(after));
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::web

@@ -3,18 +3,18 @@
 
 #include "analysis/compare/comparison.hpp"
 
-namespace parscope::comparison {
+namespace parscope::web {
 
 // Any text, as it may stand in an element or an attribute.
 std::string escaped(std::string_view text);
 
 // A bar for each run, divided into the parts of its time. In strong scaling it is the time of all ranks together.
-std::string parts_plot(const Comparison& comparison);
+std::string parts_plot(const comparison::Comparison& comparison);
 
-std::string speed_up_plot(const Comparison& comparison);
-std::string factors_plot(const Comparison& comparison);
+std::string speed_up_plot(const comparison::Comparison& comparison);
+std::string factors_plot(const comparison::Comparison& comparison);
 
 // Two bars for each change.
-std::string changes_plot(const Comparison& comparison, const std::vector<Change>& changes);
+std::string changes_plot(const comparison::Comparison& comparison, const std::vector<comparison::Change>& changes);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::web

@@ -12,7 +12,7 @@
 #include "analysis/tables.hpp"
 #include "report/text/source_files.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 using analysis::Length;
@@ -106,7 +106,7 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
     }
     std::vector<Json> files;
     for (const auto& [file, numbers] : wanted) {
-        const Source source = read_source(run, file);
+        const auto source = pages::read_source(run, file);
         std::vector<Json> shown;
         for (const int64_t number : numbers)
             if (number <= std::ssize(source.lines))
@@ -196,4 +196,4 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
     return object(contents);
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -6,7 +6,7 @@
 #include "analysis/analysis.hpp"
 #include "report/web/packing.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
 enum class Part : uint8_t {
     quick,   // what needs neither the log nor the samples, and so can be renewed often
@@ -31,4 +31,4 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits);
 
 const char* name_of(Part part);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

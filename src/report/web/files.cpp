@@ -8,7 +8,7 @@
 #include "error/replace.hpp"
 #include "report/web/bundle.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 using format::Path;
@@ -55,7 +55,7 @@ void Folder::prepare(const Path& path) {
     if (access(path.c_str(), W_OK) != 0) throw system_error("cannot write the pages into " + path.string());
 }
 
-Folder::Folder(Path path, Site& site) : path_(std::move(path)), data_(path_ / data_folder), site_(site) {
+Folder::Folder(Path path, Website& site) : path_(std::move(path)), data_(path_ / data_folder), site_(site) {
     prepare(path_);
     replace(data_ / "writer", site_.mark());
     for (const auto& entry : std::filesystem::directory_iterator(data_))
@@ -90,7 +90,7 @@ void write_page(const Path& path, std::string_view html) {
     replace(path, html);
 }
 
-size_t write_single_file(const Path& path, Site& site) {
+size_t write_single_file(const Path& path, Website& site) {
     std::string data;
     const auto add = [&](const std::string& name, const std::string& packed_data) {
         data += fmt::format("<script type=\"text/plain\" id=\"{}\">{}</script>\n", name, packed_data);
@@ -103,4 +103,4 @@ size_t write_single_file(const Path& path, Site& site) {
     return page.size();
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

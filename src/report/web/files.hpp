@@ -1,9 +1,9 @@
 // The pages as files: a folder that is kept up to date, or one file to send.
 #pragma once
 
-#include "report/web/site.hpp"
+#include "report/web/website.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
 class Folder {
 public:
@@ -11,7 +11,7 @@ public:
     static void prepare(const format::Path& path);
 
     // Takes it over from whoever wrote there before.
-    Folder(format::Path path, Site& site);
+    Folder(format::Path path, Website& site);
 
     // Writes the new parts and then the state that names them. What that replaces stays until the next time, for
     // readers that are in the middle of loading.
@@ -25,7 +25,7 @@ private:
 
     format::Path path_;
     format::Path data_;
-    Site& site_;
+    Website& site_;
     std::vector<std::string> written_;
     std::vector<std::string> stale_;
     bool has_index_ = false;
@@ -33,6 +33,6 @@ private:
 
 // These replace only a page of parscope's. The second returns the size.
 void write_page(const format::Path& path, std::string_view html);
-size_t write_single_file(const format::Path& path, Site& site);
+size_t write_single_file(const format::Path& path, Website& site);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 std::string trimmed(const std::string& text) {
@@ -33,4 +33,4 @@ std::optional<Link> link_in(const std::string& text) {
     return std::nullopt;
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace parscope::pages {
+namespace parscope::web {
 
 struct Link {
     std::string title;
@@ -14,4 +14,4 @@ struct Link {
 // Nothing unless its scheme is http, https, mailto or file, since others can run code.
 std::optional<Link> link_in(const std::string& text);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

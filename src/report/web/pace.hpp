@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-namespace parscope::pages {
+namespace parscope::web {
 
 // Things of like cost are renewed together.
 enum class Tier : uint8_t { quick, tables, timeline };
@@ -53,4 +53,4 @@ private:
     std::array<Account, all_tiers.size()> accounts_;
 };
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -7,7 +7,7 @@
 
 #include "error/error.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 std::string base_64(std::string_view bytes) {
@@ -58,4 +58,4 @@ std::string as_script(const std::string& name, const std::string& packed_data) {
     return fmt::format("parscopeTake(\"{}\",\"{}\");\n", name, packed_data);
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

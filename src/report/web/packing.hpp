@@ -4,7 +4,7 @@
 
 #include "analysis/table/json.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
 using table::Json;
 using table::json;
@@ -21,4 +21,4 @@ inline constexpr const char* data_folder = "parscope-data";
 // What a page loads by a script element, which works from file:// too.
 std::string as_script(const std::string& name, const std::string& packed_data);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

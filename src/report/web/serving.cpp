@@ -11,7 +11,7 @@
 #include "report/web/bundle.hpp"
 #include "report/web/server/server.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 // A foreign site can point its own name at loopback, but then the browser sends that name. A tunnel may change the
@@ -29,19 +29,20 @@ bool begins_with_secret(const std::string& text, const std::string& secret) {
     return differences == 0;
 }
 
-Answer script_named(Site& site, const std::string& name, bool wants_fresh) {
+HttpResponse script_named(Website& site, const std::string& name, bool wants_fresh) {
     constexpr const char* type = "text/javascript";
     if (name == "state") {
         if (site.is_due() || (wants_fresh && !site.is_over())) site.update(wants_fresh);
         return {200, type, as_script(name, site.state())};
     }
     const std::optional<std::string> data = site.find(name);
-    return data ? Answer{200, type, as_script(name, *data)} : Answer{404, type, "// This has been replaced.\n"};
+    return data ? HttpResponse{200, type, as_script(name, *data)}
+                : HttpResponse{404, type, "// This has been replaced.\n"};
 }
 
 }  // namespace
 
-void serve(Site& site, int port, const std::function<void(int, const std::string&)>& tell) {
+void serve(Website& site, int port, const std::function<void(int, const std::string&)>& tell) {
     const format::Path module = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
                                 "lib/parscope/libparscope_server.so";
     void* const library = dlopen(module.c_str(), RTLD_NOW);
@@ -54,16 +55,16 @@ void serve(Site& site, int port, const std::function<void(int, const std::string
     const std::string token = random_digits(32);
     const std::string root = '/' + token + '/';
     std::mutex one_at_a_time;
-    const auto answer = [&](const Question& question) -> Answer {
-        if (!names_loopback(question.host) || !begins_with_secret(question.path, root))
+    const auto answer = [&](const HttpRequest& request) -> HttpResponse {
+        if (!names_loopback(request.host) || !begins_with_secret(request.path, root))
             return {403, "text/plain", "Open the whole address that `parscope view` printed.\n"};
-        const format::Path file = question.path.substr(root.size());
+        const format::Path file = request.path.substr(root.size());
         if (file.empty() || file == "index.html") return {200, "text/html;charset=utf-8", std::string(bundle())};
         if (file.parent_path() != data_folder || file.extension() != ".js")
             return {404, "text/plain", "There is no such page.\n"};
         try {
             const std::lock_guard lock(one_at_a_time);
-            return script_named(site, file.stem(), question.wants_fresh);
+            return script_named(site, file.stem(), request.wants_fresh);
         } catch (const std::exception& error) {
             return {500, "text/plain", table::printable(error.what()) + '\n'};
         }
@@ -73,4 +74,4 @@ void serve(Site& site, int port, const std::function<void(int, const std::string
     throw system_error(fmt::format("cannot listen on port {}", port), "Name another with --port, or leave that out.");
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -8,7 +8,7 @@
 
 #include "store/model/streams.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 constexpr size_t max_listed = 40'000;
@@ -56,8 +56,8 @@ public:
         return count;
     }
 
-    Tile make(size_t most) {
-        const bool is_summed = count() > most && bin_ > 1 && !is_deepest_;
+    Tile make(size_t limit) {
+        const bool is_summed = count() > limit && bin_ > 1 && !is_deepest_;
         for (size_t row = first_row_; row < end_row_; row++)
             for (size_t lane = 0; lane < timeline_.rows[row].lanes.size(); lane++) add_lane(row, lane, is_summed);
         const bool has_arrows = add_arrows(is_summed ? max_arrows_in_summed : 4 * max_listed);
@@ -77,13 +77,15 @@ private:
         int64_t unknown = 0;  // calls whose waiting is not known
     };
 
-    std::span<const Item> within(const Lane& lane) const {
-        const auto first = std::ranges::partition_point(lane, [&](const Item& item) { return item.end < from_; });
-        return {first, std::partition_point(first, lane.end(), [&](const Item& item) { return item.start <= to_; })};
+    std::span<const TimelineItem> within(const Lane& lane) const {
+        const auto first =
+            std::ranges::partition_point(lane, [&](const TimelineItem& item) { return item.end < from_; });
+        return {first,
+                std::partition_point(first, lane.end(), [&](const TimelineItem& item) { return item.start <= to_; })};
     }
 
     void add_lane(int64_t row, int64_t lane, bool is_summed) {
-        for (const Item& item : within(timeline_.rows[row].lanes[lane])) {
+        for (const TimelineItem& item : within(timeline_.rows[row].lanes[lane])) {
             if (is_summed && static_cast<double>(item.length()) < 2 * bin_) {
                 add_to_bins(item);
                 continue;
@@ -102,7 +104,7 @@ private:
     }
 
     // An item is counted where it starts, and its time where that passes. Waiting comes first in a call.
-    void add_to_bins(const Item& item) {
+    void add_to_bins(const TimelineItem& item) {
         const Kind& kind = timeline_.kinds[item.kind];
         const double start = static_cast<double>(item.start) - from_;
         const auto length = static_cast<double>(item.length());
@@ -123,14 +125,14 @@ private:
     }
 
     // All that touch the band, or else none.
-    bool add_arrows(size_t most) {
+    bool add_arrows(size_t limit) {
         const auto is_here = [&](uint32_t row) { return row >= first_row_ && row < end_row_; };
         std::vector<const Arrow*> chosen;
         for (auto arrow =
                  std::ranges::partition_point(timeline_.arrows, [&](const Arrow& any) { return any.received < from_; });
              arrow != timeline_.arrows.end() && arrow->received - timeline_.longest_flight <= to_; ++arrow) {
             if (arrow->sent <= to_ && (is_here(arrow->from) || is_here(arrow->to))) chosen.push_back(&*arrow);
-            if (chosen.size() > most) return false;
+            if (chosen.size() > limit) return false;
         }
         Nanoseconds previous = 0;
         for (const Arrow* arrow : chosen)
@@ -283,4 +285,4 @@ Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, cons
                    {"isComplete", json(chosen == nullptr || chosen->is_complete)}});
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

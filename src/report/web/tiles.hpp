@@ -6,7 +6,7 @@
 #include "report/web/packing.hpp"
 #include "report/web/timeline.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
 inline constexpr uint32_t band_rows = 16;
 inline constexpr int tile_bins = 1024;
@@ -47,4 +47,4 @@ std::map<std::string, std::string> slow_tiles(const Timeline& timeline);
 // Its rows and states. Without `chosen`, any tile can be asked for.
 Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -8,7 +8,7 @@
 #include "analysis/spans.hpp"
 #include "analysis/threads/teams.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 using analysis::TrackId;
@@ -47,12 +47,12 @@ void drain_in_order(std::deque<Thing>& things, Less is_less, Visit visit) {
 }
 
 // Of two that start together, the outer one first.
-constexpr auto is_earlier = [](const Item& a, const Item& b) {
+constexpr auto is_earlier = [](const TimelineItem& a, const TimelineItem& b) {
     return a.start != b.start ? a.start < b.start : a.end > b.end;
 };
 
 // An item goes below the innermost one that holds it, and further down if it overlaps a neighbour.
-size_t lane_for(const Item& item, const std::vector<Lane>& lanes) {
+size_t lane_for(const TimelineItem& item, const std::vector<Lane>& lanes) {
     const auto is_open = [&](size_t lane) { return lanes[lane].back().end > item.start; };
     size_t lane = lanes.size();
     while (lane > Row::first_nested_lane && !(is_open(lane - 1) && lanes[lane - 1].back().end >= item.end)) lane--;
@@ -87,7 +87,7 @@ public:
         for (uint32_t number = 0; number < result_.rows.size(); number++) {
             Row& row = result_.rows[number];
             if (row.stream == nullptr && shown_.length() > 0) add_unfinished(number);
-            drain_in_order(loose_[number], is_earlier, [&](const Item& item) { nest(item, row.lanes); });
+            drain_in_order(loose_[number], is_earlier, [&](const TimelineItem& item) { nest(item, row.lanes); });
             std::ranges::reverse(row.lanes[Row::path_lane]);
             for (const Lane& lane : row.lanes)
                 if (!lane.empty()) all.widen({lane.front().start, lane.back().end});
@@ -111,12 +111,12 @@ private:
         return number_of(kind, kind_numbers_, result_.kinds);
     }
 
-    void nest(Item item, std::vector<Lane>& lanes) {
+    void nest(TimelineItem item, std::vector<Lane>& lanes) {
         const size_t lane = lane_for(item, lanes);
         if (lane == max_lanes) return;
         const uint32_t state = result_.kinds[item.kind].state;
         for (size_t outer = Row::first_nested_lane; outer < lane; outer++) {
-            const Item& other = lanes[outer].back();
+            const TimelineItem& other = lanes[outer].back();
             if (other.end < item.end || other.end <= item.start || result_.kinds[other.kind].state != state) continue;
             State inner = result_.states[state];
             inner.is_inner = true;
@@ -208,11 +208,11 @@ private:
         const format::Event& event = call.event;
         const bool is_many = event.kind != EventKind::call;
         const Nanoseconds length = event.end - event.start;
-        Item item{event.start, event.end,
-                  is_many      ? event.calls
-                  : call.bytes ? *call.bytes + 1
-                               : 0,
-                  static_cast<float>(length - event.busy)};
+        TimelineItem item{event.start, event.end,
+                          is_many      ? event.calls
+                          : call.bytes ? *call.bytes + 1
+                                       : 0,
+                          static_cast<float>(length - event.busy)};
         if (event.kind == EventKind::skipped) {
             result_.is_thinned = true;
             add_summed(result_.rows[row].lanes[Row::summed_lane], item);
@@ -229,7 +229,7 @@ private:
         make_room();
     }
 
-    void keep(uint32_t row, Item item, Lane& summed) {
+    void keep(uint32_t row, TimelineItem item, Lane& summed) {
         const Kind& kind = result_.kinds[item.kind];
         const std::string& subject = result_.states[kind.state].subject;
         if (item.length() >= result_.shortest) {
@@ -241,16 +241,16 @@ private:
         }
     }
 
-    void add_summed(Lane& lane, const Item& item) {
-        constexpr Nanoseconds longest_stretch = 64;  // in units of the shortest call that is kept
-        const auto busy = [](const Item& some) { return static_cast<double>(some.length()) - some.idle; };
+    void add_summed(Lane& lane, const TimelineItem& item) {
+        constexpr Nanoseconds max_summed = 64;  // in units of the shortest call that is kept
+        const auto busy = [](const TimelineItem& some) { return static_cast<double>(some.length()) - some.idle; };
         if (lane.empty() ||
-            (item.start >= lane.back().end && item.end - lane.back().start >= longest_stretch * result_.shortest)) {
+            (item.start >= lane.back().end && item.end - lane.back().start >= max_summed * result_.shortest)) {
             lane.push_back({item.start, item.end, item.value, item.idle, -1, summed_kind_});
             count_++;
             return;
         }
-        Item& last = lane.back();
+        TimelineItem& last = lane.back();
         const double together = busy(last) + busy(item);
         last.end = std::max(last.end, item.end);
         last.value += item.value;
@@ -268,8 +268,8 @@ private:
                 Lane& summed = result_.rows[row].lanes[Row::summed_lane];
                 const Lane earlier = std::exchange(summed, {});
                 auto next = earlier.begin();
-                std::deque<Item> items = std::exchange(loose_[row], {});
-                drain_in_order(items, is_earlier, [&](const Item& item) {
+                std::deque<TimelineItem> items = std::exchange(loose_[row], {});
+                drain_in_order(items, is_earlier, [&](const TimelineItem& item) {
                     while (next != earlier.end() && next->start <= item.start) add_summed(summed, *next++);
                     keep(row, item, summed);
                 });
@@ -364,7 +364,7 @@ private:
     size_t max_items_;
     size_t count_ = 0;
     Timeline result_;
-    std::vector<std::deque<Item>> loose_;  // each row's items, before they are nested
+    std::vector<std::deque<TimelineItem>> loose_;  // each row's items, before they are nested
     std::deque<Arrow> arrows_;
     std::map<std::pair<const Process*, uint32_t>, uint32_t> rows_;
     std::map<std::pair<const Process*, uint32_t>, uint32_t> stream_rows_;
@@ -382,4 +382,4 @@ Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items) {
     return Gatherer(analysis, max_items).gather();
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

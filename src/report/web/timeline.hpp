@@ -4,7 +4,7 @@
 #include "analysis/analysis.hpp"
 #include "schema/gpu.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
 using model::Range;
 
@@ -35,7 +35,7 @@ struct Kind {
     auto operator<=>(const Kind&) const = default;
 };
 
-struct Item {
+struct TimelineItem {
     Nanoseconds start = 0;
     Nanoseconds end = 0;
     uint64_t value = 0;  // of many calls, their number; else one more than the bytes, or 0
@@ -49,7 +49,7 @@ struct Item {
 };
 
 // Its items are in order, and do not overlap.
-using Lane = std::vector<Item>;
+using Lane = std::vector<TimelineItem>;
 
 // One thread, or one stream of a GPU.
 struct Row {
@@ -83,7 +83,7 @@ struct Timeline {
     bool is_excerpt = false;   // of a log that there is no patience for
 };
 
-// It holds about `most_items` items and arrows at most.
+// It holds about `max_items` items and arrows at most.
 Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -9,7 +9,7 @@
 #include "report/web/pace.hpp"
 #include "report/web/tiles.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 using made_up::ms;
@@ -47,7 +47,7 @@ Totals totals_of(const Timeline& timeline) {
     for (const Row& row : timeline.rows) {
         for (size_t lane = Row::summed_lane; lane < row.lanes.size(); lane++) {
             Nanoseconds free = -model::never;
-            for (const Item& item : row.lanes[lane]) {
+            for (const TimelineItem& item : row.lanes[lane]) {
                 EXPECT_LE(std::exchange(free, item.end), item.start);
                 totals.calls += timeline.kinds[item.kind].form == Kind::many ? static_cast<double>(item.value) : 1;
                 totals.time += (static_cast<double>(item.length()) - item.idle) / 1e9;
@@ -99,7 +99,7 @@ TEST(Timeline, HasTheCriticalPathOfTheTable) {
     for (const made_up::Row& row : run.table("critical-path")) on_rank.at(row["rank"]) += row["time_s"];
     for (const int rank : {0, 1}) {
         Nanoseconds length = 0;
-        for (const Item& stretch : timeline.rows[rank].lanes[Row::path_lane]) length += stretch.length();
+        for (const TimelineItem& stretch : timeline.rows[rank].lanes[Row::path_lane]) length += stretch.length();
         EXPECT_NEAR(seconds(length), on_rank.at(rank), 1e-8);
     }
 }
@@ -112,7 +112,8 @@ TEST(Timeline, KeepsTheLongCallsAndTheSumsOfTheRestWhenMemoryIsShort) {
     int64_t long_calls = 0;
     for (const Row& row : timeline.rows) {
         kept += row.lanes[Row::summed_lane].size() + row.lanes.back().size();
-        long_calls += std::ranges::count_if(row.lanes.back(), [](const Item& item) { return item.wait > 4 * ms; });
+        long_calls +=
+            std::ranges::count_if(row.lanes.back(), [](const TimelineItem& item) { return item.wait > 4 * ms; });
     }
     EXPECT_LE(kept, 3008);
     EXPECT_EQ(long_calls, 20);
@@ -135,7 +136,7 @@ TEST(Timeline, ShowsACallInProgress) {
     run.collective();
     run.stand_in(1, "MPI_Recv", {});
     const Timeline timeline = timeline_of(run.analysis(), plenty);
-    const Item& last = timeline.rows[1].lanes.back().back();
+    const TimelineItem& last = timeline.rows[1].lanes.back().back();
     EXPECT_EQ(timeline.kinds[last.kind].form, Kind::unfinished);
     EXPECT_EQ(last.length(), 2000 * ms);
 }
@@ -225,4 +226,4 @@ TEST(Links, HaveATitleAndASafeAddress) {
 }
 
 }  // namespace
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -72,7 +72,7 @@ function usePicked(tiles: Tiles): Item[] {
 
 const tooLong = "`parscope view --from A --to B` shows another part, and PARSCOPE_PATIENCE allows a longer one.";
 
-function notesOn(index: Index, isCoarse: boolean, way: string): string[] {
+function notesOn(index: Index, isCoarse: boolean, mode: string): string[] {
   const more = "`parscope view` has all of it, and `--from` and `--to` keep the detail of a part.";
   return [
     index.isExcerpt && `The log is too long to show at once, so this is an excerpt. ${tooLong}`,
@@ -81,7 +81,7 @@ function notesOn(index: Index, isCoarse: boolean, way: string): string[] {
     index.shortest > 0 &&
       `To bound memory, calls under ${duration(index.shortest / 1e9)} are summed, and other states that short are left out. \`parscope view --from A --to B\` has a part in full.`,
     !index.isComplete &&
-      `${isCoarse ? "Finer detail of this view was" : "Some fine detail was"} left out to keep ${way === "file" ? "this file" : "these pages"} small. ${more}`,
+      `${isCoarse ? "Finer detail of this view was" : "Some fine detail was"} left out to keep ${mode === "file" ? "this file" : "these pages"} small. ${more}`,
   ].filter((note) => typeof note === "string");
 }
 
@@ -297,7 +297,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
           </li>
         </ul>
         <Legend index={index} colours={colours} />
-        {notesOn(index, isCoarse, job.way).map((note) => (
+        {notesOn(index, isCoarse, job.mode).map((note) => (
           <p key={note} class="faint note">
             <Prose text={note} />
           </p>

@@ -8,11 +8,12 @@
 #include "import/builder/mpi_names.hpp"
 #include "schema/threads.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::exporting::otf2 {
 namespace {
 
 OTF2_RegionRole region_role(const format::Site& site) {
-    const MpiTraits traits = traits_of(site.function);
+    using importing::Flow;
+    const auto traits = importing::traits_of(site.function);
     switch (site.role) {
         case schema::Role::point_to_point:
         case schema::Role::poll: return OTF2_REGION_ROLE_POINT2POINT;
@@ -30,7 +31,7 @@ OTF2_RegionRole region_role(const format::Site& site) {
 
 }  // namespace
 
-Catalogue::Catalogue(const TraceScope& scope, const Partners& partners)
+DefinitionWriter::DefinitionWriter(const TraceScope& scope, const Partners& partners)
     : scope_(scope),
       partners_(partners),
       site_regions_(scope.run.code.sites.size()),
@@ -48,33 +49,35 @@ Catalogue::Catalogue(const TraceScope& scope, const Partners& partners)
 }
 
 // Node 0 of the system tree is its root.
-void Catalogue::add_group(const std::string& name, const model::Process* process) {
+void DefinitionWriter::add_group(const std::string& name, const model::Process* process) {
     group_numbers_[process] = groups_.size();
     groups_.push_back(
         {string(name), process != nullptr ? static_cast<uint32_t>(process->segment->node_number) + 1 : 0});
 }
 
-OTF2_StringRef Catalogue::string(const std::string& text) {
-    constexpr size_t longest = 60'000;  // a definition must fit a chunk
-    const auto [known, is_new] = string_numbers_.try_emplace(table::as_utf8(text.substr(0, longest)), strings_.size());
+OTF2_StringRef DefinitionWriter::string(const std::string& text) {
+    constexpr size_t max_length = 60'000;  // a definition must fit a chunk
+    const auto [known, is_new] =
+        string_numbers_.try_emplace(table::as_utf8(text.substr(0, max_length)), strings_.size());
     if (is_new) strings_.push_back(&known->first);
     return known->second;
 }
 
-OTF2_RegionRef Catalogue::number(const Region& region) {
+OTF2_RegionRef DefinitionWriter::number(const Region& region) {
     const auto [known, is_new] = region_numbers_.try_emplace(region, regions_.size());
     if (is_new) regions_.push_back(region);
     return known->second;
 }
 
-Catalogue::Region Catalogue::describe(const Slice& slice) {
-    if (slice.kind == Slice::skipped) return {string(skipped_name), OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MPI};
+DefinitionWriter::Region DefinitionWriter::describe(const Slice& slice) {
+    if (slice.kind == Slice::skipped)
+        return {string(importing::unlogged_calls), OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MPI};
     if (slice.kind != Slice::span) {
         const format::Site& site = scope_.run.code.sites[slice.what];
         return {string(site.function), region_role(site), OTF2_PARADIGM_MPI};
     }
     const model::Series& series = *slice.series;
-    const SpanName named = scope_.source.name_of(series, slice.what);
+    const analysis::SpanName named = scope_.name_of(series, slice.what);
     const auto* region = series.as<schema::Region>();
     const std::string kind = region != nullptr ? region->kind : "";
     const bool is_openmp = series.is<schema::ParallelRegion>();
@@ -90,7 +93,7 @@ Catalogue::Region Catalogue::describe(const Slice& slice) {
             named.place.line,   string(named.colour)};
 }
 
-OTF2_RegionRef Catalogue::region(const Slice& slice) {
+OTF2_RegionRef DefinitionWriter::region(const Slice& slice) {
     if (slice.kind == Slice::span) {
         const auto [known, is_new] = span_regions_.try_emplace({slice.series, slice.what});
         if (is_new) known->second = number(describe(slice));
@@ -101,7 +104,7 @@ OTF2_RegionRef Catalogue::region(const Slice& slice) {
     return *known;
 }
 
-OTF2_CallingContextRef Catalogue::caller(SiteId site) {
+OTF2_CallingContextRef DefinitionWriter::caller(SiteId site) {
     std::optional<OTF2_CallingContextRef>& known = site_callers_[site];
     if (known) return *known;
     const model::Code& code = scope_.run.code;
@@ -113,17 +116,17 @@ OTF2_CallingContextRef Catalogue::caller(SiteId site) {
     return known.emplace(callers_.size() - 1);
 }
 
-OTF2_CommRef Catalogue::communicator(const model::Process& process, uint64_t identity) const {
+OTF2_CommRef DefinitionWriter::communicator(const model::Process& process, uint64_t identity) const {
     return communicators_.at({process.world.value_or(0), identity});
 }
 
-OTF2_RmaWinRef Catalogue::window(OTF2_CommRef communicator) {
+OTF2_RmaWinRef DefinitionWriter::window(OTF2_CommRef communicator) {
     const auto [known, is_new] = window_numbers_.try_emplace(communicator, windows_.size());
     if (is_new) windows_.push_back(communicator);
     return known->second;
 }
 
-OTF2_LocationRef Catalogue::location(const Strand& strand, size_t lane) {
+OTF2_LocationRef DefinitionWriter::location(const Strand& strand, size_t lane) {
     const model::Process& process = strand.process;
     if (process.is_rank && strand.is_main() && lane == 0) return rank(process, process.rank.value_or(0));
     if (!group_numbers_.contains(&process)) add_group(scope_.name_of(process), &process);
@@ -132,7 +135,7 @@ OTF2_LocationRef Catalogue::location(const Strand& strand, size_t lane) {
 }
 
 // The run does not know a communicator's order, unless a scan has told it.
-std::vector<uint64_t> Catalogue::members_of(int world, const CommunicatorUse& use) const {
+std::vector<uint64_t> DefinitionWriter::members_of(int world, const CommunicatorUse& use) const {
     std::vector<uint64_t> members(use.ranks.begin(), use.ranks.end());
     const int size = scope_.run.worlds[world].size;
     std::erase_if(members, [&](uint64_t rank) { return rank >= static_cast<uint64_t>(size); });
@@ -143,12 +146,12 @@ std::vector<uint64_t> Catalogue::members_of(int world, const CommunicatorUse& us
 }
 
 // Each must come before what refers to it.
-void Catalogue::write_strings(OTF2_GlobalDefWriter* writer, const Failures& failures) {
+void DefinitionWriter::write_strings(OTF2_GlobalDefWriter* writer, const Failures& failures) {
     for (; written_strings_ < strings_.size(); written_strings_++)
         failures.check(OTF2_GlobalDefWriter_WriteString(writer, written_strings_, strings_[written_strings_]->c_str()));
 }
 
-void Catalogue::write_places(OTF2_GlobalDefWriter* writer, const Failures& failures) {
+void DefinitionWriter::write_places(OTF2_GlobalDefWriter* writer, const Failures& failures) {
     const std::vector<std::string>& nodes = scope_.run.nodes;
     for (uint32_t node = 0; node <= nodes.size(); node++) {
         const OTF2_StringRef name = string(node == 0 ? "job" : nodes[node - 1]);
@@ -168,7 +171,7 @@ void Catalogue::write_places(OTF2_GlobalDefWriter* writer, const Failures& failu
                                                           locations_[i].events, locations_[i].group));
 }
 
-void Catalogue::write_communicators(OTF2_GlobalDefWriter* writer, const Failures& failures) {
+void DefinitionWriter::write_communicators(OTF2_GlobalDefWriter* writer, const Failures& failures) {
     std::vector<uint64_t> all(first_ranks_.back());
     std::iota(all.begin(), all.end(), 0);
     failures.check(OTF2_GlobalDefWriter_WriteGroup(writer, 0, 0, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
@@ -195,10 +198,12 @@ void Catalogue::write_communicators(OTF2_GlobalDefWriter* writer, const Failures
     }
 }
 
-void Catalogue::write(OTF2_GlobalDefWriter* writer, Nanoseconds length, const Failures& failures) {
-    const format::Job& job = scope_.run.job;
+void DefinitionWriter::write(OTF2_GlobalDefWriter* writer, Nanoseconds length, const Failures& failures) {
+    using importing::otf2::attribute_kinds;
+    const model::Run& run = scope_.run;
     failures.check(OTF2_GlobalDefWriter_WriteClockProperties(
-        writer, 1'000'000'000, 0, length, job.imported ? OTF2_UNDEFINED_TIMESTAMP : job.started_ns + scope_.origin));
+        writer, 1'000'000'000, 0, length,
+        run.coverage.has_date ? run.job.started_ns + scope_.origin : OTF2_UNDEFINED_TIMESTAMP));
     write_places(writer, failures);
     for (uint32_t i = 0; i < regions_.size(); i++) {
         const Region& region = regions_[i];
@@ -217,10 +222,10 @@ void Catalogue::write(OTF2_GlobalDefWriter* writer, Nanoseconds length, const Fa
         write_strings(writer, failures);
         failures.check(OTF2_GlobalDefWriter_WriteAttribute(writer, i, name, description, attribute_kinds.at(i).type));
     }
-    const OTF2_StringRef mark = string(mark_parameter);
+    const OTF2_StringRef mark = string(importing::otf2::mark_parameter);
     write_strings(writer, failures);
     failures.check(OTF2_GlobalDefWriter_WriteParameter(writer, 0, mark, OTF2_PARAMETER_TYPE_STRING));
     if (scope_.run.has_mpi) write_communicators(writer, failures);
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::exporting::otf2

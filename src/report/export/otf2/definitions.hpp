@@ -4,11 +4,14 @@
 #include "import/otf2/library.hpp"
 #include "report/export/partners.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::exporting::otf2 {
 
-class Catalogue {
+using importing::otf2::AttributeKind;
+using importing::otf2::Failures;
+
+class DefinitionWriter {
 public:
-    Catalogue(const TraceScope& scope, const Partners& partners);
+    DefinitionWriter(const TraceScope& scope, const Partners& partners);
 
     OTF2_StringRef string(const std::string& text);
     OTF2_RegionRef region(const Slice& slice);
@@ -87,4 +90,4 @@ private:
     std::vector<Location> locations_;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::exporting::otf2

@@ -4,7 +4,7 @@
 #include "report/export/otf2/definitions.hpp"
 #include "report/export/otf2/operations.hpp"
 
-namespace parscope::interchange {
+namespace parscope::exporting {
 namespace otf2 {
 namespace {
 
@@ -19,12 +19,12 @@ struct Operation {
 };
 
 struct Export {
-    Export(const TraceSource& source, const std::filesystem::path& path)
-        : scope(source), failures("cannot write " + path.filename().string()) {}
+    Export(const analysis::Query& query, const std::filesystem::path& path)
+        : scope(query), failures("cannot write " + path.filename().string()) {}
 
     TraceScope scope;
     Partners partners{scope};
-    Catalogue catalogue{scope, partners};
+    DefinitionWriter definitions{scope, partners};
     Failures failures;
     std::unique_ptr<OTF2_AttributeList, decltype(&OTF2_AttributeList_Delete)> attributes{OTF2_AttributeList_New(),
                                                                                          OTF2_AttributeList_Delete};
@@ -43,7 +43,7 @@ struct Transfers {
 class ThreadExport : public SliceVisitor {
 public:
     ThreadExport(Export& all, Transfers& transfers, const Strand& strand)
-        : all_(all), catalogue_(all.catalogue), transfers_(transfers), process_(strand.process), strand_(strand) {}
+        : all_(all), definitions_(all.definitions), transfers_(transfers), process_(strand.process), strand_(strand) {}
 
     void write() {
         const model::Range life = process_.life();
@@ -54,7 +54,7 @@ public:
         for (const Lane& lane : lanes_) {
             uint64_t count = 0;
             check(OTF2_EvtWriter_GetNumberOfEvents(lane.writer, &count));
-            catalogue_.set_events(lane.location, count);
+            definitions_.set_events(lane.location, count);
             check(OTF2_Archive_CloseEvtWriter(all_.archive.get(), lane.writer));
             all_.length = std::max(all_.length, lane.latest);
         }
@@ -70,10 +70,10 @@ public:
             if (slice.value != 0) add(AttributeKind::bytes, slice.value);
         }
         if (slice.kind == Slice::call || slice.kind == Slice::polls)
-            if (const OTF2_CallingContextRef caller = catalogue_.caller(slice.what);
+            if (const OTF2_CallingContextRef caller = definitions_.caller(slice.what);
                 caller != OTF2_UNDEFINED_CALLING_CONTEXT)
                 check(OTF2_AttributeList_AddCallingContextRef(attributes(), AttributeKind::caller, caller));
-        check(OTF2_EvtWriter_Enter(writer, attributes(), time, catalogue_.region(slice)));
+        check(OTF2_EvtWriter_Enter(writer, attributes(), time, definitions_.region(slice)));
         for (const Part& part : slice.parts)
             if (is_written(slice, part)) begin_part(slice, part, time);
     }
@@ -107,7 +107,7 @@ public:
             check(OTF2_AttributeList_AddCommRef(attributes(), AttributeKind::probed_communicator,
                                                 communicator_of(*probed)));
         }
-        check(OTF2_EvtWriter_Leave(lanes_[lane].writer, attributes(), time, catalogue_.region(slice)));
+        check(OTF2_EvtWriter_Leave(lanes_[lane].writer, attributes(), time, definitions_.region(slice)));
     }
 
     void post_receive(Nanoseconds time, uint64_t request) override {
@@ -131,9 +131,9 @@ private:
     OTF2_TimeStamp at(size_t lane, Nanoseconds time) {
         return lanes_[lane].latest = std::max(lanes_[lane].latest, time);
     }
-    uint32_t peer_of(const Part& part) const { return catalogue_.rank(process_, part.peer); }
+    uint32_t peer_of(const Part& part) const { return definitions_.rank(process_, part.peer); }
     OTF2_CommRef communicator_of(const Part& part) const {
-        return catalogue_.communicator(process_, part.communicator);
+        return definitions_.communicator(process_, part.communicator);
     }
     schema::Role role_of(const Slice& slice) const { return all_.scope.run.code.sites[slice.what].role; }
 
@@ -141,7 +141,7 @@ private:
 
     Lane& lane_at(size_t lane) {
         while (lanes_.size() <= lane) {
-            const OTF2_LocationRef location = catalogue_.location(strand_, lanes_.size());
+            const OTF2_LocationRef location = definitions_.location(strand_, lanes_.size());
             lanes_.push_back({location, all_.failures.check(OTF2_Archive_GetEvtWriter(all_.archive.get(), location))});
         }
         return lanes_[lane];
@@ -151,15 +151,15 @@ private:
     OTF2_StringRef text_of(const Slice& slice) {
         const auto [known, is_new] = texts_.try_emplace(slice.series);
         if (is_new)
-            known->second = catalogue_.string(is_mark(slice) ? all_.scope.source.name_of(*slice.series, 0).name
-                                                             : slice.series->title());
+            known->second =
+                definitions_.string(is_mark(slice) ? all_.scope.name_of(*slice.series, 0).name : slice.series->title());
         return known->second;
     }
 
     void begin_program(Nanoseconds time) {
         if (process_.facts.pid != 0) add(AttributeKind::process_id, process_.facts.pid);
-        check(OTF2_EvtWriter_ProgramBegin(main(), attributes(), at(0, time), catalogue_.string(process_.facts.name), 0,
-                                          nullptr));
+        check(OTF2_EvtWriter_ProgramBegin(main(), attributes(), at(0, time), definitions_.string(process_.facts.name),
+                                          0, nullptr));
     }
 
     // The log leaves out the calls that only read the clock.
@@ -171,7 +171,7 @@ private:
                 readings += counter.count;
         }
         // An imported run's log has them.
-        if (readings != 0 && !all_.scope.run.job.imported) add(AttributeKind::clock_readings, readings);
+        if (readings != 0 && all_.scope.run.coverage.has_overhead) add(AttributeKind::clock_readings, readings);
         check(OTF2_EvtWriter_ProgramEnd(main(), attributes(), at(0, time),
                                         process_.facts.exit_code ? *process_.facts.exit_code : OTF2_UNDEFINED_INT64));
     }
@@ -200,7 +200,7 @@ private:
     }
 
     void access(const Slice& slice, const Part& part, OTF2_TimeStamp time) {
-        const OTF2_RmaWinRef window = catalogue_.window(communicator_of(part));
+        const OTF2_RmaWinRef window = definitions_.window(communicator_of(part));
         const Bytes bytes = transfers_.operations.split(slice.what, part);
         const uint64_t id = transfers_.accesses++;
         check(bytes.received == 0 ? OTF2_EvtWriter_RmaPut(main(), nullptr, time, window, peer_of(part), bytes.sent, id)
@@ -253,7 +253,7 @@ private:
             const auto [kind, communicator, root, bytes] = operation_of(slice, part);
             check(role_of(slice) == schema::Role::one_sided
                       ? OTF2_EvtWriter_RmaCollectiveEnd(main(), nullptr, time, kind, OTF2_RMA_SYNC_LEVEL_PROCESS,
-                                                        catalogue_.window(communicator), root, 0, 0)
+                                                        definitions_.window(communicator), root, 0, 0)
                       : OTF2_EvtWriter_MpiCollectiveEnd(main(), nullptr, time, kind, communicator, root, bytes.sent,
                                                         bytes.received));
         } else if (part.kind == PartKind::collective_done) {
@@ -267,7 +267,7 @@ private:
     }
 
     Export& all_;
-    Catalogue& catalogue_;
+    DefinitionWriter& definitions_;
     Transfers& transfers_;
     const model::Process& process_;
     const Strand& strand_;
@@ -291,8 +291,8 @@ void open_archive(Export& all, const std::filesystem::path& path) {
     static constexpr OTF2_FlushCallbacks flushing{
         [](void*, OTF2_FileType, OTF2_LocationRef, void*, bool) -> OTF2_FlushType { return OTF2_FLUSH; }, nullptr};
     const Failures& failures = all.failures;
-    const uint64_t definitions_chunk =
-        std::min<uint64_t>(OTF2_CHUNK_SIZE_MIN + bytes_a_member * all.catalogue.location_count(), OTF2_CHUNK_SIZE_MAX);
+    const uint64_t definitions_chunk = std::min<uint64_t>(
+        OTF2_CHUNK_SIZE_MIN + bytes_a_member * all.definitions.location_count(), OTF2_CHUNK_SIZE_MAX);
     all.archive.reset(
         failures.check(OTF2_Archive_Open(path.c_str(), "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
                                          definitions_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE)));
@@ -301,9 +301,9 @@ void open_archive(Export& all, const std::filesystem::path& path) {
     failures.check(OTF2_Archive_SetMemoryCallbacks(archive, &memory, nullptr));
     failures.check(OTF2_Archive_SetSerialCollectiveCallbacks(archive));
     failures.check(OTF2_Archive_SetCreator(archive, "parscope " PARSCOPE_VERSION));
-    failures.check(OTF2_Archive_SetBoolProperty(archive, complete_property, true, false));
-    if (all.scope.lost("brief_spans") + all.scope.lost("events_dropped") != 0)
-        failures.check(OTF2_Archive_SetBoolProperty(archive, thinned_property, true, false));
+    failures.check(OTF2_Archive_SetBoolProperty(archive, importing::otf2::complete_property, true, false));
+    if (all.scope.lost(schema::Loss::brief_spans) + all.scope.lost(schema::Loss::events_dropped) != 0)
+        failures.check(OTF2_Archive_SetBoolProperty(archive, importing::otf2::thinned_property, true, false));
     failures.check(OTF2_Archive_OpenEvtFiles(archive));
 }
 
@@ -312,8 +312,8 @@ void close_archive(Export& all) {
     const Failures& failures = all.failures;
     OTF2_Archive* const archive = all.archive.get();
     failures.check(OTF2_Archive_OpenDefFiles(archive));
-    for (OTF2_LocationRef location = 0; location < all.catalogue.location_count(); location++) {
-        if (all.catalogue.events(location) == 0)
+    for (OTF2_LocationRef location = 0; location < all.definitions.location_count(); location++) {
+        if (all.definitions.events(location) == 0)
             failures.check(
                 OTF2_Archive_CloseEvtWriter(archive, failures.check(OTF2_Archive_GetEvtWriter(archive, location))));
         failures.check(
@@ -321,7 +321,7 @@ void close_archive(Export& all) {
     }
     failures.check(OTF2_Archive_CloseEvtFiles(archive));
     failures.check(OTF2_Archive_CloseDefFiles(archive));
-    all.catalogue.write(failures.check(OTF2_Archive_GetGlobalDefWriter(archive)), all.length, failures);
+    all.definitions.write(failures.check(OTF2_Archive_GetGlobalDefWriter(archive)), all.length, failures);
     failures.check(OTF2_Archive_Close(all.archive.release()));
     failures.check_reported();
 }
@@ -329,18 +329,18 @@ void close_archive(Export& all) {
 }  // namespace
 }  // namespace otf2
 
-std::vector<std::string> write_otf2(const TraceSource& source, const std::filesystem::path& path) {
-    otf2::Export all(source, path);
+std::vector<std::string> write_otf2(const analysis::Query& query, const std::filesystem::path& path) {
+    otf2::Export all(query, path);
     open_archive(all, path);
     for (const model::Process* process : all.scope.processes) {
-        otf2::Transfers transfers{{source.run.code, *process}};
+        otf2::Transfers transfers{{query.run().code, *process}};
         for (const Strand& strand : strands_of(*process)) otf2::ThreadExport(all, transfers, strand).write();
     }
     close_archive(all);
     std::vector<std::string> notes = all.scope.notes();
-    if (source.run.has_mpi && source.run.worlds.size() > 1)
+    if (query.run().has_mpi && query.run().worlds.size() > 1)
         notes.emplace_back("OTF2 has one MPI_COMM_WORLD, so the ranks of this run's MPI jobs are numbered through.");
     return notes;
 }
 
-}  // namespace parscope::interchange
+}  // namespace parscope::exporting

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace parscope::interchange::otf2 {
+namespace parscope::exporting::otf2 {
 namespace {
 
 OTF2_CollectiveOp operation_kind(const std::string& function, std::string_view operation) {
@@ -43,7 +43,7 @@ Operations::Operations(const model::Code& code, const model::Process& process) :
 Operations::Site& Operations::at(SiteId site) {
     Site& found = sites_[site];
     if (!std::exchange(found.is_known, true)) {
-        const MpiTraits traits = traits_of(code_.sites[site].function);
+        const auto traits = importing::traits_of(code_.sites[site].function);
         found.kind = operation_kind(code_.sites[site].function, traits.operation);
         found.flow = traits.flow;
     }
@@ -62,4 +62,4 @@ Bytes Operations::split(SiteId number, const format::Part& part) {
     return {sent, part.bytes - sent};
 }
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::exporting::otf2

@@ -5,7 +5,10 @@
 #include "import/otf2/library.hpp"
 #include "report/export/slices.hpp"
 
-namespace parscope::interchange::otf2 {
+namespace parscope::exporting::otf2 {
+
+using importing::Bytes;
+using importing::Flow;
 
 // For one process.
 class Operations {
@@ -33,4 +36,4 @@ private:
     std::unordered_map<SiteId, Site> sites_;
 };
 
-}  // namespace parscope::interchange::otf2
+}  // namespace parscope::exporting::otf2

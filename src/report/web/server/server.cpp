@@ -2,7 +2,7 @@
 
 #include <httplib.h>
 
-namespace parscope::pages {
+namespace parscope::web {
 
 void parscope_serve(const Service& service) {
     constexpr const char* loopback = "127.0.0.1";
@@ -22,10 +22,10 @@ void parscope_serve(const Service& service) {
                                 {"X-Frame-Options", "DENY"},
                                 {"Cross-Origin-Resource-Policy", "same-origin"}});
     server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-        const Answer answer =
+        const HttpResponse answer =
             request.method == "GET" || request.method == "HEAD"
                 ? service.answer({request.get_header_value("Host"), request.path, request.has_param("fresh")})
-                : Answer{405, "text/plain", "The pages can only be read.\n"};
+                : HttpResponse{405, "text/plain", "The pages can only be read.\n"};
         response.status = answer.status;
         // A body that is set whole would be compressed, which for the page takes half a second.
         response.set_content_provider(answer.body.size(), answer.type,
@@ -44,4 +44,4 @@ void parscope_serve(const Service& service) {
     server.listen_after_bind();
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

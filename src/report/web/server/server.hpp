@@ -5,15 +5,15 @@
 #include <functional>
 #include <string>
 
-namespace parscope::pages {
+namespace parscope::web {
 
-struct Question {
+struct HttpRequest {
     std::string host;
     std::string path;
     bool wants_fresh = false;
 };
 
-struct Answer {
+struct HttpResponse {
     int status = 200;
     std::string type;
     std::string body;
@@ -22,10 +22,10 @@ struct Answer {
 struct Service {
     int port = 0;  // 0 for any that is free
     std::function<void(int port)> on_listening;
-    std::function<Answer(const Question&)> answer;  // on many threads
+    std::function<HttpResponse(const HttpRequest&)> answer;  // on many threads
 };
 
 // Returns only if it cannot listen, with `errno` set.
 extern "C" [[gnu::visibility("default")]] void parscope_serve(const Service& service);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -8,9 +8,9 @@
 #include "report/web/pace.hpp"
 #include "report/web/timeline.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 
-struct Wishes {
+struct Settings {
     format::Path run;
     Range range;
     std::optional<double> update_s;
@@ -18,14 +18,14 @@ struct Wishes {
     std::vector<std::string> links;  // beside the run's own
 };
 
-enum class Way : uint8_t { served, folder, file };
+enum class Mode : uint8_t { served, folder, file };
 
-class Site {
+class Website {
 public:
     using Sink = std::function<void(const std::string& name, const std::string& packed_data)>;
 
     // Throws if there is no such run.
-    Site(Wishes wishes, Way way);
+    Website(Settings settings, Mode mode);
 
     // Reads the run again, and begins new editions of what is due, or of all.
     void update(bool renews_all = false);
@@ -58,8 +58,8 @@ public:
     const std::string& mark() const { return mark_; }
 
 private:
-    struct Reading {
-        Reading(const format::Path& path, Range range) : run(model::load_run(path, range)), analysis(run) {}
+    struct Snapshot {
+        Snapshot(const format::Path& path, Range range) : run(model::load_run(path, range)), analysis(run) {}
 
         model::Run run;
         analysis::Analysis analysis;
@@ -67,19 +67,19 @@ private:
 
     struct Edition {
         uint64_t number = 0;
-        std::shared_ptr<const Reading> reading;  // null once it has been handed out
+        std::shared_ptr<const Snapshot> snapshot;  // null once it has been handed out
         std::map<std::string, std::string> made;
     };
 
     std::string edition_name(Part part) const;
     Edition& edition_of(Part part);
-    void describe(const Reading& reading);
+    void describe(const Snapshot& snapshot);
     void hand_out_one_file(const Sink& sink);
     void hand_out_timeline(const Sink& sink, size_t room);
     void charge(Tier tier);
 
-    Wishes wishes_;
-    Way way_;
+    Settings settings_;
+    Mode mode_;
     Pace pace_;
     std::string mark_;
     uint64_t updates_ = 0;
@@ -98,4 +98,4 @@ private:
 // Hexadecimal, from the system's source of randomness.
 std::string random_digits(size_t count);
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

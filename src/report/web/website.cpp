@@ -1,4 +1,4 @@
-#include "report/web/site.hpp"
+#include "report/web/website.hpp"
 
 #include <fmt/core.h>
 #include <sys/random.h>
@@ -13,12 +13,12 @@
 #include "report/web/links.hpp"
 #include "report/web/tiles.hpp"
 
-namespace parscope::pages {
+namespace parscope::web {
 namespace {
 
 // An item takes 48 bytes. Beside a running job, memory is the job's.
 constexpr size_t max_items_at_rest = 20'000'000;
-constexpr size_t max_items_beside_a_job = 2'000'000;
+constexpr size_t max_items_while_running = 2'000'000;
 
 constexpr size_t usual_rows = 2000;
 constexpr size_t file_bytes = 980'000;
@@ -95,61 +95,61 @@ std::string random_digits(size_t count) {
     return digits;
 }
 
-Site::Site(Wishes wishes, Way way)
-    : wishes_(std::move(wishes)), way_(way), pace_(wishes_.update_s), mark_(random_digits(8)) {
+Website::Website(Settings settings, Mode mode)
+    : settings_(std::move(settings)), mode_(mode), pace_(settings_.update_s), mark_(random_digits(8)) {
     require_bundle();
     update();
 }
 
-void Site::charge(Tier tier) {
+void Website::charge(Tier tier) {
     const double used = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     pace_.charge(tier, used - std::exchange(charged_until_, used));
 }
 
 // A job that was given up may have been only suspended.
-bool Site::is_due() const {
+bool Website::is_due() const {
     return (!is_over_ || silence_ > 0) && pace_.is_due(Tier::quick, read_clock(CLOCK_MONOTONIC));
 }
 
 // Each collector replaces a file there every second.
-bool Site::has_fallen_still() {
+bool Website::has_fallen_still() {
     std::error_code error;
     const double now = read_clock(CLOCK_MONOTONIC);
-    const auto time = last_write_time(wishes_.run, error);
+    const auto time = last_write_time(settings_.run, error);
     if (std::exchange(folder_time_, time) != time) still_since_ = now;
     const double before = std::exchange(still_for_, now - still_since_);
     const auto has_passed = [&](double limit) { return before <= limit && still_for_ > limit; };
     return has_passed(silent_after) || has_passed(given_up_after);
 }
 
-bool Site::has_end() const {
-    const std::optional<format::JobFile> file = format::read_job(wishes_.run);
+bool Website::has_end() const {
+    const std::optional<format::JobFile> file = format::read_job(settings_.run);
     return file && file->end;
 }
 
-void Site::update(bool renews_all) {
+void Website::update(bool renews_all) {
     // What was spent since the last update counts for this one, unless a reader of a server asked for it.
-    if (way_ == Way::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    const auto reading = std::make_shared<const Reading>(wishes_.run, wishes_.range);
+    if (mode_ == Mode::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const auto snapshot = std::make_shared<const Snapshot>(settings_.run, settings_.range);
     const double now = read_clock(CLOCK_MONOTONIC);
     const auto condition = [&] { return std::pair(is_over_, job_.empty() ? "" : job_.front().second.text); };
     const auto before = condition();
     updates_++;
-    describe(*reading);
+    describe(*snapshot);
     for (const Tier tier : all_tiers) {
         if (!renews_all && condition() == before && tier != Tier::quick && !pace_.is_due(tier, now)) continue;
         if (tier == Tier::timeline) timeline_.reset();
-        editions_[static_cast<size_t>(tier)] = {updates_, reading};
+        editions_[static_cast<size_t>(tier)] = {updates_, snapshot};
         pace_.renew(tier, now);
     }
-    pace_.follow(expected_length(reading->analysis));
+    pace_.follow(expected_length(snapshot->analysis));
     charge(Tier::quick);
 }
 
-void Site::describe(const Reading& reading) {
-    const model::Run& run = reading.run;
-    const analysis::Overview& overview = reading.analysis.overview;
-    const bool is_at_rest = has_come_to_rest(reading.analysis);
+void Website::describe(const Snapshot& snapshot) {
+    const model::Run& run = snapshot.run;
+    const analysis::Overview& overview = snapshot.analysis.overview;
+    const bool is_at_rest = has_come_to_rest(snapshot.analysis);
     silence_ = is_at_rest ? 0 : silence_of(run);
     is_over_ = is_at_rest || silence_ > given_up_after;
     const format::Process* first = overview.ranks.empty() ? nullptr : &overview.ranks.front().process->facts;
@@ -157,7 +157,7 @@ void Site::describe(const Reading& reading) {
     std::vector<Json> nodes;
     if (run.coverage.has_nodes)
         for (const std::string& node : run.nodes) nodes.push_back(json(node));
-    // In the moment between a job's last reading and the record of its end, it is not yet killed.
+    // In the moment between a job's last snapshot and the record of its end, it is not yet killed.
     const bool is_ending = !is_over_ && !run.end && silence_ < silent_after;
     job_ = {{"status", json(run.job.imported && overview.ending.empty()
                                 ? "imported"
@@ -177,31 +177,31 @@ void Site::describe(const Reading& reading) {
             {"nodes", json(nodes)},
             {"startedAt", json(seconds(run.job.started_ns))},
             {"wall", json(seconds(overview.wall))},
-            {"from", wishes_.range.from > 0 ? json(seconds(run.range.from)) : Json()},
-            {"to", run.range.to != model::never && !wishes_.range.is_all() ? json(seconds(run.range.to)) : Json()},
+            {"from", settings_.range.from > 0 ? json(seconds(run.range.from)) : Json()},
+            {"to", run.range.to != model::never && !settings_.range.is_all() ? json(seconds(run.range.to)) : Json()},
             {"silence", json(silence_)},
-            {"deadlocks", deadlocks_of(reading.analysis)},
-            {"links", links_in(run.job.links, wishes_.links)},
+            {"deadlocks", deadlocks_of(snapshot.analysis)},
+            {"links", links_in(run.job.links, settings_.links)},
             {"updatedAt", json(read_clock(CLOCK_REALTIME))}};
 }
 
-Site::Edition& Site::edition_of(Part part) { return editions_[static_cast<size_t>(tier_of(part))]; }
+Website::Edition& Website::edition_of(Part part) { return editions_[static_cast<size_t>(tier_of(part))]; }
 
-std::string Site::edition_name(Part part) const {
+std::string Website::edition_name(Part part) const {
     return fmt::format("{}-{}-{}", mark_, name_of(part), editions_[static_cast<size_t>(tier_of(part))].number);
 }
 
-bool Site::is_current(const std::string& name) const {
+bool Website::is_current(const std::string& name) const {
     return std::ranges::any_of(all_parts,
                                [&](Part part) { return (name + '-').starts_with(edition_name(part) + '-'); });
 }
 
-std::string Site::state() const {
-    constexpr std::array ways = {"served", "folder", "file"};
+std::string Website::state() const {
+    constexpr std::array modes = {"served", "folder", "file"};
     Json::Members parts;
     for (const Part part : all_parts) parts.emplace_back(name_of(part), json(edition_name(part)));
     Json::Members members = job_;
-    members.insert(members.end(), {{"way", json(ways.at(static_cast<size_t>(way_)))},
+    members.insert(members.end(), {{"mode", json(modes.at(static_cast<size_t>(mode_)))},
                                    {"isOver", json(is_over_)},
                                    {"updates", whole(updates_)},
                                    {"interval", json(pace_.interval())},
@@ -212,17 +212,17 @@ std::string Site::state() const {
     return packed(object(members).text);
 }
 
-std::optional<std::string> Site::find(const std::string& name) {
+std::optional<std::string> Website::find(const std::string& name) {
     for (const Part part : all_parts) {
         if (name != edition_name(part)) continue;
         Edition& edition = edition_of(part);
         if (edition.made.contains(name)) return edition.made[name];
         charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-        const analysis::Analysis& analysis = edition.reading->analysis;
+        const analysis::Analysis& analysis = edition.snapshot->analysis;
         const Json contents =
             part == Part::timeline
                 ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest)), analysis, nullptr)
-                : contents_of(part, analysis, {usual_rows, wishes_.has_source});
+                : contents_of(part, analysis, {usual_rows, settings_.has_source});
         if (part == Part::timeline && timeline_) slow_tiles_ = slow_tiles(*timeline_);
         charge(tier_of(part));
         return edition.made[name] = packed(contents.text);
@@ -235,29 +235,30 @@ std::optional<std::string> Site::find(const std::string& name) {
     return ready != slow_tiles_.end() ? ready->second : packed(tile_of(*timeline_, *key).bytes);
 }
 
-void Site::hand_out(const Sink& sink) {
-    if (way_ == Way::file) {
+void Website::hand_out(const Sink& sink) {
+    if (mode_ == Mode::file) {
         hand_out_one_file(sink);
         return;
     }
     for (const Part part : all_parts) {
-        if (!edition_of(part).reading) continue;
+        if (!edition_of(part).snapshot) continue;
         if (part == Part::timeline) {
             hand_out_timeline(sink, is_over_ ? final_folder_bytes : running_folder_bytes);
         } else {
             sink(edition_name(part),
-                 packed(contents_of(part, edition_of(part).reading->analysis, {usual_rows, wishes_.has_source}).text));
+                 packed(
+                     contents_of(part, edition_of(part).snapshot->analysis, {usual_rows, settings_.has_source}).text));
         }
         charge(tier_of(part));
     }
-    for (Edition& edition : editions_) edition.reading.reset();
+    for (Edition& edition : editions_) edition.snapshot.reset();
     charge(Tier::quick);
 }
 
 // Tables give up rows until the timeline has some room, and it takes what they leave.
-void Site::hand_out_one_file(const Sink& sink) {
-    const analysis::Analysis& analysis = edition_of(Part::quick).reading->analysis;
-    const size_t most = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
+void Website::hand_out_one_file(const Sink& sink) {
+    const analysis::Analysis& analysis = edition_of(Part::quick).snapshot->analysis;
+    const size_t max_bytes = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
     std::map<std::string, std::string> parts;
     size_t used = 0;
     for (const size_t rows : {1000, 250, 60}) {
@@ -265,23 +266,23 @@ void Site::hand_out_one_file(const Sink& sink) {
         for (const Part part : all_parts)
             if (part != Part::timeline)
                 used +=
-                    (parts[edition_name(part)] = packed(contents_of(part, analysis, {rows, wishes_.has_source}).text))
+                    (parts[edition_name(part)] = packed(contents_of(part, analysis, {rows, settings_.has_source}).text))
                         .size();
-        if (used + min_tile_bytes <= most) break;
+        if (used + min_tile_bytes <= max_bytes) break;
     }
     for (const auto& [name, data] : parts) sink(name, data);
-    hand_out_timeline(sink, std::max(most - std::min(used, most), min_tile_bytes));
+    hand_out_timeline(sink, std::max(max_bytes - std::min(used, max_bytes), min_tile_bytes));
 }
 
-void Site::hand_out_timeline(const Sink& sink, size_t room) {
-    const analysis::Analysis& analysis = edition_of(Part::timeline).reading->analysis;
+void Website::hand_out_timeline(const Sink& sink, size_t room) {
+    const analysis::Analysis& analysis = edition_of(Part::timeline).snapshot->analysis;
     const Timeline timeline =
-        timeline_of(analysis, is_over_ || way_ == Way::file ? max_items_at_rest : max_items_beside_a_job);
-    if (way_ == Way::file) room -= std::min(packed(index_of(timeline, analysis, nullptr).text).size(), room / 2);
+        timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running);
+    if (mode_ == Mode::file) room -= std::min(packed(index_of(timeline, analysis, nullptr).text).size(), room / 2);
     const ChosenTiles chosen = choose_tiles(timeline, room);
     const std::string name = edition_name(Part::timeline);
     for (const auto& [tile, data] : chosen.packed) sink(fmt::format("{}-{}", name, tile), data);
     sink(name, packed(index_of(timeline, analysis, &chosen).text));
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::web

@@ -65,7 +65,7 @@ std::string format_host(const Evidence& evidence, const Gpu& gpu, double idle) {
                    name.starts_with("cudaMem") || (name.starts_with("cuda") && name.ends_with("Synchronize"));
         };
         if (profile.weighs_time && std::ranges::none_of(profile.functions_on(path), is_elsewhere))
-            times[code.name_of(profile.paths[path].place.function)] += seconds(weight.weight);
+            times[code.name_of(profile.paths[path].place.function)] += seconds(Nanoseconds(weight.weight));
     }
     const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
     if (most == times.end() || most->second < 0.2 * idle) return "";

@@ -220,6 +220,7 @@ Findings late_partner(const Evidence& evidence) {
     });
 }
 
+const DeclaredRule uneven_load_rule({"uneven_load", uneven_load, "waits", "the waits", 0});
 const DeclaredRule serial_section_rule({"serial_section", serial_section, "waits", "the waits", 10});
 const DeclaredRule late_partner_rule({"late_partner", late_partner, "waits", "the waits", 20});
 

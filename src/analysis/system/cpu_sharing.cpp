@@ -35,13 +35,13 @@ std::vector<Crowd> find_crowds(const Evidence& evidence) {
     constexpr double min_demand = 0.2;
     std::map<std::pair<const model::Segment*, std::string>, Crowd> crowds;
     for (const Process* process : evidence.query.processes()) {
-        // From the last reading before MPI had started, since ranks queue a lot while they all start at once.
+        // From the last snapshot before MPI had started, since ranks queue a lot while they all start at once.
         Range window = process->life();
         Range span = window;
         if (const auto& mpi = process->facts.mpi) {
             span = window.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
-            for (const Nanoseconds reading : process->segment->snapshots)
-                if (reading <= span.from) window.from = std::max(window.from, reading);
+            for (const Nanoseconds snapshot : process->segment->snapshots)
+                if (snapshot <= span.from) window.from = std::max(window.from, snapshot);
         }
         const double in_span = seconds(span.length()) / std::max(seconds(window.length()), 1e-9);
         for (const auto& [number, thread] : process->threads) {

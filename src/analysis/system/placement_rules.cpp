@@ -20,7 +20,7 @@ std::map<FunctionId, double> profile_of(const Evidence& evidence, const std::vec
         for (const Sample& sample : profile.of(*rank.process, rank.thread))
             if (!sample.in_call)
                 mean[profile.paths[sample.path].place.function] +=
-                    seconds(sample.weight) / static_cast<double>(ranks.size());
+                    seconds(Nanoseconds(sample.weight)) / static_cast<double>(ranks.size());
     return mean;
 }
 

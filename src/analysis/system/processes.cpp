@@ -62,11 +62,11 @@ Table threads(const Query& query) {
             const Nanoseconds kernel = std::clamp<Nanoseconds>(facts.system_ns, 0, wall);
             const bool is_account_final =
                 facts.ended_ns < process->last_seen() || (number == 0 && process->facts.exit_code);
-            const Nanoseconds cpu =
-                std::clamp(std::max(facts.cpu_ns.value_or(0), is_account_final ? 0 : weight), kernel, wall);
+            const Nanoseconds cpu = std::clamp(
+                std::max(facts.cpu_ns.value_or(0), is_account_final ? Nanoseconds(0) : weight), kernel, wall);
             const Nanoseconds sampled =
                 coverage.has_scheduling ? std::clamp<Nanoseconds>(weight, 0, cpu - kernel) : weight;
-            const Nanoseconds off_cpu = facts.cpu_ns ? wall - cpu : 0;
+            const Nanoseconds off_cpu = facts.cpu_ns ? wall - cpu : Nanoseconds(0);
             const auto text = [&](const std::string& own) {
                 return is_each && process->is_rank ? text_or_null(own) : Value();
             };

@@ -29,7 +29,7 @@ void add_serial_samples(const Evidence& evidence, const RankTime& rank, uint32_t
     for (const auto& [path, sampled] : by_path(samples))
         if (std::ranges::none_of(profile.functions_on(path),
                                  [&](FunctionId each) { return is_in_runtime(evidence.run.code, each); }))
-            times[profile.paths[path].place.function] += seconds(sampled.weight);
+            times[profile.paths[path].place.function] += seconds(Nanoseconds(sampled.weight));
 }
 
 // Without MPI, the processes of a script that have threads are taken to run one after another.

@@ -104,7 +104,7 @@ bool EventReader::next(Event& event, std::vector<Part>& parts) {
     const uint64_t count = columns_[column::counts].next();
     previous_end_ = start + duration;
     event.kind = static_cast<schema::EventKind>(site % 4);
-    event.site = site / 4;
+    event.site = SiteId(site / 4);
     event.start = static_cast<Nanoseconds>(start);
     event.end = static_cast<Nanoseconds>(previous_end_);
     event.busy = static_cast<Nanoseconds>(duration - std::min(duration, columns_[column::outside].next()));
@@ -117,7 +117,7 @@ bool EventReader::next(Event& event, std::vector<Part>& parts) {
         const uint64_t posted = columns_[column::posted].next();
         part.kind = static_cast<schema::PartKind>(kind % 16);
         part.needs = static_cast<schema::Needs>(kind / 16);
-        part.peer = static_cast<int32_t>(columns_[column::peers].next_signed());
+        part.peer = Rank(columns_[column::peers].next_signed());
         part.tag = static_cast<int32_t>(columns_[column::tags].next_signed());
         part.communicator = place < identities_.size() ? identities_[place] : 0;
         part.number = numbers_[slot_of(part, place)] += static_cast<uint32_t>(columns_[column::numbers].next_signed());

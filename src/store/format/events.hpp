@@ -11,7 +11,7 @@ namespace parscope::format {
 
 struct Event {
     schema::EventKind kind = schema::EventKind::call;
-    uint32_t site = 0;
+    SiteId site = 0;
     Nanoseconds start = 0;
     Nanoseconds end = 0;
     Nanoseconds busy = 0;  // inside MPI
@@ -21,7 +21,7 @@ struct Event {
 struct Part {
     schema::PartKind kind = schema::PartKind::send;
     schema::Needs needs = schema::Needs::all;
-    int32_t peer = schema::no_peer;
+    Rank peer = schema::no_peer;
     int32_t tag = 0;
     uint32_t number = 0;
     uint64_t communicator = 0;

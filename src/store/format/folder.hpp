@@ -43,7 +43,7 @@ struct NodeFrames {
     size_t in_log = 0;
     bool ends_in_damage = false;
 
-    // A log has its tail from before its first reading until after its last. If it lacks both, it has been cut.
+    // A log has its tail from before its first snapshot until after its last. If it lacks both, it has been cut.
     bool has_tail = false;
 };
 NodeFrames read_node_frames(const Path& log);
@@ -59,7 +59,7 @@ public:
     // Goes on where an earlier collector stopped. It throws if it cannot.
     explicit NodeWriter(Path log);
 
-    // The frames of a reading that can follow the log as it is now.
+    // The frames of a snapshot that can follow the log as it is now.
     std::string reading(std::string blocks, Update& update) const;
 
     // Appends frames that end in an Update.

@@ -30,8 +30,8 @@ std::vector<Sample> read_samples(std::string_view content) {
         const uint64_t site = columns[sites].next();
         samples.push_back({.time = static_cast<Nanoseconds>(time * time_unit),
                            .weight = static_cast<int64_t>(weight),
-                           .stack = static_cast<uint32_t>(columns[stacks].next()),
-                           .site = static_cast<uint32_t>(site / 4),
+                           .stack = StackId(columns[stacks].next()),
+                           .site = SiteId(site / 4),
                            .in_call = (site & 1) != 0,
                            .is_whole = (site & 2) != 0});
     }

@@ -11,8 +11,8 @@ namespace parscope::format {
 struct Sample {
     Nanoseconds time = 0;  // stored to the microsecond
     int64_t weight = 0;
-    uint32_t stack = 0;
-    uint32_t site = 0;  // of the call in progress, or else of the last one
+    StackId stack = 0;
+    SiteId site = 0;  // of the call in progress, or else of the last one
     bool in_call = false;
     bool is_whole = false;
 };

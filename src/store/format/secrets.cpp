@@ -5,6 +5,8 @@
 #include <cctype>
 #include <sstream>
 
+#include "schema/io.hpp"
+#include "schema/system.hpp"
 #include "store/format/messages.hpp"
 
 namespace parscope::format {
@@ -240,8 +242,8 @@ std::string masked_link(const std::string& link) {
 
 Entry masked_entry(const Form& form, Entry entry) {
     if (entry.texts.size() < 2) return entry;
-    if (form.subject == "setting") entry.texts[1] = masked_text(entry.texts[1]);
-    if (form.subject == "hints") entry.texts[1] = masked_hints(entry.texts[1]);
+    if (form.subject == schema::Setting::stored_as) entry.texts[1] = masked_text(entry.texts[1]);
+    if (form.subject == schema::Hints::stored_as) entry.texts[1] = masked_hints(entry.texts[1]);
     return entry;
 }
 

@@ -4,10 +4,10 @@ namespace parscope::model {
 namespace {
 
 template <class Ids, class Thing>
-uint32_t number(Ids& ids, typename Ids::key_type key, std::vector<Thing>& things, Thing thing) {
-    const auto [entry, is_new] = ids.try_emplace(std::move(key), things.size());
+auto number(Ids& ids, typename Ids::key_type key, std::vector<Thing>& things, Thing thing) {
+    const auto [known, is_new] = ids.try_emplace(std::move(key), things.size());
     if (is_new) things.push_back(std::move(thing));
-    return entry->second;
+    return known->second;
 }
 
 }  // namespace
@@ -43,7 +43,9 @@ FunctionId Code::add_function(const std::string& name, uint32_t binary) {
     return number(function_ids_, {binary, name}, functions, {name, binary});
 }
 
-FileId Code::add_file(const std::string& path) { return path.empty() ? 0 : number(file_ids_, path, files, path); }
+FileId Code::add_file(const std::string& path) {
+    return path.empty() ? FileId(0) : number(file_ids_, path, files, path);
+}
 
 size_t Code::finish() {
     size_t unnamed = 0;

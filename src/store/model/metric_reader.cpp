@@ -41,7 +41,8 @@ void MetricReader::add(const format::Ledger& update, std::span<const StoredType*
     for (const format::Entry& described : update.entries) {
         const StoredType* type = types[described.form < types.size() ? described.form : 0];
         tallies_.push_back({type, described, Words(type->form.kinds.size())});
-        tallies_.back().described.location = locations[described.location < locations.size() ? described.location : 0];
+        tallies_.back().described.location =
+            described.location < locations.size() ? locations[described.location] : LocationId(0);
     }
     for (std::span changes(update.changes); !changes.empty() && changes.front() - 1 < tallies_.size();) {
         Tally& tally = tallies_[changes.front() - 1];

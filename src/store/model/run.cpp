@@ -130,8 +130,8 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     run.path = path;
     run.job = std::move(file->job);
     run.end = file->end;
-    run.read_at =
-        std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - run.job.started_ns;
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    run.read_at = Nanoseconds(now.count()) - run.job.started_ns;
     for (const Path& log : format::node_logs(path)) {
         const ptrdiff_t known = std::ssize(run.processes);
         read_node(run, log, range);

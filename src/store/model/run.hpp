@@ -45,7 +45,7 @@ struct Segment : MetricStore {
     Nanoseconds origin = 0;
     double drift = 0;
 
-    SiteId site(uint32_t number) const { return number < sites.size() ? sites[number] : 0; }
+    SiteId site(uint32_t number) const { return number < sites.size() ? sites[number] : SiteId(0); }
     [[gnu::always_inline]] Nanoseconds time(Nanoseconds own) const {
         const auto since = static_cast<Nanoseconds>(static_cast<uint64_t>(own) - static_cast<uint64_t>(origin));
         const Nanoseconds bounded = std::clamp(since, -never / 2, never / 2);
@@ -93,8 +93,8 @@ struct Process : MetricStore {
     format::Process facts;  // times that are 0 in the file are `never` here
     const Segment* segment = nullptr;
     std::optional<int> world;
-    std::optional<int> rank;  // its own, or that of the rank that started it
-    bool is_rank = false;     // its own
+    std::optional<Rank> rank;  // its own, or that of the rank that started it
+    bool is_rank = false;      // its own
     std::vector<Counter> counters;
     std::map<uint32_t, Thread> threads;
     std::vector<format::Now> now;  // at the end of the range

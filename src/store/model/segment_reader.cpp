@@ -206,7 +206,7 @@ void SegmentReader::finish(Tally& tally) const {
         thread.facts.system_ns -= before.system_ns;
         thread.facts.queued_ns -= before.queued_ns;
         const auto in_range = [&](Nanoseconds time, Nanoseconds earlier) {
-            return process.facts.mpi ? std::max<Nanoseconds>(time - earlier, 0) : 0;
+            return process.facts.mpi ? Range{earlier, time}.length() : Nanoseconds(0);
         };
         thread.cpu_before_mpi = in_range(thread.cpu_before_mpi, before.cpu_ns.value_or(0));
         thread.queued_before_mpi = in_range(thread.queued_before_mpi, before.queued_ns);

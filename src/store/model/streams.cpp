@@ -51,7 +51,7 @@ std::vector<format::Sample> samples_of(const Process& process, const Thread& thr
         for (format::Sample sample : format::read_samples(content.value_or(""))) {
             sample.time = segment.time(sample.time);
             sample.site = segment.site(sample.site);
-            sample.stack = sample.stack < segment.stacks.size() ? segment.stacks[sample.stack] : 0;
+            sample.stack = sample.stack < segment.stacks.size() ? segment.stacks[sample.stack] : StackId(0);
             if (sample.time >= range.from && sample.time < range.to) samples.push_back(sample);
         }
     }

@@ -33,13 +33,13 @@ bool may_be_one_job(const Process& one, const Process& other) {
     if (!one.facts.mpi || !other.facts.mpi) return true;
     const bool share_clock = one.segment->node_number == other.segment->node_number;
     return one.facts.mpi->library == other.facts.mpi->library &&
-           time_between(one, other) <= (share_clock ? 0 : clocks_apart);
+           time_between(one, other) <= (share_clock ? Nanoseconds(0) : clocks_apart);
 }
 
 // MPI_Init returns in all ranks at about the same moment.
 Nanoseconds distance_between(const Process& one, const Process& other) {
     if (one.facts.mpi && other.facts.mpi)
-        return std::abs(one.facts.mpi->init_returned_ns - other.facts.mpi->init_returned_ns);
+        return Nanoseconds(std::abs(one.facts.mpi->init_returned_ns - other.facts.mpi->init_returned_ns));
     return time_between(one, other);
 }
 
@@ -93,7 +93,7 @@ private:
         const auto unlikeness = [&](const Forming* world) {
             const bool goes_in_order = has_one_for_each && !process.facts.mpi;
             return std::pair(!world->keys.contains(applicant.key),
-                             goes_in_order ? 0 : distance_between(*world->founder, process));
+                             goes_in_order ? Nanoseconds(0) : distance_between(*world->founder, process));
         };
         Forming* best = nullptr;
         for (Forming* world : open_)
@@ -125,7 +125,7 @@ void form_worlds(Run& run, const std::vector<Applicant>& applicants) {
         for (const auto& [rank, process] : formed.ranks) {
             world.ranks[rank] = process;
             process->world = static_cast<int>(run.worlds.size()) - 1;
-            process->rank = rank;
+            process->rank = Rank(rank);
             process->is_rank = true;
         }
     }

@@ -150,14 +150,14 @@ bool is_launchers_daemon() {
     return false;
 }
 
-int launcher_rank() {
+Rank launcher_rank() {
     const Launcher* launcher = innermost_launcher();
     if (launcher == nullptr || (launcher == &slurm && (is_launchers_daemon() || is_typed_in_slurms_shell()))) return -1;
-    return rank_from(*launcher);
+    return Rank(rank_from(*launcher));
 }
 
 int launcher_size() {
-    const int rank = launcher_rank();
+    const Rank rank = launcher_rank();
     if (rank < 0) return 0;
     const Launcher& inner = *innermost_launcher();
     for (const Launcher* launcher : launchers)

@@ -5,13 +5,15 @@
 
 #include <cstdint>
 
+#include "schema/units.hpp"
+
 namespace parscope::channel {
 
 // Whether this is what `mpirun` starts on each node to start the ranks. Under Slurm it is a task, but no rank.
 bool is_launchers_daemon();
 
 // The rank that a launcher gave this process, or -1 outside one.
-int launcher_rank();
+Rank launcher_rank();
 
 // How many ranks that launcher has started, or 0 if it does not say.
 int launcher_size();

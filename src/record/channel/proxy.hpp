@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "schema/units.hpp"
+
 namespace parscope::channel {
 
 inline constexpr uint32_t max_counters = 32;
@@ -25,7 +27,7 @@ enum class ProxyTask : uint32_t {
 };
 
 struct LinkedFile {
-    int64_t modified_ns;
+    Nanoseconds modified_ns;
     char path[248];
 };
 

@@ -114,8 +114,8 @@ bool send_handshake(int socket, Handshake handshake, int memory, Nesting nesting
     return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof said;
 }
 
-bool wake(Header& header, int64_t monotonic_now) {
-    constexpr int64_t surely_alive_ns = 5'000'000'000;
+bool wake(Header& header, Nanoseconds monotonic_now) {
+    constexpr Nanoseconds surely_alive_ns = 5'000'000'000;
     const pid_t collector = header.collector_pid.load(std::memory_order_relaxed);
     if (collector == out_of_sight) syscall(SYS_futex, &header.collector_pid, FUTEX_WAKE, 1);
     if (collector <= 0) return true;

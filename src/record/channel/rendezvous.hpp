@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "record/channel/socket_address.hpp"
+#include "schema/units.hpp"
 
 namespace parscope::channel {
 
@@ -64,7 +65,7 @@ Connection connect_to_collector(const char* job, const char* command, const char
 bool send_handshake(int socket, Handshake handshake, int memory = -1, Nesting nesting = {});
 
 // Asks the collector to drain now. False if it is known to be gone.
-bool wake(Header& header, int64_t monotonic_now);
+bool wake(Header& header, Nanoseconds monotonic_now);
 
 // Sends a handshake to whoever listens there, and waits until they close the connection.
 void visit(SocketAddress address, Handshake handshake, int patience_ms);

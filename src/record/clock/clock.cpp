@@ -27,7 +27,7 @@ bool kernel_offers(const char* name) {
 Nanoseconds read_system(clockid_t id) {
     timespec now{};
     clock_gettime(id, &now);
-    return now.tv_sec * second + now.tv_nsec;
+    return nanoseconds(now);
 }
 
 Nanoseconds monotonic() { return read_system(CLOCK_MONOTONIC); }

@@ -15,6 +15,7 @@ inline constexpr Nanoseconds microsecond = 1000;
 inline constexpr Nanoseconds millisecond = 1000 * microsecond;
 inline constexpr Nanoseconds second = 1000 * millisecond;
 
+inline Nanoseconds nanoseconds(timespec time) { return time.tv_sec * second + time.tv_nsec; }
 inline Nanoseconds nanoseconds(timeval time) { return time.tv_sec * second + time.tv_usec * microsecond; }
 
 enum class Source : uint32_t { system, cycle_counter };
@@ -33,7 +34,7 @@ Source best_source();
 [[gnu::always_inline]] inline Ticks read(Source source) {
     if (source == Source::cycle_counter) [[likely]]
         return Ticks(arch::cycle_counter());
-    return static_cast<Ticks>(monotonic());
+    return Ticks(int64_t{monotonic()});
 }
 
 // One moment on two clocks.

@@ -8,7 +8,7 @@
 
 namespace parscope::collector {
 
-// Its first `most` bytes. Empty if it cannot be read.
+// Its first `max_bytes`. Empty if it cannot be read.
 std::string text_of(const std::string& path, size_t max_bytes = 16384);
 
 // The rest of the line, without leading blanks. Empty if there is no such label.

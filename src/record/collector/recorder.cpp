@@ -189,9 +189,9 @@ Nanoseconds Recorder::keep_up() {
     return std::min(next_kept_ - wall, std::min(next_store_, early_snapshot_.value_or(next_store_)) - clock_.now());
 }
 
-bool Recorder::name_all(std::chrono::milliseconds work_limit) {
+bool Recorder::name_all(std::chrono::milliseconds timeout) {
     intern_tables_.name_locations();
-    return symbolizer().queue().wait(work_limit);
+    return symbolizer().queue().wait(timeout);
 }
 
 void Recorder::finish(const std::function<void()>& on_progress) {

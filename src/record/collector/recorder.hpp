@@ -37,7 +37,7 @@ public:
     void finish(const std::function<void()>& on_progress);
 
     // Waits for the names of what has been drained. False if there is more to wait for.
-    bool name_all(std::chrono::milliseconds work_limit);
+    bool name_all(std::chrono::milliseconds timeout);
 
 private:
     int parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const;

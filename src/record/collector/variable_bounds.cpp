@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "error/descriptor.hpp"
+#include "record/clock/clock.hpp"
 #include "record/collector/mapping.hpp"
 
 namespace parscope::collector {
@@ -60,8 +61,7 @@ std::optional<channel::VariableBounds> variable_bounds(int pid, const channel::L
     for (const std::string& place : {fmt::format("/proc/{}/root/{}", pid, path), path}) {
         const Descriptor opened(open(place.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
         struct stat status {};
-        if (opened && fstat(*opened, &status) == 0 &&
-            status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec == file.modified_ns)
+        if (opened && fstat(*opened, &status) == 0 && clock::nanoseconds(status.st_mtim) == file.modified_ns)
             return bounds_in(*opened, address);
     }
     return std::nullopt;

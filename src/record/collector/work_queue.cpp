@@ -40,9 +40,9 @@ void WorkQueue::perform(std::function<void()> task) {
     has_work_.notify_all();
 }
 
-bool WorkQueue::wait(std::chrono::milliseconds work_limit) {
+bool WorkQueue::wait(std::chrono::milliseconds timeout) {
     std::unique_lock lock(mutex_);
-    return has_none_.wait_for(lock, work_limit, [&] { return tasks_.empty(); });
+    return has_none_.wait_for(lock, timeout, [&] { return tasks_.empty(); });
 }
 
 bool WorkQueue::is_idle() {

@@ -18,8 +18,8 @@ public:
 
     void perform(std::function<void()> task);
 
-    // False if there is still work after `patience`.
-    bool wait(std::chrono::milliseconds work_limit);
+    // False if there is still work after `timeout`.
+    bool wait(std::chrono::milliseconds timeout);
     bool is_idle();
 
     // Whether the task in hand has taken longer than this.

@@ -13,7 +13,7 @@ namespace parscope::runtime {
 template <class Value, size_t usual, size_t capacity>
 class LazyArray {
 public:
-    // Null from `most` on, and for a place that `make` has not yet made.
+    // Null from `capacity` on, and for a place that `make` has not yet made.
     [[gnu::always_inline]] Value* find(size_t place) {
         if (place < usual) [[likely]]
             return &first_[place];
@@ -21,7 +21,7 @@ public:
         return rest != nullptr && place < capacity ? &rest[place - usual] : nullptr;
     }
 
-    // Null from `most` on, and without memory.
+    // Null from `capacity` on, and without memory.
     Value* make(size_t place) {
         constexpr size_t bytes = (capacity - usual) * sizeof(Value);
         if (place >= usual && place < capacity && rest_.load(std::memory_order_acquire) == nullptr) {

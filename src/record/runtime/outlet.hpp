@@ -44,10 +44,10 @@ public:
 private:
     // Only while there is hope.
     bool wait_for_room() {
-        constexpr Nanoseconds work_limit = 5 * clock::second;
+        constexpr Nanoseconds timeout = 5 * clock::second;
         const ReentrancyGuard guard;
         const Nanoseconds start = clock::monotonic();
-        const Nanoseconds deadline = collector_deadline(work_limit);
+        const Nanoseconds deadline = collector_deadline(timeout);
         Nanoseconds waited = 0;
         while (!writer_.fits(1) && start + waited < deadline && wake_collector()) {
             const timespec pause{0, 200 * clock::microsecond};

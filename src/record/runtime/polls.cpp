@@ -25,7 +25,7 @@ Ticks tight_period() {
 }  // namespace
 
 void PollPace::time(Ticks start, Ticks duration) {
-    period_ = (start - timed_at_) / static_cast<Ticks>(skipping_ - left_ + 1);
+    period_ = (start - timed_at_) / (skipping_ - left_ + 1);
     timed_at_ = start;
     const bool tight = period_ < tight_period();
     stride_ = tight ? std::min(2 * stride_, max_stride) : 1;
@@ -45,14 +45,15 @@ void Streak::add_timed(channel::Now& now, RecordId site, Ticks start, Ticks dura
     busy_ += duration;
     timed_end_ = start + duration;
     period_ = pace.period();
-    now.polled_tightly = pace.is_tight() || 2 * duration > period_ ? timed_end_ : 0;
+    now.polled_tightly = pace.is_tight() || 2 * duration > period_ ? timed_end_ : Ticks(0);
 }
 
 Ticks Streak::close(channel::Now& now, Log& log, Ticks limit) {
     const Ticks end = std::max(timed_end_, std::min(limit, timed_end_ + (polls_ - polls_when_timed_) * period_));
     log.finish(log.keeps(end, false), schema::EventKind::polls, site_, start_, end, std::min(busy_, end - start_),
                polls_);
-    polls_ = polls_when_timed_ = busy_ = 0;
+    polls_ = polls_when_timed_ = 0;
+    busy_ = 0;
     start_ = timed_end_ = end;
     now.polling_since = now.polled_tightly = 0;
     return end;

@@ -47,7 +47,7 @@ struct Settings {
     pid_t prints_summary;
     pid_t slurm_task;
     pid_t started_collector;
-    int launcher_rank;
+    Rank launcher_rank;
     bool is_nested;  // in a PID namespace below the collector's
 };
 constinit Settings settings{};

@@ -21,7 +21,7 @@ namespace {
 
 using channel::ProxyCall;
 
-constexpr Nanoseconds work_limit = clock::second;
+constexpr Nanoseconds timeout = clock::second;
 
 void wake(std::atomic<uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
 
@@ -74,7 +74,7 @@ int64_t call_proxy(channel::ProxyTask task, pid_t thread, std::span<const std::b
     if (!is_measured_process() || is_refused(SYS_futex)) return -1;
     const SignalsBlocked blocked;
     channel::ProxyCalls& proxy = header().proxy;
-    const Nanoseconds deadline = clock::monotonic() + work_limit;
+    const Nanoseconds deadline = clock::monotonic() + timeout;
     ProxyCall* const call = take_call(proxy, thread, deadline);
     if (call == nullptr) return -1;
     call->task = task;

@@ -238,12 +238,12 @@ void count_loss(schema::Loss loss, uint64_t count) {
         header().losses[static_cast<uint32_t>(loss)].fetch_add(count, std::memory_order_relaxed);
 }
 
-Nanoseconds collector_deadline(Nanoseconds work_limit) {
+Nanoseconds collector_deadline(Nanoseconds timeout) {
     // It may have been suspended with the whole job, and be about to go on.
     constexpr Nanoseconds min_wait = 50 * clock::millisecond;
     const Nanoseconds now = clock::monotonic();
     const Nanoseconds seen = header().collector_seen.load(std::memory_order_relaxed);
-    return seen == 0 ? now + work_limit : std::clamp(seen + work_limit, now + min_wait, now + work_limit);
+    return seen == 0 ? now + timeout : std::clamp(seen + timeout, now + min_wait, now + timeout);
 }
 
 bool wake_collector() {

@@ -90,6 +90,6 @@ bool wake_collector();
 
 // When to stop waiting for it, by the monotonic clock. The patience counts from its last sign of life, or else a
 // stopped collector would hold up each thread and each rank in turn.
-Nanoseconds collector_deadline(Nanoseconds work_limit);
+Nanoseconds collector_deadline(Nanoseconds timeout);
 
 }  // namespace parscope::runtime

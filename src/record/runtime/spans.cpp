@@ -71,7 +71,7 @@ void Spans::adjust(Ticks now) {
         min_length_ = std::clamp<Ticks>(used > 1 ? 4 * min_length_ : 2 * min_length_, lower_bound, Ticks{1} << 50);
     } else if (used < 0.9 && logged == 0) {
         min_length_ = min_length_ <= lower_bound && used < 0.5
-                          ? 0
+                          ? Ticks(0)
                           : std::max(min_length_ - min_length_ / 4, std::min(lower_bound, min_length_));
     }
 }

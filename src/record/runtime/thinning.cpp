@@ -164,7 +164,8 @@ void Thinning::pass_slots(Ticks now, Nanoseconds time) {
     const int64_t first = slot_ < 0 ? slot : epoch != epoch_ ? 0 : slot_ + 1;
     epoch_ = epoch;
     slot_ = slot;
-    next_look_ = now + static_cast<Ticks>((slot + 1) * slot_length - elapsed) * slot_ticks_ / slot_length;
+    const uint64_t left_in_slot = (slot + 1) * slot_length - elapsed;
+    next_look_ = now + slot_ticks_ * left_in_slot / uint64_t{slot_length};
     if (first > slot) return;
     slots_ += slot - first + 1;
     if (!thinned_) return;

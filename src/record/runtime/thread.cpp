@@ -176,7 +176,7 @@ void note_cpu_time(const Thread& thread) {
 void note_queued_time(const Thread& thread) {
     const TaskFile file(own_thread_id(), "schedstat");
     if (const char* second = strchr(file.text, ' '))
-        record<channel::ThreadRecord>(thread.described).queued_ns = strtoll(second, nullptr, 10);
+        record<channel::ThreadRecord>(thread.described).queued_ns = Nanoseconds(strtoll(second, nullptr, 10));
 }
 
 void forget_threads() {

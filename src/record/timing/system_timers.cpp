@@ -42,11 +42,11 @@ Timer posix_clock(clockid_t id, const std::string& name, const char* kind, const
         timer.why_not = system_error("the kernel refuses it").what();
         return timer;
     }
-    const auto nanoseconds = [](timespec time) { return time.tv_sec * clock::second + time.tv_nsec; };
-    timer.metrics = try_timer(static_cast<double>(nanoseconds(claimed)) / 1e9, 1e-9, [=] {
+
+    timer.metrics = try_timer(static_cast<double>(clock::nanoseconds(claimed)) / 1e9, 1e-9, [=] {
         timespec now;
         clock_gettime(id, &now);
-        return nanoseconds(now);
+        return clock::nanoseconds(now);
     });
     return timer;
 }

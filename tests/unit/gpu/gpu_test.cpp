@@ -9,17 +9,17 @@ namespace parscope::cuda {
 namespace {
 
 TEST(BusyTime, IsTheUnionOfStretchesInAnyOrder) {
-    std::mt19937 lots(1);
+    std::mt19937 random(1);
     for (int round = 0; round < 200; round++) {
         std::vector<Interval> room(512);
         std::vector<bool> is_busy(3100);
         BusyTime busy(room);
-        uint64_t sum = 0;
+        Ticks sum = 0;
         for (int batch = 0; batch < 20; batch++) {
-            std::vector<Interval> news(lots() % 12);
+            std::vector<Interval> news(random() % 12);
             for (Interval& interval : news) {
-                interval.from = 1 + lots() % 3000;
-                interval.to = interval.from + lots() % 40;
+                interval.from = Ticks(1 + random() % 3000);
+                interval.to = interval.from + random() % 40;
                 std::fill(is_busy.begin() + interval.from, is_busy.begin() + interval.to, true);
             }
             sum += busy.add(news);
@@ -31,8 +31,8 @@ TEST(BusyTime, IsTheUnionOfStretchesInAnyOrder) {
 TEST(BusyTime, ALongKernelThatComesLateFillsTheGapsThatAreForgotten) {
     Interval room[8];
     BusyTime busy(room);
-    uint64_t sum = 0;
-    for (uint64_t from = 100; from < 1100; from += 10) {
+    Ticks sum = 0;
+    for (Ticks from = 100; from < 1100; from += 10) {
         Interval brief[] = {{from, from + 3}};
         sum += busy.add(brief);
     }

@@ -100,8 +100,8 @@ void FileSurvey::ask(const Snapshot& snapshot) {
     }
 }
 
-void FileSurvey::take_answers(const Snapshot& snapshot, std::chrono::milliseconds work_limit) {
-    if (!answers_.valid() || answers_.wait_for(work_limit) != std::future_status::ready) return;
+void FileSurvey::take_answers(const Snapshot& snapshot, std::chrono::milliseconds timeout) {
+    if (!answers_.valid() || answers_.wait_for(timeout) != std::future_status::ready) return;
     for (const Answer& answer : answers_.get()) {
         const auto size = static_cast<int64_t>(answer.size.value_or(0));
         if (answer.is_mount) {
@@ -120,10 +120,10 @@ void FileSurvey::take_answers(const Snapshot& snapshot, std::chrono::millisecond
 }
 
 void FileSurvey::go_on(const Snapshot& snapshot) {
-    const std::chrono::milliseconds work_limit(snapshot.is_last ? 250 : 0);
-    take_answers(snapshot, work_limit);
+    const std::chrono::milliseconds timeout(snapshot.is_last ? 250 : 0);
+    take_answers(snapshot, timeout);
     if (!answers_.valid()) ask(snapshot);
-    take_answers(snapshot, work_limit);
+    take_answers(snapshot, timeout);
 }
 
 }  // namespace parscope::collector

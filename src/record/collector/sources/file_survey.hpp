@@ -36,7 +36,7 @@ private:
     static void find_answer(Answer& answer);
     const Mount* mount_in_use(const std::string& path);
     void ask(const Snapshot& snapshot);
-    void take_answers(const Snapshot& snapshot, std::chrono::milliseconds work_limit);
+    void take_answers(const Snapshot& snapshot, std::chrono::milliseconds timeout);
 
     std::vector<Mount> mounts_;
     std::chrono::steady_clock::time_point mounts_read_;

@@ -31,9 +31,7 @@ std::optional<double> number_spelled(std::string_view spelling) {
                                                                                    : std::nullopt;
 }
 
-Nanoseconds modified(const struct stat& status) {
-    return status.st_mtim.tv_sec * clock::second + status.st_mtim.tv_nsec;
-}
+Nanoseconds modified(const struct stat& status) { return clock::nanoseconds(status.st_mtim); }
 
 Regex compiled(const std::string& pattern) {
     constexpr size_t max_pattern_size = 1000;

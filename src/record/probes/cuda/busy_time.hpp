@@ -2,14 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
+
+#include "schema/units.hpp"
 
 namespace parscope::cuda {
 
 struct Interval {
-    uint64_t from;
-    uint64_t to;
+    Ticks from;
+    Ticks to;
 };
 
 // It keeps the latest intervals. Of the time before those it knows only how much was idle, so what comes later than
@@ -20,10 +21,10 @@ public:
     explicit BusyTime(std::span<Interval> room) : room_(room) {}
 
     // Returns how much of them was not busy before. There may be half as many as there is room for.
-    uint64_t add(std::span<Interval> news) {
+    Ticks add(std::span<Interval> news) {
         if (count_ + news.size() > room_.size()) forget(count_ - room_.size() / 2);
         std::ranges::sort(news, {}, &Interval::from);
-        uint64_t gained = 0;
+        Ticks gained = 0;
         for (Interval& interval : news) gained += fill_forgotten(interval);
 
         size_t old = count_;
@@ -31,7 +32,7 @@ public:
             room_[--end] = old > 0 && room_[old - 1].from > news[left - 1].from ? room_[--old] : news[--left];
         // All from `old` on have been moved or are new. Their lengths were counted, but for the new ones'.
         size_t kept = old;
-        uint64_t overlap = 0;
+        Ticks overlap = 0;
         for (const Interval next : room_.subspan(old, count_ - old)) {
             if (kept == 0 || next.from > room_[kept - 1].to) {
                 room_[kept++] = next;
@@ -58,7 +59,7 @@ private:
     }
 
     // Cuts that part off the interval.
-    uint64_t fill_forgotten(Interval& interval) {
+    Ticks fill_forgotten(Interval& interval) {
         if (interval.from >= forgotten_.to) return 0;
         const Interval part{interval.from, std::min(interval.to, forgotten_.to)};
         interval = {forgotten_.to, std::max(interval.to, forgotten_.to)};
@@ -66,7 +67,7 @@ private:
         forgotten_.from = std::min(forgotten_.from, part.from);
         const double share =
             static_cast<double>(part.to - part.from) / static_cast<double>(forgotten_.to - forgotten_.from);
-        const auto filled = static_cast<uint64_t>(share * static_cast<double>(forgotten_idle_));
+        const auto filled = Ticks(share * static_cast<double>(forgotten_idle_));
         forgotten_idle_ -= filled;
         return filled;
     }
@@ -74,7 +75,7 @@ private:
     std::span<Interval> room_;  // the first `count_` are in order, and apart
     size_t count_ = 0;
     Interval forgotten_{0, 0};
-    uint64_t forgotten_idle_ = 0;
+    Ticks forgotten_idle_ = 0;
 };
 
 }  // namespace parscope::cuda

@@ -119,7 +119,7 @@ Caller* present_caller() {
 
 bool begin_calls() {
     constexpr double long_launch_ns = 50'000;
-    calls.long_launch = runtime::budget.events == 0 ? 0 : clock::keeping_float_state([] {
+    calls.long_launch = runtime::budget.events == 0 ? Ticks(0) : clock::keeping_float_state([] {
         return static_cast<Ticks>(long_launch_ns / runtime::rough_tick_ns());
     });
     calls.links = static_cast<std::atomic<uint64_t>*>(runtime::allocate(link_count * sizeof(uint64_t)));

@@ -58,7 +58,7 @@ void if_attached(Parameters... parameters) {
     if (attached != nullptr && runtime::shared.base != nullptr) function(parameters...);
 }
 
-Moment moment(int64_t (*other_clock)()) {
+Moment moment(Nanoseconds (*other_clock)()) {
     const clock::Anchor anchor = clock::anchor(runtime::shared.clock, other_clock);
     return {anchor.ticks, anchor.time, runtime::rough_tick_ns()};
 }

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "schema/units.hpp"
+
 namespace parscope::cuda {
 
 enum class CallKind : uint8_t { none, launch, copy, synchronise, memory };
@@ -49,8 +51,8 @@ struct Work {
 
 // One moment on both clocks.
 struct Moment {
-    uint64_t ticks;
-    int64_t time;
+    Ticks ticks;
+    Nanoseconds time;
     double tick_ns;
 };
 
@@ -79,7 +81,7 @@ struct Recorder {
     void (*release)(uint64_t address);
     void (*release_all)(const void* owner);
 
-    Moment (*moment)(int64_t (*clock)());
+    Moment (*moment)(Nanoseconds (*clock)());
     void (*add)(const Work* work, size_t count, const Moment& now);
     void (*count_dropped)(uint64_t records);
 };

@@ -64,8 +64,8 @@ void check(const aiocb* block) {
     const Ticks end = runtime::ticks();
     Tally* tally = own_tally();
     const Ticks start =
-        std::max(request.submitted, tally == nullptr ? 0 : std::exchange(tally->asynchronous_until, end));
-    if (tally != nullptr && tally->under_way != 0) own_time()->since_in_mpi = --tally->under_way == 0 ? 0 : end;
+        std::max(request.submitted, tally == nullptr ? Ticks(0) : std::exchange(tally->asynchronous_until, end));
+    if (tally != nullptr && tally->under_way != 0) own_time()->since_in_mpi = --tally->under_way == 0 ? Ticks(0) : end;
     const int64_t result = error == 0 ? block->__return_value : -1;
     const int descriptor = known_file(request.descriptor) == request.file ? request.descriptor : -1;
     count(*request.file, {request.what, std::min(start, end), end, result, descriptor, false});

@@ -63,8 +63,8 @@ void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const
         *later = {function, runtime::add_series<schema::MpiIo>(
                                 {.labels = {.function = site.function, .kind = "later"}, .thread = tally.thread})};
     const bool is_held = done.holds_thread || std::string_view(site.function).starts_with("MPI_Wait");
-    later->series->time += is_held ? inside : 0;
-    later->series->own_files += is_held ? inside : 0;
+    if (is_held) later->series->time += inside;
+    if (is_held) later->series->own_files += inside;
     (done.what == Doing::read ? later->series->read_bytes : later->series->written_bytes) +=
         std::max<int64_t>(done.result, 0);
 }

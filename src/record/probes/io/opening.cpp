@@ -52,13 +52,13 @@ Word behaviour::open(const Function& function, const Arguments& arguments) {
 Word behaviour::open_stream(const Function& function, const Arguments& arguments) {
     const int replaced = function.target == Function::none ? -1 : descriptor_of(arguments[function.target]);
     const runtime::Thread* thread = runtime::current_thread;
-    const Ticks counted = thread == nullptr ? 0 : thread->files.ticks;
+    const Ticks counted = thread == nullptr ? Ticks(0) : thread->files.ticks;
     const Ticks start = runtime::ticks();
     const Word result = call(function.id, arguments);
     note_closed(replaced, replaced);
     const bool only_reads = result != 0 && function.flags != Function::none &&
                             strpbrk(reinterpret_cast<const char*>(arguments[function.flags]), "wa+") == nullptr;
-    count_opening(function, arguments, start + (thread == nullptr ? 0 : thread->files.ticks - counted),
+    count_opening(function, arguments, start + (thread == nullptr ? Ticks(0) : thread->files.ticks - counted),
                   descriptor_of(result), only_reads);
     return result;
 }

@@ -51,7 +51,7 @@ Word behaviour::control(const Function& function, const Arguments& arguments) {
 
 Word behaviour::jump(const Function& function, const Arguments& arguments) {
     if (const Tally* tally = own_tally(); tally != nullptr && tally->time->since != 0) {
-        const Ticks start = std::exchange(tally->time->since, 0);
+        const Ticks start = std::exchange(tally->time->since, {});
         count_own_time(std::max(runtime::ticks(), start) - start);
     }
     return call(function.id, arguments);

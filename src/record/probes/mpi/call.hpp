@@ -143,7 +143,7 @@ private:
             return 0;
         const int handled = std::exchange(caller_of(thread).handled_error, 0);
         if (error == 0) error = handled;
-        return std::exchange(thread.callback_ticks, 0);
+        return std::exchange(thread.callback_ticks, {});
     }
 
     template <size_t arity>

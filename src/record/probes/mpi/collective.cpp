@@ -10,13 +10,13 @@ using schema::Needs;
 
 struct Dependence {
     Needs needs = Needs::all;
-    int32_t peer = schema::no_peer;
+    Rank peer = schema::no_peer;
 };
 
 Dependence dependence_of(const Call& call, Communicator& communicator, bool among_neighbours) {
     const Pattern pattern = call.site.function->pattern;
     if (among_neighbours) return {Needs::neighbours};
-    if (pattern == Pattern::scan || pattern == Pattern::exscan) return {Needs::lower_ranks, communicator.rank};
+    if (pattern == Pattern::scan || pattern == Pattern::exscan) return {Needs::lower_ranks, Rank(communicator.rank)};
     const size_t root_at = root_position(pattern);
     if (root_at == 0) return {};
     const bool spreads = pattern == Pattern::bcast || pattern == Pattern::scatter || pattern == Pattern::scatterv;

@@ -16,14 +16,14 @@ using channel::mix;
 
 constexpr int32_t known_rank_bias = 4;  // keeps every peer, the special ones too, away from 0
 
-int32_t world_rank_in(Word group, int rank) {
+Rank world_rank_in(Word group, int rank) {
     int translated = abi.undefined;
     if (group != 0 && world.group != 0) ask(Id::MPI_Group_translate_ranks, group, 1, &rank, world.group, &translated);
-    return translated < 0 ? schema::foreign_peer : translated;
+    return translated < 0 ? schema::foreign_peer : Rank(translated);
 }
 
-// Hashes `most` members of each group, spread evenly from the first. The two sides of an intercommunicator get the
-// same.
+// Hashes `max_members` members of each group, spread evenly from the first. The two sides of an intercommunicator get
+// the same.
 uint64_t hash_members(const Communicator& made, Word handle, int max_members) {
     const auto hash_group = [max_members](Word group, int size) {
         uint64_t hash = mix(0, size);
@@ -39,11 +39,11 @@ uint64_t hash_members(const Communicator& made, Word handle, int max_members) {
 
 }  // namespace
 
-int32_t Communicator::translate(int peer) {
+Rank Communicator::translate(int peer) {
     const std::atomic_ref known(world_ranks[peer]);
     if (known.load(std::memory_order_relaxed) == 0)
         known.store(world_rank_in(peer_group, peer) + known_rank_bias, std::memory_order_relaxed);
-    return known.load(std::memory_order_relaxed) - known_rank_bias;
+    return Rank(known.load(std::memory_order_relaxed) - known_rank_bias);
 }
 
 const Neighbours& Communicator::find_neighbours(Word handle) {
@@ -144,7 +144,7 @@ Communicator* InUse::adopt(Word handle) {
     return made;
 }
 
-channel::CounterRecord& peer_counter(schema::Counted what, int32_t peer) {
+channel::CounterRecord& peer_counter(schema::Counted what, Rank peer) {
     using Counter = channel::CounterRecord;
     Counter** known = world.peer_counters.insert(static_cast<uint64_t>(what) << 32 | static_cast<uint32_t>(peer));
     if (known == nullptr) return runtime::record<Counter>(0);

@@ -45,13 +45,13 @@ struct Communicator {
     int members() const { return is_inter ? size + peers : size; }
 
     // Also takes MPI_ANY_SOURCE, and ranks that MPI is going to refuse.
-    [[gnu::always_inline]] int32_t world_rank(int peer) {
+    [[gnu::always_inline]] Rank world_rank(int peer) {
         if (static_cast<unsigned>(peer) >= static_cast<unsigned>(peers)) [[unlikely]]
             return peer == abi.any_source ? schema::any_peer : schema::no_peer;
-        return in_world_order ? peer : translate(peer);
+        return in_world_order ? Rank(peer) : translate(peer);
     }
 
-    int32_t translate(int peer);
+    Rank translate(int peer);
     const Neighbours& find_neighbours(Word handle);
 };
 

@@ -155,7 +155,7 @@ Word count_callback(Thread& thread, Caller& caller, CallSite& site, Word* argume
     CallSite* const outer_site = caller.in_progress;
     const channel::Now outer_now = thread.lane->now;
     const Scratch outer_scratch = std::exchange(caller.scratch, {});
-    const Ticks earlier = std::exchange(thread.callback_ticks, 0);
+    const Ticks earlier = std::exchange(thread.callback_ticks, {});
     const int outer_error = std::exchange(caller.handled_error, 0);
     const Ticks start = runtime::ticks();
     const Word result = count(thread, site, arguments);
@@ -178,7 +178,8 @@ Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arg
         return uncounted(thread, direct, arguments);
     if (!was_abandoned(thread, arguments)) return count_callback(thread, caller, *site, arguments);
     caller.in_progress->counters.count_call(0);
-    thread.callback_ticks = caller.handled_error = 0;
+    thread.callback_ticks = 0;
+    caller.handled_error = 0;
     return count(thread, *site, arguments);
 }
 

@@ -122,7 +122,8 @@ Word behaviour::abort_job(runtime::Thread& thread, CallSite& site, Word* argumen
     facts().aborted = 1;
     runtime::flush_to_run();
     const Word result = forward<2>(site.next, arguments);
-    now.entered = facts().aborted = 0;
+    now.entered = 0;
+    facts().aborted = 0;
     return result;
 }
 

@@ -39,7 +39,7 @@ Word behaviour::one_sided(runtime::Thread& thread, CallSite& site, Word* argumen
     if (!call.run()) return call.finish();
     const int target = call.integer(target_position(site.function->pattern));
     const Volume volume = target == abi.proc_null ? Volume() : volume_of(call);
-    const int32_t peer = window ? window->world_rank(target) : schema::foreign_peer;
+    const Rank peer = window ? window->world_rank(target) : schema::foreign_peer;
     const Buffers buffers = buffers_of(call, volume);
     {
         const WorldLock lock;

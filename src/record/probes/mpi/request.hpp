@@ -26,7 +26,7 @@ struct Request {
     bool is_cancelling;
     uint32_t serial;
     int rank;  // of the peer, in the communicator
-    int32_t peer;
+    Rank peer;
     int32_t tag;
     uint32_t number;
     uint64_t identity;           // of the communicator, or of a persistent collective operation

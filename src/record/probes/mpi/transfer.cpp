@@ -4,7 +4,7 @@
 
 namespace parscope::mpi {
 
-Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer) {
+Numbering& add_numbering(Communicator& communicator, uint64_t key, Rank peer) {
     constexpr uint32_t max_numberings = 20'000;
     static constinit Numbering unnumbered{};
     channel::CounterRecord* const counter = &peer_counter(schema::Counted::messages, peer);
@@ -42,7 +42,7 @@ void take_back_send(const Request& send) {
     });
 }
 
-Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, int32_t root) {
+Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root) {
     Request operation{.kind = Request::Kind::collective, .needs = needs, .peer = root};
     if (communicator && call.mode() == blocking) {
         operation.tag = communicator->members();

@@ -13,7 +13,7 @@ using schema::PartKind;
 inline constexpr uint64_t large_transfer_bytes = uint64_t{64} << 10;
 
 // Under the lock. When there are too many to keep, it is one that numbers nothing.
-[[gnu::cold]] Numbering& add_numbering(Communicator& communicator, uint64_t key, int32_t peer);
+[[gnu::cold]] Numbering& add_numbering(Communicator& communicator, uint64_t key, Rank peer);
 
 PARSCOPE_INLINE Numbering& numbering_of(Communicator& communicator, const Request& message) {
     static_assert(4 * schema::tag_classes <= 1 << 12);
@@ -160,7 +160,7 @@ PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Reque
 [[gnu::cold]] void take_back_send(const Request& send);
 
 // A collective operation that is about to be entered, and one that has returned.
-Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, int32_t root);
+Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root);
 void leave_collective(Call& call, Communicator& communicator, Request& operation);
 
 }  // namespace parscope::mpi

@@ -25,7 +25,7 @@ struct World {
     uint32_t request_serial = 0;
 
     Word group = 0;
-    int rank = 0;
+    Rank rank = 0;
     int size = 0;
     bool on_one_node = false;
 };
@@ -39,6 +39,6 @@ public:
 };
 
 // Under the lock.
-channel::CounterRecord& peer_counter(schema::Counted what, int32_t peer);
+channel::CounterRecord& peer_counter(schema::Counted what, Rank peer);
 
 }  // namespace parscope::mpi

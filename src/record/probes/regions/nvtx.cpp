@@ -109,7 +109,7 @@ int pop_in(Handle domain) {
 void count_open(RegionMetrics& metrics, Ticks start, int change) {
     const int64_t open = (metrics.since == 0 ? 0 : metrics.also_open + 1) + change;
     const Ticks mean = metrics.since == 0 ? start : metrics.since;
-    metrics.since = open == 0 ? 0 : mean + change * static_cast<int64_t>(start - mean) / open;
+    metrics.since = open == 0 ? Ticks(0) : mean + change * static_cast<int64_t>(start - mean) / open;
     metrics.also_open = std::max<int64_t>(open - 1, 0);
 }
 

@@ -90,7 +90,7 @@ void disarm(const Node& node) {
 
 void review(Tree& tree, Node& node) {
     const RegionMetrics& metrics = *node.metrics;
-    const Ticks time = metrics.time + (metrics.since == 0 ? 0 : runtime::ticks() - metrics.since);
+    const Ticks time = metrics.time + (metrics.since == 0 ? Ticks(0) : runtime::ticks() - metrics.since);
     const bool is_tiny = time - node.time_at_review < tiny() * calls_between_reviews;
     node.time_at_review = time;
     if (node.naming.kind == Kind::region) return;

@@ -17,7 +17,7 @@ constexpr Nanoseconds shortest_period = 50 * clock::microsecond;
 constexpr int threads_at_full_rate = 8;
 
 // A forked child goes on from its parent's, so that a program that forks many stays cheap.
-constinit std::atomic<Nanoseconds> process_age{0};
+constinit std::atomic<int64_t> process_age{0};  // nanoseconds
 constinit Nanoseconds fixed_period = 0;
 
 }  // namespace
@@ -42,7 +42,8 @@ void Pace::age_by(Nanoseconds time) {
 
 Nanoseconds Pace::period() const {
     if (fixed_period != 0) return fixed_period;
-    return falling_period(std::max(age_, process_age.load(std::memory_order_relaxed) / threads_at_full_rate));
+    return falling_period(
+        std::max(age_, Nanoseconds(process_age.load(std::memory_order_relaxed)) / threads_at_full_rate));
 }
 
 int64_t Pace::draw(int64_t limit) {

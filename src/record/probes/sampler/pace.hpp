@@ -23,7 +23,7 @@ public:
     void age_by(Nanoseconds time);
     Nanoseconds period() const;
 
-    // From 1 to `most`.
+    // From 1 to `limit`.
     int64_t draw(int64_t limit);
 
     // 3% to 10% longer or shorter, so that samples stay in step with no period of the program's, least of all a round

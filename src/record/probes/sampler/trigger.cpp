@@ -40,14 +40,14 @@ bool is_recent_kernel() {
 }
 
 Nanoseconds in_whole_ticks(Nanoseconds period) {
-    return std::max<Nanoseconds>(1, (period + sources.tick / 2) / sources.tick) * sources.tick;
+    return std::max<int64_t>(1, (period + sources.tick / 2) / sources.tick) * sources.tick;
 }
 
 // Enough that the handler's own events, and a page fault that the signal makes start again, do not set it off.
 int64_t min_period(const EventCode& code) {
     if (code.type != PERF_TYPE_SOFTWARE) return 20'000;
     const bool is_clock = code.config[0] == PERF_COUNT_SW_TASK_CLOCK || code.config[0] == PERF_COUNT_SW_CPU_CLOCK;
-    return is_clock ? 2 * min_delay : 16;
+    return is_clock ? int64_t{2 * min_delay} : 16;
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ int64_t min_period(const EventCode& code) {
 void prepare_triggers(const std::optional<EventCode>& counter) {
     timespec tick{};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    sources.tick = std::max<Nanoseconds>(tick.tv_nsec, clock::millisecond);
+    sources.tick = std::max(Nanoseconds(tick.tv_nsec), clock::millisecond);
     sources.timer_spares_sleeps = is_recent_kernel();
     const char* asked = getenv(channel::sampler_variable);
     sources.use_timer = asked != nullptr && strcmp(asked, "timer") == 0;
@@ -99,7 +99,8 @@ bool Trigger::start_timer(bool goes_on) {
     constexpr Nanoseconds soon = 10 * clock::microsecond;
     const Nanoseconds period = in_whole_ticks(pace_.period());
     since_ = clock::thread_cpu_time();
-    if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + soon, goes_on ? period : 0)) return false;
+    if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + soon, goes_on ? period : Nanoseconds(0)))
+        return false;
     enter(goes_on ? Stage::by_timer : Stage::opening, period);
     return true;
 }
@@ -136,8 +137,8 @@ void Trigger::stop() {
 
 // This and the next return the weight of the sample between two batches: half of the period on either side.
 Nanoseconds Trigger::renew_event() {
-    const Nanoseconds before = period_;
-    const Nanoseconds period = pace_.vary(pace_.period());
+    const Nanoseconds before(period_);
+    const Nanoseconds period(pace_.vary(pace_.period()));
     if (event_.open(task_clock, period, 2 * batch)) {
         enter(Stage::by_event, period);
         return (before + period) / 2;
@@ -148,9 +149,9 @@ Nanoseconds Trigger::renew_event() {
 
 // What refused an event may have passed: the collector may only have been slow.
 Nanoseconds Trigger::renew_timer() {
-    const Nanoseconds before = period_;
+    const Nanoseconds before(period_);
     if (!sources.use_timer && start_first_period(before / 2)) return before;
-    const Nanoseconds period = in_whole_ticks(pace_.vary(pace_.period()));
+    const Nanoseconds period = in_whole_ticks(Nanoseconds(pace_.vary(pace_.period())));
     const bool changes = period != before && set_timer(period - sources.tick / 2, period);
     enter(Stage::by_timer, changes ? period : before);
     return (before + period_) / 2;
@@ -181,11 +182,11 @@ uint64_t Trigger::fire(const siginfo_t& signal) {
         if (!start_first_period(std::max<Nanoseconds>(since_ + period_ - clock::thread_cpu_time(), 0))) fall_back();
     } else if (stage_ == Stage::by_timer) {
         weight = period_ * signal.si_overrun;
-        weight += --left_ == 0 ? renew_timer() : period_;
+        weight += --left_ == 0 ? renew_timer() : Nanoseconds(period_);
     } else if (--left_ == 0) {
         weight = renew_event();
     }
-    pace_.age_by(weight);
+    pace_.age_by(Nanoseconds(weight));
     return weight;
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "record/channel/hash.hpp"
+#include "record/clock/clock.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/unwind/readable.hpp"
 
@@ -226,7 +227,7 @@ void find_file(const LoadedObject& object, Image& image) {
     struct stat file {};
     if (syscall(SYS_newfstatat, AT_FDCWD, image.path, &file, 0) != 0) return;
     image.module.file_size = file.st_size;
-    image.module.modified_ns = file.st_mtim.tv_sec * 1'000'000'000 + file.st_mtim.tv_nsec;
+    image.module.modified_ns = clock::nanoseconds(file.st_mtim);
 }
 
 }  // namespace parscope::runtime

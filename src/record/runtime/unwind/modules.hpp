@@ -4,18 +4,20 @@
 
 #include <cstdint>
 
+#include "schema/units.hpp"
+
 namespace parscope::runtime {
 
 inline constexpr uint32_t max_modules = 4096;
 
 // A file of code. One that is loaded again, anywhere, stays the same module. Never changed or freed once returned.
 struct Module {
-    uint32_t id;       // from 1, below `most_modules`
+    uint32_t id;       // from 1, below `max_modules`
     const char* path;  // absolute where that can be known; "[vdso]" for the kernel's
     uint8_t build_id[32];
     uint32_t build_id_size;
     uint64_t file_size;  // these two identify a file that has no build ID
-    int64_t modified_ns;
+    Nanoseconds modified_ns;
 };
 
 // An address that means the same after its library has moved or gone: the module's id in the top 16 bits, and below

@@ -22,8 +22,8 @@ constexpr CUpti_ActivityKind activity_kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUP
 // sized to fill in about a tenth of a second.
 constexpr size_t min_buffer = size_t{32} << 10;
 constexpr size_t max_buffer = size_t{1} << 20;
-constexpr int64_t too_soon_ns = 50'000'000;
-constexpr int64_t too_late_ns = 250'000'000;
+constexpr Nanoseconds too_soon_ns = 50'000'000;
+constexpr Nanoseconds too_late_ns = 250'000'000;
 
 struct Buffer {
     uint8_t* bytes;
@@ -46,7 +46,7 @@ constinit Buffers buffers;
 
 // From `malloc`, which aligns as CUPTI needs, and suits another client that takes over and frees what it is given.
 Buffer* take_buffer() {
-    const int64_t now = monotonic_ns();
+    const Nanoseconds now = monotonic_ns();
     const int64_t lasted = now - std::exchange(buffers.last_asked, now);
     if (lasted < too_soon_ns) buffers.size = std::min(2 * buffers.size, max_buffer);
     if (lasted > too_late_ns) buffers.size = std::max(buffers.size / 4, min_buffer);
@@ -192,10 +192,10 @@ bool read_record(const CUpti_Activity* record, Work& work) {
 }
 
 // CUPTI's clock is left as it is, for the sake of a program that reads it too.
-int64_t cupti_time() {
+Nanoseconds cupti_time() {
     uint64_t time = 0;
     cupti.cuptiGetTimestamp(&time);
-    return static_cast<int64_t>(time);
+    return Nanoseconds(time);
 }
 
 // A record has no times if the device had no room for them, or if its work had not ended at a forced flush.

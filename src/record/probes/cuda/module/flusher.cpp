@@ -137,7 +137,7 @@ void note_context() {
 
 bool take_overdue() { return flusher.is_overdue.load(std::memory_order_relaxed) && flusher.is_overdue.exchange(false); }
 
-bool flush_and_wait(bool is_forced, int64_t patience_ns) {
+bool flush_and_wait(bool is_forced, Nanoseconds patience_ns) {
     if (flusher.is_ended) return false;
     bool is_answered = false;
     as_own_work([&] {

@@ -13,10 +13,10 @@
 namespace parscope::cuda {
 namespace {
 
-constexpr int64_t patience_at_start_ns = 5 * second_ns;
-constexpr int64_t patience_at_end_ns = 3 * second_ns;
-constexpr int64_t patience_for_a_step_ns = 2 * second_ns;
-constexpr int64_t patience_meanwhile_ns = 3'000'000;
+constexpr Nanoseconds patience_at_start_ns = 5 * second_ns;
+constexpr Nanoseconds patience_at_end_ns = 3 * second_ns;
+constexpr Nanoseconds patience_for_a_step_ns = 2 * second_ns;
+constexpr Nanoseconds patience_meanwhile_ns = 3'000'000;
 
 constexpr const char* static_claim = "static_cupti";
 
@@ -196,7 +196,7 @@ void start_once() {
 // Where a library's constructor starts CUDA, this thread holds the loader's lock, which CUPTI needs as it starts. No
 // other thread could then do the work.
 void start_within_time_limit() {
-    constexpr int64_t patience_for_loader_ns = second_ns / 4;
+    constexpr Nanoseconds patience_for_loader_ns = second_ns / 4;
     const bool has_thread = start_thread([] {
         static_cast<void>(dlsym(RTLD_DEFAULT, recorder_symbol));  // it returns once the lock is free
         start_once();

@@ -18,7 +18,7 @@ bool start_joinable(pthread_t& thread, void (*work)()) {
 
 }  // namespace
 
-int64_t monotonic_ns() {
+Nanoseconds monotonic_ns() {
     timespec time{};
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * second_ns + time.tv_nsec;
@@ -29,7 +29,7 @@ bool start_thread(void (*work)()) {
     return start_joinable(thread, work) && pthread_detach(thread) == 0;
 }
 
-void run_for_at_most(int64_t patience_ns, void (*work)()) {
+void run_for_at_most(Nanoseconds patience_ns, void (*work)()) {
     pthread_t thread{};
     // Without the work the program's profiler is certain to be refused, and a deadlock is rare.
     if (!start_joinable(thread, work)) return work();

@@ -4,25 +4,27 @@
 #include <cstdint>
 #include <ctime>
 
+#include "schema/units.hpp"
+
 namespace parscope::cuda {
 
-inline constexpr int64_t second_ns = 1'000'000'000;
+inline constexpr Nanoseconds second_ns = 1'000'000'000;
 
-int64_t monotonic_ns();
+Nanoseconds monotonic_ns();
 
 // Detached. `work` is parscope's own.
 bool start_thread(void (*work)());
 
 // False if it gave up. It is safe in a signal handler, and belongs inside `as_own_work`.
 template <class Condition>
-bool await(int64_t patience_ns, Condition is_met) {
+bool await(Nanoseconds patience_ns, Condition is_met) {
     constexpr timespec pause{0, 100'000};
-    for (const int64_t deadline = monotonic_ns() + patience_ns; !is_met(); nanosleep(&pause, nullptr))
+    for (const Nanoseconds deadline = monotonic_ns() + patience_ns; !is_met(); nanosleep(&pause, nullptr))
         if (monotonic_ns() > deadline) return false;
     return true;
 }
 
 // On a thread of its own, which is left behind if it takes too long.
-void run_for_at_most(int64_t patience_ns, void (*work)());
+void run_for_at_most(Nanoseconds patience_ns, void (*work)());
 
 }  // namespace parscope::cuda

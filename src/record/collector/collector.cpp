@@ -55,7 +55,7 @@ public:
         while (!listener_.job_is_over() && (recorder_.storage().is_stalled() || !is_done())) wait(recorder_.keep_up());
         listener_.close();
         do {
-            wait(listener_.is_expecting() ? clock::millisecond : 0);
+            wait(listener_.is_expecting() ? clock::millisecond : Nanoseconds(0));
             recorder_.keep_up();
         } while (!is_done());
         // What the command left running is cut off here.

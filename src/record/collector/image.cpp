@@ -64,7 +64,7 @@ Image::Image(std::unique_ptr<Mapping> mapping, const format::Process& process, u
       intern_tables_(intern_tables),
       metrics_(metrics) {}
 
-uint32_t Image::location_of(channel::CodeAddress address) {
+LocationId Image::location_of(channel::CodeAddress address) {
     const auto binary = binaries_.find(address >> channel::module_shift);
     if (binary == binaries_.end()) return 0;
     return intern_tables_.location(binary->second, address & ((uint64_t{1} << channel::module_shift) - 1));
@@ -210,7 +210,7 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
         for (size_t i = 0; i < head; i++) words[i] = unread[i];
         const auto sample = std::bit_cast<channel::Sample>(words);
         if (unread.size() < head + sample.frames) break;
-        uint32_t stack = 0;
+        StackId stack = 0;
         for (size_t i = sample.frames; i-- > 0;) stack = intern_tables_.stack(stack, location_of(unread[head + i]));
         blocks.add(thread_of(sample.thread),
                    format::Sample{time(sample.time), static_cast<int64_t>(sample.weight), stack, site_of(sample.site),

@@ -20,7 +20,7 @@ public:
 
     const Mapping& mapping() const { return *mapping_; }
     channel::Header& header() const { return mapping_->header(); }
-    Nanoseconds time(Ticks ticks) const { return ticks == 0 ? 0 : clock_.time(source_, ticks); }
+    Nanoseconds time(Ticks ticks) const { return ticks == 0 ? Nanoseconds(0) : clock_.time(source_, ticks); }
 
     // Empties the rings.
     void drain(Blocks& blocks);
@@ -58,8 +58,8 @@ private:
     void add_growth(CounterTable& table);
     std::vector<format::Now> calls_in_progress(Nanoseconds now) const;
 
-    uint32_t location_of(channel::CodeAddress address);
-    uint32_t site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : 0; }
+    LocationId location_of(channel::CodeAddress address);
+    SiteId site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : SiteId(0); }
     uint32_t series_of(channel::RecordId id) const { return id < series_numbers_.size() ? series_numbers_[id] : 0; }
     uint32_t thread_of(uint16_t number) const { return number == 0 ? 0 : number + earlier_threads_; }
 
@@ -75,7 +75,7 @@ private:
     channel::RecordId next_record_ = 1;
     std::vector<channel::RecordId> unfinished_;
     std::unordered_map<uint32_t, uint32_t> binaries_;  // by module
-    std::vector<uint32_t> sites_;                      // by record
+    std::vector<SiteId> sites_;                        // by record
     std::vector<uint32_t> series_numbers_;             // likewise
     std::vector<Series> series_;
     std::vector<Counter> counters_;

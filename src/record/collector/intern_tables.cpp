@@ -47,7 +47,7 @@ uint32_t InternTables::binary(const format::Binary& described, int pid) {
     return known->second;
 }
 
-uint32_t InternTables::location(uint32_t binary, uint64_t address) {
+LocationId InternTables::location(uint32_t binary, uint64_t address) {
     if (binary == 0) return 0;
     const auto [known, is_new] =
         locations_.try_emplace(uint64_t{binary} << address_bits | address, locations_.size() + 1);
@@ -59,7 +59,7 @@ uint32_t InternTables::location(uint32_t binary, uint64_t address) {
     return known->second;
 }
 
-uint32_t InternTables::stack(uint32_t parent, uint32_t location) {
+StackId InternTables::stack(StackId parent, LocationId location) {
     const auto [known, is_new] = stacks_.try_emplace(uint64_t{parent} << 32 | location, stacks_.size() + 1);
     if (is_new) {
         new_.stack_parents.push_back(parent);
@@ -68,7 +68,7 @@ uint32_t InternTables::stack(uint32_t parent, uint32_t location) {
     return known->second;
 }
 
-uint32_t InternTables::site(const format::Site& described) {
+SiteId InternTables::site(const format::Site& described) {
     const auto [known, is_new] = sites_.try_emplace({described.function, described.location}, sites_.size() + 1);
     if (is_new) new_.sites.push_back(described);
     return known->second;

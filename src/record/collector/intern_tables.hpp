@@ -19,9 +19,9 @@ public:
 
     // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
     uint32_t binary(const format::Binary& described, int pid);
-    uint32_t location(uint32_t binary, uint64_t address);
-    uint32_t stack(uint32_t parent, uint32_t location);
-    uint32_t site(const format::Site& described);
+    LocationId location(uint32_t binary, uint64_t address);
+    StackId stack(StackId parent, LocationId location);
+    SiteId site(const format::Site& described);
 
     // 0 if that is no record type's signature, or for the second, if it is not known yet.
     uint32_t record_type(std::string_view signature);
@@ -44,9 +44,9 @@ private:
     std::map<int, Container> containers_;
     std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, uint32_t> binaries_;
     std::vector<std::shared_ptr<symbols::Names>> names_;
-    std::unordered_map<uint64_t, uint32_t> locations_;
-    std::unordered_map<uint64_t, uint32_t> stacks_;
-    std::map<std::pair<std::string, uint32_t>, uint32_t> sites_;
+    std::unordered_map<uint64_t, LocationId> locations_;
+    std::unordered_map<uint64_t, StackId> stacks_;
+    std::map<std::pair<std::string, LocationId>, SiteId> sites_;
     std::map<std::string, uint32_t, std::less<>> type_numbers_;
     std::deque<format::Form> record_types_{1};
     std::vector<Symbolizer::Question> unasked_;

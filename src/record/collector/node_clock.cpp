@@ -12,8 +12,9 @@ NodeClock::NodeClock() : source_(clock::best_source()) {
     const clock::Anchor wall = clock::anchor(clock::Source::system, clock::wall);
     poll(nullptr, 0, calibration_ms);
     counter_ = {first.ticks, clock::nanoseconds_per_tick(counter, first, calibration_ms * clock::millisecond)};
-    system_ = {static_cast<Ticks>(first.time), 1};
-    origin_ = wall.time - (static_cast<Nanoseconds>(wall.ticks) - first.time);
+    // A tick of the system's clock is a nanosecond.
+    system_ = {Ticks(int64_t{first.time}), 1};
+    origin_ = wall.time - duration(clock::Source::system, wall.ticks - system_.origin);
 }
 
 std::pair<Nanoseconds, Nanoseconds> NodeClock::now_and_wall() const {

@@ -13,7 +13,7 @@ namespace parscope::collector {
 class Symbolizer {
 public:
     struct Question {
-        uint32_t location;
+        LocationId location;
         std::shared_ptr<symbols::Names> names;
         uint64_t address;
     };
@@ -30,7 +30,7 @@ private:
     uint32_t number_of(const std::string& text, format::Names& names);
 
     std::mutex mutex_;
-    std::vector<std::pair<uint32_t, std::vector<symbols::Frame>>> answers_;
+    std::vector<std::pair<LocationId, std::vector<symbols::Frame>>> answers_;
     std::unordered_map<std::string, uint32_t> strings_;
     WorkQueue queue_;
 };

@@ -71,7 +71,10 @@ std::string allowed_cpus(int tid) {
     return std::string(channel::allowed_cpus(tid, room));
 }
 
-void raise_to(auto& value, auto minimum) { value = std::max<std::remove_reference_t<decltype(value)>>(value, minimum); }
+template <class Value>
+void raise_to(Value& value, auto minimum) {
+    value = std::max(value, static_cast<Value>(minimum));
+}
 
 }  // namespace
 

@@ -43,7 +43,7 @@ void perform(const std::function<void()>& work) {
 
 Nanoseconds cpu_time_of(pid_t process) {
     clockid_t its_clock = 0;
-    return clock_getcpuclockid(process, &its_clock) == 0 ? clock::read_system(its_clock) : 0;
+    return clock_getcpuclockid(process, &its_clock) == 0 ? clock::read_system(its_clock) : Nanoseconds(0);
 }
 
 // A large run's summary takes long, so the child has stalled only when it uses no CPU time, or for a minute hardly any.

@@ -10,12 +10,12 @@ using clock::microsecond;
 using clock::millisecond;
 using clock::second;
 
-std::string in_units(Account::Figure figure, int64_t unit = 1) { return figure ? std::to_string(*figure / unit) : "?"; }
+std::string in_units(Account::Count count, int64_t unit = 1) { return count ? std::to_string(*count / unit) : "?"; }
 
 // Like all here, it rounds down.
 int64_t hundredths_of(Nanoseconds time) { return time % second / (10 * millisecond); }
 
-std::string in_seconds(Account::Figure time) {
+std::string in_seconds(std::optional<Nanoseconds> time) {
     return time ? fmt::format("{}.{:02}", *time / second, hundredths_of(*time)) : "?";
 }
 

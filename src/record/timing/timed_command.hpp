@@ -14,19 +14,19 @@ inline constexpr int time_failed = 125;
 
 // What a command used. A metric that is missing could not be had.
 struct Account {
-    using Figure = std::optional<int64_t>;
+    using Count = std::optional<int64_t>;
 
     int exit_code = 0;  // 0 after a signal
     int signal = 0;
     Nanoseconds wall = 0;
-    Figure user_ns, system_ns;
-    Figure peak_rss_bytes;
-    Figure major_faults, minor_faults;
-    Figure voluntary_switches, forced_switches;
-    Figure disk_read_bytes, disk_written_bytes;
+    std::optional<Nanoseconds> user_ns, system_ns;
+    Count peak_rss_bytes;
+    Count major_faults, minor_faults;
+    Count voluntary_switches, forced_switches;
+    Count disk_read_bytes, disk_written_bytes;
 
     // Stands for each metric that Linux does not keep, such as swaps and average sizes.
-    Figure not_kept;
+    Count not_kept;
 
     // As a shell gives it.
     int status() const { return signal != 0 ? 128 + signal : exit_code; }

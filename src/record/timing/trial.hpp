@@ -52,7 +52,7 @@ template <class Read>
 double seconds_a_reading(Read read) {
     constexpr int readings = 1000;
     std::array<Nanoseconds, 21> batches{};
-    [[maybe_unused]] volatile decltype(read()) kept = 0;
+    [[maybe_unused]] volatile decltype(+read()) kept = 0;
     for (Nanoseconds& time : batches) {
         const Nanoseconds start = clock::monotonic();
         for (int i = 0; i < readings; i++) kept = read();

@@ -18,8 +18,10 @@ TEST(TimeFormat, RoundsDownAndShowsHoursFromTheFirst) {
 
 TEST(TimeFormat, GivesTheShareOfCpuForTheShortestAndTheLargestJobs) {
     const TimeOptions options{.format = "%P"};
-    EXPECT_EQ(time_report(options, {.wall = 0, .user_ns = 0, .system_ns = 0}), "?%\n");
-    EXPECT_EQ(time_report(options, {.wall = 400 * microsecond, .user_ns = 100 * microsecond, .system_ns = 0}), "25%\n");
+    EXPECT_EQ(time_report(options, {.wall = 0, .user_ns = Nanoseconds(0), .system_ns = Nanoseconds(0)}), "?%\n");
+    EXPECT_EQ(
+        time_report(options, {.wall = 400 * microsecond, .user_ns = 100 * microsecond, .system_ns = Nanoseconds(0)}),
+        "25%\n");
     const Nanoseconds day = 86'400 * second;
     EXPECT_EQ(time_report(options, {.wall = day, .user_ns = 100'000 * day, .system_ns = day}), "10000100%\n");
 }

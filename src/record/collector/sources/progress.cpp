@@ -147,7 +147,7 @@ private:
 
     void weigh_tasks(const Snapshot& snapshot) {
         const std::optional<TimeLimit>& limit = shared_->limit;
-        const Nanoseconds end = limit ? limit_(snapshot, limit->end) : 0;
+        const Nanoseconds end = limit ? limit_(snapshot, limit->end) : Nanoseconds(0);
         if (limit && end != known_end_)
             snapshot.node.series<schema::TimeLimit>({limit->source}) = {
                 .end = known_end_ = end, .asked = snapshot.now, .left = std::max<Nanoseconds>(end - snapshot.now, 0)};

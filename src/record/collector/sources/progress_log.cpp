@@ -88,7 +88,7 @@ void ProgressLog::open_anew() {
     line_.clear();
     // A file's time comes from a coarser clock.
     const bool is_stale = !is_same && modified(status) < job_started_ - 10 * clock::millisecond;
-    stale_modified_ = is_stale ? modified(status) : 0;
+    stale_modified_ = is_stale ? modified(status) : Nanoseconds(0);
     offset_ = is_stale ? status.st_size : 0;
     const off_t kept = std::min<off_t>(offset_, compared_bytes);
     last_bytes_ = bytes_at(offset_ - kept, kept);

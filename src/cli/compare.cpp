@@ -20,13 +20,13 @@ double percent_in(const std::string& text) {
     return number == "0" ? 0 : positive_number("--fail-over", number);
 }
 
-std::vector<comparison::Measures> measures_of_all(const Words& paths) {
-    std::vector<comparison::Measures> runs;
+std::vector<compare::Measures> measures_of_all(const Words& paths) {
+    std::vector<compare::Measures> runs;
     for (const std::string& path : paths) {
         const model::Run run = model::load_run(path);
         const analysis::Analysis analysis(run);
         runs.push_back(
-            comparison::measures_of(path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1)), analysis));
+            compare::measures_of(path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1)), analysis));
         tell_caveat(analysis);
     }
     return runs;
@@ -41,7 +41,7 @@ int compare(const Words& words) {
     TableOptions shape;
     bool is_weak = false;
     options.value("-t,--table", "NAME", name, "The table to print");
-    options.choices(comparison::table_kinds(), &comparison::TableKind::description);
+    options.choices(compare::table_kinds(), &compare::TableKind::description);
     options.value("-f,--format", "NAME", format, "text, csv or json");
     options.choices({{"text"}, {"csv"}, {"json"}});
     shape.add_to(options);
@@ -52,19 +52,19 @@ int compare(const Words& words) {
     const std::optional<Words> paths = options.parse(words);
     if (!paths) return 0;
     if (paths->size() < 2) throw Error("compare takes two runs or more", "Usage: parscope compare BEFORE AFTER");
-    const comparison::TableKind& kind = analysis::named("table", name.value_or("changes"), comparison::table_kinds());
+    const compare::TableKind& kind = analysis::named("table", name.value_or("changes"), compare::table_kinds());
     const bool is_text = choice_of("format", format.value_or("text"), {"text", "csv", "json"}) == 0;
     const table::Selection selection = shape.selection(is_text);
     const double percent = fail_over ? percent_in(*fail_over) : 0;
 
-    std::vector<comparison::Measures> runs = measures_of_all(*paths);
-    const Words failures = fail_over ? comparison::failures(runs, percent, selection.match) : Words();
-    const comparison::Comparison compared(std::move(runs), is_weak);
+    std::vector<compare::Measures> runs = measures_of_all(*paths);
+    const Words failures = fail_over ? compare::failures(runs, percent, selection.match) : Words();
+    const compare::Comparison compared(std::move(runs), is_weak);
     const bool wants_table = name || !is_text || shape.is_given();
     table::Table rows = wants_table ? kind.make(compared) : table::Table();
     if (wants_table) select_rows(rows, selection);
     const std::string text = wants_table ? rendered(rows, selection, format.value_or("text"))
-                                         : screen_of(compared, table::Style::of(STDOUT_FILENO));
+                                         : text::screen_of(compared, table::Style::of(STDOUT_FILENO));
     if (html) web::write_page(*html, web::page_of(compared));
     print(html && !wants_table ? fmt::format("Wrote {}.\n", table::printable(*html)) : text);
     for (const std::string& failure : failures) fmt::print(stderr, "parscope: {}\n", table::printable(failure));

@@ -42,7 +42,7 @@ int import_run(const Words& words) {
     if (is_quiet) return 0;
     const model::Run run = model::load_run(folder);
     const analysis::Analysis analysis(run);
-    print(summary_text({analysis}, table::Style::of(STDOUT_FILENO)));
+    print(text::summary_text({analysis}, table::Style::of(STDOUT_FILENO)));
     return 0;
 }
 

@@ -72,9 +72,9 @@ table::Selection TableOptions::selection(bool is_text) const {
 }
 
 std::string rendered(const table::Table& rows, const table::Selection& selection, const std::string& format) {
-    return format == "json"  ? as_json(rows, selection)
-           : format == "csv" ? as_csv(rows, selection)
-                             : as_text(rows, selection, table::Style::of(STDOUT_FILENO));
+    return format == "json"  ? text::as_json(rows, selection)
+           : format == "csv" ? text::as_csv(rows, selection)
+                             : text::as_text(rows, selection, table::Style::of(STDOUT_FILENO));
 }
 
 table::By grouping_of(const std::optional<std::string>& by) {
@@ -100,7 +100,7 @@ void tell_caveat(const analysis::Analysis& analysis) {
                           table::printable(analysis.run.path.string()), gaps)
                   .c_str(),
               stderr);
-    fputs(caveat_lines(analysis, table::Style::of(STDERR_FILENO)).c_str(), stderr);
+    fputs(text::caveat_lines(analysis, table::Style::of(STDERR_FILENO)).c_str(), stderr);
 }
 
 void require_start(const model::Run& run, model::Range asked) {
@@ -156,10 +156,10 @@ int report(const Words& words) {
     const analysis::Query query{analysis, by, ranks};
     check_scope(query, range);
     const table::Style style = table::Style::of(STDOUT_FILENO);
-    print(request.source                     ? source_text(query, *request.source, style)
-          : format == "gprof"                ? gprof_text(query)
+    print(request.source                     ? text::source_text(query, *request.source, style)
+          : format == "gprof"                ? text::gprof_text(query)
           : shapes_table || format != "text" ? table_text(query, request, format)
-                                             : summary_text(query, style));
+                                             : text::summary_text(query, style));
     if (request.source || shapes_table || format != "text") tell_caveat(analysis);
     return 0;
 }

@@ -24,7 +24,7 @@ constexpr uint64_t highest_rate = 20'000;
 
 void print_summary(const model::Run& run, table::Style style) {
     const analysis::Analysis analysis(run);
-    fputs(("\n" + summary_text({analysis}, style)).c_str(), stderr);
+    fputs(("\n" + text::summary_text({analysis}, style)).c_str(), stderr);
 }
 
 bool nodes_have_ended(const model::Run& run) {

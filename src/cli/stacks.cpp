@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 // Returns how many of the node's collectors have answered.
 int take_answers(const std::vector<format::Path>& logs, const std::string& node, uint64_t request,
-                 StackAnswers& answers) {
+                 text::StackAnswers& answers) {
     int answered = 0;
     std::map<int, size_t> namesakes;
     for (const format::Path& log : logs) {
@@ -37,8 +37,8 @@ int take_answers(const std::vector<format::Path>& logs, const std::string& node,
     return answered;
 }
 
-StackAnswers ask_collectors(const model::Run& run) {
-    StackAnswers answers;
+text::StackAnswers ask_collectors(const model::Run& run) {
+    text::StackAnswers answers;
     const auto request = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
     if (!format::write_stacks(format::stacks_request(run.path), {request}))
         return {{}, {system_error("cannot ask through " + run.path.string()).what()}};
@@ -80,7 +80,7 @@ int stacks(const Words& words) {
     const auto chosen = ranks.ranges();
     const std::string path = run_named_by(*others);
 
-    StackAnswers answers;
+    text::StackAnswers answers;
     if (const model::Run before = model::load_run(path);
         analysis::overview_of(before).status == analysis::Status::running)
         answers = ask_collectors(before);
@@ -88,7 +88,7 @@ int stacks(const Words& words) {
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, table::By::nothing, chosen};
     query.require_ranks();
-    print(stacks_text(query, answers, is_full, table::Style::of(STDOUT_FILENO)));
+    print(text::stacks_text(query, answers, is_full, table::Style::of(STDOUT_FILENO)));
     return 0;
 }
 

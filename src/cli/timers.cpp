@@ -79,7 +79,7 @@ std::string timer_text(const std::vector<Timer>& timers, const TimerChoices& cho
                                 timer.note});
     metrics.note = "The resolution is the step that was seen from one reading to the next. The cost is that of one.";
     const table::Style style = table::Style::of(STDOUT_FILENO);
-    return as_text(advice, {}, style) + '\n' + as_text(metrics, {}, style) + timer_notes(timers);
+    return text::as_text(advice, {}, style) + '\n' + text::as_text(metrics, {}, style) + timer_notes(timers);
 }
 
 }  // namespace
@@ -100,8 +100,8 @@ int timers(const Words& words) {
     std::vector<Timer> measured = timing::system_timers();
     for (Timer& timer : timing::library_timers(mpi.value_or(""))) measured.push_back(std::move(timer));
     const TimerChoices choices = timing::choose_timers(measured);
-    print(format == "json"  ? as_json(timer_table(measured, choices), {})
-          : format == "csv" ? as_csv(timer_table(measured, choices), {})
+    print(format == "json"  ? text::as_json(timer_table(measured, choices), {})
+          : format == "csv" ? text::as_csv(timer_table(measured, choices), {})
                             : timer_text(measured, choices));
     return 0;
 }

@@ -24,11 +24,11 @@ Screen screen_of(const std::string& path, const std::vector<std::pair<int, int>>
     const Query query{analysis, table::By::nothing, ranks};
     if (analysis.overview.status != analysis::Status::running) {
         query.require_ranks();
-        return {summary_text(query, style), true};
+        return {text::summary_text(query, style), true};
     }
     const model::Run lately = model::load_run(path, {.from = analysis.overview.wall - recent_past});
     const analysis::Analysis recent(lately);
-    return {top_text(query, recent, height, style)};
+    return {text::top_text(query, recent, height, style)};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "analysis/table/selection.hpp"
 #include "error/error.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 namespace {
 
 std::set<Key> matching_items(const std::vector<Measures>& runs, const std::string& match) {
@@ -64,4 +64,4 @@ std::vector<std::string> failures(const std::vector<Measures>& runs, double perc
     return reasons;
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

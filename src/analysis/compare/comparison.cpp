@@ -4,7 +4,7 @@
 
 #include "error/error.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 namespace {
 
 Number quotient(double part, double whole) { return whole > 0 ? Number(part / whole) : std::nullopt; }
@@ -120,4 +120,4 @@ std::vector<Setting> Comparison::changed_settings(const Measures& run) const {
     return all;
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

@@ -3,7 +3,7 @@
 
 #include "analysis/compare/measures.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 
 inline Number time_of(const std::optional<Item>& item) {
     return item && item->is_timed ? Number(item->time) : std::nullopt;
@@ -91,4 +91,4 @@ private:
     bool has_spans_;
 };
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

@@ -6,7 +6,7 @@
 
 #include "analysis/table/format.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 namespace {
 
 using table::format_duration;
@@ -107,4 +107,4 @@ std::string explanation(const Comparison& comparison) {
     return text + (part == TimeKind::wait ? format_balance(comparison, sign) : "");
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

@@ -3,7 +3,7 @@
 
 #include "analysis/compare/comparison.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 
 std::string headline(const Comparison& comparison);
 
@@ -16,4 +16,4 @@ std::string format_ratio(double ratio);
 // Such as "region solve".
 std::string format_item(const Key& key);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

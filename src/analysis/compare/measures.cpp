@@ -11,7 +11,7 @@
 #include "analysis/system/tables.hpp"
 #include "analysis/table/rows.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 namespace {
 
 namespace tables = analysis::tables;
@@ -141,4 +141,4 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
     return measures;
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

@@ -8,7 +8,7 @@
 
 #include "analysis/overview/breakdown.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 
 using Number = std::optional<double>;
 
@@ -59,4 +59,4 @@ struct Measures {
 
 Measures measures_of(const std::string& name, const analysis::Analysis& analysis);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

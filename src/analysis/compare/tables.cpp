@@ -4,7 +4,7 @@
 
 #include "analysis/columns.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 namespace {
 
 using namespace analysis::tables;
@@ -108,4 +108,4 @@ constexpr TableKind kinds[] = {{"changes", "Each function, region, MPI function 
 
 std::span<const TableKind> table_kinds() { return kinds; }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

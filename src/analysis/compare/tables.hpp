@@ -3,7 +3,7 @@
 
 #include "analysis/compare/comparison.hpp"
 
-namespace parscope::comparison {
+namespace parscope::compare {
 
 struct TableKind {
     const char* name;
@@ -13,4 +13,4 @@ struct TableKind {
 
 std::span<const TableKind> table_kinds();
 
-}  // namespace parscope::comparison
+}  // namespace parscope::compare

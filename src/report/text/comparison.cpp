@@ -6,7 +6,10 @@
 
 #include "report/text/comparison_grid.hpp"
 
-namespace parscope::comparison {
+namespace parscope::text {
+
+using namespace compare;
+
 namespace {
 
 using table::Style;
@@ -110,4 +113,4 @@ std::string screen_of(const Comparison& comparison, Style style) {
                        lists.empty() ? "" : lists + '\n');
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::text

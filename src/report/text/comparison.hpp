@@ -4,8 +4,8 @@
 #include "analysis/compare/comparison.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::comparison {
+namespace parscope::text {
 
-std::string screen_of(const Comparison& comparison, table::Style style);
+std::string screen_of(const compare::Comparison& comparison, table::Style style);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::text

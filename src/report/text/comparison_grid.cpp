@@ -6,7 +6,10 @@
 
 #include "analysis/table/format.hpp"
 
-namespace parscope::comparison {
+namespace parscope::text {
+
+using namespace compare;
+
 namespace {
 
 using table::format_duration;
@@ -78,4 +81,4 @@ Grid overview_grid(const Comparison& comparison) {
     return grid;
 }
 
-}  // namespace parscope::comparison
+}  // namespace parscope::text

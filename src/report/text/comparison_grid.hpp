@@ -3,7 +3,7 @@
 
 #include "analysis/compare/explanation.hpp"
 
-namespace parscope::comparison {
+namespace parscope::text {
 
 // "+1.20 s", "-14 µs".
 std::string signed_duration(double seconds);
@@ -12,6 +12,6 @@ std::string signed_duration(double seconds);
 using Grid = std::vector<std::vector<std::string>>;
 
 // Of two runs on as many ranks, a column for each. Else a row for each.
-Grid overview_grid(const Comparison& comparison);
+Grid overview_grid(const compare::Comparison& comparison);
 
-}  // namespace parscope::comparison
+}  // namespace parscope::text

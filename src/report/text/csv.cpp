@@ -5,7 +5,10 @@
 
 #include "report/text/render.hpp"
 
-namespace parscope::table {
+namespace parscope::text {
+
+using namespace table;
+
 namespace {
 
 // Spreadsheets may trim what comes before the sign, and in East Asia take its wide form too.
@@ -42,4 +45,4 @@ std::string as_csv(const Table& table, const Selection& selection) {
     return text;
 }
 
-}  // namespace parscope::table
+}  // namespace parscope::text

@@ -8,7 +8,7 @@
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using table::number_in;
@@ -147,4 +147,4 @@ std::string gprof_text(const analysis::Query& query) {
     return flat_profile(functions, all) + call_graph(functions, analysis::tables::callgraph(query), all);
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

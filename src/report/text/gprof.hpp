@@ -3,8 +3,8 @@
 
 #include "analysis/analysis.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 std::string gprof_text(const analysis::Query& query);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

@@ -2,7 +2,9 @@
 
 #include "report/text/render.hpp"
 
-namespace parscope::table {
+namespace parscope::text {
+
+using namespace table;
 
 // One row a line.
 std::string as_json(const Table& table, const Selection& selection) {
@@ -18,4 +20,4 @@ std::string as_json(const Table& table, const Selection& selection) {
     return text + (table.rows.empty() ? "]\n" : "\n]\n");
 }
 
-}  // namespace parscope::table
+}  // namespace parscope::text

@@ -10,7 +10,7 @@
 #include "analysis/regions/tables.hpp"
 #include "analysis/table/rows.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using analysis::Query;
@@ -90,4 +90,4 @@ std::string progress_lines(const Query& query, Style style) {
     return text.empty() ? "" : '\n' + text;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

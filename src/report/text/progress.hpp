@@ -4,7 +4,7 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 std::string bar_of(double share, int width, table::Style::Code colour, table::Style style);
 
@@ -15,4 +15,4 @@ std::string bar_line(const std::string& name, double share, const char* mark, ta
 // Lines for a job that has unfinished progress, or operations worth a mention, after an empty one.
 std::string progress_lines(const analysis::Query& query, table::Style style);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

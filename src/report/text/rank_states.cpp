@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using analysis::PendingCall;
@@ -119,4 +119,4 @@ std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
     return text;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

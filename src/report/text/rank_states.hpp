@@ -4,7 +4,7 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 // "Rank 1", "Ranks 0-3, 7", with the world if there are several.
 std::string format_ranks(const model::Run& run, const std::vector<const model::Process*>& ranks);
@@ -24,4 +24,4 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
 // A line for each group of ranks that stand at one place, up to `max_lines`.
 std::string rank_state_lines(const analysis::Query& query, size_t max_lines);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

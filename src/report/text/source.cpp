@@ -7,7 +7,7 @@
 #include "error/error.hpp"
 #include "report/text/source_files.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using table::Style;
@@ -16,12 +16,13 @@ struct Amount {
     double self = 0;
     double total = 0;
 };
-using Lines = std::map<int64_t, Amount>;
+using LineAmounts = std::map<int64_t, Amount>;
 
-std::string listing(const analysis::Query& query, const std::string& file, const Lines& amounts, table::Style style) {
+std::string listing(const analysis::Query& query, const std::string& file, const LineAmounts& amounts,
+                    table::Style style) {
     constexpr int64_t context = 4;
     const bool is_time = query.analysis.profile().weighs_time;
-    const auto [source, is_newer] = pages::read_source(query.run(), file);
+    const auto [source, is_newer] = read_source(query.run(), file);
     std::string text = style(Style::bold, table::printable(file)) + '\n';
     if (source.empty()) text += "The file cannot be read here. Run this in the folder that holds it.\n";
     if (is_newer) text += "The file was written after the run began, so its lines may have moved.\n";
@@ -53,7 +54,7 @@ std::string listing(const analysis::Query& query, const std::string& file, const
 std::string source_text(const analysis::Query& query, const std::string& function, table::Style style) {
     const table::Table lines = analysis::tables::lines(query);
     const std::string unit = query.analysis.profile().weighs_time ? "_s" : "_events";
-    std::map<std::string, std::map<std::string, Lines>> functions;
+    std::map<std::string, std::map<std::string, LineAmounts>> functions;
     for (const table::Row& row : lines.rows) {
         const auto value = [&](const std::string& column) -> const table::Value& {
             return row[lines.position(column)];
@@ -88,4 +89,4 @@ std::string source_text(const analysis::Query& query, const std::string& functio
     return text;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

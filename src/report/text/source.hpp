@@ -4,8 +4,8 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 std::string source_text(const analysis::Query& query, const std::string& function, table::Style style);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

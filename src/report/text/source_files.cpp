@@ -4,7 +4,7 @@
 
 #include "analysis/table/format.hpp"
 
-namespace parscope::pages {
+namespace parscope::text {
 namespace {
 
 using format::Path;
@@ -44,4 +44,4 @@ Source read_source(const model::Run& run, const std::string& file) {
                                     std::chrono::nanoseconds(run.job.started_ns)};
 }
 
-}  // namespace parscope::pages
+}  // namespace parscope::text

@@ -3,7 +3,7 @@
 
 #include "store/model/run.hpp"
 
-namespace parscope::pages {
+namespace parscope::text {
 
 struct Source {
     std::vector<std::string> lines;  // printable; none if the file cannot be read
@@ -12,4 +12,4 @@ struct Source {
 
 Source read_source(const model::Run& run, const std::string& file);
 
-}  // namespace parscope::pages
+}  // namespace parscope::text

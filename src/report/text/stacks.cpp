@@ -6,7 +6,7 @@
 
 #include "report/text/rank_states.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using model::Process;
@@ -128,4 +128,4 @@ std::string stacks_text(const analysis::Query& query, const StackAnswers& answer
     return text;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

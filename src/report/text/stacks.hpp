@@ -4,7 +4,7 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 // What the collectors have said.
 struct StackAnswers {
@@ -16,4 +16,4 @@ struct StackAnswers {
 // `is_full` adds the inside of MPI calls, and libraries' own threads.
 std::string stacks_text(const analysis::Query& query, const StackAnswers& answers, bool is_full, table::Style style);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

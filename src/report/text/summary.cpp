@@ -14,7 +14,7 @@
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using analysis::Query;
@@ -299,4 +299,4 @@ std::string summary_text(const Query& query, Style style) {
     return text + (joined().empty() ? "" : '\n' + joined()) + closing;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

@@ -4,7 +4,7 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 std::string summary_text(const analysis::Query& query, table::Style style);
 
@@ -15,4 +15,4 @@ std::string finding_lines(const analysis::Query& query, table::Style style);
 // What an analysis has left out, if anything, and how to get it.
 std::string caveat_lines(const analysis::Analysis& analysis, table::Style style);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

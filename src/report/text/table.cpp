@@ -5,7 +5,10 @@
 
 #include "report/text/render.hpp"
 
-namespace parscope::table {
+namespace parscope::text {
+
+using namespace table;
+
 namespace {
 
 constexpr size_t widest_text = 60;
@@ -123,4 +126,4 @@ std::string as_text(const Table& table, const Selection& selection, Style style)
     return text;
 }
 
-}  // namespace parscope::table
+}  // namespace parscope::text

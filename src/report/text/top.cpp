@@ -13,7 +13,7 @@
 #include "report/text/rank_states.hpp"
 #include "report/text/summary.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 namespace {
 
 using analysis::Query;
@@ -117,4 +117,4 @@ std::string top_text(const Query& query, const analysis::Analysis& recent, size_
            foot;
 }
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

@@ -4,9 +4,9 @@
 #include "analysis/analysis.hpp"
 #include "analysis/table/format.hpp"
 
-namespace parscope::cli {
+namespace parscope::text {
 
 // The ranks' shares are taken from `recent`, which is of the job's last seconds.
 std::string top_text(const analysis::Query& query, const analysis::Analysis& recent, size_t height, table::Style style);
 
-}  // namespace parscope::cli
+}  // namespace parscope::text

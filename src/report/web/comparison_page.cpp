@@ -10,7 +10,7 @@
 
 namespace parscope::web {
 
-using namespace comparison;
+using namespace compare;
 
 namespace {
 
@@ -55,7 +55,7 @@ text { fill: var(--faint); font-size: 12px } .grid { stroke: var(--line) }
 </style>
 )";
 
-std::string html_table(const Grid& grid) {
+std::string html_table(const text::Grid& grid) {
     std::string html = "<table>";
     for (const auto& row : grid) {
         html += "<tr>";
@@ -78,7 +78,7 @@ std::string items_table(const Comparison& comparison, const std::vector<Change>&
         return item && item->calls ? table::with_commas(std::llround(*item->calls)) : "-";
     };
     const bool is_sampled = kind == "function";
-    Grid grid = {{"", "before", "after", comparison.is_scaling() ? "beyond ideal" : "change"}};
+    text::Grid grid = {{"", "before", "after", comparison.is_scaling() ? "beyond ideal" : "change"}};
     if (is_sampled)
         grid[0].emplace_back("uncertainty");
     else
@@ -94,7 +94,7 @@ std::string items_table(const Comparison& comparison, const std::vector<Change>&
         }
         const Number lost = change.lost();
         grid.push_back({table::shortened(table::printable(change.key.second), 200), time(change.before),
-                        time(change.after), lost ? signed_duration(*lost) : "-"});
+                        time(change.after), lost ? text::signed_duration(*lost) : "-"});
         if (is_sampled)
             grid.back().push_back(lost ? "±" + table::format_duration(change.uncertainty()) : "-");
         else
@@ -106,7 +106,7 @@ std::string items_table(const Comparison& comparison, const std::vector<Change>&
 }
 
 std::string settings_html(const Comparison& comparison) {
-    Grid grid = {{"", "source", "before", "after"}};
+    text::Grid grid = {{"", "source", "before", "after"}};
     for (const Setting& setting : comparison.changed_settings(comparison.last()))
         grid.push_back({setting.key.second, setting.key.first, setting.before.value_or("absent"),
                         setting.after.value_or("absent")});
@@ -119,7 +119,7 @@ std::string page_of(const Comparison& comparison) {
     constexpr size_t max_bars = 10;
     const bool is_scaling = comparison.is_scaling();
     const bool is_tall = is_scaling || comparison.runs().size() > 2;
-    std::string cards = card("Runs", html_table(overview_grid(comparison)), is_tall ? "wide" : "");
+    std::string cards = card("Runs", html_table(text::overview_grid(comparison)), is_tall ? "wide" : "");
     if (is_scaling)
         cards +=
             card("Speed-up", speed_up_plot(comparison)) + card("Efficiency and its factors", factors_plot(comparison));

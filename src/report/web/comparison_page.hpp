@@ -5,6 +5,6 @@
 
 namespace parscope::web {
 
-std::string page_of(const comparison::Comparison& comparison);
+std::string page_of(const compare::Comparison& comparison);
 
 }  // namespace parscope::web

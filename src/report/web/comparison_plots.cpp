@@ -9,7 +9,7 @@
 
 namespace parscope::web {
 
-using namespace comparison;
+using namespace compare;
 
 namespace {
 
@@ -170,7 +170,7 @@ std::string changes_plot(const Comparison& comparison, const std::vector<Change>
                             escaped(format_item(change.key)),
                             bar("before", from / longest, before + ": " + table::format_duration(from)),
                             bar("after", to / longest, after + ": " + table::format_duration(to)),
-                            to > from ? "bad" : "good", signed_duration(change.lost().value_or(0)));
+                            to > from ? "bad" : "good", text::signed_duration(change.lost().value_or(0)));
     }
     return html +
            fmt::format(R"(</div><ul class="legend"><li><i class="before"></i>{}<li><i class="after"></i>{}</ul>)",

@@ -9,12 +9,12 @@ namespace parscope::web {
 std::string escaped(std::string_view text);
 
 // A bar for each run, divided into the parts of its time. In strong scaling it is the time of all ranks together.
-std::string parts_plot(const comparison::Comparison& comparison);
+std::string parts_plot(const compare::Comparison& comparison);
 
-std::string speed_up_plot(const comparison::Comparison& comparison);
-std::string factors_plot(const comparison::Comparison& comparison);
+std::string speed_up_plot(const compare::Comparison& comparison);
+std::string factors_plot(const compare::Comparison& comparison);
 
 // Two bars for each change.
-std::string changes_plot(const comparison::Comparison& comparison, const std::vector<comparison::Change>& changes);
+std::string changes_plot(const compare::Comparison& comparison, const std::vector<compare::Change>& changes);
 
 }  // namespace parscope::web

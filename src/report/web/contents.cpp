@@ -106,7 +106,7 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
     }
     std::vector<Json> files;
     for (const auto& [file, numbers] : wanted) {
-        const auto source = pages::read_source(run, file);
+        const auto source = text::read_source(run, file);
         std::vector<Json> shown;
         for (const int64_t number : numbers)
             if (number <= std::ssize(source.lines))

@@ -63,11 +63,10 @@ TEST(Hotspots, MpiInitializedIsNoStartUpAndMpiFinalizeIsNoHotspot) {
     EXPECT_THAT(names, ElementsAre("solve", "MPI_Initialized"));
     EXPECT_NEAR(after.table("hotspots").back()["share"], 0.6, 1e-6);
 
-    const comparison::Comparison both(
-        {comparison::measures_of("before", before.analysis()), comparison::measures_of("after", after.analysis())},
-        false);
+    const compare::Comparison both(
+        {compare::measures_of("before", before.analysis()), compare::measures_of("after", after.analysis())}, false);
     names.clear();
-    for (const comparison::Change& change : both.notable_changes(both.last())) names.push_back(change.key.second);
+    for (const compare::Change& change : both.notable_changes(both.last())) names.push_back(change.key.second);
     EXPECT_THAT(names, testing::UnorderedElementsAre("solve", "MPI_Initialized"));
 }
 

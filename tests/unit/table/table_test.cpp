@@ -12,6 +12,8 @@
 namespace parscope::table {
 namespace {
 
+using namespace text;
+
 Table times(By by) {
     const std::vector<Where> ranks = {{"a", 0, 0}, {"a", 0, 1}, {"b", 0, 2}};
     Grouping grouping({{"name"}, {"time_s", Unit::seconds, Combine::sum}}, by, ranks, "time_s");

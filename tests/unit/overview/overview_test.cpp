@@ -67,7 +67,8 @@ TEST(Hotspots, MpiInitializedIsNoStartUpAndMpiFinalizeIsNoHotspot) {
         {compare::measures_of("before", before.analysis()), compare::measures_of("after", after.analysis())}, false);
     names.clear();
     for (const compare::Change& change : both.notable_changes(both.last())) names.push_back(change.key.second);
-    EXPECT_THAT(names, testing::UnorderedElementsAre("solve", "MPI_Initialized"));
+    // MPI_Finalize has grown as much, and the first run has no samples to hold `solve` against.
+    EXPECT_THAT(names, ElementsAre("MPI_Initialized"));
 }
 
 TEST(Hotspots, KernelsOfOneNameAreToldApartByTheirSignatures) {

@@ -82,8 +82,10 @@ def test_every_table_of_the_pages_equals_the_report(parscope, build, tmp_path):
     run = parscope.measure(*MPICH.launch(2, build("ring.c", MPICH)), options=["--pages", "site"])
     state = read(tmp_path / "site")
     listed = {line.split()[0] for line in parscope("report", "--list").stdout.splitlines()}
-    assert set(state["catalogue"]) == listed - {"events"}
-    for name, kind in state["catalogue"].items():
+    sent = {name: kind for name, kind in state["tables"].items() if kind["all"]}
+    assert set(sent) == listed - {"events", "file-calls"}
+    assert state["rules"] and all(rule["table"] in sent for rule in state["rules"].values())
+    for name, kind in sent.items():
         for by in ["all", "rank"] if name in ("mpi", "summary") else ["all"]:
             columns = read(tmp_path / "site", state["parts"][kind[by]])["tables"][f"{name} {by}"]["columns"]
             rows = [dict(zip([column["name"] for column in columns], values))

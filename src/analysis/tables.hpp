@@ -35,6 +35,7 @@ struct OnPage {
     Load load = Load::usual;
     Length length = Length::top;
     bool has_node_view = false;
+    bool has_rank_view = true;     // where the table takes --by
     const char* totals = nullptr;  // a list of columns, up to which the page also gets it summed
 };
 

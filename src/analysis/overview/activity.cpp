@@ -127,6 +127,6 @@ const DeclaredTable activity_table({.name = "activity",
                                     .description = "Computation, waiting and transfer over time",
                                     .make = activity,
                                     .takes_by = true,
-                                    .on_page = {Page::main}});
+                                    .on_page = {.page = Page::main, .has_rank_view = false}});
 
 }  // namespace parscope::analysis::tables

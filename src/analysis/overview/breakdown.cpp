@@ -96,6 +96,6 @@ const DeclaredTable breakdown_table({.name = "breakdown",
                                      .description = "The ranks' time as computation, waiting, transfer and files",
                                      .make = tables::breakdown,
                                      .takes_by = true,
-                                     .on_page = {.page = Page::main, .length = Length::whole}});
+                                     .on_page = {.page = Page::main, .has_rank_view = false}});
 
 }  // namespace parscope::analysis

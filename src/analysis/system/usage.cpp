@@ -239,6 +239,6 @@ const DeclaredTable usage_over_time_table({.name = "usage-over-time",
                                            .make = usage_over_time,
                                            .takes_by = true,
                                            .on_page = {
-                                               .page = Page::usage, .length = Length::whole, .has_node_view = true}});
+                                               .page = Page::usage, .length = Length::whole, .has_rank_view = false}});
 
 }  // namespace parscope::analysis::tables

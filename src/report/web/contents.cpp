@@ -25,7 +25,8 @@ std::optional<Part> part_with(const analysis::TableKind& kind, By by) {
     if (shown.page == analysis::Page::timeline) return std::nullopt;
     if (by == By::nothing)
         return shown.load == Load::live ? Part::quick : shown.load == Load::on_demand ? Part::code : Part::tables;
-    if (!kind.takes_by || shown.load == Load::on_demand || (by == By::node && !shown.has_node_view))
+    if (!kind.takes_by || shown.load == Load::on_demand ||
+        !(by == By::node ? shown.has_node_view : shown.has_rank_view))
         return std::nullopt;
     return Part::ranks;
 }

@@ -3,6 +3,7 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 
@@ -17,6 +18,11 @@ inline constexpr Nanoseconds second = 1000 * millisecond;
 
 inline Nanoseconds nanoseconds(timespec time) { return time.tv_sec * second + time.tv_nsec; }
 inline Nanoseconds nanoseconds(timeval time) { return time.tv_sec * second + time.tv_usec * microsecond; }
+
+// For hot paths. `std::min` chooses between addresses, which keeps GCC from holding the objects around them in
+// registers.
+[[gnu::always_inline]] inline Ticks min(Ticks a, Ticks b) { return Ticks(std::min<uint64_t>(a, b)); }
+[[gnu::always_inline]] inline Ticks max(Ticks a, Ticks b) { return Ticks(std::max<uint64_t>(a, b)); }
 
 enum class Source : uint32_t { system, cycle_counter };
 

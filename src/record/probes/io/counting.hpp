@@ -60,7 +60,7 @@ template <class Perform>
     const Ticks start = since = runtime::ticks();
     perform();
     since = 0;
-    return {start, std::max(runtime::ticks(), start)};
+    return {start, clock::max(runtime::ticks(), start)};
 }
 
 // One call that has returned.
@@ -127,7 +127,7 @@ int64_t measure_closing(int descriptor, Perform perform) {
     const Ticks start = runtime::ticks();
     const int64_t result = perform();
     if (file->is_timed() && runtime::own_work == 0)
-        count(*file, {Doing::close, start, std::max(runtime::ticks(), start)});
+        count(*file, {Doing::close, start, clock::max(runtime::ticks(), start)});
     return result;
 }
 

@@ -132,8 +132,9 @@ private:
     PARSCOPE_INLINE channel::Now& now() const { return thread.lane->now; }
 
     PARSCOPE_INLINE bool end_streak() {
-        if (thread.streak.is_open()) start = std::clamp(thread.streak.close(now(), thread.log, start), start, end);
-        busy = std::min(busy, end - start);
+        if (thread.streak.is_open())
+            start = clock::min(clock::max(thread.streak.close(now(), thread.log, start), start), end);
+        busy = clock::min(busy, end - start);
         kept = thread.log.keeps(end, false);
         return true;
     }
@@ -163,10 +164,10 @@ private:
         doing.awaited_count = awaited_;
         doing.entered = start = runtime::ticks();
         call_next<arity>();
-        end = std::max(runtime::ticks(), start);
+        end = clock::max(runtime::ticks(), start);
         now().entered = 0;
         busy = end - start;
-        if (const Ticks in_callbacks = take_callback_ticks(); in_callbacks != 0) busy -= std::min(busy, in_callbacks);
+        if (const Ticks in_callbacks = take_callback_ticks(); in_callbacks != 0) busy -= clock::min(busy, in_callbacks);
         site.counters.count_call(busy);
         thread.mpi_ticks += busy;
     }

@@ -24,8 +24,8 @@ enum class Case : bool { any, plain };
 
 template <Case which = Case::any>
 [[gnu::always_inline]] inline Ticks time_now(const Tree& tree) {
-    return std::max(which == Case::plain ? clock::read(clock::Source::cycle_counter) : runtime::ticks(),
-                    tree.running_since);
+    return clock::max(which == Case::plain ? clock::read(clock::Source::cycle_counter) : runtime::ticks(),
+                      tree.running_since);
 }
 
 [[gnu::always_inline]] inline Ticks mpi_so_far(const Tree& tree) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 #include <sstream>
 
 #include "error/error.hpp"
@@ -100,13 +101,13 @@ double positive_number(const std::string& option, const std::string& text) {
     return *number;
 }
 
-double number_of_seconds(const std::string& option, const std::string& text) {
+Nanoseconds time_since_start(const std::string& option, const std::string& text) {
     constexpr double longest = 1e9;
     const std::optional<double> number =
         number_in<double>(std::string_view(text).substr(0, text.size() - (text.ends_with('s') ? 1 : 0)));
     if (!number || !(*number >= 0 && *number < longest))
         throw Error(fmt::format("{} takes seconds since the job began, such as 2.5, not '{}'", option, text));
-    return *number;
+    return Nanoseconds(std::llround(*number * 1e9));
 }
 
 Words list_in(const std::string& text, char separator) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cli/synopsis.hpp"
+#include "schema/units.hpp"
 
 namespace parscope::cli {
 
@@ -46,7 +47,7 @@ private:
 
 uint64_t whole_number(const std::string& option, const std::string& text, uint64_t min, uint64_t max);
 double positive_number(const std::string& option, const std::string& text);
-double number_of_seconds(const std::string& option, const std::string& text);
+Nanoseconds time_since_start(const std::string& option, const std::string& text);
 
 // Spaces around the items do not count.
 Words list_in(const std::string& text, char separator = ',');

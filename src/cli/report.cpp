@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cmath>
-
 #include "analysis/overview/losses.hpp"
 #include "analysis/tables.hpp"
 #include "cli/options.hpp"
@@ -88,8 +86,8 @@ void RangeOptions::add_to(Options& options) {
 
 model::Range RangeOptions::range() const {
     model::Range range;
-    if (from) range.from = std::llround(number_of_seconds("--from", *from) * 1e9);
-    if (to) range.to = std::llround(number_of_seconds("--to", *to) * 1e9);
+    if (from) range.from = time_since_start("--from", *from);
+    if (to) range.to = time_since_start("--to", *to);
     if (range.to <= std::max<Nanoseconds>(range.from, 0)) throw Error("--to must be later than --from");
     return range;
 }
@@ -115,7 +113,7 @@ void check_scope(const analysis::Query& query, model::Range asked) {
     const Nanoseconds last = run.last_snapshot();
     const std::string note =
         fmt::format("From {:.2f} s to {:.2f} s, where the run has readings.\n",
-                    seconds(std::max<int64_t>(run.range.from, 0)), seconds(std::min(run.range.to, last)));
+                    seconds(std::max<Nanoseconds>(run.range.from, 0)), seconds(std::min(run.range.to, last)));
     if (!asked.is_all()) fputs(note.c_str(), stderr);
     query.require_ranks();
 }

@@ -18,7 +18,7 @@ public:
     }
 
     PathId path_of(const format::Sample& sample) {
-        const SiteId site = sample.in_call ? sample.site : 0;
+        const SiteId site = sample.in_call ? sample.site : SiteId();
         const auto [entry, is_new] =
             known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
         if (is_new) entry->second = find(sample.stack, site, sample.is_whole);
@@ -164,7 +164,7 @@ std::vector<Sample> Profile::read(const Process& process, const model::Thread& t
     samples.reserve(stored.size());
     for (const format::Sample& sample : stored) {
         const bool reads_time = sample.in_call && run_.code.sites[sample.site].function == "MPI_Wtime";
-        const SiteId site = !reads_time ? sample.site : samples.empty() ? 0 : samples.back().site;
+        const SiteId site = !reads_time ? sample.site : samples.empty() ? SiteId() : samples.back().site;
         samples.push_back({sample.time, sample.weight, finder_->path_of(sample), site, sample.in_call && !reads_time,
                            sample.is_whole});
     }

@@ -17,7 +17,7 @@ std::set<Key> keys_of(const Map& one, const Map& other) {
     return keys;
 }
 
-// `like` shows which figures such an item has.
+// `like` shows which metrics such an item has.
 std::optional<Item> item_in(const Measures& run, const Key& key, const Measures& like) {
     if (const auto found = run.items.find(key); found != run.items.end()) return found->second;
     if (!run.kinds.contains(key.first)) return std::nullopt;

@@ -24,10 +24,11 @@ std::map<ThreadSite, SiteTotal> totals_of(const Process& process) {
         const Counted what = counter.cell.what;
         if (!is_time_in_calls(what) && what != Counted::sizes) continue;
         SiteTotal& total = totals[{&process, counter.cell.thread, counter.cell.site}];
-        total.calls += what == Counted::sizes ? 0 : counter.count;
-        total.time += what == Counted::sizes ? 0 : counter.time;
         total.sent_bytes += counter.sent_bytes;
         total.received_bytes += counter.received_bytes;
+        if (what == Counted::sizes) continue;
+        total.calls += counter.count;
+        total.time += counter.time;
         total.has_untimed_polls |= what == Counted::untimed_polls;
     }
     return totals;

@@ -104,8 +104,8 @@ bool has_unseen_threads(const Process& process) {
     Nanoseconds seen = 0;
     for (const auto& [number, thread] : process.threads) {
         if (!thread.facts.cpu_ns) return false;
-        seen += *thread.facts.cpu_ns +
-                (number != 0 && thread.facts.ended_ns >= process.facts.ended_ns ? between_snapshots : 0);
+        seen += *thread.facts.cpu_ns;
+        if (number != 0 && thread.facts.ended_ns >= process.facts.ended_ns) seen += between_snapshots;
     }
     return process.facts.exit_code && process.segment->range.is_all() && !process.threads.empty() &&
            whole - seen > std::max(notable_cpu, whole / 10);

@@ -206,7 +206,7 @@ std::vector<model::Step> file_time_steps(const RankTime& rank) {
     };
     for (const auto& files : process.metrics<schema::FileTime>()) {
         if (files.thread != rank.thread) continue;
-        steps.front().spent += files.is_current && steps.size() == 1 ? in_progress(files.before(), rank.span.from) : 0;
+        if (files.is_current && steps.size() == 1) steps.front().spent += in_progress(files.before(), rank.span.from);
         const auto* earlier = &files.before();
         for (const auto& change : files.history) {
             add(change.from, finished + in_progress(*earlier, change.from));

@@ -1,7 +1,5 @@
 #include "analysis/mpi/waiting/blame.hpp"
 
-#include <utility>
-
 namespace parscope::analysis {
 namespace {
 
@@ -27,18 +25,6 @@ Blame::Blame(const Splitter& splitter, const Profile& profile, bool reads_all_sa
       max_causes_(max_causes_a_site(tallies.size())),
       max_moments_(std::clamp<int64_t>(moments_for_all / (tracks_.size() + 1), 2, max_moments)) {}
 
-void Blame::take(const SplitCall& call) {
-    const Arrival& arrival = call.arrival;
-    if (call.is_in_range) {
-        Site& site = find_or_add(threads_[call.track].sites, &Site::id, call.event.site);
-        const Nanoseconds round = std::exchange(site.last_round, call.waited_until);
-        if (arrival.is_known && call.wait != 0) add_wait(call, site, round);
-    }
-    if (arrival.kind == WaitKind::collective && arrival.part->tag >= tracks_.world.size &&
-        call.event.kind == schema::EventKind::call)
-        chains_.synchronise(call.track, call.waited_until);
-}
-
 void Blame::add_wait(const SplitCall& call, Site& site, Nanoseconds round) {
     PastWait wait = chains_.describe(call.track, site.id, call.waited, call.arrival.track, round);
     site.waited += call.waited.length();
@@ -47,7 +33,10 @@ void Blame::add_wait(const SplitCall& call, Site& site, Nanoseconds round) {
     // One draw gives the moment that stands for the whole wait, and the phase of the evenly spaced others.
     const double drawn = random_.draw() * moments;
     const auto chosen = static_cast<int>(drawn);
-    const auto cause_at = [&](int moment) { return chains_.cause_of(wait, (moment + (drawn - chosen)) / moments); };
+    const Chains::LateWaits waits = chains_.late_waits(wait);
+    const auto cause_at = [&](int moment) {
+        return chains_.cause_of(wait, waits, (moment + (drawn - chosen)) / moments);
+    };
     wait.cause = cause_at(chosen);
     if (call.is_counted) {
         SiteTally& tally = tallies_[call.track].sites[site.id];

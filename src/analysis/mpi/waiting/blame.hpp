@@ -2,6 +2,8 @@
 // of its chain, and keeps the samples of the late thread and of the waiter, from which `Culprits` names the function.
 #pragma once
 
+#include <utility>
+
 #include "analysis/mpi/waiting/chains.hpp"
 #include "analysis/mpi/waiting/seeded_random.hpp"
 
@@ -13,7 +15,18 @@ public:
     Blame(const Splitter& splitter, const Profile& profile, bool reads_all_samples, std::vector<Tally>& tallies);
 
     void pass_over(const Call& /*call*/) {}
-    void take(const SplitCall& call);
+
+    void take(const SplitCall& call) {
+        const Arrival& arrival = call.arrival;
+        if (call.is_in_range) {
+            Site& site = find_or_add(threads_[call.track].sites, &Site::id, call.event.site);
+            const Nanoseconds round = std::exchange(site.last_round, call.waited_until);
+            if (arrival.is_known && call.wait != 0) add_wait(call, site, round);
+        }
+        if (arrival.kind == WaitKind::collective && arrival.part->tag >= tracks_.world.size &&
+            call.event.kind == schema::EventKind::call)
+            chains_.synchronise(call.track, call.waited_until);
+    }
 
 private:
     struct Site {
@@ -28,8 +41,8 @@ private:
         std::vector<Sample> read_samples;
     };
 
-    void add_wait(const SplitCall& call, Site& site, Nanoseconds round);
-    void compare_samples(const PastWait& wait, double time, SiteTally& site);
+    [[gnu::noinline, gnu::flatten]] void add_wait(const SplitCall& call, Site& site, Nanoseconds round);
+    [[gnu::noinline]] void compare_samples(const PastWait& wait, double time, SiteTally& site);
     std::span<const Sample> samples_in(TrackId id, Range range);
 
     const Splitter& splitter_;

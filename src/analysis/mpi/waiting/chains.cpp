@@ -69,12 +69,16 @@ LateActivity Chains::activity_at(TrackId track, Nanoseconds time) const {
     return {track, next.site, next.site, next.kind == schema::EventKind::call};
 }
 
-LateActivity Chains::cause_of(const PastWait& wait, double share, int depth) const {
+Chains::LateWaits Chains::late_waits(const PastWait& wait) const {
+    const Nanoseconds total = waited_until(wait.late, wait.waited.to);
+    return {total, static_cast<double>(std::min(total - waited_until(wait.late, wait.in_step), wait.waited.length()))};
+}
+
+LateActivity Chains::cause_of(const PastWait& wait, LateWaits late, double share, int depth) const {
     const Window<PastWait>& waits = threads_[wait.late].waits;
     const auto length = static_cast<double>(wait.waited.length());
-    const Nanoseconds total = waited_until(wait.late, wait.waited.to);
-    const auto passed_on = std::min(static_cast<double>(total - waited_until(wait.late, wait.in_step)), length);
-    double back = share * length - passed_on;
+    const Nanoseconds total = late.total;
+    double back = share * length - late.passed_on;
     if (back < 0) {
         const Nanoseconds target = total - static_cast<Nanoseconds>(share * length);
         const PastWait& earlier =
@@ -83,7 +87,8 @@ LateActivity Chains::cause_of(const PastWait& wait, double share, int depth) con
         const double within = static_cast<double>(earlier.total - target) /
                               static_cast<double>(std::max<Nanoseconds>(earlier.waited.length(), 1));
         const LateActivity cause =
-            is_followed ? cause_of(earlier, std::clamp(within, 0.0, 0.999), depth + 1) : earlier.cause;
+            is_followed ? cause_of(earlier, late_waits(earlier), std::clamp(within, 0.0, 0.999), depth + 1)
+                        : earlier.cause;
         // Where ranks take turns, a chain leads back to the waiter.
         if (cause.track != no_track && tracks_[cause.track].rank != tracks_[wait.waiter].rank) return cause;
         back = share * (length - static_cast<double>(total - waited_until(wait.late, wait.waited.from)));

@@ -26,8 +26,15 @@ public:
     // `round` is when the thread last made the same call, or finished waiting in it.
     PastWait describe(TrackId waiter, SiteId site, Range waited, TrackId late, Nanoseconds round);
 
+    // The late thread's own waiting until the end of a wait: all of it, and as much as it passes on to that wait.
+    struct LateWaits {
+        Nanoseconds total;
+        double passed_on;
+    };
+    LateWaits late_waits(const PastWait& wait) const;
+
     // For the moment that lies `share` of the way back from the wait's end.
-    LateActivity cause_of(const PastWait& wait, double share, int depth = 0) const;
+    LateActivity cause_of(const PastWait& wait, LateWaits late, double share, int depth = 0) const;
 
     void add(PastWait wait);
 

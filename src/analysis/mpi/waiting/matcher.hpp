@@ -121,7 +121,7 @@ private:
 
     Channel& channel_of(Key key);
     void read(const MergedLog::Item& item);
-    void read_burst();
+    [[gnu::noinline]] void read_burst();
     bool is_ready(const Call& call);
     Channel* channel_for(TrackId track, const format::Part& part);
     bool was_done_before(TrackId track, const format::Part& part);

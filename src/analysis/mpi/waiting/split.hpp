@@ -33,31 +33,28 @@ public:
     // - `take(const SplitCall&)` for a call that can wait;
     // - `pass_over(const Call&)` for one that cannot, for calls that were not logged, and for a streak of failed polls.
     //   A streak waits for whatever its thread finishes next, and comes to `take` as well, just before that call.
+    // What a pass does for every call is in its header, so that it becomes part of this loop.
     template <class... Passes>
-    void feed(Passes&... passes) {
-        const auto take = [&](const SplitCall& call) { (passes.take(call), ...); };
-        const auto close_streaks = [&](TrackId track, const Arrival& arrival) {
-            for (const Call& streak : threads_[track].streaks) take(split(streak, arrival));
-            threads_[track].streaks.clear();
-        };
+    [[gnu::flatten]] void feed(Passes&... passes) {
         while (const Call* call = next()) {
-            if (call->event.kind == schema::EventKind::skipped) {
-                close_streaks(call->track, {.is_known = false});
-                note_skipped(*call);
-            } else if (call->event.kind == schema::EventKind::polls) {
-                open_streak(*call);
-            } else if (splitting[call->event.site] != Splitting::never_waits) {
-                const Arrival& arrival = arrival_of(*call);
-                if (arrival.finishes_something()) close_streaks(call->track, arrival);
-                take(split(*call, arrival));
-                histories_[call->track].add(call->event);
-                continue;
+            const schema::EventKind kind = call->event.kind;
+            if (kind == schema::EventKind::call && splitting[call->event.site] != Splitting::never_waits) {
+                const std::vector<Call>& streaks = threads_[call->track].streaks;
+                const Arrival& arrival = arrivals_.of(*call, (streaks.empty() ? *call : streaks.front()).event.start);
+                if (!streaks.empty() && arrival.finishes_something()) close_streaks(call->track, arrival, passes...);
+                take(*call, arrival, passes...);
+            } else {
+                if (kind == schema::EventKind::skipped) {
+                    close_streaks(call->track, {.is_known = false}, passes...);
+                    note_skipped(*call);
+                }
+                if (kind == schema::EventKind::polls) open_streak(*call);
+                (passes.pass_over(*call), ...);
             }
-            (passes.pass_over(*call), ...);
             histories_[call->track].add(call->event);
         }
         for (TrackId track = 0; track < tracks.size() && slice.is_last(); track++)
-            close_streaks(track, {.is_known = tracks[track].process->now.empty()});
+            close_streaks(track, {.is_known = tracks[track].process->now.empty()}, passes...);
     }
 
     const Matcher& matcher() const { return matcher_; }
@@ -85,9 +82,34 @@ private:
         bool is_thinned = false;
     };
 
-    const Call* next();
-    const Arrival& arrival_of(const Call& call);
-    SplitCall split(const Call& call, const Arrival& arrival) const;
+    const Call* next() {
+        const Call* call = matcher_.next();
+        if (!is_counting_ && (call == nullptr || call->event.end >= slice.counted.from)) {
+            is_counting_ = true;
+            arrivals_.losses = {};
+        }
+        return call != nullptr && call->event.end < slice.counted.to ? call : nullptr;
+    }
+
+    void take(const Call& call, const Arrival& arrival, auto&... passes) {
+        const format::Event& event = call.event;
+        const Range range = tracks[call.track].range;
+        const Nanoseconds until = std::max(event.start, std::min(arrival.time, event.end));
+        // Polls wait only once the request that they test has been posted.
+        const Nanoseconds from =
+            event.kind == schema::EventKind::polls ? std::max(event.start, arrival.posted) : event.start;
+        const Range waited = Range{from, until}.within(range);
+        const bool is_in_range = event.end >= range.from && event.start <= range.to;
+        const SplitCall split{
+            call, arrival, until, waited, call.busy_in(waited), is_in_range, is_in_range && is_counting_};
+        (passes.take(split), ...);
+    }
+
+    [[gnu::noinline]] void close_streaks(TrackId track, const Arrival& arrival, auto&... passes) {
+        for (const Call& streak : threads_[track].streaks) take(streak, arrival, passes...);
+        threads_[track].streaks.clear();
+    }
+
     void open_streak(const Call& streak);
     void note_skipped(const Call& skipped);
 
@@ -97,31 +119,5 @@ private:
     std::vector<Thread> threads_;
     bool is_counting_ = false;
 };
-
-inline const Call* Splitter::next() {
-    const Call* call = matcher_.next();
-    if (!is_counting_ && (call == nullptr || call->event.end >= slice.counted.from)) {
-        is_counting_ = true;
-        arrivals_.losses = {};
-    }
-    return call != nullptr && call->event.end < slice.counted.to ? call : nullptr;
-}
-
-inline const Arrival& Splitter::arrival_of(const Call& call) {
-    const std::vector<Call>& streaks = threads_[call.track].streaks;
-    return arrivals_.of(call, (streaks.empty() ? call : streaks.front()).event.start);
-}
-
-inline SplitCall Splitter::split(const Call& call, const Arrival& arrival) const {
-    const format::Event& event = call.event;
-    const Range range = tracks[call.track].range;
-    const Nanoseconds until = std::max(event.start, std::min(arrival.time, event.end));
-    // Polls wait only once the request that they test has been posted.
-    const Nanoseconds from =
-        event.kind == schema::EventKind::polls ? std::max(event.start, arrival.posted) : event.start;
-    const Range waited = Range{from, until}.within(range);
-    const bool is_in_range = event.end >= range.from && event.start <= range.to;
-    return {call, arrival, until, waited, call.busy_in(waited), is_in_range, is_in_range && is_counting_};
-}
 
 }  // namespace parscope::analysis

@@ -55,11 +55,12 @@ public:
     }
 
 private:
-    void grow() {
-        std::vector<T> larger(items_.empty() ? 8 : 2 * items_.size());
-        for (uint64_t number = begin_; number != end_; number++) larger[number & (larger.size() - 1)] = (*this)[number];
-        items_ = std::move(larger);
+    [[gnu::noinline]] void grow() {
+        const uint64_t old_size = items_.size();
+        items_.resize(std::max<uint64_t>(2 * old_size, 8));
         mask_ = items_.size() - 1;
+        for (uint64_t number = std::max(begin_, old_size); number < end_; number++)
+            if ((number & old_size) != 0) (*this)[number] = items_[number & (old_size - 1)];
     }
 
     std::vector<T> items_;

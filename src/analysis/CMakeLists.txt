@@ -13,6 +13,18 @@ endfunction()
 # These work by the event or by the sample.
 file(GLOB hot CONFIGURE_DEPENDS mpi/waiting/*.cpp mpi/cache/*.cpp mpi/deadlock.cpp mpi/wait_for_graph.cpp mpi/rank_set.cpp
      code/profile.cpp overview/overview.cpp)
+
+# The analysis cache bears a hash of all the code that can decide its content, so that no other build's is used.
+set(root ${PROJECT_SOURCE_DIR}/src)
+file(GLOB_RECURSE sealed CONFIGURE_DEPENDS RELATIVE ${root} ${root}/schema/* ${root}/store/* ${root}/analysis/*)
+list(FILTER sealed INCLUDE REGEX "/[a-z0-9_]+\\.(cpp|hpp|def|proto|cmake)$")
+list(TRANSFORM sealed PREPEND ${root}/ OUTPUT_VARIABLE sealed_paths)
+set(hash_file ${generated}/source_hash.cpp)
+add_custom_command(OUTPUT ${hash_file} DEPENDS ${sealed_paths} WORKING_DIRECTORY ${root} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${hash_file} "-DSOURCES=${sealed}"
+                           -P analysis/mpi/cache/source_hash.cmake)
+parscope_topic(source_hash ${hash_file})
+
 parscope_topic(waiting ${hot})
 foreach(folder . overview mpi io memory code regions threads gpu system)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

@@ -18,12 +18,12 @@ const WaitForGraph& Analysis::wait_for_graph() const {
 }
 
 const Waiting* Analysis::cached_waiting() const {
-    const std::optional<Waiting>& stored = stored_ ? *stored_ : stored_.emplace(cache::read_cache(run));
-    return stored ? &*stored : nullptr;
+    const std::optional<Waiting>& cached = cached_ ? *cached_ : cached_.emplace(cache::read_cache(run));
+    return cached ? &*cached : nullptr;
 }
 
 const Waiting& Analysis::waiting() const {
-    if (const Waiting* stored = cached_waiting()) return *stored;
+    if (const Waiting* cached = cached_waiting()) return *cached;
     if (waiting_) return *waiting_;
     Partition partition(run, profile(), plan_within(run, work_limit));
     Alignment clocks = clocks_ && partition.plan.unread_events == 0 ? *clocks_ : partition.align();
@@ -31,19 +31,19 @@ const Waiting& Analysis::waiting() const {
 }
 
 const std::vector<Shift>& Analysis::shifts() const {
-    if (const Waiting* stored = cached_waiting()) return stored->clocks.shifts;
+    if (const Waiting* cached = cached_waiting()) return cached->clocks.shifts;
     if (waiting_ && !waiting_->is_partial()) return waiting_->clocks.shifts;
     if (!clocks_) clocks_ = Partition(run, Profile(run), whole_plan(run)).align();
     return clocks_->shifts;
 }
 
-std::string Analysis::caveat() const {
-    if (const Waiting* stored = stored_ ? cached_waiting() : nullptr; stored != nullptr && stored->is_damaged())
+std::string Analysis::caveat(Basis basis) const {
+    if (basis >= Basis::clocks && cached_waiting() != nullptr && cached_waiting()->is_damaged())
         return "The cached analysis of waiting is incomplete: some blocks of events were damaged.";
-    if (!waiting_ || !waiting_->is_partial()) return {};
-    const auto events = static_cast<double>(waiting_->events);
-    const double share = 1 - static_cast<double>(waiting_->unread_events) / events;
-    const std::string what = waiting_->is_unread() ? "is not told from transfer"
+    if (basis != Basis::waiting || !waiting().is_partial()) return {};
+    const auto events = static_cast<double>(waiting().events);
+    const double share = 1 - static_cast<double>(waiting().unread_events) / events;
+    const std::string what = waiting().is_unread() ? "is not told from transfer"
                              : share < 0.001       ? "and its causes are estimated from under 0.1% of it"
                                              : "and its causes are estimated from " + table::percent(share) + " of it";
     return fmt::format("The log of {} calls is too long to read now, so waiting {}.",

@@ -8,6 +8,10 @@ namespace parscope::analysis {
 
 struct Workers;
 
+// What a result rests on, each including those before it: what the run records, its nodes' aligned clocks, or the
+// analysis of waiting.
+enum class Basis : uint8_t { records, clocks, waiting };
+
 class Analysis {
 public:
     explicit Analysis(const Run& analysed, WorkLimit its_limit = WorkLimit::of_user())
@@ -16,7 +20,7 @@ public:
     const Profile& profile() const;
     const WaitForGraph& wait_for_graph() const;
 
-    // What `parscope analyze` has stored, or else from as much of the log as there is patience for.
+    // What `parscope analyze` has stored, or else from as much of the log as the work limit allows.
     const Waiting& waiting() const;
 
     // By node, and from the whole log.
@@ -25,8 +29,8 @@ public:
     // What `parscope analyze` has stored, or null.
     const Waiting* cached_waiting() const;
 
-    // Which part of the log the results so far are from, and how to get all. Empty if nothing was left out.
-    std::string caveat() const;
+    // What results with that basis lack, since the log was too long or is damaged. Empty if nothing.
+    std::string caveat(Basis basis) const;
 
     // From the whole log, however long.
     Waiting whole_waiting(const Workers& workers) const;
@@ -38,7 +42,7 @@ public:
 private:
     mutable std::optional<Profile> profile_;
     mutable std::optional<WaitForGraph> wait_for_graph_;
-    mutable std::optional<std::optional<Waiting>> stored_;
+    mutable std::optional<std::optional<Waiting>> cached_;
     mutable std::optional<Waiting> waiting_;
     mutable std::optional<Alignment> clocks_;
 };

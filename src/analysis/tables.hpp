@@ -53,6 +53,7 @@ struct TableKind {
     const char* name;
     const char* description;
     table::Table (*make)(const Query&);
+    Basis basis = Basis::records;  // it decides which caveat is shown with the table
     bool takes_by = false;
     OnPage on_page;
     Gauges gauges;

@@ -27,7 +27,7 @@ std::vector<compare::Measures> measures_of_all(const Words& paths) {
         const analysis::Analysis analysis(run);
         runs.push_back(
             compare::measures_of(path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1)), analysis));
-        tell_caveat(analysis);
+        tell_caveat(analysis, analysis::Basis::waiting);
     }
     return runs;
 }

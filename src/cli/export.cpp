@@ -34,35 +34,39 @@ void export_trace(const ExportRequest& request) {
     for (const std::string& note : notes) fputs((table::wrapped(table::printable(note), 0) + '\n').c_str(), stderr);
 }
 
+using analysis::Basis;
+
 struct ExportFormat {
     const char* name;
     const char* ending;
     Destination::Content content;
     bool takes_by;
+    Basis basis;
     const char* use;
     void (*write)(const ExportRequest&);
 };
 
 constexpr ExportFormat export_formats[] = {
-    {"otf2", ".otf2", Destination::Content::folder, false, "Every logged event, as a folder for Vampir, ViTE and Pipit",
-     export_trace<exporting::write_otf2>},
-    {"chrome", ".json", Destination::Content::text, false, "The same as JSON, for Perfetto and Chrome",
+    {"otf2", ".otf2", Destination::Content::folder, false, Basis::clocks,
+     "Every logged event, as a folder for Vampir, ViTE and Pipit", export_trace<exporting::write_otf2>},
+    {"chrome", ".json", Destination::Content::text, false, Basis::clocks, "The same as JSON, for Perfetto and Chrome",
      export_trace<exporting::write_chrome>},
-    {"perfetto", ".pftrace", Destination::Content::binary, false, "The same in Perfetto's own, smaller form",
-     export_trace<exporting::write_perfetto>},
-    {"folded", ".folded", Destination::Content::text, true, "The samples, for flame graphs and speedscope",
+    {"perfetto", ".pftrace", Destination::Content::binary, false, Basis::clocks,
+     "The same in Perfetto's own, smaller form", export_trace<exporting::write_perfetto>},
+    {"folded", ".folded", Destination::Content::text, true, Basis::records,
+     "The samples, for flame graphs and speedscope",
      [](const ExportRequest& request) {
          request.destination.put(as_folded(profile_source(request.query), request.query.by));
      }},
-    {"pprof", ".pb.gz", Destination::Content::binary, false, "The samples, for pprof",
+    {"pprof", ".pb.gz", Destination::Content::binary, false, Basis::records, "The samples, for pprof",
      [](const ExportRequest& request) { request.destination.put(as_pprof(profile_source(request.query))); }},
-    {"callgrind", ".callgrind", Destination::Content::text, false, "The samples, for KCachegrind",
+    {"callgrind", ".callgrind", Destination::Content::text, false, Basis::records, "The samples, for KCachegrind",
      [](const ExportRequest& request) { request.destination.put(as_callgrind(profile_source(request.query))); }},
-    {"sqlite", ".sqlite", Destination::Content::binary, true, "Every table, by rank, for any query",
+    {"sqlite", ".sqlite", Destination::Content::binary, true, Basis::waiting, "Every table, by rank, for any query",
      [](const ExportRequest& request) {
          request.destination.make([&](const format::Path& path) { exporting::write_sqlite(request.query, path); });
      }},
-    {"prometheus", ".prom", Destination::Content::text, true, "The main figures, for dashboards",
+    {"prometheus", ".prom", Destination::Content::text, true, Basis::waiting, "The main figures, for dashboards",
      [](const ExportRequest& request) {
          request.destination.put(exporting::as_prometheus(request.query, request.labels));
      }}};
@@ -138,7 +142,7 @@ int export_run(const Words& words) {
     check_scope(query, range);
     signal(SIGXFSZ, SIG_IGN);  // so that the draft is removed
     chosen.write({query, labels, destination});
-    tell_caveat(analysis);
+    tell_caveat(analysis, chosen.basis);
     if (!output) fputs(fmt::format("Wrote {}\n", table::printable(path)).c_str(), stderr);
     return 0;
 }

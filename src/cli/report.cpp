@@ -92,13 +92,13 @@ model::Range RangeOptions::range() const {
     return range;
 }
 
-void tell_caveat(const analysis::Analysis& analysis) {
+void tell_caveat(const analysis::Analysis& analysis, analysis::Basis basis) {
     if (const std::string gaps = analysis::tables::gaps_in(analysis); !gaps.empty())
         fputs(fmt::format("parscope: {} is incomplete. It lacks: {}. See the table `losses`.\n",
                           table::printable(analysis.run.path.string()), gaps)
                   .c_str(),
               stderr);
-    fputs(text::caveat_lines(analysis, table::Style::of(STDERR_FILENO)).c_str(), stderr);
+    fputs(text::caveat_lines(analysis, basis, table::Style::of(STDERR_FILENO)).c_str(), stderr);
 }
 
 void require_start(const model::Run& run, model::Range asked) {
@@ -158,7 +158,11 @@ int report(const Words& words) {
           : format == "gprof"                ? text::gprof_text(query)
           : shapes_table || format != "text" ? table_text(query, request, format)
                                              : text::summary_text(query, style));
-    if (request.source || shapes_table || format != "text") tell_caveat(analysis);
+    if (request.source || format == "gprof") {
+        tell_caveat(analysis, analysis::Basis::records);
+    } else if (shapes_table || format != "text") {
+        tell_caveat(analysis, analysis::table_kind(request.table.value_or("summary")).basis);
+    }
     return 0;
 }
 

@@ -31,8 +31,8 @@ struct RangeOptions {
     std::optional<std::string> from, to;
 };
 
-// After the work: prints on standard error what the run lacks, and what the analysis has left out for lack of time.
-void tell_caveat(const analysis::Analysis& analysis);
+// Prints on standard error what the run lacks, and what results with that basis lack.
+void tell_caveat(const analysis::Analysis& analysis, analysis::Basis basis);
 
 // Throws if the run ends before the range begins.
 void require_start(const model::Run& run, model::Range asked);

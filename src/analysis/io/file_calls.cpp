@@ -69,6 +69,7 @@ Table file_calls(const Query& query) {
 const DeclaredTable file_calls_table({.name = "file-calls",
                                       .description = "Single file calls, and the MPI-IO calls that they are inside",
                                       .make = file_calls,
+                                      .basis = Basis::clocks,
                                       .on_page = {Page::timeline}});
 
 }  // namespace parscope::analysis::tables

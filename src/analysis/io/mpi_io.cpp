@@ -80,6 +80,7 @@ Table hints(const Query& query) {
 const DeclaredTable mpi_io_table({.name = "mpi-io",
                                   .description = "MPI-IO calls, split into file system, waiting and exchange",
                                   .make = mpi_io,
+                                  .basis = Basis::waiting,
                                   .takes_by = true,
                                   .on_page = {.page = Page::files,
                                               .totals = "time_s,file_system_s,wait_s,exchange_s"}});

@@ -123,6 +123,7 @@ const DeclaredTable mpi_table(
     {.name = "mpi",
      .description = "Calls, time and bytes of each MPI function",
      .make = mpi,
+     .basis = Basis::waiting,
      .takes_by = true,
      .on_page = {Page::communication},
      .gauges = {"function", "calls,time_s,wait_s,transfer_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
@@ -130,6 +131,7 @@ const DeclaredTable mpi_table(
 const DeclaredTable sites_table({.name = "sites",
                                  .description = "The same for each place that calls one",
                                  .make = sites,
+                                 .basis = Basis::waiting,
                                  .takes_by = true,
                                  .on_page = {Page::communication}});
 

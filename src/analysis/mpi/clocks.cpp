@@ -22,6 +22,7 @@ Table clocks(const Query& query) {
 const DeclaredTable clocks_table({.name = "clocks",
                                   .description = "Each node's clock, and how well it is aligned with the first one's",
                                   .make = clocks,
+                                  .basis = Basis::waiting,
                                   .on_page = {Page::communication}});
 
 }  // namespace parscope::analysis::tables

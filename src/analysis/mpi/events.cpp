@@ -71,7 +71,10 @@ Table events(const Query& query) {
     return result;
 }
 
-const DeclaredTable events_table(
-    {.name = "events", .description = "Single calls", .make = events, .on_page = {Page::timeline}});
+const DeclaredTable events_table({.name = "events",
+                                  .description = "Single calls",
+                                  .make = events,
+                                  .basis = Basis::clocks,
+                                  .on_page = {Page::timeline}});
 
 }  // namespace parscope::analysis::tables

@@ -77,12 +77,14 @@ Table critical_path(const Query& query) {
 const DeclaredTable waits_table({.name = "waits",
                                  .description = "Who waited, where, for whom, and what the late rank ran",
                                  .make = waits,
+                                 .basis = Basis::waiting,
                                  .takes_by = true,
                                  .on_page = {Page::communication}});
 
 const DeclaredTable critical_path_table({.name = "critical-path",
                                          .description = "The work that decided how long the run took",
                                          .make = critical_path,
+                                         .basis = Basis::waiting,
                                          .takes_by = true,
                                          .on_page = {Page::communication}});
 

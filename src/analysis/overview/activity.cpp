@@ -126,6 +126,7 @@ Table activity(const Query& query) {
 const DeclaredTable activity_table({.name = "activity",
                                     .description = "Computation, waiting and transfer over time",
                                     .make = activity,
+                                    .basis = Basis::waiting,
                                     .takes_by = true,
                                     .on_page = {.page = Page::main, .has_rank_view = false}});
 

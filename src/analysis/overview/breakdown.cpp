@@ -95,6 +95,7 @@ Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), s
 const DeclaredTable breakdown_table({.name = "breakdown",
                                      .description = "The ranks' time as computation, waiting, transfer and files",
                                      .make = tables::breakdown,
+                                     .basis = Basis::waiting,
                                      .takes_by = true,
                                      .on_page = {.page = Page::main, .has_rank_view = false}});
 

@@ -111,6 +111,7 @@ const DeclaredTable efficiency_table(
     {.name = "efficiency",
      .description = "Parallel efficiency and its factors, by the POP model",
      .make = efficiency,
+     .basis = Basis::waiting,
      .on_page = {Page::main},
      .gauges = {"",
                 "parallel,load_balance,communication,serialisation,transfer,mpi_parallel,openmp_parallel,"

@@ -20,6 +20,7 @@ Table findings(const Query& query) {
 const DeclaredTable findings_table({.name = "findings",
                                     .description = "Advice, with its evidence and likely saving",
                                     .make = findings,
+                                    .basis = Basis::waiting,
                                     .on_page = {Page::main},
                                     .gauges = {"rule", "saving_s,is_warning"},
                                     .keeps_note = true});

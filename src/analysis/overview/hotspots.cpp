@@ -126,6 +126,7 @@ Table hotspots(const Query& query) {
 const DeclaredTable hotspots_table({.name = "hotspots",
                                     .description = "The top functions, kernels, regions and MPI calls",
                                     .make = hotspots,
+                                    .basis = Basis::waiting,
                                     .on_page = {.page = Page::main, .length = Length::whole}});
 
 }  // namespace parscope::analysis::tables

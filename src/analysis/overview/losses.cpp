@@ -296,6 +296,7 @@ std::vector<std::string> notable_losses(const Query& query) {
 const DeclaredTable losses_table({.name = "losses",
                                   .description = "What was not measured, why, and what to do about it",
                                   .make = losses,
+                                  .basis = Basis::waiting,
                                   .on_page = {Page::main},
                                   .gauges = {"name", "count"}});
 

@@ -131,6 +131,7 @@ const DeclaredTable routines_table(
 const DeclaredTable tasks_table({.name = "tasks",
                                  .description = "The ranks' time by region, or else by library task",
                                  .make = tasks,
+                                 .basis = Basis::waiting,
                                  .on_page = {Page::performance}});
 
 }  // namespace

@@ -166,6 +166,7 @@ const DeclaredTable summary_table(
     {.name = "summary",
      .description = "The job as a whole",
      .make = summary,
+     .basis = Basis::waiting,
      .takes_by = true,
      .on_page = {.page = Page::main, .length = Length::whole, .has_node_view = true},
      .gauges = {"",

@@ -228,7 +228,7 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
                                                                      : table::percent(std::max(share, 0.001)));
     }
     if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
-    return '\n' + caveat_lines(query.analysis, style) +
+    return '\n' + caveat_lines(query.analysis, analysis::Basis::waiting, style) +
            (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0, style.width)) + '\n') +
            fmt::format(
                fmt::runtime(PARSCOPE_HAS_PAGES ? "More: parscope view {}\n" : "More: parscope report {} --list\n"),
@@ -237,9 +237,9 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
 
 }  // namespace
 
-std::string caveat_lines(const analysis::Analysis& analysis, Style style) {
+std::string caveat_lines(const analysis::Analysis& analysis, analysis::Basis basis, Style style) {
     const model::Run& run = analysis.run;
-    const std::string caveat = analysis.caveat();
+    const std::string caveat = analysis.caveat(basis);
     if (caveat.empty()) return {};
     if (!analysis.waiting().is_partial()) return table::wrapped(caveat, 0, style.width) + '\n';
     return fmt::format("{}\nTo read it all, alone or under mpirun: parscope analyze {}{}\n",

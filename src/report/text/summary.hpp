@@ -13,6 +13,6 @@ std::string head_lines(const analysis::Query& query, table::Style style);
 std::string finding_lines(const analysis::Query& query, table::Style style);
 
 // What an analysis has left out, if anything, and how to get it.
-std::string caveat_lines(const analysis::Analysis& analysis, table::Style style);
+std::string caveat_lines(const analysis::Analysis& analysis, analysis::Basis basis, table::Style style);
 
 }  // namespace parscope::text

@@ -32,7 +32,7 @@ void work(Run& run) {
 
 void place(Run& run, const std::string& cpus, Nanoseconds queued) {
     work(run);
-    for (Rank& rank : run.ranks) rank.thread = {.cpu_ns = 1000 * ms - queued, .queued_ns = queued, .cpus = cpus};
+    for (RankState& rank : run.ranks) rank.thread = {.cpu_ns = 1000 * ms - queued, .queued_ns = queued, .cpus = cpus};
 }
 
 constexpr Case cases[] = {
@@ -144,13 +144,13 @@ protected:
     }
 };
 
-TEST_P(Rule, Speaks) {
+TEST_P(Rule, Fires) {
     const std::vector<Row> rows = findings(true);
     ASSERT_EQ(rows.size(), 1);
     for (const char* column : {"title", "evidence", "advice"}) EXPECT_GT(rows[0].text(column).size(), 10);
 }
 
-TEST_P(Rule, KeepsQuietJustShortOfIt) { EXPECT_EQ(findings(false).size(), 0); }
+TEST_P(Rule, DoesNotFireJustShortOfIt) { EXPECT_EQ(findings(false).size(), 0); }
 
 INSTANTIATE_TEST_SUITE_P(Findings, Rule, testing::ValuesIn(cases));
 

@@ -48,7 +48,7 @@ void do_anything(Run& run, Random& random, int steps) {
 
 double true_waiting(const Run& run) {
     Nanoseconds waited = 0;
-    for (const Rank& rank : run.ranks) waited += rank.waited;
+    for (const RankState& rank : run.ranks) waited += rank.waited;
     return seconds(waited);
 }
 
@@ -202,7 +202,7 @@ TEST(TimeSlices, AreLeftToTheFirstProcessIfAnotherNeverComes) {
         run.compute(step % 2, "work", us);
         run.send(step % 2, 1 - step % 2);
         run.collective();
-        if (step % 50'000 == 0) run.take_reading();
+        if (step % 50'000 == 0) run.take_snapshot();
     }
     const analysis::cache::Effort effort = analysis::cache::lead(run.analysis(), {0, 2, std::chrono::seconds(0)});
     EXPECT_EQ(effort.slices, 2);
@@ -228,8 +228,8 @@ TEST(ManyRanks, ThatWaitForAnyAreStuckOnlyIfAllAre) {
         made_up::Run run(200);
         run.collective();
         for (int rank = 0; rank < in_calls; rank++)
-            run.stand_in(rank, "MPI_Recv",
-                         {{schema::PartKind::receive, {}, rank % 50 == 0 ? schema::any_peer : rank - 1}});
+            run.stay_in(rank, "MPI_Recv",
+                        {{schema::PartKind::receive, {}, rank % 50 == 0 ? schema::any_peer : rank - 1}});
         EXPECT_EQ(run.analysis().wait_for_graph().deadlocks.size(), in_calls == 200 ? 1 : 0);
         EXPECT_EQ(run.table("now")[50].text("waits_for"), "0-49, 51-199");
     }

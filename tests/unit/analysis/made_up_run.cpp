@@ -24,6 +24,8 @@ constexpr uint64_t communicator = 77;
 Nanoseconds simulated_now = 0;
 
 Role role_of(const std::string& function) {
+    if (function == "MPI_Init") return Role::start_up;
+    if (function == "MPI_Initialized") return Role::local;
     if (function == "MPI_Finalize") return Role::shut_down;
     if (function == "MPI_Test") return Role::poll;
     if (function.starts_with("MPI_File")) return Role::file;
@@ -152,10 +154,9 @@ void Run::poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work) {
     record(rank, {schema::EventKind::polls, site("MPI_Test"), start, start + busy + work, busy, polls}, {}, false);
 }
 
-void Run::stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited) {
+void Run::stay_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited) {
     finalizes = false;
-    ranks[rank].standing = {
-        {0, site(function), ranks[rank].now, false, awaited, static_cast<uint32_t>(awaited.size())}};
+    ranks[rank].pending = {{0, site(function), ranks[rank].now, false, awaited, static_cast<uint32_t>(awaited.size())}};
 }
 
 Part Run::message(PartKind kind, int rank, int peer, uint64_t bytes) {
@@ -184,7 +185,7 @@ void Run::send_synchronously(int from, int to) {
 }
 
 void Run::collective(const std::string& function) {
-    const Nanoseconds last = std::ranges::max(ranks, {}, &Rank::now).now;
+    const Nanoseconds last = std::ranges::max(ranks, {}, &RankState::now).now;
     const auto size = static_cast<int>(ranks.size());
     collectives_++;
     for (int rank = 0; rank < size; rank++) {
@@ -249,7 +250,7 @@ void Run::exchange(const std::vector<std::vector<int>>& neighbours) {
 Nanoseconds Run::clock_of(int rank, Nanoseconds time) const { return job_start + nodes[ranks[rank].node].clock(time); }
 
 format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& count) {
-    Rank& own = ranks[rank];
+    RankState& own = ranks[rank];
     Log& log = logs_[rank];
     const auto time = [&](Nanoseconds since) { return clock_of(rank, since); };
     own.facts.started_ns = time(1);
@@ -257,7 +258,7 @@ format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& cou
     format::ProcessUpdate update{.id = static_cast<uint32_t>(rank),
                                  .process = own.facts,
                                  .threads = own.other_threads,
-                                 .now = own.standing,
+                                 .now = own.pending,
                                  .ledger = std::exchange(own.ledger, {})};
     update.threads.push_back(own.thread);
     for (format::Thread& thread : update.threads) thread.started_ns = time(1);
@@ -334,12 +335,12 @@ void Run::store(Nanoseconds time, bool is_last) {
     code_ = {};
 }
 
-void Run::take_reading() { store(std::ranges::max(ranks, {}, &Rank::now).now, false); }
+void Run::take_snapshot() { store(std::ranges::max(ranks, {}, &RankState::now).now, false); }
 
 const format::Path& Run::finish() {
     if (std::exchange(is_finished_, true)) return path_;
     const auto size = static_cast<int>(ranks.size());
-    const Nanoseconds last = std::ranges::max(ranks, {}, &Rank::now).now;
+    const Nanoseconds last = std::ranges::max(ranks, {}, &RankState::now).now;
     const Nanoseconds end = last + (finalizes ? ms : 2000 * ms);
     for (int rank = 0; rank < size; rank++) {
         format::Process& facts = ranks[rank].facts;

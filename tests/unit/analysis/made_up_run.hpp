@@ -16,18 +16,18 @@ inline constexpr Nanoseconds ms = 1000 * us;
 struct Node {
     format::Node facts{.tick_ns = 1, .cores = {0, 1, 2, 3}};
     format::Load load;
-    format::Ledger ledger;  // what the next reading adds
+    format::Ledger ledger;  // what the next snapshot adds
     std::function<Nanoseconds(Nanoseconds)> clock = [](Nanoseconds time) { return time; };
     format::Chain chain;
 };
 
-struct Rank {
+struct RankState {
     Nanoseconds now = 0;
     format::Process facts;
     format::Thread thread;
     std::vector<format::Thread> other_threads;
-    std::vector<format::Now> standing;
-    format::Ledger ledger;  // what the next reading adds
+    std::vector<format::Now> pending;
+    format::Ledger ledger;  // what the next snapshot adds
     size_t node = 0;
     Nanoseconds waited = 0;  // by the definitions
 };
@@ -63,11 +63,11 @@ public:
 
     void call(int rank, const std::string& function, Nanoseconds end, std::vector<format::Part> parts = {});
     void poll(int rank, uint64_t polls, Nanoseconds busy, Nanoseconds work);
-    void stand_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited);
+    void stay_in(int rank, const std::string& function, const std::vector<format::Awaited>& awaited);
     format::Part message(schema::PartKind kind, int rank, int peer, uint64_t bytes = 8);
 
     // Stores what has happened so far, as the nodes' collectors would.
-    void take_reading();
+    void take_snapshot();
 
     // Ends the job. It is in a temporary folder, unless `kept_in` names another.
     const format::Path& finish();
@@ -78,7 +78,7 @@ public:
     double sum(const std::string& name, const std::string& column);
 
     std::vector<Node> nodes;
-    std::vector<Rank> ranks;
+    std::vector<RankState> ranks;
     Nanoseconds latency = 2 * us;
     bool finalizes = true;
     Nanoseconds sample_period = 997 * us;
@@ -88,7 +88,7 @@ public:
     format::Path kept_in;
 
 private:
-    // Its growth is since the last reading.
+    // Its growth is since the last snapshot.
     struct Cell {
         uint64_t& operator[](size_t figure) { return growth.at(figure); }
 

@@ -10,7 +10,7 @@ namespace parscope::made_up {
 namespace {
 
 constexpr const char* usage =
-    "Usage: make_up_solver RUN RANKS NODES STEPS READINGS SEED [hang] [like REAL_RUN]\n"
+    "Usage: make_up_solver RUN RANKS NODES STEPS SNAPSHOTS SEED [hang] [like REAL_RUN]\n"
     "With `hang`, the late rank at last waits for a message that never comes, and the others for it.\n"
     "With `like`, each rank and node has the files, allocations, usage and software of the real run's first.\n";
 
@@ -80,7 +80,7 @@ public:
         for (Node& node : run.nodes) {
             node.facts.cores.resize((ranks + nodes - 1) / nodes);
             std::iota(node.facts.cores.begin(), node.facts.cores.end(), 0);
-            node.clock = [offset = by_lot(200 * us)](Nanoseconds time) { return time + offset; };
+            node.clock = [offset = random_time(200 * us)](Nanoseconds time) { return time + offset; };
         }
         run.sample_period = 3989 * us;
         run.samples_calls = true;
@@ -88,14 +88,14 @@ public:
 
     void step(int number) {
         for (int rank = 0; rank < std::ssize(run.ranks); rank++) {
-            run.compute(rank, "step/assemble/integrate", 3 * ms + by_lot(300 * us));
+            run.compute(rank, "step/assemble/integrate", 3 * ms + random_time(300 * us));
             run.compute(rank, "step/assemble/memcpy", ms);
             if (rank == late_) run.compute(rank, "step/assemble/refine", 8 * ms);
         }
         run.caller = "halo";
         run.exchange(neighbours_);
         for (int rank = 0; rank < std::ssize(run.ranks); rank++)
-            run.compute(rank, "step/solve/multiply", 4 * ms + by_lot(400 * us));
+            run.compute(rank, "step/solve/multiply", 4 * ms + random_time(400 * us));
         run.caller = "sum_rows";
         for (const std::vector<int>& row : rows_) run.collective("MPI_Allgather", row);
         run.compute_all("step/solve/dot", ms);
@@ -103,7 +103,7 @@ public:
         run.collective("MPI_Allreduce");
         run.caller = "control";
         if (number % 4 == 0) run.broadcast(0);
-        for (Rank& rank : run.ranks) rank.thread.cpu_ns = rank.facts.user_ns = rank.now;
+        for (RankState& rank : run.ranks) rank.thread.cpu_ns = rank.facts.user_ns = rank.now;
     }
 
     void hang(int steps) {
@@ -112,16 +112,16 @@ public:
         const uint64_t world = run.message(schema::PartKind::send, 0, 0).communicator;
         run.caller = "residual";
         for (int rank = 0; rank < size; rank++) {
-            run.stand_in(rank, rank == late_ ? "MPI_Recv" : "MPI_Allreduce",
-                         {rank == late_ ? format::Awaited{schema::PartKind::receive, {}, 0, 9, 0, world}
-                                        : format::Awaited{schema::PartKind::collective, {}, -1, size, next, world}});
+            run.stay_in(rank, rank == late_ ? "MPI_Recv" : "MPI_Allreduce",
+                        {rank == late_ ? format::Awaited{schema::PartKind::receive, {}, 0, 9, 0, world}
+                                       : format::Awaited{schema::PartKind::collective, {}, -1, size, next, world}});
         }
     }
 
     Run run;
 
 private:
-    Nanoseconds by_lot(Nanoseconds most) { return static_cast<Nanoseconds>(random_() % most); }
+    Nanoseconds random_time(Nanoseconds limit) { return static_cast<Nanoseconds>(random_() % limit); }
 
     int late_;
     std::vector<std::vector<int>> neighbours_;
@@ -131,7 +131,7 @@ private:
 
 void write(const std::vector<std::string>& words) {
     const int steps = std::stoi(words[3]);
-    const int64_t readings = std::stoi(words[4]);
+    const int64_t snapshots = std::stoi(words[4]);
     Solver solver(std::stoi(words[1]), std::stoi(words[2]), std::stoi(words[5]));
     Run& run = solver.run;
     run.kept_in = words[0];
@@ -143,20 +143,20 @@ void write(const std::vector<std::string>& words) {
     bool is_first = true;
     for (int step = 0; step < steps; step++) {
         solver.step(step);
-        if ((step + 1) * readings / steps == step * readings / steps) continue;
+        if ((step + 1) * snapshots / steps == step * snapshots / steps) continue;
         if (real) {
             const format::Ledger of_rank = is_first ? real->rank : real->unchanged(real->rank);
-            for (Rank& rank : run.ranks) rank.ledger = of_rank;
+            for (RankState& rank : run.ranks) rank.ledger = of_rank;
             for (Node& node : run.nodes) node.ledger = is_first ? real->node : real->unchanged(real->node);
         }
         is_first = false;
-        if (step + 1 < steps) run.take_reading();
+        if (step + 1 < steps) run.take_snapshot();
     }
     if (std::ranges::count(words, "hang") != 0) solver.hang(steps);
     run.caller = "main";
     run.finish();
     Nanoseconds waited = 0;
-    for (const Rank& rank : run.ranks) waited += rank.waited;
+    for (const RankState& rank : run.ranks) waited += rank.waited;
     printf("%.9f\n", seconds(waited));
 }
 

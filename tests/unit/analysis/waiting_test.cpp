@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "analysis/made_up_run.hpp"
 
 namespace parscope::made_up {
@@ -174,6 +176,19 @@ TEST(Efficiency, TellsImbalanceFromTakingTurnsAndFromTheNetwork) {
     EXPECT_EQ(std::pair(path[1].text("function"), path[1]["rank"]), std::pair(std::string("second"), 1.0));
 }
 
+TEST(Efficiency, GainsNothingInMpiInitThoughACallCameBeforeIt) {
+    made_up::Run run(2);
+    for (const int rank : {0, 1}) {
+        const Nanoseconds started = std::exchange(run.ranks[rank].now, ms);
+        run.call(rank, "MPI_Initialized", ms + us);
+        run.call(rank, "MPI_Init", started);
+    }
+    run.compute(0, "first", 60 * ms);
+    run.send(0, 1);
+    run.compute(1, "second", 30 * ms);
+    EXPECT_NEAR(run.table("efficiency").front()["ideal_span_s"], 0.09, 1e-5);
+}
+
 format::Awaited from(int peer) { return {PartKind::receive, schema::Needs::all, peer, 5, 0, 77}; }
 format::Awaited to(int peer) { return {PartKind::send, schema::Needs::all, peer, 5, 0, 77}; }
 
@@ -184,10 +199,10 @@ size_t cycle_of(Run& run) {
 
 TEST(WaitForGraph, ACycleThroughMessagesAndABarrierIsADeadlock) {
     made_up::Run run(4);
-    run.stand_in(0, "MPI_Recv", {from(1)});
-    run.stand_in(1, "MPI_Recv", {from(2)});
-    run.stand_in(2, "MPI_Send", {to(3)});
-    run.stand_in(3, "MPI_Barrier", {{PartKind::collective, schema::Needs::all, schema::no_peer, 4, 1, 77}});
+    run.stay_in(0, "MPI_Recv", {from(1)});
+    run.stay_in(1, "MPI_Recv", {from(2)});
+    run.stay_in(2, "MPI_Send", {to(3)});
+    run.stay_in(3, "MPI_Barrier", {{PartKind::collective, schema::Needs::all, schema::no_peer, 4, 1, 77}});
     EXPECT_EQ(cycle_of(run), 4);
     EXPECT_EQ(run.table("now")[3].text("waits_for"), "0-2");
     EXPECT_NEAR(run.sum("waits", "wait_s"), 4 * 2.0, 1e-6);
@@ -195,15 +210,15 @@ TEST(WaitForGraph, ACycleThroughMessagesAndABarrierIsADeadlock) {
 
 TEST(WaitForGraph, AMessageOnItsWayIsNoDeadlock) {
     made_up::Run run(2);
-    run.stand_in(0, "MPI_Recv", {from(1)});
-    run.stand_in(1, "MPI_Send", {to(0)});
+    run.stay_in(0, "MPI_Recv", {from(1)});
+    run.stay_in(1, "MPI_Send", {to(0)});
     EXPECT_EQ(cycle_of(run), 0);
 }
 
 TEST(WaitForGraph, AWildcardIsNoDeadlockWhileAnyRankRuns) {
     made_up::Run run(3);
-    run.stand_in(0, "MPI_Recv", {from(schema::any_peer)});
-    run.stand_in(1, "MPI_Recv", {from(0)});
+    run.stay_in(0, "MPI_Recv", {from(schema::any_peer)});
+    run.stay_in(1, "MPI_Recv", {from(0)});
     EXPECT_EQ(cycle_of(run), 0);
 }
 

@@ -21,7 +21,7 @@ TEST(Breakdown, CallsThatCannotBeSplitAreOtherMpiInTheBarsAndOverTime) {
     made_up::Run run(2);
     run.latency = 500 * ms;
     call_on_all(run, "MPI_Win_flush", 1000 * ms);
-    run.take_reading();
+    run.take_snapshot();
     run.compute(0, "solve", 1000 * ms);
     run.collective();
 

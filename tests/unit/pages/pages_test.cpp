@@ -134,7 +134,7 @@ TEST(Timeline, AccountsForTheCallsThatAThinnedLogLacks) {
 TEST(Timeline, ShowsACallInProgress) {
     made_up::Run run(2);
     run.collective();
-    run.stand_in(1, "MPI_Recv", {});
+    run.stay_in(1, "MPI_Recv", {});
     const Timeline timeline = timeline_of(run.analysis(), plenty);
     const TimelineItem& last = timeline.rows[1].lanes.back().back();
     EXPECT_EQ(timeline.kinds[last.kind].form, Kind::unfinished);

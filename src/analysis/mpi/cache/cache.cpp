@@ -23,13 +23,16 @@ std::optional<std::string> cached_bytes(const Run& run) {
 
 format::Path cache_of(const Run& run) {
     if (run.range.is_all()) return run.path / "analysis";
-    const auto words = [](Nanoseconds time) {
+    const auto text = [](Nanoseconds time) {
         return std::abs(time) == model::never ? "" : fmt::format("{:.3f}", seconds(time));
     };
-    return run.path / fmt::format("analysis-{}-{}s", words(run.range.from), words(run.range.to));
+    return run.path / fmt::format("analysis-{}-{}s", text(run.range.from), text(run.range.to));
 }
 
-std::string seal_of(const Run& run) { return fmt::format("{}, run {}", edition, model::fingerprint_of(run)); }
+std::string seal_of(const Run& run) {
+    return fmt::format("parscope " PARSCOPE_VERSION ", sources {}, run {}", &source_hash[0],
+                       model::fingerprint_of(run));
+}
 
 std::optional<Waiting> read_cache(const Run& run) {
     const std::optional<std::string> bytes = cached_bytes(run);

@@ -5,10 +5,13 @@
 
 namespace parscope::analysis::cache {
 
+// Of the sources that decide what a cache holds. The build makes it.
+extern const char source_hash[];
+
 // A part of the run has a file of its own.
 format::Path cache_of(const Run& run);
 
-// Says which results these are: of which run as it now is, and by which parscope.
+// Says which results these are: of which run as it now is, and by which build of parscope.
 std::string seal_of(const Run& run);
 
 // Nothing unless it is whole, and bears that seal.

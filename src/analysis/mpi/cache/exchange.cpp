@@ -81,25 +81,23 @@ public:
         const size_t owner = slice % worker_.count;
         const std::string name = Mailbox::name_of(round_, slice);
         std::optional<std::string> result;
-        if (owner != 0) result = mailbox_.await(name, is_absent_[owner] ? now : deadline_after(now));
-        if (owner != 0) has_missed_ = is_absent_[owner] = !result;
-        if (!result) own_since_ = Clock::now();
-        std::error_code ignored;
-        if (result) remove(mailbox_.folder / name, ignored);
+        if (owner != 0) {
+            // They all work at once, so time that was spent waiting in vain for one counts for the next.
+            if (!has_missed_ && !is_absent_[owner]) deadline_ = now + worker_.timeout + 4 * longest_;
+            result = mailbox_.await(name, is_absent_[owner] ? now : deadline_);
+            has_missed_ = is_absent_[owner] = !result;
+        }
         effort.slices++;
         effort.by_others += result ? 1 : 0;
+        std::error_code ignored;
+        if (result) remove(mailbox_.folder / name, ignored);
+        if (!result) own_since_ = Clock::now();
         return result;
     }
 
     Effort effort;
 
 private:
-    // They all work at once, so time that was spent waiting for one counts for the next.
-    Clock::time_point deadline_after(Clock::time_point now) {
-        if (!has_missed_) deadline_ = now + worker_.timeout + 4 * longest_;
-        return deadline_;
-    }
-
     Mailbox mailbox_;
     Worker worker_;
     std::vector<bool> is_absent_;
@@ -114,9 +112,8 @@ private:
 
 Effort lead(const Analysis& analysis, const Worker& worker) {
     Leader leader(analysis.run, worker);
-    const Workers workers{[&](const std::string& round) { leader.announce(round); },
-                          [&](size_t slice) { return leader.fetch(slice); }};
-    const Waiting waiting = analysis.whole_waiting(workers);
+    const Waiting waiting =
+        analysis.whole_waiting({std::bind_front(&Leader::announce, &leader), std::bind_front(&Leader::fetch, &leader)});
     write_cache(analysis.run, waiting, waiting.is_damaged() || analysis.profile().damaged_blocks != 0);
     leader.effort.events = waiting.events;
     return leader.effort;

@@ -1,5 +1,6 @@
 // How the processes of one `parscope analyze` work together: by files in the run's folder, which all must see anyway.
-// The first announces each round, every N-th slice is another's, and the first does whatever fails to come.
+// The first announces each round, each process takes every N-th time slice, and the first does whatever fails
+// to come.
 #pragma once
 
 #include <chrono>
@@ -13,7 +14,7 @@ struct Worker {
     size_t number = 0;
     size_t count = 1;
 
-    // Beside a multiple of the time that its own work has taken, for how long it waits for another.
+    // How long it waits for another, on top of a multiple of the time that its own work has taken.
     std::chrono::milliseconds timeout = std::chrono::seconds(60);
 };
 

@@ -2,21 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "schema/gpu.hpp"
 
 namespace parscope::analysis::cache {
 namespace {
 
-using model::never;
-
-bool is_time(Nanoseconds time) { return -never <= time && time <= never; }
-
-bool are_times_in_order(const std::vector<Nanoseconds>& times) {
-    return std::ranges::all_of(times, is_time) && std::ranges::is_sorted(times);
-}
-
-// It either writes or reads, so that one function lists a struct's fields for both.
+// It either writes or reads, so that one function lists a struct's fields for both. What it reads may be anything, so
+// each number that is later used as an index or a time is checked.
 class Packer {
 public:
     explicit Packer(const Run& run) : run_(run) {
@@ -43,11 +37,10 @@ public:
         return fits_ && in_.at_end() ? std::optional(std::move(thing)) : std::nullopt;
     }
 
-    bool fits() const { return fits_; }
-
+    // What a time slice's result must fit.
     size_t threads = 0;
     size_t intervals = 0;
-    std::vector<PathId> paths;  // the reader's numbers, by the writer's
+    const Profile* profile = nullptr;
 
 private:
     void require(bool is_so) { fits_ &= is_so; }
@@ -57,6 +50,7 @@ private:
         require(!reads_ || !in_.at_end());
         if (reads_) number = static_cast<Number>(in_.next_signed());
         if (!reads_) out_.add_signed(static_cast<int64_t>(number));
+        if constexpr (std::same_as<Number, Nanoseconds>) require(-model::never <= number && number <= model::never);
     }
 
     // Many end in zeros, which then take no room.
@@ -64,6 +58,7 @@ private:
         uint64_t bits = __builtin_bswap64(std::bit_cast<uint64_t>(number));
         pass(bits);
         if (reads_) number = std::bit_cast<double>(__builtin_bswap64(bits));
+        require(std::isfinite(number));
     }
 
     void pass(float& number) {
@@ -134,19 +129,15 @@ private:
     void pass(WorldReplay& world) { (*this)(world.span, world.ideal_span, world.is_estimated); }
     void pass(ClockFit& fit) { (*this)(fit.offset, fit.drift, fit.uncertainty, fit.bounds); }
 
-    void pass(Range& range) {
-        (*this)(range.from, range.to);
-        require(is_time(range.from) && is_time(range.to));
-    }
-
     void pass(Shift& shift) {
-        (*this)(shift.range, shift.knots);
+        (*this)(shift.range.from, shift.range.to, shift.knots);
         require(fits_ && shift.range.length() > 0 && (shift.knots.empty() || shift.knots.size() == Shift::pieces + 1));
+        for (const double knot : shift.knots) require(std::abs(knot) <= static_cast<double>(model::never));
     }
 
     void pass(Partition::Round& its) {
         (*this)(its.is_replay, its.shifts, its.interval_ends);
-        require(its.shifts.size() == run_.nodes.size() && are_times_in_order(its.interval_ends));
+        require(its.shifts.size() == run_.nodes.size() && std::ranges::is_sorted(its.interval_ends));
     }
 
     void pass(Bound& bound) {
@@ -170,8 +161,8 @@ private:
 
     void pass(Weights& weights) {
         (*this)(weights.path, weights.sum, weights.squares);
-        require(weights.path < paths.size());
-        if (reads_ && fits_) weights.path = paths[weights.path];
+        require(weights.path < paths_.size());
+        if (reads_ && fits_) weights.path = paths_[weights.path];
     }
 
     void pass(Comparison& comparison) {
@@ -193,9 +184,12 @@ private:
         require(tally.intervals.size() == intervals && (tally.sites.empty() || is_site(tally.sites.rbegin()->first)));
     }
 
+    // Processes number their paths differently, so the writer's come first, each after its parent.
     void pass(PathStep& step) {
         (*this)(step.parent, step.place.function, step.place.file, step.place.line, step.is_inlined);
-        require(is_function(step.place.function) && step.place.file < run_.code.files.size());
+        require(is_function(step.place.function) && step.place.file < run_.code.files.size() &&
+                step.parent < paths_.size());
+        if (reads_ && fits_) paths_.push_back(profile->path_to({paths_[step.parent], step.place, step.is_inlined}));
     }
 
     void pass(SliceResult& slice) {
@@ -235,13 +229,14 @@ private:
                 waiting.clocks.shifts, waiting.clocks.fits, waiting.interval_ends, waiting.logged, waiting.losses,
                 waiting.events);
         require(waiting.clocks.shifts.size() == run_.nodes.size() && waiting.clocks.fits.size() == run_.nodes.size());
-        require(are_times_in_order(waiting.interval_ends));
+        require(std::ranges::is_sorted(waiting.interval_ends));
         for (const auto& [thread, times] : waiting.logged) require(times.size() == waiting.interval_ends.size());
     }
 
     const Run& run_;
     bool reads_ = false;
     bool fits_ = true;
+    std::vector<PathId> paths_{0};  // the reader's numbers, by the writer's
     format::ColumnReader in_;
     format::ColumnWriter out_;
     std::unordered_map<const Process*, size_t> numbers_;
@@ -274,14 +269,9 @@ std::optional<SliceResult> unpack_slice(std::string_view bytes, const Run& run, 
     Packer packer(run, bytes);
     packer.threads = threads;
     packer.intervals = intervals;
-    std::vector<PathStep> steps;
-    packer(steps);
-    packer.paths = {0};
-    for (PathStep step : steps) {
-        if (step.parent >= packer.paths.size() || !packer.fits()) return std::nullopt;
-        step.parent = packer.paths[step.parent];
-        packer.paths.push_back(profile.path_to(step));
-    }
+    packer.profile = &profile;
+    std::vector<PathStep> paths;
+    packer(paths);
     return packer.unpacked<SliceResult>();
 }
 

@@ -6,9 +6,6 @@
 
 namespace parscope::analysis::cache {
 
-// Names the layout of the bytes and the way in which the results are found. Change it with either.
-inline constexpr const char* edition = "parscope " PARSCOPE_VERSION ", analysis 2";
-
 std::string pack(const Partition::Round& round, const Run& run);
 std::string pack(const Bounds& bounds, const Run& run);
 std::string pack(const SliceResult& slice, const Run& run, const Profile& profile);

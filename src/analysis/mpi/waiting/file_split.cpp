@@ -13,22 +13,22 @@ using Ranges = std::vector<Range>;
 Ranges united(Ranges all) {
     std::ranges::sort(all, {}, &Range::from);
     Ranges apart;
-    for (const Range& stretch : all) {
-        if (apart.empty() || stretch.from > apart.back().to) apart.push_back(stretch);
-        apart.back().to = std::max(apart.back().to, stretch.to);
+    for (const Range& period : all) {
+        if (apart.empty() || period.from > apart.back().to) apart.push_back(period);
+        apart.back().to = std::max(apart.back().to, period.to);
     }
     return apart;
 }
 
-std::span<const Range> reaching_into(const Ranges& stretches, Range range) {
+std::span<const Range> reaching_into(const Ranges& periods, Range range) {
     if (range.length() == 0) return {};
-    const auto first = std::ranges::upper_bound(stretches, range.from, {}, &Range::to);
-    return {first, std::ranges::lower_bound(first, stretches.end(), range.to, {}, &Range::from)};
+    const auto first = std::ranges::upper_bound(periods, range.from, {}, &Range::to);
+    return {first, std::ranges::lower_bound(first, periods.end(), range.to, {}, &Range::from)};
 }
 
-Nanoseconds covered(const Ranges& stretches, Range range) {
+Nanoseconds covered(const Ranges& periods, Range range) {
     Nanoseconds time = 0;
-    for (const Range& stretch : reaching_into(stretches, range)) time += stretch.within(range).length();
+    for (const Range& period : reaching_into(periods, range)) time += period.within(range).length();
     return time;
 }
 
@@ -139,7 +139,7 @@ private:
     const Ranges& all_ranks_files() {
         if (!all_files_) {
             Ranges all;
-            for (const Ranges& stretches : files_) all.insert(all.end(), stretches.begin(), stretches.end());
+            for (const Ranges& periods : files_) all.insert(all.end(), periods.begin(), periods.end());
             all_files_ = united(std::move(all));
         }
         return *all_files_;
@@ -151,7 +151,7 @@ private:
         std::ranges::sort(calls, {}, entry_of);
         Ranges anyones;
         for (const FileCall& call : calls)
-            for (const Range& stretch : reaching_into(*call.files, call.range)) anyones.push_back(stretch);
+            for (const Range& period : reaching_into(*call.files, call.range)) anyones.push_back(period);
         anyones = united(std::move(anyones));
         for (const FileCall& call : calls) {
             const Range shown = call.range.within(call.asked);
@@ -166,7 +166,7 @@ private:
             // While the last rank is still writing for an earlier call, it is the disk that the others wait for.
             Ranges held;
             for (const Ranges* files : {call.files, is_whole ? last.files : &all_ranks_files()})
-                for (const Range& stretch : reaching_into(*files, before)) held.push_back(stretch);
+                for (const Range& period : reaching_into(*files, before)) held.push_back(period);
             const Nanoseconds held_time = covered(united(std::move(held)), before);
             const Nanoseconds own = covered(*call.files, shown);
             if (waits_ != nullptr)

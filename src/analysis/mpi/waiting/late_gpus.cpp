@@ -10,7 +10,7 @@ struct Held {
     std::map<std::string, std::pair<double, const model::Series*>> by_name;
     double time = 0;
     double among = 0;  // the time outside MPI that it is part of
-    double count = 0;  // of such stretches
+    double count = 0;  // of such periods
 
     void add(const model::Series& work, double more) {
         auto& [sum, latest] = by_name[work_name(work)];
@@ -19,12 +19,11 @@ struct Held {
     }
 };
 
-// Stretches that are in order and apart.
+// Periods that are in order and apart.
 template <class Visit>
-void for_each_overlap(const std::vector<std::pair<Range, SiteId>>& stretches, Range range, Visit visit) {
-    auto next = std::ranges::upper_bound(stretches, range.from, {}, [](const auto& each) { return each.first.to; });
-    for (; next != stretches.end() && next->first.from < range.to; ++next)
-        visit(next->first.within(range), next->second);
+void for_each_overlap(const std::vector<std::pair<Range, SiteId>>& periods, Range range, Visit visit) {
+    auto next = std::ranges::upper_bound(periods, range.from, {}, [](const auto& each) { return each.first.to; });
+    for (; next != periods.end() && next->first.from < range.to; ++next) visit(next->first.within(range), next->second);
 }
 
 class LateGpus {
@@ -49,7 +48,7 @@ public:
 
 private:
     struct Summary {
-        std::map<SiteId, Held> by_site;  // of the MPI call that ends a stretch
+        std::map<SiteId, Held> by_site;  // of the MPI call that ends a period
         Held in_all;
     };
 
@@ -58,27 +57,27 @@ private:
         double scale = waiter.count > 0 ? late.count / waiter.count : 0;
         if (late.among - scale * waiter.among < 0.3 * std::min(waited, late.among)) scale = 0;
         if (2 * (late.time - scale * waiter.time) <= late.among - scale * waiter.among) return nullptr;
-        std::pair<double, const model::Series*> most{0, nullptr};
+        std::pair<double, const model::Series*> greatest{0, nullptr};
         for (const auto& [name, part] : late.by_name) {
             const auto same = waiter.by_name.find(name);
             const double excess = part.first - (same != waiter.by_name.end() ? scale * same->second.first : 0);
-            if (excess > most.first) most = {excess, part.second};
+            if (excess > greatest.first) greatest = {excess, part.second};
         }
-        return most.first > 0.1 * (late.time - scale * waiter.time) ? most.second : nullptr;
+        return greatest.first > 0.1 * (late.time - scale * waiter.time) ? greatest.second : nullptr;
     }
 
     // The parts of the logged calls of CUDA that lie between MPI calls.
-    static std::vector<std::pair<Range, SiteId>> held_stretches(const Process& process, const model::Thread& thread,
-                                                                Summary& summary) {
+    static std::vector<std::pair<Range, SiteId>> held_periods(const Process& process, const model::Thread& thread,
+                                                              Summary& summary) {
         const Range range = process.segment->range;
         std::vector<std::pair<Range, SiteId>> between;
         Nanoseconds from = model::never;
         for (model::EventStream stream(process, thread, range); stream.next(); from = stream.event.end) {
-            const Range stretch = Range{from, stream.event.start}.within(range);
-            if (stretch.length() == 0 || stream.event.kind == schema::EventKind::skipped) continue;
-            between.emplace_back(stretch, stream.event.site);
+            const Range period = Range{from, stream.event.start}.within(range);
+            if (period.length() == 0 || stream.event.kind == schema::EventKind::skipped) continue;
+            between.emplace_back(period, stream.event.site);
             summary.by_site[stream.event.site].count++;
-            summary.by_site[stream.event.site].among += static_cast<double>(stretch.length());
+            summary.by_site[stream.event.site].among += static_cast<double>(period.length());
         }
         std::vector<std::pair<Range, SiteId>> held;
         model::for_each_span(process, thread, range, [&](const model::Series& series, const format::Span& span) {
@@ -110,7 +109,7 @@ private:
         add_totals(process, summary.in_all);
         for (const auto& [number, thread] : process.threads) {
             if (thread.events.empty()) continue;
-            const auto held = held_stretches(process, thread, summary);
+            const auto held = held_periods(process, thread, summary);
             if (held.empty() || !process.threads.contains(0)) continue;
             std::map<std::pair<SiteId, const model::Series*>, double> times;
             const auto add = [&](const model::Series& series, const format::Span& span) {

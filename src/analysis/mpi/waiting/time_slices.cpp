@@ -35,12 +35,13 @@ public:
             usual_block += count * count;
         });
         usual_block /= std::max(events, 1.0);
-        const double least = events / max_blocks;
+        const double min_count = events / max_blocks;
         std::vector<std::pair<Nanoseconds, double>> changes;  // of the events in a nanosecond
         SeededRandom random;
         for_each_block(tracks, range, [&](Range block, double count) {
-            if (count < least * random.draw()) return;
-            const double rate = std::max(count, least) / static_cast<double>(block.length() + 1);
+            // Of very many small blocks, some are chosen at random to stand for the others.
+            if (count < min_count * random.draw()) return;
+            const double rate = std::max(count, min_count) / static_cast<double>(block.length() + 1);
             changes.insert(changes.end(), {{block.from, rate}, {block.from + block.length() + 1, -rate}});
         });
         std::ranges::sort(changes);
@@ -123,8 +124,8 @@ public:
                 if (seconds_for(slices) <= seconds) return slices;
             }
         }
-        std::vector<TimeSlice> least = spread(1, min_size);
-        return min_size < events() && seconds_for(least) <= seconds ? least : std::vector<TimeSlice>();
+        std::vector<TimeSlice> smallest = spread(1, min_size);
+        return min_size < events() && seconds_for(smallest) <= seconds ? smallest : std::vector<TimeSlice>();
     }
 
     double counted_in(const TimeSlice& slice) const {

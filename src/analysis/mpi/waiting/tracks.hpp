@@ -21,7 +21,8 @@ struct Shift {
     double at(Nanoseconds time) const {
         if (knots.empty()) return 0;
         const int piece = piece_of(time);
-        return knots[piece] + (place_of(time) - piece) * (knots[piece + 1] - knots[piece]);
+        constexpr auto limit = static_cast<double>(model::never);
+        return std::clamp(knots[piece] + (place_of(time) - piece) * (knots[piece + 1] - knots[piece]), -limit, limit);
     }
 
     Nanoseconds operator()(Nanoseconds time) const {

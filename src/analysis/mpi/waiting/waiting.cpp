@@ -10,7 +10,7 @@
 namespace parscope::analysis {
 namespace {
 
-// Readings of the first node, so that time in MPI is exact in each interval.
+// Snapshots of the first node, so that time in MPI is exact in each interval.
 std::vector<Nanoseconds> choose_intervals(const Overview& overview) {
     constexpr Nanoseconds intervals = 30;
     if (overview.ranks.empty()) return {};
@@ -18,22 +18,22 @@ std::vector<Nanoseconds> choose_intervals(const Overview& overview) {
     Range all = model::no_range;
     for (const RankTime& rank : overview.ranks) all.widen(rank.span);
     std::vector<Nanoseconds> ends;
-    const Nanoseconds least = all.length() / intervals;
-    for (const Nanoseconds reading : segment.snapshots)
-        if (reading - (ends.empty() ? all.from : ends.back()) > least && all.to - reading > least / 2)
-            ends.push_back(reading);
+    const Nanoseconds min_length = all.length() / intervals;
+    for (const Nanoseconds snapshot : segment.snapshots)
+        if (snapshot - (ends.empty() ? all.from : ends.back()) > min_length && all.to - snapshot > min_length / 2)
+            ends.push_back(snapshot);
     ends.push_back(all.to);
     return ends;
 }
 
 bool has_few_spans(const Run& run) {
-    constexpr uint64_t most = 10'000'000;
+    constexpr uint64_t max_spans = 10'000'000;
     constexpr uint64_t a_block = 100;
     uint64_t spans = 0;
     for (const Process& process : run.processes)
         for (const auto& [number, thread] : process.threads)
             for (const model::StoredBlock& block : thread.spans) spans += a_block + block.count;
-    return spans <= most;
+    return spans <= max_spans;
 }
 
 class WorldAnalysis {

@@ -38,7 +38,7 @@ struct Source {
 
 // The same file of two jobs that ran in different folders has the same name.
 std::string item_name(const Source& source, const Rows& rows, size_t row, const format::Job& job) {
-    const std::string& name = table::text_in(rows.at(source.name, row));
+    const std::string& name = rows.raw(source.name, row);
     const bool is_inside = source.make == tables::files && name.starts_with(job.directory + '/');
     return is_inside && !job.directory.empty() ? name.substr(job.directory.size() + 1) : name;
 }
@@ -67,27 +67,24 @@ void add_items(Measures& measures, const Source& source, const Query& query, dou
 // Where ranks differ, a setting has all their values.
 void add_settings(Measures& measures, const Query& query) {
     std::map<Key, std::set<std::string>> values;
-    const auto raw = [](const Rows& rows, const char* column, size_t row) {
-        return table::text_in(rows.at(column, row));
-    };
     const Rows parameters(tables::parameters(query));
     for (size_t i = 0; i < parameters.size(); i++)
-        values[{raw(parameters, "source", i), raw(parameters, "name", i)}].insert(raw(parameters, "value", i));
+        values[{parameters.raw("source", i), parameters.raw("name", i)}].insert(parameters.raw("value", i));
     std::set<std::string> busy_modules;
     const Rows functions(tables::functions(query));
-    for (size_t i = 0; i < functions.size(); i++) busy_modules.insert(raw(functions, "module", i));
+    for (size_t i = 0; i < functions.size(); i++) busy_modules.insert(functions.raw("module", i));
     const Rows software(tables::software(query));
     for (size_t i = 0; i < software.size(); i++) {
-        const Key key(raw(software, "kind", i), raw(software, "name", i));
-        if (key.first == "library" && !busy_modules.contains(format::Path(raw(software, "path", i)).filename()))
+        const Key key(software.raw("kind", i), software.raw("name", i));
+        if (key.first == "library" && !busy_modules.contains(format::Path(software.raw("path", i)).filename()))
             measures.idle_libraries.insert(key);
-        std::string value = raw(software, "version", i);
-        if (key.first == "compiler" && software.has("details", i)) value += ' ' + raw(software, "details", i);
+        std::string value = software.raw("version", i);
+        if (key.first == "compiler" && software.has("details", i)) value += ' ' + software.raw("details", i);
         values[key].insert(value.empty() ? "in use" : value);
     }
     const Rows cpus(tables::cpus(query));
     for (size_t i = 0; i < cpus.size(); i++)
-        if (raw(cpus, "kind", i) == "processor") values[{"machine", "processor"}].insert(raw(cpus, "model", i));
+        if (cpus.raw("kind", i) == "processor") values[{"machine", "processor"}].insert(cpus.raw("model", i));
     for (const auto& [key, all] : values) measures.settings[key] = fmt::format("{}", fmt::join(all, ", "));
 
     measures.settings[{"job", "command"}] = table::shell_line(measures.command);

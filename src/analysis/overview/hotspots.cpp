@@ -7,95 +7,68 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/regions.hpp"
 #include "analysis/table/rows.hpp"
+#include "analysis/table/totals.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
-using table::Rows;
-
-constexpr size_t max_hotspots = 10;  // of each kind
-constexpr double min_hotspot_share = 0.01;
-
-struct Hotspot {
-    Value name, caller, file, line, time, events, share, wait_share, calls;
-    bool is_estimated = false;
+// A table that hotspots are taken from, in its order, and those of its columns that they keep.
+struct Ranking {
+    const char* kind;
+    Table table;
+    const char* name;
+    const char* time;
+    double all = 0;  // what shares are of, where the table has none of its own
+    bool has_sites = false;
+    double min_share = 0.01;
 };
-using Hotspots = std::vector<Hotspot>;
-
-Hotspots top_functions(const Query& query) {
-    const Rows rows(functions_outside_mpi(query));
-    Hotspots top;
-    for (size_t i = 0; i < std::min(rows.size(), max_hotspots) && rows.number("share", i) >= min_hotspot_share; i++)
-        top.push_back(
-            {.name = rows.at("function", i),
-             .time = rows.at("self_s", i),
-             .events = rows.has_column("self_events") ? rows.at("self_events", i) : Value(),
-             .share = rows.at("share", i),
-             .is_estimated = query.may_estimate && query.ranks.empty() && !query.analysis.profile().is_whole});
-    return top;
-}
 
 // Whatever their sites. Instances of a template share a name, and are told apart by their signatures.
-Hotspots top_kernels(const Query& query) {
-    const Rows sites(kernels(query));
-    table::Grouping by_signature({{"signature"}, prose_column("name"), time_column("time_s"), count_column("calls")},
-                                 {}, {});
-    for (size_t i = 0; i < sites.size(); i++)
-        by_signature.add({},
-                         {sites.at("signature", i), sites.at("name", i), sites.at("time_s", i), sites.at("calls", i)});
-    const Rows rows(by_signature.finish({{"time_s", true}, {"calls", true}}));
-    const double all = rows.sum("time_s");
-    Hotspots top;
-    for (size_t i = 0; i < std::min(rows.size(), max_hotspots) && rows.number("time_s", i) > min_hotspot_share * all;
-         i++)
-        top.push_back({.name = rows.at("name", i),
-                       .time = rows.at("time_s", i),
-                       .share = rows.number("time_s", i) / all,
-                       .calls = rows.at("calls", i)});
-    return top;
+Ranking kernel_ranking(const Query& query) {
+    Table kinds = totals(kernels(query), {"signature", "name", "time_s", "calls"});
+    if (!kinds.rows.empty()) kinds.order = {{"time_s", true}, {"calls", true}};
+    return {"kernel", kinds, "name", "time_s", table::Rows(kinds).sum("time_s")};
 }
 
-// By their own time, without that of the regions inside them. That of many threads may be no share of a rank's.
-Hotspots top_regions(const Query& query) {
-    Table all_regions = regions_without_mpi_ends(query);
-    all_regions.order = {{"self_s", true}};
-    const Rows rows(std::move(all_regions));
+// By their own time, without that of the regions inside them.
+Ranking region_ranking(const Query& query) {
+    Table regions = regions_without_mpi_ends(query);
+    regions.order = {{"self_s", true}};
     const Overview& overview = query.analysis.overview;
-    const double all = overview.mpi_is_unmeasured
-                           ? seconds(overview.wall) * static_cast<double>(query.rank_times().size())
-                           : ranks_time(query);
-    Hotspots top;
-    for (size_t i = 0; i < std::min(rows.size(), max_hotspots) && rows.number("self_s", i) > min_hotspot_share * all;
-         i++)
-        top.push_back({.name = rows.at("name", i),
-                       .time = rows.at("self_s", i),
-                       .share = rows.number("self_s", i) <= all ? rows.number("self_s", i) / all : Value(),
-                       .calls = rows.at("calls", i),
-                       .is_estimated = rows.number("self_estimated", i) != 0});
-    return top;
+    const double walls = seconds(overview.wall) * static_cast<double>(query.rank_times().size());
+    return {"region", std::move(regions), "name", "self_s", overview.mpi_is_unmeasured ? walls : ranks_time(query)};
 }
 
 // Starting and ending MPI lie outside the ranks' time.
-Hotspots top_mpi_calls(const Query& query) {
-    constexpr double min_share = 0.001;
-    const Rows rows(sites(query));
+Ranking mpi_ranking(const Query& query) {
+    Table calls = sites(query);
     const double all = ranks_time(query);
     const std::set<std::string> outside = start_and_end_functions(query.run());
-    Hotspots top;
-    for (size_t i = 0; i < rows.size() && top.size() < max_hotspots && all > 0; i++) {
-        if (outside.contains(table::text_in(rows.at("function", i)))) continue;
-        if (!top.empty() && rows.number("time_s", i) < min_share * all) break;
-        top.push_back({.name = rows.at("function", i),
-                       .caller = rows.text("caller", i) == query.run().code.name_of(0) ? Value() : rows.at("caller", i),
-                       .file = rows.at("file", i),
-                       .line = rows.at("line", i),
-                       .time = rows.at("time_s", i),
-                       .share = rows.number("time_s", i) / all,
-                       .wait_share = rows.has("wait_s", i) ? rows.number("wait_s", i) / all : Value(),
-                       .calls = rows.at("calls", i),
-                       .is_estimated = rows.number("estimated", i) != 0});
+    const size_t function = calls.position("function");
+    std::erase_if(calls.rows,
+                  [&](const Row& row) { return all <= 0 || outside.contains(table::text_in(row[function])); });
+    return {"mpi", std::move(calls), "function", "time_s", all, true, 0.001};
+}
+
+void add_hotspots(Table& result, const Run& run, Ranking of) {
+    constexpr size_t max_rows = 10;
+    const table::Rows rows(std::move(of.table));
+    const bool is_sampled = rows.has_column("share");
+    for (size_t i = 0; i < std::min(rows.size(), max_rows); i++) {
+        const auto at = [&](const std::string& column, bool is_kept = true) {
+            return is_kept && rows.has_column(column) ? rows.at(column, i) : Value();
+        };
+        const double share = is_sampled ? rows.number("share", i) : rows.number(of.time, i) / of.all;
+        // The longest MPI call is listed however short it is.
+        if (!(share >= of.min_share) && !(of.has_sites && i == 0)) return;
+        const bool has_caller = of.has_sites && rows.raw("caller", i) != run.code.name_of(0);
+        // The time of many threads in a region may be no share of a rank's.
+        result.rows.push_back(
+            {of.kind, at(of.name), at("caller", has_caller), at("file", of.has_sites), at("line", of.has_sites),
+             at(of.time), at("self_events"), only_if(share <= 1 || of.has_sites, share),
+             only_if(!table::is_null(at("wait_s")), number_in(at("wait_s")) / of.all), at("calls", !is_sampled),
+             number_in(at(rows.table().columns[rows.table().position(of.time)].estimated_if)) != 0});
     }
-    return top;
 }
 
 }  // namespace
@@ -113,13 +86,9 @@ Table hotspots(const Query& query) {
                              count_column("calls"),
                              flag_column("estimated")}};
     const Query whole{.analysis = query.analysis, .ranks = query.ranks, .may_estimate = query.may_estimate};
-    for (const auto& [kind, top_of] : {std::pair("function", &top_functions),
-                                       {"kernel", &top_kernels},
-                                       {"region", &top_regions},
-                                       {"mpi", &top_mpi_calls}})
-        for (const Hotspot& spot : top_of(whole))
-            result.rows.push_back({kind, spot.name, spot.caller, spot.file, spot.line, spot.time, spot.events,
-                                   spot.share, spot.wait_share, spot.calls, spot.is_estimated});
+    add_hotspots(result, query.run(), {"function", functions_outside_mpi(whole), "function", "self_s"});
+    for (const auto ranking : {kernel_ranking, region_ranking, mpi_ranking})
+        add_hotspots(result, query.run(), ranking(whole));
     return result;
 }
 

@@ -21,7 +21,8 @@ public:
         for (size_t row = 0; row < size(); row++) all += number(column, row);
         return all;
     }
-    std::string text(const std::string& column, size_t row = 0) const { return printable(text_in(at(column, row))); }
+    const std::string& raw(const std::string& column, size_t row = 0) const { return text_in(at(column, row)); }
+    std::string text(const std::string& column, size_t row = 0) const { return printable(raw(column, row)); }
     const char* mark(const std::string& flag, size_t row = 0) const { return number(flag, row) != 0 ? "~" : ""; }
 
 private:

@@ -11,6 +11,7 @@
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
+#include "analysis/table/totals.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
 
@@ -91,10 +92,11 @@ std::string wall_line(const Rows& summary) {
 // The split of MPI-IO, or else the file that took longest.
 std::string format_file(const Query& query, const Rows& summary) {
     if (summary.number("file_system_s") > summary.number("io_s") / 10) {
-        const Rows calls(analysis::tables::mpi_io(query));
-        return fmt::format("MPI-IO: {}{} file system, {} waiting, {} exchange", calls.sum("estimated") > 0 ? "~" : "",
-                           format_duration(calls.sum("file_system_s")), format_duration(calls.sum("wait_s")),
-                           format_duration(calls.sum("exchange_s")));
+        const Rows calls(
+            totals(analysis::tables::mpi_io(query), {"file_system_s", "wait_s", "exchange_s", "estimated"}));
+        return fmt::format("MPI-IO: {}{} file system, {} waiting, {} exchange", calls.mark("estimated"),
+                           format_duration(calls.number("file_system_s")), format_duration(calls.number("wait_s")),
+                           format_duration(calls.number("exchange_s")));
     }
     const Rows files(analysis::tables::files(query));
     if (files.size() == 0) return {};

@@ -48,7 +48,7 @@ void require_at_most(size_t count, size_t limit, const char* things) {
 
 RunState::RunState(const std::filesystem::path& target) : draft(target), folder(target) {
     using namespace std::chrono;
-    job.started_ns = nanoseconds(floor<microseconds>(system_clock::now().time_since_epoch())).count();
+    job.started_ns = Nanoseconds(nanoseconds(floor<microseconds>(system_clock::now().time_since_epoch())).count());
     job.key = fmt::format("import-{}", job.started_ns);
     job.version = PARSCOPE_VERSION;
     std::error_code error;

@@ -11,6 +11,7 @@
 #include <span>
 #include <string_view>
 
+#include "schema/mpi.hpp"
 #include "store/format/messages.hpp"
 
 namespace parscope::importing {

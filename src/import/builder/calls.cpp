@@ -122,7 +122,7 @@ void remember(ThreadState& thread, uint64_t request, Part part, PartKind complet
     if (requests.size() == max_requests) requests.clear();
     part.kind = completion;
     const OpenCall& call = thread.work().call;
-    requests[request] = {part, call.function, call.depth != 0 ? call.site : 0};
+    requests[request] = {part, call.function, call.depth != 0 ? call.site : SiteId()};
 }
 
 std::optional<Request> take_request(ProcessState& process, uint64_t request) {
@@ -326,7 +326,7 @@ void ThreadBuilder::summed_calls(Nanoseconds from, Nanoseconds to, MpiFunctionId
         are_polls ? site_of(thread, function, caller)
                   : thread.run.site(thread.run.add_function(unlogged_calls, MpiTraits{Role::point_to_point}), {});
     const format::Event event{are_polls ? schema::EventKind::polls : schema::EventKind::skipped,
-                              are_polls ? site : 0,
+                              are_polls ? site : SiteId(),
                               start,
                               end,
                               std::clamp<Nanoseconds>(busy, 0, end - start),

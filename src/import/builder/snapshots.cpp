@@ -58,7 +58,7 @@ void describe_processes(RunState& run, Life all) {
     std::map<uint32_t, bool> calls_mpi;
     for (const ProcessState& process : run.processes) {
         int32_t& size = sizes[process.given.world];
-        size = std::max({size, process.given.world_size, process.rank + 1});
+        size = std::max<int32_t>({size, process.given.world_size, process.rank + 1});
         calls_mpi[process.given.world] |= std::ranges::any_of(
             process.described.cells, [](const format::Cell& cell) { return cell.what == schema::Counted::calls; });
     }

@@ -11,9 +11,9 @@ namespace {
 class Clog2Reader {
 public:
     Clog2Reader(const Clog2Definitions& definitions, RunBuilder& run) : definitions_(definitions), run_(run) {
-        const int32_t world_size = std::max(definitions.world_size, definitions.nodes.rbegin()->first + 1);
+        const int32_t world_size = std::max<int32_t>(definitions.world_size, definitions.nodes.rbegin()->first + 1);
         for (const auto& [rank, node] : definitions.nodes)
-            ranks_.emplace(rank, Rank{run.add_process({.node = node, .rank = rank, .world_size = world_size})});
+            ranks_.emplace(rank, RankState{run.add_process({.node = node, .rank = rank, .world_size = world_size})});
     }
 
     void read(const Input& input, const Clog2Definitions::File& file, ProgressBar& bar) {
@@ -52,7 +52,7 @@ private:
         std::vector<RegionId> regions;
     };
 
-    struct Rank {
+    struct RankState {
         ProcessBuilder builder;
         std::unordered_map<int32_t, Thread> threads;
 
@@ -67,14 +67,14 @@ private:
         }
     };
 
-    // Or -1.
-    static int32_t world_rank(const Clog2Communicator& communicator, int32_t rank) {
-        if (communicator.is_world) return rank;
+    // Or `no_peer`.
+    static Rank world_rank(const Clog2Communicator& communicator, int32_t rank) {
+        if (communicator.is_world) return Rank(rank);
         const auto found = communicator.world_ranks.find(rank);
-        return found == communicator.world_ranks.end() ? -1 : found->second;
+        return found == communicator.world_ranks.end() ? schema::no_peer : found->second;
     }
 
-    void add_event(const Clog2Record& record, Rank& rank, Thread& thread, const Clog2Handle& handle) {
+    void add_event(const Clog2Record& record, RankState& rank, Thread& thread, const Clog2Handle& handle) {
         const auto found = definitions_.meanings.find(record.body.i32(0));
         if (found == definitions_.meanings.end()) {
             if (record.body.i32(0) >= 0)
@@ -96,7 +96,7 @@ private:
         }
     }
 
-    void begin_call(Nanoseconds time, Rank& rank, Thread& thread, const Clog2Meaning& meaning,
+    void begin_call(Nanoseconds time, RankState& rank, Thread& thread, const Clog2Meaning& meaning,
                     const Clog2Handle& handle) {
         thread.builder.begin_call(time, meaning.function);
         if (thread.call != nullptr) return;
@@ -119,7 +119,7 @@ private:
         if (!thread.builder.is_in_call()) thread.call = nullptr;
     }
 
-    void add_message(const Clog2Record& record, Rank& rank, Thread& thread, const Clog2Handle& handle) {
+    void add_message(const Clog2Record& record, RankState& rank, Thread& thread, const Clog2Handle& handle) {
         constexpr int32_t sent = -101;
         const int32_t size = record.body.i32(16);
         if (size < 0) run_.omit("the sizes of some messages", 1, "MPE holds none of 2 GiB or more. They count as 0.");
@@ -161,7 +161,7 @@ private:
 
     const Clog2Definitions& definitions_;
     RunBuilder& run_;
-    std::unordered_map<int32_t, Rank> ranks_;
+    std::unordered_map<Rank, RankState> ranks_;
 };
 
 void read_clog2(std::span<const Input> inputs, RunBuilder& run) {

@@ -90,7 +90,7 @@ void Clog2Definitions::define_communicator(const Clog2File& log, const Fields& b
     enum Making { world = 0, self = 1, freed = 10, own_half = 101, remote_half = 102, inter = 1000 };
     const int32_t making = body.i32(0);
     const int32_t rank = body.i32(8);
-    const int32_t world_rank = body.i32(12);
+    const Rank world_rank(body.i32(12));
     if (making == freed) return;
     if (world_rank < 0 || world_rank >= static_cast<int32_t>(RunBuilder::max_threads))
         throw log.damaged(fmt::format("it has a rank {}", world_rank));

@@ -29,7 +29,7 @@ struct Clog2Meaning {
 
 struct Clog2Communicator {
     uint64_t identity = 0;
-    std::unordered_map<int32_t, int32_t> world_ranks;
+    std::unordered_map<int32_t, Rank> world_ranks;
     bool is_world = false;
     bool is_half = false;  // of an intercommunicator
 };
@@ -44,7 +44,7 @@ class Clog2Definitions {
 public:
     struct File {
         std::unordered_map<int32_t, Clog2Handle> handles;
-        std::optional<int32_t> rank;  // unless it is merged
+        std::optional<Rank> rank;  // unless it is merged
     };
 
     // Throws unless `inputs` are one merged log, or ranks' own files of one job.
@@ -52,7 +52,7 @@ public:
 
     std::unordered_map<int32_t, Clog2Meaning> meanings;
     std::vector<File> files;
-    std::map<int32_t, std::string> nodes;  // by rank
+    std::map<Rank, std::string> nodes;
     int32_t world_size = 0;
 
     bool has_all_ranks() const { return std::ssize(nodes) >= world_size; }

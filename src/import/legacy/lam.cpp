@@ -16,7 +16,7 @@ namespace {
 // MPI_Startall has one for each request.
 class LamRankReader {
 public:
-    LamRankReader(const LamProcess& process, int32_t rank, LamIdentities& identities, LamPairing& pairing,
+    LamRankReader(const LamProcess& process, Rank rank, LamIdentities& identities, LamPairing& pairing,
                   RunBuilder& run, ThreadBuilder thread)
         : process_(process),
           rank_(rank),
@@ -159,7 +159,7 @@ private:
     void add_collective(const LamRecord& record, const LamContexts::Known& communicator) {
         const auto members = static_cast<int32_t>(communicator.communicator->own.size());
         Collective operation{communicator.identity, members, {}, communicator.own_rank};
-        if (const int32_t root = communicator.peer(record.peer); root >= 0) operation.root = root;
+        if (const Rank root = communicator.peer(record.peer); root >= 0) operation.root = root;
         if (const std::optional<uint64_t> block = bytes_of(process_, record))
             operation.bytes = collective_bytes(lam_function(record.function).name, *block, members,
                                                communicator.own_rank, operation.root == rank_);
@@ -184,7 +184,7 @@ private:
     }
 
     const LamProcess& process_;
-    int32_t rank_;
+    Rank rank_;
     LamContexts contexts_;
     LamPairing& pairing_;
     RunBuilder& run_;
@@ -240,7 +240,7 @@ void read_lam(std::span<const Input> inputs, RunBuilder& run) {
     for (const LamProcess& process : processes) records += process.records.size();
     ProgressBar bar("Writing", records);
     const auto size = static_cast<int32_t>(processes.size());
-    for (int32_t rank = 0; rank < size; rank++) {
+    for (Rank rank = 0; rank < size; rank++) {
         const LamProcess& process = processes[rank];
         if (process.records.empty()) continue;
         ProcessBuilder builder =

@@ -26,18 +26,18 @@ uint64_t LamIdentities::of(const LamCommunicator& communicator) {
     return known_.try_emplace({communicator.context, one, other}, known_.size() + 1).first->second;
 }
 
-int32_t LamContexts::Known::peer(int32_t rank) const {
-    const std::vector<int32_t>& peers = communicator->remote.empty() ? communicator->own : communicator->remote;
-    return rank >= 0 && rank < std::ssize(peers) ? peers[rank] : -1;
+Rank LamContexts::Known::peer(int32_t rank) const {
+    const std::vector<Rank>& peers = communicator->remote.empty() ? communicator->own : communicator->remote;
+    return rank >= 0 && rank < std::ssize(peers) ? peers[rank] : schema::no_peer;
 }
 
 // A communicator's record has no time. But if there is one for each call that makes one, their order tells.
-LamContexts::LamContexts(const LamProcess& process, int32_t rank, LamIdentities& identities) {
+LamContexts::LamContexts(const LamProcess& process, Rank rank, LamIdentities& identities) {
     std::vector<Known> made;
     for (std::span rest(process.communicators); !rest.empty(); rest = rest.subspan(has_two_inner_ones(rest) ? 3 : 1)) {
-        const std::vector<int32_t>& members = rest.front().own;
+        const std::vector<Rank>& members = rest.front().own;
         made.push_back({&rest.front(), identities.of(rest.front()),
-                        static_cast<int32_t>(std::ranges::find(members, rank) - members.begin())});
+                        Rank(std::ranges::find(members, rank) - members.begin())});
     }
     for (const Known& known : made) {
         Known& present = present_.try_emplace(known.communicator->context, known).first->second;

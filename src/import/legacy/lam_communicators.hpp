@@ -14,7 +14,7 @@ public:
     uint64_t of(const LamCommunicator& communicator);
 
 private:
-    std::map<std::tuple<int32_t, std::vector<int32_t>, std::vector<int32_t>>, uint64_t> known_;
+    std::map<std::tuple<int32_t, std::vector<Rank>, std::vector<Rank>>, uint64_t> known_;
 };
 
 // Follows one process through its records.
@@ -23,13 +23,13 @@ public:
     struct Known {
         const LamCommunicator* communicator = nullptr;
         uint64_t identity = 0;
-        int32_t own_rank = 0;
+        Rank own_rank = 0;
 
         // In the world, or -1.
-        int32_t peer(int32_t rank) const;
+        Rank peer(int32_t rank) const;
     };
 
-    LamContexts(const LamProcess& process, int32_t rank, LamIdentities& identities);
+    LamContexts(const LamProcess& process, Rank rank, LamIdentities& identities);
 
     // Null if the trace leaves it open.
     const Known* find(int32_t context) const;

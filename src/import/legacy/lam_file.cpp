@@ -21,7 +21,7 @@ public:
         for (ProgressBar bar("Reading", file_.left()); file_.left() > 0; bar.set(file_.offset())) {
             const Fields source = file_.take(16);
             const int32_t list = source.i32(8);
-            const int32_t rank = rank_of(source);
+            const Rank rank = rank_of(source);
             if (rank < 0) throw file_.damaged("a record is of no process of the job");
             LamProcess& process = processes_[rank];
             switch (list) {
@@ -41,9 +41,9 @@ public:
 private:
     static constexpr size_t address_size = 16;  // of a process: its node, its id, and two numbers more
 
-    int32_t rank_of(const Fields& address) const {
+    Rank rank_of(const Fields& address) const {
         const auto found = ranks_.find(address.u64(0));
-        return found == ranks_.end() ? -1 : found->second;
+        return found == ranks_.end() ? schema::no_peer : found->second;
     }
 
     void read_world() {
@@ -59,7 +59,7 @@ private:
     // LAM's clock has microseconds, which a double of the seconds since 1970 only just holds.
     Nanoseconds time_of(double seconds) const {
         if (!(std::abs(seconds) < 4e9)) throw file_.damaged("a time is out of all range");
-        return 1000 * std::llround(seconds * 1e6);
+        return Nanoseconds(1000 * std::llround(seconds * 1e6));
     }
 
     void read_record(LamProcess& process, std::vector<LamRecord>& records) {
@@ -113,7 +113,7 @@ private:
 
     BinaryFile file_;
     std::vector<LamProcess> processes_;
-    std::unordered_map<uint64_t, int32_t> ranks_;
+    std::unordered_map<uint64_t, Rank> ranks_;
 };
 
 }  // namespace

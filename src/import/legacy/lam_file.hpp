@@ -41,8 +41,8 @@ struct LamMark {
 // Its members are ranks of the world, or -1.
 struct LamCommunicator {
     int32_t context = 0;
-    std::vector<int32_t> own;
-    std::vector<int32_t> remote;
+    std::vector<Rank> own;
+    std::vector<Rank> remote;
 };
 
 struct LamProcess {

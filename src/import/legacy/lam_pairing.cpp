@@ -37,7 +37,7 @@ bool is_collective(const LamRecord& record, const LamContexts::Known* communicat
 }
 
 LamPairing::LamPairing(const std::vector<LamProcess>& processes, LamIdentities& identities) {
-    for (int32_t rank = 0; rank < std::ssize(processes); rank++) add(processes[rank], rank, identities);
+    for (Rank rank = 0; rank < std::ssize(processes); rank++) add(processes[rank], rank, identities);
     for (auto& [communicator, series] : series_) {
         series.in_all = series.sides.size() < series.members ? 0 : series.sides.begin()->second.count;
         for (const auto& [rank, side] : series.sides) {
@@ -47,7 +47,7 @@ LamPairing::LamPairing(const std::vector<LamProcess>& processes, LamIdentities& 
     }
 }
 
-void LamPairing::add(const LamProcess& process, int32_t rank, LamIdentities& identities) {
+void LamPairing::add(const LamProcess& process, Rank rank, LamIdentities& identities) {
     lacks_beginning_ |= lacks_beginning(process);
     lacks_end_ |= lacks_end(process);
     has_gaps_ |= process.switches.size() > 2;
@@ -80,13 +80,13 @@ std::optional<size_t> LamPairing::next_of(Side& side, size_t shared, bool is_eve
     return place - unshared;
 }
 
-bool LamPairing::is_received(int32_t rank, const Message& message) {
+bool LamPairing::is_received(Rank rank, const Message& message) {
     Channel& channel = channels_[{rank, message.peer, message.communicator, message.tag}];
     const auto [shared, all] = std::minmax(channel.sends.count, channel.receives.count);
     return next_of(channel.sends, shared, shared == all).has_value();
 }
 
-std::optional<uint64_t> LamPairing::bytes_sent(int32_t rank, const Message& message) {
+std::optional<uint64_t> LamPairing::bytes_sent(Rank rank, const Message& message) {
     Channel& channel = channels_[{message.peer, rank, message.communicator, message.tag}];
     const auto [shared, all] = std::minmax(channel.sends.count, channel.receives.count);
     const std::optional<size_t> place = next_of(channel.receives, shared, shared == all);
@@ -94,7 +94,7 @@ std::optional<uint64_t> LamPairing::bytes_sent(int32_t rank, const Message& mess
     return channel.sizes[*place + (lacks_beginning_ ? channel.sends.count - shared : 0)];
 }
 
-bool LamPairing::is_joined(int32_t rank, uint64_t communicator) {
+bool LamPairing::is_joined(Rank rank, uint64_t communicator) {
     Series& series = series_[communicator];
     return next_of(series.sides[rank], series.in_all, series.is_even).has_value();
 }

@@ -12,9 +12,9 @@ public:
     LamPairing(const std::vector<LamProcess>& processes, LamIdentities& identities);
 
     // Each is to be asked once for each such record, in their order. They answer for the next of that kind.
-    bool is_received(int32_t rank, const Message& message);
-    std::optional<uint64_t> bytes_sent(int32_t rank, const Message& message);
-    bool is_joined(int32_t rank, uint64_t communicator);
+    bool is_received(Rank rank, const Message& message);
+    std::optional<uint64_t> bytes_sent(Rank rank, const Message& message);
+    bool is_joined(Rank rank, uint64_t communicator);
 
 private:
     // One rank's part in a series of messages or of collective calls.
@@ -33,12 +33,12 @@ private:
         size_t members = 0;
         size_t in_all = 0;  // how many of its calls every member has
         bool is_even = true;
-        std::map<int32_t, Side> sides;
+        std::map<Rank, Side> sides;
     };
 
-    using Route = std::tuple<int32_t, int32_t, uint64_t, int32_t>;  // from, to, communicator, tag
+    using Route = std::tuple<Rank, Rank, uint64_t, int32_t>;  // from, to, communicator, tag
 
-    void add(const LamProcess& process, int32_t rank, LamIdentities& identities);
+    void add(const LamProcess& process, Rank rank, LamIdentities& identities);
 
     // The next one's place among the `shared` that all sides have, if it is one of them.
     std::optional<size_t> next_of(Side& side, size_t shared, bool is_even) const;

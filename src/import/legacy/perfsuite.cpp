@@ -123,7 +123,7 @@ private:
     };
 
     Process& process_of(const PerfSuiteReport& report) {
-        const auto rank = static_cast<int32_t>(processes_.size());
+        const Rank rank(processes_.size());
         // Without an id, each report is a process.
         const std::pair key(report.host, report.pid != 0 ? report.pid : -1 - rank);
         if (const auto known = processes_.find(key); known != processes_.end()) return known->second;
@@ -135,7 +135,7 @@ private:
 
     Nanoseconds nanoseconds(double seconds) const {
         if (!(seconds * 1e9 < RunBuilder::max_duration)) throw Error(name_ + " has a time of more than a year");
-        return std::llround(seconds * 1e9);
+        return Nanoseconds(std::llround(seconds * 1e9));
     }
 
     double wall_seconds(const PerfSuiteReport& report) const {

@@ -112,7 +112,7 @@ Nanoseconds Definitions::time(OTF2_TimeStamp tick) const {
     constexpr uint64_t nanoseconds = 1'000'000'000;
     constexpr Nanoseconds farthest = INT64_MAX / 4;
     const auto since = static_cast<int64_t>(tick - first_tick);
-    if (ticks_a_second == nanoseconds) return std::clamp(since, -farthest, farthest);
+    if (ticks_a_second == nanoseconds) return std::clamp(Nanoseconds(since), -farthest, farthest);
     const long double exact = static_cast<long double>(since) * nanoseconds / static_cast<long double>(ticks_a_second);
     return static_cast<Nanoseconds>(std::clamp<long double>(exact, -farthest, farthest));
 }

@@ -25,7 +25,7 @@ struct Import {
 
 struct ProcessImport {
     ProcessBuilder builder;
-    int32_t rank = 0;
+    Rank rank = 0;
     Communicators communicators;
     Nanoseconds offset = 0;
     bool names_command = false;
@@ -254,7 +254,7 @@ void read_threads(std::deque<ThreadImport>& threads) {
     while (!turns.empty()) {
         const size_t thread = turns.top().second;
         turns.pop();
-        threads[thread].take_until(turns.empty() ? INT64_MAX : turns.top().first);
+        threads[thread].take_until(turns.empty() ? std::numeric_limits<Nanoseconds>::max() : turns.top().first);
         queue(thread);
     }
 }
@@ -262,7 +262,7 @@ void read_threads(std::deque<ThreadImport>& threads) {
 void read_process(Import& all, const TracedProcess& traced) {
     constexpr size_t max_open_files = 256;
     const Definitions& defined = all.archive.defined;
-    const int32_t rank = traced.rank.value_or(-1);
+    const Rank rank = traced.rank.value_or(schema::no_peer);
     ProcessImport process{
         all.run.add_process({.node = traced.node,
                              .rank = traced.rank,

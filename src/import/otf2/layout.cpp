@@ -56,7 +56,7 @@ std::vector<TracedProcess> processes_of(const Archive& archive) {
         if (location == nullptr) archive.refuse("is damaged: a rank's location is not defined");
         TracedProcess& process = by_group[location->group];
         if (process.rank) archive.refuse("has two ranks in one process, which parscope cannot show");
-        process = {static_cast<int32_t>(rank), {}, {defined.ranks[rank]}};
+        process = {Rank(rank), {}, {defined.ranks[rank]}};
     }
     for (const auto& [id, location] : defined.locations) {
         if (location.type == OTF2_LOCATION_TYPE_METRIC || archive.events_of(id) == 0U) continue;
@@ -87,23 +87,23 @@ const Communicators::View& Communicators::view_of(OTF2_CommRef id) {
         if (place == one->members.end() && !one->is_self) continue;
         // Each rank has a communicator of its own under that one definition.
         view = {one->is_self ? id + (static_cast<uint64_t>(rank_ + 1) << 32) : id, one, other != nullptr ? other : one,
-                static_cast<int32_t>(place - one->members.begin())};
+                Rank(place - one->members.begin())};
     }
     return view;
 }
 
-std::optional<int32_t> Communicators::world_rank(const View& view, uint32_t peer) const {
+std::optional<Rank> Communicators::world_rank(const View& view, uint32_t peer) const {
     if (view.peers == nullptr) return std::nullopt;
     if (view.peers->is_self) return peer == 0 ? std::optional(rank_) : std::nullopt;
     const std::vector<uint64_t>& members = view.peers->members;
     const uint64_t rank = view.peers->has_world_ranks ? peer : peer < members.size() ? members[peer] : UINT64_MAX;
-    return rank < archive_.defined.ranks.size() ? std::optional(static_cast<int32_t>(rank)) : std::nullopt;
+    return rank < archive_.defined.ranks.size() ? std::optional(Rank(rank)) : std::nullopt;
 }
 
 std::optional<Message> Communicators::message(const Record& record) {
     const View& view = view_of(record.subject);
     const auto tag = static_cast<int32_t>(record.tag);
-    if (const std::optional<int32_t> peer = world_rank(view, record.peer))
+    if (const std::optional<Rank> peer = world_rank(view, record.peer))
         return Message{*peer, tag, view.identity, record.value};
     if (static_cast<int32_t>(record.peer) < 0) return std::nullopt;
     return Message{schema::foreign_peer, tag, view.identity, record.value, false};

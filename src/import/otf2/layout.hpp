@@ -7,7 +7,7 @@
 namespace parscope::importing::otf2 {
 
 struct TracedProcess {
-    std::optional<int32_t> rank;
+    std::optional<Rank> rank;
     std::string node;                         // empty if unknown
     std::vector<OTF2_LocationRef> locations;  // the main thread first
 };
@@ -18,7 +18,7 @@ std::vector<TracedProcess> processes_of(const Archive& archive);
 // As one rank sees them.
 class Communicators {
 public:
-    Communicators(const Archive& archive, int32_t rank) : archive_(archive), rank_(rank) {}
+    Communicators(const Archive& archive, Rank rank) : archive_(archive), rank_(rank) {}
 
     // Nothing if the peer is no rank, as MPI_PROC_NULL is not.
     std::optional<Message> message(const Record& record);
@@ -29,14 +29,14 @@ private:
         uint64_t identity = 0;
         const Definitions::Group* own = nullptr;  // null if it is not defined, or does not hold this rank
         const Definitions::Group* peers = nullptr;
-        int32_t own_rank = 0;
+        Rank own_rank = 0;
     };
 
     const View& view_of(OTF2_CommRef id);
-    std::optional<int32_t> world_rank(const View& view, uint32_t peer) const;
+    std::optional<Rank> world_rank(const View& view, uint32_t peer) const;
 
     const Archive& archive_;
-    int32_t rank_;
+    Rank rank_;
     std::unordered_map<OTF2_CommRef, View> views_;
 };
 

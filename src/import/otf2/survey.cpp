@@ -22,7 +22,7 @@ void Survey::read(Archive& archive, std::span<const TracedProcess> processes, Pr
     }
 }
 
-void Survey::read_location(Archive& archive, OTF2_LocationRef location, int32_t rank, RankTally& tally,
+void Survey::read_location(Archive& archive, OTF2_LocationRef location, Rank rank, RankTally& tally,
                            ProgressBar& progress) {
     constexpr size_t max_barriers = 256;
     Communicators communicators(archive, rank);
@@ -56,7 +56,7 @@ void Survey::read_location(Archive& archive, OTF2_LocationRef location, int32_t 
 }
 
 // The middle of what the barriers allow. The analysis of waiting refines it by the messages, and takes out drift.
-void Survey::add_rank(int32_t rank, const RankTally& tally) {
+void Survey::add_rank(Rank rank, const RankTally& tally) {
     for (const auto& [communicator, count] : tally.operations) {
         std::optional<uint64_t>& agreed = operations_.try_emplace(communicator, count).first->second;
         if (agreed != count) agreed.reset();
@@ -77,7 +77,7 @@ void Survey::add_rank(int32_t rank, const RankTally& tally) {
     if (min_offset > 0 || max_offset < 0) offsets_[rank] = min_offset + (max_offset - min_offset) / 2;
 }
 
-bool Survey::is_matchable(int32_t sender, int32_t receiver, const Message& message) const {
+bool Survey::is_matchable(Rank sender, Rank receiver, const Message& message) const {
     return unreceived_.empty() || !unreceived_.contains({message.communicator, sender, receiver, message.tag});
 }
 
@@ -86,9 +86,9 @@ bool Survey::is_matchable(const Collective& operation) const {
     return count == nullptr || count->has_value();
 }
 
-Nanoseconds Survey::offset_of(int32_t rank) const {
+Nanoseconds Survey::offset_of(Rank rank) const {
     const Nanoseconds* offset = find_in(offsets_, rank);
-    return offset != nullptr ? *offset : 0;
+    return offset != nullptr ? *offset : Nanoseconds();
 }
 
 }  // namespace parscope::importing::otf2

@@ -13,11 +13,11 @@ public:
     void read(Archive& archive, std::span<const TracedProcess> processes, ProgressBar& progress);
 
     // Sides are joined by their order, which holds only where both ranks have recorded as many.
-    bool is_matchable(int32_t sender, int32_t receiver, const Message& message) const;
+    bool is_matchable(Rank sender, Rank receiver, const Message& message) const;
     bool is_matchable(const Collective& operation) const;
 
     // What to add to a rank's times, so that no rank leaves a barrier before another has entered.
-    Nanoseconds offset_of(int32_t rank) const;
+    Nanoseconds offset_of(Rank rank) const;
 
 private:
     struct Stay {
@@ -30,16 +30,16 @@ private:
         std::map<uint64_t, std::vector<Stay>> barriers;  // the first few operations that hold all ranks
     };
 
-    using Channel = std::tuple<uint64_t, int32_t, int32_t, int32_t>;
+    using Channel = std::tuple<uint64_t, Rank, Rank, int32_t>;
 
-    void read_location(Archive& archive, OTF2_LocationRef location, int32_t rank, RankTally& tally,
+    void read_location(Archive& archive, OTF2_LocationRef location, Rank rank, RankTally& tally,
                        ProgressBar& progress);
-    void add_rank(int32_t rank, const RankTally& tally);
+    void add_rank(Rank rank, const RankTally& tally);
 
     std::map<Channel, int64_t> unreceived_;                   // only those that are not 0
     std::map<uint64_t, std::optional<uint64_t>> operations_;  // nothing where the ranks disagree
     std::optional<RankTally> first_;
-    std::map<int32_t, Nanoseconds> offsets_;
+    std::map<Rank, Nanoseconds> offsets_;
 };
 
 }  // namespace parscope::importing::otf2

@@ -53,11 +53,6 @@ public:
         add_event(R"("i","s":"t")", text_of(style));
     }
 
-    void finish() {
-        unwritten_ += "\n]}\n";
-        close();
-    }
-
 private:
     static void add_number(std::string& text, uint64_t number, int base = 10) {
         std::array<char, 20> digits{};
@@ -106,10 +101,7 @@ private:
 }  // namespace
 
 std::vector<std::string> write_chrome(const analysis::Query& query, const std::filesystem::path& path) {
-    ChromeWriter writer(path);
-    std::vector<std::string> notes = writer.add_run(query);
-    writer.finish();
-    return notes;
+    return ChromeWriter(path).write(query, "\n]}\n");
 }
 
 }  // namespace parscope::exporting

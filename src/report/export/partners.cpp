@@ -55,7 +55,7 @@ Partners::Partners(const TraceScope& scope) {
 
 void Partners::add_process(const model::Process& process) {
     const model::Range range = process.segment->range;
-    const int32_t rank = process.rank.value_or(0);
+    const Rank rank = process.rank.value_or(0);
     std::unordered_map<uint64_t, Numbers> entered;
     std::set<uint64_t> posted;
     const auto add = [&](const format::Part& part) {

@@ -9,8 +9,8 @@
 namespace parscope::exporting {
 
 struct CommunicatorUse {
-    std::set<int32_t> ranks;            // that are known to be in it
-    std::map<int32_t, int32_t> places;  // where a scan has told a rank's own number
+    std::set<Rank> ranks;            // that are known to be in it
+    std::map<Rank, Rank> places;  // where a scan has told a rank's own number
     int32_t members = 0;                // if a collective operation has told that
 };
 

@@ -137,10 +137,7 @@ private:
 }  // namespace
 
 std::vector<std::string> write_perfetto(const analysis::Query& query, const std::filesystem::path& path) {
-    PerfettoWriter writer(path);
-    std::vector<std::string> notes = writer.add_run(query);
-    writer.close();
-    return notes;
+    return PerfettoWriter(path).write(query);
 }
 
 }  // namespace parscope::exporting

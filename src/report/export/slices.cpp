@@ -47,7 +47,7 @@ private:
                          .start = event.start,
                          .end = event.end,
                          .busy = event.busy,
-                         .what = event.site,
+                         .site = event.site,
                          .value = event.calls,
                          .parts = stream.parts,
                          .first_request = next_request_};
@@ -55,7 +55,7 @@ private:
             part.posted = part.posted == own_start ? call.start : scope_.time(process_, part.posted);
             batch.parts.push_back(part);
             if (call.was_posted(part))
-                batch.slices.push_back({Slice::posting, part.posted, part.posted, 0, 0, next_request_});
+                batch.slices.push_back({Slice::posting, part.posted, part.posted, 0, 0, 0, next_request_});
             next_request_++;
         }
         batch.slices.push_back(call);
@@ -81,7 +81,7 @@ public:
             process_, one_block, range, [&](const model::Series& series, const format::Span& span) {
                 const Nanoseconds start = scope_.time(process_, std::max(span.start, range.from));
                 const Nanoseconds end = std::max(start, scope_.time(process_, std::min(span.end, range.to)));
-                Slice slice{Slice::span, start, end, 0, span.label, span.value, &series};
+                Slice slice{Slice::span, start, end, 0, 0, span.label, span.value, &series};
                 // A GPU's spans are filed under the main thread, with their stream in the value's lower bits.
                 const bool is_on_gpu = slice.is_on_gpu();
                 const auto work = schema::DeviceWork::unpack(span.value);
@@ -119,7 +119,7 @@ std::vector<Slice> unfinished_calls(const TraceScope& scope, const Process& proc
         if (!thread.events.empty() && thread.events.back().range.to > life.to) continue;
         const Nanoseconds start = scope.time(process, call.since_ns);
         const Nanoseconds end = std::max(start, scope.time(process, life.to));
-        slices.push_back({Slice::call, start, end, end - start, call.site, 1});
+        slices.push_back({Slice::call, start, end, end - start, call.site, 0, 1});
     }
     return slices;
 }

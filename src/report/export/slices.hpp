@@ -20,7 +20,8 @@ struct Slice {
     Nanoseconds start = 0;  // on the job's clock
     Nanoseconds end = 0;
     Nanoseconds busy = 0;  // inside MPI
-    uint32_t what = 0;     // a site, or a span's kind
+    SiteId site = 0;
+    uint32_t span_kind = 0;
     uint64_t value = 0;    // a span's own, or how many calls
     const model::Series* series = nullptr;
     std::span<const format::Part> parts;

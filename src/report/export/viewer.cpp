@@ -16,9 +16,9 @@ public:
     explicit SliceStyles(const TraceScope& scope) : scope_(scope), of_sites_(scope.run.code.sites.size()) {}
 
     const SliceStyle& of(const Slice& slice) {
-        const SliceStyle*& known = slice.kind == Slice::span      ? of_spans_[{slice.series, slice.what}]
+        const SliceStyle*& known = slice.kind == Slice::span      ? of_spans_[{slice.series, slice.span_kind}]
                                    : slice.kind == Slice::skipped ? of_skipped_
-                                                                  : of_sites_[slice.what];
+                                                                  : of_sites_[slice.site];
         if (known != nullptr) return *known;
         SliceStyle style = describe(slice);
         std::string key = style.name + '\0' + style.category;
@@ -40,14 +40,14 @@ private:
         };
         const model::Code& code = scope_.run.code;
         if (slice.kind == Slice::span) {
-            const analysis::SpanName named = scope_.name_of(*slice.series, slice.what);
+            const analysis::SpanName named = scope_.name_of(*slice.series, slice.span_kind);
             style = {.name = table::as_utf8(named.name),
                      .category = table::as_utf8(slice.series->stored_type->subject)};
             add("path", named.path);
             add_line(named.place.file, named.place.line);
         } else if (slice.kind != Slice::skipped) {
-            const model::Place& caller = code.caller_of(slice.what);
-            style.name = table::as_utf8(code.sites[slice.what].function);
+            const model::Place& caller = code.caller_of(slice.site);
+            style.name = table::as_utf8(code.sites[slice.site].function);
             if (caller.function != 0) add("caller", code.name_of(caller.function));
             add_line(code.files[caller.file], caller.line);
         }
@@ -148,7 +148,7 @@ ViewerWriter::ViewerWriter(std::filesystem::path path)
     if (!file_) throw system_error("cannot write " + path_.filename().string());
 }
 
-std::vector<std::string> ViewerWriter::add_run(const analysis::Query& query) {
+std::vector<std::string> ViewerWriter::write(const analysis::Query& query, std::string_view ending) {
     ViewerRun run{TraceScope(query)};
     for (const model::Process* process : run.scope.processes) {
         const uint32_t number = ++run.numbers;
@@ -159,6 +159,10 @@ std::vector<std::string> ViewerWriter::add_run(const analysis::Query& query) {
         }
         run.styles.forget_process();
     }
+    unwritten_ += ending;
+    write_out();
+    // NFS tells of a full disk only when a descriptor is closed.
+    if (close(dup(*file_)) != 0) throw system_error("cannot write " + path_.filename().string());
     return run.scope.notes();
 }
 
@@ -166,12 +170,6 @@ std::vector<std::string> ViewerWriter::add_run(const analysis::Query& query) {
 void ViewerWriter::write_out() {
     if (!write_all(*file_, unwritten_)) throw system_error("cannot write " + path_.filename().string());
     unwritten_.clear();
-}
-
-// NFS tells of a full disk only when a descriptor is closed.
-void ViewerWriter::close() {
-    write_out();
-    if (::close(dup(*file_)) != 0) throw system_error("cannot write " + path_.filename().string());
 }
 
 }  // namespace parscope::exporting

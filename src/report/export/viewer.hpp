@@ -42,11 +42,9 @@ public:
                      std::span<const uint64_t> received) = 0;
     virtual void mark(ViewerTrack track, Nanoseconds time, const SliceStyle& style) = 0;
 
-    // Calls the above for the whole run. It returns what the user should be told.
-    std::vector<std::string> add_run(const analysis::Query& query);
-
-    // Throws if not all could be written.
-    void close();
+    // Calls the above for the whole run, and adds `ending`. It returns what the user should be told, and throws if not
+    // all could be written.
+    std::vector<std::string> write(const analysis::Query& query, std::string_view ending = {});
 
 protected:
     std::string unwritten_;

@@ -220,7 +220,7 @@ private:
             uint32_t& kind = site_kinds_[2 * event.site + (is_many ? 1 : 0)];
             if (kind == 0) kind = kind_at(event.site, is_many ? Kind::many : Kind::single);
             item.kind = kind;
-            item.peer = std::max(call.peer, -1);
+            item.peer = std::max(call.peer, schema::no_peer);
             item.tag = call.tag.value_or(-1);
             const double density = static_cast<double>(event.busy) / static_cast<double>(std::max<int64_t>(length, 1));
             if (call.waited_until) item.wait = static_cast<float>(*call.waited_until - event.start) * density;

@@ -73,7 +73,7 @@ export const timeAt = (view: View, x: number): number =>
 
 const usual: [RegExp, string[]][] = [
   [/^MPI_File/, ["#a078d2", "#8b6fd8", "#b98fd9"]],
-  [/^MPI_(Init|Finalize)/, ["#8d99a8"]],
+  [/^MPI_(Init|Init_thread|Finalize)$/, ["#8d99a8"]],
   [/^MPI_I?[bsr]?send/i, ["#e9a23b", "#f0b860"]],
   [/^MPI_(I?m?recv|I?m?probe)/i, ["#c9b23a", "#d9c964"]],
   [/^MPI_(Wait|Test)/, ["#45b5c4", "#7fcbd5"]],

@@ -73,15 +73,15 @@ DefinitionWriter::Region DefinitionWriter::describe(const Slice& slice) {
     if (slice.kind == Slice::skipped)
         return {string(importing::unlogged_calls), OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MPI};
     if (slice.kind != Slice::span) {
-        const format::Site& site = scope_.run.code.sites[slice.what];
+        const format::Site& site = scope_.run.code.sites[slice.site];
         return {string(site.function), region_role(site), OTF2_PARADIGM_MPI};
     }
     const model::Series& series = *slice.series;
-    const analysis::SpanName named = scope_.name_of(series, slice.what);
+    const analysis::SpanName named = scope_.name_of(series, slice.span_kind);
     const auto* region = series.as<schema::Region>();
     const std::string kind = region != nullptr ? region->kind : "";
     const bool is_openmp = series.is<schema::ParallelRegion>();
-    const bool is_busy = static_cast<schema::ParallelRegion::Span>(slice.what) == schema::ParallelRegion::Span::busy;
+    const bool is_busy = static_cast<schema::ParallelRegion::Span>(slice.span_kind) == schema::ParallelRegion::Span::busy;
     const OTF2_RegionRole role = series.is<schema::File>() ? OTF2_REGION_ROLE_FILE_IO
                                  : is_openmp && !is_busy   ? OTF2_REGION_ROLE_PARALLEL
                                  : kind == "routine"       ? OTF2_REGION_ROLE_FUNCTION
@@ -95,11 +95,11 @@ DefinitionWriter::Region DefinitionWriter::describe(const Slice& slice) {
 
 OTF2_RegionRef DefinitionWriter::region(const Slice& slice) {
     if (slice.kind == Slice::span) {
-        const auto [known, is_new] = span_regions_.try_emplace({slice.series, slice.what});
+        const auto [known, is_new] = span_regions_.try_emplace({slice.series, slice.span_kind});
         if (is_new) known->second = number(describe(slice));
         return known->second;
     }
-    std::optional<OTF2_RegionRef>& known = site_regions_[slice.kind == Slice::skipped ? 0 : slice.what];
+    std::optional<OTF2_RegionRef>& known = site_regions_[slice.kind == Slice::skipped ? SiteId() : slice.site];
     if (!known) known = number(describe(slice));
     return *known;
 }
@@ -140,7 +140,7 @@ std::vector<uint64_t> DefinitionWriter::members_of(int world, const Communicator
     const int size = scope_.run.worlds[world].size;
     std::erase_if(members, [&](uint64_t rank) { return rank >= static_cast<uint64_t>(size); });
     if (use.places.size() == members.size())
-        std::ranges::sort(members, {}, [&](uint64_t rank) { return use.places.at(static_cast<int32_t>(rank)); });
+        std::ranges::sort(members, {}, [&](uint64_t rank) { return use.places.at(Rank(rank)); });
     for (uint64_t& member : members) member += first_ranks_[world];
     return members;
 }
@@ -203,7 +203,7 @@ void DefinitionWriter::write(OTF2_GlobalDefWriter* writer, Nanoseconds length, c
     const model::Run& run = scope_.run;
     failures.check(OTF2_GlobalDefWriter_WriteClockProperties(
         writer, 1'000'000'000, 0, length,
-        run.coverage.has_date ? run.job.started_ns + scope_.origin : OTF2_UNDEFINED_TIMESTAMP));
+        run.coverage.has_date ? OTF2_TimeStamp(run.job.started_ns + scope_.origin) : OTF2_UNDEFINED_TIMESTAMP));
     write_places(writer, failures);
     for (uint32_t i = 0; i < regions_.size(); i++) {
         const Region& region = regions_[i];

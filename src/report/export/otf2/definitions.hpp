@@ -20,7 +20,7 @@ public:
     OTF2_CallingContextRef caller(SiteId site);
 
     // The ranks of all worlds are numbered in one sequence, by which events name them in every communicator.
-    uint32_t rank(const model::Process& process, int32_t in_world) const {
+    uint32_t rank(const model::Process& process, Rank in_world) const {
         return first_ranks_[process.world.value_or(0)] + in_world;
     }
     OTF2_CommRef communicator(const model::Process& process, uint64_t identity) const;

@@ -70,7 +70,7 @@ public:
             if (slice.value != 0) add(AttributeKind::bytes, slice.value);
         }
         if (slice.kind == Slice::call || slice.kind == Slice::polls)
-            if (const OTF2_CallingContextRef caller = definitions_.caller(slice.what);
+            if (const OTF2_CallingContextRef caller = definitions_.caller(slice.site);
                 caller != OTF2_UNDEFINED_CALLING_CONTEXT)
                 check(OTF2_AttributeList_AddCallingContextRef(attributes(), AttributeKind::caller, caller));
         check(OTF2_EvtWriter_Enter(writer, attributes(), time, definitions_.region(slice)));
@@ -135,7 +135,7 @@ private:
     OTF2_CommRef communicator_of(const Part& part) const {
         return definitions_.communicator(process_, part.communicator);
     }
-    schema::Role role_of(const Slice& slice) const { return all_.scope.run.code.sites[slice.what].role; }
+    schema::Role role_of(const Slice& slice) const { return all_.scope.run.code.sites[slice.site].role; }
 
     static bool is_mark(const Slice& slice) { return slice.kind == Slice::span && slice.series->is<schema::Mark>(); }
 
@@ -187,21 +187,21 @@ private:
         if (part.kind == PartKind::send_done || part.kind == PartKind::probe) return;
         const Bytes more = part.kind == PartKind::receive       ? Bytes{0, part.bytes}
                            : part.kind <= PartKind::send_posted ? Bytes{part.bytes, 0}
-                                                                : transfers_.operations.split(slice.what, part);
+                                                                : transfers_.operations.split(slice.site, part);
         const Bytes earlier = bytes.value_or(Bytes());
         bytes = {earlier.sent + more.sent, earlier.received + more.received};
     }
 
     Operation operation_of(const Slice& slice, const Part& part) {
         Operations& operations = transfers_.operations;
-        return {operations.kind_at(slice.what), communicator_of(part),
-                operations.has_root(slice.what) && part.peer >= 0 ? peer_of(part) : OTF2_COLLECTIVE_ROOT_NONE,
-                operations.split(slice.what, part)};
+        return {operations.kind_at(slice.site), communicator_of(part),
+                operations.has_root(slice.site) && part.peer >= 0 ? peer_of(part) : OTF2_COLLECTIVE_ROOT_NONE,
+                operations.split(slice.site, part)};
     }
 
     void access(const Slice& slice, const Part& part, OTF2_TimeStamp time) {
         const OTF2_RmaWinRef window = definitions_.window(communicator_of(part));
-        const Bytes bytes = transfers_.operations.split(slice.what, part);
+        const Bytes bytes = transfers_.operations.split(slice.site, part);
         const uint64_t id = transfers_.accesses++;
         check(bytes.received == 0 ? OTF2_EvtWriter_RmaPut(main(), nullptr, time, window, peer_of(part), bytes.sent, id)
               : bytes.sent == 0

@@ -161,14 +161,14 @@ const DeclaredTable math_table(
      .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole}});
 
 const DeclaredTable math_tasks_table({.name = "math-tasks",
-                                      .description = "The same by task, such as matrix multiply",
+                                      .description = "Operations, time and GFLOP/s by task, such as matrix multiply",
                                       .make = math_tasks,
                                       .takes_by = true,
                                       .on_page = {.page = Page::performance, .load = Load::live, .totals = "flops"},
                                       .gauges = {"task,device", "time_s,calls,flops,estimated"}});
 
 const DeclaredTable math_sizes_table({.name = "math-sizes",
-                                      .description = "The same by the size of the problem",
+                                      .description = "Operations, time and GFLOP/s by the size of the problem",
                                       .make = math_sizes,
                                       .takes_by = true,
                                       .on_page = {Page::performance}});

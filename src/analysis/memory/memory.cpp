@@ -97,7 +97,7 @@ const DeclaredTable memory_table({.name = "memory",
                                   .on_page = {.page = Page::memory, .has_node_view = true}});
 
 const DeclaredTable allocations_table({.name = "allocations",
-                                       .description = "The same allocations by source line and caller",
+                                       .description = "Allocations by source line and caller",
                                        .make = allocations,
                                        .takes_by = true,
                                        .on_page = {Page::memory}});

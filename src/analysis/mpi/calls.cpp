@@ -129,7 +129,7 @@ const DeclaredTable mpi_table(
      .gauges = {"function", "calls,time_s,wait_s,transfer_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
 
 const DeclaredTable sites_table({.name = "sites",
-                                 .description = "The same for each place that calls one",
+                                 .description = "Calls, time and bytes for each place that calls MPI",
                                  .make = sites,
                                  .basis = Basis::waiting,
                                  .takes_by = true,

@@ -234,11 +234,11 @@ const DeclaredTable usage_table({.name = "usage",
                                      "minor_faults,major_faults,voluntary_switches,forced_switches,disk_read_bytes,"
                                      "disk_written_bytes,network_sent_bytes,network_received_bytes"}});
 
-const DeclaredTable usage_over_time_table({.name = "usage-over-time",
-                                           .description = "The same, and resident memory, in each interval",
-                                           .make = usage_over_time,
-                                           .takes_by = true,
-                                           .on_page = {
-                                               .page = Page::usage, .length = Length::whole, .has_rank_view = false}});
+const DeclaredTable usage_over_time_table(
+    {.name = "usage-over-time",
+     .description = "CPU time, faults, traffic and resident memory in each interval",
+     .make = usage_over_time,
+     .takes_by = true,
+     .on_page = {.page = Page::usage, .length = Length::whole, .has_rank_view = false}});
 
 }  // namespace parscope::analysis::tables

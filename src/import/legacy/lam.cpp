@@ -16,8 +16,8 @@ namespace {
 // MPI_Startall has one for each request.
 class LamRankReader {
 public:
-    LamRankReader(const LamProcess& process, Rank rank, LamIdentities& identities, LamPairing& pairing,
-                  RunBuilder& run, ThreadBuilder thread)
+    LamRankReader(const LamProcess& process, Rank rank, LamIdentities& identities, LamPairing& pairing, RunBuilder& run,
+                  ThreadBuilder thread)
         : process_(process),
           rank_(rank),
           contexts_(process, rank, identities),

@@ -36,8 +36,8 @@ LamContexts::LamContexts(const LamProcess& process, Rank rank, LamIdentities& id
     std::vector<Known> made;
     for (std::span rest(process.communicators); !rest.empty(); rest = rest.subspan(has_two_inner_ones(rest) ? 3 : 1)) {
         const std::vector<Rank>& members = rest.front().own;
-        made.push_back({&rest.front(), identities.of(rest.front()),
-                        Rank(std::ranges::find(members, rank) - members.begin())});
+        made.push_back(
+            {&rest.front(), identities.of(rest.front()), Rank(std::ranges::find(members, rank) - members.begin())});
     }
     for (const Known& known : made) {
         Known& present = present_.try_emplace(known.communicator->context, known).first->second;

@@ -32,8 +32,7 @@ private:
 
     using Channel = std::tuple<uint64_t, Rank, Rank, int32_t>;
 
-    void read_location(Archive& archive, OTF2_LocationRef location, Rank rank, RankTally& tally,
-                       ProgressBar& progress);
+    void read_location(Archive& archive, OTF2_LocationRef location, Rank rank, RankTally& tally, ProgressBar& progress);
     void add_rank(Rank rank, const RankTally& tally);
 
     std::map<Channel, int64_t> unreceived_;                   // only those that are not 0

@@ -9,9 +9,9 @@
 namespace parscope::exporting {
 
 struct CommunicatorUse {
-    std::set<Rank> ranks;            // that are known to be in it
+    std::set<Rank> ranks;         // that are known to be in it
     std::map<Rank, Rank> places;  // where a scan has told a rank's own number
-    int32_t members = 0;                // if a collective operation has told that
+    int32_t members = 0;          // if a collective operation has told that
 };
 
 class Partners {

@@ -22,7 +22,7 @@ struct Slice {
     Nanoseconds busy = 0;  // inside MPI
     SiteId site = 0;
     uint32_t span_kind = 0;
-    uint64_t value = 0;    // a span's own, or how many calls
+    uint64_t value = 0;  // a span's own, or how many calls
     const model::Series* series = nullptr;
     std::span<const format::Part> parts;
     uint64_t first_request = 0;  // part k's receive has this plus k, if an earlier call posted it

@@ -1,4 +1,4 @@
-// The timeline, cut up for drawing. A tile covers a band of rows and a stretch of time, and each level's tiles are a
+// The timeline, cut up for drawing. A tile covers a band of rows and a range of time, and each level's tiles are a
 // quarter as long as those above. One with few items lists them all. Any other lists the long ones, sums the rest by
 // state in each of its bins, and has finer tiles below it. web/src/timeline/tiles.ts reads them.
 #pragma once

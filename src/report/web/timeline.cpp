@@ -182,12 +182,12 @@ private:
     void add_excerpt() {
         shown_ = {0, 0};
         if (plan_.slices.empty()) return;
-        const analysis::TimeSlice& stretch = plan_.slices[plan_.slices.size() / 2];
-        shown_ = stretch.counted;
-        add_calls(run_.worlds[stretch.world], stretch);
+        const analysis::TimeSlice& slice = plan_.slices[plan_.slices.size() / 2];
+        shown_ = slice.counted;
+        add_calls(run_.worlds[slice.world], slice);
     }
 
-    void add_calls(const model::World& world, const std::optional<analysis::TimeSlice>& stretch) {
+    void add_calls(const model::World& world, const std::optional<analysis::TimeSlice>& slice) {
         const analysis::Tracks tracks(world, shifts_);
         std::vector<uint32_t> rows;
         for (const analysis::Track& track : tracks.all) rows.push_back(rows_.at({track.process, track.thread}));
@@ -201,7 +201,7 @@ private:
             }
             add_call(rows[call.track], call);
         };
-        add_path(tracks, rows, for_each_call(run_, tracks, stretch ? *stretch : whole_log_of(tracks), add));
+        add_path(tracks, rows, for_each_call(run_, tracks, slice ? *slice : whole_log_of(tracks), add));
     }
 
     void add_call(uint32_t row, const analysis::SingleCall& call) {
@@ -282,9 +282,9 @@ private:
         const auto [span, last] = course_of(tracks, analysis_.overview.ranks);
         if (last == analysis::no_track || result_.is_excerpt) return;
         int32_t next = -1;
-        edges.walk(last, span, [&](TrackId track, Range stretch) {
+        edges.walk(last, span, [&](TrackId track, Range part) {
             result_.rows[rows[track]].lanes[Row::path_lane].push_back(
-                {.start = stretch.from, .end = stretch.to, .kind = path_kind_, .peer = next});
+                {.start = part.from, .end = part.to, .kind = path_kind_, .peer = next});
             next = static_cast<int32_t>(rows[track]);
         });
     }

@@ -151,7 +151,8 @@ TEST(Tiles, SumToTheTablesAndAreBounded) {
     Totals totals;
     const auto add = [&](int64_t lane, int64_t calls, int64_t time, int64_t wait) {
         if (lane != Row::path_lane)
-            totals = {totals.calls + calls, totals.time + seconds(Nanoseconds(time)), totals.wait + seconds(Nanoseconds(wait))};
+            totals = {totals.calls + calls, totals.time + seconds(Nanoseconds(time)),
+                      totals.wait + seconds(Nanoseconds(wait))};
     };
     const auto &items = columns[0], &cells = columns[1];
     for (size_t i = 0; i < items[0].size(); i++) add(items[1][i], 1, items[4][i], std::max<int64_t>(items[6][i], 0));

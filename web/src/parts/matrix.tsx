@@ -91,7 +91,7 @@ function Picture({ matrix }: { matrix: Matrix }) {
       />
       <p class="faint note" aria-live="polite">
         {picked.length === 0
-          ? "A stronger colour is more. Click on a pair for its figures."
+          ? "A stronger colour is more. Click on a pair for its numbers."
           : `From ${ranks(from)} to ${ranks(to)}: ${counted(messages, "message")}, ${size(bytes)}.`}
         {matrix.group > 1 && ` Ranks are summed in groups of ${matrix.group}.`}
         {matrix.world !== null && ` This is world ${matrix.world}, the largest.`}

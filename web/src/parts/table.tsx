@@ -181,13 +181,6 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
   );
 }
 
-// The list of tables says "The same" of one that follows another there.
-const stands: Record<string, string> = {
-  sites: "Calls, time and bytes",
-  allocations: "The",
-  "math-sizes": "Operations, time and GFLOP/s",
-};
-
 interface TableCardProps extends Looks {
   name: string;
   title: string;
@@ -217,12 +210,7 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
     </>
   );
   return (
-    <Card
-      id={name}
-      title={title}
-      about={kind?.description.replace(/^The same/, stands[name] ?? "The same") ?? ""}
-      tools={tools}
-    >
+    <Card id={name} title={title} about={kind?.description ?? ""} tools={tools}>
       {hasRows && children}
       {!table ? (
         <Loading />

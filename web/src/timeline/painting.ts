@@ -225,7 +225,7 @@ function paintArrows(pen: CanvasRenderingContext2D, scene: Scene, arrows: Arrow[
 
 // Where the path goes over from one row to another.
 function paintCrossings(pen: CanvasRenderingContext2D, scene: Scene): void {
-  const stretches = [...scene.pieces.values()]
+  const segments = [...scene.pieces.values()]
     .flat()
     .flatMap(({ tile, from, to }) =>
       [...tile.rows.values()].flatMap((lanes) => within(lanes[pathLane]?.items ?? [], from, to)),
@@ -234,7 +234,7 @@ function paintCrossings(pen: CanvasRenderingContext2D, scene: Scene): void {
   pen.globalAlpha = 0.6;
   pen.setLineDash([3, 3]);
   pen.beginPath();
-  for (const item of stretches.filter(isWide)) {
+  for (const item of segments.filter(isWide)) {
     if (item.peer < 0 || scene.isHidden[item.kind.state]) continue;
     pen.moveTo(xOf(scene.view, item.end), yOf(scene, item.row, pathLane));
     pen.lineTo(xOf(scene.view, item.end), yOf(scene, item.peer, pathLane));

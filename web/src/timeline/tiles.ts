@@ -97,7 +97,7 @@ export interface Tile {
   bytes: number;
 }
 
-// A stretch of time, and the tile from which to take it.
+// A range of time, and the tile from which to take it.
 export interface Piece {
   tile: Tile;
   from: number;

@@ -81,7 +81,8 @@ DefinitionWriter::Region DefinitionWriter::describe(const Slice& slice) {
     const auto* region = series.as<schema::Region>();
     const std::string kind = region != nullptr ? region->kind : "";
     const bool is_openmp = series.is<schema::ParallelRegion>();
-    const bool is_busy = static_cast<schema::ParallelRegion::Span>(slice.span_kind) == schema::ParallelRegion::Span::busy;
+    const bool is_busy =
+        static_cast<schema::ParallelRegion::Span>(slice.span_kind) == schema::ParallelRegion::Span::busy;
     const OTF2_RegionRole role = series.is<schema::File>() ? OTF2_REGION_ROLE_FILE_IO
                                  : is_openmp && !is_busy   ? OTF2_REGION_ROLE_PARALLEL
                                  : kind == "routine"       ? OTF2_REGION_ROLE_FUNCTION

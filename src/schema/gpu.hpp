@@ -1,6 +1,7 @@
 // The record types of GPUs, and of the work that CUDA gives them.
 #pragma once
 
+#include "schema/losses.hpp"
 #include "schema/record.hpp"
 
 namespace parscope::schema {
@@ -120,6 +121,11 @@ PARSCOPE_RECORD(GpuSensors, "gpu-sensors", of_node | with_history,
      (Limit, most_clock, "Its highest frequency"),
      (Limit, power_limit, "The most that it may draw")));
 // clang-format on
+
+// GpuState::state, for the loss that keeps a process's GPUs from being measured.
+inline std::string_view gpu_state_for(std::optional<Loss> obstacle) {
+    return obstacle ? name_of(*obstacle).data() + std::string_view("gpu_").size() : "measured";
+}
 
 // The value of a kernel's or a transfer's span.
 struct DeviceWork {

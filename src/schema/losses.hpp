@@ -32,6 +32,16 @@ inline constexpr size_t loss_count = std::size(losses);
 
 constexpr const LossDescription& describe(Loss loss) { return losses[static_cast<size_t>(loss)]; }
 
+// Its name in a run. Unlike `describe`, it brings neither explanations nor relocations into the measured program.
+inline std::string_view name_of(Loss loss) {
+    static constexpr char names[][32] = {
+#define PARSCOPE_LOSS(name, what, why, remedy) #name,
+#include "schema/losses.def"
+#undef PARSCOPE_LOSS
+    };
+    return names[static_cast<size_t>(loss)];
+}
+
 // By its name in a run, which may go on with ":PROGRAM". Nothing for one that only a later parscope knows.
 constexpr std::optional<Loss> loss_named(std::string_view name) {
     for (const LossDescription& known : losses)

@@ -22,12 +22,12 @@ inline constexpr int min_duration_key = 9;
 
 // The key of a counter of `calls`.
 [[gnu::always_inline]] constexpr int duration_key(Ticks duration) {
-    return 64 - __builtin_clzll(duration | uint64_t{1} << (min_duration_key - 1));
+    return (__builtin_clzll(duration | uint64_t{1} << (min_duration_key - 1)) ^ 63) + 1;
 }
 
 // The key of a counter of `sizes`, and the most bytes that it holds.
 [[gnu::always_inline]] constexpr int size_key(uint64_t bytes) {
-    return bytes <= 1 ? static_cast<int>(bytes) : 65 - __builtin_clzll(bytes - 1);
+    return bytes == 0 ? 0 : (__builtin_clzll(2 * bytes - 1) ^ 63) + 1;
 }
 constexpr uint64_t max_bytes_of(int size_key) { return size_key <= 0 ? 0 : uint64_t{1} << ((size_key - 1) & 63); }
 

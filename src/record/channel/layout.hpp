@@ -66,7 +66,7 @@ struct Header {
     char name[256];
 
     std::atomic<RecordId> records;  // how many have been taken
-    std::atomic<uint64_t> losses[schema::loss_count];
+    schema::ByLoss<std::atomic<uint64_t>> losses;
     NamedLoss named_losses[32];
     MpiFacts mpi;
     ProxyCalls proxy;

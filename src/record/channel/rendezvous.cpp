@@ -124,10 +124,10 @@ bool wake(Header& header, Nanoseconds monotonic_now) {
     return kill(collector, silence < surely_alive_ns ? wake_signal : 0) == 0;
 }
 
-void visit(SocketAddress address, Handshake handshake, int patience_ms) {
+void visit(SocketAddress address, Handshake handshake, int timeout_ms) {
     const int socket = connect_to(address);
     if (socket < 0) return;
-    if (send_handshake(socket, handshake)) await_close(socket, patience_ms);
+    if (send_handshake(socket, handshake)) await_close(socket, timeout_ms);
     close(socket);
 }
 

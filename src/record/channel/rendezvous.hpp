@@ -68,7 +68,7 @@ bool send_handshake(int socket, Handshake handshake, int memory = -1, Nesting ne
 bool wake(Header& header, Nanoseconds monotonic_now);
 
 // Sends a handshake to whoever listens there, and waits until they close the connection.
-void visit(SocketAddress address, Handshake handshake, int patience_ms);
+void visit(SocketAddress address, Handshake handshake, int timeout_ms);
 
 // If this process had another collector before its `exec`, that is told to forget it.
 void leave_earlier_collector(SocketAddress address);

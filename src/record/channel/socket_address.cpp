@@ -92,11 +92,11 @@ int connect_to(SocketAddress address) {
     return own_peer(socket) >= 0 ? socket : give_up(socket);
 }
 
-void await_close(int socket, int patience_ms) {
+void await_close(int socket, int timeout_ms) {
     // In short waits, since a program's timer may interrupt each.
     constexpr int wait_ms = 20;
     pollfd closed{socket, POLLIN, 0};
-    for (int waited_ms = 0; socket >= 0 && waited_ms < patience_ms;) {
+    for (int waited_ms = 0; socket >= 0 && waited_ms < timeout_ms;) {
         const int ready = poll(&closed, 1, wait_ms);
         if (ready > 0) return;
         waited_ms += ready == 0 ? wait_ms : 1;

@@ -34,6 +34,6 @@ SocketAddress address_of_listener(int listener);
 // A socket that leads to a process of this user's, or -1. It never waits.
 int connect_to(SocketAddress address);
 
-void await_close(int socket, int patience_ms);
+void await_close(int socket, int timeout_ms);
 
 }  // namespace parscope::channel

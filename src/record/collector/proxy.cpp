@@ -162,8 +162,8 @@ int64_t Proxy::start_counters(int thread, channel::Offset formulas, uint64_t cou
 void Proxy::publish(Counting& counting) {
     if (counting.records.empty()) return;
     if (!counting.group.read()) {
-        const auto loss = static_cast<size_t>(schema::Loss::counters_not_started);
-        mapping_.header().losses[loss] += counting.records.size() - std::ranges::count(counting.records, 0);
+        mapping_.header().losses[schema::Loss::counters_not_started] +=
+            counting.records.size() - std::ranges::count(counting.records, 0);
         return counting.records.clear();
     }
     for (size_t place = 0; place < counting.published.size(); place++) {

@@ -54,7 +54,7 @@ int Recorder::parent_of_nested(int pid, channel::Nesting nesting, int inner_pare
 void Recorder::welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mapping> mapping,
                        bool collector_outlives_job) {
     if (!mapping) {
-        losses_["processes_without_memory"]++;
+        losses_[schema::Loss::processes_without_memory]++;
         return;
     }
     auto process = std::ranges::find_if(
@@ -123,9 +123,9 @@ PendingSnapshot Recorder::read(bool is_last) {
     update.processes = std::move(processes);
     update.load = load_;
     metrics_.copy_to(update.ledger);
-    losses_["unreadable_binaries"] = intern_tables_.unreadable_binaries();
-    for (const auto& [name, count] : losses_)
-        if (count != 0) update.losses.push_back({name, count});
+    losses_[schema::Loss::unreadable_binaries] = intern_tables_.unreadable_binaries();
+    for (const schema::LossDescription& known : schema::losses)
+        if (const uint64_t count = losses_[known.loss]) update.losses.push_back({std::string(known.name), count});
     update.is_last = is_last;
     return {std::move(frames.bytes), std::move(update)};
 }
@@ -146,8 +146,8 @@ void Recorder::store_now() {
 
 // The counters go on growing, and are stored when that can be done again.
 void Recorder::give_up_what_is_pending() {
-    for (TrackedProcess& process : processes_) losses_["not_stored"] += process.blocks().clear();
-    losses_["processes_not_stored"] += std::erase_if(
+    for (TrackedProcess& process : processes_) losses_[schema::Loss::not_stored] += process.blocks().clear();
+    losses_[schema::Loss::processes_not_stored] += std::erase_if(
         processes_, [](const TrackedProcess& process) { return process.has_ended() && process.is_minor(); });
 }
 

@@ -60,7 +60,7 @@ private:
 
     format::Load first_load_;
     format::Load load_;
-    std::map<std::string, uint64_t> losses_;
+    schema::LossCounts losses_;
 
     Nanoseconds next_kept_ = 0;  // these two on the wall clock, and the others on the node's
     Nanoseconds kept_at_ = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "error/error.hpp"
+#include "schema/losses.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -127,7 +128,7 @@ bool Storage::write(PendingSnapshot& snapshot, bool is_tail) {
     uint64_t& given_up = is_tail ? for_tail : rows_given_up_;
     const auto attempt = [&] {
         format::Update& update = snapshot.update;
-        if (given_up != 0) update.losses.push_back({"not_stored", given_up});
+        if (given_up != 0) update.losses.push_back({std::string(name_of(schema::Loss::not_stored)), given_up});
         const std::string frames = writer_->reading(snapshot.blocks, update);
         if (given_up != 0) update.losses.pop_back();
         return is_tail ? writer_->store(frames) : writer_->add(frames);

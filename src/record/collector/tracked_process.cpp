@@ -7,7 +7,6 @@
 #include <climits>
 #include <utility>
 
-#include "store/format/names.hpp"
 #include "store/format/wire.hpp"
 
 namespace parscope::collector {
@@ -114,8 +113,8 @@ void TrackedProcess::read_image(Nanoseconds now) {
     read_rank();
 
     std::map<std::string, uint64_t> losses = earlier_losses_;
-    for (size_t i = 0; i < schema::loss_count; i++)
-        if (const uint64_t count = header.losses[i]) losses[std::string(schema::losses[i].name)] += count;
+    for (const schema::LossDescription& known : schema::losses)
+        if (const uint64_t count = header.losses[known.loss]) losses[std::string(known.name)] += count;
     for (const channel::NamedLoss& loss : header.named_losses)
         if (const uint64_t count = loss.count) losses[text_in(loss.name)] += count;
     process_.losses.clear();
@@ -156,7 +155,7 @@ void TrackedProcess::read_system(const TcpBytes& tcp) {
     }
 }
 
-void TrackedProcess::note_move() { earlier_losses_[std::string(schema::describe(schema::Loss::moved).name)] = 1; }
+void TrackedProcess::note_move() { earlier_losses_[std::string(name_of(schema::Loss::moved))] = 1; }
 
 void TrackedProcess::end() {
     if (!image_) return;

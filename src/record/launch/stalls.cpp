@@ -17,8 +17,8 @@ namespace parscope::launch {
 namespace {
 
 // Thousands of ranks may be asking for one folder.
-constexpr std::chrono::seconds patience_before_job{10};
-constexpr int patience_after_job_s = 5;
+constexpr std::chrono::seconds timeout_before_job{10};
+constexpr int timeout_after_job_s = 5;
 
 void tell_failure(const char* why) { fputs(fmt::format("parscope: no summary: {}\n", why).c_str(), stderr); }
 
@@ -53,7 +53,7 @@ bool pass_on_messages(int messages, pid_t child) {
     constexpr Nanoseconds round = clock::second / rounds_a_second;
     std::array<char, 4096> text{};
     Nanoseconds used = 0;
-    for (int rounds = 0, idle_rounds = 0; idle_rounds < patience_after_job_s * rounds_a_second; rounds++) {
+    for (int rounds = 0, idle_rounds = 0; idle_rounds < timeout_after_job_s * rounds_a_second; rounds++) {
         if (rounds * round > 60 * clock::second && used < rounds * round / 100) break;
         pollfd news{messages, POLLIN, 0};
         if (poll(&news, 1, 1000 / rounds_a_second) == 1) {
@@ -88,11 +88,11 @@ std::future<std::string> in_background(std::function<std::string()> work) {
 std::string unless_stalled(const format::Path& folder, std::function<std::string()> work) {
     const auto users_action = signal(SIGXFSZ, SIG_IGN);
     std::future<std::string> result = in_background(std::move(work));
-    const bool has_stalled = result.wait_for(patience_before_job) != std::future_status::ready;
+    const bool has_stalled = result.wait_for(timeout_before_job) != std::future_status::ready;
     signal(SIGXFSZ, users_action);
     if (has_stalled)
         throw Unmeasurable(fmt::format("the file system of {} has not answered for {} s", folder.string(),
-                                       patience_before_job.count()));
+                                       timeout_before_job.count()));
 
     return result.get();
 }

@@ -79,7 +79,7 @@ Witness::~Witness() {
 }
 
 bool Witness::saw(int signal) const {
-    constexpr int patience_ms = 1000;
+    constexpr int timeout_ms = 1000;
     char byte = 0;
     pollfd answer{*socket_, POLLIN, 0};
     // After SIGSTOP for the whole group, this process alone may have been continued.
@@ -89,7 +89,7 @@ bool Witness::saw(int signal) const {
         saw(SIGCONT);
         if (signal == SIGCONT) return false;
     }
-    return pid_ > 0 && ask(*socket_, {.signal = signal}) && poll(&answer, 1, patience_ms) == 1 &&
+    return pid_ > 0 && ask(*socket_, {.signal = signal}) && poll(&answer, 1, timeout_ms) == 1 &&
            read(*socket_, &byte, 1) == 1 && byte != 0;
 }
 

@@ -29,8 +29,8 @@ void Log::close() {
 }
 
 void Log::prepare() {
-    if (!outlet_.is_prepared())
-        outlet_.prepare(lane_->log, first_is_taken.exchange(true) ? later_capacity : first_capacity);
+    if (!ring_.is_prepared())
+        ring_.prepare(lane_->log, first_is_taken.exchange(true) ? later_capacity : first_capacity);
 }
 
 void Log::flush() {
@@ -46,7 +46,7 @@ bool Log::write_skipped() {
 
 bool Log::make_room() {
     prepare();
-    return outlet_.make_room();
+    return ring_.make_room();
 }
 
 bool Log::drop() {

@@ -2,7 +2,7 @@
 // streak of failed polls, or among those that were skipped before the next event.
 #pragma once
 
-#include "record/runtime/outlet.hpp"
+#include "record/runtime/ring_producer.hpp"
 
 namespace parscope::runtime {
 
@@ -26,8 +26,8 @@ public:
             incomplete_ = true;
             return;
         }
-        outlet_.next().part = part;
-        outlet_.publish();
+        ring_.next().part = part;
+        ring_.publish();
         parts_++;
     }
 
@@ -49,15 +49,15 @@ public:
     void synchronise(Ticks end) { thinning_.synchronise(end); }
 
 private:
-    [[gnu::always_inline]] bool has_room() { return outlet_.surely_has_room() || make_room(); }
+    [[gnu::always_inline]] bool has_room() { return ring_.surely_has_room() || make_room(); }
 
     [[gnu::always_inline]] bool write(schema::EventKind kind, RecordId site, Ticks start, Ticks end, Ticks busy,
                                       uint64_t calls) {
         if (incomplete_ || !has_room()) [[unlikely]]
             return drop();
-        outlet_.next().event = {false, kind, thread_, site,
-                                start, end,  busy,    kind == schema::EventKind::call ? parts_ : calls};
-        outlet_.publish();
+        ring_.next().event = {false, kind, thread_, site,
+                              start, end,  busy,    kind == schema::EventKind::call ? parts_ : calls};
+        ring_.publish();
         thinning_.spend(1 + parts_);
         parts_ = 0;
         return true;
@@ -78,7 +78,7 @@ private:
     uint16_t thread_ = 0;
     bool incomplete_ = false;
     Thinning thinning_;
-    Outlet<channel::LogItem> outlet_;
+    RingProducer<channel::LogItem> ring_;
     channel::Lane* lane_ = nullptr;
 };
 

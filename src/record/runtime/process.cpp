@@ -32,9 +32,9 @@ constinit std::atomic<uint32_t> unloads{0};
 
 namespace {
 
-constexpr Nanoseconds flush_patience = 3 * clock::second;
-constexpr int farewell_patience_ms = 3000;
-constexpr int summary_patience_ms = 20'000;
+constexpr Nanoseconds flush_timeout = 3 * clock::second;
+constexpr int farewell_timeout_ms = 3000;
+constexpr int summary_timeout_ms = 20'000;
 
 // Copies, since the program may clear its environment.
 struct Settings {
@@ -163,9 +163,9 @@ void end_process(int status) {
     if (must_flush) flush_to_run();
     // A short job might be over, and its run closed, before that collector is ready.
     if (may_kill_collector || (!must_flush && settings.started_collector == measured_pid))
-        channel::visit(settings.collector, channel::Handshake::farewell, farewell_patience_ms);
+        channel::visit(settings.collector, channel::Handshake::farewell, farewell_timeout_ms);
     if (settings.prints_summary == measured_pid)
-        channel::visit(settings.summariser, channel::Handshake::farewell, summary_patience_ms);
+        channel::visit(settings.summariser, channel::Handshake::farewell, summary_timeout_ms);
 }
 
 // Registered before `main`, so it runs after the program's own handlers and destructors.
@@ -225,7 +225,7 @@ void flush_to_run() {
     if (!is_measured_process() || header().collector_outlives_job != 0) return;
     const ReentrancyGuard guard;
     const uint32_t asked = ++header().flush_asked;
-    const Nanoseconds deadline = clock::monotonic() + flush_patience;
+    const Nanoseconds deadline = clock::monotonic() + flush_timeout;
     for (uint32_t done = 0; (done = header().flush_done) < asked && clock::monotonic() < deadline;) {
         if (!wake_collector()) return;
         const timespec pause{0, 50 * clock::millisecond};

@@ -109,7 +109,7 @@ long install_filter(uintptr_t address, bool is_for_all_threads, Install install)
         refuse_calls(before);
         restrict_to(before);
     } else if (hinders && shared.base != nullptr) {
-        header().losses[static_cast<uint32_t>(schema::Loss::system_calls_filtered)] = 1;
+        header().losses[schema::Loss::system_calls_filtered] = 1;
     }
     return result;
 }

@@ -234,8 +234,7 @@ void share_module_of(channel::CodeAddress address) {
 }
 
 void count_loss(schema::Loss loss, uint64_t count) {
-    if (shared.base != nullptr)
-        header().losses[static_cast<uint32_t>(loss)].fetch_add(count, std::memory_order_relaxed);
+    if (shared.base != nullptr) header().losses[loss].fetch_add(count, std::memory_order_relaxed);
 }
 
 Nanoseconds collector_deadline(Nanoseconds timeout) {

@@ -88,7 +88,7 @@ void count_loss(schema::Loss loss, uint64_t count = 1);
 // False if the collector is known to be gone.
 bool wake_collector();
 
-// When to stop waiting for it, by the monotonic clock. The patience counts from its last sign of life, or else a
+// When to stop waiting for it, by the monotonic clock. The timeout counts from its last sign of life, or else a
 // stopped collector would hold up each thread and each rank in turn.
 Nanoseconds collector_deadline(Nanoseconds timeout);
 

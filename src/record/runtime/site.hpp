@@ -17,7 +17,7 @@ public:
         if (duration >> schema::min_duration_key == 0) [[likely]] {
             count_call(schema::min_duration_key, duration);
         } else {
-            count_call(width_of(duration), duration);
+            count_call(schema::duration_key(duration), duration);
         }
     }
 
@@ -29,8 +29,7 @@ public:
 
     // A transfer's size is the greater of its two directions.
     [[gnu::always_inline]] void count_transfer(uint64_t sent, uint64_t received, Ticks duration) {
-        const uint64_t size = std::max(sent, received);
-        const size_t bucket = size == 0 ? 0 : width_of(2 * size - 1);
+        const size_t bucket = schema::size_key(std::max(sent, received));
         Counter& sizes = counter(by_size_[bucket], schema::Counted::sizes, bucket);
         sizes.count++;
         sizes.ticks += duration;
@@ -40,7 +39,7 @@ public:
 
     // For one that was cancelled. It keeps its time.
     void take_back_transfer(uint64_t sent) {
-        Counter* sizes = by_size_[sent == 0 ? 0 : width_of(2 * sent - 1)];
+        Counter* sizes = by_size_[schema::size_key(sent)];
         if (sizes == nullptr) return;
         sizes->count--;
         sizes->sent_bytes -= sent;
@@ -49,11 +48,6 @@ public:
 private:
     using Counter = channel::CounterRecord;
     static constexpr size_t buckets = 65;
-
-    // As `std::bit_width`, but 1 for 0, which spares a branch.
-    [[gnu::always_inline]] static size_t width_of(uint64_t value) {
-        return (__builtin_clzll(value | 1) ^ size_t{63}) + 1;
-    }
 
     [[gnu::always_inline]] Counter& counter(Counter*& known, schema::Counted what, size_t key) {
         if (known == nullptr) [[unlikely]]

@@ -38,9 +38,9 @@ bool Spans::make_room(bool matters) {
     constexpr uint32_t usual_capacity = 1U << 12;
     constexpr uint32_t trace_capacity = 1U << 15;
     constexpr uint32_t reserved = 256;
-    if (!outlet_.is_prepared())
-        outlet_.prepare(lane_->spans, budget.events == 0 || has_bursts_ ? trace_capacity : usual_capacity);
-    if (outlet_.make_room(budget.events == 0 ? 0 : reserved) || (matters && outlet_.has_reserved_room())) return true;
+    if (!ring_.is_prepared())
+        ring_.prepare(lane_->spans, budget.events == 0 || has_bursts_ ? trace_capacity : usual_capacity);
+    if (ring_.make_room(budget.events == 0 ? 0 : reserved) || (matters && ring_.has_reserved_room())) return true;
     if (matters || budget.events == 0) {
         count_loss(schema::Loss::events_dropped);
     } else {

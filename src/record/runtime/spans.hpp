@@ -4,7 +4,7 @@
 // in the log has those around it there too.
 #pragma once
 
-#include "record/runtime/outlet.hpp"
+#include "record/runtime/ring_producer.hpp"
 
 namespace parscope::runtime {
 
@@ -45,10 +45,10 @@ private:
             return false;
         is_writing_ = true;
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        const bool has_room = outlet_.surely_has_room() || make_room(end - start >= brief);
+        const bool has_room = ring_.surely_has_room() || make_room(end - start >= brief);
         if (has_room) [[likely]] {
-            outlet_.next() = {series, thread_, kind.number, start, end, value};
-            outlet_.publish();
+            ring_.next() = {series, thread_, kind.number, start, end, value};
+            ring_.publish();
             if (++unsettled_ >= max_unsettled) next_look_ = 0;
         }
         std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -71,7 +71,7 @@ private:
     bool has_bursts_ = false;
     bool is_writing_ = false;
     bool is_far_over_budget_ = false;
-    Outlet<channel::Span> outlet_;
+    RingProducer<channel::Span> ring_;
     channel::Lane* lane_ = nullptr;
 };
 

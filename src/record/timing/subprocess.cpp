@@ -21,7 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto childs_patience = 30s;
+constexpr auto childs_timeout = 30s;
 
 struct ChildsAnswer {
     std::array<TimerMetrics, 8> metrics{};
@@ -51,13 +51,13 @@ struct ChildsAnswer {
 }
 
 std::string ending_of(pid_t child) {
-    const auto deadline = std::chrono::steady_clock::now() + childs_patience;
+    const auto deadline = std::chrono::steady_clock::now() + childs_timeout;
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         if (std::chrono::steady_clock::now() > deadline) {
             kill(child, SIGKILL);
             waitpid(child, nullptr, 0);
-            return fmt::format("a trial did not end within {} s", childs_patience.count());
+            return fmt::format("a trial did not end within {} s", childs_timeout.count());
         }
         std::this_thread::sleep_for(10ms);
     }

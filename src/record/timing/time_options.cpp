@@ -39,8 +39,8 @@ constexpr std::pair<const char*, const char*> verbose_lines[] = {{"Command being
 
 std::string verbose_format() {
     std::string format;
-    for (const auto& [label, figure] : verbose_lines)
-        format += fmt::format("{}\t{}: {}", format.empty() ? "" : "\n", label, figure);
+    for (const auto& [label, metric] : verbose_lines)
+        format += fmt::format("{}\t{}: {}", format.empty() ? "" : "\n", label, metric);
     return format;
 }
 

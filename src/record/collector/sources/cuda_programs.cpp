@@ -15,6 +15,8 @@
 namespace parscope::collector {
 namespace {
 
+using schema::Loss;
+
 // By the section in which nvcc puts the kernels.
 bool has_kernels(const std::string& path) {
     constexpr size_t max_names_bytes = 1U << 16;
@@ -33,13 +35,13 @@ bool has_kernels(const std::string& path) {
 }
 
 // What holds unless the module says otherwise.
-const char* expected_state() {
+Loss expected_obstacle() {
 #ifdef PARSCOPE_HAS_CUDA
     for (const char* sign : {"/proc/driver/nvidia/version", "/dev/nvidiactl", "/dev/dxg"})
-        if (access(sign, F_OK) == 0) return "not_started";
-    return "no_driver";
+        if (access(sign, F_OK) == 0) return Loss::gpu_not_started;
+    return Loss::gpu_no_driver;
 #else
-    return "not_built";
+    return Loss::gpu_not_built;
 #endif
 }
 
@@ -56,8 +58,8 @@ public:
             paths = (loaded->has_program != 0 ? "" : paths).append(loaded.paths);
         for (const auto& loaded : process.metrics.all<schema::LoadedLater>()) later_paths += loaded.paths;
         if (!is_for_cuda(paths) && later_paths.find("/libcublas.") == std::string::npos) return;
-        if (state_ == nullptr) state_ = expected_state();
-        process.metrics.series<schema::GpuState>({.state = state_});
+        if (!obstacle_) obstacle_ = expected_obstacle();
+        process.metrics.series<schema::GpuState>({.state = std::string(schema::gpu_state_for(obstacle_))});
     }
 
 private:
@@ -78,7 +80,7 @@ private:
     }
 
     std::map<std::string, bool> files_;
-    const char* state_ = nullptr;
+    std::optional<Loss> obstacle_;
 };
 
 }  // namespace

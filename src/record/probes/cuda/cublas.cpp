@@ -124,7 +124,7 @@ uint32_t begin_operation(Caller& caller, const Trampoline& trampoline, const Arg
                                                       : problem_in(function.named, arguments);
     const Sizes& sizes = problem.sizes;
     if (routine.arguments.empty() && sizes.m == 0) {
-        if (trampoline.aid == nullptr) runtime::count_loss(schema::Loss::cublas_not_counted);
+        if (trampoline.aid == nullptr) runtime::count_loss(Loss::cublas_not_counted);
         return 0;
     }
     uint32_t number = 0;
@@ -174,7 +174,7 @@ std::optional<Trampoline> cublas_trampoline(const runtime::Import& import) {
 void add_to_operation(uint32_t number, Ticks start, Ticks end) {
     Operation& operation = operations.under_way[number % max_under_way];
     if (operation.number.load(std::memory_order_acquire) != number)
-        return runtime::count_loss(schema::Loss::cublas_not_counted);
+        return runtime::count_loss(Loss::cublas_not_counted);
     MathMetrics& metrics = *operation.metrics;
     metrics.time += end - start;
     operation.time += end - start;

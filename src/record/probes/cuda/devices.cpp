@@ -62,7 +62,7 @@ void note_allocation(uint64_t address, uint64_t bytes, uint32_t device, const vo
     schema::InProcess<schema::GpuMemory>** account =
         devices.accounts.insert((uint64_t{caller->call.id} + 1) << 32 | device);
     Block* block = account == nullptr ? nullptr : devices.blocks.insert(address);
-    if (block == nullptr) return runtime::count_loss(schema::Loss::allocations_not_followed);
+    if (block == nullptr) return runtime::count_loss(Loss::allocations_not_followed);
     if (*account == nullptr) {
         *account = runtime::add_series<schema::GpuMemory>(
                        {.thread = runtime::current_thread->number, .parent = caller->call.id})

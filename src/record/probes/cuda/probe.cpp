@@ -19,8 +19,9 @@ namespace {
 constinit std::atomic<const Module*> attached{nullptr};
 constinit std::atomic<bool> program_has_cupti{false};
 
-void note_state(const char* state, const char* detail) {
-    runtime::add_series<schema::GpuState>({.labels = {.state = state, .detail = detail}})->since = runtime::ticks();
+void note_state(std::optional<Loss> obstacle, const char* detail) {
+    runtime::add_series<schema::GpuState>({.labels = {.state = schema::gpu_state_for(obstacle), .detail = detail}})
+        ->since = runtime::ticks();
 }
 
 // Nsight Systems, Nsight Compute and Compute Sanitizer set these. They may attach after CUDA has started.
@@ -30,25 +31,26 @@ bool is_under_nvidias_tool() {
     return std::ranges::any_of(signs, [](const char* sign) { return getenv(sign) != nullptr; });
 }
 
-const char* obstacle_to_measuring() {
-    if (const char* wish = getenv(channel::gpu_variable); wish != nullptr && strcmp(wish, "off") == 0) return "off";
-    if (is_under_nvidias_tool()) return "other_profiler";
-    if (program_has_cupti) return "own_profiler";
-    if (has_static_cupti()) return "static_cupti";
-    return begin_operations() && begin_calls() ? nullptr : "refused";
+std::optional<Loss> obstacle_to_measuring() {
+    if (const char* wish = getenv(channel::gpu_variable); wish != nullptr && strcmp(wish, "off") == 0)
+        return Loss::gpu_off;
+    if (is_under_nvidias_tool()) return Loss::gpu_other_profiler;
+    if (program_has_cupti) return Loss::gpu_own_profiler;
+    if (has_static_cupti()) return Loss::gpu_static_cupti;
+    return begin_operations() && begin_calls() ? std::nullopt : std::optional(Loss::gpu_refused);
 }
 
 bool begin(const Module& module) {
     const runtime::ReentrancyGuard guard;
     if (!runtime::begin_process()) return false;
-    const char* obstacle = obstacle_to_measuring();
-    if (obstacle == nullptr) {
+    std::optional<Loss> obstacle = obstacle_to_measuring();
+    if (!obstacle) {
         attached = &module;
         // Another thread's claim either is seen here, or finds the module.
         if (!program_has_cupti && !has_static_cupti()) return true;
-        obstacle = program_has_cupti ? "own_profiler" : "static_cupti";
+        obstacle = program_has_cupti ? Loss::gpu_own_profiler : Loss::gpu_static_cupti;
     }
-    note_state(obstacle, strcmp(obstacle, "refused") == 0 ? "no memory" : "");
+    note_state(obstacle, obstacle == Loss::gpu_refused ? "no memory" : "");
     return false;
 }
 
@@ -81,7 +83,7 @@ constexpr Recorder recorder{
     .release_all = note_end_of,
     .moment = moment,
     .add = if_attached<add_work, const Work*, size_t, const Moment&>,
-    .count_dropped = [](uint64_t records) { runtime::count_loss(schema::Loss::gpu_records_dropped, records); }};
+    .count_dropped = [](uint64_t records) { runtime::count_loss(Loss::gpu_records_dropped, records); }};
 
 // CUPTI has one client at a time, whose settings are global. Kineto sets the clock before it subscribes, and NVIDIA's
 // samples enable records first. So any call is a claim, but for those that only look something up.
@@ -129,7 +131,7 @@ void begin_process() {
     }
     const char* tool = getenv(channel::injection_variable);
     if (tool != nullptr && *tool != '\0' && !std::string_view(tool).ends_with(channel::cuda_module_file))
-        note_state("other_injection", tool);
+        note_state(Loss::gpu_other_injection, tool);
 }
 
 void begin_thread(runtime::Thread& thread) {
@@ -139,7 +141,7 @@ void begin_thread(runtime::Thread& thread) {
 
 void end_process() {
     if (const Module* module = attached) module->finish();
-    runtime::count_loss(schema::Loss::cublas_not_counted, runtime::imports_missed(patcher));
+    runtime::count_loss(Loss::cublas_not_counted, runtime::imports_missed(patcher));
 }
 
 PARSCOPE_PROBE(.begin_process = begin_process, .begin_thread = begin_thread, .end_process = end_process);

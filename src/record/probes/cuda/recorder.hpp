@@ -7,9 +7,12 @@
 #include <cstring>
 #include <string_view>
 
+#include "schema/losses.hpp"
 #include "schema/units.hpp"
 
 namespace parscope::cuda {
+
+using schema::Loss;
 
 enum class CallKind : uint8_t { none, launch, copy, synchronise, memory };
 
@@ -64,8 +67,8 @@ struct Module {
 
 // Each of these keeps `errno`, and does nothing in a forked child.
 struct Recorder {
-    bool (*begin)(const Module&);  // false if the module is to do nothing
-    void (*note_state)(const char* state, const char* detail);
+    bool (*begin)(const Module&);                                          // false if the module is to do nothing
+    void (*note_state)(std::optional<Loss> obstacle, const char* detail);  // none once the GPUs are measured
     void (*as_own_work)(void (*work)(void*), void* argument);
 
     void (*describe)(const Device&);

@@ -183,7 +183,7 @@ void add_device_work(std::span<const Work> all, uint32_t ordinal, const Moment& 
     if (device.has_room) {
         device.use->busy += device.busy.add({intervals, count});
     } else {
-        runtime::count_loss(schema::Loss::gpu_records_dropped, count);
+        runtime::count_loss(Loss::gpu_records_dropped, count);
     }
 }
 
@@ -195,7 +195,7 @@ void add_work(const Work* work, size_t count, const Moment& now) {
     uint64_t done = 0;
     for (const Work& each : all) {
         if (each.device >= max_devices) {
-            runtime::count_loss(schema::Loss::gpu_records_dropped);
+            runtime::count_loss(Loss::gpu_records_dropped);
         } else if ((done >> each.device & 1) == 0) {
             done |= uint64_t{1} << each.device;
             clock::keeping_float_state([&] { add_device_work(all, each.device, now); });

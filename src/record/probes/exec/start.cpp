@@ -112,7 +112,7 @@ Loadable examine(const Program& program, Examine* examine_file = channel::examin
 }
 
 // The process's other threads go on, and must not meet the descriptor.
-Loadable examine_out_of_line(const Program& program) {
+Loadable examine_unnoticed(const Program& program) {
     Loadable found = Loadable::unreadable;
     const uint64_t before = channel::bytes_examined();
     runtime::on_own_stack(
@@ -136,30 +136,31 @@ bool adds_preload_by_srun(const Program& program) {
     return false;
 }
 
-// Each has its explanation in analysis/overview/missed.cpp.
-const char* loss_for(Loadable found) {
+using schema::Loss;
+
+std::optional<Loss> loss_for(Loadable found) {
     switch (found) {
-        case Loadable::is_static: return "missed_static";
-        case Loadable::privileged: return "missed_setuid";
-        case Loadable::narrow: return "missed_32_bit";
-        case Loadable::other_machine: return "missed_other_architecture";
-        case Loadable::other_libc: return "missed_other_libc";
-        default: return nullptr;
+        case Loadable::is_static: return Loss::missed_static;
+        case Loadable::privileged: return Loss::missed_setuid;
+        case Loadable::narrow: return Loss::missed_32_bit;
+        case Loadable::other_machine: return Loss::missed_other_architecture;
+        case Loadable::other_libc: return Loss::missed_other_libc;
+        default: return std::nullopt;
     }
 }
 
 // Only the header is written to, so any child may do this, whichever memory it shares.
-std::atomic<uint64_t>& counter_for(std::string_view loss, std::string_view program) {
+std::atomic<uint64_t>& counter_for(Loss loss, std::string_view program) {
     channel::Header& header = runtime::header();
     char name[sizeof header.named_losses[0].name] = {};
-    char* const colon = std::copy(loss.begin(), loss.end(), name);
+    char* const colon = std::ranges::copy(name_of(loss), name).out;
     *colon = ':';
     std::copy_n(program.begin(), std::min<size_t>(program.size(), std::end(name) - colon - 2), colon + 1);
     for (channel::NamedLoss& known : header.named_losses) {
         if (known.is_taken.exchange(1) == 0) memcpy(known.name, name, sizeof name);
         if (memcmp(known.name, name, sizeof name) == 0) return known.count;
     }
-    return header.losses[static_cast<size_t>(schema::Loss::missed_others)];
+    return header.losses[Loss::missed_others];
 }
 
 }  // namespace
@@ -184,17 +185,17 @@ Start::Start(Exec how, const Program& program, Words environment)
     if (own_variables().count == 0 || !runtime::is_page_readable(reinterpret_cast<uintptr_t>(program.path))) return;
     const Environment given(environment);
     if (!given.is_ours()) return;
-    const Loadable found = how == Exec::spawns ? examine_out_of_line(program) : examine(program);
+    const Loadable found = how == Exec::spawns ? examine_unnoticed(program) : examine(program);
     // A spawned program may yet be found, from another folder.
     if (found == Loadable::absent && how == Exec::replaces) return;
-    const char* const obstacle = !can_reach_library()            ? "missed_out_of_reach"
-                                 : adds_preload_by_srun(program) ? "missed_environment"
-                                                                 : nullptr;
-    if (obstacle != nullptr || given.only_lists() || only_lists_libraries(program)) {
+    const std::optional<Loss> obstacle = !can_reach_library()            ? std::optional(Loss::missed_out_of_reach)
+                                         : adds_preload_by_srun(program) ? std::optional(Loss::missed_environment)
+                                                                         : std::nullopt;
+    if (obstacle || given.only_lists() || only_lists_libraries(program)) {
         if (given.has_library()) change(given, &Environment::without_library);
-        if (obstacle != nullptr) count_as_missed(obstacle);
-    } else if (const char* loss = loss_for(found)) {
-        count_as_missed(loss);
+        if (obstacle) count_as_missed(*obstacle);
+    } else if (const std::optional<Loss> loss = loss_for(found)) {
+        count_as_missed(*loss);
     } else if (!given.is_complete() && (found != Loadable::yes || !change(given, &Environment::completed))) {
         give_up();
     }
@@ -220,11 +221,11 @@ bool Start::change(const Environment& given, Words (Environment::*write)(void*) 
 
 void Start::give_up() {
     environment_ = given_;
-    count_as_missed("missed_environment");
+    count_as_missed(Loss::missed_environment);
 }
 
 // Beforehand, since `exec` does not return.
-void Start::count_as_missed(const char* loss) {
+void Start::count_as_missed(Loss loss) {
     if (runtime::shared.base == nullptr || count_ != nullptr) return;
     const bool has_name = *program_.path != '\0' || program_.arguments == nullptr || *program_.arguments == nullptr;
     count_ = &counter_for(loss, channel::file_name_in(has_name ? program_.path : *program_.arguments));

@@ -11,6 +11,7 @@
 #include "record/channel/layout.hpp"
 #include "record/probes/exec/environment.hpp"
 #include "record/runtime/exec_hooks.hpp"
+#include "schema/losses.hpp"
 
 namespace parscope::exec {
 
@@ -71,7 +72,7 @@ public:
     }
 
 private:
-    void count_as_missed(const char* loss);
+    void count_as_missed(schema::Loss loss);
     bool change(const Environment& given, Words (Environment::*write)(void*) const);
 
     runtime::Exec how_;

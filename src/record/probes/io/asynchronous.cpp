@@ -15,7 +15,7 @@ struct Request {
     const File* file;
     Ticks submitted;
     int descriptor;
-    Doing what;
+    Operation what;
 };
 
 // A request lies within `reach` slots of its hash.
@@ -42,7 +42,7 @@ Request* swap_block(const aiocb* block, const aiocb* earlier, const aiocb* later
 }
 
 // Before the submission, since its completion may be reported to another thread at once.
-void expect(const aiocb* block, Doing what, Ticks start) {
+void expect(const aiocb* block, Operation what, Ticks start) {
     const File* file = file_of(block->aio_fildes);
     if (file == nullptr || !file->is_timed()) return;
     slots.make(0);
@@ -62,10 +62,10 @@ void check(const aiocb* block) {
     const int error = as_int(call(Id::aio_error_id, asked));
     if (error == EINPROGRESS || swap_block(block, block, nullptr) == nullptr) return;
     const Ticks end = runtime::ticks();
-    Tally* tally = own_tally();
+    ThreadState* state = own_state();
     const Ticks start =
-        std::max(request.submitted, tally == nullptr ? Ticks(0) : std::exchange(tally->asynchronous_until, end));
-    if (tally != nullptr && tally->under_way != 0) own_time()->since_in_mpi = --tally->under_way == 0 ? Ticks(0) : end;
+        std::max(request.submitted, state == nullptr ? Ticks(0) : std::exchange(state->asynchronous_until, end));
+    if (state != nullptr && state->under_way != 0) own_time()->since_in_mpi = --state->under_way == 0 ? Ticks(0) : end;
     const int64_t result = error == 0 ? block->__return_value : -1;
     const int descriptor = known_file(request.descriptor) == request.file ? request.descriptor : -1;
     count(*request.file, {request.what, std::min(start, end), end, result, descriptor, false});
@@ -79,15 +79,15 @@ Word call_and_hold(const Function& function, const Arguments& arguments) {
 }
 
 // Inside MPI, the time that a submission takes must be that call's, which may return before the request is complete.
-void count_submission(int descriptor, Doing what, Ticks start) {
+void count_submission(int descriptor, Operation what, Ticks start) {
     const runtime::Thread* thread = runtime::current_thread;
     const File* file = known_file(descriptor);
     const Ticks end = std::max(runtime::ticks(), start);
-    Tally* tally = own_tally();
-    if (tally == nullptr || thread->call_frame == 0 || file == nullptr || !file->is_timed())
+    ThreadState* state = own_state();
+    if (state == nullptr || thread->call_frame == 0 || file == nullptr || !file->is_timed())
         return count_own_time(end - start);
-    own_time()->since_in_mpi = tally->asynchronous_until = end;
-    tally->under_way++;
+    own_time()->since_in_mpi = state->asynchronous_until = end;
+    state->under_way++;
     count(*file, {.what = what, .start = start, .end = end, .is_whole = false});
 }
 
@@ -125,7 +125,8 @@ Word behaviour::submit_list(const Function& function, const Arguments& arguments
     if (!waits && as_int(arguments[0]) != LIO_NOWAIT) return call(function.id, arguments);
     const Ticks start = runtime::ticks();
     for (const aiocb* block : list_in(arguments[1], arguments[2]))
-        if (transfers(block)) expect(block, block->aio_lio_opcode == LIO_READ ? Doing::read : Doing::write, start);
+        if (transfers(block))
+            expect(block, block->aio_lio_opcode == LIO_READ ? Operation::read : Operation::write, start);
     const Word result = call_and_hold(function, arguments);
     for (const aiocb* block : list_in(waits ? arguments[1] : 0, arguments[2])) check(block);
     return result;

@@ -19,27 +19,27 @@ template <bool is_shared>
     const bool is_small =
         counts && done.result > 0 && static_cast<uint64_t>(done.result) < schema::small_transfer_bytes;
     switch (done.what) {
-        case Doing::read:
+        case Operation::read:
             add(metrics.reading, duration);
             if (counts) add(metrics.reads, 1);
             if (counts) add(metrics.read_bytes, done.result);
             if (is_small) add(metrics.small_reads, 1);
             return;
-        case Doing::write:
+        case Operation::write:
             add(metrics.writing, duration);
             if (counts) add(metrics.writes, 1);
             if (counts) add(metrics.written_bytes, done.result);
             if (is_small) add(metrics.small_writes, 1);
             if (is_small) add(metrics.small_writing, duration);
             return;
-        case Doing::sync:
+        case Operation::sync:
             add(metrics.syncing, duration);
             if (counts) add(metrics.syncs, 1);
             return;
-        case Doing::open: add(counts ? metrics.opens : metrics.lookups, 1); break;
-        case Doing::seek: add(metrics.seeks, counts ? 1 : 0); break;
-        case Doing::metadata: add(metrics.lookups, 1); break;
-        case Doing::close: break;
+        case Operation::open: add(counts ? metrics.opens : metrics.lookups, 1); break;
+        case Operation::seek: add(metrics.seeks, counts ? 1 : 0); break;
+        case Operation::metadata: add(metrics.lookups, 1); break;
+        case Operation::close: break;
     }
     add(metrics.metadata, duration);
 }
@@ -54,18 +54,18 @@ template <bool is_shared>
 
 // The file calls that an MPI function other than MPI-IO's own makes, for a non-blocking one, count as MPI-IO too.
 // Only a function that waits is held up by an asynchronous request: any other just happens to find it complete.
-void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const Done& done, Ticks inside) {
+void count_for_earlier_call(ThreadState& state, const channel::SiteRecord& site, const Done& done, Ticks inside) {
     const uint64_t function = channel::mix_text(0, site.function) | 1;
     auto* const later = std::ranges::find_if(
-        tally.later, [&](const auto& known) { return known.function == function || known.function == 0; });
-    if (later == std::end(tally.later)) return;
+        state.later, [&](const auto& known) { return known.function == function || known.function == 0; });
+    if (later == std::end(state.later)) return;
     if (later->function == 0)
         *later = {function, runtime::add_series<schema::MpiIo>(
-                                {.labels = {.function = site.function, .kind = "later"}, .thread = tally.thread})};
+                                {.labels = {.function = site.function, .kind = "later"}, .thread = state.thread})};
     const bool is_held = done.holds_thread || std::string_view(site.function).starts_with("MPI_Wait");
     if (is_held) later->series->time += inside;
     if (is_held) later->series->own_files += inside;
-    (done.what == Doing::read ? later->series->read_bytes : later->series->written_bytes) +=
+    (done.what == Operation::read ? later->series->read_bytes : later->series->written_bytes) +=
         std::max<int64_t>(done.result, 0);
 }
 
@@ -79,9 +79,9 @@ void count_for_earlier_call(Tally& tally, const channel::SiteRecord& site, const
     const auto& site = runtime::record<channel::SiteRecord>(thread.lane->now.site);
     const bool is_passing = site.role == schema::Role::point_to_point || site.role == schema::Role::poll ||
                             site.role == schema::Role::collective;
-    if (is_passing && done.what <= Doing::write && thread.io != nullptr)
-        count_for_earlier_call(*static_cast<Tally*>(thread.io), site, done, inside);
-    if (done.what <= Doing::write) (done.what == Doing::read ? time.read_bytes : time.written_bytes) += bytes;
+    if (is_passing && done.what <= Operation::write && thread.io != nullptr)
+        count_for_earlier_call(*static_cast<ThreadState*>(thread.io), site, done, inside);
+    if (done.what <= Operation::write) (done.what == Operation::read ? time.read_bytes : time.written_bytes) += bytes;
 
     if (time.logs_all) {
         time.logs_all = thread.spans.add_regardless(file.id, done.what, done.start, done.end, bytes);

@@ -17,11 +17,11 @@ struct Traffic {
     int64_t written = 0;
     int64_t for_reading = 0;  // what finding these out has added since
 };
-[[gnu::visibility("hidden")]] constinit inline thread_local Traffic traffic_before_tally;
+[[gnu::visibility("hidden")]] constinit inline thread_local Traffic traffic_before_state;
 [[gnu::visibility("hidden")]] constinit inline Traffic traffic_before_start;  // the main thread's
 
 // What this probe keeps for each thread. Never freed.
-struct Tally {
+struct ThreadState {
     runtime::Series<schema::FileTime> time;
     runtime::Series<schema::FileTraffic> traffic;
     Ticks asynchronous_until = 0;  // how far the time of such requests has been counted
@@ -31,22 +31,22 @@ struct Tally {
         uint64_t function = 0;  // a hash of its name
         runtime::Series<schema::MpiIo> series;
     } later[16];
-    Tally* next = nullptr;
+    ThreadState* next = nullptr;
     bool is_path_in_use = false;
     char path[400];
 };
 
-[[gnu::always_inline]] inline Tally* own_tally() {
-    return runtime::current_thread == nullptr ? nullptr : static_cast<Tally*>(runtime::current_thread->io);
+[[gnu::always_inline]] inline ThreadState* own_state() {
+    return runtime::current_thread == nullptr ? nullptr : static_cast<ThreadState*>(runtime::current_thread->io);
 }
 
 // Null while the thread is not measured.
 [[gnu::always_inline]] inline schema::InProcess<schema::FileTime>* own_time() {
-    Tally* tally = own_tally();
-    if (tally == nullptr) return nullptr;
-    if (tally->time.id == 0) [[unlikely]]
-        tally->time = runtime::add_series<schema::FileTime>({.thread = tally->thread});
-    return tally->time.metrics;
+    ThreadState* state = own_state();
+    if (state == nullptr) return nullptr;
+    if (state->time.id == 0) [[unlikely]]
+        state->time = runtime::add_series<schema::FileTime>({.thread = state->thread});
+    return state->time.metrics;
 }
 
 // Times a call that may take long, and shows meanwhile that the thread is in it.
@@ -65,7 +65,7 @@ template <class Perform>
 
 // One call that has returned.
 struct Done {
-    Doing what;
+    Operation what;
     Ticks start;
     Ticks end;
     int64_t result = 0;  // bytes, or below 0 if it failed
@@ -80,19 +80,19 @@ void count(const File& file, const Done& done);
 void count_own_time(Ticks duration);
 
 // Bytes that the kernel has counted for this thread too.
-[[gnu::always_inline]] inline void count_known(Doing what, int64_t result) {
-    const Tally* tally = own_tally();
+[[gnu::always_inline]] inline void count_known(Operation what, int64_t result) {
+    const ThreadState* state = own_state();
     if (result <= 0) return;
-    if (tally == nullptr) [[unlikely]] {
-        (what == Doing::read ? traffic_before_tally.read : traffic_before_tally.written) += result;
+    if (state == nullptr) [[unlikely]] {
+        (what == Operation::read ? traffic_before_state.read : traffic_before_state.written) += result;
     } else {
-        (what == Doing::read ? tally->traffic->known_read : tally->traffic->known_written) += result;
+        (what == Operation::read ? state->traffic->known_read : state->traffic->known_written) += result;
     }
 }
 
 // Makes a call on a descriptor, and counts it. `perform` returns what `Done::result` is to be.
 template <class Perform>
-[[gnu::always_inline]] inline int64_t measure(int descriptor, Doing what, Perform perform, int64_t offset = -1) {
+[[gnu::always_inline]] inline int64_t measure(int descriptor, Operation what, Perform perform, int64_t offset = -1) {
     const File* file = file_of(descriptor);
     if (file == nullptr || file->kind == Kind::other || runtime::own_work != 0) return perform();
     int64_t result = 0;
@@ -103,7 +103,7 @@ template <class Perform>
         result = perform();
     }
     count(*file, {what, times.first, times.second, result, descriptor});
-    if (what <= Doing::write && result >= 0) {
+    if (what <= Operation::write && result >= 0) {
         file->metrics->descriptor = descriptor;
         file->metrics->offset = schema::pack_offset(offset, result);
     }
@@ -111,7 +111,7 @@ template <class Perform>
 }
 
 template <class Perform>
-[[gnu::always_inline]] inline int64_t measure_transfer(int descriptor, Doing what, Perform perform,
+[[gnu::always_inline]] inline int64_t measure_transfer(int descriptor, Operation what, Perform perform,
                                                        int64_t offset = -1) {
     const int64_t result = measure(descriptor, what, perform, offset);
     count_known(what, result);
@@ -127,7 +127,7 @@ int64_t measure_closing(int descriptor, Perform perform) {
     const Ticks start = runtime::ticks();
     const int64_t result = perform();
     if (file->is_timed() && runtime::own_work == 0)
-        count(*file, {Doing::close, start, clock::max(runtime::ticks(), start)});
+        count(*file, {Operation::close, start, clock::max(runtime::ticks(), start)});
     return result;
 }
 

@@ -44,9 +44,9 @@ void find_definition(size_t place) {
     const auto place = static_cast<size_t>(function.id);
     if (definitions[place] == nullptr) find_definition(place);
     const Word result = call(function.id, arguments);
-    if (function.what <= Doing::write && static_cast<int64_t>(result) > 0 && !has_started && runtime::own_work == 0 &&
-        syscall(SYS_gettid) == getpid())
-        (function.what == Doing::read ? traffic_before_start.read : traffic_before_start.written) += result;
+    if (function.what <= Operation::write && static_cast<int64_t>(result) > 0 && !has_started &&
+        runtime::own_work == 0 && syscall(SYS_gettid) == getpid())
+        (function.what == Operation::read ? traffic_before_start.read : traffic_before_start.written) += result;
     return result;
 }
 

@@ -158,11 +158,11 @@ File* look_up(const Wanted& wanted) {
     const runtime::KeepErrno keep;
     File* file = &not_yet_added;
     // A signal handler may have interrupted this.
-    if (Tally* const tally = own_tally(); tally != nullptr && !std::exchange(tally->is_path_in_use, true)) {
+    if (ThreadState* const state = own_state(); state != nullptr && !std::exchange(state->is_path_in_use, true)) {
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        file = look_up_in<Search::finds>(tally->path, wanted);
+        file = look_up_in<Search::finds>(state->path, wanted);
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        tally->is_path_in_use = false;
+        state->is_path_in_use = false;
     }
     if (file != &not_yet_added) return file;
     runtime::on_own_stack([&] {

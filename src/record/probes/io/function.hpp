@@ -12,7 +12,7 @@ using Arguments = std::array<Word, 6>;
 // The upper half of a word that holds an `int` is undefined.
 constexpr int as_int(Word word) { return static_cast<int>(word); }
 
-using Doing = schema::File::Span;
+using Operation = schema::File::Span;
 
 enum class Id : uint8_t {
 #define PARSCOPE_IO(name, ...) name##_id,
@@ -26,7 +26,7 @@ struct Function {
     static constexpr uint8_t none = UINT8_MAX;
 
     Id id;
-    Doing what = Doing::metadata;
+    Operation what = Operation::metadata;
     uint8_t descriptor = 0;
     uint8_t offset = none;
     uint8_t folder = none;  // the descriptor that a relative path starts from

@@ -28,9 +28,9 @@ void count_on_path(const Function& function, const Arguments& arguments, const D
 void count_opening(const Function& function, const Arguments& arguments, Ticks start, int descriptor, bool only_reads) {
     const Ticks end = std::max(runtime::ticks(), start);
     if (runtime::own_work != 0) return note_closed(descriptor, descriptor);
-    if (descriptor < 0) return count_on_path(function, arguments, {Doing::open, start, end, -1});
+    if (descriptor < 0) return count_on_path(function, arguments, {Operation::open, start, end, -1});
     if (const File* file = note_opened(descriptor, present_opener(only_reads)))
-        count(*file, {Doing::open, start, file->is_timed() ? end : start, 0, descriptor});
+        count(*file, {Operation::open, start, file->is_timed() ? end : start, 0, descriptor});
 }
 
 int descriptor_of(Word stream) {
@@ -107,7 +107,7 @@ Word behaviour::on_path(const Function& function, const Arguments& arguments) {
     const bool has_failed = function.id == Id::opendir_id ? result == 0 : as_int(result) < 0;
     if (runtime::own_work == 0)
         count_on_path(function, arguments,
-                      {Doing::metadata, start, std::max(runtime::ticks(), start), has_failed ? -1 : 0});
+                      {Operation::metadata, start, std::max(runtime::ticks(), start), has_failed ? -1 : 0});
     return result;
 }
 

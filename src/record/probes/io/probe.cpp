@@ -19,7 +19,7 @@ constinit bool is_measuring = false;
 
 namespace {
 
-constinit std::atomic<Tally*> tallies{nullptr};
+constinit std::atomic<ThreadState*> states{nullptr};
 
 // A thread's own account, since the process's includes the children that it has waited for.
 std::optional<Traffic> kernels_account(int tid) {
@@ -32,9 +32,9 @@ std::optional<Traffic> kernels_account(int tid) {
                    strtoll(written + strlen("wchar:"), nullptr, 10), static_cast<int64_t>(account->counted_bytes)};
 }
 
-void settle(Tally& tally) {
-    auto& traffic = *tally.traffic.metrics;
-    tally.time->since = 0;
+void settle(ThreadState& state) {
+    auto& traffic = *state.traffic.metrics;
+    state.time->since = 0;
     const auto tid = static_cast<int>(std::atomic_ref(traffic.tid).exchange(0));
     const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid);
     if (!kernel) return;
@@ -46,8 +46,8 @@ void begin_process() {
     prepare_definitions();
     forget_files();
     forget_requests();
-    tallies = nullptr;
-    traffic_before_tally = {};
+    states = nullptr;
+    traffic_before_state = {};
     measure_streams();
     is_measuring = true;
 }
@@ -55,20 +55,20 @@ void begin_process() {
 // What the main thread read and wrote before parscope began in it belongs to the loader, or to an earlier program. What
 // libraries' constructors moved is left unexplained, and so shows as unseen.
 void begin_thread(runtime::Thread& thread) {
-    auto* tally = static_cast<Tally*>(thread.io);
-    if (tally == nullptr) {
-        if ((thread.io = tally = runtime::make<Tally>()) == nullptr) return;
-        for (tally->next = tallies; !tallies.compare_exchange_weak(tally->next, tally);) continue;
+    auto* state = static_cast<ThreadState*>(thread.io);
+    if (state == nullptr) {
+        if ((thread.io = state = runtime::make<ThreadState>()) == nullptr) return;
+        for (state->next = states; !states.compare_exchange_weak(state->next, state);) continue;
     }
-    if (std::exchange(tally->thread, thread.number) != thread.number || tally->traffic.id == 0) {
-        tally->traffic = runtime::add_series<schema::FileTraffic>({.thread = thread.number});
-        tally->time = {};
-        std::ranges::fill(tally->later, std::remove_extent_t<decltype(Tally::later)>());
+    if (std::exchange(state->thread, thread.number) != thread.number || state->traffic.id == 0) {
+        state->traffic = runtime::add_series<schema::FileTraffic>({.thread = thread.number});
+        state->time = {};
+        std::ranges::fill(state->later, std::remove_extent_t<decltype(ThreadState::later)>());
     }
-    auto& traffic = *tally->traffic.metrics;
+    auto& traffic = *state->traffic.metrics;
     const int tid = runtime::record<channel::ThreadRecord>(thread.described).tid;
     thread.files.known_read = &traffic.known_read;
-    Traffic earlier = std::exchange(traffic_before_tally, {});
+    Traffic earlier = std::exchange(traffic_before_state, {});
     if (thread.number == 0 && runtime::shared.generation == 1) {
         earlier = kernels_account(tid).value_or(Traffic());
         earlier.read += earlier.for_reading - traffic_before_start.read;
@@ -83,11 +83,11 @@ PARSCOPE_PROBE(
         .begin_process = begin_process, .begin_thread = begin_thread,
         .end_thread =
             [](runtime::Thread& thread) {
-                if (thread.io != nullptr) settle(*static_cast<Tally*>(thread.io));
+                if (thread.io != nullptr) settle(*static_cast<ThreadState*>(thread.io));
             },
         .end_process =
             [] {
-                for (Tally* tally = tallies; tally != nullptr; tally = tally->next) settle(*tally);
+                for (ThreadState* state = states; state != nullptr; state = state->next) settle(*state);
             });
 
 }  // namespace

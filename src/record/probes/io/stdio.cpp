@@ -29,13 +29,13 @@ constinit SystemCalls real{};
 constinit decltype(SystemCalls::close) real_close_pipe = nullptr;
 
 ssize_t read_stream(FILE* stream, void* buffer, ssize_t size) {
-    return measure_transfer(stream->_fileno, Doing::read, [&] { return real.read(stream, buffer, size); });
+    return measure_transfer(stream->_fileno, Operation::read, [&] { return real.read(stream, buffer, size); });
 }
 
 // It returns how much it wrote before an error, and never less than 0.
 ssize_t write_stream(FILE* stream, const void* buffer, ssize_t size) {
     ssize_t written = 0;
-    measure_transfer(stream->_fileno, Doing::write, [&] {
+    measure_transfer(stream->_fileno, Operation::write, [&] {
         written = real.write(stream, buffer, size);
         return written == 0 && size > 0 ? -1 : written;
     });
@@ -44,7 +44,8 @@ ssize_t write_stream(FILE* stream, const void* buffer, ssize_t size) {
 
 int64_t seek_stream(FILE* stream, int64_t offset, int whence) {
     int64_t position = 0;
-    measure(stream->_fileno, Doing::seek, [&] { return (position = real.seek(stream, offset, whence)) < 0 ? -1 : 0; });
+    measure(stream->_fileno, Operation::seek,
+            [&] { return (position = real.seek(stream, offset, whence)) < 0 ? -1 : 0; });
     return position;
 }
 

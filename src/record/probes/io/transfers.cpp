@@ -17,13 +17,13 @@ Word behaviour::copy(const Function& function, const Arguments& arguments) {
     if (!is_timed) perform();
     const auto [start, end] = is_timed ? timed(perform) : std::pair<Ticks, Ticks>();
     if (function.is_counted_by_kernel) {
-        count_known(Doing::read, result);
-        count_known(Doing::write, result);
+        count_known(Operation::read, result);
+        count_known(Operation::write, result);
     }
     if (source == nullptr || target == nullptr) return result;
     const Ticks middle = !source->is_timed() ? start : !target->is_timed() ? end : start + (end - start) / 2;
-    count(*source, {Doing::read, start, source->is_timed() ? middle : start, result, from});
-    count(*target, {Doing::write, target->is_timed() ? middle : end, end, result, to});
+    count(*source, {Operation::read, start, source->is_timed() ? middle : start, result, from});
+    count(*target, {Operation::write, target->is_timed() ? middle : end, end, result, to});
     return result;
 }
 
@@ -31,7 +31,7 @@ Word behaviour::on_descriptor(const Function& function, const Arguments& argumen
     Word result = 0;
     measure(as_int(arguments[function.descriptor]), function.what, [&] {
         result = call(function.id, arguments);
-        return (function.what == Doing::seek ? static_cast<int64_t>(result) : as_int(result)) < 0 ? -1 : 0;
+        return (function.what == Operation::seek ? static_cast<int64_t>(result) : as_int(result)) < 0 ? -1 : 0;
     });
     return result;
 }
@@ -50,8 +50,8 @@ Word behaviour::control(const Function& function, const Arguments& arguments) {
 }
 
 Word behaviour::jump(const Function& function, const Arguments& arguments) {
-    if (const Tally* tally = own_tally(); tally != nullptr && tally->time->since != 0) {
-        const Ticks start = std::exchange(tally->time->since, {});
+    if (const ThreadState* state = own_state(); state != nullptr && state->time->since != 0) {
+        const Ticks start = std::exchange(state->time->since, {});
         count_own_time(std::max(runtime::ticks(), start) - start);
     }
     return call(function.id, arguments);

@@ -66,9 +66,7 @@ void abandon_call(Caller& caller);
 }
 
 // 0 for no size, and k for up to 2^(k-1).
-[[gnu::always_inline]] inline uint64_t size_class(uint64_t size) {
-    return size == 0 ? 0 : std::bit_width(2 * size - 1);
-}
+[[gnu::always_inline]] inline uint64_t size_class(uint64_t size) { return schema::size_key(size); }
 
 [[gnu::always_inline]] inline uint64_t key_of(const Function& function, const Work& work) {
     return uint64_t{function.number} << 32 | static_cast<uint64_t>(work.operations) << 24 | size_class(work.m) << 16 |

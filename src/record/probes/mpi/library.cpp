@@ -47,7 +47,7 @@ void recognise(Library& library, bool to_measure) {
             own_functions[id] = object.find(function_of(static_cast<Id>(id)).profiling_name).address;
         measured = &library;
         // What seemed an unknown MPI was a stand-in, or a layer over this one.
-        runtime::header().losses[static_cast<size_t>(schema::Loss::unknown_mpi)] = 0;
+        runtime::header().losses[schema::Loss::unknown_mpi] = 0;
         return true;
     });
     library.state = state;

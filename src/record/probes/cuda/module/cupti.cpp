@@ -25,7 +25,7 @@ constexpr uint32_t first_unknown_version = 140'000;
 constinit uintptr_t cupti_base = 0;
 
 struct Failure {
-    const char* state = "no_cupti";
+    Loss obstacle = Loss::gpu_no_cupti;
     char detail[768] = "";
     bool is_final = false;
     int loaded = 0;
@@ -60,7 +60,7 @@ bool try_cupti(const char* file, bool is_programs, CUpti_CallbackFunc callback, 
     cupti_base = found != nullptr ? found->l_addr : 0;
     if (!has_all || cupti.cuptiGetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < oldest_version ||
         cupti.version >= first_unknown_version) {
-        failure.state = "mismatch";
+        failure.obstacle = Loss::gpu_mismatch;
         snprintf(failure.detail, sizeof failure.detail, "%s is no CUPTI of CUDA 11.8 to 13", cupti.file);
         return false;
     }
@@ -68,9 +68,9 @@ bool try_cupti(const char* file, bool is_programs, CUpti_CallbackFunc callback, 
     if (result == CUPTI_SUCCESS) return true;
     cupti.subscriber = nullptr;
     // The second is what one gets with a driver that is older than CUPTI.
-    failure.state = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? "other_profiler"
-                    : result == CUPTI_ERROR_NOT_INITIALIZED                  ? "mismatch"
-                                                                             : "refused";
+    failure.obstacle = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? Loss::gpu_other_profiler
+                       : result == CUPTI_ERROR_NOT_INITIALIZED                  ? Loss::gpu_mismatch
+                                                                                : Loss::gpu_refused;
     failure.is_final = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     snprintf(failure.detail, sizeof failure.detail, "%s: %s", cupti.file, name_of(result));
     return false;
@@ -112,7 +112,7 @@ bool try_all(CUpti_CallbackFunc callback, Failure& failure) {
 bool subscribe(CUpti_CallbackFunc callback) {
     Failure failure;
     if (try_all(callback, failure)) return true;
-    recorder->note_state(failure.state, failure.detail);
+    recorder->note_state(failure.obstacle, failure.detail);
     return false;
 }
 
@@ -126,7 +126,7 @@ bool has_second_cupti() {
 void note_refusal(const char* function, CUptiResult result) {
     char detail[256];
     snprintf(detail, sizeof detail, "%s: %s", function, name_of(result));
-    recorder->note_state("refused", detail);
+    recorder->note_state(Loss::gpu_refused, detail);
 }
 
 }  // namespace parscope::cuda

@@ -137,14 +137,14 @@ void note_context() {
 
 bool take_overdue() { return flusher.is_overdue.load(std::memory_order_relaxed) && flusher.is_overdue.exchange(false); }
 
-bool flush_and_wait(bool is_forced, Nanoseconds patience_ns) {
+bool flush_and_wait(bool is_forced, Nanoseconds timeout_ns) {
     if (flusher.is_ended) return false;
     bool is_answered = false;
     as_own_work([&] {
         if (is_forced) flusher.must_force = true;
         const uint32_t asked = ++flusher.asked;
         sem_post(&flusher.wake);
-        is_answered = await(patience_ns, [&] { return static_cast<int32_t>(flusher.answered - asked) >= 0; });
+        is_answered = await(timeout_ns, [&] { return static_cast<int32_t>(flusher.answered - asked) >= 0; });
     });
     return is_answered;
 }

@@ -17,8 +17,8 @@ void note_context();
 bool take_overdue();
 
 // These three are safe in a signal handler.
-bool flush_and_wait(bool is_forced, Nanoseconds patience_ns);  // false if it gave up
-void pause_flusher();                                          // it then flushes only when asked
+bool flush_and_wait(bool is_forced, Nanoseconds timeout_ns);  // false if it gave up
+void pause_flusher();                                         // it then flushes only when asked
 void end_flusher();
 
 }  // namespace parscope::cuda

@@ -13,16 +13,17 @@
 namespace parscope::cuda {
 namespace {
 
-constexpr Nanoseconds patience_at_start_ns = 5 * second_ns;
-constexpr Nanoseconds patience_at_end_ns = 3 * second_ns;
-constexpr Nanoseconds patience_for_a_step_ns = 2 * second_ns;
-constexpr Nanoseconds patience_meanwhile_ns = 3'000'000;
+constexpr Nanoseconds timeout_at_start_ns = 5 * second_ns;
+constexpr Nanoseconds timeout_at_end_ns = 3 * second_ns;
+constexpr Nanoseconds timeout_for_a_step_ns = 2 * second_ns;
+constexpr Nanoseconds timeout_meanwhile_ns = 3'000'000;
 
-constexpr const char* static_claim = "static_cupti";
+// The kind of CUPTI that the program has begun to use.
+enum class Claim : uint8_t { none, shared, linked_in };
 
 constinit std::atomic<bool> is_starting{false};
 constinit std::atomic<bool> is_measuring{false};
-constinit std::atomic<const char*> claim{nullptr};  // the state to note, once the program wants CUPTI
+constinit std::atomic<Claim> claim{Claim::none};
 constinit std::atomic<bool> is_exiting{false};  // the runtime then ends its contexts, which must not hide what was live
 
 // The thread's outermost call. One of the runtime makes calls of the driver, which count as part of it.
@@ -36,7 +37,7 @@ constinit thread_local bool has_ever_allocated = false;
 void fetch_last_records() {
     pause_flusher();
     // How many records a buffer holds is not known, so each counts as one.
-    if (!flush_and_wait(true, patience_at_end_ns)) recorder->count_dropped(buffers_lent());
+    if (!flush_and_wait(true, timeout_at_end_ns)) recorder->count_dropped(buffers_lent());
     end_flusher();
 }
 
@@ -49,14 +50,14 @@ void finish() {
 void prepare_to_exit() {
     if (!is_measuring || is_exiting.exchange(true)) return;
     pause_flusher();
-    flush_and_wait(false, patience_at_end_ns);
+    flush_and_wait(false, timeout_at_end_ns);
 }
 
 // Once all buffers are back, the device has done the work that CUPTI follows. Synchronising would tell the same, but
 // would spoil a capture of a graph.
 void await_idle_device() {
     pause_flusher();
-    await(patience_at_end_ns, [] { return !flush_and_wait(false, patience_at_end_ns) || buffers_lent() == 0; });
+    await(timeout_at_end_ns, [] { return !flush_and_wait(false, timeout_at_end_ns) || buffers_lent() == 0; });
 }
 
 void unsubscribe() { cupti.cuptiUnsubscribe(cupti.subscriber); }
@@ -66,16 +67,16 @@ void hand_over() {
     static constinit std::atomic<bool> has_begun{false};
     if (has_begun.exchange(true)) return;
     if (is_measuring.exchange(false)) {
-        recorder->note_state(claim, "");
-        run_for_at_most(patience_for_a_step_ns, unsubscribe);
+        recorder->note_state(claim == Claim::linked_in ? Loss::gpu_static_cupti : Loss::gpu_own_profiler, "");
+        run_for_at_most(timeout_for_a_step_ns, unsubscribe);
         await_idle_device();
-        run_for_at_most(patience_for_a_step_ns, stop_activity);
+        run_for_at_most(timeout_for_a_step_ns, stop_activity);
         fetch_last_records();
     }
     // The driver serves one copy of CUPTI, until that is finalised. Where the program shares this copy, it need not be.
-    const bool has_other = claim == static_claim || has_second_cupti();
+    const bool has_other = claim == Claim::linked_in || has_second_cupti();
     if (cupti.subscriber != nullptr && cupti.cuptiFinalize != nullptr && has_other)
-        run_for_at_most(patience_for_a_step_ns, [] { cupti.cuptiFinalize(); });
+        run_for_at_most(timeout_for_a_step_ns, [] { cupti.cuptiFinalize(); });
 }
 
 // All threads that come meanwhile wait too. If the start is stuck, it hands over by itself when it has ended.
@@ -83,12 +84,12 @@ void release_cupti(bool is_static) {
     static constinit std::atomic<bool> is_done{false};
     if (is_done) return;
     as_own_work([&] {
-        if (const char* none = nullptr;
-            !claim.compare_exchange_strong(none, is_static ? static_claim : "own_profiler")) {
-            await(10 * patience_for_a_step_ns, [] { return is_done.load(); });
+        if (Claim none = Claim::none;
+            !claim.compare_exchange_strong(none, is_static ? Claim::linked_in : Claim::shared)) {
+            await(10 * timeout_for_a_step_ns, [] { return is_done.load(); });
             return;
         }
-        if (await(patience_at_start_ns, [] { return !is_starting; })) hand_over();
+        if (await(timeout_at_start_ns, [] { return !is_starting; })) hand_over();
         is_done = true;
     });
 }
@@ -97,7 +98,7 @@ void on_entry(const Followed& function, bool is_runtimes, const CUpti_CallbackDa
     OpenCall& open = open_call;
     if (function.effect == Effect::release) note_release(call);
     if (open.function != nullptr && !is_runtimes) return recorder->join(call.correlationId);
-    if (function.effect == Effect::reset) flush_and_wait(false, patience_at_end_ns);
+    if (function.effect == Effect::reset) flush_and_wait(false, timeout_at_end_ns);
     open = {&function, false};
     recorder->enter(function.function, call.correlationId);
 }
@@ -120,7 +121,7 @@ void on_return(const Followed& function, const CUpti_CallbackData& call) {
     }
     // Now is the likeliest moment for all records to be complete.
     if ((kind == CallKind::synchronise || kind == CallKind::copy) && take_overdue())
-        flush_and_wait(false, patience_meanwhile_ns);
+        flush_and_wait(false, timeout_meanwhile_ns);
 }
 
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
@@ -154,7 +155,7 @@ void CUPTIAPI on_callback(void* /*own*/, CUpti_CallbackDomain domain, CUpti_Call
         is_measuring = false;
         cupti.subscriber = nullptr;
         end_flusher();
-        recorder->note_state("refused", message != nullptr ? message : "a fatal error");
+        recorder->note_state(Loss::gpu_refused, message != nullptr ? message : "a fatal error");
     }
 #endif
 }
@@ -166,7 +167,8 @@ void start() {
     const bool has_calls = has_activity && follow_functions() != 0;
     if (!has_calls || !start_flusher()) {
         if (has_activity)
-            recorder->note_state("refused", has_calls ? "no thread could be started" : "no callback could be enabled");
+            recorder->note_state(Loss::gpu_refused,
+                                 has_calls ? "no thread could be started" : "no callback could be enabled");
         unsubscribe();
         stop_activity();
         return;
@@ -180,7 +182,7 @@ void start() {
     cupti.cuptiGetLastError();  // it is left clean for a program that asks
     pthread_atfork(nullptr, nullptr, [] { is_measuring = false; });
     atexit(finish);
-    recorder->note_state("measured", cupti.file);
+    recorder->note_state(std::nullopt, cupti.file);
     is_measuring = true;
 }
 
@@ -190,19 +192,19 @@ void start_once() {
     if (is_start_taken.exchange(true)) return;
     start();
     is_starting = false;
-    if (claim != nullptr) hand_over();
+    if (claim != Claim::none) hand_over();
 }
 
 // Where a library's constructor starts CUDA, this thread holds the loader's lock, which CUPTI needs as it starts. No
 // other thread could then do the work.
 void start_within_time_limit() {
-    constexpr Nanoseconds patience_for_loader_ns = second_ns / 4;
+    constexpr Nanoseconds timeout_for_loader_ns = second_ns / 4;
     const bool has_thread = start_thread([] {
         static_cast<void>(dlsym(RTLD_DEFAULT, recorder_symbol));  // it returns once the lock is free
         start_once();
     });
-    if (!has_thread || !await(patience_for_loader_ns, [] { return is_start_taken.load(); })) start_once();
-    if (!await(patience_at_start_ns, [] { return !is_starting; })) recorder->note_state("late", "");
+    if (!has_thread || !await(timeout_for_loader_ns, [] { return is_start_taken.load(); })) start_once();
+    if (!await(timeout_at_start_ns, [] { return !is_starting; })) recorder->note_state(Loss::gpu_late, "");
 }
 
 }  // namespace

@@ -29,11 +29,11 @@ bool start_thread(void (*work)()) {
     return start_joinable(thread, work) && pthread_detach(thread) == 0;
 }
 
-void run_for_at_most(Nanoseconds patience_ns, void (*work)()) {
+void run_for_at_most(Nanoseconds timeout_ns, void (*work)()) {
     pthread_t thread{};
     // Without the work the program's profiler is certain to be refused, and a deadlock is rare.
     if (!start_joinable(thread, work)) return work();
-    if (!await(patience_ns, [&] { return pthread_tryjoin_np(thread, nullptr) == 0; })) pthread_detach(thread);
+    if (!await(timeout_ns, [&] { return pthread_tryjoin_np(thread, nullptr) == 0; })) pthread_detach(thread);
 }
 
 }  // namespace parscope::cuda

@@ -17,14 +17,14 @@ bool start_thread(void (*work)());
 
 // False if it gave up. It is safe in a signal handler, and belongs inside `as_own_work`.
 template <class Condition>
-bool await(Nanoseconds patience_ns, Condition is_met) {
+bool await(Nanoseconds timeout_ns, Condition is_met) {
     constexpr timespec pause{0, 100'000};
-    for (const Nanoseconds deadline = monotonic_ns() + patience_ns; !is_met(); nanosleep(&pause, nullptr))
+    for (const Nanoseconds deadline = monotonic_ns() + timeout_ns; !is_met(); nanosleep(&pause, nullptr))
         if (monotonic_ns() > deadline) return false;
     return true;
 }
 
 // On a thread of its own, which is left behind if it takes too long.
-void run_for_at_most(Nanoseconds patience_ns, void (*work)());
+void run_for_at_most(Nanoseconds timeout_ns, void (*work)());
 
 }  // namespace parscope::cuda

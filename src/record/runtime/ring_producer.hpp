@@ -13,7 +13,7 @@ namespace parscope::runtime {
 [[gnu::visibility("hidden")]] extern constinit Budget budget;
 
 template <class Item>
-class Outlet {
+class RingProducer {
 public:
     bool is_prepared() const { return writer_.is_open() || has_no_buffer_; }
 

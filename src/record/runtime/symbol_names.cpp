@@ -1,5 +1,5 @@
 // `dladdr` and `backtrace_symbols` name an address by its library's symbols, some of which now lead to wrappers
-// (imports.hpp). These give the answers that they would have given.
+// (symbol_patching.hpp). These give the answers that they would have given.
 #include <execinfo.h>
 #include <sys/syscall.h>
 #include <unistd.h>

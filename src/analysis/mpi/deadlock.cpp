@@ -15,7 +15,7 @@ bool has_free_thread(const Process& process) {
     });
 }
 
-int rank_in(const PendingCall& call) { return call.process->rank.value_or(0); }
+Rank rank_in(const PendingCall& call) { return call.process->rank.value_or(0); }
 
 // It begins with all ranks that are in a call, and frees each whose call the free ones could end.
 class StuckRanks {
@@ -30,26 +30,26 @@ public:
                 continue;
             }
             for (const auto& [first, last] : call.waits_for->runs())
-                for (int rank = first; rank <= last; rank++) waiters_[rank].push_back(&call);
+                for (Rank rank = first; rank <= last; rank++) waiters_[rank].push_back(&call);
             due_.push_back(&call);
         }
         for (bool has_changed = true; has_changed;) {
             follow_few();
             has_changed = follow_many(wait_for_many);
         }
-        for (int rank = 0; rank < size; rank++)
+        for (Rank rank = 0; rank < size; rank++)
             if (is_stuck_[rank]) ranks.push_back(rank);
     }
 
     // There is one, if the set is that of a stuck rank's call.
-    int first_among(const RankSet& set) const {
+    Rank first_among(const RankSet& set) const {
         for (const auto& [first, last] : set.runs())
             if (const auto rank = std::ranges::lower_bound(ranks, first); rank != ranks.end() && *rank <= last)
                 return *rank;
         return ranks.front();
     }
 
-    std::vector<int> ranks;
+    std::vector<Rank> ranks;
 
 private:
     // `stuck` are so many of those that it waits for.
@@ -101,19 +101,19 @@ std::optional<Deadlock> find_deadlock(const model::World& world, std::span<const
     if (calls.empty()) return std::nullopt;
     const StuckRanks stuck(world.size, calls);
     if (stuck.ranks.empty()) return std::nullopt;
-    const auto calls_of = [&](int rank) {
+    const auto calls_of = [&](Rank rank) {
         return std::span(std::ranges::lower_bound(calls, rank, {}, rank_in),
                          std::ranges::upper_bound(calls, rank, {}, rank_in));
     };
-    std::vector<int> path;
+    std::vector<Rank> path;
     std::vector<bool> is_on_path(world.size);
-    int rank = stuck.ranks.front();
+    Rank rank = stuck.ranks.front();
     for (; !is_on_path[rank]; rank = stuck.first_among(*calls_of(rank).front().waits_for)) {
         is_on_path[rank] = true;
         path.push_back(rank);
     }
     Deadlock deadlock;
-    for (const int member : std::span(std::ranges::find(path, rank), path.end())) {
+    for (const Rank member : std::span(std::ranges::find(path, rank), path.end())) {
         deadlock.cycle.push_back(world.ranks[member]);
         for (const PendingCall& call : calls_of(member)) deadlock.polls |= call.now->is_polling;
     }

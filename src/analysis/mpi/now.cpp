@@ -19,7 +19,7 @@ Table now(const Query& query) {
                  .order = {{"world"}, {"rank"}, {"thread"}}};
     const auto add = [&](const PendingCall& call) {
         const Process& process = *call.process;
-        const std::optional<int> rank = process.rank ? process.rank : process.facts.launcher_rank;
+        const std::optional<Rank> rank = process.rank ? process.rank : process.facts.launcher_rank;
         if (!rank || !query.includes(*rank)) return;
         const format::Awaited* awaited = call.awaited;
         const bool is_message = awaited != nullptr && awaited->kind != schema::PartKind::collective;

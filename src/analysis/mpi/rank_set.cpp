@@ -16,7 +16,7 @@ RankSet::RankSet(std::vector<Run> runs) {
     }
     size_t unnamed = 0;
     for (size_t i = 0; i < runs_.size(); i++) {
-        const auto [first, last] = runs_[i];
+        const auto [first, last] = std::pair<int, int>(runs_[i]);
         size_ += last - first + 1;
         if (i >= max_named) {
             unnamed += last - first + 1;

@@ -4,18 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "schema/units.hpp"
+
 namespace parscope::analysis {
 
 class RankSet {
 public:
-    using Run = std::pair<int, int>;  // ends included
+    using Run = std::pair<Rank, Rank>;  // ends included
 
     // In any order, and they may overlap or be empty.
     explicit RankSet(std::vector<Run> runs = {});
 
     bool empty() const { return size_ == 0; }
     size_t size() const { return size_; }
-    int front() const { return runs_.front().first; }
+    Rank front() const { return runs_.front().first; }
     const std::vector<Run>& runs() const { return runs_; }
 
     // Such as "0-3, 7". After a hundred runs it gives only the number of the rest.

@@ -20,7 +20,7 @@ bool awaits(const Process& process, Test test) {
 }
 
 // Whether `other` is in the call that takes or gives this message, so that it is on its way.
-bool is_answered(const Awaited& awaited, int rank, const Process& other) {
+bool is_answered(const Awaited& awaited, Rank rank, const Process& other) {
     return awaits(other, [&](const Awaited& theirs) {
         return theirs.kind != awaited.kind && theirs.kind != PartKind::collective &&
                theirs.communicator == awaited.communicator &&
@@ -34,7 +34,7 @@ Ranks set_of(std::vector<RankSet::Run> runs) { return std::make_shared<RankSet>(
 class WorldState {
 public:
     WorldState(const Run& run, const model::World& world) : run_(run), world_(world) {
-        for (int rank = 0; rank < world.size; rank++)
+        for (Rank rank = 0; rank < world.size; rank++)
             if (world.ranks[rank] == nullptr) unmeasured_.emplace_back(rank, rank);
         unmeasured_ = RankSet(unmeasured_).runs();
     }
@@ -47,10 +47,11 @@ public:
             sets.push_back(not_finalizing());
         }
         // Of several requests some are complete, and the counts of messages tell which those probably are.
-        for (const bool doubts : {now.awaited.size() > 1, false}) {
+        for (const bool uses_counts : {now.awaited.size() > 1, false}) {
             for (const Awaited& awaited : now.awaited) {
-                const Ranks ranks =
-                    awaited.kind == PartKind::collective ? absent(awaited) : set_of(silent(call, awaited, doubts));
+                const Ranks ranks = awaited.kind == PartKind::collective
+                                        ? absent_members(awaited)
+                                        : set_of(unanswering_ranks(call, awaited, uses_counts));
                 if (ranks->empty()) continue;
                 if (call.awaited == nullptr) call.awaited = &awaited;
                 sets.push_back(ranks);
@@ -71,10 +72,10 @@ private:
 
     // Those of `candidates`, or else of all, that pass the test, and all that were not measured.
     template <class Test>
-    Ranks ranks_where(Test test, const std::vector<int>* candidates = nullptr) const {
+    Ranks ranks_where(Test test, const std::vector<Rank>* candidates = nullptr) const {
         std::vector<RankSet::Run> runs = unmeasured_;
         for (int i = 0; i < (candidates != nullptr ? std::ssize(*candidates) : world_.size); i++) {
-            const int rank = candidates != nullptr ? (*candidates)[i] : i;
+            const Rank rank = candidates != nullptr ? (*candidates)[i] : Rank(i);
             if (rank >= 0 && rank < world_.size && world_.ranks[rank] != nullptr && test(*world_.ranks[rank]))
                 runs.emplace_back(rank, rank);
         }
@@ -90,7 +91,7 @@ private:
         return not_finalizing_;
     }
 
-    const model::Counter& traffic(const Process& process, int peer) {
+    const model::Counter& traffic(const Process& process, Rank peer) {
         const auto [peers, is_new] = traffic_.try_emplace(&process);
         for (size_t i = 0; is_new && i < process.counters.size(); i++) {
             const model::Counter& counter = process.counters[i];
@@ -101,13 +102,13 @@ private:
         return peers->second[peer];
     }
 
-    std::vector<RankSet::Run> silent(const PendingCall& call, const Awaited& awaited, bool doubts) {
-        const int rank = call.process->rank.value_or(0);
-        if (awaited.peer == schema::any_peer) return {{0, rank - 1}, {rank + 1, world_.size - 1}};
+    std::vector<RankSet::Run> unanswering_ranks(const PendingCall& call, const Awaited& awaited, bool uses_counts) {
+        const Rank rank = call.process->rank.value_or(0);
+        if (awaited.peer == schema::any_peer) return {{0, rank - 1}, {rank + 1, Rank(world_.size - 1)}};
         if (awaited.peer < 0 || awaited.peer >= world_.size) return {};
         const Process* other = world_.ranks[awaited.peer];
         if (other != nullptr && is_answered(awaited, rank, *other)) return {};
-        if (other != nullptr && doubts) {
+        if (other != nullptr && uses_counts) {
             const model::Counter& own = traffic(*call.process, awaited.peer);
             const model::Counter& theirs = traffic(*other, rank);
             if (awaited.kind == PartKind::receive ? theirs.count > own.received_count
@@ -117,7 +118,7 @@ private:
         return {{awaited.peer, awaited.peer}};
     }
 
-    Ranks absent(const Awaited& awaited) {
+    Ranks absent_members(const Awaited& awaited) {
         if (awaited.needs == schema::Needs::neighbours || awaited.needs == schema::Needs::nobody) return set_of({});
         const bool needs_root = awaited.needs == schema::Needs::root;
         Ranks& known = absent_[{awaited.communicator, awaited.number, needs_root ? awaited.peer : schema::no_peer}];
@@ -140,7 +141,7 @@ private:
     }
 
     // As far as the ends of their logs show.
-    const std::vector<int>& members_of(uint64_t communicator) {
+    const std::vector<Rank>& members_of(uint64_t communicator) {
         if (members_.empty())
             for (const Process* process : world_.ranks)
                 if (process != nullptr)
@@ -197,8 +198,8 @@ private:
     const model::World& world_;
     std::vector<RankSet::Run> unmeasured_;
     Ranks not_finalizing_;
-    std::map<std::tuple<uint64_t, uint32_t, int32_t>, Ranks> absent_;  // by communicator, operation and root
-    std::unordered_map<uint64_t, std::vector<int>> members_;
+    std::map<std::tuple<uint64_t, uint32_t, Rank>, Ranks> absent_;  // by communicator, operation and root
+    std::unordered_map<uint64_t, std::vector<Rank>> members_;
     std::unordered_map<const Process*, std::map<int, model::Counter>> traffic_;
     std::unordered_map<const Process*, std::map<uint64_t, uint32_t>> progress_;
     std::optional<size_t> last_blocks_;

@@ -82,7 +82,7 @@ double time_in(const Evidence& evidence, const Process& process, FunctionId func
     int64_t weight = 0;
     for (const auto& [path, own] : paths)
         weight += std::ranges::count(profile.functions_on(path), function) != 0 ? own : 0;
-    return seconds(weight);
+    return seconds(Nanoseconds(weight));
 }
 
 double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {

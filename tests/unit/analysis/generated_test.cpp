@@ -34,7 +34,7 @@ void do_anything(Run& run, Random& random, int steps) {
         const auto rank = static_cast<int>(random() % ranks);
         const auto other = static_cast<int>((rank + 1 + random() % (ranks - 1)) % ranks);
         run.compute(rank, random() % 2 == 0 ? "solve/dot" : "assemble",
-                    1 + static_cast<Nanoseconds>(random() % (us << random() % 12)));
+                    Nanoseconds(1 + random() % (us << random() % 12)));
         switch (random() % 6) {
             case 0: run.send(rank, other); break;
             case 1: run.send(other, rank); break;
@@ -214,7 +214,7 @@ TEST(TimeSlices, AreLeftToTheFirstProcessIfAnotherNeverComes) {
 TEST(ManyCauses, AreMergedWithoutLossOfTimeOrOfTheGreatest) {
     analysis::SiteTally site;
     for (int late = 0; late < 100; late++)
-        site.causes[{.activity = {late, late % 2 == 0 ? 1U : 2U}}] = late == 41 ? 500 : 1;
+        site.causes[{.activity = {late, SiteId(1 + late % 2)}}] = late == 41 ? 500 : 1;
     merge_small_causes(site, 8);
     std::map<SiteId, double> by_site;
     for (const auto& [cause, time] : site.causes) by_site[cause.activity.site] += time;
@@ -229,7 +229,7 @@ TEST(ManyRanks, ThatWaitForAnyAreStuckOnlyIfAllAre) {
         run.collective();
         for (int rank = 0; rank < in_calls; rank++)
             run.stay_in(rank, "MPI_Recv",
-                        {{schema::PartKind::receive, {}, rank % 50 == 0 ? schema::any_peer : rank - 1}});
+                        {{schema::PartKind::receive, {}, rank % 50 == 0 ? schema::any_peer : Rank(rank - 1)}});
         EXPECT_EQ(run.analysis().wait_for_graph().deadlocks.size(), in_calls == 200 ? 1 : 0);
         EXPECT_EQ(run.table("now")[50].text("waits_for"), "0-49, 51-199");
     }

@@ -23,6 +23,9 @@ constexpr uint64_t communicator = 77;
 
 Nanoseconds simulated_now = 0;
 
+// A made-up node's tick is a nanosecond.
+Ticks ticks(int64_t nanoseconds) { return Ticks(nanoseconds); }
+
 Role role_of(const std::string& function) {
     if (function == "MPI_Init") return Role::start_up;
     if (function == "MPI_Initialized") return Role::local;
@@ -54,7 +57,7 @@ Run::~Run() {
     if (!path_.empty() && kept_in.empty()) remove_all(path_, ignored);
 }
 
-uint32_t Run::location(const std::string& function) {
+LocationId Run::location(const std::string& function) {
     const auto [entry, is_new] = locations_.try_emplace(function, locations_.size() + 1);
     if (is_new) {
         code_.location_binaries.push_back(function.starts_with("mem") ? 2 : 1);
@@ -66,7 +69,7 @@ uint32_t Run::location(const std::string& function) {
     return entry->second;
 }
 
-uint32_t Run::site(const std::string& function) {
+SiteId Run::site(const std::string& function) {
     const auto [entry, is_new] = sites_[caller].try_emplace(function, site_count_ + 1);
     if (is_new) code_.sites.push_back({function, role_of(function), location(caller)});
     site_count_ += is_new ? 1 : 0;
@@ -79,10 +82,10 @@ void Run::compute(int rank, const std::string& path, Nanoseconds time) {
 }
 
 // Over the `time` until now.
-void Run::sample(int rank, const std::string& path, Nanoseconds time, uint32_t call) {
+void Run::sample(int rank, const std::string& path, Nanoseconds time, SiteId call) {
     Log& log = logs_[rank];
     if ((log.unsampled += time) < sample_period) return;
-    uint32_t stack = 0;
+    StackId stack = 0;
     const std::string whole = "main/" + path + "/";
     for (size_t begin = 0, end = 0; (end = whole.find('/', begin)) != std::string::npos; begin = end + 1) {
         const auto [entry, is_new] = stacks_.try_emplace(whole.substr(0, end), stacks_.size() + 1);
@@ -112,7 +115,7 @@ void Run::record(int rank, const format::Event& event, std::vector<Part> parts, 
     cell[0] += event.calls;
     cell[1] += event.busy;
     simulated_now = ranks[rank].now = event.end;
-    if (log.thinning.keeps(log.previous_end, event.end, posts)) {
+    if (log.thinning.keeps(ticks(log.previous_end), ticks(event.end), posts)) {
         if (log.skipped.calls != 0) log.events.push_back({log.skipped, {}});
         log.thinning.spend(1 + parts.size() + (log.skipped.calls != 0 ? 1 : 0));
         log.events.emplace_back(event, std::move(parts));
@@ -160,8 +163,14 @@ void Run::stay_in(int rank, const std::string& function, const std::vector<forma
 }
 
 Part Run::message(PartKind kind, int rank, int peer, uint64_t bytes) {
-    return {kind,  schema::Needs::all, peer, 5, ++logs_[rank].numbers[{peer, kind == PartKind::receive}], communicator,
-            bytes, ranks[rank].now};
+    return {kind,
+            schema::Needs::all,
+            Rank(peer),
+            5,
+            ++logs_[rank].numbers[{peer, kind == PartKind::receive}],
+            communicator,
+            bytes,
+            ranks[rank].now};
 }
 
 void Run::wait_until(int rank, Nanoseconds arrival) {
@@ -193,7 +202,7 @@ void Run::collective(const std::string& function) {
         call(rank, function, last + latency,
              {{PartKind::collective, schema::Needs::all, schema::no_peer, size, collectives_, communicator, 8,
                ranks[rank].now}});
-        if (nodes.size() > 1) logs_[rank].thinning.synchronise(last + latency);
+        if (nodes.size() > 1) logs_[rank].thinning.synchronise(ticks(last + latency));
     }
 }
 
@@ -220,7 +229,7 @@ void Run::broadcast(int root) {
     for (int rank = 0; rank < size; rank++) {
         wait_until(rank, sent);
         call(rank, "MPI_Bcast", std::max(sent, ranks[rank].now) + latency,
-             {{PartKind::collective, rank == root ? schema::Needs::nobody : schema::Needs::root, root, size,
+             {{PartKind::collective, rank == root ? schema::Needs::nobody : schema::Needs::root, Rank(root), size,
                collectives_, communicator, 8, ranks[rank].now}});
     }
 }
@@ -254,7 +263,7 @@ format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& cou
     Log& log = logs_[rank];
     const auto time = [&](Nanoseconds since) { return clock_of(rank, since); };
     own.facts.started_ns = time(1);
-    if (!own.facts.mpi) own.facts.mpi = {1, rank, static_cast<int>(ranks.size()), "", time(init_returns)};
+    if (!own.facts.mpi) own.facts.mpi = {1, Rank(rank), static_cast<int>(ranks.size()), "", time(init_returns)};
     format::ProcessUpdate update{.id = static_cast<uint32_t>(rank),
                                  .process = own.facts,
                                  .threads = own.other_threads,
@@ -345,7 +354,12 @@ const format::Path& Run::finish() {
     for (int rank = 0; rank < size; rank++) {
         format::Process& facts = ranks[rank].facts;
         facts.ended_ns = clock_of(rank, end);
-        facts.mpi = {1, rank, size, "", clock_of(rank, init_returns), finalizes ? clock_of(rank, ranks[rank].now) : 0};
+        facts.mpi = {1,
+                     Rank(rank),
+                     size,
+                     "",
+                     clock_of(rank, init_returns),
+                     finalizes ? clock_of(rank, ranks[rank].now) : Nanoseconds(0)};
         if (!finalizes) continue;
         wait_until(rank, last);
         call(rank, "MPI_Finalize", end);

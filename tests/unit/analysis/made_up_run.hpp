@@ -97,7 +97,7 @@ private:
     };
 
     struct Log {
-        std::map<std::tuple<schema::Counted, uint32_t, int32_t>, Cell> cells;
+        std::map<std::tuple<schema::Counted, SiteId, int32_t>, Cell> cells;
         uint32_t numbered_cells = 0;
         std::vector<std::pair<format::Event, std::vector<format::Part>>> events;
         std::vector<format::Sample> samples;
@@ -105,25 +105,25 @@ private:
         Nanoseconds unsampled = 0;
         Nanoseconds previous_end = 0;
         format::Event skipped{.kind = schema::EventKind::skipped, .calls = 0};
-        uint32_t last_site = 0;
+        SiteId last_site = 0;
         runtime::Budget budget;
         runtime::Thinning thinning;
     };
 
-    uint32_t location(const std::string& function);
-    uint32_t site(const std::string& function);
+    LocationId location(const std::string& function);
+    SiteId site(const std::string& function);
     void record(int rank, const format::Event& event, std::vector<format::Part> parts, bool posts);
     void wait_until(int rank, Nanoseconds arrival);
-    void sample(int rank, const std::string& path, Nanoseconds time, uint32_t call);
+    void sample(int rank, const std::string& path, Nanoseconds time, SiteId call);
     Nanoseconds clock_of(int rank, Nanoseconds time) const;
     format::ProcessUpdate describe(int rank, std::string& frames, uint32_t& count);
     void store(Nanoseconds time, bool is_last);
 
     std::deque<Log> logs_;
     format::Update code_;
-    std::map<std::string, uint32_t> locations_;
-    std::map<std::string, uint32_t> stacks_;
-    std::map<std::string, std::map<std::string, uint32_t>> sites_;  // by caller and function
+    std::map<std::string, LocationId> locations_;
+    std::map<std::string, StackId> stacks_;
+    std::map<std::string, std::map<std::string, SiteId>> sites_;  // by caller and function
     uint32_t site_count_ = 0;
     uint32_t collectives_ = 0;
     std::map<uint64_t, uint32_t> collectives_of_groups_;

@@ -189,8 +189,8 @@ TEST(Efficiency, GainsNothingInMpiInitThoughACallCameBeforeIt) {
     EXPECT_NEAR(run.table("efficiency").front()["ideal_span_s"], 0.09, 1e-5);
 }
 
-format::Awaited from(int peer) { return {PartKind::receive, schema::Needs::all, peer, 5, 0, 77}; }
-format::Awaited to(int peer) { return {PartKind::send, schema::Needs::all, peer, 5, 0, 77}; }
+format::Awaited from(Rank peer) { return {PartKind::receive, schema::Needs::all, peer, 5, 0, 77}; }
+format::Awaited to(Rank peer) { return {PartKind::send, schema::Needs::all, peer, 5, 0, 77}; }
 
 size_t cycle_of(Run& run) {
     const auto& deadlocks = run.analysis().wait_for_graph().deadlocks;

@@ -1,6 +1,6 @@
-#include <utility>
-
 #include "analysis/mpi/waiting/arrival.hpp"
+
+#include <utility>
 
 namespace parscope::analysis {
 namespace {
@@ -132,7 +132,7 @@ const Collective::Member* Arrivals::last_needed(const Call& call, const format::
                                                                                        : nullptr;
     }
     if (part.needs == Needs::lower_ranks) {
-        std::vector<std::pair<int32_t, uint32_t>>& last = found.last_up_to;
+        std::vector<std::pair<Rank, uint32_t>>& last = found.last_up_to;
         if (last.empty()) {
             for (uint32_t place = 0; place < all.size(); place++) last.emplace_back(all[place].peer, place);
             std::ranges::sort(last);

@@ -1,4 +1,4 @@
-// What a slice of the log says about the nodes' clocks: a message is sent before it arrives, and no rank leaves a
+// What a time slice of the log says about the nodes' clocks: a message is sent before it arrives, and no rank leaves a
 // barrier before another has entered.
 #pragma once
 

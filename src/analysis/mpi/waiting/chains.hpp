@@ -1,5 +1,6 @@
 // Follows a wait to the start of its chain. A rank that is late because it had to wait itself, at the same time or
 // since the two were last in step, passes that much of the blame on. The rest falls on what it did meanwhile.
+// If C waits 10 ms for B, which had waited 9 ms for A, then A's work is blamed for 9 ms and B's for 1 ms.
 #pragma once
 
 #include <array>

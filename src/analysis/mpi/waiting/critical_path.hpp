@@ -5,6 +5,7 @@
 
 namespace parscope::analysis {
 
+// What the critical path spans.
 struct Course {
     Range span = model::no_range;  // from the first MPI_Init to the last MPI_Finalize
     TrackId last = no_track;       // to get there

@@ -30,7 +30,7 @@ struct Collective {
     struct Member {
         Nanoseconds time;
         TrackId track;
-        int32_t peer;
+        Rank peer;
     };
 
     uint32_t users = 0;
@@ -41,10 +41,10 @@ struct Collective {
 
     // What each member would otherwise search all the others for. It is valid until another enters.
     struct Found {
-        int32_t root = schema::no_peer;
+        Rank root = schema::no_peer;
         size_t root_place = 0;
-        std::vector<std::pair<int32_t, uint32_t>> last_up_to;  // by peer, the last place of it and all lower ones
-        std::optional<std::vector<int>> missing;               // ranks
+        std::vector<std::pair<Rank, uint32_t>> last_up_to;  // by peer, the last place of it and all lower ones
+        std::optional<std::vector<Rank>> missing;
     } found;
 
     // For the ideal network: the latest ideal time among the first so many entries.

@@ -21,12 +21,12 @@ class Partition {
 public:
     Partition(const Run& analysed, const Profile& its_profile, Plan its_plan, Workers workers = {});
 
-    // The leader's part: this, then `begin_replay`, and then each world's replay in turn.
+    // The leader calls this, then `begin_replay`, and then each world's replay in turn.
     Alignment align();
     void begin_replay(const std::vector<Shift>& shifts, const std::vector<Nanoseconds>& interval_ends);
     SliceSum replay(size_t world, const Tracks& tracks);
 
-    // Another's part: it takes up what was announced, and then makes what is fetched. Returns whether it is the last.
+    // Any other worker joins each announced round, which says whether it is the last, and analyses its own slices.
     bool join(const std::string& announcement);
     std::string analyse(size_t slice);
 

@@ -1,4 +1,4 @@
-// Random numbers that are the same at every reading of a run, as its results must be.
+// Random numbers that are the same whenever a run is read, as its results must be.
 #pragma once
 
 #include <cstdint>

@@ -83,10 +83,7 @@ void SliceSum::add(SliceResult slice) {
             merge_small_causes(sum.sites[site], max_causes);
         }
         for (const PathEdges::Edge& edge : std::exchange(slice.edges.by_track[track], {})) edges.add(track, edge);
-        for (size_t i = 0; i < sum.intervals.size(); i++)
-            sum.intervals[i] = {sum.intervals[i].time + more.intervals[i].time,
-                                sum.intervals[i].wait + more.intervals[i].wait,
-                                sum.intervals[i].other + more.intervals[i].other};
+        for (size_t i = 0; i < sum.intervals.size(); i++) sum.intervals[i] += more.intervals[i];
         sum.is_thinned |= more.is_thinned;
         sum.lag += more.lag - more.first_lag;
         const Nanoseconds difference = std::exchange(last_lags_[track], more.lag) - more.first_lag;

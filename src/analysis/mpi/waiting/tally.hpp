@@ -44,7 +44,7 @@ struct LateActivity {
     SiteId next_site = 0;
     bool in_call = false;
 
-    // The thread that waited for it directly, and where. Its samples are those to compare with.
+    // The witness is the thread that waited for it directly. Its samples are those to compare with.
     TrackId witness = no_track;
     SiteId witness_site = 0;
 

@@ -1,4 +1,4 @@
-// Cuts a long log into slices of time, each of which can be analysed by itself. The cuts depend on nothing but the
+// Cuts a long log into time slices, each of which can be analysed by itself. The cuts depend on nothing but the
 // run, so the results are the same whoever analyses which.
 #pragma once
 

@@ -76,7 +76,7 @@ bool TrackLog::next() {
     if (reader_.at_end()) return false;
     const uint64_t site = reader_.next();
     event.kind = static_cast<schema::EventKind>(site & 3);
-    event.site = static_cast<uint32_t>(site >> 2);
+    event.site = SiteId(site >> 2);
     event.start = event.end + reader_.next_signed();
     event.end = event.start + static_cast<Nanoseconds>(reader_.next());
     event.busy = event.end - event.start - static_cast<Nanoseconds>(reader_.next());
@@ -87,7 +87,7 @@ bool TrackLog::next() {
         const uint64_t kinds = reader_.next();
         part.kind = static_cast<schema::PartKind>(kinds & 15);
         part.needs = static_cast<schema::Needs>(kinds >> 4);
-        part.peer = static_cast<int32_t>(reader_.next_signed());
+        part.peer = Rank(reader_.next_signed());
         part.tag = static_cast<int32_t>(reader_.next_signed());
         part.number = static_cast<uint32_t>(reader_.next());
         part.communicator = communicator_ ^= reader_.next();

@@ -1,4 +1,4 @@
-// The threads of one world that have a log, on one clock.
+// The threads of one world that have a log, on one clock. Each is a track, and the passes know it by its number.
 #pragma once
 
 #include "analysis/overview/overview.hpp"

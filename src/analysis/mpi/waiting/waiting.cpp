@@ -12,7 +12,7 @@ namespace {
 
 // Snapshots of the first node, so that time in MPI is exact in each interval.
 std::vector<Nanoseconds> choose_intervals(const Overview& overview) {
-    constexpr Nanoseconds intervals = 30;
+    constexpr int intervals = 30;
     if (overview.ranks.empty()) return {};
     const model::Segment& segment = *overview.ranks.front().process->segment;
     Range all = model::no_range;

@@ -1,4 +1,5 @@
-// Why ranks wait: the result of replaying the log, scaled to the exact counters where the log was thinned.
+// Why ranks wait: what the passes over the log have found, scaled to the exact counters where the log was thinned.
+// docs/architecture.md shows how the files of this folder work together.
 #pragma once
 
 #include <functional>
@@ -70,6 +71,8 @@ struct LoggedTime {
     double time = 0;
     double wait = 0;
     double other = 0;  // in calls whose waiting cannot be told from their transfer
+
+    void operator+=(const LoggedTime& more) { *this = {time + more.time, wait + more.wait, other + more.other}; }
 };
 
 struct Waiting {

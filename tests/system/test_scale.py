@@ -10,7 +10,7 @@ import xxhash
 import zstandard
 
 from runs import Run, eventually
-from toolchains import BUILD, MPICH, OPEN_MPI
+from toolchains import BUILD, MPICH, OPEN_MPI, ROOT
 
 IMPATIENT = {"PARSCOPE_PATIENCE": "0"}
 TABLES = ("summary", "sites", "waits", "efficiency", "critical-path", "activity", "clocks", "findings", "losses")
@@ -194,6 +194,20 @@ def test_the_cache_of_another_version_is_not_used(small, parscope):
         checksum = struct.pack("<Q", xxhash.xxh64_intdigest(stored, xxhash.xxh64_intdigest(header)))
         cache.write_bytes(whole[:16] + header + checksum + stored + whole[40 + stored_size:])
         assert uses_cache(small) == (own == version)
+
+
+def test_the_hash_in_the_seal_follows_the_sources_and_not_their_folder(tmp_path):
+    def hash_of(folder, **sources):
+        (tmp_path / folder).mkdir()
+        for name, text in sources.items():
+            (tmp_path / folder / name).write_text(text)
+        subprocess.run(["cmake", "-DOUTPUT=hash.cpp", f"-DSOURCES={';'.join(sources)}", "-P",
+                        ROOT / "src/analysis/mpi/cache/source_hash.cmake"], cwd=tmp_path / folder, check=True)
+        return (tmp_path / folder / "hash.cpp").read_text()
+
+    first = hash_of("here", split="1", blame="2")
+    assert hash_of("there", split="1", blame="2") == first
+    assert len({first, hash_of("mended", split="1", blame="3"), hash_of("fewer", split="1")}) == 3
 
 
 def test_the_cache_is_not_used_once_the_run_has_grown_or_been_mended(small, parscope):

@@ -42,7 +42,7 @@ public:
 
     // `since` is when the thread began to wait: the call's start, or that of the polls before it. The result is valid
     // until the next.
-    [[gnu::flatten, gnu::noinline]] const Arrival& of(const Call& call, Nanoseconds since);
+    const Arrival& of(const Call& call, Nanoseconds since);
 
     schema::LossCounts losses;
     bool is_any_thinned = false;

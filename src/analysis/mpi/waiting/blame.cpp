@@ -39,7 +39,8 @@ void Blame::add_wait(const SplitCall& call, Site& site, Nanoseconds round) {
     };
     wait.cause = cause_at(chosen);
     if (call.is_counted) {
-        SiteTally& tally = tallies_[call.track].sites[site.id];
+        if (site.tally == nullptr) site.tally = &tallies_[call.track].sites[site.id];
+        SiteTally& tally = *site.tally;
         if (tally.causes.size() > 2 * max_causes_) merge_small_causes(tally, max_causes_);
         const int bucket = bucket_key(splitter_.run, tracks_[call.track], call.event);
         const double each = call.wait / moments;

@@ -33,6 +33,7 @@ private:
         SiteId id = 0;
         Nanoseconds last_round = -model::never;  // when the thread last made this call, or finished waiting in it
         Nanoseconds waited = 0;
+        SiteTally* tally = nullptr;
     };
 
     struct Thread {

@@ -26,9 +26,13 @@ Chains::Chains(const Splitter& splitter)
     }
 }
 
-Nanoseconds& Chains::last_met(TrackId a, TrackId b) {
-    const auto [low, high] = std::minmax(tracks_[a].rank, tracks_[b].rank);
-    return last_met_.try_emplace(static_cast<uint64_t>(low) << 32 | high, -model::never).first->second;
+Nanoseconds& Chains::last_met(TrackId waiter, TrackId late) {
+    Thread& thread = threads_[waiter];
+    if (std::exchange(thread.last_late, late) != late) {
+        const auto [low, high] = std::minmax(tracks_[waiter].rank, tracks_[late].rank);
+        thread.last_met = &last_met_.try_emplace(static_cast<uint64_t>(low) << 32 | high, -model::never).first->second;
+    }
+    return *thread.last_met;
 }
 
 PastWait Chains::describe(TrackId waiter, SiteId site, Range waited, TrackId late, Nanoseconds round) {

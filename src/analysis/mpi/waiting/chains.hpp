@@ -46,9 +46,11 @@ private:
     struct Thread {
         Window<PastWait> waits;
         std::array<Nanoseconds, 64> last_of_size{};  // the end of the last wait of at least each power of two
+        TrackId last_late = no_track;                // it mostly waits for the same thread again
+        Nanoseconds* last_met = nullptr;
     };
 
-    Nanoseconds& last_met(TrackId a, TrackId b);
+    Nanoseconds& last_met(TrackId waiter, TrackId late);
     Nanoseconds waited_until(TrackId track, Nanoseconds time) const;
     LateActivity activity_at(TrackId track, Nanoseconds time) const;
 

@@ -134,7 +134,9 @@ private:
 // In a list that is sorted by `key`, which is its items' first field.
 template <class T, class Key>
 T& find_or_add(std::vector<T>& items, Key T::*key, Key wanted) {
-    const auto place = std::ranges::lower_bound(items, wanted, {}, key);
+    constexpr size_t few = 8;
+    auto place = items.size() <= few ? items.begin() : std::ranges::lower_bound(items, wanted, {}, key);
+    while (place != items.end() && (*place).*key < wanted) ++place;
     return place != items.end() && (*place).*key == wanted ? *place : *items.insert(place, {wanted});
 }
 

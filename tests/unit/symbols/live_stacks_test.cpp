@@ -100,7 +100,7 @@ TEST(LiveStacks, GoesThroughASignalHandler) {
 
 TEST(LiveStacks, MarksAStackThatIsCut) {
     const ProcessStacks stacks = Blocked("deep").stacks_once_in('S');
-    EXPECT_EQ(stacks.threads.at(0).frames.size(), LiveStacks::deepest);
+    EXPECT_EQ(stacks.threads.at(0).frames.size(), LiveStacks::max_depth);
     EXPECT_FALSE(stacks.threads[0].whole);
 }
 

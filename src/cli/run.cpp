@@ -1,6 +1,8 @@
 // `parscope run` and `parscope prolog`, and the commands that the processes of a job start.
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "cli/view.hpp"
@@ -66,6 +68,14 @@ std::optional<format::JobEnd> end_by_failure(const model::Run& run) {
 // There is no use in waiting for a collector that cannot write.
 model::Run load_at_end(const format::Path& path, const std::function<bool(const model::Run&)>& is_complete) {
     return format::write_error_in(path) != 0 ? model::load_run(path) : load_when(path, is_complete);
+}
+
+// Room may have come back since the collector last tried to write, which it does about once a second.
+void await_next_write(const format::Path& path) {
+    using namespace std::chrono_literals;
+    const auto deadline = std::chrono::steady_clock::now() + 2s;
+    while (format::write_error_in(path) != 0 && std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(50ms);
 }
 
 void require_own_use(bool is_so) {
@@ -188,6 +198,7 @@ int summarise(const Words& words) {
     launch::await_first_rank(path, rank, is_quiet);
     const bool has_stalled = !launch::finish_in_subprocess(path, [&, style = table::Style::of(STDERR_FILENO)] {
         if (!format::read_job(path)) return launch::tell_removed(path);
+        await_next_write(path);
         model::Run run = load_at_end(
             path, [](const model::Run& so_far) { return ranks_have_ended(so_far) || end_by_failure(so_far); });
         if (!ranks_have_ended(run)) run.end = end_by_failure(run);

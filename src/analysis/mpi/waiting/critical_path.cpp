@@ -3,6 +3,7 @@
 namespace parscope::analysis {
 namespace {
 
+// A thread's time on the path, and its samples in that time.
 struct Share {
     double time = 0;
     std::map<FunctionId, double> sampled;

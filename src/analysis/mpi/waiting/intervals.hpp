@@ -2,14 +2,16 @@
 // `activity`. Starting and ending MPI is no time in it.
 #pragma once
 
-#include "analysis/mpi/waiting/split.hpp"
 #include "analysis/mpi/waiting/tally.hpp"
 
 namespace parscope::analysis {
 
 class IntervalTimes {
 public:
-    IntervalTimes(const Splitter& splitter, std::span<const Nanoseconds> ends, std::vector<Tally>& tallies);
+    IntervalTimes(const Splitter& splitter, std::span<const Nanoseconds> ends, std::vector<Tally>& tallies)
+        : splitter_(splitter), ends_(ends), tallies_(tallies), latest_(tallies.size()) {
+        for (Tally& tally : tallies) tally.intervals.resize(ends.size());
+    }
 
     void pass_over(const Call& call) {
         if (call.event.kind == schema::EventKind::call && splitter_.is_counting()) add(call, {0, 0}, 0, false);
@@ -32,16 +34,29 @@ private:
 
     void add(const Call& call, Range waited, double wait, bool is_other) {
         if (starts_or_ends_mpi(splitter_.run.code.sites[call.event.site].role)) return;
-        const Latest& latest = latest_[call.track];
-        if (call.event.start < latest.range.from || call.event.end >= latest.range.to)
-            return spread(call, waited, is_other);
-        LoggedTime& logged = tallies_[call.track].intervals[latest.number];
-        logged.time += static_cast<double>(call.event.busy);
-        logged.wait += wait;
-        if (is_other) logged.other += static_cast<double>(call.event.busy);
+        const auto& [number, range] = latest_[call.track];
+        if (call.event.start < range.from || call.event.end >= range.to) return spread(call, waited, is_other);
+        const auto time = static_cast<double>(call.event.busy);
+        tallies_[call.track].intervals[number] += {time, wait, is_other ? time : 0};
     }
 
-    void spread(const Call& call, Range waited, bool is_other);
+    [[gnu::noinline]] void spread(const Call& call, Range waited, bool is_other) {
+        const Range whole{call.event.start, call.event.end};
+        const Range asked = splitter_.tracks[call.track].range;
+        if (whole.to < asked.from || whole.from > asked.to) return;
+        auto& [number, range] = latest_[call.track];
+        range = {0, 0};
+        while (number > 0 && ends_[number - 1] > whole.from) number--;
+        for (; number < ends_.size(); number++) {
+            const Range interval{number == 0 ? asked.from : ends_[number - 1], ends_[number]};
+            const double time = call.busy_in(whole.within(interval));
+            tallies_[call.track].intervals[number] +=
+                {time, call.busy_in(waited.within(interval)), is_other ? time : 0};
+            if (interval.to < whole.to) continue;
+            range = interval.within(asked);
+            break;
+        }
+    }
 
     const Splitter& splitter_;
     std::span<const Nanoseconds> ends_;

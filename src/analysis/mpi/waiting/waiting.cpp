@@ -42,7 +42,6 @@ public:
                   const Culprits& culprits, Waiting& result)
         : run_(run),
           tracks_(tracks),
-          tallies_(sum.tallies),
           sum_(sum),
           profile_(profile),
           culprits_(culprits),
@@ -58,8 +57,8 @@ public:
         for (const SiteEstimate& site : estimates) {
             const ThreadSite waiter{tracks_[site.track].process, tracks_[site.track].thread, site.site};
             result_.sites[waiter] = {site.wait, site.is_estimated};
-            const auto logged = tallies_[site.track].sites.find(site.site);
-            if (logged != tallies_[site.track].sites.end() && logged->second.polls != 0)
+            const auto logged = sum_.tallies[site.track].sites.find(site.site);
+            if (logged != sum_.tallies[site.track].sites.end() && logged->second.polls != 0)
                 result_.sites[waiter].between_polls =
                     static_cast<double>(logged->second.between_polls) / static_cast<double>(logged->second.polls);
             const bool is_finalize = run_.code.sites[site.site].role == schema::Role::shut_down;
@@ -72,10 +71,6 @@ public:
         }
     }
 
-    void add_span(std::span<const RankTime> ranks) {
-        result_.worlds.push_back({course_of(tracks_, ranks).span.length()});
-    }
-
     void add_replay(std::span<const RankTime> ranks, const std::vector<SiteEstimate>& estimates) {
         const auto [span, last] = course_of(tracks_, ranks);
         Nanoseconds ideal_end = -model::never;
@@ -85,12 +80,12 @@ public:
             const TrackId track = tracks_.find(*rank.process, rank.thread);
             if (track == no_track || rank.span.length() == 0) continue;
             const Nanoseconds end = ends[track] = (*tracks_[track].shift)(rank.span.to);
-            ideal_end = std::max(ideal_end, end - tallies_[track].lag);
+            ideal_end = std::max(ideal_end, end - sum_.tallies[track].lag);
             max_computing = std::max(max_computing, rank.computing());
         }
         WorldReplay& world = result_.worlds.emplace_back(WorldReplay{span.length()});
         if (last == no_track) return;
-        world.is_estimated = std::ranges::any_of(tallies_, &Tally::is_thinned);
+        world.is_estimated = std::ranges::any_of(sum_.tallies, &Tally::is_thinned);
         const double ideal = world.is_estimated ? static_cast<double>(span.length()) - usual_gain(estimates, ends, span)
                                                 : static_cast<double>(ideal_end - span.from);
         if (std::ssize(ranks) == tracks_.world.size)
@@ -159,7 +154,7 @@ private:
         const auto chief = chief_witnesses_.find({activity.track, activity.site});
         if (chief != chief_witnesses_.end() && !has_samples(activity.witness)) activity.witness = chief->second;
         if (!has_samples(activity.track) || !has_samples(activity.witness)) return std::nullopt;
-        const auto& witnessed = tallies_[activity.witness].sites;
+        const auto& witnessed = sum_.tallies[activity.witness].sites;
         const auto site = witnessed.find(activity.witness_site);
         const bool is_brief = site != witnessed.end() && is_mostly_brief(site->second);
         const auto [sharp, is_new] = by_waits_.try_emplace({activity.witness, activity.track, activity.witness_site});
@@ -206,7 +201,6 @@ private:
 
     const Run& run_;
     const Tracks& tracks_;
-    const std::vector<Tally>& tallies_;
     const SliceSum& sum_;
     const Profile& profile_;
     const Culprits& culprits_;
@@ -253,13 +247,13 @@ Waiting waiting_of(Partition& partition, Alignment clocks, const Overview& overv
 
         SliceSum sum = partition.replay(number, tracks);
         result.losses += sum.losses;
-        WorldAnalysis analysis(run, tracks, sum, profile, culprits, result);
         if (result.is_unread()) {
-            analysis.add_span(ranks);
+            result.worlds.push_back({course_of(tracks, ranks).span.length()});
             continue;
         }
         const std::vector<SiteEstimate> estimates =
             estimate(run, tracks, sum.tallies, profile, wait_for_graph, file_calls, result.losses);
+        WorldAnalysis analysis(run, tracks, sum, profile, culprits, result);
         analysis.add_waits(estimates);
         analysis.add_replay(ranks, estimates);
         for (TrackId track = 0; track < tracks.size(); track++)

@@ -15,6 +15,8 @@ RELEASED_RECORD_TYPES = 53
 # It counted calls that cannot be split into waiting and transfer as transfer here, and as other MPI in the summary.
 MENDED = {("version-1-from-lam", "activity", 26, "transfer_s"): 0.00341,
           ("version-1-one-sided", "activity", 0, "transfer_s"): 0.002191794}
+# It lost the waiting of an uneven streak of polls here. The test of the sums holds the right values.
+RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}}
 MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))
 
 
@@ -44,9 +46,21 @@ def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
     for name, rows in released.items():
         assert len(tables[name]) == len(rows), name
         for number, (found, row) in enumerate(zip(tables[name], rows)):
+            mended = RESPLIT.get(path.name, ()) if name == "activity" else ()
+            row = {column: value for column, value in row.items() if column not in mended}
             found = {column: found[column] for column in row}
             # A sum may be added up in another order.
             assert found == row or found == pytest.approx(row, rel=1e-9), f"{name}, row {number}"
+
+
+@pytest.mark.quick(every_case=True)
+@pytest.mark.parametrize("name", ["delays", "lammps", "nodes", "one-sided", "threads"])
+def test_the_intervals_of_activity_add_up_to_the_summary(parscope, name):
+    run = Run(parscope, STORED_RUNS / f"version-1-{name}", None)
+    [summary] = run.table("summary")
+    for column in "compute_s", "wait_s", "transfer_s":
+        assert sum(row[column] for row in run.table("activity")) == pytest.approx(
+            summary[column], abs=0.002 * (summary["compute_s"] + summary["mpi_s"])), column
 
 
 @pytest.mark.quick

@@ -6,6 +6,9 @@
 namespace parscope::analysis::tables {
 namespace {
 
+// Of an interval. Less is the difference between two clocks.
+constexpr double min_notable_share = 0.02;
+
 // Exact at a snapshot, and on a straight line between two. None is spent outside `life`.
 double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time) {
     if (steps.empty()) return 0;
@@ -64,6 +67,7 @@ Table activity(const Query& query) {
     table::Grouping functions = query.grouping({{"from_s", Unit::seconds}, {"function"}, count_column("weight")});
     Nanoseconds begin = model::never;
     for (const RankTime& rank : query.analysis.overview.ranks) begin = std::min(begin, rank.span.from);
+    const auto interval_at = [&](size_t i) { return Range{i == 0 ? begin : ends[i - 1], ends[i]}; };
 
     bool has_other = false;
     const bool is_split = !lacks_partners(query.analysis);
@@ -73,6 +77,17 @@ Table activity(const Query& query) {
         std::vector<LoggedTime> logged(ends.size());
         if (const auto found = waiting.logged.find({rank.process, rank.thread}); found != waiting.logged.end())
             logged = found->second;
+        std::vector<double> in_mpi(ends.size());
+        for (size_t i = 0; i < ends.size(); i++) {
+            const Range own = interval_at(i).within(rank.span);
+            const auto length = static_cast<double>(own.length());
+            in_mpi[i] = std::clamp(in_mpi_until(rank, own.to) - in_mpi_until(rank, own.from), 0.0, length);
+            // The log spreads a streak of polls evenly, and so may put more waiting into an interval than the counters
+            // do.
+            if (logged[i].wait <= in_mpi[i] + min_notable_share * length) continue;
+            const double kept = in_mpi[i] / logged[i].time;
+            logged[i] = {.time = in_mpi[i], .wait = kept * logged[i].wait, .other = kept * logged[i].other};
+        }
         const Unplaced unplaced = unplaced_shares(query.analysis, rank, logged);
         const std::vector<model::Step> file_steps = file_time_steps(rank);
         const auto in_files_until = [&](Nanoseconds time) {
@@ -84,20 +99,21 @@ Table activity(const Query& query) {
         const std::vector<Sample> samples =
             reads_samples ? profile.of(*rank.process, rank.thread) : std::vector<Sample>();
         for (size_t i = 0; i < ends.size(); i++) {
-            const Range interval{i == 0 ? begin : ends[i - 1], ends[i]};
+            const Range interval = interval_at(i);
             const Range own = interval.within(rank.span);
             if (own.length() == 0) continue;
             const auto length = static_cast<double>(own.length());
-            const double mpi = std::clamp(in_mpi_until(rank, own.to) - in_mpi_until(rank, own.from), 0.0, length);
+            const double mpi = in_mpi[i];
             const double in_files = std::clamp(in_files_until(own.to) - in_files_until(own.from), 0.0, length - mpi);
             const double unlogged = std::max(mpi - logged[i].time, 0.0);
             const double wait = std::min(logged[i].wait + unlogged * unplaced.wait, mpi);
             const double other = is_split ? std::min(logged[i].other + unlogged * unplaced.other, mpi - wait) : mpi;
             has_other |= other > 0;
-            grouping.add(where,
-                         {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
-                          only_if(is_split, wait / 1e9), only_if(is_split, (mpi - wait - other) / 1e9), other / 1e9,
-                          only_if(query.run().coverage.has_files, in_files / 1e9), unlogged > 0.02 * length});
+            grouping.add(
+                where,
+                {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
+                 only_if(is_split, wait / 1e9), only_if(is_split, (mpi - wait - other) / 1e9), other / 1e9,
+                 only_if(query.run().coverage.has_files, in_files / 1e9), unlogged > min_notable_share * length});
             std::map<FunctionId, int64_t> weights;
             for (auto sample = std::ranges::lower_bound(samples, own.from, {}, &Sample::time);
                  sample != samples.end() && sample->time < own.to; ++sample)

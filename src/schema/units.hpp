@@ -79,26 +79,20 @@ struct Underlying<Distinct<Kind, Integer>> : std::type_identity<Integer> {};
 template <class Number>
 concept Whole = std::integral<typename Underlying<Number>::type>;
 
-#ifdef PARSCOPE_STRICT_UNITS
-#define PARSCOPE_DISTINCT(Kind, Integer) Distinct<struct Kind, Integer>
-#else
-#define PARSCOPE_DISTINCT(Kind, Integer) Integer
-#endif
-
-using Nanoseconds = PARSCOPE_DISTINCT(NanosecondsKind, int64_t);
+using Nanoseconds = Distinct<struct NanosecondsKind, int64_t>;
 
 // Of a process's clock, which is the cycle counter where that can be trusted. Only the collector knows their length.
-using Ticks = PARSCOPE_DISTINCT(TicksKind, uint64_t);
+using Ticks = Distinct<struct TicksKind, uint64_t>;
 
 // In MPI_COMM_WORLD.
-using Rank = PARSCOPE_DISTINCT(RankKind, int32_t);
+using Rank = Distinct<struct RankKind, int32_t>;
 
 // The code that a run's processes ran. Number 0 of each is "unknown".
-using FunctionId = PARSCOPE_DISTINCT(FunctionKind, uint32_t);
-using FileId = PARSCOPE_DISTINCT(SourceFileKind, uint32_t);
-using LocationId = PARSCOPE_DISTINCT(LocationKind, uint32_t);
-using StackId = PARSCOPE_DISTINCT(StackKind, uint32_t);
-using SiteId = PARSCOPE_DISTINCT(SiteKind, uint32_t);
+using FunctionId = Distinct<struct FunctionKind, uint32_t>;
+using FileId = Distinct<struct SourceFileKind, uint32_t>;
+using LocationId = Distinct<struct LocationKind, uint32_t>;
+using StackId = Distinct<struct StackKind, uint32_t>;
+using SiteId = Distinct<struct SiteKind, uint32_t>;
 
 constexpr double seconds(Nanoseconds time) { return static_cast<double>(time) / 1e9; }
 

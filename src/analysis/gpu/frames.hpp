@@ -43,7 +43,7 @@ private:
 
     const std::string& name_at(LocationId frame) const {
         const std::vector<model::Place>& places = code_.locations[frame].places;
-        return code_.name_of(places.empty() ? 0 : places.back().function);
+        return code_.name_of(places.empty() ? FunctionId(0) : places.back().function);
     }
 
     const model::Code& code_;

@@ -49,13 +49,13 @@ Table file_calls(const Query& query) {
                 [&](const model::Series& series, const format::Span& span) {
                     const auto* file = series.as<schema::File>();
                     if (file == nullptr) return;
-                    const auto call = static_cast<schema::File::Span>(span.label);
+                    const auto call = static_cast<schema::File::Span>(span.kind);
                     const bool moves_data = call == schema::File::Span::read || call == schema::File::Span::write;
                     const format::Event* inside = calls.around(span);
                     add_logged_row(
                         query, result, "file-calls",
                         {integer_or_null(process->world), integer_or_null(process->rank), integer(numbered.first),
-                         file->name_of_span(span.label), io::Use{*process, *file}.name(), seconds(shift(span.start)),
+                         file->name_of_span(span.kind), io::Use{*process, *file}.name(), seconds(shift(span.start)),
                          seconds(shift(span.end)), seconds(span.end - span.start),
                          moves_data ? integer(span.value) : Value(),
                          inside != nullptr ? Value(run.code.sites[inside->site].function) : Value(),

@@ -99,7 +99,7 @@ void ThreadState::add_event(format::Event event, std::span<format::Part> parts) 
 }
 
 void ThreadState::add_span(const AnySeries& series, Nanoseconds start, Nanoseconds end) {
-    work().spans.add({.entry = series.number, .start = run.stored(start), .end = run.stored(end)});
+    work().spans.add({.series = series.number, .start = run.stored(start), .end = run.stored(end)});
     store(work().spans, format::FrameKind::spans, block_length(run));
 }
 

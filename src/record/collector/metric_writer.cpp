@@ -10,7 +10,7 @@ namespace parscope::collector {
 uint32_t MetricWriter::add(const format::Entry& described) {
     const format::Form& type = intern_tables_.described_type(described.form);
     const std::vector<std::byte> zeros(type.kinds.size() * sizeof(uint64_t));
-    series_.push_back({format::masked_entry(type, described), zeros, zeros});
+    series_.push_back({format::masked_series(type, described), zeros, zeros});
     series_.back().described.texts.resize(type.texts.size());
     series_.back().metrics.reserve(1);  // a series without metrics needs an address too
     return series_.size();

@@ -129,7 +129,7 @@ bool Storage::write(PendingSnapshot& snapshot, bool is_tail) {
     const auto attempt = [&] {
         format::Update& update = snapshot.update;
         if (given_up != 0) update.losses.push_back({std::string(name_of(schema::Loss::not_stored)), given_up});
-        const std::string frames = writer_->reading(snapshot.blocks, update);
+        const std::string frames = writer_->frames_of(snapshot.blocks, update);
         if (given_up != 0) update.losses.pop_back();
         return is_tail ? writer_->store(frames) : writer_->add(frames);
     };

@@ -81,12 +81,12 @@ public:
             process_, one_block, range, [&](const model::Series& series, const format::Span& span) {
                 const Nanoseconds start = scope_.time(process_, std::max(span.start, range.from));
                 const Nanoseconds end = std::max(start, scope_.time(process_, std::min(span.end, range.to)));
-                Slice slice{Slice::span, start, end, 0, 0, span.label, span.value, &series};
+                Slice slice{Slice::span, start, end, 0, 0, span.kind, span.value, &series};
                 // A GPU's spans are filed under the main thread, with their stream in the value's lower bits.
                 const bool is_on_gpu = slice.is_on_gpu();
                 const auto work = schema::DeviceWork::unpack(span.value);
                 if (is_on_gpu) slice.value = work.bytes;
-                if ((is_on_gpu ? stream_ == work.stream : !stream_) && has_name(series, span.label))
+                if ((is_on_gpu ? stream_ == work.stream : !stream_) && has_name(series, span.kind))
                     batch.slices.push_back(slice);
             });
         return true;

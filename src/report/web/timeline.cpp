@@ -313,12 +313,12 @@ private:
         const auto add = [&](const model::Series& series, const format::Span& span) {
             if (series.is<schema::MpiIo>()) return;  // each is an MPI call too
             if (hierarchy_.is_guessed_wrong(series) || span.end - span.start < result_.shortest) return;
-            uint32_t& kind = kinds[uint64_t{span.entry} << 32 | span.label];
+            uint32_t& kind = kinds[uint64_t{span.series} << 32 | span.kind];
             const bool is_on_gpu = series.is<schema::Kernel, schema::GpuTransfer>();
             const auto work = schema::DeviceWork::unpack(span.value);
             if (kind == 0)
                 kind = is_on_gpu || series.is<schema::GpuCall>() ? kind_on_gpu(sites, series)
-                                                                 : kind_of_span(series, span.label);
+                                                                 : kind_of_span(series, span.kind);
             const auto stream = is_on_gpu ? stream_rows_.find({&process, work.stream}) : stream_rows_.end();
             if (is_on_gpu && stream == stream_rows_.end()) return;
             const uint64_t bytes = is_on_gpu ? work.bytes : series.is<schema::File>() ? span.value : 0;

@@ -179,7 +179,7 @@ NodeWriter::NodeWriter(Path log) : path_(std::move(log)) {
         throw system_error("cannot write " + path_.string());
 }
 
-std::string NodeWriter::reading(std::string blocks, Update& update) const {
+std::string NodeWriter::frames_of(std::string blocks, Update& update) const {
     Chain chain = chain_;
     chain.add(blocks);
     update.chain = chain.value;

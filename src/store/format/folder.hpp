@@ -60,7 +60,7 @@ public:
     explicit NodeWriter(Path log);
 
     // The frames of a snapshot that can follow the log as it is now.
-    std::string reading(std::string blocks, Update& update) const;
+    std::string frames_of(std::string blocks, Update& update) const;
 
     // Appends frames that end in an Update.
     bool add(std::string_view frames);

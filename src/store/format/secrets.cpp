@@ -240,7 +240,7 @@ std::string masked_link(const std::string& link) {
     return link.substr(0, address) + masked_text(link.substr(address));
 }
 
-Entry masked_entry(const Form& form, Entry entry) {
+Entry masked_series(const Form& form, Entry entry) {
     if (entry.texts.size() < 2) return entry;
     if (form.subject == schema::Setting::stored_as) entry.texts[1] = masked_text(entry.texts[1]);
     if (form.subject == schema::Hints::stored_as) entry.texts[1] = masked_hints(entry.texts[1]);

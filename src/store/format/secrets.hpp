@@ -20,6 +20,6 @@ std::vector<std::string> masked_command(const std::vector<std::string>& command)
 std::string masked_link(const std::string& link);
 
 // Only settings and MPI's hints are changed. A path such as data/key=7 must stay apart from data/key=8.
-Entry masked_entry(const Form& form, Entry entry);
+Entry masked_series(const Form& form, Entry entry);
 
 }  // namespace parscope::format

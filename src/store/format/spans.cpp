@@ -9,7 +9,8 @@ enum : size_t { entries, ends, durations, values };
 
 void SpanWriter::add(const Span& span) {
     const Nanoseconds duration = std::max<Nanoseconds>(span.end - span.start, 0);
-    columns_[span_column::entries].add(uint64_t{span.entry} * max_labels + span.label % max_labels);
+    columns_[span_column::entries].add(uint64_t{span.series} * schema::max_span_kinds +
+                                       span.kind % schema::max_span_kinds);
     columns_[span_column::ends].add_signed(span.end - previous_end_);
     columns_[span_column::durations].add(duration);
     columns_[span_column::values].add(span.value);
@@ -26,8 +27,8 @@ std::vector<Span> read_spans(std::string_view content) {
     while (!columns[span_column::entries].at_end()) {
         const uint64_t entry = columns[span_column::entries].next();
         end += columns[span_column::ends].next_signed();
-        spans.push_back({.entry = static_cast<uint32_t>(entry / max_labels),
-                         .label = static_cast<uint32_t>(entry % max_labels),
+        spans.push_back({.series = static_cast<uint32_t>(entry / schema::max_span_kinds),
+                         .kind = static_cast<uint32_t>(entry % schema::max_span_kinds),
                          .start = static_cast<Nanoseconds>(end - columns[span_column::durations].next()),
                          .end = static_cast<Nanoseconds>(end),
                          .value = columns[span_column::values].next()});

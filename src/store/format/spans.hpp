@@ -3,16 +3,15 @@
 
 #include <array>
 
+#include "schema/record.hpp"
 #include "store/format/columns.hpp"
 #include "store/format/messages.hpp"
 
 namespace parscope::format {
 
-inline constexpr uint32_t max_labels = 16;
-
 struct Span {
-    uint32_t entry = 0;  // the number of its series
-    uint32_t label = 0;
+    uint32_t series = 0;
+    uint32_t kind = 0;  // a place in its record type's `Span`
     Nanoseconds start = 0;
     Nanoseconds end = 0;
     uint64_t value = 0;

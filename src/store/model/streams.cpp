@@ -68,7 +68,7 @@ uint64_t for_each_span(const Process& process, const Thread& thread, Range range
         for (format::Span span : format::read_spans(content.value_or(""))) {
             span.start = process.segment->time(span.start);
             span.end = std::max(span.start, process.segment->time(span.end));
-            const Series* series = process.find_series(span.entry);
+            const Series* series = process.find_series(span.series);
             if (series != nullptr && span.end >= range.from && span.start <= range.to) visit(*series, span);
         }
     }

@@ -29,13 +29,13 @@ auto fields_of(const Part& part) {
 TEST(Spans, AreReadAsTheyWereWrittenAndTheirBlockHoldsThemAll) {
     std::mt19937_64 random(2);
     const auto fields = [](const Span& span) {
-        return std::tuple(span.entry, span.label, span.start, span.end, span.value);
+        return std::tuple(span.series, span.kind, span.start, span.end, span.value);
     };
     std::vector<Span> written;
     SpanWriter writer;
     for (Nanoseconds end = Nanoseconds{1} << 60; written.size() < 2000;
          end += static_cast<Nanoseconds>(random() % 5000) - 1000) {
-        written.push_back({static_cast<uint32_t>(random()), static_cast<uint32_t>(random() % max_labels),
+        written.push_back({static_cast<uint32_t>(random()), static_cast<uint32_t>(random() % schema::max_span_kinds),
                            end - static_cast<Nanoseconds>(random() >> (20 + random() % 44)), end,
                            random() >> random() % 64});
         writer.add(written.back());
@@ -51,7 +51,7 @@ TEST(Events, AreReadAsTheyWereWritten) {
     std::vector<std::pair<Event, std::vector<Part>>> written;
     EventWriter writer;
     for (Nanoseconds time = Nanoseconds{1} << 60; written.size() < 5000;) {
-        Event event{static_cast<EventKind>(random() % 3), static_cast<uint32_t>(any(32)),
+        Event event{static_cast<EventKind>(random() % 3), SiteId(any(32)),
                     time + static_cast<Nanoseconds>(any(40)) - 1000};
         event.busy = static_cast<Nanoseconds>(any(40));
         time = event.end = event.start + event.busy + static_cast<Nanoseconds>(any(8));
@@ -63,7 +63,7 @@ TEST(Events, AreReadAsTheyWereWritten) {
                                             : written[random() % written.size()].first.start;
             part = {static_cast<PartKind>(random() % 9),
                     static_cast<Needs>(random() % 5),
-                    static_cast<int32_t>(any(30)) - 3,
+                    Rank(any(30)) - 3,
                     static_cast<int32_t>(any(30)) - 2,
                     static_cast<uint32_t>(any(32)),
                     any(64),
@@ -103,7 +103,7 @@ protected:
     }
     void TearDown() override { remove_all(folder); }
 
-    static std::string reading(const std::string& text) {
+    static std::string snapshot(const std::string& text) {
         return make_frame(FrameKind::events, "e") + make_frame(FrameKind::update, text);
     }
 
@@ -116,8 +116,8 @@ protected:
 
     void store(const std::string& kept, const std::string& tail) const {
         NodeWriter writer(log);
-        ASSERT_TRUE(writer.add(reading(kept)));
-        ASSERT_TRUE(writer.store(tail.empty() ? "" : reading(tail)));
+        ASSERT_TRUE(writer.add(snapshot(kept)));
+        ASSERT_TRUE(writer.store(tail.empty() ? "" : snapshot(tail)));
     }
 
     void overwrite(uint64_t offset, char byte) const {
@@ -136,13 +136,13 @@ TEST_F(NodeFile, StaysInItsFolderWhateverTheNodeIsCalled) {
 TEST_F(NodeFile, ATailCountsOnlyUntilTheLogGrows) {
     store("a", "b");
     EXPECT_EQ(readings(), "ab");
-    std::ofstream(log, std::ios::app) << reading("c");
+    std::ofstream(log, std::ios::app) << snapshot("c");
     EXPECT_EQ(readings(), "ac");
 }
 
 TEST_F(NodeFile, ALaterCollectorKeepsTheTailAndDropsWhatWasTorn) {
     store("a", "b");
-    std::ofstream(log, std::ios::app) << reading("torn").substr(0, 50);
+    std::ofstream(log, std::ios::app) << snapshot("torn").substr(0, 50);
     store("c", "");
     EXPECT_EQ(readings(), "abc");
 }

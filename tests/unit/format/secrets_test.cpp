@@ -109,7 +109,7 @@ TEST(Secrets, AScriptKeepsAllButItsSecrets) {
 
 TEST(Secrets, SettingsAndHintsAreMaskedButNoPath) {
     const auto second = [](const char* subject, const char* text) {
-        return masked_entry({.subject = subject}, {.texts = {"", text}}).texts[1];
+        return masked_series({.subject = subject}, {.texts = {"", text}}).texts[1];
     };
     EXPECT_EQ(second("setting", "*:cb_nodes=2:s3_key=abc:n=1"), "*:cb_nodes=2:s3_key=***:n=1");
     EXPECT_EQ(second("hints", "cb_nodes\t2\nnc_token\tabc\nkey\t?\n"), "cb_nodes\t2\nnc_token\t***\nkey\t?\n");

@@ -100,7 +100,7 @@ private:
             const auto split = by_series.find(series.series_number);
             if (split == by_series.end()) return;
             add_call({split->second, range, asked, &inside, true},
-                     static_cast<schema::MpiIo::Span>(span.label) == schema::MpiIo::Span::collective
+                     static_cast<schema::MpiIo::Span>(span.kind) == schema::MpiIo::Span::collective
                          ? std::optional(span.value)
                          : std::nullopt);
             logged_until = span.end;

@@ -89,7 +89,7 @@ double singular(P p) {
     return std::min(14 * m * n * n + 8 * cube(n), 6 * m * n * n + 20 * cube(n));
 }
 
-double min_squares_by_svd(P p) { return singular({.m = p.m, .n = p.n}) + 4 * p.m * p.n * p.k; }
+double least_squares_by_svd(P p) { return singular({.m = p.m, .n = p.n}) + 4 * p.m * p.n * p.k; }
 
 using enum Task;
 constexpr std::string_view all = "sdcz";
@@ -258,8 +258,8 @@ constexpr Routine listed[] = {
     iterative("?ggev", complex, "jJn...........w", unsymmetric_pair),
     iterative("?gesvd", all, "jJmn........w", singular),
     iterative("?gesdd", all, "jmn........w", singular),
-    iterative("?gelsd", all, "mnk.....f..w", min_squares_by_svd),
-    iterative("?gelss", all, "mnk.....f..w", min_squares_by_svd),
+    iterative("?gelsd", all, "mnk.....f..w", least_squares_by_svd),
+    iterative("?gelss", all, "mnk.....f..w", least_squares_by_svd),
 };
 
 // Every name that a process imports is looked up, so names are compared as numbers.

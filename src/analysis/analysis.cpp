@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/code/names.hpp"
 #include "analysis/mpi/cache/cache.hpp"
 #include "analysis/mpi/waiting/partition.hpp"
 #include "analysis/table/format.hpp"
@@ -12,6 +13,11 @@
 namespace parscope::analysis {
 
 const Profile& Analysis::profile() const { return profile_ ? *profile_ : profile_.emplace(run, work_limit); }
+
+const Names& Analysis::names() const {
+    if (!names_) names_ = std::make_shared<Names>(run, profile());
+    return *names_;
+}
 
 const WaitForGraph& Analysis::wait_for_graph() const {
     return wait_for_graph_ ? *wait_for_graph_ : wait_for_graph_.emplace(wait_for_graph_of(run));

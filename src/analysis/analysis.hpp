@@ -6,6 +6,7 @@
 
 namespace parscope::analysis {
 
+class Names;
 struct Workers;
 
 // What a result rests on, each including those before it: what the run records, its nodes' aligned clocks, or the
@@ -18,6 +19,7 @@ public:
         : run(analysed), overview(overview_of(analysed)), work_limit(its_limit) {}
 
     const Profile& profile() const;
+    const Names& names() const;
     const WaitForGraph& wait_for_graph() const;
 
     // What `parscope analyze` has stored, or else from as much of the log as the work limit allows.
@@ -41,6 +43,7 @@ public:
 
 private:
     mutable std::optional<Profile> profile_;
+    mutable std::shared_ptr<const Names> names_;
     mutable std::optional<WaitForGraph> wait_for_graph_;
     mutable std::optional<std::optional<Waiting>> cached_;
     mutable std::optional<Waiting> waiting_;

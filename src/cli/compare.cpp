@@ -29,6 +29,7 @@ std::vector<compare::Measures> measures_of_all(const Words& paths) {
             compare::measures_of(path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1)), analysis));
         tell_caveat(analysis, analysis::Basis::waiting);
     }
+    compare::match_nameless(runs);
     return runs;
 }
 

@@ -5,6 +5,7 @@
 #include "error/error.hpp"
 #include "record/launch/launch.hpp"
 #include "record/launch/program.hpp"
+#include "record/symbols/symbols.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -29,6 +30,9 @@ int perform(const Words& words) {
         print(first == "--version" ? "parscope " PARSCOPE_VERSION "\n" : help());
         return 0;
     }
+    // Not what runs beside a job, or watches one.
+    if (first == "report" || first == "view" || first == "compare" || first == "export" || first == "analyze")
+        symbols::allow_downloads();
     std::vector<std::string> names;
     for (const Command& command : all_commands()) {
         if (command.name == first) return command.perform({words.begin() + 1, words.end()});

@@ -125,7 +125,8 @@ int report(const Words& words) {
     options.value("-t,--table", "NAME", request.table, "The table to print");
     options.choices(analysis::table_kinds(), &analysis::TableKind::description);
     options.flag("--list", request.list, "List the tables");
-    options.value("--by", "rank|thread|node", request.by, "A row for each, instead of their sum");
+    options.value("--by", "rank|thread|node|module", request.by,
+                  "A row for each, instead of their sum; `module` sums functions by library");
     options.value("-f,--format", "NAME", request.format, "text, csv, json, or gprof for the samples in its layout");
     options.choices({{"text"}, {"csv"}, {"json"}, {"gprof"}});
     request.shape.add_to(options);
@@ -141,6 +142,14 @@ int report(const Words& words) {
     const std::string format = request.format.value_or("text");
     choice_of("format", format, {"text", "csv", "json", "gprof"});
     if (request.table) analysis::table_kind(*request.table);
+    if (request.by) choice_of("grouping", *request.by, {"node", "rank", "thread", "module"});
+    if (request.by == "module") {
+        if (const std::string name = request.table.value_or("modules");
+            name != "functions" && name != "lines" && name != "modules")
+            throw Error(fmt::format("the table '{}' cannot be summed by module", name), "--table functions can.");
+        request.table = "modules";
+        request.by.reset();
+    }
     const table::By by = grouping_of(request.by);
     const bool shapes_table = request.table || request.by || request.shape.is_given();
     if ((request.source || format == "gprof") && (shapes_table || (request.source && format != "text")))

@@ -17,7 +17,7 @@ PARSCOPE_RECORD(Heap, "heap", of_process,
 
 PARSCOPE_RECORD(Allocation, "allocation", of_process,
     "What one place has allocated, or what goes by one name. Its location is the innermost frame, and its parent the "
-    "next.",
+    "next. A name's parent is the allocation that it lies in.",
     (),
     ((name, "The array's, if the program gave it one"),
      (inside, "The MPI function that allocated")),

@@ -55,6 +55,7 @@ class Parscope:
         self.folder = folder
         self.command = BUILD / "bin/parscope"
         self.environment = {**os.environ, **MPI_ENVIRONMENT}
+        self.environment.pop("DEBUGINFOD_URLS", None)  # some distributions set it for everyone
         self.processes = []
 
     def __call__(self, *arguments, check=True, **options):

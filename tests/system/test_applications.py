@@ -80,6 +80,7 @@ def test_quantum_espresso_keeps_its_energy(parscope):
                               "pw.x", "-in", "silicon.in")
     assert all(site["caller"].startswith("pw.x+") for site in run.table("sites", "--match", "MPI_Allreduce"))
     assert sum(row["function"].startswith("pw.x+0x") for row in run.table("functions")) > 5
+    assert "+0x" not in run.stderr and not run.table("hotspots", "--match", r"\+0x")
 
 
 def test_gromacs_keeps_its_coordinates(parscope):
@@ -87,5 +88,6 @@ def test_gromacs_keeps_its_coordinates(parscope):
     (parscope.folder / "grompp.mdp").write_text(WATER_SETTINGS)
     parscope.bare("gmx", "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-nbox", 2, 2, 2, "-o", "conf.gro")
     parscope.bare("gmx", "grompp", "-maxwarn", 1)
-    measure_and_compare(parscope, lambda _: (parscope.folder / "confout.gro").read_text(),
-                        "gmx_mpi", "mdrun", "-reprod", "-ntomp", 1)
+    run = measure_and_compare(parscope, lambda _: (parscope.folder / "confout.gro").read_text(),
+                              "gmx_mpi", "mdrun", "-reprod", "-ntomp", 1)
+    assert "+0x" not in run.stderr and not run.table("hotspots", "--match", r"\+0x")

@@ -68,6 +68,10 @@ def test_a_given_name_holds_until_the_memory_is_freed_or_named_again(build, pars
         "velocity": (30e6, 30e6), "field": (0, 19e6), "halo": (0, 1e6), "flags": (0, 100), "lookup": (1000, 1000),
         "make": (40e6, 20e6)}
     assert (rows["velocity"]["allocations"], rows["make"]["allocations"]) == (1, 2)
+    for table in "arrays", "allocations":
+        places = {row["name"]: (row["line"], row["called_by"]) for row in run.table(table)}
+        assert [places[name] for name in ("velocity", "field", "halo", "lookup")] == [
+            (12, "main (named_arrays.c:20)"), *[(12, "main (named_arrays.c:21)")] * 2, (None, None)]
 
 
 @pytest.mark.quick

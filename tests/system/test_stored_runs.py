@@ -15,6 +15,13 @@ RELEASED_RECORD_TYPES = 53
 # It counted calls that cannot be split into waiting and transfer as transfer here, and as other MPI in the summary.
 MENDED = {("version-1-from-lam", "activity", 26, "transfer_s"): 0.00341,
           ("version-1-one-sided", "activity", 0, "transfer_s"): 0.002191794}
+# It showed a bare address, and told the users of packaged programs to compile them.
+UNPACK = "and read this run again. Without root, unpack {} and put usr/lib/debug from there in PARSCOPE_DEBUG_PATH."
+MENDED |= {("version-1-annotated", "activity", 20, "top_function"): "code in Py_FinalizeEx",
+           ("version-1-annotated", "losses", 2, "remedy"):
+           "Install python3.11-minimal-dbgsym, or set DEBUGINFOD_URLS, " + UNPACK.format("that package"),
+           ("version-1-lammps", "losses", 2, "remedy"):
+           "Install lammps-dbgsym and liblammps0-dbgsym, or set DEBUGINFOD_URLS, " + UNPACK.format("those packages")}
 # It lost the waiting of an uneven streak of polls here. The test of the sums holds the right values.
 RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}}
 MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))

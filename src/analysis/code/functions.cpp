@@ -1,6 +1,7 @@
-// The tables `functions`, `lines` and `callgraph`. What a sample's stack holds twice counts once.
+// The tables `functions`, `lines`, `modules` and `callgraph`. What a sample's stack holds twice counts once.
 #include <utility>
 
+#include "analysis/code/names.hpp"
 #include "analysis/code/sampled.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/imported.hpp"
@@ -45,16 +46,26 @@ void for_each_arc(const Query& query, const Visit& visit) {
 Table by_place(const Query& query, bool by_line) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
-    SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line")}, {"self", "total"},
-                        !by_line && has_series<schema::Arc>(query.run()));
+    const Names& names = query.analysis.names();
+    SampledTable result(query, {{"function"}, {"label"}, {"module"}, {"file"}, id_column("line"), hidden({"within"})},
+                        {"self", "total"}, !by_line && has_series<schema::Arc>(query.run()));
+    std::unordered_map<FunctionId, std::pair<Value, Value>> described;  // label and caller
     const auto total = [&](int64_t weight) {
         return query.run().coverage.callers == schema::Callers::unknown ? std::nullopt : std::optional(weight);
     };
     const auto keys_of = [&](const model::Place& key) {
         const model::Function& function = code.functions[key.function];
         const model::Place& place = by_line ? key : profile.definitions[key.function];
-        return Row{function.name, text_or_null(code.module_name(function.binary)), text_or_null(code.files[place.file]),
-                   line_or_null(place.line)};
+        const auto [words, is_new] = described.try_emplace(key.function);
+        if (is_new)
+            words->second = {label_or_null(query, key.function),
+                             name_if_any(code, names.within(key.function).function)};
+        return Row{function.name,
+                   words->second.first,
+                   text_or_null(code.module_name(function.binary)),
+                   text_or_null(code.files[place.file]),
+                   line_or_null(place.line),
+                   words->second.second};
     };
     result.for_each_thread([&](const table::Where& where, const auto& paths) {
         const auto key_of = [&](const PathStep& step) {
@@ -72,19 +83,79 @@ Table by_place(const Query& query, bool by_line) {
     return result.finish();
 }
 
+// Nameless functions that have one label are one row.
+Table outside_mpi(const Query& query, std::string (Names::*label)(FunctionId, FunctionId) const) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    const Names& names = query.analysis.names();
+    SampledTable result(query, {{"function"}, {"module"}, flag_column("is_nameless")}, {"self"});
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        std::map<std::pair<FunctionId, FunctionId>, PathWeight> rows;  // by function and named caller
+        for (const auto& [path, sampled] : paths) {
+            const FunctionId function = profile.paths[path].place.function;
+            PathWeight& row = rows[{function, is_nameless(code, function) ? names.within_at(path) : FunctionId()}];
+            row.weight += sampled.weight;
+            row.samples += sampled.samples;
+        }
+        for (const auto& [key, row] : rows) {
+            const auto& [name, binary] = code.functions[key.first];
+            if (query.run().has_mpi && binary == 0 && name.starts_with("MPI")) continue;
+            const std::string words = (names.*label)(key.first, key.second);
+            result.add(where, {words, text_or_null(code.module_name(binary)), words != name}, {row.weight},
+                       row.samples);
+        }
+    });
+    return result.finish();
+}
+
+Table modules(const Query& query) {
+    const model::Code& code = query.run().code;
+    SampledTable result(query, {{"module"}}, {"self", "total"});
+    const bool has_totals = query.run().coverage.callers != schema::Callers::unknown;
+    // Two nodes may have two files of one name, which must count once on a stack as any other module does.
+    std::map<std::string, uint32_t> by_name;
+    std::vector<uint32_t> first_of_name;
+    for (uint32_t binary = 0; binary < code.binaries.size(); binary++)
+        first_of_name.push_back(by_name.try_emplace(code.module_name(binary), binary).first->second);
+    result.for_each_thread([&](const table::Where& where, const auto& paths) {
+        const auto key_of = [&](const PathStep& step) {
+            return first_of_name[code.functions[step.place.function].binary];
+        };
+        for (const auto& [binary, row] : tally(query.analysis.profile(), paths, key_of))
+            result.add(where, {text_or_null(code.module_name(binary))},
+                       {row.self, has_totals ? std::optional(row.total) : std::nullopt}, row.self_samples);
+    });
+    Table table = result.finish();
+    const auto has_none = [&](const Row& row) { return table::is_null(row[table.position("module")]); };
+    if (table.note.empty() && query.run().coverage.has_binaries && std::ranges::any_of(table.rows, has_none))
+        table.note = "The row without a module has the MPI calls, the measuring itself, and unknown code.";
+    return table;
+}
+
 }  // namespace
+
+Value label_or_null(const Query& query, FunctionId function) {
+    if (!is_nameless(query.run().code, function)) return null;
+    std::string label = query.analysis.names().label(function);
+    return label == query.run().code.name_of(function) ? Value() : std::move(label);
+}
+
+Value name_if_any(const model::Code& code, FunctionId function) {
+    return function == 0 || is_nameless(code, function) ? Value() : code.name_of(function);
+}
+
+void hide_if_repeated(Table& table, const std::string& column, const std::string& other) {
+    const size_t own = table.position(column);
+    table.columns[own].is_shown = std::ranges::any_of(table.rows, [&, its = table.position(other)](const Row& row) {
+        return !table::is_null(row[own]) && row[own] != row[its];
+    });
+}
 
 Table functions(const Query& query) { return by_place(query, false); }
 Table lines(const Query& query) { return by_place(query, true); }
 
-Table functions_outside_mpi(const Query& query) {
-    Table result = functions(query);
-    std::erase_if(result.rows, [&](const Row& row) {
-        return query.run().has_mpi && table::is_null(row[result.position("module")]) &&
-               table::text_in(row[result.position("function")]).starts_with("MPI");
-    });
-    return result;
-}
+Table functions_outside_mpi(const Query& query) { return outside_mpi(query, &Names::label_under); }
+Table comparable_functions(const Query& query) { return outside_mpi(query, &Names::stable_label); }
 
 Table callgraph(const Query& query) {
     const model::Code& code = query.run().code;
@@ -126,6 +197,12 @@ const DeclaredTable lines_table({.name = "lines",
                                  .make = lines,
                                  .takes_by = true,
                                  .on_page = {.page = Page::code, .load = Load::on_demand}});
+
+const DeclaredTable modules_table({.name = "modules",
+                                   .description = "Sampled time in each library and program",
+                                   .make = modules,
+                                   .takes_by = true,
+                                   .on_page = {Page::code}});
 
 const DeclaredTable callgraph_table({.name = "callgraph",
                                      .description = "Sampled time in each function's calls of each other",

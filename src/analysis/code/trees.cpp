@@ -1,5 +1,6 @@
 // The tables `tree` and `bottom-up`. A function that calls itself directly is one node.
 #include "analysis/code/sampled.hpp"
+#include "analysis/code/tables.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -47,10 +48,14 @@ public:
 Table make_tree(const Query& query, bool is_bottom_up) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
-    SampledTable sampled(
-        query,
-        {hidden(id_column("id")), hidden(id_column("parent")), hidden(id_column("depth")), {"function"}, {"module"}},
-        {"total", "self"});
+    SampledTable sampled(query,
+                         {hidden(id_column("id")),
+                          hidden(id_column("parent")),
+                          hidden(id_column("depth")),
+                          {"function"},
+                          {"label"},
+                          {"module"}},
+                         {"total", "self"});
     Tree tree;
     std::unordered_map<PathId, uint32_t> ends;
     sampled.for_each_thread([&](const table::Where&, const auto& paths) {
@@ -61,6 +66,9 @@ Table make_tree(const Query& query, bool is_bottom_up) {
         }
     });
     tree.number();
+    std::unordered_map<FunctionId, Value> labels;
+    for (const Tree::Node& node : tree.nodes)
+        if (!labels.contains(node.function)) labels[node.function] = label_or_null(query, node.function);
     sampled.for_each_thread([&](const table::Where& where, const auto& paths) {
         std::map<uint32_t, std::pair<PathWeight, int64_t>> rows;  // in all, and by itself
         for (const auto& [path, amount] : paths) {
@@ -76,7 +84,7 @@ Table make_tree(const Query& query, bool is_bottom_up) {
             const model::Function& function = code.functions[node.function];
             sampled.add(where,
                         {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
-                         text_or_null(code.module_name(function.binary))},
+                         labels[node.function], text_or_null(code.module_name(function.binary))},
                         {row.first.weight, row.second}, row.first.samples);
         }
     });

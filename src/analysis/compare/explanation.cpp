@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/code/names.hpp"
 #include "analysis/table/format.hpp"
 
 namespace parscope::compare {
@@ -33,7 +34,7 @@ std::string format_balance(const Comparison& comparison, double sign) {
         gain(*greatest) < min_change * comparison.time(comparison.last()))
         return text + '.';
     return text + fmt::format(": the busiest rank's lead over the mean in {} went from {} to {}.",
-                              format_item(greatest->key), format_duration(lead(greatest->before)),
+                              analysis::as_place(format_item(greatest->key)), format_duration(lead(greatest->before)),
                               format_duration(lead(greatest->after)));
 }
 
@@ -41,7 +42,7 @@ std::string item_behind(const Comparison& comparison, size_t part, double sign) 
     const std::string kind = part == TimeKind::compute ? "function" : part == TimeKind::io ? "file" : "mpi";
     for (const Change& change : comparison.notable_changes(comparison.last()))
         if (change.key.first == kind && change.lost().value_or(0) * sign > 0)
-            return ", above all in " + format_item(change.key);
+            return ", above all in " + analysis::as_place(format_item(change.key));
     return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/code/names.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/io/tables.hpp"
 #include "analysis/mpi/tables.hpp"
@@ -45,7 +46,7 @@ std::string item_name(const Source& source, const Rows& rows, size_t row, const 
 
 void add_items(Measures& measures, const Source& source, const Query& query, double ranks) {
     const Rows rows(source.make(query));
-    const bool is_sampled = source.make == tables::functions_outside_mpi;
+    const bool is_sampled = source.make == tables::comparable_functions;
     for (size_t i = 0; i < rows.size(); i++) {
         if (is_sampled && !rows.has(source.time, i)) continue;
         const std::string name = item_name(source, rows, i, query.run().job);
@@ -91,7 +92,52 @@ void add_settings(Measures& measures, const Query& query) {
     if (measures.nodes != 0) measures.settings[{"job", "nodes"}] = std::to_string(measures.nodes);
 }
 
+double time_at(const Measures& run, const Key& key) {
+    const auto found = run.items.find(key);
+    return found == run.items.end() ? 0 : found->second.time;
+}
+
+void move_item(Measures& run, const Key& from, const Key& to) {
+    const auto moved = run.items.extract(from);
+    if (!moved) return;
+    const auto [entry, is_new] = run.items.try_emplace(to, moved.mapped());
+    if (is_new) return;
+    entry->second.time += moved.mapped().time;
+    entry->second.variance += moved.mapped().variance;
+    entry->second.max_time.reset();
+}
+
+// The nameless code of the program itself, which has no named caller.
+std::optional<Key> programs_code(const Measures& run) {
+    std::optional<Key> most;
+    for (const auto& [key, item] : run.items)
+        if (key.first == "function" && key.second.ends_with(" code") && !key.second.ends_with(".so code") &&
+            (!most || item.time > time_at(run, *most)))
+            most = key;
+    return most;
+}
+
 }  // namespace
+
+void match_nameless(std::vector<Measures>& runs) {
+    const std::optional<Key> program = programs_code(runs.front());
+    std::set<std::string> callers;
+    for (Measures& run : runs) {
+        if (const std::optional<Key> own = programs_code(run); program && own && !run.items.contains(*program))
+            move_item(run, *own, *program);
+        for (const auto& [key, item] : run.items)
+            if (key.first == "function" && analysis::as_place(key.second) != key.second)
+                callers.insert(analysis::as_place(key.second));
+    }
+    for (const std::string& caller : callers) {
+        const Key own("function", caller);
+        const Key beneath("function", analysis::code_in(caller));
+        const auto is_inlined = [&](const Measures& run) { return time_at(run, own) > 2 * time_at(run, beneath); };
+        const auto is_apart = [&](const Measures& run) { return time_at(run, beneath) > time_at(run, own); };
+        if (std::ranges::any_of(runs, is_inlined) && std::ranges::any_of(runs, is_apart))
+            for (Measures& run : runs) move_item(run, own, beneath);
+    }
+}
 
 Measures measures_of(const std::string& name, const analysis::Analysis& analysis) {
     const model::Run& run = analysis.run;
@@ -122,7 +168,7 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
     for (size_t i = 0; i < factors.size(); i++) measures.factor_values[i] = number_or_none(efficiency, factors[i]);
 
     const Source sources[] = {
-        {"function", tables::functions_outside_mpi, "function", "self_s"},
+        {"function", tables::comparable_functions, "function", "self_s"},
         {"region", tables::regions, "path", "total_s", {"calls"}},
         {"mpi", tables::mpi, "function", "time_s", {"calls"}, {"sent_bytes"}},
         {"file", tables::files, "path", "time_s", {"reads", "writes"}, {"read_bytes", "written_bytes"}}};

@@ -59,4 +59,8 @@ struct Measures {
 
 Measures measures_of(const std::string& name, const analysis::Analysis& analysis);
 
+// Gives the same nameless code one name in all runs, where a program has been renamed, or where one build has inlined
+// into a function what another calls from it.
+void match_nameless(std::vector<Measures>& runs);
+
 }  // namespace parscope::compare

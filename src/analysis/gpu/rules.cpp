@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "analysis/code/names.hpp"
 #include "analysis/gpu/devices.hpp"
 #include "analysis/gpu/sites.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -65,7 +66,7 @@ std::string format_host(const Evidence& evidence, const Gpu& gpu, double idle) {
                    name.starts_with("cudaMem") || (name.starts_with("cuda") && name.ends_with("Synchronize"));
         };
         if (profile.weighs_time && std::ranges::none_of(profile.functions_on(path), is_elsewhere))
-            times[code.name_of(profile.paths[path].place.function)] += seconds(Nanoseconds(weight.weight));
+            times[as_place(evidence.query.analysis.names().label_at(path))] += seconds(Nanoseconds(weight.weight));
     }
     const auto most = std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
     if (most == times.end() || most->second < 0.2 * idle) return "";

@@ -23,7 +23,7 @@ Row identity_of(const model::Code& code, const model::Row<schema::Array>& array)
     if (kind == "bottom") return {"(MPI_BOTTOM)", "other", null, null, null};
     if (allocation == nullptr) return {'(' + kind + ')', kind, null, null, null};
     const AllocationOrigin origin = origin_of(code, *allocation);
-    return {origin.call.empty() ? origin.name : origin.call, origin.is_named ? "named" : "heap",
+    return {origin.is_named || origin.call.empty() ? origin.name : origin.call, origin.is_named ? "named" : "heap",
             text_or_null(origin.file), line_or_null(origin.line), text_or_null(origin.called_by)};
 }
 
@@ -50,6 +50,12 @@ Table arrays(const Query& query) {
         }
     }
     Table result = grouping.finish({{"time_s", true}});
+    // Other names have their place in them.
+    const auto has_own_place = [&](const Row& row) {
+        return table::text_in(row[result.position("kind")]) == "named" && !table::is_null(row[result.position("line")]);
+    };
+    for (const char* column : {"file", "line"})
+        result.columns[result.position(column)].is_shown = std::ranges::any_of(result.rows, has_own_place);
     if (result.rows.empty()) result.note = "This run has no record of data that MPI moved.";
     if (has_others && !query.run().job.follows_heap)
         result.note = "(other) is mostly small blocks of the heap; --heap tells them apart.";

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "analysis/code/names.hpp"
 #include "analysis/table/format.hpp"
 
 namespace parscope::analysis {
@@ -54,7 +55,14 @@ bool is_allocator(std::string_view function, std::string_view module) {
 }
 
 AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation) {
-    if (!allocation.name.empty()) return {allocation.name, true};
+    if (!allocation.name.empty()) {
+        const auto* block = allocation.parent_as<schema::Allocation>();
+        AllocationOrigin named = block != nullptr && block->name.empty() ? origin_of(code, *block) : AllocationOrigin();
+        named.name = allocation.name;
+        named.label.clear();
+        named.is_named = true;
+        return named;
+    }
     if (allocation.location == 0) return {"(other places)"};
     std::vector<StackFrame> stack;
     for (const model::Series* frame = &allocation; frame != nullptr; frame = frame->parent)
@@ -82,6 +90,12 @@ AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::All
     }
     if (module.find(".so") != std::string::npos && origin.name.starts_with(module + "+0x"))
         origin.name = '(' + module + ')';
+    if (is_nameless(code, own->place->function) && inside.empty()) {
+        const auto named = std::find_if(own, stack.end(), [&](StackFrame frame) {
+            return is_programs(frame) && !is_nameless(code, frame.place->function);
+        });
+        origin.label = named != stack.end() ? code_in(code.name_of(named->place->function)) : module + " code";
+    }
     return origin;
 }
 

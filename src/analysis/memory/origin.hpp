@@ -14,6 +14,7 @@ struct AllocationOrigin {
     std::string place;      // "solve.c:12", or without debug information "app+0x1234"
     std::string call;       // the function with its place
     std::string called_by;  // likewise
+    std::string label;      // where the function has no name: "code in MatAssembly"
 };
 
 AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation);

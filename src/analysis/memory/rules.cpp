@@ -64,13 +64,15 @@ std::string format_holder(const Run& run, const Process& process, double bytes) 
     std::map<std::string, Held> holders;
     for (const auto& place : process.metrics<schema::Allocation>()) {
         if (!place.is_current) continue;
-        Held& held = holders[origin_of(run.code, place).name];
+        const AllocationOrigin origin = origin_of(run.code, place);
+        Held& held = holders[origin.label.empty() ? origin.name : origin.label];
         held = {held.live + static_cast<double>(place.live), held.allocations + place.allocations};
     }
     std::erase_if(holders, [](const auto& holder) { return holder.second.allocations < min_allocations; });
     const auto most = std::ranges::max_element(holders, {}, [](const auto& holder) { return holder.second.live; });
     if (most == holders.end() || most->second.live < bytes / 2) return "";
-    return fmt::format(" {} still holds {}.", most->first, format_size(most->second.live));
+    return fmt::format(" {}{} still holds {}.", most->first.starts_with("code in ") ? "The " : "", most->first,
+                       format_size(most->second.live));
 }
 
 // At the rate of all that grow on the first one's node.

@@ -1,6 +1,8 @@
 // The tables `mpi`, `sites` and `sizes`.
 #include <fmt/core.h>
 
+#include "analysis/code/names.hpp"
+#include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/mpi/tables.hpp"
@@ -43,10 +45,32 @@ double blocked_seconds(const Process& process, uint32_t thread, const format::Si
     return time;
 }
 
+// For each site, its columns `within`, `within_share`, `place` and `through`.
+std::vector<Row> wanting_code(const Query& query) {
+    const model::Code& code = query.run().code;
+    const Names& names = query.analysis.names();
+    std::vector<Row> rows;
+    for (SiteId site = 0; site < code.sites.size(); site++) {
+        const Names::Caller wanting = names.wanted_by(site);
+        const Value within = name_if_any(code, wanting.function);
+        rows.push_back({within, only_if(!table::is_null(within), wanting.share), text_or_null(names.place_of(site)),
+                        name_if_any(code, names.wrapper_of(site))});
+    }
+    return rows;
+}
+
 Table calls(const Query& query, bool by_site) {
     const model::Code& code = query.run().code;
     std::vector<Column> columns = {{"function"}};
-    if (by_site) columns.insert(columns.end(), {{"caller"}, {"file"}, id_column("line"), hidden({"address"})});
+    if (by_site)
+        columns.insert(columns.end(), {{"caller"},
+                                       {"file"},
+                                       id_column("line"),
+                                       hidden({"address"}),
+                                       {"within"},
+                                       hidden(least_column("within_share", Unit::share)),
+                                       hidden(greatest_column("place", Unit::text)),
+                                       hidden(greatest_column("through", Unit::text))});
     columns.insert(columns.end(),
                    {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
                     time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
@@ -56,6 +80,7 @@ Table calls(const Query& query, bool by_site) {
     if (has_blocked) columns.insert(columns.end(), {time_column("blocked_s"), time_column("system_s")});
     table::Grouping grouping = query.grouping(columns, "time_s");
     const Waiting& waiting = query.analysis.waiting();
+    const std::vector<Row> wanting = by_site ? wanting_code(query) : std::vector<Row>();
     bool has_lines = false;
     for (const Process* process : query.processes()) {
         for (const auto& [key, total] : totals_of(*process)) {
@@ -71,6 +96,7 @@ Table calls(const Query& query, bool by_site) {
                      caller.line != 0 || site.location == 0 || !coverage.has_binaries
                          ? Value()
                          : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
+            if (by_site) row.insert(row.end(), wanting[key.site].begin(), wanting[key.site].end());
             has_lines |= caller.line != 0;
             const auto split = waiting.sites.find(key);
             const bool is_split = split != waiting.sites.end();
@@ -89,6 +115,7 @@ Table calls(const Query& query, bool by_site) {
         }
     }
     Table result = grouping.finish({{"time_s", true}});
+    if (by_site) hide_if_repeated(result, "within", "caller");
     if (by_site && !has_lines && coverage.has_binaries && !result.rows.empty())
         result.note = "Without debug information, the column `address` tells one caller's sites apart.";
     return result;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/code/names.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/mpi/waiting/culprit.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -22,7 +23,7 @@ struct Delay {
     bool is_estimated = false;
     std::map<const Process*, double> waiters;
     std::map<const Process*, double> causes;
-    std::map<std::pair<FunctionId, FunctionId>, double> calls;  // by MPI function and caller
+    std::map<std::pair<FunctionId, std::string>, double> calls;  // by MPI function and caller
     std::map<WaitKind, double> kinds;
     Nature nature = Nature::uneven;
 };
@@ -44,6 +45,12 @@ std::vector<int> notable(const std::map<const Process*, double>& times) {
 
 std::vector<Delay> find_delays(const Evidence& evidence) {
     const model::Code& code = evidence.run.code;
+    const Names& names = evidence.query.analysis.names();
+    std::vector<std::string> callers;
+    for (SiteId site = 0; site < code.sites.size(); site++) {
+        const FunctionId wrapper = names.wrapper_of(site);
+        callers.push_back(names.place_of(site) + (wrapper == 0 ? "" : " through " + code.name_of(wrapper)));
+    }
     std::set<std::pair<const Process*, uint32_t>> main_threads;
     for (const RankTime& rank : evidence.ranks) main_threads.emplace(rank.process, rank.thread);
     std::map<std::tuple<std::optional<FunctionId>, bool, std::string>, Delay> by_function;
@@ -61,7 +68,7 @@ std::vector<Delay> find_delays(const Evidence& evidence) {
         delay.is_estimated |= wait.is_estimated;
         delay.waiters[wait.waiter.process] += time;
         delay.causes[wait.cause] += time;
-        delay.calls[{code.site_functions[wait.waiter.site], code.caller_of(wait.waiter.site).function}] += time;
+        delay.calls[{code.site_functions[wait.waiter.site], callers[wait.waiter.site]}] += time;
         delay.kinds[wait.kind] += time;
     }
     std::vector<Delay> delays;
@@ -130,7 +137,7 @@ std::string title_of(const Evidence& evidence, const Delay& delay) {
                        delay.is_estimated ? "about " : "", format_duration(delay.time),
                        waiters.size() > 1 ? " in all" : "", is_mutual ? "each other" : format_ranks(causes),
                        is_one_call ? "" : ", most", code.name_of(function),
-                       caller == 0 ? "" : ", called by " + code.name_of(caller));
+                       caller.empty() ? "" : ", called by " + caller);
 }
 
 std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature nature) {
@@ -144,15 +151,15 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
     if (wait.on_gpu != nullptr)
         return fmt::format("Meanwhile {} waited for its GPU, which ran {}.", who, work_name(*wait.on_gpu));
     if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
-    const std::string& name = code.name_of(*wait.function);
+    const std::string name = evidence.query.analysis.names().label(*wait.function);
     if (!wait.is_sampled && (evidence.query.analysis.waiting().is_partial() || !evidence.run.coverage.has_samples))
         return fmt::format("Meanwhile {} was on its way to {}{}.", who, code.sites[wait.next_site].function,
-                           wait.function == 0U ? "" : " in " + name);
+                           wait.function == 0U ? "" : " in " + as_place(name));
     if (!wait.is_sampled)
         return fmt::format(
             "Meanwhile {} was on its way to {} in {}, in code that no sample shows: brief, in the kernel, or off the "
             "CPU.",
-            who, code.sites[wait.next_site].function, name);
+            who, code.sites[wait.next_site].function, as_place(name));
     const std::string time = format_duration(time_in(evidence, late, *wait.function));
     if (nature == Nature::serial) return fmt::format("Meanwhile {} alone ran {} ({}).", who, name, time);
     if (nature == Nature::in_turn)
@@ -174,7 +181,8 @@ std::string format_difference(const Evidence& evidence, const RankTime& most, co
         Culprits(evidence.run.code, profile)
             .by_difference(more, less, static_cast<double>(most.computing() - least.computing()));
     if (!function) return {};
-    return fmt::format(" They differ most in {} ({}, against {}).", evidence.run.code.name_of(*function),
+    return fmt::format(" They differ most in {} ({}, against {}).",
+                       as_place(evidence.query.analysis.names().label(*function)),
                        format_duration(time_in(evidence, *most.process, *function)),
                        format_duration(time_in(evidence, *least.process, *function)));
 }

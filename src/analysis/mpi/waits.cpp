@@ -1,4 +1,6 @@
 // The tables `waits` and `critical-path`.
+#include "analysis/code/names.hpp"
+#include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -22,9 +24,11 @@ Table waits(const Query& query) {
     table::Grouping grouping = query.grouping({{"kind"},
                                                {"function"},
                                                {"caller"},
+                                               {"within"},
                                                time_column("wait_s", "estimated"),
                                                id_column("cause_rank"),
                                                {"cause_function"},
+                                               {"cause_label"},
                                                {"cause_region"},
                                                id_column("cause_gpu"),
                                                before,
@@ -40,26 +44,31 @@ Table waits(const Query& query) {
         const Region* region = late_regions.of(wait);
         grouping.add(query.where(*wait.waiter.process, wait.waiter.thread),
                      {name_of(wait.kind), run.code.sites[wait.waiter.site].function, run.code.name_of(caller.function),
+                      name_if_any(run.code, query.analysis.names().wanted_by(wait.waiter.site).function),
                       wait.time / 1e9, wait.cause != nullptr ? integer_or_null(wait.cause->rank) : Value(),
                       wait.on_gpu != nullptr ? Value(work_name(*wait.on_gpu)) : name_or_null(run, wait.function),
+                      wait.on_gpu != nullptr ? Value() : label_or_null(query, wait.function.value_or(FunctionId())),
                       region != nullptr ? Value(region->name) : Value(),
                       wait.on_gpu != nullptr ? ordinal_of(*wait.on_gpu) : Value(),
                       is_unsampled ? Value(run.code.sites[wait.next_site].function) : Value(),
                       text_or_null(run.code.files[caller.file]), line_or_null(caller.line), wait.is_estimated});
     }
-    return grouping.finish({{"wait_s", true}});
+    Table result = grouping.finish({{"wait_s", true}});
+    hide_if_repeated(result, "within", "caller");
+    return result;
 }
 
 Table critical_path(const Query& query) {
     table::Grouping grouping = query.grouping(
-        {{"function"}, time_column("time_s", "estimated"), flag_column("estimated")}, {}, table::By::rank);
+        {{"function"}, {"label"}, time_column("time_s", "estimated"), flag_column("estimated")}, {}, table::By::rank);
     double all = 0;
     for (const PathPart& part : query.analysis.waiting().critical_path) {
         all += part.time / 1e9;
         if (part.time > 0 && query.includes(*part.process))
-            grouping.add(query.where(*part.process),
-                         {part.function ? query.run().code.name_of(*part.function) : "(not sampled)", part.time / 1e9,
-                          part.is_estimated});
+            grouping.add(
+                query.where(*part.process),
+                {part.function ? query.run().code.name_of(*part.function) : "(not sampled)",
+                 label_or_null(query, part.function.value_or(FunctionId())), part.time / 1e9, part.is_estimated});
     }
     Table result = grouping.finish({{"time_s", true}});
     result.derive({"share", Unit::share}, [&, time = result.position("time_s")](const Row& row) {

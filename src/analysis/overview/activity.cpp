@@ -1,4 +1,5 @@
 // The table `activity`: the breakdown of the ranks' time, in intervals.
+#include "analysis/code/names.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/breakdown.hpp"
@@ -119,7 +120,7 @@ Table activity(const Query& query) {
                  sample != samples.end() && sample->time < own.to; ++sample)
                 if (!sample->in_call) weights[profile.paths[sample->path].place.function] += sample->weight;
             for (const auto& [function, weight] : weights)
-                functions.add(where, {seconds(interval.from), query.run().code.name_of(function), weight});
+                functions.add(where, {seconds(interval.from), query.analysis.names().label(function), weight});
         }
     }
 

@@ -39,7 +39,7 @@ Ranking region_ranking(const Query& query) {
     return {"region", std::move(regions), "name", "self_s", overview.mpi_is_unmeasured ? walls : ranks_time(query)};
 }
 
-// Starting and ending MPI lie outside the ranks' time.
+// Starting and ending MPI lie outside the ranks' time. Sites that would read the same are one row.
 Ranking mpi_ranking(const Query& query) {
     Table calls = sites(query);
     const double all = ranks_time(query);
@@ -47,10 +47,13 @@ Ranking mpi_ranking(const Query& query) {
     const size_t function = calls.position("function");
     std::erase_if(calls.rows,
                   [&](const Row& row) { return all <= 0 || outside.contains(table::text_in(row[function])); });
+    for (const char* words : {"place", "through"}) calls.columns[calls.position(words)].combine = Combine::key;
+    calls = totals(calls, {"function", "place", "through", "file", "line", "time_s", "wait_s", "calls", "estimated"});
+    if (!calls.rows.empty()) calls.order = {{"time_s", true}};
     return {"mpi", std::move(calls), "function", "time_s", all, true, 0.001};
 }
 
-void add_hotspots(Table& result, const Run& run, Ranking of) {
+void add_hotspots(Table& result, Ranking of) {
     constexpr size_t max_rows = 10;
     const table::Rows rows(std::move(of.table));
     const bool is_sampled = rows.has_column("share");
@@ -61,13 +64,13 @@ void add_hotspots(Table& result, const Run& run, Ranking of) {
         const double share = is_sampled ? rows.number("share", i) : rows.number(of.time, i) / of.all;
         // The longest MPI call is listed however short it is.
         if (!(share >= of.min_share) && !(of.has_sites && i == 0)) return;
-        const bool has_caller = of.has_sites && rows.raw("caller", i) != run.code.name_of(0);
         // The time of many threads in a region may be no share of a rank's.
-        result.rows.push_back(
-            {of.kind, at(of.name), at("caller", has_caller), at("file", of.has_sites), at("line", of.has_sites),
-             at(of.time), at("self_events"), only_if(share <= 1 || of.has_sites, share),
-             only_if(!table::is_null(at("wait_s")), number_in(at("wait_s")) / of.all), at("calls", !is_sampled),
-             number_in(at(rows.table().columns[rows.table().position(of.time)].estimated_if)) != 0});
+        result.rows.push_back({of.kind, at(of.name), at("place"), at("file", of.has_sites), at("line", of.has_sites),
+                               at(of.time), at("self_events"), only_if(share <= 1 || of.has_sites, share),
+                               only_if(!table::is_null(at("wait_s")), number_in(at("wait_s")) / of.all),
+                               at("calls", !is_sampled),
+                               number_in(at(rows.table().columns[rows.table().position(of.time)].estimated_if)) != 0,
+                               at("through"), number_in(at("is_nameless")) != 0});
     }
 }
 
@@ -84,11 +87,12 @@ Table hotspots(const Query& query) {
                              {"share", Unit::share},
                              hidden({"wait_share", Unit::share}),
                              count_column("calls"),
-                             flag_column("estimated")}};
+                             flag_column("estimated"),
+                             {"through"},
+                             flag_column("is_nameless")}};
     const Query whole{.analysis = query.analysis, .ranks = query.ranks, .may_estimate = query.may_estimate};
-    add_hotspots(result, query.run(), {"function", functions_outside_mpi(whole), "function", "self_s"});
-    for (const auto ranking : {kernel_ranking, region_ranking, mpi_ranking})
-        add_hotspots(result, query.run(), ranking(whole));
+    add_hotspots(result, {"function", functions_outside_mpi(whole), "function", "self_s"});
+    for (const auto ranking : {kernel_ranking, region_ranking, mpi_ranking}) add_hotspots(result, ranking(whole));
     return result;
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <set>
 
+#include "analysis/code/packages.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/gpu/devices.hpp"
 #include "analysis/imported.hpp"
@@ -32,6 +33,7 @@ struct Counts : schema::LossCounts {
 
     std::map<Loss, std::map<std::string, uint64_t>> programs;
     std::map<std::string, uint64_t> unknown;  // to this parscope
+    std::set<uint32_t> without_lines;         // binaries
 };
 
 // How many launchers ended well though no rank was seen while they ran.
@@ -155,7 +157,7 @@ void count_samples(const Query& query, Counts& counts) {
         }
     }
     counts[Loss::cut_stacks] = cut_stacks;
-    std::set<uint32_t> without_lines;
+    std::set<uint32_t>& without_lines = counts.without_lines;
     for (const format::Site& site : code.sites) without_lines.insert(code.locations[site.location].binary);
     if (!query.run().has_mpi && !weights.empty())
         without_lines.insert(
@@ -253,8 +255,10 @@ std::string gaps_in(const Analysis& analysis) {
     return fmt::format("{}", fmt::join(gaps, "; "));
 }
 
-Table losses(const Query& query) {
-    Counts counts;
+namespace {
+
+// With the usual remedies, which take no time to find.
+Table counted_losses(const Query& query, Counts& counts) {
     count_processes(query, counts);
     const int write_error = format::write_error_in(query.run().path);
     count_gaps(query.analysis, write_error, counts);
@@ -277,8 +281,20 @@ Table losses(const Query& query) {
     return result;
 }
 
+}  // namespace
+
+Table losses(const Query& query) {
+    Counts counts;
+    Table result = counted_losses(query, counts);
+    for (Row& row : result.rows)
+        if (table::text_in(row[result.position("name")]) == describe(Loss::source_lines).name)
+            row[result.position("remedy")] = remedy_for_lines(query.run().code, counts.without_lines);
+    return result;
+}
+
 std::vector<std::string> notable_losses(const Query& query) {
-    const table::Rows rows(losses(query));
+    Counts counts;
+    const table::Rows rows(counted_losses(query, counts));
     std::vector<std::string> notable;
     for (size_t i = 0; i < rows.size(); i++) {
         const std::optional<Loss> loss = schema::loss_named(rows.text("name", i));

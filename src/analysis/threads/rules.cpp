@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "analysis/code/names.hpp"
 #include "analysis/threads/teams.hpp"
 
 namespace parscope::analysis::rules {
@@ -41,6 +42,7 @@ struct Unevenness {
     double most = 0;
     double mean = 0;
     double at_locks = 0;  // a thread
+    FunctionId function = 0;
 };
 
 // Nested regions are left to the region around them.
@@ -51,6 +53,7 @@ void add_regions(const Run& run, const Process& process, std::map<std::string, U
     for (const auto& [key, parts] : teams) {
         if (std::ranges::any_of(parts, &TeamPart::is_nested)) continue;
         Unevenness& region = regions[key.first];
+        region.function = run.code.locations[parts.front().location].places.back().function;
         std::map<uint32_t, double> work;
         double mean = 0;
         for (const TeamPart& part : parts) {
@@ -97,7 +100,7 @@ Findings serial_outside_openmp(const Evidence& evidence) {
     if (top != sampled.end() && top->second / side_by_side(evidence) >= min_share * serial)
         where = fmt::format(" {}{} of it was in {}.", step > 1 ? "About " : "",
                             format_duration(std::min(top->second / side_by_side(evidence), serial)),
-                            evidence.run.code.name_of(top->first));
+                            as_place(evidence.query.analysis.names().label(top->first)));
     return {{"Much runs outside OpenMP's regions",
              fmt::format("{} ran {} on one of its {} threads, and {} in parallel regions.{}",
                          evidence.run.has_mpi ? "A rank" : "The program", format_duration(serial), threads,
@@ -112,9 +115,12 @@ Findings uneven_threads(const Evidence& evidence) {
     for (const RankTime& rank : evidence.ranks) add_regions(evidence.run, *rank.process, regions);
     const auto words = [&](double sum) { return format_duration(sum / side_by_side(evidence)); };
     Findings findings;
-    for (const auto& [name, region] : regions) {
+    for (const auto& [whole, region] : regions) {
         const double saving = std::max(region.most - region.mean, region.at_locks) / side_by_side(evidence);
         if (!evidence.matters(saving) || saving < 0.1 * region.time / side_by_side(evidence)) continue;
+        const std::string name = is_nameless(evidence.run.code, region.function)
+                                     ? as_place(evidence.query.analysis.names().label(region.function))
+                                     : whole;
         if (region.at_locks > region.most - region.mean) {
             findings.push_back(
                 {"Threads take turns in " + name,

@@ -38,7 +38,7 @@ struct Arrays {
     std::atomic<bool> has_names{false};
     SpinLock names_lock;
     RangeTree<Named> names;
-    FlatMap<Account*> accounts;  // by a hash of the name
+    FlatMap<Account*> accounts;  // by a hash of the name and the place
 };
 constinit Arrays arrays;
 
@@ -103,13 +103,15 @@ void unname(uintptr_t begin, uintptr_t end) {
     }
 }
 
-Account* account_named(std::string_view name) {
-    uint64_t key = 0;
+// `place` is the account of the block's allocation, or 0. Once there are many, a name goes without its place.
+Account* account_named(std::string_view name, RecordId place) {
+    uint64_t key = channel::mix(0, place);
     for (const char letter : name) key = channel::mix(key, static_cast<unsigned char>(letter));
     if (Account** known = arrays.accounts.find(key | 1)) return *known;
-    Account** added = arrays.accounts.size() < max_names ? arrays.accounts.insert(key | 1) : nullptr;
+    if (place != 0 && arrays.accounts.size() >= max_names) return account_named(name, 0);
+    Account** added = arrays.accounts.size() < 2 * max_names ? arrays.accounts.insert(key | 1) : nullptr;
     if (added == nullptr || (*added = make<Account>()) == nullptr) return nullptr;
-    (*added)->share({.labels = {.name = name}});
+    (*added)->share({.labels = {.name = name}, .parent = place});
     return *added;
 }
 
@@ -122,12 +124,14 @@ void name_array(const void* begin, size_t bytes, std::string_view name) {
     const KeepErrno keep;
     const InArrays inside;
     const Locked locked(arrays.names_lock);
-    Named named{first, first + bytes, account_named(name), false};
-    if (named.account == nullptr) return count_loss(schema::Loss::allocations_not_followed);
     AddressRange gap;
-    const auto fit = [&](const Block& block) { gap.end = block.begin + block.size; };
-    named.is_in_block = visit_block_at(first, gap, fit);
-    named.end = std::min(named.end, gap.end);
+    RecordId place = 0;
+    const bool is_in_block = visit_block_at(first, gap, [&](const Block& block) {
+        gap.end = block.begin + block.size;
+        place = block.account->id();
+    });
+    const Named named{first, std::min(first + bytes, gap.end), account_named(name, place), is_in_block};
+    if (named.account == nullptr) return count_loss(schema::Loss::allocations_not_followed);
     const std::optional<Named> old = name_within(first, named.end);
     if (old && old->begin == first && old->end == named.end && old->account == named.account) return;
 

@@ -50,6 +50,7 @@ std::set<std::string> producers_of(const ElfFile& file) {
             gelf_update_shdr(section.handle, &section.header);
         }
     }
+    if (bytes <= max_bytes) file.unpack_zstd();
     const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(
         bytes <= max_bytes ? dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr) : nullptr, dwarf_end);
     Dwarf_Die root;

@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "record/symbols/debuginfod.hpp"
+
 namespace parscope::symbols {
 namespace {
 
@@ -72,6 +74,12 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::strin
     return nullptr;
 }
 
+std::unique_ptr<ElfFile> find_by_build_id(std::string_view build_id) {
+    for (const fs::path& candidate : paths_by_build_id(build_id))
+        if (auto file = ElfFile::open(candidate); file && file->build_id() == build_id) return file;
+    return nullptr;
+}
+
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, Dwarf* dwarf) {
     const char* link = nullptr;
     const void* bytes = nullptr;
@@ -84,7 +92,8 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& file, Dwarf* dwar
         candidates.push_back(root / fs::path(link).lexically_relative("/usr/lib/debug"));
     for (const fs::path& candidate : candidates)
         if (auto shared = ElfFile::open(candidate); shared && shared->build_id() == build_id) return shared;
-    return nullptr;
+    std::unique_ptr<ElfFile> fetched = ElfFile::open(download_debug_file(std::string(build_id)));
+    return fetched && fetched->build_id() == build_id ? std::move(fetched) : nullptr;
 }
 
 }  // namespace parscope::symbols

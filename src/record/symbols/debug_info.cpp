@@ -24,6 +24,7 @@ Dwarf* begin_without_variables(const ElfFile& file) {
         section.header.sh_type = SHT_NOBITS;
         gelf_update_shdr(section.handle, &section.header);
     }
+    file.unpack_zstd();
     return dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr);
 }
 

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <array>
 
@@ -98,6 +99,32 @@ std::vector<std::string> ElfFile::needed_libraries() const {
             libraries.emplace_back(name);
     }
     return libraries;
+}
+
+void ElfFile::unpack_zstd() const {
+    constexpr GElf_Word zstd = 2;                      // ELFCOMPRESS_ZSTD
+    constexpr uint64_t max_bytes = uint64_t{4} << 30;  // a damaged header may claim any size
+    for (Section& section : sections()) {
+        GElf_Chdr packing;
+        if (section.header.sh_type == SHT_NOBITS || (section.header.sh_flags & SHF_COMPRESSED) == 0 ||
+            gelf_getchdr(section.handle, &packing) == nullptr || packing.ch_type != zstd ||
+            packing.ch_size > max_bytes || elf_compress(section.handle, 0, 0) > 0)
+            continue;
+        const Elf_Data* packed = elf_rawdata(section.handle, nullptr);
+        const size_t start = gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT);
+        std::unique_ptr<char[]> bytes(new (std::nothrow) char[packing.ch_size]);
+        if (packed == nullptr || packed->d_size < start || !bytes ||
+            ZSTD_decompress(bytes.get(), packing.ch_size, static_cast<const char*>(packed->d_buf) + start,
+                            packed->d_size - start) != packing.ch_size)
+            continue;
+        // Versions of libdw differ in which of the two they read.
+        for (Elf_Data* data : {elf_getdata(section.handle, nullptr), elf_rawdata(section.handle, nullptr)})
+            if (data != nullptr) *data = {bytes.get(), ELF_T_BYTE, EV_CURRENT, packing.ch_size, 0, 1};
+        section.header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+        section.header.sh_size = packing.ch_size;
+        gelf_update_shdr(section.handle, &section.header);
+        unpacked_.push_back(std::move(bytes));
+    }
 }
 
 uint32_t ElfFile::crc() const {

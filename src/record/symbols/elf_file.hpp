@@ -52,6 +52,8 @@ public:
     // Nothing for a section whose contents are in another file.
     std::optional<Section> section(std::string_view name) const;
     std::vector<std::string> needed_libraries() const;
+    // Unpacks the sections that zstd has compressed, which libelf may not know. Those without contents are left.
+    void unpack_zstd() const;
     // The checksum that a debug link gives.
     uint32_t crc() const;
 
@@ -66,6 +68,7 @@ private:
     std::string path_;
     int descriptor_ = -1;
     std::vector<char> image_;  // the vDSO's, which has no file
+    mutable std::vector<std::unique_ptr<char[]>> unpacked_;
     Elf* elf_ = nullptr;
     std::string build_id_;
     Stamp stamp_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <unordered_map>
 
 #include "record/symbols/debug_file.hpp"
 #include "record/symbols/debug_info.hpp"
+#include "record/symbols/debuginfod.hpp"
 #include "record/symbols/elf_file.hpp"
 #include "record/symbols/readable_name.hpp"
 #include "record/symbols/symbol_table.hpp"
@@ -64,7 +66,7 @@ void Names::Files::read() {
     is_read = true;
     if (state != State::found) return;
     if (binary->unchanged()) {
-        if (!has_debug_info(*binary)) debug_file = find_debug_file(*binary, path);
+        if (!debug_file && !has_debug_info(*binary)) debug_file = find_debug_file(*binary, path);
         read_tables();
         if (debug_file && !debug_file->unchanged()) {
             debug_info.reset();
@@ -137,6 +139,23 @@ Names::Names(Binary binary, const std::string& also_at) : files_(std::make_uniqu
 }
 
 Names::~Names() = default;
+
+std::unique_ptr<Names> Names::from_debug_file(const Binary& binary, bool lacks_names) {
+    if (binary.path == vdso_path || (!lacks_names && is_c_library(module_name(binary.path)))) return nullptr;
+    std::error_code error;
+    const bool is_here = std::filesystem::is_regular_file(binary.path, error);
+    auto names = std::make_unique<Names>(is_here ? binary : Binary());
+    Files& files = *names->files_;
+    std::unique_ptr<ElfFile> found =
+        files.binary ? find_debug_file(*files.binary, binary.path) : find_by_build_id(binary.build_id);
+    if (!found) found = ElfFile::open(download_debug_file(binary.build_id));
+    if (!found || found->build_id() != binary.build_id) return nullptr;
+    // A debug file has the sections' addresses too, and so can stand in for a binary that is gone.
+    (files.binary ? files.debug_file : files.binary) = std::move(found);
+    files.state = State::found;
+    files.module = module_name(binary.path);
+    return names;
+}
 
 std::vector<Frame> Names::at(uint64_t address) {
     if (!files_->is_read) files_->read();

@@ -36,6 +36,10 @@ public:
     Names& operator=(const Names&) = delete;
     ~Names();
 
+    // For a reader, on any machine. Null unless a separate debug file has the binary's build ID, and has more than the
+    // run's nodes would have used. For one thread at a time.
+    static std::unique_ptr<Names> from_debug_file(const Binary& binary, bool lacks_names);
+
     // The function that holds `address` (as linked, so less the load bias), then those that it was inlined into.
     // Never empty. The caller has already moved a return address back into its call. For an address of data, the
     // one "function" is the variable.
@@ -47,6 +51,10 @@ private:
     struct Files;
     std::unique_ptr<Files> files_;
 };
+
+// From now on, debug files are also fetched from the servers in DEBUGINFOD_URLS, if the user has set that. It is called
+// before there are threads.
+void allow_downloads();
 
 // A C++ or Fortran symbol as its author wrote it, short enough for a table. Other text comes back unchanged.
 std::string readable_name(std::string_view symbol);

@@ -19,6 +19,10 @@ Names::Names(Binary binary, const std::string& /*also_at*/) : files_(new Files{s
 
 Names::~Names() = default;
 
+std::unique_ptr<Names> Names::from_debug_file(const Binary& /*binary*/, bool /*lacks_names*/) { return nullptr; }
+
+void allow_downloads() {}
+
 std::vector<Frame> Names::at(uint64_t address) {
     return {{fmt::format("{}+{:#x}", module_name(files_->binary.path), address)}};
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/code/names.hpp"
+
 namespace parscope::text {
 namespace {
 
@@ -11,6 +13,14 @@ using table::printable;
 
 std::string format_peer(int peer) {
     return peer == schema::any_peer ? "any rank" : peer >= 0 ? fmt::format("rank {}", peer) : "another job";
+}
+
+// "solve (heat.c:41)".
+std::string format_place(const analysis::Query& query, const model::Place& place) {
+    const model::Code& code = query.run().code;
+    if (analysis::is_nameless(code, place.function))
+        return printable(analysis::as_place(query.analysis.names().label(place.function)));
+    return printable(table::with_line(code.name_of(place.function), code.files[place.file], place.line));
 }
 
 }  // namespace
@@ -28,7 +38,7 @@ std::string format_outside(const analysis::Query& query, const Process& process)
            table::starts_with_any(code.name_of(step->place.function), {"parscope_", "parscope::"}))
         step = &profile.paths[step->parent];
     if (step->place.function == 0 || step->place.function == code.cut_stack) return outside;
-    return fmt::format("{}, last sampled in {}", outside, format_place(code, step->place));
+    return fmt::format("{}, last sampled in {}", outside, format_place(query, step->place));
 }
 
 std::string format_ranks(const model::Run& run, const std::vector<const Process*>& ranks) {
@@ -37,10 +47,6 @@ std::string format_ranks(const model::Run& run, const std::vector<const Process*
     for (const Process* process : ranks) numbers.push_back(process->rank.value_or(0));
     return fmt::format("Rank{} {}{}", ranks.size() == 1 ? "" : "s", table::shortened(table::ranges(numbers), 60),
                        run.worlds.size() > 1 ? fmt::format(" of world {}", ranks.front()->world.value_or(0)) : "");
-}
-
-std::string format_place(const model::Code& code, const model::Place& place) {
-    return printable(table::with_line(code.name_of(place.function), code.files[place.file], place.line));
 }
 
 std::string format_call(const model::Run& run, const PendingCall& call) {
@@ -103,7 +109,7 @@ std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
             const PendingCall& call = *entry->second;
             add(rank.process,
                 fmt::format("in {}, called by {}", format_call(run, call),
-                            format_place(run.code, run.code.caller_of(call.now->site))),
+                            format_place(query, run.code.caller_of(call.now->site))),
                 call.age);
         }
         if (first == last) add(rank.process, format_outside(query, *rank.process), model::never);

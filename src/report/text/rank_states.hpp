@@ -9,9 +9,6 @@ namespace parscope::text {
 // "Rank 1", "Ranks 0-3, 7", with the world if there are several.
 std::string format_ranks(const model::Run& run, const std::vector<const model::Process*>& ranks);
 
-// "solve (heat.c:41)".
-std::string format_place(const model::Code& code, const model::Place& place);
-
 // "MPI_Recv from rank 0, tag 99".
 std::string format_call(const model::Run& run, const analysis::PendingCall& call);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/code/packages.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
@@ -83,10 +84,12 @@ std::string source_text(const analysis::Query& query, const std::string& functio
     for (const std::string& name : meant)
         for (const auto& [file, amounts] : functions[name])
             text += (text.empty() ? "" : "\n") + table::printable(name) + " in " + listing(query, file, amounts, style);
-    if (text.empty())
-        throw Error(fmt::format("'{}' has no source lines: there is no debug information", meant.front()),
-                    "Compile it with -g.");
-    return text;
+    if (!text.empty()) return text;
+    std::set<uint32_t> binaries;
+    for (const auto& [name, binary] : query.run().code.functions)
+        if (name == meant.front() && binary != 0) binaries.insert(binary);
+    throw Error(fmt::format("'{}' has no source lines: there is no debug information", meant.front()),
+                analysis::remedy_for_lines(query.run().code, binaries));
 }
 
 }  // namespace parscope::text

@@ -22,12 +22,18 @@ std::optional<Path> find_source(const Path& file, const Path& job_folder) {
     }
 }
 
+// A line ends in LF, CR LF or CR, as it does for the C preprocessor. Fortran that is not preprocessed ignores CR.
 std::vector<std::string> read_lines(const Path& path) {
+    const bool ignores_cr = path.extension().string().starts_with(".f");
+    std::ifstream file(path, std::ios::binary);
+    std::string text(std::istreambuf_iterator<char>(file), {});
+    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    if (ignores_cr && text.find('\n') != std::string::npos) std::erase(text, '\r');
     std::vector<std::string> lines;
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);) {
-        if (lines.empty() && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-        if (line.ends_with('\r')) line.pop_back();
+    for (size_t start = 0; start < text.size();) {
+        const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+        std::string line = text.substr(start, end - start);
+        start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
         for (size_t tab = 0; (tab = line.find('\t', tab)) != std::string::npos;) line.replace(tab, 1, 4 - tab % 4, ' ');
         lines.push_back(table::printable(line));
     }

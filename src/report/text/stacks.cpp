@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/code/names.hpp"
 #include "report/text/rank_states.hpp"
 
 namespace parscope::text {
@@ -29,14 +30,16 @@ std::string frame_lines(const model::Run& run, const format::ThreadStack& stack,
     }
     for (auto frame = first; frame != stack.frames.end(); ++frame) {
         if (is_own(*frame)) continue;
-        const std::string place =
-            frame->line != 0 ? table::format_line(frame->file, frame->line) : table::base_name(frame->module);
+        const std::string label = analysis::label_in_stack({frame, stack.frames.end()});
+        const std::string place = frame->line != 0           ? table::format_line(frame->file, frame->line)
+                                  : label != frame->function ? frame->function
+                                                             : table::base_name(frame->module);
         const auto repeats =
             std::find_if(frame, stack.frames.end(),
                          [&](const format::StackFrame& next) { return next.fields() != frame->fields(); }) -
             frame;
-        text += fmt::format("    {}  {}{}\n", table::padded(table::printable(frame->function), 44),
-                            table::printable(place), repeats > 1 ? fmt::format("  ({} times)", repeats) : "");
+        text += fmt::format("    {}  {}{}\n", table::padded(table::printable(label), 44), table::printable(place),
+                            repeats > 1 ? fmt::format("  ({} times)", repeats) : "");
         frame += repeats - 1;
         if (frame->function == "main" && !is_full) return text;
     }

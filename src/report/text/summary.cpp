@@ -174,6 +174,7 @@ std::string hotspot_line(const Rows& spots, size_t row) {
     const auto whole = [&](const char* column) { return std::llround(spots.number(column, row)); };
     std::string what = table::shortened(spots.text("name", row), kind == "function" ? 80 : kind == "kernel" ? 64 : 60);
     if (spots.has("caller", row)) what += " in " + table::shortened(spots.text("caller", row), 50);
+    if (spots.has("through", row)) what += ", through " + table::shortened(spots.text("through", row), 30);
     what = table::with_line(what, spots.text("file", row), whole("line"));
     if (spots.has("calls", row))
         what += kind == "mpi" && whole("calls") == 0 ? ", unfinished" : ", " + table::counted(whole("calls"), "call");

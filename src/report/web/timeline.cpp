@@ -1,5 +1,6 @@
 #include "report/web/timeline.hpp"
 
+#include "analysis/code/names.hpp"
 #include "analysis/gpu/sites.hpp"
 #include "analysis/mpi/waiting/critical_path.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -128,6 +129,8 @@ private:
     }
 
     Kind::Place named(const model::Place& place) const {
+        if (analysis::is_nameless(run_.code, place.function))
+            return {analysis::as_place(analysis_.names().label(place.function)), "", 0};
         return {run_.code.name_of(place.function), run_.code.files[place.file], place.line};
     }
 

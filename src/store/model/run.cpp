@@ -7,6 +7,7 @@
 #include "error/error.hpp"
 #include "schema/io.hpp"
 #include "store/format/names.hpp"
+#include "store/model/later_names.hpp"
 #include "store/model/segment_reader.hpp"
 
 namespace parscope::model {
@@ -145,6 +146,7 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     }
     if (run.end) run.damaged_files = std::max(run.damaged_files, format::shortened_logs(path, *run.end));
     drop_moved_processes(run);
+    if (!run.job.imported) run.named_later = add_later_names(run.code);
     run.unnamed_locations = run.code.finish();
     if (!run.segments.empty()) run.range = run.segments.front().range;
     for (const Segment& segment : run.segments) {

@@ -136,6 +136,7 @@ struct Run {
     uint64_t damaged_files = 0;
     uint64_t empty_logs = 0;  // a collector makes its log as it starts, and writes into it a little later
     uint64_t unnamed_locations = 0;
+    std::vector<uint32_t> named_later;  // binaries, from debug files that only the reader has
 };
 
 bool has_samples(const Run& run);

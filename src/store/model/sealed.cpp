@@ -43,6 +43,7 @@ std::string fingerprint_of(const Run& run) {
     digest.add_text(run.job.key);
     digest.add(run.job.started_ns, run.end.has_value(), run.damaged_files, run.unnamed_locations, code.locations.size(),
                code.stacks.size(), code.sites.size(), code.functions.size(), code.files.size());
+    for (const uint32_t binary : run.named_later) digest.add(binary);
     for (const Segment& segment : run.segments) {
         digest.add_text(segment.node.name);
         digest.add(segment.snapshots.size(), segment.last_snapshot, segment.range.from, segment.range.to);

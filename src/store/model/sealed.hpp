@@ -6,7 +6,7 @@
 
 namespace parscope::model {
 
-// It changes when the run grows, is cut, or is read for another range, but not when it is copied.
+// It changes when the run grows, is cut, gains names, or is read for another range, but not when it is copied.
 std::string fingerprint_of(const Run& run);
 
 // It changes whenever a log is written or replaced.

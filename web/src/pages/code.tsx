@@ -69,7 +69,14 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
   );
 }
 
+// What a function without a name is shown as.
+function useLabels(): (name: string) => string {
+  const labels = new Map(useRows("functions").map((row) => [row.function, textIn(row, "label")]));
+  return (name) => (labels.get(name) ? `${labels.get(name)} (${name})` : name);
+}
+
 function Neighbours({ name, own, other, unit, words }: { name: string; own: string; other: string } & Weighing) {
+  const labelOf = useLabels();
   const rows = useRows("callgraph").filter((row) => row[own] === name && row[other] !== null);
   const heaviest = Math.max(...rows.map((row) => amount(row, `total${unit}`)));
   if (rows.length === 0) return null;
@@ -78,7 +85,7 @@ function Neighbours({ name, own, other, unit, words }: { name: string; own: stri
       <h3>{other === "caller" ? "Called by" : "Calls"}</h3>
       <Bars
         bars={rows.slice(0, 5).map((row) => ({
-          name: textIn(row, other),
+          name: labelOf(textIn(row, other)),
           share: amount(row, `total${unit}`) / heaviest,
           words: words(amount(row, `total${unit}`)),
         }))}
@@ -88,6 +95,7 @@ function Neighbours({ name, own, other, unit, words }: { name: string; own: stri
 }
 
 function Source({ functions }: { functions: Row[] }) {
+  const labelOf = useLabels();
   const lines = useRows("lines").filter((row) => row.line !== null);
   const readable = new Set(
     usePart("code")
@@ -103,7 +111,7 @@ function Source({ functions }: { functions: Row[] }) {
   );
   const leftOut = Math.max(useTable("lines")?.leftOut ?? 0, useTable("callgraph")?.leftOut ?? 0);
   return (
-    <Card id="source" title={name} about="Choose another function in the graph or the tables">
+    <Card id="source" title={labelOf(name)} about="Choose another function in the graph or the tables">
       {leftOut > 0 && (
         <p class="faint note">
           <Prose text="This page had no room for the lightest lines and calls. `parscope report` has all." />
@@ -118,7 +126,7 @@ function Source({ functions }: { functions: Row[] }) {
       ))}
       {files.size === 0 && (
         <Empty>
-          <Prose text="This function has no source lines. Compile it with `-g`, or install its debug information." />
+          <Prose text="This function has no source lines. Compile it with `-g`, or install its debug package." />
         </Empty>
       )}
     </Card>
@@ -172,6 +180,7 @@ export function Code() {
         <Flames rows={tree.rows} />
       </Card>
       <TableCard name="functions" title="Functions" cell={chooser} rowClass={rowClass} firstRows={10} />
+      <TableCard name="modules" title="Libraries" firstRows={5} />
       <Source functions={functions} />
       {hasLines && (
         <TableCard name="lines" title="Lines" cell={chooser} rowClass={rowClass} keeps={(row) => row.line !== null} />

@@ -29,7 +29,7 @@ function SizeBars() {
 function toCode(column: string, row: Row) {
   const name = textIn(row, column);
   if (column === "kind") return name.replaceAll("_", " ");
-  if (!name || !["caller", "cause_function"].includes(column) || name.startsWith("MPI_")) return undefined;
+  if (!name || !["caller", "within", "cause_function"].includes(column) || name.startsWith("MPI_")) return undefined;
   return <a href={linkTo("code", { function: name, find: name })}>{name}</a>;
 }
 

@@ -29,9 +29,11 @@ function hotspotBar(row: Row): Bar {
   const weight = row.time_s === null ? whole(amount(row, "events")) : duration(amount(row, "time_s"));
   const words = `${tilde(row)}${weight} · ${percent(amount(row, "share"))}`;
   const bar = { name, words, share: amount(row, "share"), fill: "var(--compute)" };
+  if (row.is_nameless) return { ...bar, link: linkTo("code", { find: name }) };
   if (row.kind === "function") return { ...bar, link: linkTo("code", { function: name, show: "source" }) };
   if (row.kind === "kernel") return { ...bar, link: linkTo("gpus", { show: "kernels", "kernels.find": name }) };
-  const place = [textIn(row, "caller"), formatPlace(row)].filter(Boolean).join(", ");
+  const wrapper = row.through && `through ${row.through}`;
+  const place = [textIn(row, "caller"), wrapper, formatPlace(row)].filter(Boolean).join(", ");
   return {
     ...bar,
     note: place && `in ${place}`,

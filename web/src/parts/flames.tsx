@@ -8,6 +8,7 @@ import { matches, useWidth } from "./basics";
 
 interface Frame {
   name: string;
+  label: string; // what is shown, which differs for a function without a name
   module: string;
   key: string; // of its path, which a refresh keeps while numbers change
   weight: number;
@@ -19,14 +20,15 @@ interface Frame {
 const frameHeight = 20;
 
 export function treeOf(rows: Row[], column: string): { root: Frame; byKey: Map<string, Frame> } {
-  const root: Frame = { name: "All samples", module: "", key: "", weight: 0, depth: 0, children: [] };
+  const root: Frame = { name: "All samples", label: "All samples", module: "", key: "", weight: 0, depth: 0, children: [] };
   const byId = new Map<Value | undefined, Frame>([[null, root]]);
   for (const row of rows) {
     const parent = byId.get(row.parent);
     if (!parent) continue;
     const [name, module, weight] = [textIn(row, "function"), textIn(row, "module"), amount(row, column)];
     const key = hashOf(`${parent.key} ${module} ${name}`).toString(36);
-    const frame = { name, module, key, weight, depth: parent.depth + 1, parent, children: [] };
+    const label = textIn(row, "label") || name;
+    const frame = { name, label, module, key, weight, depth: parent.depth + 1, parent, children: [] };
     parent.children.push(frame);
     byId.set(row.id, frame);
     if (parent === root) root.weight += weight;
@@ -70,7 +72,7 @@ export function Flames({ rows }: { rows: Row[] }) {
   const zoomed = byKey.get(setting("zoom")) ?? root;
   const sought = setting("find");
   const words = (weight: number) => `${isTime ? duration(weight) : whole(weight)}, ${percent(weight / root.weight)}`;
-  const isFound = (frame: Frame) => frame !== root && matches(frame.name, sought);
+  const isFound = (frame: Frame) => frame !== root && [frame.name, frame.label].some((text) => matches(text, sought));
   const found = (frame: Frame): number =>
     isFound(frame) ? frame.weight : frame.children.reduce((sum, child) => sum + found(child), 0);
 
@@ -86,7 +88,7 @@ export function Flames({ rows }: { rows: Row[] }) {
               type="button"
               class={!sought ? "" : isFound(frame) ? "found" : "dimmed"}
               tabIndex={share * width > 40 ? 0 : -1}
-              title={`${frame.name}${frame.module && ` (${frame.module})`}: ${words(frame.weight)}`}
+              title={`${frame.label === frame.name ? "" : `${frame.label}, `}${frame.name}${frame.module && ` (${frame.module})`}: ${words(frame.weight)}`}
               style={{
                 left: `${100 * left}%`,
                 width: `${100 * share}%`,
@@ -95,14 +97,14 @@ export function Flames({ rows }: { rows: Row[] }) {
               }}
               onClick={() => choose({ zoom: frame.key, function: frame === root ? "" : frame.name })}
             >
-              {share * width > 28 && frame.name}
+              {share * width > 28 && frame.label}
             </button>
           ))}
         </div>
       </div>
       <p class="faint note" aria-live="polite">
         {sought ? `“${sought}” and what it calls: ${words(found(root))}. ` : ""}
-        {zoomed.name}: {words(zoomed.weight)}. A click zooms in, and a click higher up zooms out.
+        {zoomed.label}: {words(zoomed.weight)}. A click zooms in, and a click higher up zooms out.
       </p>
     </>
   );

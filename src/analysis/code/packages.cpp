@@ -1,0 +1,71 @@
+#include "analysis/code/packages.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <mutex>
+#include <sstream>
+
+#include "analysis/table/format.hpp"
+#include "schema/losses.hpp"
+
+namespace parscope::analysis {
+namespace {
+
+std::istringstream output_of(const std::vector<std::string>& command) {
+    std::string text;
+    if (FILE* const pipe = popen(("exec 2>/dev/null </dev/null; " + table::shell_line(command)).c_str(), "re")) {
+        for (int letter = 0; (letter = fgetc(pipe)) != EOF;) text += static_cast<char>(letter);
+        pclose(pipe);
+    }
+    return std::istringstream(text);
+}
+
+// Empty if no package holds the file.
+std::string ask_for_debug_package(const std::string& path) {
+    std::error_code error;
+    const std::string file = std::filesystem::canonical(path, error);
+    if (error) return {};
+    // dpkg may know a file of /usr/lib by the link /lib. It answers "liblammps0:amd64: /usr/lib/...".
+    std::vector<std::string> search{"dpkg-query", "--search", file};
+    if (file.starts_with("/usr/")) search.push_back(file.substr(4));
+    std::istringstream lines = output_of(search);
+    for (std::string line; getline(lines, line);)
+        if (const size_t end = line.find_first_of(":, "); end != std::string::npos && line[end] != ' ')
+            return line.substr(0, end) + "-dbgsym";
+    lines = output_of({"rpm", "--query", "--queryformat", "%{NAME}\\n", "--file", file});
+    std::string name;
+    return getline(lines, name) && !name.empty() && name.find(' ') == std::string::npos ? name + "-debuginfo" : "";
+}
+
+// The pages ask at every update.
+std::string debug_package_of(const std::string& path) {
+    static std::mutex mutex;
+    static std::map<std::string, std::string> known;
+    const std::lock_guard lock(mutex);
+    const auto [entry, is_new] = known.try_emplace(path);
+    if (is_new && path.starts_with('/')) entry->second = ask_for_debug_package(path);
+    return entry->second;
+}
+
+}  // namespace
+
+std::string remedy_for_lines(const model::Code& code, const std::set<uint32_t>& binaries) {
+    std::set<std::string> packages;
+    std::set<std::string> own;
+    for (const uint32_t binary : binaries) {
+        if (std::string package = debug_package_of(code.binaries[binary].path); !package.empty())
+            packages.insert(std::move(package));
+        else
+            own.insert(code.module_name(binary));
+    }
+    if (packages.empty()) return describe(schema::Loss::source_lines).remedy;
+    return fmt::format(
+        "Install {}, or set DEBUGINFOD_URLS, and read this run again. Without root, unpack {} and put "
+        "usr/lib/debug from there in PARSCOPE_DEBUG_PATH.{}",
+        fmt::join(packages, " and "), packages.size() == 1 ? "that package" : "those packages",
+        own.empty() ? "" : fmt::format(" Compile {} with -g.", fmt::join(own, " and ")));
+}
+
+}  // namespace parscope::analysis

@@ -59,6 +59,7 @@ def test_the_top_list_sums_nameless_functions_by_what_is_known_of_them(stripped)
     assert top["code in factorise"] == pytest.approx(
         sum(row["self_s"] for row in stripped.table("functions") if row["label"] == "code in factorise"))
     assert "code in factorise" in stripped.stderr and "+0x" not in stripped.stderr
+    assert "and many names (see --table losses)" in " ".join(stripped.stderr.split())
 
 
 @pytest.mark.quick
@@ -194,10 +195,15 @@ def test_the_remedy_for_a_debian_program_names_its_debug_packages(parscope):
 @pytest.mark.quick
 def test_the_remedy_names_an_rpm_and_otherwise_the_compilers_flag(stripped, parscope):
     assert remedy(stripped).startswith("Compile with -g")
-    (rpm := parscope.folder / "rpm").write_text('#!/bin/sh\ncase "$*" in */libhidden.so.1) echo hidden;; esac\n')
+    (rpm := parscope.folder / "rpm").write_text(
+        '#!/bin/sh\nenv > "$0.env"\ncase "$*" in */libhidden.so.1) echo hidden;; esac\n')
     rpm.chmod(0o755)
     parscope.environment["PATH"] = f"{parscope.folder}:{parscope.environment['PATH']}"
     assert remedy(Run(parscope, stripped.path, None)).startswith("Install hidden-debuginfo,")
+    # The pages of a running job ask too, which must not become a part of it.
+    (seen := parscope.folder / "rpm.env").unlink()
+    parscope.measure(stripped.parscope.folder / "app", 10_000_000, options=["--pages", "site"])
+    assert "PATH=" in seen.read_text() and "LD_PRELOAD" not in seen.read_text()
 
 
 HOT = ["int main(void) {", "    volatile double x = 0;", "    for (int i = 0; i < 30000000; i++)", "        x += i;",

@@ -47,7 +47,7 @@ Table by_place(const Query& query, bool by_line) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
     const Names& names = query.analysis.names();
-    SampledTable result(query, {{"function"}, {"label"}, {"module"}, {"file"}, id_column("line"), hidden({"within"})},
+    SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line"), {"label"}, hidden({"within"})},
                         {"self", "total"}, !by_line && has_series<schema::Arc>(query.run()));
     std::unordered_map<FunctionId, std::pair<Value, Value>> described;  // label and caller
     const auto total = [&](int64_t weight) {
@@ -61,10 +61,10 @@ Table by_place(const Query& query, bool by_line) {
             words->second = {label_or_null(query, key.function),
                              name_if_any(code, names.within(key.function).function)};
         return Row{function.name,
-                   words->second.first,
                    text_or_null(code.module_name(function.binary)),
                    text_or_null(code.files[place.file]),
                    line_or_null(place.line),
+                   words->second.first,
                    words->second.second};
     };
     result.for_each_thread([&](const table::Where& where, const auto& paths) {

@@ -1,24 +1,45 @@
 #include "analysis/code/packages.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
-#include <cstdio>
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <sstream>
 
-#include "analysis/table/format.hpp"
+#include "error/descriptor.hpp"
 #include "schema/losses.hpp"
 
 namespace parscope::analysis {
 namespace {
 
-std::istringstream output_of(const std::vector<std::string>& command) {
+// The command gets none of our variables but PATH: beside a job, they would make it a part of the run.
+std::istringstream output_of(std::vector<std::string> command) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) return {};
+    const Descriptor from(ends[0]);
+    Descriptor to(ends[1]);
+    std::vector<char*> arguments(command.size() + 1);
+    std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+    const char* const folders = getenv("PATH");
+    std::string path = std::string("PATH=") + (folders != nullptr ? folders : "/usr/bin:/bin");
+    char* const environment[] = {path.data(), nullptr};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, *to, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t child = 0;
+    const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environment);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) return {};
+    to = Descriptor();
     std::string text;
-    if (FILE* const pipe = popen(("exec 2>/dev/null </dev/null; " + table::shell_line(command)).c_str(), "re")) {
-        for (int letter = 0; (letter = fgetc(pipe)) != EOF;) text += static_cast<char>(letter);
-        pclose(pipe);
-    }
+    char block[1024];
+    for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(*from, block, sizeof block))) > 0;) text.append(block, size);
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
     return std::istringstream(text);
 }
 

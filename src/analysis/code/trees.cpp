@@ -53,8 +53,8 @@ Table make_tree(const Query& query, bool is_bottom_up) {
                           hidden(id_column("parent")),
                           hidden(id_column("depth")),
                           {"function"},
-                          {"label"},
-                          {"module"}},
+                          {"module"},
+                          {"label"}},
                          {"total", "self"});
     Tree tree;
     std::unordered_map<PathId, uint32_t> ends;
@@ -84,7 +84,7 @@ Table make_tree(const Query& query, bool is_bottom_up) {
             const model::Function& function = code.functions[node.function];
             sampled.add(where,
                         {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
-                         labels[node.function], text_or_null(code.module_name(function.binary))},
+                         text_or_null(code.module_name(function.binary)), labels[node.function]},
                         {row.first.weight, row.second}, row.first.samples);
         }
     });

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <set>
 
+#include "analysis/code/names.hpp"
 #include "analysis/code/packages.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/gpu/devices.hpp"
@@ -34,6 +35,7 @@ struct Counts : schema::LossCounts {
     std::map<Loss, std::map<std::string, uint64_t>> programs;
     std::map<std::string, uint64_t> unknown;  // to this parscope
     std::set<uint32_t> without_lines;         // binaries
+    std::set<uint32_t> without_names;         // those whose nameless functions hold many of the samples
 };
 
 // How many launchers ended well though no rank was seen while they ran.
@@ -145,18 +147,29 @@ void count_samples(const Query& query, Counts& counts) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
     counts[Loss::damaged_blocks] += profile.damaged_blocks;
-    std::map<uint32_t, int64_t> weights;
+    std::map<FunctionId, double> by_function;
     uint64_t cut_stacks = 0;
     for (const Process* process : query.processes()) {
         if (query.may_estimate && !profile.keeps(*process)) continue;
         for (const auto& [number, thread] : process->threads) {
             for (const Sample& sample : profile.of(*process, number)) {
                 cut_stacks += sample.is_whole ? 0 : 1;
-                weights[code.functions[profile.paths[sample.path].place.function].binary] += sample.weight;
+                by_function[profile.paths[sample.path].place.function] += static_cast<double>(sample.weight);
             }
         }
     }
     counts[Loss::cut_stacks] = cut_stacks;
+    constexpr double min_nameless = 0.2;
+    std::map<uint32_t, double> weights;
+    std::map<uint32_t, double> nameless;
+    double all = 0;
+    for (const auto& [function, weight] : by_function) {
+        all += weight;
+        weights[code.functions[function].binary] += weight;
+        if (is_nameless(code, function)) nameless[code.functions[function].binary] += weight;
+    }
+    for (const auto& [binary, weight] : nameless)
+        if (binary != 0 && weight >= min_nameless * all) counts.without_names.insert(binary);
     std::set<uint32_t>& without_lines = counts.without_lines;
     for (const format::Site& site : code.sites) without_lines.insert(code.locations[site.location].binary);
     if (!query.run().has_mpi && !weights.empty())
@@ -286,6 +299,7 @@ Table counted_losses(const Query& query, Counts& counts) {
 Table losses(const Query& query) {
     Counts counts;
     Table result = counted_losses(query, counts);
+    counts.without_lines.merge(counts.without_names);
     for (Row& row : result.rows)
         if (table::text_in(row[result.position("name")]) == describe(Loss::source_lines).name)
             row[result.position("remedy")] = remedy_for_lines(query.run().code, counts.without_lines);
@@ -302,8 +316,9 @@ std::vector<std::string> notable_losses(const Query& query) {
             loss == Loss::unread_events)
             continue;
         const std::string what = rows.text("what", i);
+        const char* const names = counts.without_names.empty() ? "" : " and many names (see --table losses)";
         notable.push_back(loss == Loss::source_lines
-                              ? what + " (no debug information)"
+                              ? what + " (no debug information)" + names
                               : with_count(what, loss, static_cast<int64_t>(rows.number("count", i))));
     }
     return notable;

@@ -20,7 +20,15 @@ interface Frame {
 const frameHeight = 20;
 
 export function treeOf(rows: Row[], column: string): { root: Frame; byKey: Map<string, Frame> } {
-  const root: Frame = { name: "All samples", label: "All samples", module: "", key: "", weight: 0, depth: 0, children: [] };
+  const root: Frame = {
+    name: "All samples",
+    label: "All samples",
+    module: "",
+    key: "",
+    weight: 0,
+    depth: 0,
+    children: [],
+  };
   const byId = new Map<Value | undefined, Frame>([[null, root]]);
   for (const row of rows) {
     const parent = byId.get(row.parent);

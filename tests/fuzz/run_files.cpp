@@ -23,14 +23,8 @@ std::vector<Frame> frames_of(const std::filesystem::path& run) {
     std::vector<Frame> frames;
     for (const std::filesystem::path& path : {run / "job", format::node_logs(run).back()}) {
         const auto file = format::FrameFile::open(path, true);
-        for (const format::FramePlace& place : file->frames()) {
-            std::string& content = frames.emplace_back(Frame{place.kind, file->content(place).value_or("")}).content;
-            // With a chain, a change to any frame would end the reading there.
-            if (format::Update update; place.kind == FrameKind::update && format::decode(content, update)) {
-                update.chain.reset();
-                content = format::encode(update);
-            }
-        }
+        for (const format::FramePlace& place : file->frames())
+            frames.push_back({place.kind, file->content(place).value_or("")});
     }
     return frames;
 }
@@ -125,11 +119,24 @@ Seeds plain_runs() {
 model::Run load_plain_run(std::string_view bytes) {
     std::string job = format::file_header();
     std::string log = format::file_header();
+    format::Chain chain;
     for (size_t at = bytes.find(frame_mark); at != bytes.npos && at + frame_mark.size() < bytes.size();) {
         const auto kind = static_cast<FrameKind>(bytes[at + frame_mark.size()]);
         bytes.remove_prefix(at + frame_mark.size() + 1);
         at = bytes.find(frame_mark);
-        (kind == FrameKind::job || kind == FrameKind::job_end ? job : log) += make_frame(kind, bytes.substr(0, at));
+        std::string content(bytes.substr(0, at));
+        if (kind == FrameKind::job || kind == FrameKind::job_end) {
+            job += make_frame(kind, content);
+            continue;
+        }
+        // With its stored chain, a change to any frame would end the reading there.
+        if (format::Update update; kind == FrameKind::update && format::decode(content, update)) {
+            update.chain = chain.value;
+            content = format::encode(update);
+        }
+        const std::string frame = make_frame(kind, content);
+        chain.add(frame);
+        log += frame;
     }
     write_file("node.log", log);
     return model::load_run(write_file("job", job).parent_path());

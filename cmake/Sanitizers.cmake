@@ -9,7 +9,7 @@ function(parscope_sanitize folder)
   foreach(target IN LISTS targets)
     get_target_property(type ${target} TYPE)
     get_target_property(options ${target} COMPILE_OPTIONS)
-    if(-fno-exceptions IN_LIST options)
+    if(-fno-exceptions IN_LIST options OR target STREQUAL parscope_renamed_in_libc)
       # Optimised as it is shipped, since it counts on tail calls. Checking functions' types would need the C++ library.
       target_compile_options(${target} PRIVATE -O2 -fsanitize=undefined -fsanitize-trap=undefined
                              -fno-sanitize=function)

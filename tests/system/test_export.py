@@ -87,6 +87,7 @@ def test_a_flame_graph_has_the_times_of_the_table(lammps, parscope):
     assert dict(boxes)["all"] == approx(sum(by_function(lammps, "self_s").values()) * 1e6, abs=100)
 
 
+@pytest.mark.quick
 def test_a_flame_graph_can_keep_ranks_apart(plain, parscope):
     boxes = dict(flames(parscope, export(parscope, plain, "folded", "--by", "rank")))
     for rank in (0, 1):
@@ -122,6 +123,7 @@ def test_pprof_has_the_times_of_the_table(lammps, plain, parscope):
         assert f"File: {name}\n" in text and gzip.decompress(path.read_bytes())
 
 
+@pytest.mark.quick
 def test_pprof_can_choose_a_rank_and_show_lines(plain, parscope):
     path = export(parscope, plain, "pprof")
     for rank in (0, 1):
@@ -156,6 +158,7 @@ def test_callgrind_annotate_has_the_times_of_the_table_even_in_recursion(lammps,
     assert re.search(rf"{round(plain.table('lines')[0]['self_s'] * 1e9):,} +for \(int i = 0; i < 300000", text)
 
 
+@pytest.mark.quick
 def test_odd_names_stay_names_in_pprof_and_callgrind(odd, parscope):
     spelled = {name for _, name in ODD_FUNCTIONS.values()}
     assert spelled <= set(pprof_top(parscope, export(parscope, odd, "pprof"))[0])
@@ -195,6 +198,7 @@ def test_sqlite_has_every_event_of_a_log_that_is_written_in_batches(lammps, pars
     assert {row["function"]: row["calls"] for row in counted} == calls and sum(calls.values()) > 40_000
 
 
+@pytest.mark.quick
 def test_odd_names_stay_text_in_sqlite(odd, parscope):
     rows = query(parscope, export(parscope, odd, "sqlite"), "SELECT name, typeof(name) AS type FROM regions")
     assert {row["name"] for row in rows} == {re.sub("[\udc80-\udcff]", "\ufffd", name) for name in ODD_REGIONS}
@@ -226,6 +230,7 @@ def test_promtool_accepts_the_metrics_and_they_are_the_tables_numbers(lammps, pa
     assert metrics(parscope, lammps, "--by", "rank")[name] == sent
 
 
+@pytest.mark.quick
 def test_odd_names_stay_labels_and_what_was_not_measured_has_no_series(odd, parscope):
     series = metrics(parscope, odd)
     calls = f'parscope_regions_calls{{run="{odd.path.name}",path='
@@ -241,12 +246,14 @@ def test_a_part_of_the_run_can_be_exported(lammps, parscope):
     assert exported < sum(by_function(lammps, "self_s", "--ranks", "1").values())
 
 
+@pytest.mark.quick
 def test_the_first_version_of_the_format_can_be_exported(parscope):
     run = Run(parscope, ROOT / "tests/runs/version-1", None)
     assert metrics(parscope, run)['parscope_job_ranks{run="version-1"}'] == run.summary()["ranks"]
     assert len(query(parscope, export(parscope, run, "sqlite"), "SELECT * FROM summary")) == run.summary()["ranks"]
 
 
+@pytest.mark.quick
 def test_an_imported_run_gives_what_its_recording_had_and_no_date(parscope):
     run = Run(parscope, parscope.folder / "imported", None)
     parscope("import", ROOT / "tests/recordings/lines.xml", "-o", run.path)
@@ -303,6 +310,7 @@ def test_a_run_without_samples_says_why(parscope):
     assert list(parscope.folder.iterdir()) == [run.path]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("options, words", [
     ([], "Choose from: otf2"), (["-f", "sqlit"], "Did you mean 'sqlite'"), (["-f", "csv"], "parscope report"),
     (["-f", "otf2", "-o", "-"], "is a folder"), (["-f", "pprof", "--by", "rank"], "takes no --by"),

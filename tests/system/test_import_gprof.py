@@ -72,6 +72,7 @@ def test_figures_are_those_of_gprof(parscope, build, flags):
     assert run.summary()["wall_s"] is None
 
 
+@pytest.mark.quick
 def test_gprofs_layout_shows_the_calls(parscope, build):
     program = build("call_graph.c", SERIAL, *PIE)
     run = imported(parscope, program, profile(parscope, program))
@@ -140,6 +141,7 @@ def test_another_program_is_refused(parscope, build):
     assert "not a recording" in refusal(parscope, program)
 
 
+@pytest.mark.quick
 def test_bad_files_are_refused(parscope, build):
     program = build("call_graph.c", SERIAL, *PIE)
     whole = profile(parscope, program, 0).read_bytes()

@@ -40,6 +40,7 @@ def lam_records(trace):
     return world, records
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("paths", [[MERGED], OF_RANKS, [TRACE]], ids=["big-endian", "little-endian", "lam"])
 def test_calls_messages_and_delays_are_those_of_the_program(parscope, paths):
     run = imported(parscope, *paths)
@@ -54,6 +55,7 @@ def test_calls_messages_and_delays_are_those_of_the_program(parscope, paths):
     assert waited(run, 0, "MPI_Allreduce", 2) == pytest.approx(0.15, abs=0.01)
 
 
+@pytest.mark.quick
 def test_mpes_states_colours_and_events_are_kept(parscope):
     run = imported(parscope, MERGED)
     states = {row["path"]: (row["calls"], row["colour"]) for row in run.table("regions") if "CLOG" not in row["name"]}
@@ -92,6 +94,7 @@ def test_some_ranks_own_logs_are_enough_with_that_of_rank_0(parscope):
     assert "only rank 0" in refusal(parscope, *OF_RANKS[1:])
 
 
+@pytest.mark.quick
 def test_bad_logs_are_refused(parscope):
     whole = MERGED.read_bytes()
     for length in (10, 1024, 1024 + 2048, 9000, len(whole) - 1):
@@ -105,6 +108,7 @@ def test_bad_logs_are_refused(parscope):
     assert "several jobs" in refusal(parscope, OF_RANKS[0], written(parscope, "other", other))
 
 
+@pytest.mark.quick
 def test_every_kind_of_call_counts_as_when_it_is_measured(parscope):
     parscope.bare(OPEN_MPI.cc, RECORDINGS / "every_kind.c", "-o", "every_kind")
     measured = parscope.measure(*OPEN_MPI.launch(3, "./every_kind"))
@@ -153,6 +157,7 @@ def test_time_without_tracing_is_shown_as_such(parscope):
     assert "MPI_Ssend" not in volumes(run) and volumes(run)["MPI_Bcast"] == (3, 16, 16)
 
 
+@pytest.mark.quick
 def test_bad_traces_are_refused(parscope):
     whole = TRACE.read_bytes()
     world, records = lam_records(whole)

@@ -23,6 +23,7 @@ def counts(run):
     return {(row["rank"], row["thread"]): row["value"] for row in rows if row["name"] == "PAPI_TOT_INS"}
 
 
+@pytest.mark.quick
 def test_counts_are_kept_by_process_and_thread(parscope):
     combined = imported(parscope, COUNTS)
     reports = re.findall(rb"<hwpcreport .*?</hwpcreport>", COUNTS.read_bytes(), re.DOTALL)
@@ -35,6 +36,7 @@ def test_counts_are_kept_by_process_and_thread(parscope):
     assert "second report" in refusal(parscope, COUNTS, "solver.0.xml")
 
 
+@pytest.mark.quick
 def test_a_processed_profile_has_its_lines(parscope):
     run = imported(parscope, LINES)
     assert {(row["function"], row["line"]): (row["samples"], row["self_events"]) for row in run.table("lines")} == \
@@ -82,6 +84,7 @@ def test_entities_are_neither_expanded_nor_fetched(parscope):
         assert answer in refusal(parscope, path)
 
 
+@pytest.mark.quick
 def test_bad_files_are_refused(parscope):
     whole = COUNTS.read_bytes()
     assert "is cut short" in refusal(parscope, written(parscope, "cut.xml", whole[:3000]))

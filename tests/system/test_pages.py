@@ -53,6 +53,7 @@ def get(port, path, host="localhost", method="GET"):
     return response.status, response.read().decode()
 
 
+@pytest.mark.quick
 def test_the_pages_are_final_when_parscope_ends_and_leave_nothing_behind(parscope, tmp_path):
     folder = tmp_path / "site"
     folder.mkdir()
@@ -78,6 +79,7 @@ def test_inside_a_launcher_rank_0_keeps_the_pages(parscope, build, mpi, tmp_path
     assert ("on 2 ranks" in result.stderr) == (not quiet)
 
 
+@pytest.mark.quick
 def test_every_table_of_the_pages_equals_the_report(parscope, build, tmp_path):
     run = parscope.measure(*MPICH.launch(2, build("ring.c", MPICH)), options=["--pages", "site"])
     state = read(tmp_path / "site")
@@ -131,6 +133,7 @@ def test_a_later_job_takes_the_folder_over(parscope, tmp_path):
     assert (tmp_path / "site/parscope-data/mine.js").exists()
 
 
+@pytest.mark.quick
 def test_a_page_that_is_not_parscopes_is_never_replaced(parscope, tmp_path):
     (tmp_path / "index.html").write_text("<h1>My home page</h1>")
     for words in (["view", OLD_RUN, "--pages", "."], ["view", OLD_RUN, "--html", "index.html"],
@@ -170,6 +173,7 @@ def test_links_come_from_options_and_the_environment(parscope, tmp_path):
         ("D", "file:///d"), ("E", "https://e.example")]
 
 
+@pytest.mark.quick
 def test_the_server_answers_only_those_who_have_its_address(parscope):
     port, token = serve(parscope, OLD_RUN)
     assert len(token) == 32 and serve(parscope, OLD_RUN)[1] != token

@@ -77,6 +77,7 @@ def canvas_box(browser):
     return box
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("way", ["folder", "folder by a web server", "server", "file"])
 def test_the_numbers_of_a_running_job_change_and_equal_the_reports(parscope, browser, watched, tmp_path, request, way):
     run = parscope.start(*watched(MPICH), options=["--pages", "site", "--update", 0.3] if way == "folder" else [])
@@ -112,6 +113,7 @@ def test_the_numbers_of_a_running_job_change_and_equal_the_reports(parscope, bro
     assert way == "file" or updates[0] < updates[1] < updates[2]
 
 
+@pytest.mark.timing
 def test_a_refresh_keeps_what_the_reader_chose_and_shows_what_runs_now(parscope, browser, watched, tmp_path):
     (tmp_path / "go0").touch()
     run = parscope.start(*watched(OPEN_MPI), options=["--pages", "site", "--update", 0.3])
@@ -154,6 +156,7 @@ def test_a_refresh_keeps_what_the_reader_chose_and_shows_what_runs_now(parscope,
     assert view() == (peer, start.expected, times)
 
 
+@pytest.mark.timing
 def test_a_click_on_a_write_inside_a_collective_write_shows_its_duration(browser, finished):
     [call, *_] = finished.table("events", "--match", "MPI_File_write_at_all", "--ranks", 0)
     start, end = nanoseconds(call["start_s"]), nanoseconds(call["end_s"])
@@ -253,6 +256,7 @@ def test_the_bars_and_top_lists_are_those_of_the_tables(browser, finished):
         row["name"] for row in finished.table("routines") if row["role"] == "application"]
 
 
+@pytest.mark.timing
 def test_a_finding_leads_to_its_evidence(browser, finished):
     browser.open(finished.address)
     assert browser.all(".findings h3") == [row["title"] for row in finished.table("findings")]
@@ -277,6 +281,7 @@ def test_every_page_fits_needs_no_network_and_keeps_names_as_text(browser, finis
     assert "Permission is hereby granted" in browser.all("[data-card=licences] details:has(summary) pre")[2]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("subject", ["a run of the last release", "a job without MPI or samples"])
 def test_a_page_without_data_says_why(parscope, browser, tmp_path, subject):
     is_old = "release" in subject
@@ -289,6 +294,7 @@ def test_a_page_without_data_says_why(parscope, browser, tmp_path, subject):
         assert not re.search(r"NaN|undefined|Infinity|This run has none", browser.all("main")[0]), page
 
 
+@pytest.mark.timing
 def test_the_top_says_so_when_the_job_has_gone_silent(parscope, browser, tmp_path):
     run = parscope.start("cat", options=["--pages", "site", "--update", 0.1])
     eventually((tmp_path / "site/index.html").exists)
@@ -348,6 +354,7 @@ def test_every_page_opens_on_4096_ranks(parscope, browser):
     assert int(re.match(r"Rank (\d+)", facts(browser)["On"])[1]) > 4000
 
 
+@pytest.mark.timing
 def test_recursion_is_summed_once_and_time_outside_regions_has_its_share(parscope, browser, build, tmp_path):
     run = parscope.measure(build("inner_tasks.c", SERIAL, f"-I{ROOT}/include"), check=False)
     parscope("view", run.path, "--html", "run.html")

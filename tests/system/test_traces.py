@@ -114,6 +114,7 @@ def test_lammps_comes_back_from_otf2_with_the_same_calls_bytes_and_waiting(parsc
         row["messages"] for row in lammps.table("messages"))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("program, ranks", [("traced.c", 3), ("communicators.c", 3), ("one_sided.c", 2)])
 def test_every_kind_of_transfer_comes_back_from_otf2(parscope, build, program, ranks):
     run = parscope.measure(*OPEN_MPI.launch(ranks, build(program, OPEN_MPI)), options=["--trace"])
@@ -170,6 +171,7 @@ def test_perfetto_finds_every_call_and_message_of_lammps(parscope, lammps, kind)
     assert sent_bytes == totals["MPI_Send"]["sent_bytes"]
 
 
+@pytest.mark.quick
 def test_regions_marks_and_file_calls_nest_in_every_format(parscope, build):
     name = 'a "quoted"\\\n\udcff name'
     run = parscope.measure(build("nested_spans.c", SERIAL, f"-I{ROOT}/include"), name, options=["--trace"])
@@ -203,6 +205,7 @@ def test_a_run_without_events_is_refused(parscope):
     assert os.listdir(parscope.folder) == [run.path.name]
 
 
+@pytest.mark.timing
 def test_eztrace_has_its_clocks_aligned_and_claims_nothing_that_it_lacks(parscope, build):
     program = build("traced.c", OPEN_MPI)
     parscope.bare(*OPEN_MPI.launch(3, "eztrace", "-t", "openmpi", program))
@@ -254,6 +257,7 @@ def test_calls_messages_and_counters_agree_with_otf2_print(parscope, made_up, tr
     assert cycles and sum(row["calls"] for row in run.table("regions")) == regions
 
 
+@pytest.mark.quick
 def test_threads_polls_samples_and_non_blocking_collectives_have_their_exact_times(parscope, made_up):
     run = imported(parscope, made_up / "made-up.otf2")
     assert waits_of(run) == {
@@ -327,6 +331,7 @@ def test_a_bad_recording_gets_a_clear_error_and_leaves_nothing(parscope, made_up
     assert os.listdir(parscope.folder) == ["trace"]
 
 
+@pytest.mark.quick
 def test_an_import_never_overwrites_and_is_the_newest_run(parscope, made_up):
     (parscope.folder / "made-up.parscope").mkdir()
     assert "never overwrites" in parscope("import", made_up, "-o", "made-up.parscope/", check=False).stderr
@@ -347,6 +352,7 @@ def test_a_full_disk_leaves_nothing_half_made(parscope, lammps):
         assert os.listdir(parscope.folder) == [trace.name]
 
 
+@pytest.mark.timing
 def test_a_long_import_shows_a_bar_and_an_interrupt_leaves_nothing(parscope, build):
     run = parscope.measure(*MPICH.launch(1, build("many_calls.c", MPICH), 150_000), options=["--trace"])
     trace, _ = exported(parscope, run, "otf2")

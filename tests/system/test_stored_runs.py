@@ -15,8 +15,9 @@ RELEASED_RECORD_TYPES = 53
 # It counted calls that cannot be split into waiting and transfer as transfer here, and as other MPI in the summary.
 MENDED = {("version-1-from-lam", "activity", 26, "transfer_s"): 0.00341,
           ("version-1-one-sided", "activity", 0, "transfer_s"): 0.002191794}
-# It lost the waiting of an uneven streak of polls here. The test of the sums holds the right values.
-RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}}
+# It lost waiting here, where the log puts more into an interval than the counters do, as for an uneven streak of polls.
+# The test of the sums holds the right values.
+RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}, "version-1-nodes": {"wait_s", "transfer_s"}}
 MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))
 
 

@@ -151,6 +151,7 @@ inline constexpr std::string_view signature{signature_text<Record>.data(), signa
 
 #define PARSCOPE_LABEL(name, about) Text name;
 #define PARSCOPE_VISIT_LABEL(name, about) visit(#name, about, name);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments make a declaration
 #define PARSCOPE_METRIC(Kind, name, about) typename Side::template Type<Kind> name;
 #define PARSCOPE_VISIT_METRIC(Kind, name, about) visit(Kind(), #name, about, name);
 

@@ -62,6 +62,7 @@ public:
     schema::Stored<Record> metrics{};
 
 private:
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a type without metrics has the size 1, and no words
     std::array<uint64_t, sizeof(metrics) / sizeof(uint64_t)> spilled_{};
 };
 

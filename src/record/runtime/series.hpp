@@ -55,6 +55,7 @@ Series<Record> add_series(Description<Record> description) {
     if (shared.base == nullptr) return {};
     RecordId id = 0;
     on_own_stack([&] {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a type without labels has the size 1, and none
         std::array<std::string_view, sizeof description.labels / sizeof(std::string_view)> labels;
         description.labels.for_each([at = labels.begin()](auto, auto, auto label) mutable { *at++ = label; });
         id = share_series(type, labels,

@@ -1,6 +1,7 @@
 #include "analysis/spans.hpp"
 
 #include "analysis/threads/teams.hpp"
+#include "schema/blocking.hpp"
 #include "schema/code.hpp"
 #include "schema/io.hpp"
 #include "schema/threads.hpp"
@@ -8,8 +9,8 @@
 namespace parscope::analysis {
 
 SpanName span_name(const Run& run, const Hierarchy& hierarchy, const model::Series& series, uint32_t kind) {
-    // An MPI-IO call is in the log of calls too.
-    if (series.is<schema::MpiIo>() || hierarchy.is_guessed_wrong(series)) return {};
+    // An MPI-IO call is in the log of calls too. Blocking calls are logged for the profile, and only the longer ones.
+    if (series.is<schema::MpiIo, schema::BlockingCall>() || hierarchy.is_guessed_wrong(series)) return {};
     if (series.is<schema::Region>()) {
         const Region& region = hierarchy.regions[hierarchy.number_of(series)];
         const std::string colour = hierarchy.property(region.name, "colour");

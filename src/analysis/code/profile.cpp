@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "analysis/gpu/frames.hpp"
+#include "analysis/threads/blocking.hpp"
+#include "schema/threads.hpp"
 #include "store/model/streams.hpp"
 
 namespace parscope::analysis {
@@ -11,7 +13,9 @@ using model::Place;
 
 class Profile::PathFinder {
 public:
-    PathFinder(const model::Code& code, Profile& profile) : code_(code), profile_(profile), cuda_(code) {
+    PathFinder(const Run& run, Profile& profile)
+        : code_(run.code), profile_(profile), cuda_(run.code), has_teams_(has_teams(run)) {
+        const model::Code& code = run.code;
         for (uint32_t binary = 0; binary < code.binaries.size(); binary++)
             is_parscope_.push_back(code.module_name(binary) == "libparscope.so" ||
                                    code.module_name(binary) == "libparscope_cuda.so");
@@ -23,6 +27,16 @@ public:
             known_.try_emplace(uint64_t{sample.stack} << 32 | site << 1 | (sample.is_whole ? 1 : 0));
         if (is_new) entry->second = find(sample.stack, site, sample.is_whole);
         return entry->second;
+    }
+
+    PathId path_of(const BlockingCall& call) {
+        const auto [entry, is_new] = of_calls_.try_emplace(&call);
+        if (!is_new) return entry->second;
+        std::vector<LocationId> frames;
+        for (const model::Series* frame = &call; frame != nullptr && frame->location != 0; frame = frame->parent)
+            frames.insert(frames.begin(), frame->location);
+        const PathId root = call.is_whole && !frames.empty() ? 0 : step(0, {code_.cut_stack});
+        return entry->second = step(extend(root, frames.begin(), frames.end()), {code_.function_named(call.function)});
     }
 
     PathId step(PathId parent, Place place, bool is_inlined = false) {
@@ -45,12 +59,61 @@ private:
         return path;
     }
 
+    // A team of one thread never waits. Where no region was seen, there may be larger ones.
+    static bool has_teams(const Run& run) {
+        bool has_regions = false;
+        for (const Process& process : run.processes) {
+            for (const auto& region : process.metrics<schema::ParallelRegion>()) {
+                if (region.threads > 1) return true;
+                has_regions = true;
+            }
+        }
+        return !has_regions;
+    }
+
+    bool is_from(LocationId location, const auto& files) const {
+        const std::string module = code_.module_name(code_.locations[location].binary);
+        return std::ranges::any_of(files, [&](std::string_view start) { return module.starts_with(start); });
+    }
+
+    const std::string& name_at(LocationId location) const {
+        return code_.name_of(code_.locations[location].places.back().function);
+    }
+
+    // Where the frames of a runtime that only spins begin, and what stands for them. These runtimes are often stripped.
+    // OpenMP's does little else, but for handing out loops and tasks. A BLAS spins in the function that its threads
+    // begin with, and by yielding.
+    std::pair<Frames, FunctionId> spinning_in(const std::vector<LocationId>& frames) const {
+        const auto is_libcs = [&](LocationId frame) { return is_from(frame, schema::libc_files); };
+        const auto inner = std::find_if_not(frames.rbegin(), frames.rend(), is_libcs);
+        if (inner == frames.rend()) return {};
+        if (is_from(*inner, schema::blas_files)) {
+            const bool is_first = inner + 1 != frames.rend() && std::all_of(inner + 1, frames.rend(), is_libcs);
+            const bool waits =
+                name_at(frames.back()).ends_with("sched_yield") || name_at(*inner) == "exec_blas_async_wait";
+            if (is_first || waits) return {inner.base() - 1, code_.idle_in_blas};
+        }
+        if (!has_teams_ || !is_from(*inner, schema::openmp_files) || is_own(frames.back())) return {};
+        const auto outer = std::find_if_not(inner, frames.rend(),
+                                            [&](LocationId frame) { return is_from(frame, schema::openmp_files); });
+        const auto works = [&](LocationId frame) {
+            const std::string& name = name_at(frame);
+            return name == "GOMP_task" ||
+                   std::ranges::any_of(std::array{"_next", "_init", "alloc", "free", "omp_get_", "pthread_create"},
+                                       [&](const char* part) { return name.find(part) != std::string::npos; });
+        };
+        if (std::any_of(frames.rbegin(), outer, works)) return {};
+        return {outer.base(), code_.idle_in_openmp};
+    }
+
     PathId find(StackId stack, SiteId site, bool has_all_frames) {
         std::vector<LocationId> found;
         for (; stack != 0; stack = code_.stacks[stack].parent) found.push_back(code_.stacks[stack].location);
         const std::vector<LocationId> frames(found.rbegin(), found.rend());
         const PathId root = has_all_frames && !frames.empty() ? 0 : step(0, {code_.cut_stack});
         if (site == 0) {
+            if (const auto [first, idle] = spinning_in(frames); idle != 0)
+                return step(extend(root, frames.begin(), first), {idle});
             // Further out, a frame of parscope's only stands between a function and its caller, and is left out.
             const PathId path = extend(root, frames.begin(), frames.begin() + cuda_.shown(frames));
             return !frames.empty() && is_own(frames.back()) ? step(path, {code_.measuring}) : path;
@@ -72,8 +135,10 @@ private:
     const model::Code& code_;
     Profile& profile_;
     CudaFrames cuda_;
+    bool has_teams_;
     std::vector<bool> is_parscope_;
     std::unordered_map<uint64_t, PathId> known_;
+    std::unordered_map<const BlockingCall*, PathId> of_calls_;
     std::map<std::pair<PathId, Place>, PathId> steps_;
 };
 
@@ -133,13 +198,27 @@ const model::Thread* sampled_thread(const Process& process, uint32_t number) {
     return thread == process.threads.end() || !process.rank ? nullptr : &thread->second;
 }
 
+// The time of a series that is in no span, in even pieces between its first call and its last.
+void spread_unlogged(const BlockingCall& call, Sample sample, Range life, std::vector<Sample>& samples) {
+    constexpr int64_t piece = 1'000'000;
+    constexpr int64_t max_pieces = 1000;
+    const Range within = Range{call.first.value_or(life.from), call.last.value_or(life.to)}.within(life);
+    int64_t left = sample.weight;
+    const int64_t pieces = std::clamp<int64_t>(left / piece, 1, max_pieces);
+    for (int64_t i = 0; i < pieces && left > 0; i++) {
+        sample.time = within.from + within.length() / pieces * i + within.length() / pieces / 2;
+        left -= sample.weight = left / (pieces - i);
+        samples.push_back(sample);
+    }
+}
+
 }  // namespace
 
 Profile::Profile(const Run& run)
     : weighs_time(run.job.sample_on.empty()),
       definitions(find_definitions(run.code)),
       run_(run),
-      finder_(std::make_unique<PathFinder>(run.code, *this)) {}
+      finder_(std::make_unique<PathFinder>(run, *this)) {}
 
 Profile::Profile(const Run& run, WorkLimit work_limit) : Profile(run) {
     const double share = share_to_keep(run, work_limit);
@@ -188,6 +267,65 @@ std::vector<Sample> Profile::of(const Process& process, uint32_t thread, Range r
     return samples;
 }
 
+PathId Profile::path_of(const model::Series& blocking_call) const {
+    return finder_->path_of(*blocking_call.as<schema::BlockingCall>());
+}
+
+std::vector<Sample> Profile::off_cpu(const Process& process, uint32_t thread, Range range) const {
+    const model::Thread* sampled = sampled_thread(process, thread);
+    if (sampled == nullptr) return {};
+    const Range life = process.life();
+    std::vector<const BlockingCall*> calls;
+    Nanoseconds in_files = 0;
+    for (const BlockingCall& call : process.metrics<schema::BlockingCall>()) {
+        if (call.thread != thread || is_idle_worker(process, call)) continue;
+        calls.push_back(&call);
+        if (call.kind == "file") in_files += call.time;
+    }
+    // The CPU timer's samples hold the time in the kernel already.
+    const double file_share = sampled->facts.sampling == schema::Sampling::cpu_timer && in_files > 0
+                                  ? std::max(1 - seconds(sampled->facts.system_ns) / seconds(in_files), 0.0)
+                                  : 1;
+    const auto sample_of = [&](const BlockingCall& call, Nanoseconds end, Nanoseconds length) {
+        const int64_t weight =
+            call.kind == "file" ? std::llround(file_share * static_cast<double>(length)) : int64_t{length};
+        return Sample{.time = end,
+                      .weight = weight,
+                      .path = path_of(call),
+                      .is_whole = call.is_whole,
+                      .count = 0,
+                      .is_off_cpu = true};
+    };
+    std::vector<Sample> samples;
+    for (const BlockingCall* call : calls) {
+        if (call->time > call->logged)
+            spread_unlogged(*call, sample_of(*call, 0, call->time - call->logged), life, samples);
+        if (call->since && call->is_current)
+            samples.push_back(sample_of(*call, life.to - 1, Range{*call->since}.within(life).length()));
+    }
+    if (std::ranges::any_of(calls, [](const BlockingCall* call) { return call->logged > 0; }))
+        model::for_each_span(
+            process, *sampled, range.within(life), [&](const model::Series& series, const format::Span& span) {
+                const BlockingCall* call = series.as<schema::BlockingCall>();
+                if (call != nullptr && span.end <= life.to)
+                    samples.push_back(sample_of(*call, span.end, Range{span.start, span.end}.within(life).length()));
+            });
+    std::erase_if(samples, [&](const Sample& sample) {
+        return sample.weight <= 0 || sample.time < range.from || sample.time >= range.to;
+    });
+    std::ranges::stable_sort(samples, {}, &Sample::time);
+    return samples;
+}
+
+std::vector<Sample> Profile::wall(const Process& process, uint32_t thread, Range range) const {
+    if (!weighs_time) return {};
+    std::vector<Sample> samples = of(process, thread, range);
+    const std::vector<Sample> more = off_cpu(process, thread, range);
+    const auto middle = samples.insert(samples.end(), more.begin(), more.end());
+    std::ranges::inplace_merge(samples, middle, {}, &Sample::time);
+    return samples;
+}
+
 std::optional<Sample> Profile::last_of(const Process& process, uint32_t thread) const {
     if (const std::span<const Sample> all = kept(process, thread); !all.empty()) return all.back();
     const model::Thread* sampled = sampled_thread(process, thread);
@@ -222,7 +360,7 @@ std::map<PathId, PathWeight> by_path(const std::vector<Sample>& samples) {
     std::map<PathId, PathWeight> paths;
     for (const Sample& sample : samples) {
         PathWeight& path = paths[sample.path];
-        path.weight += sample.weight;
+        (sample.is_off_cpu ? path.off_cpu : path.weight) += sample.weight;
         path.samples += sample.count;
     }
     return paths;

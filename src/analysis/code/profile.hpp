@@ -24,6 +24,7 @@ struct Sample {
     bool in_call = false;  // other than MPI_Wtime, which is no event
     bool is_whole = false;
     uint32_t count = 1;  // an imported one may stand for any number, or for a part of one
+    bool is_off_cpu = false;
 };
 
 // It keeps as many ranks' samples as there is patience for, and reads the others' whenever they are asked for.
@@ -37,6 +38,19 @@ public:
     ~Profile();
 
     std::vector<Sample> of(const Process& process, uint32_t thread, Range range = {}) const;
+
+    // The thread's time in calls that block and in file calls, outside MPI, in order. Each has the time of its end, a
+    // weight in nanoseconds of wall time, and no site. A call of under 1 ms has only a guess for its time, but the sum
+    // on each path is as measured. Workers' waiting for work is left out, and so is time queued for a CPU, which has no
+    // stack. It is empty for a run that measured none.
+    std::vector<Sample> off_cpu(const Process& process, uint32_t thread, Range range = {}) const;
+
+    // Both, in order. Empty unless the weights are times.
+    std::vector<Sample> wall(const Process& process, uint32_t thread, Range range = {}) const;
+
+    // Of a series of schema::BlockingCall. It ends in the function that blocks.
+    PathId path_of(const model::Series& blocking_call) const;
+
     std::optional<Sample> last_of(const Process& process, uint32_t thread) const;
     uint64_t count_of(const Process& process, uint32_t thread) const;
 
@@ -73,6 +87,7 @@ private:
 struct PathWeight {
     int64_t weight = 0;
     int64_t samples = 0;
+    int64_t off_cpu = 0;  // which is not in `weight`
 };
 std::map<PathId, PathWeight> by_path(const std::vector<Sample>& samples);
 

@@ -52,7 +52,8 @@ void SampledTable::for_each_thread(
     totals_ = query_.grouping({count_column("weight")});
     for (const Process* process : processes_) {
         for (const auto& [number, thread] : process->threads) {
-            const std::map<PathId, PathWeight> paths = by_path(profile_.of(*process, number));
+            const std::map<PathId, PathWeight> paths =
+                by_path(amounts_.back() == "wall" ? profile_.wall(*process, number) : profile_.of(*process, number));
             int64_t weight = 0;
             for (const auto& [path, sampled] : paths) weight += sampled.weight;
             totals_->add(query_.where(*process, number), {weight});

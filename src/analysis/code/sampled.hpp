@@ -12,7 +12,8 @@ public:
     SampledTable(const Query& query, std::vector<Column> keys, std::vector<std::string> amounts,
                  bool has_calls = false);
 
-    // Calls `visit(where, paths)` for each thread. Shares are of what it has visited.
+    // Calls `visit(where, paths)` for each thread. Shares are of what it has visited. If the last amount is "wall", the
+    // paths have the time off the CPU too.
     void for_each_thread(const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit);
 
     // `samples` are those behind the first amount.

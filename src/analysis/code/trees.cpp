@@ -48,6 +48,10 @@ public:
 Table make_tree(const Query& query, bool is_bottom_up) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
+    const bool has_wall =
+        profile.weighs_time && std::ranges::any_of(query.analysis.overview.ranks, &RankTime::has_off_cpu);
+    std::vector<std::string> amounts{"total", "self"};
+    if (has_wall) amounts.emplace_back("wall");
     SampledTable sampled(query,
                          {hidden(id_column("id")),
                           hidden(id_column("parent")),
@@ -55,14 +59,14 @@ Table make_tree(const Query& query, bool is_bottom_up) {
                           {"function"},
                           {"module"},
                           {"label"}},
-                         {"total", "self"});
+                         amounts);
     Tree tree;
     std::unordered_map<PathId, uint32_t> ends;
     sampled.for_each_thread([&](const table::Where&, const auto& paths) {
         for (const auto& [path, amount] : paths) {
             std::vector<FunctionId> functions = profile.functions_on(path);
             if (is_bottom_up) std::ranges::reverse(functions);
-            ends[path] = tree.add(functions, amount.weight);
+            ends[path] = tree.add(functions, amount.weight + amount.off_cpu);
         }
     });
     tree.number();
@@ -76,22 +80,25 @@ Table make_tree(const Query& query, bool is_bottom_up) {
                 auto& [total, self] = rows[node];
                 total.weight += amount.weight;
                 total.samples += amount.samples;
+                total.off_cpu += amount.off_cpu;
                 if (is_bottom_up ? tree.nodes[node].parent == 0 : node == ends[path]) self += amount.weight;
             }
         }
         for (const auto& [number, row] : rows) {
             const Tree::Node& node = tree.nodes[number];
             const model::Function& function = code.functions[node.function];
+            std::vector<std::optional<int64_t>> weights{row.first.weight, row.second};
+            if (has_wall) weights.emplace_back(row.first.weight + row.first.off_cpu);
             sampled.add(where,
                         {node.id, node.parent == 0 ? Value() : tree.nodes[node.parent].id, node.depth, function.name,
                          text_or_null(code.module_name(function.binary)), labels[node.function]},
-                        {row.first.weight, row.second}, row.first.samples);
+                        weights, row.first.samples);
         }
     });
     Table result = sampled.finish();
     result.order.clear();
     for (size_t key = 0; key <= result.position("id"); key++) result.order.push_back({result.columns[key].name});
-    result.weight = sampled.column_of("total");
+    result.weight = sampled.column_of(has_wall ? "wall" : "total");
     result.indented = "function";
     if (query.run().coverage.callers == schema::Callers::unknown)
         result.note = "The imported samples have no stacks, so no total includes callees.";

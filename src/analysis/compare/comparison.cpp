@@ -32,7 +32,8 @@ std::optional<std::string> setting_in(const Measures& run, const Key& key) {
 }
 
 double outside_mpi(const Measures& run) {
-    return run.part_times[TimeKind::compute].value_or(0) + run.part_times[TimeKind::io].value_or(0);
+    return run.part_times[TimeKind::compute].value_or(0) + run.part_times[TimeKind::io].value_or(0) +
+           run.part_times[TimeKind::gpu_wait].value_or(0);
 }
 
 }  // namespace
@@ -46,6 +47,13 @@ Comparison::Comparison(std::vector<Measures> runs, bool is_weak)
       is_weak_(is_weak),
       has_spans_(std::ranges::all_of(runs_, [](const Measures& run) { return run.span.has_value(); })) {
     std::ranges::stable_sort(runs_, {}, &Measures::ranks);
+    // A run that did not measure these has them in its computation, and so must the others.
+    for (const size_t kind : {TimeKind::blocked, TimeKind::queued, TimeKind::gpu_wait}) {
+        if (std::ranges::all_of(runs_, [&](const Measures& run) { return run.part_times[kind].has_value(); })) continue;
+        for (Measures& run : runs_)
+            if (Number& compute = run.part_times[TimeKind::compute])
+                *compute += std::exchange(run.part_times[kind], {}).value_or(0);
+    }
     const auto profile = std::ranges::find(runs_, false, &Measures::has_wall);
     if (profile != runs_.end() && std::ranges::any_of(runs_, &Measures::has_wall))
         throw Error(profile->name + " has no wall time, and can only be compared with other such profiles",

@@ -39,6 +39,7 @@ std::string format_balance(const Comparison& comparison, double sign) {
 }
 
 std::string item_behind(const Comparison& comparison, size_t part, double sign) {
+    if (part >= TimeKind::blocked) return {};
     const std::string kind = part == TimeKind::compute ? "function" : part == TimeKind::io ? "file" : "mpi";
     for (const Change& change : comparison.notable_changes(comparison.last()))
         if (change.key.first == kind && change.lost().value_or(0) * sign > 0)
@@ -96,9 +97,13 @@ std::string explanation(const Comparison& comparison) {
     for (size_t other = 1; other < time_kinds.size(); other++)
         if (sign * comparison.lost_in(other).value_or(0) > sign * comparison.lost_in(part).value_or(0)) part = other;
     const double in_part = sign * comparison.lost_in(part).value_or(0);
-    if (std::abs(lost) <= min_change * time || in_part < std::abs(lost) / time_kinds.size())
+    if (std::abs(lost) <= min_change * time || in_part < std::abs(lost) / 5)
         return text.substr(0, text.find_last_not_of(' ') + 1);
-    const std::string words = part == TimeKind::compute ? "computation" : time_kinds[part].name;
+    const std::string words = part == TimeKind::compute    ? "computation"
+                              : part == TimeKind::blocked  ? "blocking calls"
+                              : part == TimeKind::queued   ? "waiting for a CPU"
+                              : part == TimeKind::gpu_wait ? "waiting for its GPU"
+                                                           : time_kinds[part].name;
     if (comparison.is_scaling())
         text += fmt::format("What stops it is {}{}: {} more than ideal, where the run takes {} more.", words,
                             item_behind(comparison, part, sign), format_duration(in_part), format_duration(lost));

@@ -19,7 +19,8 @@ using analysis::TimeKind;
 struct Factor {
     enum : size_t { parallel, load_balance, communication, serialisation, transfer };
 };
-inline constexpr std::array factors = {"parallel", "load_balance", "communication", "serialisation", "transfer"};
+inline constexpr std::array factors = {"parallel",      "load_balance", "communication",
+                                       "serialisation", "transfer",     "on_cpu"};
 
 // One function, region, MPI function or file.
 struct Item {

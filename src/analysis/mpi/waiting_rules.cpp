@@ -1,5 +1,6 @@
-// Rules about waiting. The waits that one function causes are a serial section if only one rank runs it, uneven load
-// if the late ranks compute more than those that wait, and else the ranks take turns at being late.
+// Rules about waiting. The waits that one function causes are due to a blocked partner if that was off the CPU there, a
+// serial section if only one rank runs it, and uneven load if the late ranks compute more than those that wait. Else
+// the ranks take turns at being late.
 #include <fmt/core.h>
 
 #include <set>
@@ -9,12 +10,13 @@
 #include "analysis/mpi/waiting/culprit.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::rules {
 
 using table::format_duration;
 
-enum class Nature : uint8_t { uneven, serial, in_turn };
+enum class Nature : uint8_t { uneven, serial, in_turn, blocked };
 
 // All the waiting that one function causes.
 struct Delay {
@@ -26,6 +28,7 @@ struct Delay {
     std::map<std::pair<FunctionId, std::string>, double> calls;  // by MPI function and caller
     std::map<WaitKind, double> kinds;
     Nature nature = Nature::uneven;
+    const BlockingCall* blocking = nullptr;  // in which the late rank spent most of that function's time
 };
 
 namespace {
@@ -84,7 +87,7 @@ double time_in(const Evidence& evidence, const Process& process, FunctionId func
     const auto rank = std::ranges::lower_bound(evidence.query.analysis.overview.ranks, order(&process), {},
                                                [&](const RankTime& each) { return order(each.process); });
     std::map<PathId, int64_t> paths;
-    for (const Sample& sample : profile.of(process, rank->thread))
+    for (const Sample& sample : profile.wall(process, rank->thread))
         paths[sample.path] += sample.in_call ? 0 : sample.weight;
     int64_t weight = 0;
     for (const auto& [path, own] : paths)
@@ -104,7 +107,28 @@ double mean_computing(const Evidence& evidence, const std::map<const Process*, d
     return sum / all;
 }
 
+// The call under the late rank's function that explains most of the waiting, if there is one.
+const BlockingCall* blocking_behind(const Evidence& evidence, const Delay& delay) {
+    const Wait& wait = *delay.longest;
+    if (!wait.is_sampled || !wait.function || wait.on_gpu != nullptr) return nullptr;
+    const Profile& profile = evidence.query.analysis.profile();
+    const Process& late = *greatest(delay.causes);
+    Nanoseconds all = 0;
+    std::pair<Nanoseconds, const BlockingCall*> longest{0, nullptr};
+    for (const BlockingCall& call : late.metrics<schema::BlockingCall>()) {
+        if (!call.is_leading || !is_in_span(late, call) || call.kind == "file" ||
+            std::ranges::count(profile.functions_on(profile.path_of(call)), *wait.function) == 0)
+            continue;
+        const Nanoseconds time = Range{call.covered, blocked_time(late, call)}.length();
+        all += time;
+        if (time > longest.first) longest = {time, &call};
+    }
+    const double waited = delay.waiters.at(greatest(delay.waiters)) * delay.causes.at(&late) / delay.time;
+    return 2 * seconds(all) > waited ? longest.second : nullptr;
+}
+
 Nature nature_of(const Evidence& evidence, const Delay& delay) {
+    if (delay.blocking != nullptr) return Nature::blocked;
     const Wait& wait = *delay.longest;
     const Process* cause = greatest(delay.causes);
     if (wait.is_sampled && wait.on_gpu == nullptr && delay.causes.at(cause) > 0.9 * delay.time) {
@@ -122,7 +146,10 @@ Nature nature_of(const Evidence& evidence, const Delay& delay) {
 const std::vector<Delay>& delays_of(const Evidence& evidence) {
     if (evidence.delays) return *evidence.delays;
     std::vector<Delay> delays = find_delays(evidence);
-    for (Delay& delay : delays) delay.nature = nature_of(evidence, delay);
+    for (Delay& delay : delays) {
+        delay.blocking = blocking_behind(evidence, delay);
+        delay.nature = nature_of(evidence, delay);
+    }
     return *(evidence.delays = std::make_shared<std::vector<Delay>>(std::move(delays)));
 }
 
@@ -150,6 +177,13 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
                                 : format_ranks({late.rank.value_or(0)});
     if (wait.on_gpu != nullptr)
         return fmt::format("Meanwhile {} waited for its GPU, which ran {}.", who, work_name(*wait.on_gpu));
+    if (delay.blocking != nullptr) {
+        const Profile& profile = evidence.query.analysis.profile();
+        const model::Place caller = own_caller(code, profile, profile.path_of(*delay.blocking));
+        return fmt::format("Meanwhile {} {}, called by {} ({}).", who, blocked_words(*delay.blocking),
+                           table::with_line(caller_words(code, caller), code.files[caller.file], caller.line),
+                           format_duration(seconds(blocked_time(late, *delay.blocking))));
+    }
     if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
     const std::string name = evidence.query.analysis.names().label(*wait.function);
     if (!wait.is_sampled && (evidence.query.analysis.waiting().is_partial() || !evidence.run.coverage.has_samples))
@@ -179,7 +213,7 @@ std::string format_difference(const Evidence& evidence, const RankTime& most, co
     add_samples(less, profile.of(*least.process, least.thread));
     const std::optional<FunctionId> function =
         Culprits(evidence.run.code, profile)
-            .by_difference(more, less, static_cast<double>(most.computing() - least.computing()));
+            .by_difference(more, less, static_cast<double>(most.useful() - least.useful()));
     if (!function) return {};
     return fmt::format(" They differ most in {} ({}, against {}).",
                        as_place(evidence.query.analysis.names().label(*function)),
@@ -187,31 +221,34 @@ std::string format_difference(const Evidence& evidence, const RankTime& most, co
                        format_duration(time_in(evidence, *least.process, *function)));
 }
 
-// Sharing the work out turns the waiting of all ranks into work, and so saves its mean.
+// Sharing the work out turns the waiting of all ranks into work, and so saves its mean. Not blocking saves all of it.
 Findings findings_of(const Evidence& evidence, Nature nature, const std::function<const char*(const Delay&)>& advice) {
     Findings findings;
     for (const Delay& delay : delays_of(evidence))
         if (delay.nature == nature)
             findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature), advice(delay),
-                                delay.time / evidence.at_once});
+                                nature == Nature::blocked ? delay.waiters.at(greatest(delay.waiters))
+                                                          : delay.time / evidence.at_once});
     return findings;
 }
 
 }  // namespace
 
 Findings uneven_load(const Evidence& evidence) {
-    if (!evidence.run.has_mpi) return {};
-    if (!evidence.query.ranks.empty() || !delays_of(evidence).empty() || !evidence.matters(evidence.imbalance))
+    if (!evidence.run.has_mpi || evidence.ranks.empty()) return {};
+    // Time off the CPU is no load.
+    const auto [least, most] = std::ranges::minmax(evidence.query.analysis.overview.ranks, {}, &RankTime::useful);
+    const double imbalance = std::min(evidence.imbalance, seconds(most.useful() - least.useful()));
+    if (!evidence.query.ranks.empty() || !delays_of(evidence).empty() || !evidence.matters(imbalance))
         return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
     // No one function is to blame.
-    const auto [least, most] = std::ranges::minmax(evidence.ranks, {}, &RankTime::computing);
     return {{"The ranks' load is uneven",
              fmt::format("Rank {} computed for {}, and rank {} for {}.{}", most.process->rank.value_or(0),
-                         format_duration(seconds(most.computing())), least.process->rank.value_or(0),
-                         format_duration(seconds(least.computing())), format_difference(evidence, most, least)),
+                         format_duration(seconds(most.useful())), least.process->rank.value_or(0),
+                         format_duration(seconds(least.useful())), format_difference(evidence, most, least)),
              has_samples(evidence.run) ? "Balance the work; `--table functions --by rank` shows where it differs."
                                        : "Balance the work.",
-             evidence.imbalance}};
+             imbalance}};
 }
 
 Findings serial_section(const Evidence& evidence) {
@@ -228,6 +265,17 @@ Findings late_partner(const Evidence& evidence) {
     });
 }
 
+Findings blocked_partner(const Evidence& evidence) {
+    return findings_of(evidence, Nature::blocked, [](const Delay& delay) {
+        const std::string& kind = delay.blocking->kind;
+        return kind == "sleep"   ? "Remove that sleep, or shorten it."
+               : kind == "lock"  ? "Hold that lock for less time, or give each rank a lock of its own."
+               : kind == "child" ? "Let that child run beside the job, and wait for it later."
+                                 : "Wait for that less often, or compute meanwhile.";
+    });
+}
+
+const DeclaredRule blocked_partner_rule({"blocked_partner", blocked_partner, "blocked", "the blocked calls", 5});
 const DeclaredRule uneven_load_rule({"uneven_load", uneven_load, "waits", "the waits", 0});
 const DeclaredRule serial_section_rule({"serial_section", serial_section, "waits", "the waits", 10});
 const DeclaredRule late_partner_rule({"late_partner", late_partner, "waits", "the waits", 20});

@@ -3,6 +3,7 @@
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/breakdown.hpp"
+#include "analysis/overview/off_cpu.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -64,6 +65,10 @@ Table activity(const Query& query) {
                                                time_column("transfer_s", "estimated"),
                                                time_column("other_mpi_s", "estimated"),
                                                time_column("io_s"),
+                                               time_column("blocked_s", "off_cpu_estimated"),
+                                               time_column("queued_s", "off_cpu_estimated"),
+                                               time_column("gpu_wait_s"),
+                                               flag_column("off_cpu_estimated"),
                                                flag_column("estimated")});
     table::Grouping functions = query.grouping({{"from_s", Unit::seconds}, {"function"}, count_column("weight")});
     Nanoseconds begin = model::never;
@@ -95,6 +100,7 @@ Table activity(const Query& query) {
             return time <= rank.span.from ? static_cast<double>(file_steps.front().spent)
                                           : spent_until(file_steps, rank.span, time);
         };
+        const OffCpuTime off_cpu = off_cpu_time(rank).value_or(OffCpuTime());
         const bool reads_samples =
             !query.may_estimate || query.by != table::By::nothing || profile.keeps(*rank.process);
         const std::vector<Sample> samples =
@@ -110,11 +116,21 @@ Table activity(const Query& query) {
             const double wait = std::min(logged[i].wait + unlogged * unplaced.wait, mpi);
             const double other = is_split ? std::min(logged[i].other + unlogged * unplaced.other, mpi - wait) : mpi;
             has_other |= other > 0;
-            grouping.add(
-                where,
-                {seconds(interval.from), seconds(interval.to), (length - mpi - in_files) / 1e9, mpi / 1e9,
-                 only_if(is_split, wait / 1e9), only_if(is_split, (mpi - wait - other) / 1e9), other / 1e9,
-                 only_if(query.run().coverage.has_files, in_files / 1e9), unlogged > min_notable_share * length});
+            double compute = length - mpi - in_files;
+            const auto take = [&](const std::vector<model::Step>& steps) {
+                const double part =
+                    std::clamp(spent_until(steps, rank.span, own.to) - spent_until(steps, rank.span, own.from), 0.0,
+                               std::max(compute, 0.0));
+                compute -= part;
+                return only_if(rank.has_off_cpu, part / 1e9);
+            };
+            const Value gpu_wait = take(off_cpu.gpu_wait);
+            const Value blocked = take(off_cpu.blocked);
+            const Value queued = take(off_cpu.queued);
+            grouping.add(where, {seconds(interval.from), seconds(interval.to), compute / 1e9, mpi / 1e9,
+                                 only_if(is_split, wait / 1e9), only_if(is_split, (mpi - wait - other) / 1e9),
+                                 other / 1e9, only_if(query.run().coverage.has_files, in_files / 1e9), blocked, queued,
+                                 gpu_wait, rank.is_off_cpu_estimated, unlogged > min_notable_share * length});
             std::map<FunctionId, int64_t> weights;
             for (auto sample = std::ranges::lower_bound(samples, own.from, {}, &Sample::time);
                  sample != samples.end() && sample->time < own.to; ++sample)
@@ -136,6 +152,9 @@ Table activity(const Query& query) {
         return tops[{row.begin(), row.begin() + key_width}].second;
     });
     result.columns[result.position("other_mpi_s")].is_shown = is_split && has_other;
+    const size_t gpu_wait = result.position("gpu_wait_s");
+    result.columns[gpu_wait].is_shown =
+        std::ranges::any_of(result.rows, [&](const Row& row) { return number_in(row[gpu_wait]) > 0; });
     if (is_unrecorded) result.note = "The imported recording does not say what was done when.";
     return result;
 }

@@ -10,7 +10,8 @@ using namespace tables;
 
 double whole_time(const Table& times, const Row& row) {
     double all = 0;
-    for (const char* column : {"compute_s", "mpi_s", "io_s"}) all += number_in(row[times.position(column)]);
+    for (const char* column : {"compute_s", "mpi_s", "io_s", "blocked_s", "queued_s", "gpu_wait_s"})
+        all += number_in(row[times.position(column)]);
     return all;
 }
 
@@ -80,12 +81,16 @@ Table breakdown_of(const Run& run, const Table& summary) {
         // What MPI-IO spends in the file system is a part of the summary's transfer, and here counts as file I/O.
         const double transfer = std::max(number_in(at("transfer_s")), 0.0);
         const double file_system = std::min(number_in(at("file_system_s")), transfer);
-        add(TimeKind::compute, at("compute_s"), at("estimated"), true);
+        add(TimeKind::compute, at("compute_s"), at("compute_estimated"), true);
         add(TimeKind::wait, at("wait_s"), at("wait_estimated"), run.has_mpi && is_split);
         add(TimeKind::transfer, only_if(is_split, transfer - file_system), at("wait_estimated"),
             run.has_mpi && is_split);
         add(TimeKind::io, only_if(run.coverage.has_files, number_in(at("io_s")) + file_system), false, file_system > 0);
         add(TimeKind::other_mpi, at("other_mpi_s"), is_split ? false : at("estimated"), !is_split);
+        if (table::is_null(at("blocked_s"))) continue;
+        add(TimeKind::blocked, at("blocked_s"), at("off_cpu_estimated"), false);
+        add(TimeKind::queued, at("queued_s"), at("off_cpu_estimated"), false);
+        add(TimeKind::gpu_wait, at("gpu_wait_s"), false, false);
     }
     return result;
 }
@@ -93,7 +98,7 @@ Table breakdown_of(const Run& run, const Table& summary) {
 Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), summary(query)); }
 
 const DeclaredTable breakdown_table({.name = "breakdown",
-                                     .description = "The ranks' time as computation, waiting, transfer and files",
+                                     .description = "The ranks' time as computation, MPI, files and time off the CPU",
                                      .make = tables::breakdown,
                                      .basis = Basis::waiting,
                                      .takes_by = true,

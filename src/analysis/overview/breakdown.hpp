@@ -8,18 +8,22 @@
 namespace parscope::analysis {
 
 struct TimeKind {
-    // Places in `time_kinds`, and so among the rows that the table `breakdown` has for a job, a node or a rank.
-    enum : size_t { compute, wait, transfer, io, other_mpi };
+    // Places in `time_kinds`, and so among the rows that the table `breakdown` has for a job, a node or a rank. A
+    // run that did not measure the last three has no rows for them.
+    enum : size_t { compute, wait, transfer, io, other_mpi, blocked, queued, gpu_wait };
 
     const char* kind;
     const char* name;
 };
 
-inline constexpr std::array<TimeKind, 5> time_kinds = {{{"compute", "compute"},
+inline constexpr std::array<TimeKind, 8> time_kinds = {{{"compute", "compute"},
                                                         {"wait", "waiting"},
                                                         {"transfer", "transfer"},
                                                         {"io", "file I/O"},
-                                                        {"other_mpi", "other MPI"}}};
+                                                        {"other_mpi", "other MPI"},
+                                                        {"blocked", "blocked"},
+                                                        {"queued", "queued"},
+                                                        {"gpu_wait", "GPU wait"}}};
 
 // A rank's seconds in MPI.
 struct MpiSplit {

@@ -10,21 +10,24 @@ namespace {
 
 // Seconds of computation, summed over worlds, which are taken to run one after another.
 struct Computation {
-    double mean = 0;  // of the ranks, outside MPI
+    double mean = 0;  // of the ranks' useful time
     double max = 0;
+    double outside_max = 0;  // of their time outside MPI, blocked and queued too
     double thread_mean = 0;  // of all threads, outside MPI and not idle
     double thread_max = 0;
     double unshared = 0;  // what the mean thread is idle for, while one computes outside regions
     double span = 0;
     bool has_threads = false;
 
-    // Returns the most that a rank computed.
+    // Returns the most that a rank spent outside MPI.
     double add(const Run& run, const std::vector<RankTime>& ranks, double world_span) {
         double world_max = 0;
+        double useful_max = 0;
         ThreadUse all{.threads = 0};
         for (const RankTime& rank : ranks) {
-            mean += seconds(rank.computing()) / static_cast<double>(ranks.size());
+            mean += seconds(rank.useful()) / static_cast<double>(ranks.size());
             world_max = std::max(world_max, seconds(rank.computing()));
+            useful_max = std::max(useful_max, seconds(rank.useful()));
             const ThreadUse use = thread_use(run, rank);
             has_threads |= use.threads > 1;
             all.threads += use.threads;
@@ -32,7 +35,8 @@ struct Computation {
             all.max_useful = std::max(all.max_useful, use.max_useful);
             all.serial += use.serial * (use.threads - 1);
         }
-        max += world_max;
+        max += useful_max;
+        outside_max += world_max;
         thread_mean += all.useful / all.threads;
         thread_max += all.max_useful;
         unshared += all.serial / all.threads;
@@ -90,20 +94,26 @@ Table efficiency(const Query& query) {
         if (rank.computing() > 0 && thread_use(run, rank).threads > 1) sums.add(run, {rank}, 0);
     sums.has_threads &= sums.mean > 0;
 
+    // What the busiest rank loses off the CPU is a factor of its own, lest communication be blamed for it.
+    const double on_cpu = sums.outside_max > 0 ? sums.max / sums.outside_max : 1;
     const auto factors = [&](double mean, double max) {
-        return Row{share_of(mean, sums.span), share_of(mean, max), share_of(max, sums.span)};
+        return Row{share_of(mean, sums.span), share_of(mean, max),
+                   share_of(on_cpu > 0 ? max / on_cpu : sums.outside_max, sums.span)};
     };
     const Row of_ranks = factors(sums.mean, sums.max);
     Row row = sums.has_threads ? factors(sums.thread_mean, sums.thread_max) : of_ranks;
-    row.insert(row.end(),
-               {has_ideal ? share_of(sums.max, ideal) : Value(), has_ideal ? share_of(ideal, sums.span) : Value(),
-                sums.span > 0 ? sums.span : Value(), has_ideal && sums.span > 0 ? ideal : Value(), is_estimated});
+    row.insert(row.end(), {has_ideal ? share_of(sums.outside_max, ideal) : Value(),
+                           has_ideal ? share_of(ideal, sums.span) : Value(), sums.span > 0 ? sums.span : Value(),
+                           has_ideal && sums.span > 0 ? ideal : Value(), is_estimated});
     Table result{.columns = {factor_column("parallel"), factor_column("load_balance"), factor_column("communication"),
                              factor_column("serialisation", "estimated"), factor_column("transfer", "estimated"),
                              time_column("span_s"), time_column("ideal_span_s", "estimated"), flag_column("estimated")},
                  .rows = {row},
                  .note = run.has_mpi ? "" : "The run has no MPI."};
     add_hybrid_factors(result, sums, of_ranks, run.has_mpi);
+    const std::vector<RankTime> ranks = query.rank_times();
+    const bool has_off_cpu = sums.span > 0 && std::ranges::any_of(ranks, &RankTime::has_off_cpu);
+    result.derive(factor_column("on_cpu"), [&](const Row&) { return only_if(has_off_cpu, on_cpu); });
     return result;
 }
 
@@ -114,7 +124,7 @@ const DeclaredTable efficiency_table(
      .basis = Basis::waiting,
      .on_page = {Page::main},
      .gauges = {"",
-                "parallel,load_balance,communication,serialisation,transfer,mpi_parallel,openmp_parallel,"
+                "parallel,load_balance,communication,on_cpu,serialisation,transfer,mpi_parallel,openmp_parallel,"
                 "estimated"}});
 
 }  // namespace parscope::analysis::tables

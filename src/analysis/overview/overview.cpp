@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "analysis/overview/off_cpu.hpp"
 #include "schema/io.hpp"
 
 namespace parscope::analysis {
@@ -171,6 +172,13 @@ RankTime time_of(const Run& run, const Process& process) {
     rank.in_mpi = std::min(rank.in_mpi, rank.span.length());
     const std::vector<model::Step> steps = file_time_steps(rank);
     rank.in_files = std::clamp<Nanoseconds>(steps.back().spent - steps.front().spent, 0, rank.computing());
+    if (const std::optional<OffCpuTime> off = off_cpu_time(rank)) {
+        rank.has_off_cpu = true;
+        rank.is_off_cpu_estimated = off->is_estimated;
+        rank.gpu_wait = std::min(off->gpu_wait.back().spent, rank.on_cpu());
+        rank.blocked = std::min(off->blocked.back().spent, rank.on_cpu());
+        rank.queued = std::min(off->queued.back().spent, rank.on_cpu());
+    }
     return rank;
 }
 

@@ -24,8 +24,21 @@ struct RankTime {
     bool has_untimed_polls = false;
     Nanoseconds in_files = 0;  // that thread's, outside MPI
 
-    // Its files included.
+    // Outside both: see off_cpu.hpp. They are 0 in a run that did not measure them.
+    bool has_off_cpu = false;
+    bool is_off_cpu_estimated = false;
+    Nanoseconds blocked = 0;
+    Nanoseconds queued = 0;
+    Nanoseconds gpu_wait = 0;
+
+    // All that is outside MPI.
     Nanoseconds computing() const { return span.length() - in_mpi; }
+
+    // The part of that in which it, its files or its GPU were at work.
+    Nanoseconds useful() const { return computing() - blocked - queued; }
+
+    // The summary's `compute_s`.
+    Nanoseconds on_cpu() const { return useful() - in_files - gpu_wait; }
 };
 
 struct Overview {

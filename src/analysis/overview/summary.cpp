@@ -66,6 +66,11 @@ double overhead_of(const Query& query, const RankTime& rank) {
     return (calls_ns + samples * sample_ns + collecting_ns + (process.facts.mpi ? 0 : process_ns)) / 1e9;
 }
 
+bool has_unmeasured_gpu(const Process& process) {
+    const auto* gpus = process.last<schema::GpuState>();
+    return gpus != nullptr && gpus->state != "measured" && process.metrics<schema::GpuCall>().empty();
+}
+
 // The launcher's own account holds what ran outside the measured processes, but only on its node.
 void add_launchers_account(Table& summary, const model::Coverage& coverage, const format::JobEnd& end) {
     const auto at = [&](const char* column) -> Value& { return summary.rows.front()[summary.position(column)]; };
@@ -93,17 +98,22 @@ Table summary(const Query& query) {
                        fixed("exit_s"),
                        time_column("user_s"),
                        time_column("system_s"),
-                       time_column("compute_s", "estimated"),
+                       time_column("compute_s", "compute_estimated"),
                        time_column("mpi_s", "estimated"),
                        time_column("wait_s", "wait_estimated"),
                        time_column("transfer_s", "wait_estimated"),
                        hidden(time_column("other_mpi_s", "estimated")),
                        time_column("io_s"),
                        time_column("file_system_s", "wait_estimated"),
+                       time_column("blocked_s", "off_cpu_estimated"),
+                       time_column("queued_s", "off_cpu_estimated"),
+                       time_column("gpu_wait_s"),
                        {"peak_rss_bytes", Unit::bytes, Combine::greatest},
                        hidden(time_column("measuring_s")),
                        flag_column("estimated"),
                        flag_column("wait_estimated"),
+                       flag_column("off_cpu_estimated"),
+                       flag_column("compute_estimated"),
                        {"imported_from"}}};
     table::Grouping grouping = query.grouping(shape.columns);
     Row job = {text_or_null(table::shell_line(run.job.command)),
@@ -124,7 +134,11 @@ Table summary(const Query& query) {
     };
 
     const bool is_whole_job = query.by == table::By::nothing && query.ranks.empty();
-    if (query.by == table::By::nothing) add({}, {{"estimated", false}, {"wait_estimated", false}});
+    if (query.by == table::By::nothing)
+        add({}, {{"estimated", false},
+                 {"wait_estimated", false},
+                 {"off_cpu_estimated", false},
+                 {"compute_estimated", false}});
     for (const Process& process : run.processes) {
         if (!is_whole_job && !query.includes(process)) continue;
         add(query.where(process), {{"user_s", only_if(coverage.has_cpu_times, seconds(process.facts.user_ns))},
@@ -145,16 +159,22 @@ Table summary(const Query& query) {
                     {"measuring_s", only_if(coverage.has_overhead, overhead_of(query, rank))}});
         if (overview.mpi_is_unmeasured) continue;
         const MpiSplit split = split_of(query.analysis, rank);
-        add(where, {{"compute_s", seconds(rank.computing() - rank.in_files)},
-                    {"io_s", only_if(coverage.has_files, seconds(rank.in_files))},
-                    {"file_system_s",
-                     only_if(coverage.has_files && is_split, file_system[{rank.process, rank.thread}] * split.scale)},
-                    {"mpi_s", seconds(rank.in_mpi)},
-                    {"wait_s", only_if(is_split, split.wait)},
-                    {"transfer_s", only_if(is_split, split.transfer)},
-                    {"other_mpi_s", is_split ? split.other : seconds(rank.in_mpi)},
-                    {"estimated", rank.has_untimed_polls},
-                    {"wait_estimated", split.is_estimated}});
+        add(where,
+            {{"compute_s", seconds(rank.on_cpu())},
+             {"blocked_s", only_if(rank.has_off_cpu, seconds(rank.blocked))},
+             {"queued_s", only_if(rank.has_off_cpu, seconds(rank.queued))},
+             {"gpu_wait_s", only_if(rank.has_off_cpu && !has_unmeasured_gpu(*rank.process), seconds(rank.gpu_wait))},
+             {"off_cpu_estimated", rank.is_off_cpu_estimated},
+             {"compute_estimated", rank.is_off_cpu_estimated || rank.has_untimed_polls},
+             {"io_s", only_if(coverage.has_files, seconds(rank.in_files))},
+             {"file_system_s",
+              only_if(coverage.has_files && is_split, file_system[{rank.process, rank.thread}] * split.scale)},
+             {"mpi_s", seconds(rank.in_mpi)},
+             {"wait_s", only_if(is_split, split.wait)},
+             {"transfer_s", only_if(is_split, split.transfer)},
+             {"other_mpi_s", is_split ? split.other : seconds(rank.in_mpi)},
+             {"estimated", rank.has_untimed_polls},
+             {"wait_estimated", split.is_estimated}});
     }
     Table result = grouping.finish({});
     if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, coverage, *run.end);
@@ -171,6 +191,7 @@ const DeclaredTable summary_table(
      .on_page = {.page = Page::main, .length = Length::whole, .has_node_view = true},
      .gauges = {"",
                 "exit_code,ranks,nodes,wall_s,launch_s,mpi_span_s,exit_s,user_s,system_s,compute_s,mpi_s,"
-                "wait_s,transfer_s,io_s,file_system_s,peak_rss_bytes,estimated,wait_estimated"}});
+                "wait_s,transfer_s,io_s,file_system_s,blocked_s,queued_s,gpu_wait_s,peak_rss_bytes,estimated,wait_"
+                "estimated"}});
 
 }  // namespace parscope::analysis::tables

@@ -7,6 +7,7 @@ namespace parscope::analysis::tables {
 
 table::Table summary(const Query& query);
 table::Table breakdown(const Query& query);
+table::Table blocked(const Query& query);
 table::Table hotspots(const Query& query);
 table::Table gpu_summary(const Query& query);
 table::Table findings(const Query& query);

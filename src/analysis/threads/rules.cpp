@@ -14,8 +14,8 @@ namespace {
 using table::format_duration;
 
 bool is_in_runtime(const model::Code& code, FunctionId function) {
-    return table::starts_with_any(code.module_name(code.functions[function].binary),
-                                  {"libgomp", "libomp.", "libomp-", "libiomp"});
+    return function == code.idle_in_openmp || table::starts_with_any(code.module_name(code.functions[function].binary),
+                                                                     {"libgomp", "libomp.", "libomp-", "libiomp"});
 }
 
 // Adds the sampled seconds of each function that a thread ran outside regions.

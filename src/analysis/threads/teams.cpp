@@ -99,8 +99,9 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
         times.in_mpi += part.in_mpi;
         times.is_pooled |= part.joins > part.calls;
     }
-    if (largest_team == 1) return {.useful = seconds(rank.computing()), .max_useful = seconds(rank.computing())};
+    if (largest_team == 1) return {.useful = seconds(rank.useful()), .max_useful = seconds(rank.useful())};
     use.leader = std::ranges::max_element(threads, {}, [](const auto& each) { return each.second.leading; })->first;
+    double blocked_alone = 0;
     for (const auto& [number, times] : threads) {
         double serial = 0;
         if (number == use.leader || (times.leading > 0 && !times.is_pooled)) {
@@ -111,10 +112,15 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
             const double in_mpi = number == rank.thread ? std::max(seconds(rank.in_mpi) - times.in_mpi, 0.0) : 0;
             serial = std::max(seconds(life.length()) - times.leading - in_mpi, 0.0);
         }
+        if (number == use.leader) serial -= blocked_alone = std::min(serial, seconds(rank.blocked));
         if (number == use.leader) std::tie(use.serial, use.in_regions) = std::pair(serial, times.leading);
         use.useful += times.useful + serial;
         use.max_useful = std::max(use.max_useful, times.useful + serial);
     }
+    // The rest of the rank's time off the CPU is taken to have held up all its threads alike.
+    const double running = seconds(rank.computing()) - blocked_alone;
+    const double kept = running > 0 ? std::min(seconds(rank.useful()) / running, 1.0) : 1;
+    for (double* time : {&use.useful, &use.max_useful, &use.serial}) *time *= kept;
     use.max_useful = std::max(use.max_useful, use.useful / use.threads);
     return use;
 }

@@ -31,7 +31,7 @@ std::vector<TeamPart> team_parts(const Process& process);
 // How a rank used its threads, within its span.
 struct ThreadUse {
     int threads = 1;
-    double useful = 0;  // neither in MPI nor idle, summed over threads
+    double useful = 0;  // neither in MPI, off the CPU nor idle, summed over threads
     double max_useful = 0;
     uint32_t leader = 0;  // the thread that opens regions
     double serial = 0;    // its computation outside them

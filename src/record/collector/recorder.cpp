@@ -144,6 +144,12 @@ void Recorder::store_now() {
     next_store_ = clock_.now() + store_period;
 }
 
+void Recorder::store_afresh() {
+    next_system_ = 0;
+    read_system(false);
+    store_now();
+}
+
 // The counters go on growing, and are stored when that can be done again.
 void Recorder::give_up_what_is_pending() {
     for (TrackedProcess& process : processes_) losses_[schema::Loss::not_stored] += process.blocks().clear();

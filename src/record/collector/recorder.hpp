@@ -32,6 +32,9 @@ public:
     // Has all that has been counted stored. It does not wait for that.
     void store_now();
 
+    // The same, with what the kernel says at this moment.
+    void store_afresh();
+
     // The last snapshot: first the counts, then their names. It calls `on_progress` every second or so, unless it is
     // stuck.
     void finish(const std::function<void()>& on_progress);

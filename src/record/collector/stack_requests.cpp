@@ -50,7 +50,7 @@ void StackRequests::serve(Recorder& recorder) {
     const uint64_t request = latest_;
     if (request == 0 || request == answered_) return;
     answered_ = request;
-    recorder.store_now();
+    recorder.store_afresh();
     const bool has_ranks = std::ranges::any_of(recorder.processes(), &TrackedProcess::is_rank);
     std::vector<int> pids;
     for (const TrackedProcess& process : recorder.processes())

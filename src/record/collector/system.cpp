@@ -150,6 +150,11 @@ Descriptor watch_for_end(int pid) {
 
 bool is_alive(int pid) { return !Stat(folder_of(pid)).is_dead(); }
 
+bool is_asleep(int pid) {
+    const char state = Stat(fmt::format("/proc/{0}/task/{0}", pid)).state;
+    return state == 'S' || state == 'D' || state == 'T';
+}
+
 std::optional<int> wait_status(int pid, int watch) {
     const Stat stat(folder_of(pid));
     if (stat.state == 'Z' && stat.has(Stat::exit_status)) return static_cast<int>(stat[Stat::exit_status]);

@@ -33,6 +33,9 @@ Faults read_faults(int pid);
 Descriptor watch_for_end(int pid);
 bool is_alive(int pid);
 
+// Whether its main thread is neither running nor ready to run.
+bool is_asleep(int pid);
+
 // As `wait` gives it, for a process that has ended. `watch` is its pidfd, or -1.
 std::optional<int> wait_status(int pid, int watch);
 

@@ -16,6 +16,7 @@
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/spin_lock.hpp"
@@ -139,6 +140,7 @@ void end_process(int status) {
     // A handler may have interrupted the holder of a lock that the probes would wait for.
     const bool may_ask_probes = locks_held == 0;
     if (Thread* thread = current_thread) {
+        end_off_cpu(*thread);
         for (const Probe& probe : probes())
             if (probe.end_thread != nullptr && may_ask_probes) probe.end_thread(*thread);
         if (thread->call_frame == 0 && may_ask_probes) thread->flush_log();

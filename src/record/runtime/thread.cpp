@@ -11,6 +11,7 @@
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/process.hpp"
 #include "record/runtime/proxy.hpp"
@@ -56,6 +57,7 @@ void end_thread(void* /*marker*/) {
     Thread* thread = current_thread;
     if (thread == nullptr) return;
     const ReentrancyGuard guard;
+    end_off_cpu(*thread);
     for (const Probe& probe : probes())
         if (probe.end_thread != nullptr) probe.end_thread(*thread);
     thread->flush_log();
@@ -160,6 +162,7 @@ Thread* begin_thread() {
         current_thread = thread;
         for (const Probe& probe : probes())
             if (probe.begin_thread != nullptr) probe.begin_thread(*thread);
+        begin_off_cpu(*thread);
     }
     is_beginning = false;
     return thread;
@@ -181,6 +184,7 @@ void note_queued_time(const Thread& thread) {
 
 void forget_threads() {
     new (&threads) Threads();
+    forget_off_cpu();
     current_thread = nullptr;
     budget.threads = 0;
     budget.spent_on_spans = 0;

@@ -8,12 +8,15 @@
 
 namespace parscope::runtime {
 
+struct OffCpu;
+
 // What the probe of files and the others tell each other.
 struct FileTime {
     Ticks ticks = 0;          // in file calls; inside MPI, also with an asynchronous one under way
     uint64_t read_bytes = 0;  // these two inside MPI only
     uint64_t written_bytes = 0;
     int64_t* known_read = nullptr;  // bytes of the kernel's account that are explained, such as parscope's own
+    const Ticks* since = nullptr;   // when the file call in progress outside MPI began, or 0
     bool logs_all = false;          // set during an MPI-IO call that is to be logged whole; cleared if a span is lost
 };
 
@@ -36,6 +39,7 @@ struct Thread {
     void* cuda = nullptr;
     Spans spans;
     FileTime files;
+    OffCpu* off_cpu = nullptr;
 
     uint16_t number = 0;
     RecordId described = 0;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "analysis/code/names.hpp"
+#include "analysis/overview/off_cpu.hpp"
+#include "analysis/threads/blocking.hpp"
 
 namespace parscope::text {
 namespace {
@@ -28,8 +30,21 @@ std::string format_place(const analysis::Query& query, const model::Place& place
 std::string format_outside(const analysis::Query& query, const Process& process) {
     const model::Code& code = query.run().code;
     if (process.facts.exit_code) return fmt::format("exited with code {}", *process.facts.exit_code);
-    const char* const outside = query.run().has_mpi ? "outside MPI" : "running";
     const analysis::Profile& profile = query.analysis.profile();
+    if (const analysis::BlockingCall* call = analysis::call_in_progress(process, 0)) {
+        const model::Place caller = analysis::own_caller(code, profile, profile.path_of(*call));
+        return "blocked in " + printable(call->function) +
+               (caller.function != 0
+                    ? ", called by " + printable(table::with_line(analysis::caller_words(code, caller),
+                                                                  code.files[caller.file], caller.line))
+                    : "");
+    }
+    // A run that does not say whether a thread is blocked does not say that it runs.
+    const bool is_running = !query.run().has_mpi && !process.metrics<schema::OffCpu>().empty();
+    const char* const outside = analysis::is_in_file_call(process, 0) ? "in a file call"
+                                : analysis::last_sleep(process)       ? "blocked"
+                                : is_running                          ? "running"
+                                                                      : "outside MPI";
     const std::optional<analysis::Sample> last = profile.last_of(process, 0);
     if (!last || last->in_call) return outside;
     // A sample in parscope's own work, or in an annotation, belongs to the function that it was done for.

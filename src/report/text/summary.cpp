@@ -110,17 +110,36 @@ std::string format_file(const Query& query, const Rows& summary) {
                                                          read > written ? "read" : "written"));
 }
 
+// The call that has most of the bar, after a gap.
+std::string format_blocked(const Query& query) {
+    table::Table table = analysis::tables::blocked(query);
+    table.order = {{"rank_s", true}};
+    const Rows calls(std::move(table));
+    if (!calls.has("function")) return {};
+    return fmt::format("    Longest: {}{}", calls.text("function"),
+                       calls.has("caller") ? " in " + table::shortened(calls.text("caller"), 32) : "");
+}
+
+// A factor that is worth naming only when it is not 1.
+std::string format_on_cpu(const Rows& efficiency) {
+    return efficiency.has("on_cpu") && efficiency.number("on_cpu") < 0.995
+               ? fmt::format(" x on CPU {:.2f}", efficiency.number("on_cpu"))
+               : "";
+}
+
 std::string bars(const Query& query, const Rows& summary, Style style) {
-    constexpr std::array colours = {Style::green, Style::red, Style::yellow, Style::blue, Style::blue};
+    constexpr std::array colours = {Style::green, Style::red, Style::yellow, Style::blue,
+                                    Style::blue,  Style::red, Style::red,    Style::yellow};
     const Rows times(analysis::breakdown_of(query.run(), summary.table()));
     const bool has_mpi = query.run().has_mpi;
     const Rows efficiency(analysis::tables::efficiency(query));
     const bool has_threads = efficiency.has("openmp_parallel");
-    std::string alone = has_threads && !has_mpi
-                            ? fmt::format("\nParallel efficiency {:.2f} = serial work {:.2f} x OpenMP regions {:.2f}\n",
-                                          efficiency.number("parallel"), efficiency.number("openmp_serial"),
-                                          efficiency.number("openmp_regions"))
-                            : "";
+    std::string alone =
+        has_threads && !has_mpi
+            ? fmt::format("\nParallel efficiency {:.2f} = serial work {:.2f} x OpenMP regions {:.2f}{}\n",
+                          efficiency.number("parallel"), efficiency.number("openmp_serial"),
+                          efficiency.number("openmp_regions"), format_on_cpu(efficiency))
+            : "";
     const bool is_split = times.has("time_s", TimeKind::wait);
     std::vector<std::string> lines;
     for (size_t i = 0; i < times.size(); i++) {
@@ -130,16 +149,20 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
         lines.insert(is_all_mpi ? lines.begin() + 1 : lines.end(),
                      bar_line(times.text("name", i), times.number("share", i), times.mark("estimated", i),
                               is_all_mpi ? Style::red : colours.at(i), style) +
-                         (i == TimeKind::io ? "    " + format_file(query, summary) : ""));
+                         (i == TimeKind::io        ? "    " + format_file(query, summary)
+                          : i == TimeKind::blocked ? format_blocked(query)
+                          : i == TimeKind::queued  ? "    Ready to run, without a CPU"
+                                                   : ""));
     }
-    if (lines.size() < 2) return alone;
+    if (lines.size() < (times.has("time_s", TimeKind::blocked) && !has_mpi ? 1 : 2)) return alone;
     if (has_mpi && efficiency.has("parallel")) {
         lines[is_split ? 1 : 0] += fmt::format("    Parallel efficiency {:.2f}", efficiency.number("parallel"));
         lines[is_split ? 2 : 1] +=
-            has_threads ? fmt::format("    = MPI {:.2f} x OpenMP {:.2f}", efficiency.number("mpi_parallel"),
-                                      efficiency.number("openmp_parallel"))
-                        : fmt::format("    = load balance {:.2f} x communication {:.2f}",
-                                      efficiency.number("load_balance"), efficiency.number("communication"));
+            has_threads
+                ? fmt::format("    = MPI {:.2f} x OpenMP {:.2f}", efficiency.number("mpi_parallel"),
+                              efficiency.number("openmp_parallel"))
+                : fmt::format("    = load balance {:.2f} x communication {:.2f}{}", efficiency.number("load_balance"),
+                              efficiency.number("communication"), format_on_cpu(efficiency));
     }
     return fmt::format("\n{}{}", fmt::join(lines, "\n"), alone.empty() ? "\n" : alone);
 }

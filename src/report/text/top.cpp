@@ -57,20 +57,25 @@ std::string rank_lines(const Query& whole, const Query& recent, size_t room, Sty
             resident[key_of(memory, i)] = memory.number("live_bytes", i);
 
     const Rows times(analysis::tables::breakdown(recent));
+    const bool has_gpu = std::ranges::any_of(whole.rank_times(), [](const auto& rank) { return rank.gpu_wait > 0; });
     std::vector<std::pair<double, std::string>> lines;
-    for (size_t first = 0; first < times.size(); first += analysis::time_kinds.size()) {
+    for (size_t first = 0; first < times.size(); first++) {
+        if (times.text("kind", first) != "compute") continue;
         const RankKey key = key_of(times, first);
         const double compute = times.number("share", first + TimeKind::compute);
         const auto share = [&](size_t kind) {
             const size_t row = first + kind;
-            return times.has("share", row) ? times.mark("estimated", row) + table::percent(times.number("share", row))
-                                           : "-";
+            return times.has("share", row) && times.text("kind", row) == analysis::time_kinds[kind].kind
+                       ? times.mark("estimated", row) + table::percent(times.number("share", row))
+                       : "-";
         };
-        lines.emplace_back(compute,
-                           fmt::format("{:>6} {} {:>4} {:>7} {:>8} {:>5} {:>8}  {}\n", key.second,
-                                       bar_of(compute, 10, Style::green, style), table::percent(compute),
-                                       share(TimeKind::wait), share(TimeKind::transfer), share(TimeKind::io),
-                                       resident.contains(key) ? table::format_size(resident[key]) : "-", states[key]));
+        lines.emplace_back(
+            compute,
+            fmt::format("{:>6} {} {:>4} {:>7} {:>8} {:>5} {:>7} {:>6}{} {:>8}  {}\n", key.second,
+                        bar_of(compute, 10, Style::green, style), table::percent(compute), share(TimeKind::wait),
+                        share(TimeKind::transfer), share(TimeKind::io), share(TimeKind::blocked),
+                        share(TimeKind::queued), has_gpu ? fmt::format(" {:>4}", share(TimeKind::gpu_wait)) : "",
+                        resident.contains(key) ? table::format_size(resident[key]) : "-", states[key]));
     }
     if (lines.empty()) return {};
     if (lines.size() > room) {
@@ -84,8 +89,8 @@ std::string rank_lines(const Query& whole, const Query& recent, size_t room, Sty
     std::string text = fmt::format(
         "\n{}\n",
         style(Style::bold,
-              fmt::format("  rank compute         waiting transfer files   memory  now (shares of the last {})",
-                          table::format_duration(seconds(recent.analysis.overview.wall)))));
+              fmt::format("  rank compute         waiting transfer files blocked queued{}   memory  now (last {})",
+                          has_gpu ? "  GPU" : "", table::format_duration(seconds(recent.analysis.overview.wall)))));
     for (const auto& [compute, line] : lines) text += line;
     return text;
 }

@@ -46,6 +46,7 @@ tr > :first-child, .settings td, .settings th { min-width: 9rem; text-align: lef
 .part0 { background: #2a9d78 } .part2 { background: #e9a23b } .part3 { background: #9168cc }
 .part1 { background: repeating-linear-gradient(135deg, #fff5 0 1.5px, #0000 1.5px 5px) #d94545 }
 .part4, .before { background: repeating-linear-gradient(45deg, #fff6 0 1.5px, #0000 1.5px 4px) #8d99a8 }
+.part5 { background: #4e8fd6 } .part6 { background: #d583b4 } .part7 { background: #8fb84e }
 .after { background: var(--accent) }
 text { fill: var(--faint); font-size: 12px } .grid { stroke: var(--line) }
 .line { fill: none; stroke: currentColor; stroke-width: 2 } .mark { fill: currentColor }

@@ -8,6 +8,7 @@
 #include "analysis/regions/times.hpp"
 #include "analysis/spans.hpp"
 #include "analysis/threads/teams.hpp"
+#include "schema/blocking.hpp"
 
 namespace parscope::web {
 namespace {
@@ -315,6 +316,7 @@ private:
         std::unordered_map<uint64_t, uint32_t> kinds;
         const auto add = [&](const model::Series& series, const format::Span& span) {
             if (series.is<schema::MpiIo>()) return;  // each is an MPI call too
+            if (series.is<schema::BlockingCall>()) return;
             if (hierarchy_.is_guessed_wrong(series) || span.end - span.start < result_.shortest) return;
             uint32_t& kind = kinds[uint64_t{span.series} << 32 | span.kind];
             const bool is_on_gpu = series.is<schema::Kernel, schema::GpuTransfer>();

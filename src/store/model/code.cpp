@@ -56,7 +56,14 @@ size_t Code::finish() {
     }
     site_functions.clear();
     for (const format::Site& site : sites) site_functions.push_back(add_function(site.function, 0));
+    idle_in_openmp = add_function("(idle in OpenMP)", 0);
+    idle_in_blas = add_function("(idle in BLAS)", 0);
     return unnamed;
+}
+
+FunctionId Code::function_named(const std::string& name) const {
+    const auto found = function_ids_.find({0, name});
+    return found != function_ids_.end() ? found->second : FunctionId(0);
 }
 
 std::string Code::module_name(uint32_t binary) const {

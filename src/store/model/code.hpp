@@ -46,6 +46,9 @@ public:
     // Gives a name to every location that has none, and a function to every site. Returns how many had none.
     size_t finish();
 
+    // One of no binary, such as `usleep` as a blocking call. 0 if there is none.
+    FunctionId function_named(const std::string& name) const;
+
     // A binary's name without its folder.
     std::string module_name(uint32_t binary) const;
     const Place& caller_of(SiteId site) const { return locations[sites[site].location].places.front(); }
@@ -62,6 +65,8 @@ public:
     std::vector<FunctionId> site_functions;
     FunctionId cut_stack = 0;
     FunctionId measuring = 0;
+    FunctionId idle_in_openmp = 0;
+    FunctionId idle_in_blas = 0;
 
 private:
     std::map<std::tuple<std::string, std::string, uint64_t>, uint32_t> binary_ids_;

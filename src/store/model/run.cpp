@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "error/error.hpp"
+#include "schema/blocking.hpp"
 #include "schema/io.hpp"
 #include "store/format/names.hpp"
 #include "store/model/later_names.hpp"
@@ -148,6 +149,8 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     drop_moved_processes(run);
     if (!run.job.imported) run.named_later = add_later_names(run.code);
     run.unnamed_locations = run.code.finish();
+    for (const Process& process : run.processes)
+        for (const auto& call : process.metrics<schema::BlockingCall>()) run.code.add_function(call.function, 0);
     if (!run.segments.empty()) run.range = run.segments.front().range;
     for (const Segment& segment : run.segments) {
         run.range.from = std::max(run.range.from, segment.range.from);

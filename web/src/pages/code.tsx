@@ -11,6 +11,11 @@ const directions: [string, string][] = [
   ["bottom-up", "Bottom up"],
 ];
 
+const clocks: [string, string][] = [
+  ["cpu", "CPU time"],
+  ["wall", "Wall time"],
+];
+
 interface Weighing {
   unit: string;
   words: (weight: number) => string;
@@ -154,6 +159,10 @@ export function Code() {
   const hasLines = useRows("lines").some((row) => row.line !== null);
   const rowClass = (row: Row) => (row.function === setting("function") ? "chosen" : undefined);
   if (!tree) return <Loading />;
+  const hasWall = tree.rows.some((row) => amount(row, "wall_s") > amount(row, "total_s"));
+  // A program that only ever blocked has no other time to show.
+  const hasCpu = tree.rows.some((row) => amount(row, "total_s") > 0);
+  const isWall = hasWall && (!hasCpu || chosen("clock", clocks) === "wall");
   if (tree.rows.length === 0)
     return (
       <Card title="Flame graph">
@@ -169,19 +178,21 @@ export function Code() {
       <Card
         id="flames"
         title="Flame graph"
-        about="Each function is as wide as its sampled time, with what it calls below it"
+        about={`Each function is as wide as its ${isWall ? "sampled, blocked and file" : "sampled"} time, with what it calls below it`}
         tools={
           <>
             <Search name="find" label="Find a function" />
             <Choice name="way" label="Direction" options={directions} />
+            {hasWall && hasCpu && <Choice name="clock" label="Time" options={clocks} />}
           </>
         }
       >
-        <Flames rows={tree.rows} />
+        <Flames rows={tree.rows} isWall={isWall} />
       </Card>
       <TableCard name="functions" title="Functions" cell={chooser} rowClass={rowClass} firstRows={10} />
       <TableCard name="modules" title="Libraries" firstRows={5} />
-      <Source functions={functions} />
+      <TableCard name="blocked" title="Blocked" firstRows={10} isOptional />
+      {functions.length > 0 && <Source functions={functions} />}
       {hasLines && (
         <TableCard name="lines" title="Lines" cell={chooser} rowClass={rowClass} keeps={(row) => row.line !== null} />
       )}

@@ -7,11 +7,14 @@ import { formatCell } from "./table";
 
 type Factor = [column: string, indent: number, note: string];
 
+const onCpu = (indent: number): Factor => ["on_cpu", indent, "lowered by blocking, and by waiting for a CPU"];
+
 const ofMpi = (prefix: string, indent: number): Factor[] => [
   [`${prefix}load_balance`, indent, "lowered by uneven work"],
   [`${prefix}communication`, indent, "lowered by the busiest rank's MPI"],
   ["serialisation", indent + 1, "lowered by taking turns"],
   ["transfer", indent + 1, "lowered by moving data"],
+  onCpu(indent),
 ];
 
 const ofOpenMp = (indent: number): Factor[] => [
@@ -25,7 +28,7 @@ export function Efficiency() {
   const [row] = table?.rows ?? [];
   if (!table || !row) return <Loading />;
   const hybrid: Factor[] = [["mpi_parallel", 1, ""], ...ofMpi("mpi_", 2), ["openmp_parallel", 1, ""], ...ofOpenMp(2)];
-  const below = !hasMpi ? ofOpenMp(1) : row.openmp_parallel === null ? ofMpi("", 1) : hybrid;
+  const below = !hasMpi ? [...ofOpenMp(1), onCpu(1)] : row.openmp_parallel === null ? ofMpi("", 1) : hybrid;
   const factors: Factor[] = [["parallel", 0, "time in useful work"], ...below];
   const bars = factors.flatMap(([name, indent, note]) =>
     table.columns

@@ -72,11 +72,12 @@ function fillOf(frame: Frame): string {
   return `hsl(${hue} var(--flame-saturation) calc(var(--flame-lightness) + ${hashOf(frame.name) % 9}%))`;
 }
 
-export function Flames({ rows }: { rows: Row[] }) {
+export function Flames({ rows, isWall }: { rows: Row[]; isWall: boolean }) {
   const element = useRef<HTMLDivElement>(null);
   const width = useWidth(element);
   const isTime = rows[0]?.total_s !== null;
-  const { root, byKey } = useMemo(() => treeOf(rows, isTime ? "total_s" : "total_events"), [rows, isTime]);
+  const column = !isTime ? "total_events" : isWall ? "wall_s" : "total_s";
+  const { root, byKey } = useMemo(() => treeOf(rows, column), [rows, column]);
   const zoomed = byKey.get(setting("zoom")) ?? root;
   const sought = setting("find");
   const words = (weight: number) => `${isTime ? duration(weight) : whole(weight)}, ${percent(weight / root.weight)}`;

@@ -5,7 +5,15 @@ import { Card, type Slice, Stack } from "./basics";
 import { Chart } from "./chart";
 
 // The style sheet's colour for each kind of the table `breakdown`.
-const colours: Record<string, string> = { compute: "compute", wait: "waiting", transfer: "transfer", io: "files" };
+const colours: Record<string, string> = {
+  compute: "compute",
+  wait: "waiting",
+  transfer: "transfer",
+  io: "files",
+  blocked: "blocked",
+  queued: "queued",
+  gpu_wait: "gpu-wait",
+};
 const colourOf = (kind: string) => colours[kind] ?? "other";
 
 export const sliceOf = (row: Row): Slice => ({

@@ -71,9 +71,7 @@ std::span<const Sample> Blame::samples_in(TrackId id, Range range) {
     Range compared = splitter_.slice.counted;
     if (compared.from != -model::never) compared.from -= look_back;
     Thread& thread = threads_[id];
-    if (!thread.samples && profile_.keeps(*track.process)) thread.samples = profile_.kept(*track.process, track.thread);
-    if (!thread.samples)
-        thread.samples = thread.read_samples = profile_.of(*track.process, track.thread, shift.undone(compared));
+    if (!thread.samples) thread.samples = profile_.wall(*track.process, track.thread, shift.undone(compared));
     range = range.within(compared);
     const auto time = [&](const Sample& sample) { return shift(sample.time); };
     const auto first = std::ranges::lower_bound(*thread.samples, range.from, {}, time);

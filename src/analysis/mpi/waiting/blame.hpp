@@ -38,8 +38,7 @@ private:
 
     struct Thread {
         std::vector<Site> sites;  // in order
-        std::optional<std::span<const Sample>> samples;
-        std::vector<Sample> read_samples;
+        std::optional<std::vector<Sample>> samples;
     };
 
     [[gnu::noinline, gnu::flatten]] void add_wait(const SplitCall& call, Site& site, Nanoseconds round);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/threads/blocking.hpp"
+
 namespace parscope::analysis {
 namespace {
 
@@ -13,14 +15,8 @@ constexpr double dominant = 0.4;  // of the whole difference, for a callee to be
 }  // namespace
 
 Culprits::Culprits(const model::Code& code, const Profile& profile) : code_(code), profile_(profile) {
-    for (uint32_t binary = 0; binary < code.binaries.size(); binary++) {
-        const std::string name = code.module_name(binary);
-        bool is_system = false;
-        for (const char* prefix : {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libstdc++", "libc++",
-                                   "libgcc_s", "libgomp", "libomp", "libiomp", "libgfortran", "libpthread", "[vdso]"})
-            is_system |= name.starts_with(prefix);
-        is_system_binary_.push_back(is_system);
-    }
+    for (FunctionId function = 0; function < code.functions.size(); function++)
+        is_system_.push_back(is_system_function(code, function));
     const std::set<FunctionId> mpi_functions(code.site_functions.begin() + 1, code.site_functions.end());
     for (PathId path = 0; path < profile.kept_paths; path++) {
         const PathStep& step = profile.paths[path];
@@ -35,12 +31,6 @@ Culprits::Culprits(const model::Code& code, const Profile& profile) : code_(code
         if (site.role == schema::Role::local) continue;
         for (const model::Place& place : code.locations[site.location].places) lead_to_mpi_.insert(place.function);
     }
-}
-
-bool Culprits::is_system(FunctionId function) const {
-    const model::Function& described = code_.functions[function];
-    return described.binary == 0 || is_system_binary_[described.binary] || described.name.starts_with("std::") ||
-           described.name.starts_with("__gnu_cxx::") || described.name.starts_with("_mm");
 }
 
 FunctionId Culprits::own_function(PathId path) const {

@@ -32,12 +32,12 @@ private:
     uint32_t node_of(PathId path) const;
     void add_paths(const PathWeights& paths, double sign) const;
     uint32_t greatest_node(std::optional<uint32_t> parent) const;
-    bool is_system(FunctionId function) const;
+    bool is_system(FunctionId function) const { return is_system_[function]; }
     FunctionId choose(const std::vector<FunctionId>& path, const std::vector<double>& excess) const;
 
     const model::Code& code_;
     const Profile& profile_;
-    std::vector<bool> is_system_binary_;
+    std::vector<bool> is_system_;  // by function
     std::set<FunctionId> lead_to_mpi_;
     std::map<FunctionId, std::set<FunctionId>> callers_;
 

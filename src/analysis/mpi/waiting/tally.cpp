@@ -31,7 +31,8 @@ void add_samples(PathWeights& weights, std::span<const Sample> samples) {
     for (const Sample& sample : samples) {
         if (sample.in_call) continue;
         const auto weight = static_cast<double>(sample.weight);
-        add_weights(weights, {sample.path, weight, weight * weight});
+        // A long call that blocked was timed, and is no more a matter of chance than a short one.
+        add_weights(weights, {sample.path, weight, weight * (sample.is_off_cpu ? std::min(weight, 1e6) : weight)});
     }
 }
 

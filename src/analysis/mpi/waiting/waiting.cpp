@@ -133,8 +133,7 @@ private:
     }
 
     std::vector<Sample> samples_of(TrackId track) const {
-        return profile_.weighs_time ? profile_.of(*tracks_[track].process, tracks_[track].thread)
-                                    : std::vector<Sample>();
+        return profile_.wall(*tracks_[track].process, tracks_[track].thread);
     }
 
     const PathWeights& samples_after(TrackId track, SiteId site) {

@@ -8,6 +8,7 @@
 
 #define PARSCOPE_SOURCES(X) \
     X(usage_source)         \
+    X(asleep_source)        \
     X(cpus_source)          \
     X(software_source)      \
     X(parameters_source)    \

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "record/clock/floating_point.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/spin_lock.hpp"
 
 namespace parscope::cuda {
@@ -144,7 +145,8 @@ void enter_call(const Function& function, uint32_t correlation) {
     if (caller == nullptr) return;
     caller->call->since = 0;
     caller->call = site_of(*caller, function);
-    caller->is_launch = function.kind == CallKind::launch;
+    caller->kind = function.kind;
+    runtime::enter_cuda(*runtime::current_thread);
     link(*caller, correlation);
     caller->call->since = caller->entered = runtime::ticks();
 }
@@ -157,12 +159,15 @@ void join_call(uint32_t correlation) {
 void leave_call() {
     const Ticks now = runtime::ticks();
     Caller* caller = present_caller();
-    if (caller == nullptr || caller->call.id == 0) return;
+    if (caller == nullptr) return;
+    const bool waits = caller->kind == CallKind::synchronise || caller->kind == CallKind::copy;
+    runtime::leave_cuda(*runtime::current_thread, waits ? now - caller->entered : Ticks(0));
+    if (caller->call.id == 0) return;
     const runtime::Series<schema::GpuCall> call = std::exchange(caller->call, {});
     call->since = 0;
     call->calls++;
     call->time += now - caller->entered;
-    if (!caller->is_launch || now - caller->entered >= calls.long_launch)
+    if (caller->kind != CallKind::launch || now - caller->entered >= calls.long_launch)
         runtime::current_thread->spans.add(call.id, schema::GpuCall::Span::call, caller->entered, now);
 }
 

@@ -17,7 +17,7 @@ using MathMetrics = schema::InProcess<schema::Math>;
 struct Caller {
     runtime::Series<schema::GpuCall> call;  // in progress, if it has an id
     Ticks entered = 0;
-    bool is_launch = false;
+    CallKind kind{};
     uint32_t operation = 0;  // the number of the cuBLAS call in progress, or 0
     runtime::Retracer retracer;
     runtime::FlatMap<runtime::Series<schema::GpuCall>> sites;  // by a hash of the function and the stack

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "record/probes/exec/start.hpp"
+#include "record/runtime/blocking.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/proxy.hpp"
 #include "record/runtime/signal_mask.hpp"
@@ -21,6 +22,7 @@ namespace {
 using runtime::Exec;
 
 constexpr Program shell{"/bin/sh", nullptr};
+constexpr runtime::Blocker in_system{"system", runtime::Blocker::Kind::child};
 
 // While any thread waits in `system`, the process ignores these.
 struct Interrupts {
@@ -106,9 +108,10 @@ using namespace parscope::exec;
 PARSCOPE_EXPORT int system(const char* __command) {
     if (__command == nullptr) return PARSCOPE_NEXT(system)(__command);
     Start start(Exec::spawns, shell, environ);
-    if (start.has_changed_environment()) return run_shell(__command, start);
+    if (start.has_changed_environment())
+        return parscope::runtime::blocking_call(in_system, [&] { return run_shell(__command, start); });
     const Hooked hooked(Exec::spawns);
-    return PARSCOPE_NEXT(system)(__command);
+    return parscope::runtime::blocking_call(in_system, [&] { return PARSCOPE_NEXT(system)(__command); });
 }
 
 // Only libc's can make a stream that `pclose` takes.

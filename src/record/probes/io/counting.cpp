@@ -96,6 +96,7 @@ void count_own_time(Ticks duration) {
     auto* time = own_time();
     if (time == nullptr || runtime::current_thread->call_frame != 0) return;
     runtime::current_thread->files.ticks += duration;
+    runtime::note_file_time(duration);
     time->own += duration;
     const channel::MpiFacts& mpi = runtime::header().mpi;
     if (mpi.has_rank.load(std::memory_order_relaxed) != 0 && mpi.finalize_entered == 0) time->own_with_mpi += duration;

@@ -6,6 +6,7 @@
 
 #include "record/probes/io/files.hpp"
 #include "record/probes/io/function.hpp"
+#include "record/runtime/blocking.hpp"
 #include "record/runtime/thread.hpp"
 
 namespace parscope::io {
@@ -44,8 +45,10 @@ struct ThreadState {
 [[gnu::always_inline]] inline schema::InProcess<schema::FileTime>* own_time() {
     ThreadState* state = own_state();
     if (state == nullptr) return nullptr;
-    if (state->time.id == 0) [[unlikely]]
+    if (state->time.id == 0) [[unlikely]] {
         state->time = runtime::add_series<schema::FileTime>({.thread = state->thread});
+        runtime::current_thread->files.since = state->time.id != 0 ? &state->time->since : nullptr;
+    }
     return state->time.metrics;
 }
 
@@ -90,17 +93,30 @@ void count_own_time(Ticks duration);
     }
 }
 
+inline constexpr runtime::Blocker stream_read{"read", runtime::Blocker::Kind::socket, runtime::Blocker::Blocks::often};
+inline constexpr runtime::Blocker stream_write{"write", runtime::Blocker::Kind::socket,
+                                               runtime::Blocker::Blocks::seldom};
+
+// On a pipe, a terminal or a socket, the thread waits for another and not for a file.
+template <class Perform>
+[[gnu::always_inline]] inline int64_t on_stream(Operation what, Perform perform) {
+    return what > Operation::write
+               ? perform()
+               : runtime::blocking_call(what == Operation::read ? stream_read : stream_write, perform);
+}
+
 // Makes a call on a descriptor, and counts it. `perform` returns what `Done::result` is to be.
 template <class Perform>
 [[gnu::always_inline]] inline int64_t measure(int descriptor, Operation what, Perform perform, int64_t offset = -1) {
     const File* file = file_of(descriptor);
-    if (file == nullptr || file->kind == Kind::other || runtime::own_work != 0) return perform();
+    if (file == nullptr || runtime::own_work != 0) return perform();
+    if (file->kind == Kind::other) return on_stream(what, perform);
     int64_t result = 0;
     std::pair<Ticks, Ticks> times;
     if (file->is_timed()) {
         times = timed([&] { result = perform(); });
     } else {
-        result = perform();
+        result = on_stream(what, perform);
     }
     count(*file, {what, times.first, times.second, result, descriptor});
     if (what <= Operation::write && result >= 0) {
@@ -124,10 +140,10 @@ int64_t measure_closing(int descriptor, Perform perform) {
     const File* file = known_file(descriptor);
     if (file == nullptr) return perform();
     note_closed(descriptor, descriptor);
-    const Ticks start = runtime::ticks();
-    const int64_t result = perform();
-    if (file->is_timed() && runtime::own_work == 0)
-        count(*file, {Operation::close, start, clock::max(runtime::ticks(), start)});
+    if (!file->is_timed() || runtime::own_work != 0) return perform();
+    int64_t result = 0;
+    const auto [start, end] = timed([&] { result = perform(); });
+    count(*file, {Operation::close, start, end});
     return result;
 }
 

@@ -50,9 +50,9 @@ namespace behaviour {
 using Behaviour = Word(const Function& function, const Arguments& arguments);
 
 // transfers.cpp
-Behaviour copy, on_descriptor, control, jump;
+Behaviour copy, on_descriptor, lock, control, jump;
 // opening.cpp
-Behaviour open, open_stream, close, close_folder, close_many, duplicate, make_other, on_path;
+Behaviour open, open_stream, close, close_folder, close_many, duplicate, make_other, accept, on_path;
 // asynchronous.cpp
 Behaviour submit, submit_list, ask_about, suspend;
 }  // namespace behaviour

@@ -101,6 +101,12 @@ Word behaviour::make_other(const Function& function, const Arguments& arguments)
     return result;
 }
 
+Word behaviour::accept(const Function& function, const Arguments& arguments) {
+    static constexpr runtime::Blocker accepting{"accept", runtime::Blocker::Kind::socket,
+                                                runtime::Blocker::Blocks::often};
+    return runtime::blocking_call(accepting, [&] { return make_other(function, arguments); });
+}
+
 Word behaviour::on_path(const Function& function, const Arguments& arguments) {
     const Ticks start = runtime::ticks();
     const Word result = call(function.id, arguments);

@@ -54,7 +54,9 @@ int close_stream(FILE* stream) {
 }
 
 int close_pipe(FILE* stream) {
-    return static_cast<int>(measure_closing(stream->_fileno, [&] { return real_close_pipe(stream); }));
+    static constexpr runtime::Blocker closing{"pclose", runtime::Blocker::Kind::child, runtime::Blocker::Blocks::often};
+    const auto close = [&] { return runtime::blocking_call(closing, [&] { return real_close_pipe(stream); }); };
+    return static_cast<int>(measure_closing(stream->_fileno, close));
 }
 
 enum class Access { unknown, writable, read_only };

@@ -1,5 +1,7 @@
 // Calls on descriptors that are open.
 #include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "record/probes/io/counting.hpp"
 
@@ -36,13 +38,34 @@ Word behaviour::on_descriptor(const Function& function, const Arguments& argumen
     return result;
 }
 
+// Waiting for a lock is blocked time, and the file only counts the call. Inside MPI it is a part of MPI-IO's file time.
+Word behaviour::lock(const Function& function, const Arguments& arguments) {
+    using runtime::Blocker;
+    static constexpr Blocker by_flock{"flock", Blocker::Kind::lock, Blocker::Blocks::often};
+    static constexpr Blocker by_lockf{"lockf", Blocker::Kind::lock, Blocker::Blocks::often};
+    static constexpr Blocker by_fcntl{"fcntl", Blocker::Kind::lock, Blocker::Blocks::often};
+    const int command = as_int(arguments[1]);
+    const bool is_flock = function.id == Id::flock_id;
+    const bool is_lockf = function.id == Id::lockf_id || function.id == Id::lockf64_id;
+    const bool may_wait = is_flock ? (command & (LOCK_NB | LOCK_UN)) == 0 : !is_lockf || command == F_LOCK;
+    if (!may_wait || !runtime::enter_blocking_call(is_flock ? by_flock : is_lockf ? by_lockf : by_fcntl))
+        return on_descriptor(function, arguments);
+    const Word result = call(function.id, arguments);
+    runtime::leave_blocking_call();
+    if (const File* file = file_of(as_int(arguments[0])); file != nullptr && file->kind != Kind::other) {
+        const Ticks now = runtime::ticks();
+        count(*file, {function.what, now, now, as_int(result) < 0 ? -1 : 0, as_int(arguments[0])});
+    }
+    return result;
+}
+
 // Of the commands of `fcntl`, only locks take time.
 Word behaviour::control(const Function& function, const Arguments& arguments) {
     switch (as_int(arguments[1])) {
         case F_SETLK:
+        case F_OFD_SETLK: return on_descriptor(function, arguments);
         case F_SETLKW:
-        case F_OFD_SETLK:
-        case F_OFD_SETLKW: return on_descriptor(function, arguments);
+        case F_OFD_SETLKW: return lock(function, arguments);
         case F_DUPFD:
         case F_DUPFD_CLOEXEC: return duplicate(function, arguments);
         default: return call(function.id, arguments);
@@ -50,6 +73,7 @@ Word behaviour::control(const Function& function, const Arguments& arguments) {
 }
 
 Word behaviour::jump(const Function& function, const Arguments& arguments) {
+    runtime::leave_blocking_call();
     if (const ThreadState* state = own_state(); state != nullptr && state->time->since != 0) {
         const Ticks start = std::exchange(state->time->since, {});
         count_own_time(std::max(runtime::ticks(), start) - start);

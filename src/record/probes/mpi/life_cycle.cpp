@@ -6,6 +6,7 @@
 #include "record/probes/mpi/request_object.hpp"
 #include "record/probes/mpi/transfer.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/process.hpp"
 
 namespace parscope::mpi {
@@ -50,6 +51,7 @@ void join_world(Call& call, Word group) {
 
 Word shut_down(runtime::Thread& thread, CallSite& site, Word* arguments) {
     if (--open_sessions == 0) facts().finalize_entered = runtime::ticks();
+    runtime::follow_mpi_span(thread);
     Call call(thread, site, arguments);
     call.run();
     thread.mpi_ticks -= call.busy;
@@ -73,6 +75,7 @@ Word behaviour::init(runtime::Thread& thread, CallSite& site, Word* arguments) {
         for (const Word predefined : {abi.comm_world, abi.comm_self}) InUse(predefined).is_described();
     }
     thread.mpi_ticks -= call.busy;  // as in the summary, starting and ending MPI is no time in it
+    runtime::follow_mpi_span(thread);
     return call.finish();
 }
 
@@ -89,6 +92,7 @@ Word behaviour::init_session(runtime::Thread& thread, CallSite& site, Word* argu
         }
     }
     thread.mpi_ticks -= call.busy;
+    runtime::follow_mpi_span(thread);
     return call.finish();
 }
 

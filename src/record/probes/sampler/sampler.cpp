@@ -13,6 +13,7 @@
 #include "record/runtime/exec_hooks.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/proxy.hpp"
 #include "record/runtime/system_calls.hpp"
@@ -219,12 +220,14 @@ void take_sample(const siginfo_t& signal, const ucontext_t& context) {
     Sampler& sampler = sampler_of(*thread);
     const Ticks time = runtime::ticks();
     const runtime::Unwound stack = runtime::unwind_interrupted(context, thread->stack, sampler.frames, max_frames);
+    runtime::read_at_sample(*thread, {sampler.frames, stack.frames}, runtime::registers_in(context.uc_mcontext).sp());
     const uint64_t weight = sampler.trigger.fire(signal);
     if (weight == 0) return;
     const channel::Now& now = thread->lane->now;
     publish(*thread, {time, weight, now.site, thread->number, static_cast<uint16_t>(stack.frames), now.entered != 0,
                       stack.whole});
     note_sampling(*thread);
+    runtime::skip_own_wait(*thread, time);
 }
 
 }  // namespace

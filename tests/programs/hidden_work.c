@@ -1,4 +1,6 @@
 // A library whose exported functions leave their work to static ones, as PETSc's do. INLINED makes another build of it.
+#include <stdlib.h>
+
 #ifdef INLINED
 #define HIDDEN static inline __attribute__((always_inline))
 #else
@@ -6,6 +8,7 @@
 #endif
 
 static volatile double sum;
+static void* volatile space;
 
 HIDDEN void eliminate(long steps) {
     for (long i = 0; i < steps; i++) sum += 1;
@@ -16,6 +19,7 @@ HIDDEN void pivot(long steps) {
 }
 
 HIDDEN void sweep(long steps) {
+    space = malloc(1000000);
     for (long i = 0; i < steps; i++) sum += 3;
 }
 

@@ -50,6 +50,9 @@ def test_a_nameless_function_keeps_its_address_and_gains_its_named_caller(stripp
         ("factorise", "code in factorise"), ("factorise", "code in factorise"), ("substitute", "code in substitute")]
     assert stripped.by("function", "functions")["factorise"]["label"] is None
     assert {"code in factorise", "code in substitute"} < {row["label"] for row in stripped.table("tree")}
+    for table in "memory", "allocations":
+        [block] = [row for row in stripped.table(table) if row["allocated_bytes"] == 1e6]
+        assert block["label"] == "code in substitute"
 
 
 @pytest.mark.quick
@@ -105,7 +108,7 @@ def test_a_debug_file_that_is_installed_later_gives_names_and_lines(stripped, tm
     after, _ = functions_with(stripped, PARSCOPE_DEBUG_PATH=f"/nowhere:{tmp_path}")
     assert "eliminate" not in before and not any(name.startswith("libhidden.so.1+") for name in after
                                                  if after[name]["share"] > 0.02)
-    assert after["eliminate"]["file"].endswith("hidden_work.c") and after["eliminate"]["line"] in (10, 11)
+    assert after["eliminate"]["file"].endswith("hidden_work.c") and after["eliminate"]["line"] in (13, 14)
     assert after["eliminate"]["self_s"] + after["pivot"]["self_s"] == pytest.approx(
         sum(row["self_s"] for row in before.values() if row["label"] == "code in factorise"))
 
@@ -115,7 +118,7 @@ def test_the_debug_file_is_enough_where_the_binary_is_gone(build, parscope):
     run = parscope.measure(install(parscope, build), 10_000_000)
     install_debug_file(parscope, parscope.folder)
     (parscope.folder / "libhidden.so.1").unlink()
-    assert functions_with(run, PARSCOPE_DEBUG_PATH=str(parscope.folder))[0]["eliminate"]["line"] in (10, 11)
+    assert functions_with(run, PARSCOPE_DEBUG_PATH=str(parscope.folder))[0]["eliminate"]["line"] in (13, 14)
 
 
 @pytest.mark.quick
@@ -169,7 +172,7 @@ def test_a_reader_fetches_debug_files_from_the_server_that_the_user_has_set(stri
     assert debuginfod.asked == []
     for _ in range(2):
         functions, errors = functions_with(stripped, **debuginfod.environment)
-        assert (functions["eliminate"]["line"] in (10, 11), errors) == (True, "")
+        assert (functions["eliminate"]["line"] in (13, 14), errors) == (True, "")
     assert debuginfod.asked.count(f"/buildid/{number}/debuginfo") == 1
 
 

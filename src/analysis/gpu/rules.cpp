@@ -37,9 +37,11 @@ struct GpuWork {
     double cost_a_rank() const { return cost / std::max<double>(static_cast<double>(rank_costs.size()), 1); }
 
     // " in solve (solve.cu:12)", or nothing.
-    std::string format_site(const model::Code& code) const {
+    std::string format_site(const Analysis& analysis) const {
+        const model::Code& code = analysis.run.code;
         const model::Place* place = GpuSites(code, *std::get<1>(worst)).of(*std::get<2>(worst));
         if (place == nullptr) return "";
+        if (is_nameless(code, place->function)) return " in " + as_place(analysis.names().label(place->function));
         return " in " + table::with_line(code.name_of(place->function), code.files[place->file], place->line);
     }
 };
@@ -164,11 +166,11 @@ Findings pageable_transfers(const Evidence& evidence) {
     const double saving = pageable.cost_a_rank() / 2;
     if (!evidence.matters(saving)) return {};
     return {{fmt::format("Copies between pageable memory and the GPU took {}", format_duration(pageable.time)),
-             fmt::format("{} moved {} at {}/s, most{}.",
-                         capitalised(table::counted(std::llround(pageable.calls), "transfer")),
-                         table::format_size(pageable.bytes), table::format_size(pageable.bytes / pageable.time),
-                         pageable.format_site(evidence.run.code).empty() ? " at an unknown place"
-                                                                         : pageable.format_site(evidence.run.code)),
+             fmt::format(
+                 "{} moved {} at {}/s, most{}.", capitalised(table::counted(std::llround(pageable.calls), "transfer")),
+                 table::format_size(pageable.bytes), table::format_size(pageable.bytes / pageable.time),
+                 pageable.format_site(evidence.query.analysis).empty() ? " at an unknown place"
+                                                                       : pageable.format_site(evidence.query.analysis)),
              "Pin that memory with cudaMallocHost or cudaHostRegister, which also lets copies overlap kernels.",
              saving}};
 }
@@ -191,7 +193,7 @@ Findings tiny_kernels(const Evidence& evidence) {
     return {{fmt::format("{} kernels ran for only {} each", table::with_commas(std::llround(tiny.calls)),
                          format_duration(tiny.time / tiny.calls)),
              fmt::format("Launching them took the host {}, most for {}{}.", format_duration(tiny.cost),
-                         work_name(*std::get<2>(tiny.worst)), tiny.format_site(evidence.run.code)),
+                         work_name(*std::get<2>(tiny.worst)), tiny.format_site(evidence.query.analysis)),
              "Fuse them, give each more work, or launch them as a CUDA graph.", saving}};
 }
 

@@ -50,6 +50,7 @@ Table arrays(const Query& query) {
         }
     }
     Table result = grouping.finish({{"time_s", true}});
+    add_origin_labels(result, query.run().code, query.processes());
     // Other names have their place in them.
     const auto has_own_place = [&](const Row& row) {
         return table::text_in(row[result.position("kind")]) == "named" && !table::is_null(row[result.position("line")]);

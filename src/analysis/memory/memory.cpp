@@ -71,6 +71,7 @@ Table memory(const Query& query) {
             grouping.add(query.where(*process), joined({origin.name, origin.is_named ? "named" : "heap"}, metrics));
         });
     Table result = grouping.finish({{"peak_bytes", true}, {"allocated_bytes", true}});
+    add_origin_labels(result, query.run().code, query.processes());
     result.note = allocations_note(query);
     return result;
 }
@@ -86,6 +87,7 @@ Table allocations(const Query& query) {
                                 metrics));
         });
     Table result = grouping.finish({{"peak_bytes", true}, {"allocated_bytes", true}});
+    add_origin_labels(result, query.run().code, query.processes());
     result.note = allocations_note(query);
     return result;
 }

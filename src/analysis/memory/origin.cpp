@@ -99,4 +99,23 @@ AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::All
     return origin;
 }
 
+void add_origin_labels(table::Table& table, const model::Code& code,
+                       const std::vector<const model::Process*>& processes) {
+    std::map<std::string, std::map<std::string, double>> bytes;  // by name and label
+    for (const model::Process* process : processes) {
+        for (const auto& allocation : process->metrics<schema::Allocation>()) {
+            const AllocationOrigin origin = origin_of(code, allocation);
+            if (origin.label.empty()) continue;
+            for (const std::string& name : {origin.name, origin.call})
+                bytes[name][origin.label] += static_cast<double>(allocation.bytes);
+        }
+    }
+    table.derive({"label"}, [&, name = table.position("name")](const table::Row& row) -> table::Value {
+        const auto& labels = bytes[table::text_in(row[name])];
+        if (labels.empty()) return table::null;
+        const auto most = std::ranges::max_element(labels, {}, [](const auto& label) { return label.second; });
+        return most->first + (labels.size() > 1 ? " and others" : "");
+    });
+}
+
 }  // namespace parscope::analysis

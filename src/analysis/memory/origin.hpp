@@ -1,6 +1,7 @@
 // Where the program allocated something: the innermost frame of the recorded stack that is no allocator's.
 #pragma once
 
+#include "analysis/table/table.hpp"
 #include "schema/memory.hpp"
 #include "store/model/run.hpp"
 
@@ -18,6 +19,10 @@ struct AllocationOrigin {
 };
 
 AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation);
+
+// Adds the column `label` to a table whose `name` is an origin's name or call, for those that are addresses.
+void add_origin_labels(table::Table& table, const model::Code& code,
+                       const std::vector<const model::Process*>& processes);
 
 // Whether a function allocates on its caller's behalf.
 bool is_allocator(std::string_view function, std::string_view module);

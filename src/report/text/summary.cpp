@@ -4,8 +4,10 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <sstream>
 
+#include "analysis/code/tables.hpp"
 #include "analysis/io/tables.hpp"
 #include "analysis/overview/breakdown.hpp"
 #include "analysis/overview/losses.hpp"
@@ -87,6 +89,36 @@ std::string wall_line(const Rows& summary) {
     if (!summary.has("user_s")) return text + '\n';
     return text + fmt::format("    user {}, system {}\n", format_duration(summary.number("user_s")),
                               format_duration(summary.number("system_s")));
+}
+
+// "LAMMPS_NS::Dump::write" is "Dump::write".
+std::string without_namespaces(const std::string& name) {
+    const size_t last = name.substr(0, name.find_first_of("<(", 1)).rfind("::");
+    const size_t before = last == std::string::npos || last == 0 ? std::string::npos : name.rfind("::", last - 1);
+    if (before == std::string::npos) return name;
+    return name.substr(0, name.starts_with("(rest of ") ? strlen("(rest of ") : 0) + name.substr(before + 2);
+}
+
+// As many as fit on a line. Nothing if they rest on few samples, or if most of the time is in code without a
+// named caller.
+std::string phases_line(Query query, Style style) {
+    constexpr double min_samples = 50;
+    constexpr double min_share = 0.03;
+    query.may_estimate = true;
+    const Rows phases(analysis::tables::phases(query));
+    std::string text;
+    bool has_name = false;
+    if (phases.size() == 0 ||
+        (!phases.has("within") && phases.text("function").starts_with('(') && phases.number("share") > 0.5))
+        return {};
+    for (size_t i = 0; i < phases.size() && phases.number("share", i) >= min_share; i++) {
+        const std::string part = fmt::format("{}{} {}", i == 0 ? "" : ", ", table::percent(phases.number("share", i)),
+                                             table::shortened(without_namespaces(phases.text("function", i)), 48));
+        if (i > 0 && strlen("Phases: ") + text.size() + part.size() > style.width) break;
+        text += part;
+        has_name |= !phases.text("function", i).starts_with('(');
+    }
+    return has_name && phases.sum("samples") >= min_samples ? style(Style::bold, "Phases:") + ' ' + text + '\n' : "";
 }
 
 // The split of MPI-IO, or else the file that took longest.
@@ -300,7 +332,7 @@ std::string summary_text(const Query& query, Style style) {
     constexpr size_t max_places = 4;
     const Rows summary(analysis::tables::summary(query));
     const Status status = query.analysis.overview.status;
-    std::string text = headline(query, summary, style) + wall_line(summary);
+    std::string text = headline(query, summary, style) + wall_line(summary) + phases_line(query, style);
     const std::string deadlocks = deadlock_lines(query.analysis, style);
     const bool was_cut_short =
         status == Status::killed || (status == Status::failed && !query.analysis.wait_for_graph().calls.empty());

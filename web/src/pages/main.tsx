@@ -54,6 +54,23 @@ function Hotspots(props: { kind: string; title: string; about: string; whyEmpty?
   );
 }
 
+function Phases() {
+  const rows = useRows("phases").filter((row) => amount(row, "share") >= 0.01);
+  if (rows.length === 0) return null;
+  const barOf = (row: Row): Bar => ({
+    name: textIn(row, "function"),
+    words: `${duration(amount(row, "time_s"))} · ${percent(amount(row, "share"))}`,
+    share: amount(row, "share"),
+    fill: "var(--compute)",
+    link: linkTo("code", {}),
+  });
+  return (
+    <Card id="phases" title="Phases" about="Sampled time in each part of the program, with all that it calls">
+      <Bars bars={rows.slice(0, 8).map(barOf)} />
+    </Card>
+  );
+}
+
 function Job({ summary }: { summary: Row }) {
   const job = useJob();
   const maxNodes = 24;
@@ -160,6 +177,7 @@ export function Main() {
           ))}
         </ol>
       </Card>
+      <Phases />
       <Pair>
         {slices.length > 0 && (
           <Card

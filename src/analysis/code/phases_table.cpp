@@ -1,0 +1,129 @@
+// The table `phases`.
+#include <fmt/core.h>
+
+#include "analysis/code/phases.hpp"
+#include "analysis/code/tables.hpp"
+#include "analysis/columns.hpp"
+
+namespace parscope::analysis::tables {
+namespace {
+
+// A main thread that only waits for its workers does not show what the rank does.
+uint32_t telling_thread(const Profile& profile, const RankTime& rank) {
+    uint32_t busiest = rank.thread;
+    uint64_t max_samples = 4 * profile.count_of(*rank.process, rank.thread);
+    for (const auto& [number, thread] : rank.process->threads)
+        if (const uint64_t samples = profile.count_of(*rank.process, number); samples > max_samples)
+            std::tie(busiest, max_samples) = std::pair(number, samples);
+    return busiest;
+}
+
+struct RankPaths {
+    const Process* process;
+    PathTimes times;
+    std::map<PathId, int64_t> samples;
+};
+
+// Samples are of user time. Brief times in the kernel or queued for a CPU show as longer gaps between them, and go to
+// the sample that ends the gap. Where a long gap was spent is unknown, unless it has a stack of its own.
+RankPaths wall_times(const Query& query, const RankTime& rank) {
+    constexpr double max_brief_ns = 30e6;
+    const Profile& profile = query.analysis.profile();
+    const uint32_t thread = telling_thread(profile, rank);
+    const bool has_span = query.run().coverage.has_history;
+    RankPaths paths{rank.process};
+    PathTimes gaps;
+    double known = 0;
+    double in_gaps = 0;
+    Nanoseconds last = rank.span.from;
+    for (const Sample& sample : profile.wall(*rank.process, thread, has_span ? rank.span : Range())) {
+        const auto weight = static_cast<double>(sample.weight);
+        const double gap = std::clamp(static_cast<double>(sample.time - last) - weight, 0.0, max_brief_ns + weight);
+        paths.times[sample.path] += weight;
+        paths.samples[sample.path] += sample.is_off_cpu ? 0 : sample.count;
+        gaps[sample.path] += gap;
+        known += weight;
+        in_gaps += gap;
+        last = sample.time;
+    }
+    if (!has_span) return paths;
+    const auto whole = static_cast<double>(rank.span.length());
+    const auto found = rank.process->threads.find(thread);
+    const double unsampled = found == rank.process->threads.end()
+                                 ? 0
+                                 : static_cast<double>(found->second.facts.system_ns + found->second.facts.queued_ns);
+    const double spread = std::max(std::min({whole - known, unsampled, in_gaps}), 0.0);
+    for (auto& [path, time] : paths.times)
+        time = known > whole ? time * whole / known : time + (spread > 0 ? gaps[path] * spread / in_gaps : 0);
+    paths.times[0] += std::max(whole - known - spread, 0.0);
+    return paths;
+}
+
+std::string name_of(const model::Code& code, Phase phase) {
+    if (phase.function != 0) return code.name_of(phase.function);
+    if (phase.within != 0) return fmt::format("(rest of {})", code.name_of(phase.within));
+    return phase.binary != 0 ? fmt::format("(rest of {})", code.module_name(phase.binary)) : "(not sampled)";
+}
+
+}  // namespace
+
+Table phases(const Query& query) {
+    const model::Code& code = query.run().code;
+    const Profile& profile = query.analysis.profile();
+    const bool reads_all = !query.may_estimate || query.by != table::By::nothing || !query.ranks.empty();
+    const bool has_stacks = profile.weighs_time && query.run().coverage.callers != schema::Callers::unknown;
+    std::vector<RankPaths> ranks;
+    PathTimes all;
+    const std::vector<RankTime> chosen = query.rank_times();
+    for (const RankTime& rank : chosen) {
+        if (!has_stacks || (!reads_all && !profile.keeps(*rank.process))) continue;
+        for (const auto& [path, time] : ranks.emplace_back(wall_times(query, rank)).times) all[path] += time;
+    }
+    table::Grouping grouping = query.grouping({{"function"},
+                                               {"within"},
+                                               time_column("time_s"),
+                                               {"share", Unit::share, Combine::sum},
+                                               hidden(count_column("samples"))});
+    if (all.empty() || all.rbegin()->first == 0) {
+        Table empty = grouping.finish({});
+        empty.note = "Phases need samples of time, with their stacks.";
+        return empty;
+    }
+
+    const Phases cut(code, profile, all);
+    std::map<PathId, Phase> phase_of;
+    for (const auto& [path, time] : all) phase_of[path] = cut.of(path);
+    const auto place_of = [&](const Process& process) {
+        return query.by >= table::By::rank   ? static_cast<const void*>(&process)
+               : query.by == table::By::node ? &query.run().nodes[process.segment->node_number]
+                                             : nullptr;
+    };
+    std::map<const void*, double> wholes;
+    for (const RankPaths& rank : ranks)
+        for (const auto& [path, time] : rank.times) wholes[place_of(*rank.process)] += time;
+    const double scale = static_cast<double>(chosen.size()) / static_cast<double>(ranks.size()) / 1e9;
+    for (RankPaths& rank : ranks) {
+        std::map<Phase, std::pair<double, int64_t>> sums;
+        for (const auto& [path, time] : rank.times) {
+            sums[phase_of[path]].first += time;
+            sums[phase_of[path]].second += rank.samples[path];
+        }
+        for (const auto& [phase, sum] : sums)
+            if (sum.first > 0)
+                grouping.add(query.where(*rank.process),
+                             {name_of(code, phase), only_if(phase.within != 0, code.name_of(phase.within)),
+                              sum.first * scale, sum.first / wholes[place_of(*rank.process)], sum.second});
+    }
+    Table result = grouping.finish({{"time_s", true}, {"function"}});
+    result.note =
+        "Each holds all that it calls, and together they make up the ranks' time. They are estimated from samples.";
+    return result;
+}
+
+const DeclaredTable phases_table({.name = "phases",
+                                  .description = "The few parts of the call tree that the time divides into",
+                                  .make = phases,
+                                  .takes_by = true,
+                                  .on_page = {.page = Page::main, .has_rank_view = false}});
+
+}  // namespace parscope::analysis::tables

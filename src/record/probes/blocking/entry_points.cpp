@@ -59,7 +59,7 @@ struct Function {
     const char* version = nullptr;  // where libc has two
 };
 
-// For one that this libc lacks, and that the program found by looking for it.
+// For one that this libc lacks, which no program can reach.
 Word missing(Word /*a*/, Word /*b*/, Word /*c*/, Word /*d*/, Word /*e*/, Word /*f*/) {
     errno = ENOSYS;
     return static_cast<Word>(-1);
@@ -140,8 +140,17 @@ consteval const char* name_of(const char* symbol) {
 
 #define PARSCOPE_BLOCKING(name, may_block, kind, blocks) \
     PARSCOPE_WRAP(#name, name, name, may_block, kind, blocks, nullptr)
+// A function that an older glibc lacks must stay absent there, to `dlsym` and to weak references. So it has no default
+// version, and only a program that was linked against it reaches the wrapper. glibc 2.34 gave these a second version.
+#define PARSCOPE_BLOCKING_SINCE(name, may_block, kind, blocks, since)                        \
+    PARSCOPE_WRAP("parscope_versioned_" #name, name, name, may_block, kind, blocks, nullptr) \
+    PARSCOPE_EXPORT Word parscope_versioned_moved_##name(Word, Word, Word, Word, Word, Word) \
+        __attribute__((alias("parscope_versioned_" #name)));                                 \
+    asm(".symver parscope_versioned_" #name ", " #name "@GLIBC_" since);                     \
+    asm(".symver parscope_versioned_moved_" #name ", " #name "@GLIBC_2.34");
 #include "record/probes/blocking/functions.def"
 #undef PARSCOPE_BLOCKING
+#undef PARSCOPE_BLOCKING_SINCE
 
 // x86-64 has an older kind of condition variable too, to which references without a version are bound. A wait must
 // reach the same kind as the signal that ends it. exports.map declares the versions, and hides the names before them.
@@ -159,12 +168,14 @@ PARSCOPE_CONDITION(pthread_cond_timedwait)
 // All at once and early: `dlsym` is not for a signal handler, and clears what `dlerror` was about to say.
 [[gnu::constructor(102)]] static void find_definitions() {
 #define PARSCOPE_BLOCKING(id, ...) Next<id##_function>::definition = look_up(id##_function);
+#define PARSCOPE_BLOCKING_SINCE PARSCOPE_BLOCKING
 #include "record/probes/blocking/functions.def"
 #ifdef PARSCOPE_HAS_OLD_CONDITIONS
     PARSCOPE_BLOCKING(new_pthread_cond_wait)
     PARSCOPE_BLOCKING(new_pthread_cond_timedwait)
 #endif
 #undef PARSCOPE_BLOCKING
+#undef PARSCOPE_BLOCKING_SINCE
 }
 
 }  // namespace parscope::blocking

@@ -1,5 +1,6 @@
 /* Parallel regions of two threads in which the work is sleep, so that the least busy and idle times are known. The word
  * that is given chooses them. With WITH_MPI, rank 1 has twice the work of rank 0. */
+#include <fcntl.h>
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,7 +15,14 @@
 static int scale = 1;
 static _Atomic int started;
 
-static void work(int milliseconds) { usleep(1000 * scale * milliseconds); }
+static int slow_file = -1;
+
+/* After the word "on_disk" it is writing to the stand-in for a slow disk, which unlike sleep is useful time. */
+static void work(int milliseconds) {
+    if (slow_file < 0) usleep(1000 * scale * milliseconds);
+    for (int i = 0; slow_file >= 0 && i < scale * milliseconds / 100; i++)
+        if (write(slow_file, "x", 1) != 1) _exit(1);
+}
 
 /* Neither thread goes on before the other has begun, however busy the machine is. */
 static void meet(void) {
@@ -85,6 +93,7 @@ int main(int count, char** words) {
     scale++;
 #endif
     for (int i = 1; i < count; i++) {
+        if (strcmp(words[i], "on_disk") == 0) slow_file = open("work.slow", O_CREAT | O_WRONLY, 0600);
         if (strcmp(words[i], "uneven") == 0) uneven(200);
         if (strcmp(words[i], "even") == 0) even(400);
         if (strcmp(words[i], "in_turns") == 0) in_turns(100);

@@ -81,7 +81,7 @@ def test_a_thread_that_ends_has_its_unseen_bytes_counted_and_takes_no_descriptor
 @pytest.mark.timing
 def test_a_call_that_is_left_by_a_jump_ends_there(routes):
     summary = routes("jumps").summary()
-    assert summary["io_s"] > 0 and summary["compute_s"] >= 1
+    assert summary["io_s"] > 0 and summary["blocked_s"] >= 1
 
 
 def test_bad_and_long_paths_do_no_harm(routes):
@@ -165,7 +165,7 @@ def test_time_in_files_is_not_computation_and_waiting_for_a_pipe_is_not_time_in_
     assert sum(row["io_s"] for row in run.table("activity")) == pytest.approx(summary["io_s"], rel=0.05)
     assert "file I/O" in run.stderr and "out.slow" in run.stderr
     waiting = parscope.measure("sh", "-c", "sleep 0.5 | cat").summary()
-    assert waiting["io_s"] < waiting["compute_s"] / 10
+    assert waiting["io_s"] < waiting["blocked_s"] / 10
 
 
 @pytest.mark.timing

@@ -28,7 +28,7 @@ def test_wall_time_is_its_three_spans_and_agrees_with_time(mpi, build, parscope)
     assert 0.2 <= summary["mpi_span_s"] < summary["wall_s"] <= elapsed_s
     assert summary["launch_s"] > 0 and summary["exit_s"] > 0
     assert (summary["ranks"], summary["nodes"]) == (2, 1)
-    assert summary["compute_s"] >= 0.2 and summary["peak_rss_bytes"] > 1 << 20
+    assert summary["blocked_s"] >= 0.2 and summary["peak_rss_bytes"] > 1 << 20
 
 
 @pytest.mark.quick

@@ -117,14 +117,15 @@ def test_findings_speak_and_keep_silent(parscope, build):
 
 
 @pytest.mark.timing
-def test_hybrid_factors(parscope, build):
+def test_hybrid_factors(parscope, build, slow_disk):
     program = build("openmp_waits.c", OPEN_MPI, "-fopenmp", "-DWITH_MPI")
-    [row] = parscope.measure(*OPEN_MPI.launch(2, program, "uneven", "even"), env=SLEEPING).table("efficiency")
+    run = parscope.measure(*OPEN_MPI.launch(2, program, "on_disk", "uneven", "even"), env=SLEEPING | slow_disk)
+    [row] = run.table("efficiency")
     # The four threads work 0.4, 0.6, 0.8 and 1.2 s.
     assert row["load_balance"] == approx(0.75 / 1.2, abs=0.06) and row["mpi_load_balance"] == approx(0.75, abs=0.06)
     for factor in ("parallel", "load_balance", "communication"):
         assert row[factor] == approx(row[f"mpi_{factor}"] * row[f"openmp_{factor}"])
-    assert row["parallel"] == approx(row["load_balance"] * row["communication"])
+    assert row["parallel"] == approx(row["load_balance"] * row["communication"] * row["on_cpu"])
     assert row["mpi_communication"] == approx(row["serialisation"] * row["transfer"])
     assert row["openmp_parallel"] == approx(row["openmp_serial"] * row["openmp_regions"])
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/table/format.hpp"
+#include "analysis/threads/blocking.hpp"
 #include "schema/threads.hpp"
 
 namespace parscope::analysis {
@@ -58,6 +59,21 @@ TeamPart part_of(const Process& process, const ParallelRegion& region) {
             .at_locks = seconds(region.at_locks)};
 }
 
+// The part of a rank's blocked time that is in calls with no frame of OpenMP's runtime above them.
+double blocked_outside_regions(const model::Code& code, const RankTime& rank) {
+    Nanoseconds time = 0;
+    for (const BlockingCall& call : rank.process->metrics<schema::BlockingCall>()) {
+        bool is_outside = call.is_leading && is_in_span(*rank.process, call) && call.kind != "file";
+        for (const model::Series* frame = &call; frame != nullptr && is_outside; frame = frame->parent) {
+            const std::string module = code.module_name(code.locations[frame->location].binary);
+            is_outside = std::ranges::none_of(schema::openmp_files,
+                                              [&](std::string_view start) { return module.starts_with(start); });
+        }
+        if (is_outside) time += Range{call.covered, blocked_time(*rank.process, call)}.length();
+    }
+    return seconds(std::min(time, rank.blocked));
+}
+
 }  // namespace
 
 std::vector<TeamPart> team_parts(const Process& process) {
@@ -101,7 +117,10 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
     }
     if (largest_team == 1) return {.useful = seconds(rank.useful()), .max_useful = seconds(rank.useful())};
     use.leader = std::ranges::max_element(threads, {}, [](const auto& each) { return each.second.leading; })->first;
-    double blocked_alone = 0;
+    // While the rank is blocked in a region, or queued, all its threads are taken to be held up alike.
+    const double blocked_alone = blocked_outside_regions(run.code, rank);
+    const double leading = threads[use.leader].leading - threads[use.leader].in_mpi;
+    const double in_regions = leading > 0 ? std::max(1 - (seconds(rank.blocked) - blocked_alone) / leading, 0.0) : 1;
     for (const auto& [number, times] : threads) {
         double serial = 0;
         if (number == use.leader || (times.leading > 0 && !times.is_pooled)) {
@@ -112,14 +131,12 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
             const double in_mpi = number == rank.thread ? std::max(seconds(rank.in_mpi) - times.in_mpi, 0.0) : 0;
             serial = std::max(seconds(life.length()) - times.leading - in_mpi, 0.0);
         }
-        if (number == use.leader) serial -= blocked_alone = std::min(serial, seconds(rank.blocked));
+        if (number == use.leader) serial = std::max(serial - blocked_alone, 0.0);
         if (number == use.leader) std::tie(use.serial, use.in_regions) = std::pair(serial, times.leading);
-        use.useful += times.useful + serial;
-        use.max_useful = std::max(use.max_useful, times.useful + serial);
+        use.useful += times.useful * in_regions + serial;
+        use.max_useful = std::max(use.max_useful, times.useful * in_regions + serial);
     }
-    // The rest of the rank's time off the CPU is taken to have held up all its threads alike.
-    const double running = seconds(rank.computing()) - blocked_alone;
-    const double kept = running > 0 ? std::min(seconds(rank.useful()) / running, 1.0) : 1;
+    const double kept = rank.queued > 0 ? seconds(rank.useful()) / seconds(rank.useful() + rank.queued) : 1;
     for (double* time : {&use.useful, &use.max_useful, &use.serial}) *time *= kept;
     use.max_useful = std::max(use.max_useful, use.useful / use.threads);
     return use;

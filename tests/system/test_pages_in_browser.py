@@ -223,6 +223,16 @@ def test_dragging_sums_a_range_and_the_legend_filters(browser, finished):
     assert red_pixels() == 0
 
 
+def test_the_flame_graph_can_show_wall_time(parscope, browser, build, tmp_path):
+    run = parscope.measure(build("blocks.c"), "beside_workers")
+    parscope("view", run.path, "--html", "run.html")
+    browser.open((tmp_path / "run.html").as_uri() + "#code")
+    assert "compute" in browser.all(".flames button") and "in_sleep" not in browser.all(".flames button")
+    assert any("in_sleep" in row for row in browser.all("[data-card=blocked] tr"))
+    browser.open((tmp_path / "run.html").as_uri() + "#code?clock=wall")
+    assert {"compute", "in_sleep", "usleep"} <= set(browser.all(".flames button"))
+
+
 def test_the_code_page_leads_from_a_search_to_the_hot_line(parscope, browser, finished, tmp_path):
     browser.open(finished.address + "#code")
     browser("fill", "[data-card=flames] input", "SIMM")

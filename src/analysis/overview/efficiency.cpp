@@ -33,7 +33,7 @@ struct Computation {
             all.threads += use.threads;
             all.useful += use.useful;
             all.max_useful = std::max(all.max_useful, use.max_useful);
-            all.serial += use.serial * (use.threads - 1);
+            all.serial += use.serial * unqueued_share(rank) * (use.threads - 1);
         }
         max += useful_max;
         outside_max += world_max;

@@ -95,6 +95,10 @@ std::vector<TeamPart> team_parts(const Process& process) {
     return parts;
 }
 
+double unqueued_share(const RankTime& rank) {
+    return rank.queued > 0 ? seconds(rank.useful()) / seconds(rank.useful() + rank.queued) : 1;
+}
+
 ThreadUse thread_use(const Run& run, const RankTime& rank) {
     struct Times {
         double useful = 0;
@@ -136,8 +140,8 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
         use.useful += times.useful * in_regions + serial;
         use.max_useful = std::max(use.max_useful, times.useful * in_regions + serial);
     }
-    const double kept = rank.queued > 0 ? seconds(rank.useful()) / seconds(rank.useful() + rank.queued) : 1;
-    for (double* time : {&use.useful, &use.max_useful, &use.serial}) *time *= kept;
+    use.useful *= unqueued_share(rank);
+    use.max_useful *= unqueued_share(rank);
     use.max_useful = std::max(use.max_useful, use.useful / use.threads);
     return use;
 }

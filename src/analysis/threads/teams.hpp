@@ -34,9 +34,12 @@ struct ThreadUse {
     double useful = 0;  // neither in MPI, off the CPU nor idle, summed over threads
     double max_useful = 0;
     uint32_t leader = 0;  // the thread that opens regions
-    double serial = 0;    // its computation outside them
+    double serial = 0;    // its computation outside them, with its time queued
     double in_regions = 0;
 };
+
+// Of the time in which a rank had work, the share in which it had a CPU.
+double unqueued_share(const RankTime& rank);
 
 ThreadUse thread_use(const Run& run, const RankTime& rank);
 

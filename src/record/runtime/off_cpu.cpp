@@ -46,11 +46,12 @@ int64_t off_cpu_between(const Reading& last, const Reading& now) {
     return off < least ? 0 : scaled(static_cast<int64_t>(now.time - last.time), off, now.wall - last.wall);
 }
 
-// Several workers may be busy at once, so each claims only the time since the last claim of any.
+// Several workers may be busy at once, so each claims only the time since the last claim of any. Some of the
+// rest is kept, since those that take turns are not sampled in turn.
 void claim_busy_time(OffCpu& state, Ticks now, Ticks latest) {
     const Ticks before = process_off_cpu.claimed_until.exchange(now, std::memory_order_relaxed);
     const Ticks claimed = std::min(state.unclaimed, now - std::min(before, now));
-    state.unclaimed = std::min(state.unclaimed - claimed, latest);
+    state.unclaimed = std::min(state.unclaimed - claimed, latest * 4);
     BlockingMetrics* const call = process_off_cpu.leaders_call.load(std::memory_order_relaxed);
     if (call == nullptr) return add_atomically(process_off_cpu.series->beside, claimed);
     add_atomically(call->covered, claimed);
@@ -123,7 +124,10 @@ void settle(Thread& thread, const Reading& now, Occasion occasion) {
         const Ticks beside = std::atomic_ref(metrics.beside).exchange(Ticks(0), std::memory_order_relaxed);
         metrics.preempted += Ticks(interval.preempted);
         metrics.switched += Ticks(interval.switched);
-        metrics.switched_covered += std::min(Ticks(interval.switched), beside);
+        const Ticks covered = std::min(Ticks(interval.switched), beside);
+        metrics.switched_covered += covered;
+        // The workers' samples are not in step with these readings, so some of their time belongs to the next.
+        add_atomically(metrics.beside, std::min(beside - covered, Ticks(interval.outside) * 2));
         metrics.active = now.time;
         metrics.doubt += Ticks(interval.doubt);
     } else if (occasion != Occasion::spinning_sample) {
@@ -240,6 +244,12 @@ void skip_own_wait(Thread& thread, Ticks since) {
     if (thread.off_cpu == nullptr || thread.off_cpu->is_busy || thread.off_cpu->last.time < since) return;
     if (ticks() - thread.off_cpu->last.time > process_off_cpu.ten_microseconds * 5)
         restart(*thread.off_cpu, read_thread_clocks(thread));
+}
+
+void skip_own_work(Ticks since) {
+    if (measured_tid == 0 || ticks() - since < process_off_cpu.ten_microseconds * 100) return;
+    const Bookkeeping bookkeeping(*current_thread->off_cpu);
+    restart(*current_thread->off_cpu, read_thread_clocks(*current_thread));
 }
 
 Ticks read_after_call(Thread& thread, Ticks duration) {

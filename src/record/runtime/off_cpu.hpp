@@ -108,6 +108,9 @@ void read_at_sample(Thread& thread, std::span<const CodeAddress> frames, uintptr
 // collector.
 void skip_own_wait(Thread& thread, Ticks since);
 
+// Likewise after other work of parscope's that may have waited, on any thread.
+void skip_own_work(Ticks since);
+
 // How much of the call that has just taken `duration` the thread slept through. It counts that as blocked.
 Ticks read_after_call(Thread& thread, Ticks duration);
 

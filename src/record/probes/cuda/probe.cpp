@@ -11,6 +11,7 @@
 #include "record/probes/cuda/static_cupti.hpp"
 #include "record/probes/cuda/work.hpp"
 #include "record/runtime/next.hpp"
+#include "record/runtime/off_cpu.hpp"
 #include "record/runtime/process.hpp"
 
 namespace parscope::cuda {
@@ -71,7 +72,9 @@ constexpr Recorder recorder{
     .as_own_work =
         [](void (*work)(void*), void* argument) {
             const runtime::ReentrancyGuard guard;
+            const Ticks start = runtime::ticks();
             work(argument);
+            runtime::skip_own_work(start);
         },
     .describe = if_attached<describe_device, const Device&>,
     .open = if_attached<use_of>,

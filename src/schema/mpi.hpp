@@ -32,8 +32,10 @@ inline constexpr int min_duration_key = 9;
 constexpr uint64_t max_bytes_of(int size_key) { return size_key <= 0 ? 0 : uint64_t{1} << ((size_key - 1) & 63); }
 
 constexpr bool starts_or_ends_mpi(Role role) { return role == Role::start_up || role == Role::shut_down; }
+constexpr bool transfers_nothing(Role role) { return role == Role::local || starts_or_ends_mpi(role); }
 constexpr bool is_time_in_calls(Counted what) { return what == Counted::calls || what == Counted::untimed_polls; }
 constexpr bool is_sending(PartKind kind) { return kind <= PartKind::send_done || kind == PartKind::send_cancelled; }
+constexpr bool only_names_partner(PartKind kind) { return kind >= PartKind::neighbour; }
 constexpr bool is_collective(PartKind kind) {
     return kind >= PartKind::collective && kind <= PartKind::collective_done;
 }

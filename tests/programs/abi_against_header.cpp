@@ -52,13 +52,14 @@ int main(int argc, char** argv) {
     SAME(cart, MPI_CART);
     SAME(graph, MPI_GRAPH);
     SAME(dist_graph, MPI_DIST_GRAPH);
+    SAME(lock_exclusive, MPI_LOCK_EXCLUSIVE);
     SAME(comm_world, MPI_COMM_WORLD);
     SAME(comm_self, MPI_COMM_SELF);
     SAME(comm_null, MPI_COMM_NULL);
     SAME(request_null, MPI_REQUEST_NULL);
     SAME(byte, MPI_BYTE);
     SAME(no_op, MPI_NO_OP);
-    static_assert(sizeof(MPI_Status) <= parscope::mpi::largest_status_size);
+    static_assert(sizeof(MPI_Status) <= parscope::mpi::max_status_size);
     static_assert(sizeof(MPI_Count) == sizeof(int64_t));
 
     MPI_Finalize();

@@ -68,7 +68,7 @@ def test_the_table_agrees_with_the_header(any_mpi, table, tmp_path):
             assert parameters[int(function.details["over"])] == "MPI_Comm", name
         if "result" in function.details:
             made = {"make_window": "MPI_Win *", "test_flag": "int *", "probe": "MPI_Message *",
-                    "probe_now": "MPI_Message *"}.get(function.behaviour, "MPI_Comm *")
+                    "probe_now": "MPI_Message *", "test_exposure": "int *"}.get(function.behaviour, "MPI_Comm *")
             assert parameters[int(function.details["result"])] == made, name
 
 

@@ -14,7 +14,14 @@ RELEASED_RECORD_TYPES = 53
 # Where the release was wrong, the right value by run, table, row and column.
 # It counted calls that cannot be split into waiting and transfer as transfer here, and as other MPI in the summary.
 MENDED = {("version-1-from-lam", "activity", 26, "transfer_s"): 0.00341,
-          ("version-1-one-sided", "activity", 0, "transfer_s"): 0.002191794}
+          ("version-1-one-sided", "activity", 0, "transfer_s"): 0.002190814}
+# It took held calls for transfer, and the time that a receiver spent inside MPI for waiting. All that follows from
+# the single calls' waiting has changed with it.
+HELD = {"version-1-arrays": 0.2111577, "version-1-from-clog2": 0.1130486, "version-1-lammps": 0.00462012}
+MENDED |= {(name, "summary", 0, "wait_s"): wait for name, wait in HELD.items()}
+FROM_WAITING = {"wait_s", "wait_end_s", "transfer_s", "serialisation", "transfer", "ideal_span_s"}
+MENDED["version-1-one-sided", "losses", 0, "why"] = (
+    "The log does not say whom such a call waits for, or none was logged together with its partners.")
 # It showed a bare address, and told the users of packaged programs to compile them.
 UNPACK = "and read this run again. Without root, unpack {} and put usr/lib/debug from there in PARSCOPE_DEBUG_PATH."
 MENDED |= {("version-1-annotated", "activity", 20, "top_function"): "code in Py_FinalizeEx",
@@ -39,6 +46,10 @@ def stored_frames(schema):  # noqa: F811
             for run in RUNS for file in run.iterdir() if file.name != "analysis" for kind, content in frames(file)]
 
 
+def unsplit_in(name, released_row):
+    return released_row["mpi_s"] - released_row["wait_s"] - released_row["transfer_s"] if name == "summary" else 0
+
+
 @pytest.mark.quick(every_case=True)
 @pytest.mark.parametrize("path", RUNS, ids=lambda path: path.name)
 def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
@@ -51,11 +62,17 @@ def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
         if run_name == path.name:
             assert tables[name][number][column] == pytest.approx(right, rel=1e-5), name
             del released[name][number][column]
+    if path.name in HELD:
+        del released["waits"], released["critical-path"]
     for name, rows in released.items():
         assert len(tables[name]) == len(rows), name
         for number, (found, row) in enumerate(zip(tables[name], rows)):
             mended = RESPLIT.get(path.name, ()) if name == "activity" else ()
+            mended = FROM_WAITING if path.name in HELD else mended
             row = {column: value for column, value in row.items() if column not in mended}
+            # The release counted local calls as transfer.
+            if "other_mpi_s" in found and row.get("transfer_s") is not None:
+                found = {**found, "transfer_s": found["transfer_s"] + found["other_mpi_s"] - unsplit_in(name, row)}
             found = {column: found[column] for column in row}
             # A sum may be added up in another order.
             assert found == row or found == pytest.approx(row, rel=1e-9), f"{name}, row {number}"

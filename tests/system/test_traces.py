@@ -55,8 +55,10 @@ def waits_of(run):
 def assert_same_calls(original, copy):
     assert calls_of(copy, *COUNTS) == calls_of(original, *COUNTS)
     # The counters have ticks, and the log rounds each call to a nanosecond.
+    # The trace does not say whom a lock waited for.
     assert calls_of(copy, "time_s", "wait_s") == {
-        key: pytest.approx(times, rel=1e-3, abs=2e-5) for key, times in calls_of(original, "time_s", "wait_s").items()}
+        key: pytest.approx((time, None if key[1].endswith("lock") else wait), rel=1e-3, abs=2e-5)
+        for key, (time, wait) in calls_of(original, "time_s", "wait_s").items()}
     for table in ("messages", "one-sided"):
         assert sorted(copy.table(table), key=str) == sorted(original.table(table), key=str)
 

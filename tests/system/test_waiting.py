@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+import late_ranks
 from runs import Parscope
 from toolchains import DEBIAN_MPIS, OPEN_MPI, SERIAL
 
@@ -126,3 +127,13 @@ def test_tcp_within_a_node_is_found(build, parscope):
 def test_two_ranks_on_one_cpu_are_found(build, parscope):
     run = parscope.measure(*OPEN_MPI.launch(2, "taskset", "-c", 0, build("halo.c", OPEN_MPI), 30_000, 10**9, 0))
     assert {"shared_core", "too_many_threads"} & {row["rule"] for row in run.table("findings")}
+
+
+@pytest.mark.parametrize("late, log", [(0, "traced"), (1, "thinned"), (1, "traced"), (0, "thinned")])
+def test_whatever_a_late_rank_holds_up_is_waiting_and_nothing_else_is(mpi, build, parscope, late, log):
+    """late_ranks.py runs the whole matrix. Here each late rank has two of the sizes traced, and the others thinned."""
+    sizes = "tm" if (late == 0) == (log == "traced") else "sl"
+    cells = late_ranks.measure(parscope, mpi, build("late_rank.c", mpi), log, 2, late, 15, sizes)
+    on_time = [cell for cell in late_ranks.undisturbed(cells) if cell.rank != late]
+    assert len(on_time) >= 60 and sum(cell.waited > 0 for cell in on_time) >= 30
+    assert not late_ranks.wrong(cells)

@@ -73,8 +73,9 @@ Table calls(const Query& query, bool by_site) {
                                        hidden(greatest_column("through", Unit::text))});
     columns.insert(columns.end(),
                    {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
-                    time_column("transfer_s", "wait_estimated"), bytes_column("sent_bytes"),
-                    bytes_column("received_bytes"), flag_column("estimated"), flag_column("wait_estimated")});
+                    time_column("transfer_s", "wait_estimated"), time_column("other_mpi_s", "estimated"),
+                    bytes_column("sent_bytes"), bytes_column("received_bytes"), flag_column("estimated"),
+                    flag_column("wait_estimated")});
     const model::Coverage& coverage = query.run().coverage;
     const bool has_blocked = has_series<schema::Blocked>(query.run());
     if (has_blocked) columns.insert(columns.end(), {time_column("blocked_s"), time_column("system_s")});
@@ -101,12 +102,14 @@ Table calls(const Query& query, bool by_site) {
             const auto split = waiting.sites.find(key);
             const bool is_split = split != waiting.sites.end();
             const double wait = is_split ? split->second.wait / 1e9 : 0;
+            const double rest = std::max(seconds(total.time) - wait, 0.0);
+            const double transfer = is_split && !transfers_nothing(site.role) ? rest : 0;
             const bool has_bytes = std::ranges::count(coverage.unsized_functions, site.function) == 0;
-            row.insert(row.end(), {integer(total.calls), seconds(total.time), only_if(is_split, wait),
-                                   only_if(is_split, std::max(seconds(total.time) - wait, 0.0)),
-                                   only_if(has_bytes, integer(total.sent_bytes)),
-                                   only_if(has_bytes, integer(total.received_bytes)), total.has_untimed_polls,
-                                   is_split && split->second.is_estimated});
+            row.insert(row.end(),
+                       {integer(total.calls), seconds(total.time), only_if(is_split, wait), only_if(is_split, transfer),
+                        rest - transfer, only_if(has_bytes, integer(total.sent_bytes)),
+                        only_if(has_bytes, integer(total.received_bytes)), total.has_untimed_polls,
+                        is_split && split->second.is_estimated});
             if (has_blocked) {
                 const double blocked = blocked_seconds(*process, key.thread, site);
                 row.insert(row.end(), {blocked, std::max(seconds(total.time) - blocked, 0.0)});
@@ -153,7 +156,8 @@ const DeclaredTable mpi_table(
      .basis = Basis::waiting,
      .takes_by = true,
      .on_page = {Page::communication},
-     .gauges = {"function", "calls,time_s,wait_s,transfer_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
+     .gauges = {"function",
+                "calls,time_s,wait_s,transfer_s,other_mpi_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
 
 const DeclaredTable sites_table({.name = "sites",
                                  .description = "Calls, time and bytes for each place that calls MPI",

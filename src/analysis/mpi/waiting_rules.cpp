@@ -221,12 +221,24 @@ std::string format_difference(const Evidence& evidence, const RankTime& most, co
                        format_duration(time_in(evidence, *least.process, *function)));
 }
 
+// These waits need no balancing: the work could go on while others use the window.
+std::optional<const char*> one_sided_advice(const Delay& delay) {
+    switch (greatest(delay.kinds)) {
+        case WaitKind::no_progress:
+            return "This MPI serves one-sided calls only while their target is inside MPI. Turn on its asynchronous "
+                   "progress, or call MPI_Iprobe now and then in that work.";
+        case WaitKind::lock: return "Unlock the window before that work, or use shared locks.";
+        default: return std::nullopt;
+    }
+}
+
 // Sharing the work out turns the waiting of all ranks into work, and so saves its mean. Not blocking saves all of it.
 Findings findings_of(const Evidence& evidence, Nature nature, const std::function<const char*(const Delay&)>& advice) {
     Findings findings;
     for (const Delay& delay : delays_of(evidence))
         if (delay.nature == nature)
-            findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature), advice(delay),
+            findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature),
+                                one_sided_advice(delay).value_or(advice(delay)),
                                 nature == Nature::blocked ? delay.waiters.at(greatest(delay.waiters))
                                                           : delay.time / evidence.at_once});
     return findings;
@@ -257,11 +269,13 @@ Findings serial_section(const Evidence& evidence) {
 
 Findings late_partner(const Evidence& evidence) {
     return findings_of(evidence, Nature::in_turn, [](const Delay& delay) {
-        const WaitKind kind = greatest(delay.kinds);
-        return kind == WaitKind::late_sender ? "Send before that work, or receive with MPI_Irecv and compute meanwhile."
-               : kind == WaitKind::late_receiver
-                   ? "Receive before that work, or send with MPI_Isend and compute meanwhile."
-                   : "Balance each step, or synchronise less often.";
+        switch (greatest(delay.kinds)) {
+            case WaitKind::late_sender:
+                return "Send before that work, or receive with MPI_Irecv and compute meanwhile.";
+            case WaitKind::late_receiver:
+                return "Receive before that work, or send with MPI_Isend and compute meanwhile.";
+            default: return "Balance each step, or synchronise less often.";
+        }
     });
 }
 

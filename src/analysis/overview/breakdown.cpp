@@ -33,7 +33,7 @@ MpiSplit split_of(const Analysis& analysis, const RankTime& rank) {
     MpiSplit split{.scale = total == 0 ? 0 : seconds(rank.in_mpi) / static_cast<double>(total)};
     for (const auto& [site, time] : times) {
         const auto found = waiting.sites.find({rank.process, rank.thread, site});
-        if (found == waiting.sites.end()) {
+        if (found == waiting.sites.end() || transfers_nothing(analysis.run.code.sites[site].role)) {
             split.other += static_cast<double>(time) * split.scale;
             continue;
         }

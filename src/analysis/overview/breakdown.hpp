@@ -29,7 +29,7 @@ inline constexpr std::array<TimeKind, 8> time_kinds = {{{"compute", "compute"},
 struct MpiSplit {
     double wait = 0;
     double transfer = 0;
-    double other = 0;  // in calls whose waiting cannot be told from their transfer
+    double other = 0;  // in local calls, and those whose waiting cannot be told from their transfer
     double scale = 0;  // from the counters' nanoseconds, in which estimated polls may exceed the rank's span
     bool is_estimated = false;
 };

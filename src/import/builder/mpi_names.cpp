@@ -81,10 +81,10 @@ Role role_of_other(std::string_view name) {
                         "intercomm_create_from_groups",
                         "intercomm_merge"}))
         return Role::collective;
-    const bool is_window = drop_start(name, "win_") &&
-                           (name.starts_with("flush") || name.starts_with("allocate") ||
-                            is_among(name, {"create", "create_dynamic", "free", "fence", "complete", "lock", "lock_all",
-                                            "post", "start", "sync", "unlock", "unlock_all", "wait"}));
+    const bool is_window =
+        drop_start(name, "win_") && (name.starts_with("flush") || name.starts_with("allocate") ||
+                                     is_among(name, {"create", "create_dynamic", "free", "fence", "complete", "lock",
+                                                     "lock_all", "post", "start", "unlock", "unlock_all", "wait"}));
     return is_window ? Role::one_sided : Role::local;
 }
 

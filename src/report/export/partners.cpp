@@ -76,7 +76,7 @@ void Partners::add_process(const model::Process& process) {
                 numbers->second.add(part.number);
         } else if (part.kind == PartKind::access) {
             if (part.peer >= 0) use().ranks.insert(part.peer);
-        } else if (part.peer >= 0) {
+        } else if (part.peer >= 0 && !only_names_partner(part.kind)) {
             const auto [channel, is_new] = channels_.try_emplace(sequence);
             if (is_new) use().ranks.insert(part.peer);
             if (part.kind == PartKind::send_cancelled) cancelled_.emplace(sequence, part.posted);

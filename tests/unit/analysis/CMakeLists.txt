@@ -4,7 +4,8 @@ target_include_directories(made_up_run PUBLIC ${PROJECT_SOURCE_DIR}/tests/unit)
 # It simulates millions of calls.
 target_compile_options(made_up_run PRIVATE -O1)
 
-parscope_unit_test(analysis SOURCES cache_test.cpp findings_test.cpp generated_test.cpp waiting_test.cpp USES made_up_run)
+parscope_unit_test(analysis SOURCES cache_test.cpp findings_test.cpp generated_test.cpp held_test.cpp waiting_test.cpp
+                   USES made_up_run)
 target_compile_options(analysis_test PRIVATE -O1)
 
 # For the system tests and the benchmark.

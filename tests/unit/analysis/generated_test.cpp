@@ -62,7 +62,7 @@ TEST_P(GeneratedRun, KeepsTheInvariants) {
     for (const Row& row : run.table("sites", table::By::rank)) {
         ASSERT_FALSE(row.is_null("wait_s"));
         EXPECT_GE(std::min(row["wait_s"], row["transfer_s"]), 0);
-        EXPECT_NEAR(row["wait_s"] + row["transfer_s"], row["time_s"], 1e-9);
+        EXPECT_NEAR(row["wait_s"] + row["transfer_s"] + row["other_mpi_s"], row["time_s"], 1e-9);
     }
     EXPECT_NEAR(run.sum("waits", "wait_s"), run.sum("mpi", "wait_s"), 1e-7);
     const Row efficiency = run.table("efficiency").front();

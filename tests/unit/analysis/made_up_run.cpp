@@ -28,10 +28,11 @@ Ticks ticks(int64_t nanoseconds) { return Ticks(nanoseconds); }
 
 Role role_of(const std::string& function) {
     if (function == "MPI_Init") return Role::start_up;
-    if (function == "MPI_Initialized") return Role::local;
+    if (function == "MPI_Initialized" || function == "MPI_Comm_rank") return Role::local;
     if (function == "MPI_Finalize") return Role::shut_down;
     if (function == "MPI_Test") return Role::poll;
     if (function.starts_with("MPI_File")) return Role::file;
+    if (function.starts_with("MPI_Win")) return Role::one_sided;
     const bool is_collective = function == "MPI_Barrier" || function == "MPI_Bcast" || function.starts_with("MPI_All");
     return is_collective ? Role::collective : Role::point_to_point;
 }

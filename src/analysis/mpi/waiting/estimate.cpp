@@ -220,8 +220,11 @@ std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const s
     for (TrackId track = 0; track < tracks.size(); track++) {
         for (const auto& [site, exact] : exact_of(run, tracks[track])) {
             std::optional<SiteEstimate> found;
-            if (splitting[site] == Splitting::by_partners) found = estimator.of(track, site, exact);
-            if (splitting[site] == Splitting::never_waits) found = {track, site};
+            if (!can_wait(splitting[site])) {
+                found = {track, site};
+            } else if (splitting[site] != Splitting::impossible) {
+                found = estimator.of(track, site, exact);
+            }
             const format::Site& called = run.code.sites[site];
             const auto splits =
                 by_site.find({tracks[track].process, tracks[track].thread, called.location, called.function});
@@ -230,7 +233,7 @@ std::vector<SiteEstimate> estimate(const Run& run, const Tracks& tracks, const s
                                       splits->second, exact);
             for (const auto& [key, bucket] : exact) {
                 if (!found) losses[schema::Loss::unsplit_calls] += bucket.calls;
-                if (found && splitting[site] == Splitting::never_waits) found->gain += bucket.time;
+                if (found && !can_wait(splitting[site])) found->gain += bucket.time;
             }
             if (found) estimates.push_back(std::move(*found));
         }

@@ -11,9 +11,7 @@ public:
     IdealNetwork(const Splitter& splitter, std::vector<Tally>& tallies)
         : splitter_(splitter), tallies_(tallies), lags_(tallies.size()) {
         for (Window<Nanoseconds>& lags : lags_) lags.push(0);
-        for (size_t site = 0; site < splitter.splitting.size(); site++)
-            is_site_real_.push_back(splitter.splitting[site] == Splitting::impossible ||
-                                    starts_or_ends_mpi(splitter.run.code.sites[site].role));
+        for (const format::Site& site : splitter.run.code.sites) is_site_real_.push_back(starts_or_ends_mpi(site.role));
     }
 
     void pass_over(const Call& call) {
@@ -26,8 +24,9 @@ public:
         if (call.event.kind == schema::EventKind::polls) return;  // `pass_over` has added it
         const Nanoseconds before = lags_[call.track].back();
         const Nanoseconds arrival = ideal_arrival(call.arrival);
-        Nanoseconds lag = takes_real_time(call) ? before : std::min(before + call.event.busy, call.event.end - arrival);
-        if (!call.arrival.is_known && splitter_.is_thinned(call.track)) lag = common_lag_;
+        const bool is_real = !call.can_be_split || takes_real_time(call);
+        Nanoseconds lag = is_real ? before : std::min(before + call.event.busy, call.event.end - arrival);
+        if (!call.arrival.is_known && call.can_be_split && splitter_.is_thinned(call.track)) lag = common_lag_;
         if (call.arrival.finishes_something()) {
             common_lag_ = lag;
             tallies_[call.track].has_partners = splitter_.is_counting();

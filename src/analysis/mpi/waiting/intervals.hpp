@@ -14,15 +14,16 @@ public:
     }
 
     void pass_over(const Call& call) {
-        if (call.event.kind == schema::EventKind::call && splitter_.is_counting()) add(call, {0, 0}, 0, false);
+        if (call.event.kind == schema::EventKind::call && splitter_.is_counting())
+            add(call, {0, 0}, 0, splitter_.splitting[call.event.site] == Splitting::local);
     }
 
     void take(const SplitCall& call) {
-        if (!call.is_counted || !call.arrival.is_known) return;
+        if (!call.is_counted) return;
         // MPI-IO is split later, by its own spans.
-        const bool is_other = splitter_.splitting[call.event.site] == Splitting::impossible &&
-                              splitter_.run.code.sites[call.event.site].role != schema::Role::file;
-        add(call, call.waited, call.wait, is_other);
+        const bool is_other =
+            !call.can_be_split && splitter_.run.code.sites[call.event.site].role != schema::Role::file;
+        if (is_other || call.arrival.is_known) add(call, call.waited, call.wait, is_other);
     }
 
 private:

@@ -34,6 +34,8 @@ Matcher::Matcher(const Run& run, const Tracks& tracks, const TimeSlice& slice)
         readers_[id].unread = log_.first_of(id);
         readers_[id].has_gaps = !tracks[id].process->segment->range.is_all() || slice.read.from != -model::never;
     }
+    for (const format::Site& site : run.code.sites)
+        is_site_buffered_.push_back(site.function.starts_with("MPI_Bsend") || site.function.starts_with("MPI_Ibsend"));
     channels_.reserve(size_t{8} * tracks.size());
     add_finalize();
 }
@@ -66,7 +68,12 @@ void Matcher::read(const MergedLog::Item& item) {
         Link& link = links_.push();
         link.part = part;
         link.joined = 0;
-        if (part.number == 0 || part.kind == PartKind::access) continue;
+        if (part.number == 0 || part.kind >= PartKind::access) {
+            if (part.kind == PartKind::signal)
+                signals_.add(tracks_[track].rank, part, {{event.start, event.end}, track},
+                             calls_.size() == 0 ? event.end : calls_[calls_.begin()].event.end);
+            continue;
+        }
         const uint32_t joined =
             is_collective(part.kind) ? join_collective(track, part) : join_message(track, event, part);
         if (part.kind != PartKind::receive) links_[links_.end() - 1].joined = joined;
@@ -128,8 +135,8 @@ void Matcher::cancel_message(TrackId track, const format::Part& part) {
         const bool has_next = place + 1 != end && place[1].first == place->first + 1;
         const Message next = has_next ? messages_[place[1].second] : Message();
         Message& message = messages_[place->second];
-        std::tie(message.sender, message.sent, message.is_send_done) =
-            std::tie(next.sender, next.sent, next.is_send_done);
+        std::tie(message.sender, message.sent, message.send_completing, message.is_send_done, message.is_buffered) =
+            std::tie(next.sender, next.sent, next.send_completing, next.is_send_done, next.is_buffered);
     }
 }
 
@@ -161,6 +168,8 @@ uint32_t Matcher::join_message(TrackId track, const format::Event& event, const 
     if (is_send) {
         if (message.sender == no_track) std::tie(message.sender, message.sent) = std::tie(track, part.posted);
         message.is_send_done = part.kind != PartKind::send_posted;
+        message.is_buffered |= is_site_buffered_[event.site] != 0;
+        if (message.is_send_done && !message.is_buffered) message.send_completing = event.start;
     } else if (part.kind == PartKind::receive) {
         message.receiver = track;
         message.posted = part.posted;
@@ -205,12 +214,17 @@ uint32_t Matcher::join_collective(TrackId track, const format::Part& part) {
         made.entries.clear();
         made.members = part.tag;
         made.left = 0;
+        made.posted_bytes = 0;
         made.sorted = 0;
     }
     const uint32_t id = place->second;
     Collective& collective = collectives_[id];
     const Key own{part.communicator, uint64_t{part.number} << 32 | tracks_[track].rank};
-    if (part.kind == PartKind::collective_posted) posted_collectives_.insert(own);
+    if (part.kind == PartKind::collective_posted) {
+        posted_collectives_.insert(own);
+        if (part.bytes != 0 && (collective.posted_bytes == 0 || part.bytes < collective.posted_bytes))
+            collective.posted_bytes = part.bytes;
+    }
     const bool was_posted = part.kind == PartKind::collective_done && posted_collectives_.erase(own) != 0;
     if (part.kind != PartKind::collective_done || is_new || (readers_[track].has_gaps && !was_posted))
         collective.entries.push_back({part.posted, track, part.peer});

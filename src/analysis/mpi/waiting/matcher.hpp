@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "analysis/mpi/waiting/merged_log.hpp"
+#include "analysis/mpi/waiting/signals.hpp"
 #include "analysis/mpi/waiting/window.hpp"
 
 namespace parscope::analysis {
@@ -15,10 +16,12 @@ struct Message {
     TrackId sender = no_track;
     TrackId receiver = no_track;
     int32_t tag = 0;
-    Nanoseconds sent = 0;        // when the send began
-    Nanoseconds posted = 0;      // when the receive began
-    Nanoseconds completing = 0;  // when the call that finished the receive began
+    Nanoseconds sent = 0;                        // when the send began
+    Nanoseconds posted = 0;                      // when the receive began
+    Nanoseconds completing = 0;                  // when the call that finished the receive began
+    Nanoseconds send_completing = model::never;  // the same of the send, after which its rank is not needed
     bool is_send_done = false;
+    bool is_buffered = false;  // it lies in the sender's buffer even after that
 
     // No earlier message of its channel has shown that side, so that it may lie before what is read.
     bool may_be_sent_before = false;
@@ -38,13 +41,17 @@ struct Collective {
     int32_t left = 0;
     size_t sorted = 0;  // so many of the entries
     std::vector<Member> entries;
+    uint64_t posted_bytes = 0;  // the least of any member, for the calls that complete it
 
     // What each member would otherwise search all the others for. It is valid until another enters.
     struct Found {
         Rank root = schema::no_peer;
         size_t root_place = 0;
         std::vector<std::pair<Rank, uint32_t>> last_up_to;  // by peer, the last place of it and all lower ones
+        std::vector<std::pair<Rank, uint32_t>> places;      // by rank
         std::optional<std::vector<Rank>> missing;
+        Rank absent = schema::no_peer;  // that has held another member up
+        int searches = 0;               // for such a one
     } found;
 
     // For the ideal network: the latest ideal time among the first so many entries.
@@ -93,6 +100,8 @@ public:
         if (calls_.holds(reader.upcoming)) return &calls_[reader.upcoming].event;
         return reader.unread ? &*reader.unread : nullptr;
     }
+
+    const Signals& signals() const { return signals_; }
 
     uint64_t damaged_blocks() const { return batch_->damaged_blocks; }
 
@@ -151,6 +160,8 @@ private:
     std::array<std::pair<Key, Channel*>, 4096> recent_channels_{};
     std::unordered_map<Key, uint32_t, KeyHash> open_collectives_;
     std::unordered_set<Key, KeyHash> posted_collectives_;  // by communicator, number and rank, until they are done
+    Signals signals_;
+    std::vector<uint8_t> is_site_buffered_;
     uint32_t finalize_ = 0;
     size_t max_in_use_;
 };

@@ -24,7 +24,9 @@ struct SingleCalls {
             single.waited_until = std::clamp(arrival.time, event.start, event.end);
         const format::Part* named = arrival.part;
         if (named == nullptr && call.links != 0) named = &matcher.link(call, 0).part;
-        if (named != nullptr && !is_collective(named->kind)) {
+        if (named != nullptr && only_names_partner(named->kind)) {
+            single.peer = arrival.time > event.start ? splitter.tracks[arrival.track].rank : named->peer;
+        } else if (named != nullptr && !is_collective(named->kind)) {
             single.peer = named->peer;
             if (named->tag >= 0) single.tag = named->tag;
         } else if (arrival.time > event.start) {
@@ -33,6 +35,7 @@ struct SingleCalls {
         deliveries.clear();
         for (uint32_t i = 0; i < call.links && !is_file_call; i++) {
             const Link& link = matcher.link(call, i);
+            if (only_names_partner(link.part.kind)) continue;
             single.bytes = single.bytes.value_or(0) + link.part.bytes;
             if (link.part.kind != schema::PartKind::receive) continue;
             if (const Message& message = matcher.message(link); message.sender != no_track)

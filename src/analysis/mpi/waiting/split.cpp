@@ -2,38 +2,12 @@
 
 #include <bit>
 
-#include "analysis/mpi/wait_for_graph.hpp"
-
 namespace parscope::analysis {
 namespace {
-
-Splitting splitting_of(const format::Site& site) {
-    using schema::Role;
-    const std::string& name = site.function;
-    if (site.role == Role::file) return Splitting::impossible;
-    for (const char* synchronising :
-         {"MPI_Win_start", "MPI_Win_complete", "MPI_Win_wait", "MPI_Win_test", "MPI_Win_lock", "MPI_Win_unlock",
-          "MPI_Win_flush", "MPI_Buffer_detach", "MPI_Comm_disconnect"})
-        if (name.starts_with(synchronising)) return Splitting::impossible;
-    if (site.role == Role::poll || is_finalize(site)) return Splitting::by_partners;
-    if (site.role == Role::one_sided)
-        return name.starts_with("MPI_Win_") ? Splitting::by_partners : Splitting::never_waits;
-    const bool only_posts = (name.starts_with("MPI_I") && !name.starts_with("MPI_Intercomm")) ||
-                            name.starts_with("MPI_Start") || name.starts_with("MPI_Comm_idup") ||
-                            name.find("_init") != std::string::npos;
-    const bool communicates = site.role == Role::point_to_point || site.role == Role::collective;
-    return communicates && !only_posts ? Splitting::by_partners : Splitting::never_waits;
-}
 
 constexpr size_t history_for_all = 1U << 21;
 
 }  // namespace
-
-std::vector<Splitting> splitting_of_sites(const model::Code& code) {
-    std::vector<Splitting> all(code.sites.size());
-    std::ranges::transform(code.sites, all.begin(), splitting_of);
-    return all;
-}
 
 Splitter::Splitter(const Run& its_run, const Tracks& its_tracks, const TimeSlice& its_slice)
     : run(its_run),
@@ -43,7 +17,7 @@ Splitter::Splitter(const Run& its_run, const Tracks& its_tracks, const TimeSlice
       history_size(std::bit_floor(std::clamp<size_t>(history_for_all / (tracks.size() + 1), 64, 1U << 16))),
       matcher_(run, tracks, slice),
       histories_(tracks.size(), History(history_size)),
-      arrivals_(tracks, matcher_, histories_, slice.read.from),
+      arrivals_(tracks, matcher_, histories_, splitting, slice.read.from),
       threads_(tracks.size()) {}
 
 // When too many are open, a new streak is joined to the last one of its site.

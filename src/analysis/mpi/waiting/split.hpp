@@ -8,16 +8,13 @@
 
 namespace parscope::analysis {
 
-// Whether a site's calls can wait for another rank, and whether the log tells how long.
-enum class Splitting : uint8_t { never_waits, by_partners, impossible };
-std::vector<Splitting> splitting_of_sites(const model::Code& code);
-
 // A call that can wait, or a streak of failed polls, with the part of it that was waiting.
 struct SplitCall : Call {
     const Arrival& arrival;
     Nanoseconds waited_until;  // its start, if it did not wait
     Range waited;              // as far as that lies in the range of the report
     double wait;               // the time inside MPI in that
+    bool can_be_split;         // or else no call of its site can
     bool is_in_range;
     bool is_counted;  // it is in the range, and belongs to this time slice
 
@@ -38,7 +35,7 @@ public:
     [[gnu::flatten]] void feed(Passes&... passes) {
         while (const Call* call = next()) {
             const schema::EventKind kind = call->event.kind;
-            if (kind == schema::EventKind::call && splitting[call->event.site] != Splitting::never_waits) {
+            if (kind == schema::EventKind::call && can_wait(splitting[call->event.site])) {
                 const std::vector<Call>& streaks = threads_[call->track].streaks;
                 const Arrival& arrival = arrivals_.of(*call, (streaks.empty() ? *call : streaks.front()).event.start);
                 if (!streaks.empty() && arrival.finishes_something()) close_streaks(call->track, arrival, passes...);
@@ -51,7 +48,7 @@ public:
                 if (kind == schema::EventKind::polls) open_streak(*call);
                 (passes.pass_over(*call), ...);
             }
-            histories_[call->track].add(call->event);
+            histories_[call->track].add(call->event, splitting[call->event.site]);
         }
         for (TrackId track = 0; track < tracks.size() && slice.is_last(); track++)
             close_streaks(track, {.is_known = tracks[track].process->now.empty()}, passes...);
@@ -91,8 +88,12 @@ private:
         return call != nullptr && call->event.end < slice.counted.to ? call : nullptr;
     }
 
-    void take(const Call& call, const Arrival& arrival, auto&... passes) {
+    void take(const Call& call, const Arrival& found, auto&... passes) {
+        static constexpr Arrival unknown{.is_known = false};
         const format::Event& event = call.event;
+        const bool lacks_targets = splitting[event.site] == Splitting::by_targets && !found.names_targets;
+        const bool can_be_split = !lacks_targets && splitting[event.site] != Splitting::impossible;
+        const Arrival& arrival = lacks_targets ? unknown : found;
         const Range range = tracks[call.track].range;
         const Nanoseconds until = std::max(event.start, std::min(arrival.time, event.end));
         // Polls wait only once the request that they test has been posted.
@@ -101,7 +102,7 @@ private:
         const Range waited = Range{from, until}.within(range);
         const bool is_in_range = event.end >= range.from && event.start <= range.to;
         const SplitCall split{
-            call, arrival, until, waited, call.busy_in(waited), is_in_range, is_in_range && is_counting_};
+            call, arrival, until, waited, call.busy_in(waited), can_be_split, is_in_range, is_in_range && is_counting_};
         (passes.take(split), ...);
     }
 

@@ -215,7 +215,8 @@ private:
 }  // namespace
 
 const char* name_of(WaitKind kind) {
-    constexpr std::array names = {"unknown", "late_sender", "late_receiver", "collective", "finalize"};
+    constexpr std::array names = {"unknown",     "late_sender", "late_receiver", "collective", "late_target",
+                                  "late_origin", "no_progress", "lock",          "finalize"};
     return names.at(static_cast<size_t>(kind));
 }
 

@@ -70,7 +70,7 @@ struct Alignment {
 struct LoggedTime {
     double time = 0;
     double wait = 0;
-    double other = 0;  // in calls whose waiting cannot be told from their transfer
+    double other = 0;  // in local calls, and those whose waiting cannot be told from their transfer
 
     void operator+=(const LoggedTime& more) { *this = {time + more.time, wait + more.wait, other + more.other}; }
 };

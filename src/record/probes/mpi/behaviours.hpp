@@ -14,7 +14,7 @@ PARSCOPE_BEHAVIOUR(plain, local);
 PARSCOPE_BEHAVIOUR(timer, local);
 PARSCOPE_BEHAVIOUR(control, local);
 PARSCOPE_BEHAVIOUR(free_type, local);
-PARSCOPE_BEHAVIOUR(synchronise_window, one_sided);
+PARSCOPE_BEHAVIOUR(forget_group, local);
 
 // error_handlers.cpp
 PARSCOPE_BEHAVIOUR(make_error_handler, local);
@@ -68,6 +68,17 @@ PARSCOPE_BEHAVIOUR(one_sided, one_sided);
 PARSCOPE_BEHAVIOUR(fence, one_sided);
 PARSCOPE_BEHAVIOUR(make_window, one_sided);
 PARSCOPE_BEHAVIOUR(free_window, one_sided);
+
+// epochs.cpp
+PARSCOPE_BEHAVIOUR(lock_window, one_sided);
+PARSCOPE_BEHAVIOUR(unlock_window, one_sided);
+PARSCOPE_BEHAVIOUR(flush, one_sided);
+PARSCOPE_BEHAVIOUR(flush_locally, one_sided);
+PARSCOPE_BEHAVIOUR(begin_access, one_sided);
+PARSCOPE_BEHAVIOUR(end_access, one_sided);
+PARSCOPE_BEHAVIOUR(expose, one_sided);
+PARSCOPE_BEHAVIOUR(end_exposure, one_sided);
+PARSCOPE_BEHAVIOUR(test_exposure, poll);
 
 // file.cpp
 PARSCOPE_BEHAVIOUR(file, file);

@@ -16,12 +16,6 @@ using channel::mix;
 
 constexpr int32_t known_rank_bias = 4;  // keeps every peer, the special ones too, away from 0
 
-Rank world_rank_in(Word group, int rank) {
-    int translated = abi.undefined;
-    if (group != 0 && world.group != 0) ask(Id::MPI_Group_translate_ranks, group, 1, &rank, world.group, &translated);
-    return translated < 0 ? schema::foreign_peer : Rank(translated);
-}
-
 // Hashes `max_members` members of each group, spread evenly from the first. The two sides of an intercommunicator get
 // the same.
 uint64_t hash_members(const Communicator& made, Word handle, int max_members) {
@@ -38,6 +32,12 @@ uint64_t hash_members(const Communicator& made, Word handle, int max_members) {
 }
 
 }  // namespace
+
+Rank world_rank_in(Word group, int rank) {
+    int translated = abi.undefined;
+    if (group != 0 && world.group != 0) ask(Id::MPI_Group_translate_ranks, group, 1, &rank, world.group, &translated);
+    return translated < 0 ? schema::foreign_peer : Rank(translated);
+}
 
 Rank Communicator::translate(int peer) {
     const std::atomic_ref known(world_ranks[peer]);
@@ -133,6 +133,8 @@ void destroy(Communicator* communicator) {
     communicator->numberings.clear();
     runtime::release(communicator->world_ranks, communicator->peers * sizeof(int32_t));
     runtime::release(communicator->neighbours.sources, communicator->neighbours.allocated);
+    communicator->epochs.targets.release();
+    communicator->epochs.origins.release();
     runtime::release(communicator, sizeof *communicator);
 }
 

@@ -1,7 +1,7 @@
 // A communicator or a window, with an identity that all its members work out alike without talking.
 #pragma once
 
-#include "record/probes/mpi/library.hpp"
+#include "record/probes/mpi/epochs.hpp"
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/shared.hpp"
 
@@ -41,6 +41,7 @@ struct Communicator {
     Word peer_group;
     int32_t* world_ranks;  // 0 where not yet known
     Neighbours neighbours;
+    Epochs epochs;  // of a window
 
     int members() const { return is_inter ? size + peers : size; }
 
@@ -60,6 +61,9 @@ struct Known {
     Communicator* communicator;
     bool is_spent() const { return communicator == nullptr; }
 };
+
+// Asks MPI, so not under the lock.
+Rank world_rank_in(Word group, int rank);
 
 // A description of the communicator with this valid handle, with one user and no identity. Null without memory.
 Communicator* describe_communicator(Word handle);

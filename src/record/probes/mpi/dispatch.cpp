@@ -5,6 +5,7 @@
 #include "record/channel/hash.hpp"
 #include "record/probes/mpi/behaviours.hpp"
 #include "record/probes/mpi/forward.hpp"
+#include "record/probes/mpi/world.hpp"
 #include "record/runtime/probe.hpp"
 
 namespace parscope::mpi {
@@ -18,6 +19,7 @@ using runtime::Thread;
 
 Word pass_on(const Function& function, void* next, Word* arguments) {
     if (function.behave == behaviour::free_type) freed_types++;
+    if (function.behave == behaviour::forget_group) world.freed_groups++;
     return forward(function, next, arguments);
 }
 

@@ -23,6 +23,19 @@ Volume volume_of(const Call& call) {
     }
 }
 
+// So that the call which completes the request can name the target. That is no `peer`, since no message is awaited.
+void remember_access(Call& call, const Communicator& window, Rank target, uint64_t bytes) {
+    Request request{
+        .kind = PartKind::access, .rank = target, .peer = schema::no_peer, .identity = window.id, .sent_bytes = bytes};
+    Communicator* replaced = nullptr;
+    {
+        const WorldLock lock;
+        activate(call, request, call.busy);
+        replaced = remember(world.requests, handle_at(call.last_argument()), request);
+    }
+    stop_using(replaced);
+}
+
 // Runs a call that is collective over a window.
 bool synchronise(Call& call, const InUse& window) {
     Request operation = enter_collective(call, window, schema::Needs::all, schema::no_peer);
@@ -49,11 +62,14 @@ Word behaviour::one_sided(runtime::Thread& thread, CallSite& site, Word* argumen
             counter.count++;
             counter.sent_bytes += volume.sent;
             counter.received_bytes += volume.received;
+            if (window) window->epochs.open.add(peer, volume.sent + volume.received);
         }
     }
     if (target != abi.proc_null)
         log_part(call, PartKind::access, {.peer = peer, .tag = schema::no_tag, .identity = window ? window->id : 0},
                  volume.sent + volume.received, call.start);
+    if (call.mode() == immediate && window && target != abi.proc_null)
+        remember_access(call, *window, peer, volume.sent + volume.received);
     return call.finish();
 }
 

@@ -31,7 +31,8 @@ Word behaviour::control(runtime::Thread& thread, CallSite& site, Word* arguments
     return result;
 }
 
-Word behaviour::synchronise_window(runtime::Thread& thread, CallSite& site, Word* arguments) {
+Word behaviour::forget_group(runtime::Thread& thread, CallSite& site, Word* arguments) {
+    world.freed_groups++;
     return count_only(thread, site, arguments);
 }
 

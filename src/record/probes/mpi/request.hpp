@@ -13,7 +13,7 @@ namespace parscope::mpi {
 struct CallSite;
 
 struct Request {
-    using Kind = schema::PartKind;  // send, receive or collective
+    using Kind = schema::PartKind;  // send, receive, collective or access
 
     Kind kind;
     schema::Needs needs;
@@ -25,12 +25,12 @@ struct Request {
     bool is_partitioned;  // these match only each other
     bool is_cancelling;
     uint32_t serial;
-    int rank;  // of the peer, in the communicator
+    int rank;  // of the peer, in the communicator; of an access's target, in the world
     Rank peer;
     int32_t tag;
     uint32_t number;
     uint64_t identity;           // of the communicator, or of a persistent collective operation
-    Communicator* communicator;  // in use, for a receive or a persistent request
+    Communicator* communicator;  // in use, for a receive, a persistent request or one among neighbours
     CallSite* site;              // that started it
     uint64_t sent_bytes;
     uint64_t received_bytes;  // for a receive, the most that it can

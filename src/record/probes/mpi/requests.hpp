@@ -112,6 +112,11 @@ public:
             // Even a call that succeeds may leave one that has failed, and one that fails may not have looked.
             const bool is_held = as_pointer<Word>(given_)[i] == saved_[i];
             if (is_held && (!is_complete(saved_[i]) || (!call_.has_succeeded() && !request->is_persistent))) continue;
+            // Open MPI gives the object of a one-sided request back to the heap.
+            if (request->kind == PartKind::access && !is_held) [[unlikely]] {
+                complete(i, *request, 0, call_.has_succeeded(), share);
+                continue;
+            }
             const Word status = is_held || !call_.concurrent ? status_in(saved_[i])
                                 : is_watched(*request)       ? as_word(scratch().status(count_, i))
                                                              : status_in(abi.request_null);
@@ -220,8 +225,12 @@ private:
             return;
         } else if (request.kind == PartKind::collective) {
             log_part(call_, PartKind::collective_done, request, 0, request.posted);
+            if (request.needs == schema::Needs::neighbours) log_neighbours(call_, *request.communicator);
         } else if (request.peer != schema::no_peer) {
             log_part(call_, PartKind::send_done, request, request.sent_bytes, request.posted);
+        } else if (request.kind == PartKind::access) {
+            log_part(call_, PartKind::target, {.peer = Rank(request.rank), .identity = request.identity},
+                     request.sent_bytes, request.posted);
         }
     }
 

@@ -42,6 +42,21 @@ void take_back_send(const Request& send) {
     });
 }
 
+void log_neighbours(Call& call, Communicator& communicator) {
+    const Neighbours& neighbours = communicator.neighbours;
+    if (!call.kept || std::max(neighbours.source_count, neighbours.destination_count) > max_named_partners) return;
+    const auto log_each = [&](const int* ranks, int count, schema::Needs needs) {
+        for (int i = 0; i < count; i++)
+            if (const Rank peer = communicator.world_rank(ranks[i]); peer != schema::no_peer)
+                log_part(call, PartKind::neighbour,
+                         {.needs = needs, .peer = peer, .tag = schema::no_tag, .identity = communicator.id}, 0,
+                         call.start);
+    };
+    log_each(neighbours.sources, neighbours.source_count, schema::Needs::all);
+    if (neighbours.destinations != neighbours.sources || neighbours.source_count == 0)
+        log_each(neighbours.destinations, neighbours.destination_count, schema::Needs::nobody);
+}
+
 Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root) {
     Request operation{.kind = Request::Kind::collective, .needs = needs, .peer = root};
     if (communicator && call.mode() == blocking) {
@@ -64,6 +79,7 @@ void leave_collective(Call& call, Communicator& communicator, Request& operation
     }
     operation.number = ++communicator.collectives;
     log_part(call, PartKind::collective, operation, operation.sent_bytes + operation.received_bytes, call.start);
+    if (operation.needs == schema::Needs::neighbours) log_neighbours(call, communicator);
 }
 
 }  // namespace parscope::mpi

@@ -145,7 +145,7 @@ PARSCOPE_INLINE void post(Call& call, Communicator& communicator, Request& reque
 PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Request& request, bool is_persistent,
                                    Word returned) {
     request.is_persistent = is_persistent;
-    if (is_persistent || request.kind == Request::Kind::receive)
+    if (is_persistent || request.kind == Request::Kind::receive || request.needs == schema::Needs::neighbours)
         request.communicator = use(&communicator, call.concurrent);
     Communicator* replaced = nullptr;
     {
@@ -158,6 +158,9 @@ PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Reque
 
 // Undoes the counting and numbering of a send that was cancelled. Not under the lock.
 [[gnu::cold]] void take_back_send(const Request& send);
+
+// Follows the part of a neighbourhood collective. Not under the lock.
+void log_neighbours(Call& call, Communicator& communicator);
 
 // A collective operation that is about to be entered, and one that has returned.
 Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root);

@@ -23,6 +23,7 @@ struct World {
     runtime::FlatMap<uint32_t> creations;  // of communicators without a parent, by their members
     uint32_t numberings = 0;
     uint32_t request_serial = 0;
+    std::atomic<uint32_t> freed_groups{0};  // after each, a handle may mean another group
 
     Word group = 0;
     Rank rank = 0;

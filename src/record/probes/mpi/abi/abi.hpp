@@ -33,6 +33,7 @@ struct Abi {
     int cart;
     int graph;
     int dist_graph;
+    int lock_exclusive;
 
     uintptr_t comm_world;
     uintptr_t comm_self;

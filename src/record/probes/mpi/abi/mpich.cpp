@@ -25,6 +25,7 @@ bool recognise_mpich(Symbols symbols, Abi& abi) {
            .cart = 2,
            .graph = 1,
            .dist_graph = 3,
+           .lock_exclusive = 234,
            .comm_world = 0x44000000,
            .comm_self = 0x44000001,
            .comm_null = 0x04000000,

@@ -26,6 +26,7 @@ bool recognise_open_mpi(Symbols symbols, Abi& abi) {
            .cart = 1,
            .graph = 2,
            .dist_graph = 3,
+           .lock_exclusive = 1,
            .comm_world = handle("ompi_mpi_comm_world"),
            .comm_self = handle("ompi_mpi_comm_self"),
            .comm_null = handle("ompi_mpi_comm_null"),

@@ -28,6 +28,7 @@ bool recognise_standard_abi(Symbols symbols, Abi& abi) {
            .cart = 211,
            .graph = 212,
            .dist_graph = 213,
+           .lock_exclusive = 301,
            .comm_world = 0x101,
            .comm_self = 0x102,
            .comm_null = 0x100,

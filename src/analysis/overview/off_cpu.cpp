@@ -85,6 +85,7 @@ double sound_share_of_covered(const Process& process) {
 template <class Spent>
 std::vector<model::Step> steps_of(const std::vector<Counted>& history, Spent spent) {
     std::vector<model::Step> steps;
+    steps.reserve(history.size());
     for (const Counted& counted : history)
         steps.push_back(
             {counted.time, std::clamp<Nanoseconds>(static_cast<Nanoseconds>(std::clamp(spent(counted), 0.0, 1e18)), 0,

@@ -73,3 +73,11 @@ def test_each_ranks_phases_add_up_to_its_time(parscope, name):
         assert sum(row["share"] for row in own) == pytest.approx(1)
         assert sum(row["time_s"] for row in own) == pytest.approx(
             sum(row["time_s"] or 0 for row in times if row["rank"] == rank))
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("arguments", [[], ["worker"]], ids=["handler", "worker"])
+def test_work_beside_a_blocking_call_is_not_blocked_time(parscope, build, arguments):
+    run = parscope.measure(build("works_elsewhere.c"), *arguments)
+    assert run.summary()["blocked_s"] == pytest.approx(0.2, abs=0.05)
+    assert share_of(run, "^(burn|work)$") == pytest.approx(0.75, abs=0.08)

@@ -117,7 +117,7 @@ Phase Phases::of(PathId path) const {
     const FunctionId within = closed == chain.own.begin() ? FunctionId(0) : closed[-1];
     FunctionId function = closed != chain.own.end() ? *closed : chain.call;
     if (const auto shown = shown_as_.find(function); shown != shown_as_.end()) function = shown->second;
-    if (function == 0 || small_.contains(function)) return {0, within, within == 0 ? chain.binary : 0};
+    if (function == 0 || small_.contains(function)) return {0, within, within == 0 ? chain.binary : 0, path != 0};
     return {function, callers_.contains(function) ? callers_.at(function) : within};
 }
 

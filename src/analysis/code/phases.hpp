@@ -21,6 +21,7 @@ struct Phase {
     FunctionId function = 0;  // 0 for the rest of `within`
     FunctionId within = 0;    // the innermost opened function around it, or 0
     uint32_t binary = 0;      // where there is neither, that of the code
+    bool has_stack = true;
     auto operator<=>(const Phase&) const = default;
 };
 

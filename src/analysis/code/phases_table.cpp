@@ -4,19 +4,10 @@
 #include "analysis/code/phases.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
+#include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
-
-// A main thread that only waits for its workers does not show what the rank does.
-uint32_t telling_thread(const Profile& profile, const RankTime& rank) {
-    uint32_t busiest = rank.thread;
-    uint64_t max_samples = 4 * profile.count_of(*rank.process, rank.thread);
-    for (const auto& [number, thread] : rank.process->threads)
-        if (const uint64_t samples = profile.count_of(*rank.process, number); samples > max_samples)
-            std::tie(busiest, max_samples) = std::pair(number, samples);
-    return busiest;
-}
 
 struct RankPaths {
     const Process* process;
@@ -24,12 +15,44 @@ struct RankPaths {
     std::map<PathId, int64_t> samples;
 };
 
+// While the leading thread waits for busy workers, the rank's time is divided as theirs is.
+void hand_to_workers(const Profile& profile, const RankTime& rank, RankPaths& paths) {
+    const Process& process = *rank.process;
+    PathTimes theirs;
+    double all = 0;
+    double busiest = 0;
+    for (const auto& [number, thread] : process.threads) {
+        if (number == rank.thread) continue;
+        double own = 0;
+        for (const Sample& sample : profile.wall(process, number, rank.span)) {
+            theirs[sample.path] += static_cast<double>(sample.weight);
+            paths.samples[sample.path] += sample.count;
+            own += static_cast<double>(sample.weight);
+        }
+        all += own;
+        busiest = std::max(busiest, own);
+    }
+    if (all <= 0) return;
+    double handed = 0;
+    const auto hand_over = [&](PathId path, double time) {
+        double& own = paths.times[path];
+        time = std::min(time, own);
+        own -= time;
+        handed += time;
+    };
+    for (const BlockingCall& call : process.metrics<schema::BlockingCall>())
+        if (call.thread == rank.thread && call.covered > 0 && is_in_span(process, call))
+            hand_over(profile.path_of(call), static_cast<double>(call.covered));
+    hand_over(0, std::max(busiest - handed, 0.0));
+    for (const auto& [path, time] : theirs) paths.times[path] += handed * time / all;
+}
+
 // Samples are of user time. Brief times in the kernel or queued for a CPU show as longer gaps between them, and go to
 // the sample that ends the gap. Where a long gap was spent is unknown, unless it has a stack of its own.
 RankPaths wall_times(const Query& query, const RankTime& rank) {
     constexpr double max_brief_ns = 30e6;
     const Profile& profile = query.analysis.profile();
-    const uint32_t thread = telling_thread(profile, rank);
+    const uint32_t thread = rank.thread;
     const bool has_span = query.run().coverage.has_history;
     RankPaths paths{rank.process};
     PathTimes gaps;
@@ -56,13 +79,15 @@ RankPaths wall_times(const Query& query, const RankTime& rank) {
     for (auto& [path, time] : paths.times)
         time = known > whole ? time * whole / known : time + (spread > 0 ? gaps[path] * spread / in_gaps : 0);
     paths.times[0] += std::max(whole - known - spread, 0.0);
+    if (rank.process->threads.size() > 1) hand_to_workers(profile, rank, paths);
     return paths;
 }
 
 std::string name_of(const model::Code& code, Phase phase) {
     if (phase.function != 0) return code.name_of(phase.function);
     if (phase.within != 0) return fmt::format("(rest of {})", code.name_of(phase.within));
-    return phase.binary != 0 ? fmt::format("(rest of {})", code.module_name(phase.binary)) : "(not sampled)";
+    if (phase.binary != 0) return fmt::format("(rest of {})", code.module_name(phase.binary));
+    return phase.has_stack ? "(unknown)" : "(not sampled)";
 }
 
 }  // namespace

@@ -234,6 +234,10 @@ void read_at_sample(Thread& thread, std::span<const CodeAddress> frames, uintptr
     if (thread.off_cpu == nullptr || thread.off_cpu->is_busy) return;
     // An exception or `setcontext` has left the call.
     if (thread.off_cpu->since != 0 && interrupted_at > thread.off_cpu->frame + wrappers_frames) leave_blocking_call();
+    // A call that surely blocks has small frames, so this is a signal handler of the program's, at work.
+    if (thread.off_cpu->since != 0 && thread.off_cpu->blocker->blocks == Blocker::Blocks::surely &&
+        interrupted_at + wrappers_frames < thread.off_cpu->frame)
+        leave_blocking_call();
     if (is_in_timed_call(thread)) return;
     const Bookkeeping bookkeeping(*thread.off_cpu);
     settle(thread, read_thread_clocks(thread),

@@ -139,8 +139,8 @@ static void measure(const char* name, const char* size_name, int bytes, void (*o
     calls = 0;
     completing = 0;
     operation(ahead);
-    for (int i = 0; i < 500; i++) MPI_Comm_rank(WORLD, &rank);  // so that a thinned log loses track
-    double start = now() + 0.001 * size, came = 0;
+    for (int i = 0; i < 500; i++) MPI_Comm_rank(WORLD, &rank);   // so that a thinned log loses track
+    double start = now() + (size > 2 ? 0.03 : 0.002), came = 0;  // more ranks may have to share cores
     MPI_Allreduce(MPI_IN_PLACE, &start, 1, MPI_DOUBLE, MPI_MAX, WORLD);
     operation(before);
     if (rank != late) sleep_until(start);

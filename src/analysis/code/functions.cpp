@@ -47,7 +47,13 @@ Table by_place(const Query& query, bool by_line) {
     const model::Code& code = query.run().code;
     const Profile& profile = query.analysis.profile();
     const Names& names = query.analysis.names();
-    SampledTable result(query, {{"function"}, {"module"}, {"file"}, id_column("line"), {"label"}, hidden({"within"})},
+    SampledTable result(query,
+                        {{"function"},
+                         {"module"},
+                         {"file"},
+                         id_column("line"),
+                         {"label"},
+                         hidden({.name = "within", .is_searched = false})},
                         {"self", "total"}, !by_line && has_series<schema::Arc>(query.run()));
     std::unordered_map<FunctionId, std::pair<Value, Value>> described;  // label and caller
     const auto total = [&](int64_t weight) {

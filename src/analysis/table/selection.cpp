@@ -24,7 +24,11 @@ void keep_matching_rows(Table& table, const std::string& pattern) {
         const auto* text = std::get_if<std::string>(&value);
         return text != nullptr && (text->find(pattern) != std::string::npos || (regex && regex->is_in(*text)));
     };
-    std::erase_if(table.rows, [&](const Row& row) { return std::ranges::none_of(row, matches); });
+    std::erase_if(table.rows, [&](const Row& row) {
+        for (size_t i = 0; i < row.size(); i++)
+            if (table.columns[i].is_searched && matches(row[i])) return false;
+        return true;
+    });
     if (table.rows.empty() && !regex)
         throw Error(
             fmt::format("--match '{}' is in no row, and is not a regular expression: {}", pattern, why_invalid));

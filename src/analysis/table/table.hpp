@@ -25,6 +25,7 @@ struct Column {
     std::string estimated_if;  // a flag column, true in rows where this one is an estimate
     bool is_shown = true;      // in text, unless it is asked for
     std::string note;          // for people, wherever the column is shown
+    bool is_searched = true;   // by --match
 };
 
 struct Order {

@@ -106,7 +106,7 @@ void build(const Compiler& compiler, const Path& headers, const std::set<Path>& 
     const Path draft = fmt::format("{}.{}", plug_in.string(), getpid());
     Words arguments{"-std=gnu++14", "-shared", "-fPIC",
                     "-fno-rtti",    "-w",      "-o",
-                    draft,          "-I",      sources.begin()->parent_path().parent_path(),
+                    draft,          "-I",      sources.begin()->parent_path() / "../..",
                     "-I",           headers};
     for (const Path& source : sources)
         if (source.extension() == ".cpp") arguments.insert(arguments.end(), {"-include", source});
@@ -147,7 +147,7 @@ Compiler find_compiler(const std::string& command) {
 Path plug_in_for(const Compiler& compiler, const Path& prefix) {
     if (Path installed = prefix / "lib/parscope/parscope.so"; loads(compiler, installed)) return installed;
     const Path headers = plug_in_headers(compiler);
-    const Path folder = prefix / "share/parscope/instrument";
+    const Path folder = prefix / "share/parscope/record/instrument";
     std::set<Path> sources;
     collector::for_each_in(folder, [&](const Path& source) { sources.insert(source); });
     if (sources.empty())

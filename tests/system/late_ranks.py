@@ -37,7 +37,12 @@ def measure(parscope, mpi, program, log, ranks, late, delay_ms, *choice, env=Non
     assert unknown < TOLERANCE * found.total()
     for row in run.table("summary", "--by", "rank"):
         assert abs(row["wait_s"] + row["transfer_s"] + row["other_mpi_s"] - row["mpi_s"]) < 1e-6, row
-    assert (log == "thinned") == any(row["wait_estimated"] for row in run.table("mpi"))
+    calls = run.table("mpi")
+    if log == "thinned":
+        logged = int(parscope("analyze", run.path).stdout.split()[1].replace(",", ""))
+        assert logged < sum(row["calls"] for row in calls if row["function"] != "MPI_Wtime")
+    else:
+        assert not any(row["wait_estimated"] for row in calls)
     return [Cell(function, int(rank), *map(float, times), found[function, int(rank)], blamed[function, int(rank)])
             for function, rank, *times in map(str.split, run.stdout.splitlines())]
 

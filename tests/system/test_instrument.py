@@ -197,7 +197,7 @@ def test_the_plug_in_is_built_for_a_gcc_that_the_installed_one_does_not_fit(pars
     for part in ("bin/parscope", "lib/parscope/libparscope.so"):
         (prefix / part).parent.mkdir(parents=True)
         shutil.copy(BUILD / part, prefix / part)
-    shutil.copytree(BUILD / "share/parscope/instrument", prefix / "share/parscope/instrument")
+    shutil.copytree(BUILD / "share/parscope/record/instrument", prefix / "share/parscope/record/instrument")
     (prefix / "lib/parscope/parscope.so").write_text("for another GCC")
     command = (prefix / "bin/parscope", "flags", "--instrument", "loops", "--compiler", "mpifort.openmpi")
     first, second = (parscope.bare(*command, env={"XDG_CACHE_HOME": str(tmp_path / "cache")}) for _ in range(2))

@@ -22,7 +22,8 @@ uint64_t key_of(const Thread& thread, const Blocker& blocker, std::span<const ui
     return channel::mix(variant * 4 + flags, hash_of_frames(reinterpret_cast<uintptr_t>(&blocker), frames)) | 1;
 }
 
-RecordId located_series(Thread& thread, const Blocker& blocker, std::span<const CodeAddress> stack, bool is_whole) {
+[[gnu::noinline]] RecordId located_series(Thread& thread, const Blocker& blocker, std::span<const CodeAddress> stack,
+                                          bool is_whole) {
     OffCpu& state = *thread.off_cpu;
     const uint64_t key = key_of(thread, blocker, stack, 0);
     if (const RecordId* known = state.calls.find(key)) return *known;
@@ -46,7 +47,7 @@ RecordId located_series(Thread& thread, const Blocker& blocker, std::span<const 
     return made != nullptr ? *made : 0;
 }
 
-RecordId unwound_series(Thread& thread, const Blocker& blocker) {
+[[gnu::noinline]] RecordId unwound_series(Thread& thread, const Blocker& blocker) {
     const auto is_own = [own = locate_code(reinterpret_cast<uintptr_t>(&unwound_series))](CodeAddress frame) {
         return frame >> module_shift == own >> module_shift;
     };
@@ -73,8 +74,10 @@ RecordId unwound_series(Thread& thread, const Blocker& blocker) {
     if (const RecordId* known = state.calls.find(key); known != nullptr && (can_walk || ticks() < state.next_unwinding))
         return series_of<schema::BlockingCall>(*known);
     const bool has_room = process_off_cpu.stack_series < max_stack_series;
-    const RecordId id =
-        has_room || !can_walk ? unwound_series(thread, blocker) : located_series(thread, blocker, {}, false);
+    RecordId id = 0;
+    on_own_stack([&] {
+        id = has_room || !can_walk ? unwound_series(thread, blocker) : located_series(thread, blocker, {}, false);
+    });
     state.next_unwinding = ticks() + process_off_cpu.ten_microseconds * 20;
     if (RecordId* kept = state.calls.size() < 4 * max_stack_series ? state.calls.insert(key) : nullptr) *kept = id;
     return series_of<schema::BlockingCall>(id);

@@ -65,6 +65,19 @@ void read_node(Run& run, const Path& log, Range range) {
     }
 }
 
+// The blocking calls stay, since with the samples they say what a late rank did. The others keep only their numbers.
+void drop_counts(Process& process) {
+    process.counters.clear();
+    if (process.metrics<schema::BlockingCall>().empty()) process.series = decltype(process.series)();
+    for (std::unique_ptr<Series>& series : process.series) {
+        if (series->is<schema::BlockingCall, schema::BlockingCaller>()) continue;
+        auto bare = std::make_unique<Series>();
+        bare->stored_type = series->stored_type;
+        bare->series_number = series->series_number;
+        series = std::move(bare);
+    }
+}
+
 // A run may have a hundred thousand.
 void shrink(Process& process) {
     process.counters.shrink_to_fit();
@@ -138,10 +151,7 @@ Run load(const Path& path, Range range, bool keeps_counts) {
         const ptrdiff_t known = std::ssize(run.processes);
         read_node(run, log, range);
         for (auto process = run.processes.begin() + known; process != run.processes.end(); ++process) {
-            if (!keeps_counts) {
-                process->counters.clear();
-                process->series = decltype(process->series)();
-            }
+            if (!keeps_counts) drop_counts(*process);
             shrink(*process);
         }
     }

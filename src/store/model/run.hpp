@@ -144,7 +144,7 @@ bool has_samples(const Run& run);
 // Throws if `path` holds no run.
 Run load_run(const format::Path& path, Range range = {});
 
-// The same without its counters and series, for one who reads only its streams.
+// The same without its counters and most of its series, for one who reads only its streams.
 Run load_streams(const format::Path& path, Range range);
 
 // The newest run in the folder that PARSCOPE_RUNS names, or else in the current one. It throws if there is none.

@@ -3,6 +3,7 @@
 #include <aio.h>
 #include <fcntl.h>
 #include <parscope.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -59,6 +60,8 @@ const Call calls[] = {
     {"fopen", [] { CHECK((stream = fopen("text", "w")) != nullptr); }},
     {"fputs", [] { fputs("some", stream); }},
     {"fclose", [] { fclose(stream); }},
+    {"usleep", [] { usleep(1500); }},
+    {"poll", [] { poll(nullptr, 0, 2); }},
     {"begin", [] { parscope_begin("region"); }},
     {"flops", [] { parscope_add_flops(1); }},
     {"end", [] { parscope_end(); }},

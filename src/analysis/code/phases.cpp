@@ -104,9 +104,9 @@ bool Phases::open(FunctionId function, double time) {
 
 // A method that only hands on to another class's of the same name says less than that: Output::write is Dump::write.
 void Phases::follow_dispatch(FunctionId function, double time) {
-    constexpr double nearly_all = 0.97;
+    constexpr double min_handed_on = 0.97;
     const auto callees = by_time(callees_of(function, opened_));
-    if (!callees.empty() && callees.front().second >= nearly_all * time &&
+    if (!callees.empty() && callees.front().second >= min_handed_on * time &&
         method_of(code_.name_of(callees.front().first)) == method_of(code_.name_of(function)))
         shown_as_[function] = callees.front().first;
 }

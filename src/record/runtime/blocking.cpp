@@ -164,9 +164,12 @@ void note_file_time(Ticks duration) {
     OffCpu& state = *thread->off_cpu;
     state.in_files_or_gpu += duration;
     state.unplaced_file_time += duration;
-    if (state.unplaced_file_time < process_off_cpu.ten_microseconds * 50) return;
+    if (state.unplaced_file_time < process_off_cpu.ten_microseconds * 100) return;
     const Bookkeeping bookkeeping(state);
-    add_call(*thread, series_here(*thread, file_call), ticks(), std::exchange(state.unplaced_file_time, {}));
+    // The frames of the file's call have taken most of what parscope may of the program's stack.
+    on_own_stack([&] {
+        add_call(*thread, series_here(*thread, file_call), ticks(), std::exchange(state.unplaced_file_time, {}));
+    });
 }
 
 extern "C" {

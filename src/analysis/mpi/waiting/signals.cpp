@@ -24,14 +24,14 @@ void Signals::forget_old(Nanoseconds settled) {
 }
 
 const Signals::Given* Signals::last_in(const Address& address, Range call, TrackId asking) const {
-    constexpr ptrdiff_t reach = 4;  // the giver's call may end before or after the waiter's
+    constexpr ptrdiff_t neighbours = 4;  // the giver's call may end before or after the waiter's
     const auto found = given_.find(address);
     if (found == given_.end()) return nullptr;
     const std::vector<Given>& list = found->second;
     const auto later = std::ranges::lower_bound(list, call.to, {}, [](const Given& each) { return each.call.to; });
     const Given* last = nullptr;
-    for (const Given& each :
-         std::span(later - std::min(reach, later - list.begin()), later + std::min(reach, list.end() - later)))
+    for (const Given& each : std::span(later - std::min(neighbours, later - list.begin()),
+                                       later + std::min(neighbours, list.end() - later)))
         if (each.track != asking && each.call.from > (last != nullptr ? last->call.from : call.from) &&
             each.call.from < call.to)
             last = &each;

@@ -52,6 +52,8 @@ void join_world(Call& call, Word group) {
 Word shut_down(runtime::Thread& thread, CallSite& site, Word* arguments) {
     if (--open_sessions == 0) facts().finalize_entered = runtime::ticks();
     runtime::follow_mpi_span(thread);
+    // That took microseconds, and the span ends where the call begins.
+    if (open_sessions == 0) facts().finalize_entered = runtime::ticks();
     Call call(thread, site, arguments);
     call.run();
     thread.mpi_ticks -= call.busy;

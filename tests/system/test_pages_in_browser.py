@@ -329,11 +329,11 @@ def test_the_top_tells_of_a_deadlock(parscope, browser, build):
 
 
 def test_a_long_trace_is_drawn_from_summaries_and_its_file_says_what_it_lacks(parscope, browser, build, tmp_path):
-    run = parscope.measure(*MPICH.launch(1, build("many_calls.c", MPICH), 1_500_000), options=["--trace"])
+    run = parscope.measure(*MPICH.launch(1, build("many_calls.c", MPICH), 2_600_000), options=["--trace"])
     browser.open(served(parscope, run.path) + "#timeline")
     assert sum("-timeline-" in address for address in browser("requests")) == 2  # the index and one tile
     rows = {row["state"]: row for row in browser.rows("sum")}
-    assert int(rows["MPI_Sendrecv"]["calls"]) == 1_500_000
+    assert int(rows["MPI_Sendrecv"]["calls"]) == 2_600_000
     browser("fill", "input[type=search]", "Barrier")
     browser("press", "input[type=search]", "Enter")
     browser("waitForSelector", ".details h3:has-text('MPI_Barrier')")
@@ -341,7 +341,7 @@ def test_a_long_trace_is_drawn_from_summaries_and_its_file_says_what_it_lacks(pa
     browser.go(f"timeline?sum=0,{start},0,0")
     browser("waitForSelector", "h2:has-text('Sum of the chosen')")
     [before] = [int(row["calls"]) for row in browser.rows("sum") if row["state"] == "MPI_Sendrecv"]
-    assert 740_000 < before <= 750_000
+    assert 1_290_000 < before <= 1_300_000
 
     parscope("view", run.path, "--html", "run.html")
     assert (tmp_path / "run.html").stat().st_size < 10e6

@@ -40,9 +40,9 @@ private:
     void add(SliceBatch& batch) {
         format::Event& event = stream.event;
         const Nanoseconds own_start = event.start;
-        const auto unused = std::ranges::remove_if(
-            stream.parts, [](const format::Part& part) { return only_names_partner(part.kind); });
-        stream.parts = {stream.parts.begin(), unused.begin()};
+        const auto unused = std::remove_if(stream.parts.begin(), stream.parts.end(),
+                                           [](const format::Part& part) { return only_names_partner(part.kind); });
+        stream.parts = {stream.parts.begin(), unused};
         model::convert_times(event, [&](Nanoseconds time) { return scope_.time(process_, time); });
         const Slice call{.kind = event.kind == schema::EventKind::call    ? Slice::call
                                  : event.kind == schema::EventKind::polls ? Slice::polls

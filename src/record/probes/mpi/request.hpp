@@ -4,6 +4,8 @@
 // that share a handle are, or was freed by a call in another thread that holds its own copy.
 #pragma once
 
+#include <new>
+
 #include "record/channel/layout.hpp"
 #include "record/probes/mpi/communicator.hpp"
 #include "record/probes/mpi/known_array.hpp"
@@ -40,5 +42,35 @@ struct Request {
 
     bool is_spent() const { return !is_kept; }
 };
+
+// Field by field. For an assignment GCC builds the request on the stack, and its wide loads then wait for the narrow
+// stores, which costs a call 15 ns.
+[[gnu::always_inline]] inline void copy_request(Request& slot, const Request& request) {
+    const auto& [kind, needs, is_kept, is_persistent, is_active, is_large, is_known, is_partitioned, is_cancelling,
+                 serial, rank, peer, tag, number, identity, communicator, site, sent_bytes, received_bytes, posted,
+                 posting, buffers] = request;
+    new (&slot) Request{kind,
+                        needs,
+                        is_kept,
+                        is_persistent,
+                        is_active,
+                        is_large,
+                        is_known,
+                        is_partitioned,
+                        is_cancelling,
+                        serial,
+                        rank,
+                        peer,
+                        tag,
+                        number,
+                        identity,
+                        communicator,
+                        site,
+                        sent_bytes,
+                        received_bytes,
+                        posted,
+                        posting,
+                        {buffers.source, buffers.target}};
+}
 
 }  // namespace parscope::mpi

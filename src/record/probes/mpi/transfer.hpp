@@ -123,7 +123,7 @@ PARSCOPE_INLINE void deactivate(Request& request) {
     }
     request.is_kept = true;
     request.serial = ++world.request_serial;
-    *slot = request;
+    copy_request(*slot, request);
     return replaced;
 }
 

@@ -220,7 +220,10 @@ void find_file(const LoadedObject& object, Image& image) {
         if (object.link_map != loader.program) {
             prefix_directory(image.path);
         } else if (!read_link("/proc/self/exe", image.path)) {
-            strncpy(image.path, program_invocation_name, max_path_size - 1);
+            // A bare name was looked for on the PATH. The kernel knows where it was found, but for a script names that.
+            const auto* started = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+            const bool is_bare = strchr(program_invocation_name, '/') == nullptr && started != nullptr;
+            strncpy(image.path, is_bare ? started : program_invocation_name, max_path_size - 1);
             image.path[max_path_size - 1] = '\0';
         }
     }

@@ -39,7 +39,7 @@ Table processes(const Query& query) {
 
 Table threads(const Query& query) {
     const model::Coverage& coverage = query.run().coverage;
-    constexpr std::array samplers = {"none", "perf_event", "cpu_timer", "counter"};
+    constexpr std::array samplers = {"none", "perf_event", "cpu_timer", "counter", "cpu_timer"};
     const Profile& profile = query.analysis.profile();
     const bool is_each = query.by == table::By::nothing || query.by == table::By::thread;
     table::Grouping grouping = query.grouping(

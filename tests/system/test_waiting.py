@@ -63,6 +63,13 @@ def test_the_critical_path_is_as_long_as_the_run_and_lies_on_the_late_rank(plant
     assert sum(row["share"] for row in path if row["rank"] == 0) > 0.75
 
 
+@pytest.mark.parametrize("between, rank", [("sleep", 0), ("work", 1)])
+def test_the_critical_path_leaves_a_loop_of_polls_only_if_that_sleeps(build, parscope, between, rank):
+    run = parscope.measure(*OPEN_MPI.launch(2, build("slow_polls.c", OPEN_MPI), between),
+                           env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    assert sum(row["share"] for row in run.table("critical-path") if row["rank"] == rank) > 0.75
+
+
 def test_single_calls_are_listed_with_the_end_of_their_waiting(planted):
     run, _, truth = planted
     calls = run.table("events", "--match", "wait_receive")

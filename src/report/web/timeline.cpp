@@ -286,7 +286,7 @@ private:
         const auto [span, last] = course_of(tracks, analysis_.overview.ranks);
         if (last == analysis::no_track || result_.is_excerpt) return;
         int32_t next = -1;
-        edges.walk(last, span, [&](TrackId track, Range part) {
+        edges.walk(tracks, analysis_.profile(), last, span, [&](TrackId track, Range part) {
             result_.rows[rows[track]].lanes[Row::path_lane].push_back(
                 {.start = part.from, .end = part.to, .kind = path_kind_, .peer = next});
             next = static_cast<int32_t>(rows[track]);

@@ -16,7 +16,9 @@ constexpr uint64_t megabyte = 1 << 20;
 // Times are from the return of MPI_Init. Ranks run `work` between their calls.
 class Held : public testing::Test {
 protected:
-    void begin(int ranks, int nodes = 1) { origin_ = run.emplace(ranks, nodes).ranks[0].now; }
+    void begin(int ranks, int nodes = 1, uint64_t budget = 0) {
+        origin_ = run.emplace(ranks, nodes, budget).ranks[0].now;
+    }
 
     // Parts without a time of posting begin with the call.
     void call(int rank, const std::string& function, Nanoseconds from, Nanoseconds to, std::vector<Part> parts = {}) {
@@ -133,6 +135,17 @@ protected:
 TEST_F(HeldMessage, AReceiveWaitsUntilTheSenderOfAPostedMessageIsBackInMpi) {
     begin(2);
     EXPECT_EQ(receive(megabyte, 40 * ms, 41 * ms), 38 * ms);
+    EXPECT_EQ(cause(), "late_sender 0 work");
+}
+
+TEST_F(HeldMessage, AReceiveWaitsForTheSenderThoughAThinnedLogLacksTheSend) {
+    begin(2, 1, 100);
+    for (int i = 0; i < 900; i++) call(0, "MPI_Iprobe", i * us, i * us + 100);
+    call(0, "MPI_Bsend", 900 * us, 901 * us, {message(PartKind::send, 1, megabyte)});
+    call(0, "MPI_Iprobe", 40 * ms, 41 * ms);
+    call(1, "MPI_Recv", 2 * ms, 41 * ms, {message(PartKind::receive, 0, megabyte)});
+    for (const Row& event : run->table("events")) ASSERT_NE(event.text("function"), "MPI_Bsend");
+    EXPECT_EQ(waited(1, "MPI_Recv"), 38 * ms);
     EXPECT_EQ(cause(), "late_sender 0 work");
 }
 

@@ -175,7 +175,7 @@ private:
     void pass(SiteTally& site) { (*this)(site.buckets, site.causes, site.comparisons, site.polls, site.between_polls); }
 
     void pass(PathEdges::Edge& edge) {
-        (*this)(edge.time, edge.from, edge.wait);
+        (*this)(edge.time, edge.from, edge.wait, edge.min_asleep);
         require(is_track(edge.from));
     }
 

@@ -127,6 +127,16 @@ void Arrivals::add_held_send(Range call, const Link& link) {
     }
 }
 
+// A message that was posted or buffered may need its sender to come back. That can be told without its send in the log.
+void Arrivals::add_held_receive(Range call, const Link& link) {
+    const Message& message = matcher_.message(link);
+    const bool is_logged = message.sender != no_track;
+    const bool may_need_sender = link.joined != 0 && link.part.bytes >= min_held_bytes;
+    if (!is_logged && !(may_need_sender && came_before(link.part.peer, call.from, call.to))) return;
+    needs_if_held(call, absences_.of(link.part.peer, call, is_logged ? message.send_completing : model::never),
+                  WaitKind::late_sender, link);
+}
+
 // The second round. Each part is held against the same time, so that the longest absence counts.
 void Arrivals::add_holds(const Call& call) {
     const Nanoseconds known = std::max(since_, arrival_.time);
@@ -138,9 +148,8 @@ void Arrivals::add_holds(const Call& call) {
         if (!may_be_held(left) && !(is_send && part.bytes >= min_held_bytes)) continue;
         if (is_send) {
             add_held_send(left, link);
-        } else if (part.kind == PartKind::receive && matcher_.message(link).sender != no_track) {
-            needs_if_held(left, absences_.of(part.peer, left, matcher_.message(link).send_completing),
-                          WaitKind::late_sender, link);
+        } else if (part.kind == PartKind::receive) {
+            add_held_receive(left, link);
         } else if (part.kind == PartKind::collective_done) {
             add_absent_members(call, i, left);
         } else if (part.kind == PartKind::target || part.kind == PartKind::access) {

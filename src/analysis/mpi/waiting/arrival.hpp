@@ -84,6 +84,7 @@ private:
     void add_send(const Call& call, const Link& link, bool also_receives);
     void add_holds(const Call& call);
     void add_held_send(Range call, const Link& link);
+    void add_held_receive(Range call, const Link& link);
     bool came_before(Rank rank, Nanoseconds time, Nanoseconds end) const;
     bool is_thinned(Rank rank) const;
     void count_in_range(schema::Loss loss, const Call& call);

@@ -37,11 +37,13 @@ Course course_of(const Tracks& tracks, std::span<const RankTime> ranks) {
     return course;
 }
 
-std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Culprits& culprits,
+std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Profile& profile,
+                                    const Culprits& culprits,
                                     const std::function<std::vector<Sample>(TrackId)>& samples_of, TrackId last,
                                     Range span) {
     std::vector<std::vector<Range>> periods(tracks.size());  // the last first
-    found.edges.walk(last, span, [&](TrackId track, Range period) { periods[track].push_back(period); });
+    found.edges.walk(tracks, profile, last, span,
+                     [&](TrackId track, Range period) { periods[track].push_back(period); });
 
     // Samples that cover nearly all of a thread's share stand for all of it. Else it was in the kernel or off the CPU.
     constexpr double nearly_all = 0.9;

@@ -15,7 +15,8 @@ struct Course {
 Course course_of(const Tracks& tracks, std::span<const RankTime> ranks);
 
 // The parts add up to the length of `span`. A thread's samples are on its own clock.
-std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Culprits& culprits,
+std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& found, const Profile& profile,
+                                    const Culprits& culprits,
                                     const std::function<std::vector<Sample>(TrackId)>& samples_of, TrackId last,
                                     Range span);
 

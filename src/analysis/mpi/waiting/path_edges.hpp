@@ -2,6 +2,7 @@
 // from the last rank to finish, and crosses over at each edge that it meets.
 #pragma once
 
+#include "analysis/code/profile.hpp"
 #include "analysis/mpi/waiting/split.hpp"
 
 namespace parscope::analysis {
@@ -13,6 +14,7 @@ public:
         Nanoseconds time = 0;
         TrackId from = no_track;
         float wait = 0;
+        float min_asleep = 0;  // polls with pauses between them held their thread up only if it slept this long
     };
 
     explicit PathEdges(size_t threads = 0) : by_track(threads) {}
@@ -20,15 +22,18 @@ public:
     void pass_over(const Call& /*call*/) {}
 
     void take(const SplitCall& call) {
-        if (call.is_counted && call.waited.length() > 0 && call.holds_up())
-            add(call.track, {call.waited.to, call.arrival.track, static_cast<float>(call.waited.length())});
+        if (!call.is_counted || call.waited.length() == 0) return;
+        const auto length = static_cast<float>(call.waited.length());
+        const float min_asleep = call.holds_up() ? 0 : length / 3 - static_cast<float>(call.wait);
+        add(call.track, {call.waited.to, call.arrival.track, length, min_asleep});
     }
 
     // When there are too many, those of the shortest waits go, since they move the path least.
     void add(TrackId track, const Edge& edge);
 
     // Visits each part of `span` that the path spends on one thread, the last first.
-    void walk(TrackId last, Range span, const std::function<void(TrackId, Range)>& visit) const;
+    void walk(const Tracks& tracks, const Profile& profile, TrackId last, Range span,
+              const std::function<void(TrackId, Range)>& visit) const;
 
     std::vector<std::vector<Edge>> by_track;
 

@@ -95,7 +95,7 @@ public:
         const auto samples = [&](TrackId track) {
             return has_samples(track) ? samples_of(track) : std::vector<Sample>();
         };
-        for (const PathPart& part : critical_path(tracks_, sum_, culprits_, samples, last, span))
+        for (const PathPart& part : critical_path(tracks_, sum_, profile_, culprits_, samples, last, span))
             result_.critical_path.push_back(part);
     }
 

@@ -50,11 +50,6 @@ PARSCOPE_RECORD(Limits, "limits", of_process, "A process's resource limits, as `
      (Limit, core_size, "Bytes"),
      (Limit, cpu_seconds, "CPU time")));
 
-PARSCOPE_RECORD(CollectorOverhead, "collecting", of_process,
-    "The process's equal share of its collector's CPU time while no core was idle.",
-    (), (),
-    ((Duration, time, "That share")));
-
 PARSCOPE_RECORD(Loaded, "loaded", of_process, "Files that a program began with. There may be several series.",
     (), ((paths, "One a line")),
     ((Flag, has_program, "The first path is the program's")));

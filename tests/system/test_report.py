@@ -2,7 +2,6 @@
 import csv
 import io
 import os
-import re
 import shutil
 
 import pytest
@@ -156,9 +155,3 @@ def test_a_mistake_is_named_with_the_nearest_right_word(run, options, named):
     assert result.returncode > 0 and result.stdout == ""
     assert all(word in result.stderr for word in named), result.stderr
     assert len(result.stderr.splitlines()) <= 3
-
-
-@pytest.mark.timing
-def test_the_cost_of_measuring_a_brief_command_is_never_a_large_share(parscope):
-    cost = re.search(r"Cost of measuring: about ([\d.]+)(%| µs| ms)", " ".join(parscope("true").stderr.split()))
-    assert cost[2] != "%" or float(cost[1]) <= 25

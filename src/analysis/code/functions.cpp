@@ -105,7 +105,8 @@ Table outside_mpi(const Query& query, std::string (Names::*label)(FunctionId, Fu
         }
         for (const auto& [key, row] : rows) {
             const auto& [name, binary] = code.functions[key.first];
-            if (query.run().has_mpi && binary == 0 && name.starts_with("MPI")) continue;
+            if (key.first == code.measuring || (query.run().has_mpi && binary == 0 && name.starts_with("MPI")))
+                continue;
             const std::string words = (names.*label)(key.first, key.second);
             result.add(where, {words, text_or_null(code.module_name(binary)), words != name}, {row.weight},
                        row.samples);

@@ -55,6 +55,7 @@ Phases::Phases(const model::Code& code, const Profile& profile, const PathTimes&
 Phases::Chain Phases::chain_of(PathId path) const {
     Chain chain;
     for (const FunctionId function : profile_.functions_on(path)) {
+        if (function == code_.measuring) break;
         const bool has_name = function != code_.cut_stack && !is_nameless(code_, function);
         if (is_system_function(code_, function)) {
             if (chain.call == 0 && has_name && !code_.name_of(function).starts_with("std::")) chain.call = function;

@@ -1,70 +1,15 @@
-// The table `summary`, with its estimate of the overhead of measuring.
+// The table `summary`.
 #include <set>
 
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/breakdown.hpp"
+#include "analysis/overview/overhead.hpp"
 #include "analysis/overview/tables.hpp"
-#include "schema/code.hpp"
 #include "schema/gpu.hpp"
-#include "schema/memory.hpp"
-#include "schema/regions.hpp"
-#include "schema/system.hpp"
-#include "schema/threads.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
-
-constexpr double reads_per_call = 2;
-
-// The overhead of keeping a series' metrics, in reads of the clock.
-double reads_of(const model::Series& series) {
-    constexpr double reads_per_open = 200;
-    constexpr double reads_per_lookup = 50;
-    constexpr double reads_per_block = 6;
-    constexpr double reads_per_team = 6;
-    constexpr double reads_per_untimed_region = 0.3;
-    constexpr double reads_per_cuda_call = 100;  // not measured: the 3 µs that CUPTI and the module are allowed
-    double reads = 0;
-    const auto add = [&](double each, int64_t count) { reads += each * static_cast<double>(count); };
-    if (const auto* call = series.as<schema::GpuCall>()) add(reads_per_cuda_call, call->calls);
-    if (const auto* math = series.as<schema::Math>()) add(reads_per_call, math->calls);
-    if (const auto* team = series.as<schema::ParallelRegion>()) add(reads_per_team, team->calls);
-    if (const auto* place = series.as<schema::Allocation>()) add(reads_per_block, place->allocations);
-    if (const auto* file = series.as<schema::File>()) {
-        add(reads_per_call, file->reads + file->writes + file->seeks);
-        add(reads_per_open, file->opens);
-        add(reads_per_lookup, file->lookups);
-    }
-    if (const auto* region = series.as<schema::Region>()) {
-        add(reads_per_call, region->calls - region->untimed.value_or(0));
-        add(reads_per_untimed_region, region->untimed.value_or(0));
-    }
-    return reads;
-}
-
-// In seconds, from the overheads that docs/cost.md gives in reads of this node's clock.
-double overhead_of(const Query& query, const RankTime& rank) {
-    constexpr double reads_per_untimed_poll = 0.3;
-    constexpr double sample_ns = 20'000;
-    constexpr double process_ns = 850'000;  // of a rank, it is outside the span
-    const Process& process = *rank.process;
-    double reads = 0;
-    for (const model::Counter& counter : process.counters) {
-        if (counter.cell.thread != rank.thread) continue;
-        if (counter.cell.what == schema::Counted::calls) reads += reads_per_call * static_cast<double>(counter.count);
-        if (counter.cell.what == schema::Counted::untimed_polls)
-            reads += reads_per_untimed_poll * static_cast<double>(counter.count);
-    }
-    double collecting_ns = 0;
-    for (const auto& series : process.series)
-        if (series->thread.value_or(rank.thread) == rank.thread) reads += reads_of(*series);
-    for (const auto& share : process.metrics<schema::CollectorOverhead>())
-        collecting_ns += static_cast<double>(share.time);
-    const auto samples = static_cast<double>(query.analysis.profile().count_of(process, rank.thread));
-    const double calls_ns = reads * process.segment->node.floor_ns;
-    return (calls_ns + samples * sample_ns + collecting_ns + (process.facts.mpi ? 0 : process_ns)) / 1e9;
-}
 
 bool has_unmeasured_gpu(const Process& process) {
     const auto* gpus = process.last<schema::GpuState>();
@@ -150,13 +95,14 @@ Table summary(const Query& query) {
     for (const FileSplit& split : query.analysis.waiting().file_calls)
         if (split.is_known) file_system[{split.process, split.calls->thread}] += split.file_system();
     const bool is_split = !query.analysis.waiting().is_unread();
+    const Overhead overhead(query.analysis);
     std::set<size_t> nodes;
     for (const RankTime& rank : query.rank_times()) {
         const table::Where where = query.where(*rank.process);
         const bool is_new_node = nodes.insert(rank.process->segment->node_number).second || query.by >= table::By::rank;
         add(where, {{"ranks", integer(1)},
                     {"nodes", only_if(coverage.has_nodes, integer(is_new_node))},
-                    {"measuring_s", only_if(coverage.has_overhead, overhead_of(query, rank))}});
+                    {"measuring_s", only_if(coverage.has_overhead, overhead.of(rank))}});
         if (overview.mpi_is_unmeasured) continue;
         const MpiSplit split = split_of(query.analysis, rank);
         add(where,
@@ -178,7 +124,8 @@ Table summary(const Query& query) {
     }
     Table result = grouping.finish({});
     if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, coverage, *run.end);
-    add_share(result, "measuring", false);
+    const Value share = coverage.has_overhead && overview.wall > 0 ? Value(overhead.share_of_wall()) : Value();
+    result.derive(hidden({"measuring_share", Unit::share}), [&](const Row& /*row*/) { return share; });
     return result;
 }
 

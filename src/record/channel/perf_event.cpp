@@ -42,7 +42,7 @@ int open_event(const SignallingEvent& event, pid_t thread) {
     if (descriptor < 0) return -1;
     const f_owner_ex owner{F_OWNER_TID, thread};
     if (syscall(SYS_fcntl, descriptor, F_SETOWN_EX, &owner) == 0 &&
-        syscall(SYS_fcntl, descriptor, F_SETSIG, sample_signal) == 0 &&
+        syscall(SYS_fcntl, descriptor, F_SETSIG, event.signal) == 0 &&
         syscall(SYS_fcntl, descriptor, F_SETFL, O_ASYNC) == 0 &&
         syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_REFRESH, event.max_signals) == 0)
         return static_cast<int>(descriptor);

@@ -30,6 +30,7 @@ struct SignallingEvent {
     uint64_t period;
     uint32_t max_signals;   // so that it cannot fill the user's queue
     bool must_end_at_exec;  // else it is opened even before Linux 5.13, where it would signal the next program
+    int signal = sample_signal;
 };
 
 // Its descriptor, or -1. Safe in a signal handler.

@@ -17,6 +17,7 @@
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/off_cpu.hpp"
+#include "record/runtime/overhead.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/spin_lock.hpp"
@@ -114,6 +115,7 @@ void begin_measuring(int socket) {
         shared.base = nullptr;
         return;
     }
+    overhead = add_series<schema::Overhead>({});
     for (const Probe& probe : probes())
         if (probe.begin_process != nullptr) probe.begin_process();
     begin_thread();
@@ -124,6 +126,7 @@ void begin_measuring(int socket) {
 void begin_child() {
     if (shared.base == nullptr) return;
     const ReentrancyGuard guard;
+    const SettingUp timed;
     const bool in_call = current_thread != nullptr && current_thread->call_frame != 0;
     unshare_memory();
     restart_allocator();
@@ -133,10 +136,8 @@ void begin_child() {
     begin_measuring(channel::connect_to(settings.collector));
 }
 
-// Safe in a signal handler, where programs call `_exit`.
-void end_process(int status) {
-    if (!is_measured_process() || header().has_exited != 0) return;
-    const ReentrancyGuard guard;
+void end_probes() {
+    const SettingUp timed;
     // A handler may have interrupted the holder of a lock that the probes would wait for.
     const bool may_ask_probes = locks_held == 0;
     if (Thread* thread = current_thread) {
@@ -150,6 +151,13 @@ void end_process(int status) {
         if (probe.end_process != nullptr && may_ask_probes) probe.end_process();
     // After the probes, which would count this reading as the program's.
     if (current_thread != nullptr) note_queued_time(*current_thread);
+}
+
+// Safe in a signal handler, where programs call `_exit`.
+void end_process(int status) {
+    if (!is_measured_process() || header().has_exited != 0) return;
+    const ReentrancyGuard guard;
+    end_probes();
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     channel::Header& facts = header();
@@ -203,6 +211,7 @@ bool begin_process() {
         return false;
     shared.clock = clock::best_source();
     beginning = clock::anchor(shared.clock, clock::monotonic);
+    const SettingUp timed(beginning.ticks);
     prepare_modules();
     on_exit(at_exit, nullptr);
     pthread_atfork(nullptr, nullptr, [] { on_own_stack(begin_child); });

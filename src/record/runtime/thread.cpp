@@ -12,6 +12,7 @@
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/off_cpu.hpp"
+#include "record/runtime/overhead.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/process.hpp"
 #include "record/runtime/proxy.hpp"
@@ -57,6 +58,7 @@ void end_thread(void* /*marker*/) {
     Thread* thread = current_thread;
     if (thread == nullptr) return;
     const ReentrancyGuard guard;
+    const SettingUp timed;
     end_off_cpu(*thread);
     for (const Probe& probe : probes())
         if (probe.end_thread != nullptr) probe.end_thread(*thread);
@@ -149,6 +151,7 @@ Thread* begin_thread() {
     if (current_thread != nullptr || is_beginning || !begin_process()) return current_thread;
     if (current_thread != nullptr || is_refused(SYS_gettid)) return current_thread;
     const ReentrancyGuard guard;
+    const SettingUp timed;
     is_beginning = true;
     Thread* thread = take_spare();
     if (thread == nullptr) thread = make_thread();

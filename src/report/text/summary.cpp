@@ -278,13 +278,9 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
         lost.back() += " and more (--table losses)";
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
-    if (summary.has("measuring_share")) {
-        // Much of what a brief process pays comes before its time begins to count, so a share would mislead.
-        const double share = summary.number("measuring_share");
-        text +=
-            fmt::format("Cost of measuring: about {}.", share > 0.25 ? format_duration(summary.number("measuring_s"))
-                                                                     : table::percent(std::max(share, 0.001)));
-    }
+    if (summary.has("measuring_share"))
+        text += fmt::format("Cost of measuring: about {}.",
+                            table::percent(std::max(summary.number("measuring_share"), 0.001)));
     if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
     return '\n' + caveat_lines(query.analysis, analysis::Basis::waiting, style) +
            (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0, style.width)) + '\n') +

@@ -159,7 +159,7 @@ export function Main() {
           <Metric
             name="Cost of measuring"
             value={`~${percent(Math.max(amount(summary, "measuring_share"), 0.001))}`}
-            note="of the ranks' time"
+            note="of the wall time"
           />
         )}
       </Metrics>

@@ -1,4 +1,6 @@
 // The CPU time that the collector takes from the job. While a core is idle, its work costs the job nothing.
+#include "schema/overhead.hpp"
+
 #include <sched.h>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 #include "record/channel/affinity.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/sources/source.hpp"
-#include "schema/system.hpp"
 
 namespace parscope::collector {
 namespace {

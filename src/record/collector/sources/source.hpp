@@ -16,6 +16,7 @@
     X(cuda_programs_source) \
     X(files_source)         \
     X(progress_source)      \
+    X(sample_stall_source)  \
     X(overhead_source)
 
 namespace parscope::collector {

@@ -14,10 +14,14 @@
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/off_cpu.hpp"
+#include "record/runtime/overhead.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/proxy.hpp"
 #include "record/runtime/system_calls.hpp"
 #include "record/runtime/thread.hpp"
+
+// The linker defines these two.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
 
 namespace parscope::sampler {
 namespace {
@@ -212,6 +216,17 @@ void after_exec(runtime::Exec /*exec*/, uint64_t was_sampled) {
 
 PARSCOPE_EXEC_HOOKS(before_exec, after_exec);
 
+void count_overhead(const siginfo_t& signal, const ucontext_t& context, Nanoseconds stands_for, Ticks since) {
+    using runtime::add_atomically;
+    const auto* code = reinterpret_cast<const char*>(runtime::registers_in(context.uc_mcontext).pc);
+    const bool is_in_probe = runtime::own_work != 0 || (code >= __ehdr_start && code < __etext);
+    add_atomically(runtime::overhead->samples, 1);
+    add_atomically(runtime::overhead->event_samples, signal.si_code != SI_TIMER ? 1 : 0);
+    add_atomically(runtime::overhead->sampled_ns, stands_for);
+    add_atomically(runtime::overhead->probes_ns, is_in_probe ? stands_for : Nanoseconds(0));
+    add_atomically(runtime::overhead->handler, runtime::ticks() - since);
+}
+
 void take_sample(const siginfo_t& signal, const ucontext_t& context) {
     const runtime::OwnCalls under_way;
     Thread* thread = sampled;
@@ -228,6 +243,8 @@ void take_sample(const siginfo_t& signal, const ucontext_t& context) {
                       stack.whole});
     note_sampling(*thread);
     runtime::skip_own_wait(*thread, time);
+    count_overhead(signal, context, Nanoseconds(sampler.trigger.sampling() == schema::Sampling::counter ? 0 : weight),
+                   time);
 }
 
 }  // namespace

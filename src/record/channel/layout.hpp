@@ -21,7 +21,7 @@
 
 namespace parscope::channel {
 
-inline constexpr uint64_t layout_mark = 0x70617273'63000006;  // change it with the layout
+inline constexpr uint64_t layout_mark = 0x70617273'63000016;  // change it with the layout
 
 using RecordId = uint32_t;  // 0 is no record: a place to write to when there is no room for another
 using Offset = uint32_t;    // from the start of the mapping
@@ -29,6 +29,14 @@ using Offset = uint32_t;    // from the start of the mapping
 // The top 16 bits are a module's id, the rest an address as linked.
 using CodeAddress = uint64_t;
 inline constexpr int module_shift = 48;
+
+// In this module, which is no file, the rest is the id of a `NamedRecord` and then a line.
+inline constexpr uint64_t named_module = 0xffff;
+inline constexpr int line_bits = 24;
+
+constexpr bool is_named(CodeAddress address) { return address >> module_shift == named_module; }
+constexpr RecordId named_record(CodeAddress address) { return address >> line_bits & ((1U << line_bits) - 1); }
+constexpr uint32_t named_line(CodeAddress address) { return address & ((1U << line_bits) - 1); }
 
 // A loss whose name the process makes up, such as missed_static:busybox.
 struct NamedLoss {
@@ -90,7 +98,7 @@ inline constexpr Offset record_size = 64;
 static_assert(sizeof(Header) <= records_offset);
 
 // A record's first word, stored last.
-enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, series };
+enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, series, named };
 
 struct ModuleRecord {
     static constexpr RecordKind is = RecordKind::module;
@@ -104,12 +112,21 @@ struct ModuleRecord {
     uint8_t build_id[32];
 };
 
+// A function that the process has named itself.
+struct NamedRecord {
+    static constexpr RecordKind is = RecordKind::named;
+    RecordKind kind;
+    schema::CodeKind code;
+    Offset texts;  // its name, its source file and its module, each ending in a zero
+    uint32_t texts_size;
+};
+
 // One function, called from one place.
 struct SiteRecord {
     static constexpr RecordKind is = RecordKind::site;
     RecordKind kind;
     schema::Role role;
-    char function[51];
+    char function[51];  // after its zero, the method that led to it, if any
     CodeAddress caller;
 };
 

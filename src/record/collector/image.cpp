@@ -19,6 +19,16 @@ T load(T& shared) {
     return std::atomic_ref(shared).load(std::memory_order_acquire);
 }
 
+// Each ends in a zero. Those that are missing are empty.
+std::vector<std::string> texts_in(std::string_view bytes, size_t count) {
+    std::vector<std::string> texts(count);
+    for (std::string& text : texts) {
+        text = bytes.substr(0, std::min<size_t>(bytes.find('\0'), channel::max_text_size));
+        bytes.remove_prefix(std::min(text.size() + 1, bytes.size()));
+    }
+    return texts;
+}
+
 // What a ring holds. Destroying it gives the room back.
 template <class Item>
 class Unread {
@@ -64,7 +74,22 @@ Image::Image(std::unique_ptr<Mapping> mapping, const format::Process& process, u
       intern_tables_(intern_tables),
       metrics_(metrics) {}
 
+LocationId Image::named_location_of(channel::CodeAddress address) {
+    const RecordId id = channel::named_record(address);
+    if (id >= mapping_->records() || load(mapping_->record<RecordKind>(id)) != RecordKind::named) return 0;
+    const auto named = mapping_->record<channel::NamedRecord>(id);
+    const char* bytes = mapping_->at<char>(named.texts, named.texts_size);
+    if (bytes == nullptr || (named.code != schema::CodeKind::python && named.code != schema::CodeKind::generated))
+        return 0;
+    const std::vector<std::string> texts = texts_in({bytes, named.texts_size}, 3);
+    return intern_tables_.named_location(named.code, texts[2], {texts[0], texts[1], channel::named_line(address)});
+}
+
 LocationId Image::location_of(channel::CodeAddress address) {
+    if (channel::is_named(address)) {
+        const auto [known, is_new] = named_locations_.try_emplace(address);
+        return is_new ? known->second = named_location_of(address) : known->second;
+    }
     const auto binary = binaries_.find(address >> channel::module_shift);
     if (binary == binaries_.end()) return 0;
     return intern_tables_.location(binary->second, address & ((uint64_t{1} << channel::module_shift) - 1));
@@ -98,9 +123,11 @@ bool Image::read_record(RecordId id) {
         case RecordKind::site: {
             const auto site = mapping_->record<channel::SiteRecord>(id);
             if (sites_.size() <= id) sites_.resize(id + 1);
-            sites_[id] = intern_tables_.site({text_in(site.function), site.role, location_of(site.caller)});
+            const std::vector<std::string> names = texts_in({site.function, sizeof site.function}, 2);
+            sites_[id] = intern_tables_.site({names[0], site.role, location_of(site.caller), names[1]});
             break;
         }
+        case RecordKind::named: break;  // it is read when an address refers to it
         case RecordKind::series: read_series(id); break;
         case RecordKind::counter: counters_.push_back({id}); break;
         case RecordKind::thread: threads_.push_back(id); break;
@@ -125,10 +152,7 @@ void Image::read_series(RecordId id) {
     auto* metrics = mapping_->at<uint64_t>(series.metrics, type.kinds.size());
     if (described.form == 0 || metrics == nullptr) return;
     if (series.thread != channel::whole_process) described.thread = thread_of(series.thread);
-    std::vector<std::string>& texts = described.texts;
-    for (size_t at = 0; at < series.labels_size && texts.size() < type.texts.size(); at += texts.back().size() + 1)
-        texts.emplace_back(labels + at,
-                           strnlen(labels + at, std::min<size_t>(series.labels_size - at, channel::max_text_size)));
+    std::vector<std::string>& texts = described.texts = texts_in({labels, series.labels_size}, type.texts.size());
     // A probe cannot demangle, so it leaves a kernel's `name` empty before its `symbol`.
     if (type.subject == schema::Kernel::stored_as && texts.size() > 1)
         texts[0] = texts[1].starts_with("_Z") ? symbols::readable_name(texts[1]) : texts[1];

@@ -59,6 +59,7 @@ private:
     std::vector<format::Now> calls_in_progress(Nanoseconds now) const;
 
     LocationId location_of(channel::CodeAddress address);
+    LocationId named_location_of(channel::CodeAddress address);
     SiteId site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : SiteId(0); }
     uint32_t series_of(channel::RecordId id) const { return id < series_numbers_.size() ? series_numbers_[id] : 0; }
     uint32_t thread_of(uint16_t number) const { return number == 0 ? 0 : number + earlier_threads_; }
@@ -75,8 +76,9 @@ private:
     channel::RecordId next_record_ = 1;
     std::vector<channel::RecordId> unfinished_;
     std::unordered_map<uint32_t, uint32_t> binaries_;  // by module
-    std::vector<SiteId> sites_;                        // by record
-    std::vector<uint32_t> series_numbers_;             // likewise
+    std::unordered_map<channel::CodeAddress, LocationId> named_locations_;
+    std::vector<SiteId> sites_;             // by record
+    std::vector<uint32_t> series_numbers_;  // likewise
     std::vector<Series> series_;
     std::vector<Counter> counters_;
     std::vector<channel::RecordId> threads_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "record/channel/hash.hpp"
 #include "store/format/signature.hpp"
 
 namespace parscope::collector {
@@ -34,6 +35,10 @@ uint32_t InternTables::binary(const format::Binary& described, int pid) {
         {described.path, described.build_id, described.size, described.modified_ns}, binaries_.size() + 1);
     if (is_new) {
         new_.binaries.push_back(described);
+        if (described.kind != schema::CodeKind::native) {
+            names_.emplace_back();
+            return known->second;
+        }
         const auto container = containers_.find(pid);
         const Descriptor inside =
             container != containers_.end() ? container->second.find(described.path) : Descriptor();
@@ -54,9 +59,18 @@ LocationId InternTables::location(uint32_t binary, uint64_t address) {
     if (is_new) {
         new_.location_binaries.push_back(binary);
         new_.location_addresses.push_back(address);
-        unasked_.push_back({known->second, names_[binary - 1], address});
+        if (names_[binary - 1]) unasked_.push_back({known->second, names_[binary - 1], address});
     }
     return known->second;
+}
+
+// Its address is the same on every node.
+LocationId InternTables::named_location(schema::CodeKind kind, const std::string& module, const symbols::Frame& frame) {
+    const uint64_t hash = channel::mix_text(channel::mix_text(frame.line, frame.function.c_str()), frame.file.c_str());
+    const size_t known = locations_.size();
+    const LocationId id = location(binary({.path = module, .kind = kind}, 0), hash >> (64 - address_bits));
+    if (locations_.size() != known) symbolizer_.tell(id, frame);
+    return id;
 }
 
 StackId InternTables::stack(StackId parent, LocationId location) {
@@ -69,7 +83,8 @@ StackId InternTables::stack(StackId parent, LocationId location) {
 }
 
 SiteId InternTables::site(const format::Site& described) {
-    const auto [known, is_new] = sites_.try_emplace({described.function, described.location}, sites_.size() + 1);
+    const auto [known, is_new] =
+        sites_.try_emplace({described.function, described.location, described.method}, sites_.size() + 1);
     if (is_new) new_.sites.push_back(described);
     return known->second;
 }

@@ -20,6 +20,7 @@ public:
     // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
     uint32_t binary(const format::Binary& described, int pid);
     LocationId location(uint32_t binary, uint64_t address);
+    LocationId named_location(schema::CodeKind kind, const std::string& module, const symbols::Frame& frame);
     StackId stack(StackId parent, LocationId location);
     SiteId site(const format::Site& described);
 
@@ -46,7 +47,7 @@ private:
     std::vector<std::shared_ptr<symbols::Names>> names_;
     std::unordered_map<uint64_t, LocationId> locations_;
     std::unordered_map<uint64_t, StackId> stacks_;
-    std::map<std::pair<std::string, LocationId>, SiteId> sites_;
+    std::map<std::tuple<std::string, LocationId, std::string>, SiteId> sites_;
     std::map<std::string, uint32_t, std::less<>> type_numbers_;
     std::deque<format::Form> record_types_{1};
     std::vector<Symbolizer::Question> unasked_;

@@ -15,6 +15,11 @@ void Symbolizer::ask(std::vector<Question> questions) {
     });
 }
 
+void Symbolizer::tell(LocationId location, const symbols::Frame& frame) {
+    const std::lock_guard lock(mutex_);
+    answers_.emplace_back(location, std::vector{frame});
+}
+
 uint32_t Symbolizer::number_of(const std::string& text, format::Names& names) {
     if (text.empty()) return 0;
     const auto [known, is_new] = strings_.try_emplace(text, strings_.size() + 1);

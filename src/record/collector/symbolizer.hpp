@@ -20,6 +20,9 @@ public:
 
     void ask(std::vector<Question> questions);
 
+    // For a location that came with its name.
+    void tell(LocationId location, const symbols::Frame& frame);
+
     // Other slow work may take its turn there.
     WorkQueue& queue() { return queue_; }
 

@@ -36,7 +36,7 @@ StackId Code::add_stack(StackId parent, LocationId location) {
 }
 
 SiteId Code::add_site(const format::Site& site) {
-    return number(site_ids_, {site.function, site.location}, sites, site);
+    return number(site_ids_, {site.function, site.location, site.method}, sites, site);
 }
 
 FunctionId Code::add_function(const std::string& name, uint32_t binary) {
@@ -58,6 +58,10 @@ size_t Code::finish() {
     for (const format::Site& site : sites) site_functions.push_back(add_function(site.function, 0));
     idle_in_openmp = add_function("(idle in OpenMP)", 0);
     idle_in_blas = add_function("(idle in BLAS)", 0);
+    importing = add_function("(import)", 0);
+    pickling = add_function("(pickling in mpi4py)", 0);
+    for (const format::Site& site : sites)
+        if (!site.method.empty()) add_function(site.method, 0);
     return unnamed;
 }
 

@@ -53,6 +53,14 @@ public:
     std::string module_name(uint32_t binary) const;
     const Place& caller_of(SiteId site) const { return locations[sites[site].location].places.front(); }
     const std::string& name_of(FunctionId function) const { return functions[function].name; }
+    bool is_python(FunctionId function) const {
+        return binaries[functions[function].binary].kind == schema::CodeKind::python;
+    }
+
+    // What the program called at a site: a method of mpi4py's, or else the MPI function.
+    const std::string& call_at(SiteId site) const {
+        return sites[site].method.empty() ? sites[site].function : sites[site].method;
+    }
 
     std::vector<format::Binary> binaries;
     std::vector<Location> locations;
@@ -67,12 +75,14 @@ public:
     FunctionId measuring = 0;
     FunctionId idle_in_openmp = 0;
     FunctionId idle_in_blas = 0;
+    FunctionId importing = 0;
+    FunctionId pickling = 0;
 
 private:
     std::map<std::tuple<std::string, std::string, uint64_t>, uint32_t> binary_ids_;
     std::map<std::pair<uint32_t, uint64_t>, LocationId> location_ids_;
     std::unordered_map<uint64_t, StackId> stack_ids_;
-    std::map<std::pair<std::string, LocationId>, SiteId> site_ids_;
+    std::map<std::tuple<std::string, LocationId, std::string>, SiteId> site_ids_;
     std::map<std::pair<uint32_t, std::string>, FunctionId> function_ids_;
     std::unordered_map<std::string, FileId> file_ids_;
 };

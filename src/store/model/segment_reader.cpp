@@ -44,7 +44,8 @@ void SegmentReader::add_code(const format::Update& update) {
         segment_.stacks.push_back(code.add_stack(item(segment_.stacks, update.stack_parents[i]),
                                                  item(locations_, item_or_zero(update.stack_locations, i))));
     for (const format::Site& site : update.sites)
-        segment_.sites.push_back(code.add_site({site.function, site.role, item(locations_, site.location)}));
+        segment_.sites.push_back(
+            code.add_site({site.function, site.role, item(locations_, site.location), site.method}));
 
     const format::Names& names = update.names;
     strings_.insert(strings_.end(), names.strings.begin(), names.strings.end());

@@ -1,6 +1,7 @@
 #include "analysis/code/names.hpp"
 
 #include "analysis/table/format.hpp"
+#include "store/format/names.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -45,7 +46,7 @@ void add_weight(int64_t& sum, int64_t more) { sum += std::clamp<int64_t>(more, 0
 
 bool is_nameless(const model::Code& code, FunctionId function) {
     const auto& [name, binary] = code.functions[function];
-    return is_address(name) ||
+    return is_address(name) || name == format::folded_frames ||
            (binary != 0 && (name.starts_with("(unnamed in ") || name.starts_with(code.module_name(binary) + " (")));
 }
 

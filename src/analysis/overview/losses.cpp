@@ -65,7 +65,7 @@ uint64_t silent_nodes(const Run& run, bool is_over) {
     constexpr Nanoseconds between_stores = 2'500'000'000;
     std::set<const model::Segment*> silent;
     const auto is_silent = [&](const model::Segment& segment, Nanoseconds after) {
-        return !segment.has_ended && run.read_at - segment.last_snapshot > after;
+        return !segment.has_ended && run.silence_of(segment) > after;
     };
     for (const model::Segment& segment : run.segments)
         if (segment.is_cut && is_over) silent.insert(&segment);
@@ -109,7 +109,8 @@ bool has_unseen_threads(const Process& process) {
     for (const auto& [number, thread] : process.threads) {
         if (!thread.facts.cpu_ns) return false;
         seen += *thread.facts.cpu_ns;
-        if (number != 0 && thread.facts.ended_ns >= process.facts.ended_ns) seen += between_snapshots;
+        if (number != 0 && thread.facts.ended_ns >= process.facts.ended_ns)
+            seen += std::max(between_snapshots, process.segment->rest);
     }
     return process.facts.exit_code && process.segment->range.is_all() && !process.threads.empty() &&
            whole - seen > std::max(notable_cpu, whole / 10);
@@ -312,8 +313,8 @@ std::vector<std::string> notable_losses(const Query& query) {
     std::vector<std::string> notable;
     for (size_t i = 0; i < rows.size(); i++) {
         const std::optional<Loss> loss = schema::loss_named(rows.text("name", i));
-        if (loss == Loss::cut_stacks || loss == Loss::trace_stall_ns || loss == Loss::brief_spans ||
-            loss == Loss::unread_events)
+        if (loss == Loss::cut_stacks || loss == Loss::folded_stacks || loss == Loss::trace_stall_ns ||
+            loss == Loss::brief_spans || loss == Loss::unread_events)
             continue;
         const std::string what = rows.text("what", i);
         const char* const names = counts.without_names.empty() ? "" : " and many names (see --table losses)";

@@ -25,7 +25,7 @@ bool has_aborted(const Process& process) { return process.facts.mpi && process.f
 bool is_running(const Run& run) {
     if (run.end) return false;
     const auto is_heard = [&](const model::Segment& segment) {
-        return !segment.has_ended && run.read_at - segment.last_snapshot < longest_silence;
+        return !segment.has_ended && run.silence_of(segment) < longest_silence;
     };
     if (run.processes.empty()) return run.read_at < longest_silence || std::ranges::any_of(run.segments, is_heard);
     if (run.job.is_around) return std::ranges::any_of(run.segments, is_heard);

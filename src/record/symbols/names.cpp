@@ -38,6 +38,21 @@ bool is_c_library(std::string_view module) {
 
 bool is_plt(const Section& section) { return section.name.starts_with(".plt") || section.name == ".iplt"; }
 
+// Symbols and unwinding rules are sorted, and debug information is only read, or unpacked.
+int64_t reading_ns(const ElfFile& file, bool with_lines) {
+    uint64_t time = 0;
+    for (const Section& section : file.sections()) {
+        const std::string_view name = section.name;
+        const uint64_t size =
+            section.header.sh_type == SHT_NOBITS ? 0 : std::min<uint64_t>(section.header.sh_size, 1ULL << 40);
+        if (name == ".symtab" || name == ".dynsym") time += 12 * size;
+        if (name == ".eh_frame" || name == ".strtab" || name == ".dynstr") time += 2 * size;
+        if (with_lines && (name.starts_with(".debug_") || name.starts_with(".zdebug_")))
+            time += ((section.header.sh_flags & SHF_COMPRESSED) != 0 || name[1] == 'z' ? 16 : 2) * size;
+    }
+    return static_cast<int64_t>(time);
+}
+
 }  // namespace
 
 struct Names::Files {
@@ -48,6 +63,7 @@ struct Names::Files {
     std::unique_ptr<ElfFile> debug_file;
 
     bool is_read = false;
+    std::optional<int64_t> expected_ns;
     bool probably_fortran = false;
     RangeIndex<bool> code;  // sections, true for those of stubs
     FunctionBounds bounds;
@@ -165,5 +181,25 @@ std::vector<Frame> Names::at(uint64_t address) {
 }
 
 Names::State Names::state() const { return files_->state; }
+
+int64_t Names::expected_reading_ns() {
+    Files& files = *files_;
+    if (files.is_read || !files.binary) return 0;
+    if (!files.expected_ns) {
+        if (!has_debug_info(*files.binary)) files.debug_file = find_debug_file(*files.binary, files.path);
+        const bool with_lines = !is_c_library(files.module);
+        files.expected_ns =
+            reading_ns(*files.binary, with_lines) + (files.debug_file ? reading_ns(*files.debug_file, with_lines) : 0);
+    }
+    return *files.expected_ns;
+}
+
+bool Names::is_gone() const {
+    struct stat status {};
+    return files_->binary && files_->path.starts_with('/') &&
+           (stat(files_->path.c_str(), &status) != 0 || Stamp::of(status) != files_->binary->stamp());
+}
+
+bool Names::is_the_systems() const { return files_->path.starts_with("/usr/") || files_->path.starts_with("/lib"); }
 
 }  // namespace parscope::symbols

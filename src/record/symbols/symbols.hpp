@@ -47,6 +47,15 @@ public:
 
     State state() const;
 
+    // A guess at the CPU time that the first `at` takes, and 0 after it.
+    int64_t expected_reading_ns();
+
+    // Whether the file is no longer at its path.
+    bool is_gone() const;
+
+    // Whether it came with the system, and so is likely to outlast the job.
+    bool is_the_systems() const;
+
 private:
     struct Files;
     std::unique_ptr<Files> files_;

@@ -29,6 +29,12 @@ std::vector<Frame> Names::at(uint64_t address) {
 
 Names::State Names::state() const { return State::not_built_in; }
 
+int64_t Names::expected_reading_ns() { return 0; }
+
+bool Names::is_gone() const { return false; }
+
+bool Names::is_the_systems() const { return false; }
+
 std::vector<Compiler> compilers_of(const std::string& /*path*/) { return {}; }
 
 std::optional<Layout> layout_of(const std::string& /*path*/) { return {}; }

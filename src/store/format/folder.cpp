@@ -17,6 +17,7 @@ namespace parscope::format {
 namespace {
 
 constexpr std::string_view error_extension = ".error-";
+constexpr std::string_view news_request = "news.request";
 
 Path tail_of(Path log) { return log.replace_extension(".tail"); }
 
@@ -199,7 +200,7 @@ bool NodeWriter::add(std::string_view frames) {
     return true;
 }
 
-bool NodeWriter::store(std::string_view tail) {
+bool NodeWriter::show_log() {
     // NFS shows other machines what was written when a descriptor is closed.
     if (std::exchange(shown_length_, length_) != length_) close(dup(*file_));
     // The folder may have been removed, and made again for another job.
@@ -209,6 +210,18 @@ bool NodeWriter::store(std::string_view tail) {
         errno = ENOENT;
         return false;
     }
+    return true;
+}
+
+// Others take a folder that changes for that of a running job.
+bool NodeWriter::show() {
+    if (!show_log()) return false;
+    utimensat(AT_FDCWD, path_.parent_path().c_str(), nullptr, 0);
+    return true;
+}
+
+bool NodeWriter::store(std::string_view tail) {
+    if (!show_log()) return false;
     if (tail.empty()) return unlink(tail_of(path_).c_str()) == 0 || errno == ENOENT;
     return replace_file(tail_of(path_), tail_file(length_, tail));
 }
@@ -226,6 +239,20 @@ int write_error_in(const Path& run) {
             std::from_chars(extension.data() + error_extension.size(), extension.data() + extension.size(), error);
     }
     return error;
+}
+
+bool ask_for_news(const Path& run) {
+    const Descriptor file(
+        open((run / news_request).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, run_file_mode));
+    return file && futimens(*file, nullptr) == 0;
+}
+
+// NFS looks at a file's times again when it is opened.
+Nanoseconds time_of_news_request(const Path& run) {
+    const Descriptor file(open((run / news_request).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    struct stat status {};
+    if (!file || fstat(*file, &status) != 0) return 0;
+    return Nanoseconds(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec);
 }
 
 Path stacks_request(const Path& run) { return run / "stacks.request"; }

@@ -65,12 +65,17 @@ public:
     // Appends frames that end in an Update.
     bool add(std::string_view frames);
 
-    // Shows other machines what was added, and makes `tail` the frames that follow it for now.
+    // Shows other machines what was added.
+    bool show();
+
+    // That, and makes `tail` the frames that follow it for now.
     bool store(std::string_view tail);
 
     uint64_t length() const { return length_; }
 
 private:
+    bool show_log();
+
     Path path_;
     Descriptor file_;
     uint64_t length_ = 0;
@@ -81,6 +86,11 @@ private:
 // An empty file whose name says why a node cannot write, since that takes no room. 0 is no error.
 Path write_error_file(const Path& log, int error);
 int write_error_in(const Path& run);
+
+// A reader that finds a running job's record old, or its names missing, asks the collectors to catch up. They see that
+// the time of the request has changed. It is 0 if there is none.
+bool ask_for_news(const Path& run);
+Nanoseconds time_of_news_request(const Path& run);
 
 // The request for stacks, and a node's answer.
 Path stacks_request(const Path& run);

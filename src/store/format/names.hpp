@@ -27,6 +27,9 @@ inline Path numbered_run(const std::string& name, int number) {
 // The loss of a process that met another collector after `exec`. That one's record of it replaces this.
 inline constexpr const char* moved_loss = "moved";
 
+// The function that stands for the calls that were left out of a stack.
+inline constexpr const char* folded_frames = "(folded frames)";
+
 // A world whose key is at least this had an unknown launcher, and its ranks on other nodes have other keys.
 inline constexpr uint64_t guessed_world = uint64_t{0xffff} << 48;
 

@@ -17,7 +17,31 @@ struct Described {
     bool lacks_names = false;
 };
 
+std::vector<Place> places_of(Code& code, const std::vector<symbols::Frame>& frames, uint32_t binary) {
+    std::vector<Place> places;
+    places.reserve(frames.size());
+    for (const symbols::Frame& frame : frames)
+        places.push_back({code.add_function(frame.function, binary), code.add_file(frame.file), frame.line});
+    return places;
+}
+
 }  // namespace
+
+void add_missing_names(Code& code) {
+    // A live view reads its run again and again.
+    static std::mutex mutex;
+    static std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, std::optional<symbols::Names>> opened;
+    const std::lock_guard lock(mutex);
+    for (Location& location : code.locations) {
+        if (!location.places.empty() || location.binary == 0) continue;
+        const format::Binary& binary = code.binaries[location.binary];
+        if (binary.kind != schema::CodeKind::native) continue;
+        std::optional<symbols::Names>& names = opened[{binary.path, binary.build_id, binary.size, binary.modified_ns}];
+        if (!names) names.emplace(symbols::Binary{binary.path, binary.build_id, binary.size, binary.modified_ns});
+        const std::vector<symbols::Frame> frames = names->at(location.address);
+        if (names->state() == symbols::Names::State::found) location.places = places_of(code, frames, location.binary);
+    }
+}
 
 std::vector<uint32_t> add_later_names(Code& code) {
     std::vector<Described> binaries(code.binaries.size());
@@ -46,10 +70,7 @@ std::vector<uint32_t> add_later_names(Code& code) {
         for (Location* location : binaries[number].locations) {
             const std::vector<symbols::Frame> frames = names->at(location->address);
             if (is_stand_in(frames.back().function, module)) continue;
-            std::vector<Place> places;
-            places.reserve(frames.size());
-            for (const symbols::Frame& frame : frames)
-                places.push_back({code.add_function(frame.function, number), code.add_file(frame.file), frame.line});
+            std::vector<Place> places = places_of(code, frames, number);
             has_gained |= places != location->places;
             location->places = std::move(places);
         }

@@ -157,6 +157,7 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     }
     if (run.end) run.damaged_files = std::max(run.damaged_files, format::shortened_logs(path, *run.end));
     drop_moved_processes(run);
+    if (!run.job.imported) add_missing_names(run.code);
     if (!run.job.imported) run.named_later = add_later_names(run.code);
     run.unnamed_locations = run.code.finish();
     for (const Process& process : run.processes)
@@ -187,6 +188,15 @@ bool has_samples(const Run& run) {
 
 Run load_run(const Path& path, Range range) { return load(path, range, true); }
 Run load_streams(const Path& path, Range range) { return load(path, range, false); }
+
+bool ask_for_news(const Run& run) {
+    constexpr Nanoseconds max_lag = 2'000'000'000;
+    const auto can_do_better = [&](const Segment& segment) {
+        const bool lags = std::min(segment.rest, run.read_at - segment.last_snapshot) > max_lag;
+        return !segment.has_ended && run.silence_of(segment) < max_lag && (lags || run.unnamed_locations != 0);
+    };
+    return !run.end && std::ranges::any_of(run.segments, can_do_better) && format::ask_for_news(run.path);
+}
 
 Path newest_run() {
     std::optional<std::pair<Nanoseconds, Path>> newest;

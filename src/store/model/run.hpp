@@ -32,6 +32,7 @@ struct Segment : MetricStore {
     size_t node_number = 0;
     Nanoseconds first_snapshot = 0;
     Nanoseconds last_snapshot = 0;
+    Nanoseconds rest = 0;  // the longest time for which its collector has said that it would store nothing
     std::vector<Nanoseconds> snapshots;
     Range range;  // between the snapshots that bound the range asked for
     format::Load load;
@@ -119,6 +120,11 @@ struct Run {
     // Of any node, or 0.
     Nanoseconds last_snapshot() const;
 
+    // For how long a collector had not been heard when the run was read, as if all were due every second.
+    Nanoseconds silence_of(const Segment& segment) const {
+        return read_at - segment.last_snapshot - std::max<Nanoseconds>(segment.rest - 1'000'000'000, 0);
+    }
+
     format::Path path;
     format::Job job;
     std::optional<format::JobEnd> end;
@@ -146,6 +152,10 @@ Run load_run(const format::Path& path, Range range = {});
 
 // The same without its counters and most of its series, for one who reads only its streams.
 Run load_streams(const format::Path& path, Range range);
+
+// Asks its collectors to catch up, if one that runs is over two seconds behind or has put off names that this machine
+// cannot find. Returns whether it has.
+bool ask_for_news(const Run& run);
 
 // The newest run in the folder that PARSCOPE_RUNS names, or else in the current one. It throws if there is none.
 format::Path newest_run();

@@ -165,6 +165,7 @@ void SegmentReader::add(const format::Update& update, std::span<const format::St
     }
     last_anchor_ = {update.time_ns, update.wall_ns};
     segment_.snapshots.push_back(update.time_ns);
+    segment_.rest = std::clamp<Nanoseconds>(update.rest_ns, segment_.rest, never);
     segment_.load = update.load;
     segment_.losses = update.losses;
     segment_.has_ended = update.is_last;

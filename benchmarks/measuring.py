@@ -32,10 +32,18 @@ def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
 
 
-def cpu_seconds_of(command: str, run: Path) -> float:
-    """Of the process `parscope COMMAND RUN`, by its CPU clock, which also counts its threads that have ended."""
+def process_of(command: str, run: Path) -> int | None:
+    """The id of `parscope COMMAND RUN`."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if (process / "cmdline").read_bytes().split(b"\0")[1:3] == [command.encode(), bytes(run)]:
-                return time.clock_gettime(~int(process.name) << 3 | 2)
+                return int(process.name)
+    return None
+
+
+def cpu_seconds_of(command: str, run: Path) -> float:
+    """Of that process, by its CPU clock, which also counts its threads that have ended."""
+    if (process := process_of(command, run)) is not None:
+        with contextlib.suppress(OSError):
+            return time.clock_gettime(~process << 3 | 2)
     raise RuntimeError(f"`parscope {command} {run}` is not running")

@@ -16,4 +16,11 @@ model::Run load_when(const format::Path& path, const std::function<bool(const mo
     }
 }
 
+// They look for requests at least every 1.6 s.
+model::Run load_with_news(const format::Path& path, model::Range range) {
+    if (model::Run run = model::load_run(path, range); !model::ask_for_news(run)) return run;
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    return model::load_run(path, range);
+}
+
 }  // namespace parscope::cli

@@ -1,4 +1,4 @@
-// Reads a run that has just ended. Other nodes' collectors finish by themselves, a moment later.
+// Reads a run whose collectors have more to store: one that has just ended, or one that runs and has put work off.
 #pragma once
 
 #include <functional>
@@ -12,5 +12,8 @@ bool has_unheard_nodes(const model::Run& run);
 
 // Loads it anew until every node has been heard and it `is_complete`, or for 5 s.
 model::Run load_when(const format::Path& path, const std::function<bool(const model::Run&)>& is_complete);
+
+// If its collectors have to be asked for news, it waits for their answer.
+model::Run load_with_news(const format::Path& path, model::Range range = {});
 
 }  // namespace parscope::cli

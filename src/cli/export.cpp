@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "analysis/table/format.hpp"
+#include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
@@ -134,7 +135,7 @@ int export_run(const Words& words) {
 
     const model::Range range = times.range();
     const auto chosen_ranks = ranks.ranges();
-    const model::Run run = model::load_run(run_named_by(*others), range);
+    const model::Run run = load_with_news(run_named_by(*others), range);
     const std::string path = output ? *output : name_after_run(run, chosen);
     const Destination destination(path, chosen.content, replaces, run.path);
     const analysis::Analysis analysis(run);

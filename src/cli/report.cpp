@@ -6,6 +6,7 @@
 
 #include "analysis/overview/losses.hpp"
 #include "analysis/tables.hpp"
+#include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "error/error.hpp"
 #include "report/text/gprof.hpp"
@@ -158,7 +159,7 @@ int report(const Words& words) {
 
     const model::Range range = request.times.range();
     const auto ranks = request.ranks.ranges();
-    const model::Run run = model::load_run(run_named_by(*others), range);
+    const model::Run run = load_with_news(run_named_by(*others), range);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, by, ranks};
     check_scope(query, range);

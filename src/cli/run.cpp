@@ -32,7 +32,7 @@ void print_summary(const model::Run& run, table::Style style) {
 bool nodes_have_ended(const model::Run& run) {
     constexpr Nanoseconds silent = 2'500'000'000;
     return std::ranges::all_of(run.segments, [&](const model::Segment& segment) {
-        return segment.has_ended || run.read_at - segment.last_snapshot > silent;
+        return segment.has_ended || run.silence_of(segment) > silent;
     });
 }
 
@@ -70,7 +70,7 @@ model::Run load_at_end(const format::Path& path, const std::function<bool(const 
     return format::write_error_in(path) != 0 ? model::load_run(path) : load_when(path, is_complete);
 }
 
-// Room may have come back since the collector last tried to write, which it does about once a second.
+// Room may have come back since the collector last tried to write, which it does every second or two.
 void await_next_write(const format::Path& path) {
     using namespace std::chrono_literals;
     const auto deadline = std::chrono::steady_clock::now() + 2s;

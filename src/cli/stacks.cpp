@@ -51,7 +51,7 @@ text::StackAnswers ask_collectors(const model::Run& run) {
     // One that others on its node have long outlasted was killed with its step.
     constexpr Nanoseconds long_after = 5'000'000'000;
     for (const model::Segment& segment : run.segments)
-        if (!segment.has_ended && last_heard[segment.node.name] < segment.last_snapshot + long_after)
+        if (!segment.has_ended && last_heard[segment.node.name] < segment.last_snapshot + segment.rest + long_after)
             silent[segment.node.name]++;
     for (const auto deadline = std::chrono::steady_clock::now() + 20s;
          !silent.empty() && std::chrono::steady_clock::now() < deadline;) {

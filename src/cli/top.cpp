@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
 #include "report/text/summary.hpp"
@@ -17,9 +18,11 @@ struct Screen {
     bool is_last = false;
 };
 
-Screen screen_of(const std::string& path, const std::vector<std::pair<int, int>>& ranks, size_t height, Style style) {
+Screen screen_of(const std::string& path, const std::vector<std::pair<int, int>>& ranks, size_t height, Style style,
+                 bool is_live) {
     constexpr Nanoseconds recent_past = 5'000'000'000;
-    const model::Run run = model::load_run(path);
+    const model::Run run = is_live ? model::load_run(path) : load_with_news(path);
+    if (is_live) model::ask_for_news(run);
     const analysis::Analysis analysis(run);
     const Query query{analysis, table::By::nothing, ranks};
     if (analysis.overview.status != analysis::Status::running) {
@@ -49,11 +52,14 @@ int top(const Words& words) {
     const auto chosen = ranks.ranges();
     const double period_s = update ? std::min(positive_number("--update", *update), 86400.0) : 1;
     const std::string path = run_named_by(*others);
-    const auto next_screen = [&] { return screen_of(path, chosen, Terminal::height(), Style::of(STDOUT_FILENO)); };
+    const bool is_live = !is_once && isatty(STDOUT_FILENO) != 0;
+    const auto next_screen = [&] {
+        return screen_of(path, chosen, Terminal::height(), Style::of(STDOUT_FILENO), is_live);
+    };
 
     auto start = steady_clock::now();
     Screen screen = next_screen();
-    if (!screen.is_last && !is_once && isatty(STDOUT_FILENO) != 0) {
+    if (!screen.is_last && is_live) {
         for (Terminal terminal; !screen.is_last; screen = next_screen()) {
             Terminal::show(screen.text);
             const auto rest = duration_cast<milliseconds>((steady_clock::now() - start) * (update ? 0 : rest_for_work));

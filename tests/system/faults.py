@@ -38,6 +38,17 @@ def go_on_without_collector(run):
         os.kill(collector, signal.SIGCONT)
 
 
+def collector_of(path):
+    """The process id of that run's collector, or None."""
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes().startswith(b"parscope\0collect\0%s\0" % os.fsencode(path)):
+                return int(process.name)
+        except OSError:
+            continue
+    return None
+
+
 class Job(Run):
     """in_phases.c, with its run in the folder `disk`."""
 
@@ -81,14 +92,7 @@ class Job(Run):
         return {name: row["count"] for name, row in self.by("name", "losses").items()}
 
     def collector(self):
-        """Its process id, or None."""
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if (process / "cmdline").read_bytes().startswith(b"parscope\0collect\0%s\0" % os.fsencode(self.path)):
-                    return int(process.name)
-            except OSError:
-                continue
-        return None
+        return collector_of(self.path)
 
     def expect_exact_counts(self):
         eventually(lambda: self.collector() is None and self.summary()["status"] == "finished")

@@ -31,10 +31,13 @@ public:
     bool is_open() const { return ring_ != nullptr; }
     bool surely_fits(uint64_t count) const { return position_ + count <= limit_; }
 
-    // Takes a fresh look. The collector is worth waking after each.
+    // Whether the collector is worth waking. It mostly comes by itself before that, when other nodes' do.
+    bool is_filling(uint64_t count) const { return position_ + count - taken() > (mask_ + 1) / 4; }
+
+    // Takes a fresh look.
     bool fits(uint64_t count, uint64_t reserved = 0) {
         const uint64_t end = taken() + mask_ + 1 - reserved;
-        const uint64_t next_look = position_ + count + (mask_ + 1) / 4;
+        const uint64_t next_look = (is_filling(count) ? position_ + count : taken()) + (mask_ + 1) / 4;
         limit_ = end < next_look ? end : next_look;
         return surely_fits(count);
     }

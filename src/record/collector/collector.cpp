@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -52,7 +53,11 @@ public:
         if (warms_perf) recorder_.symbolizer().queue().perform(open_idle_perf_event);
         listener_.admit(recorder_);
         // Once it is closed, a process that comes must wait for this collector's end.
-        while (!listener_.job_is_over() && (recorder_.storage().is_stalled() || !is_done())) wait(recorder_.keep_up());
+        while (!listener_.job_is_over() && (recorder_.storage().is_stalled() || !is_done())) {
+            const Nanoseconds due = recorder_.keep_up();
+            requests_.serve(recorder_);
+            wait(due - clock::wall());
+        }
         listener_.close();
         do {
             wait(listener_.is_expecting() ? clock::millisecond : Nanoseconds(0));
@@ -73,13 +78,16 @@ private:
 
     void wait(Nanoseconds timeout) {
         constexpr Nanoseconds blind_period = 20 * clock::millisecond;
-        std::vector<pollfd> polled{{*signals_, POLLIN, 0}};
+        std::vector<pollfd> polled{{*signals_, POLLIN, 0}, {*alarm_, POLLIN, 0}};
         listener_.add_to(polled);
         for (const TrackedProcess& process : recorder_.processes()) {
             if (process.has_ended()) continue;
             polled.push_back({process.watch(), POLLIN, 0});
             if (process.watch() < 0) timeout = std::min(timeout, blind_period);
         }
+        // `poll` may be late by a thousandth of its timeout, and nodes would then not work at the same moments.
+        const itimerspec exactly{.it_value = {timeout / int64_t{clock::second}, timeout % clock::second}};
+        timerfd_settime(*alarm_, 0, &exactly, nullptr);
         poll(polled.data(), polled.size(),
              static_cast<int>((std::max<Nanoseconds>(timeout, 0) + clock::millisecond - 1) / clock::millisecond));
 
@@ -89,7 +97,6 @@ private:
         must_store |= notice_ends();
         answer_flushes(must_store);
         listener_.answer_farewells(recorder_);
-        requests_.serve(recorder_);
     }
 
     // Returns whether a rank has died, after which the launcher may kill the collector too.
@@ -137,6 +144,7 @@ private:
     }
 
     Descriptor signals_ = take_signals();
+    Descriptor alarm_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)};
     Listener listener_{Descriptor(channel::listening_descriptor)};
     Recorder recorder_;
     StackRequests requests_;

@@ -29,6 +29,11 @@ std::vector<std::string> texts_in(std::string_view bytes, size_t count) {
     return texts;
 }
 
+template <class Item>
+double fill_of(const channel::Ring<Item>& ring) {
+    return static_cast<double>(ring.written - ring.taken) / std::max(ring.capacity, 1U);
+}
+
 // What a ring holds. Destroying it gives the room back.
 template <class Item>
 class Unread {
@@ -176,6 +181,14 @@ void Image::read_metrics() {
     }
 }
 
+double Image::fullest_ring() const {
+    double fullest = 0;
+    for (const Lane& lane : lanes_)
+        fullest =
+            std::max({fullest, fill_of(lane.shared->log), fill_of(lane.shared->samples), fill_of(lane.shared->spans)});
+    return fullest;
+}
+
 void Image::drain(Blocks& blocks) {
     read_records();
     // By index, since draining may find more lanes.
@@ -229,16 +242,18 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
     Unread unread(*mapping_, lane.shared->samples);
     if (unread.size() == 0) return;
     read_records();
+    std::vector<LocationId> frames;
     while (unread.size() >= head) {
         std::array<uint64_t, head> words{};
         for (size_t i = 0; i < head; i++) words[i] = unread[i];
         const auto sample = std::bit_cast<channel::Sample>(words);
         if (unread.size() < head + sample.frames) break;
-        StackId stack = 0;
-        for (size_t i = sample.frames; i-- > 0;) stack = intern_tables_.stack(stack, location_of(unread[head + i]));
+        frames.clear();
+        for (size_t i = sample.frames; i-- > 0;) frames.push_back(location_of(unread[head + i]));
+        const auto [stack, has_callers] = intern_tables_.stacks().find(frames);
         blocks.add(thread_of(sample.thread),
                    format::Sample{time(sample.time), static_cast<int64_t>(sample.weight), stack, site_of(sample.site),
-                                  sample.in_call != 0, sample.whole != 0});
+                                  sample.in_call != 0, sample.whole != 0 && has_callers});
         unread.skip(head + sample.frames);
     }
 }

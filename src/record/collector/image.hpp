@@ -22,6 +22,9 @@ public:
     channel::Header& header() const { return mapping_->header(); }
     Nanoseconds time(Ticks ticks) const { return ticks == 0 ? Nanoseconds(0) : clock_.time(source_, ticks); }
 
+    // The share of it that is yet to be drained.
+    double fullest_ring() const;
+
     // Empties the rings.
     void drain(Blocks& blocks);
 

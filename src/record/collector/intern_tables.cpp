@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "record/channel/hash.hpp"
+#include "store/format/names.hpp"
 #include "store/format/signature.hpp"
 
 namespace parscope::collector {
@@ -52,16 +53,20 @@ uint32_t InternTables::binary(const format::Binary& described, int pid) {
     return known->second;
 }
 
-LocationId InternTables::location(uint32_t binary, uint64_t address) {
-    if (binary == 0) return 0;
-    const auto [known, is_new] =
-        locations_.try_emplace(uint64_t{binary} << address_bits | address, locations_.size() + 1);
+std::pair<LocationId, bool> InternTables::number_location(uint32_t binary, uint64_t address) {
+    const auto [number, is_new] = locations_.add(uint64_t{binary} << address_bits | address);
     if (is_new) {
         new_.location_binaries.push_back(binary);
         new_.location_addresses.push_back(address);
-        if (names_[binary - 1]) unasked_.push_back({known->second, names_[binary - 1], address});
     }
-    return known->second;
+    return {LocationId(number), is_new};
+}
+
+LocationId InternTables::location(uint32_t binary, uint64_t address) {
+    if (binary == 0) return 0;
+    const auto [location, is_new] = number_location(binary, address);
+    if (is_new && names_[binary - 1]) symbolizer_.ask(location, names_[binary - 1], address);
+    return location;
 }
 
 // Its address is the same on every node.
@@ -73,13 +78,10 @@ LocationId InternTables::named_location(schema::CodeKind kind, const std::string
     return id;
 }
 
-StackId InternTables::stack(StackId parent, LocationId location) {
-    const auto [known, is_new] = stacks_.try_emplace(uint64_t{parent} << 32 | location, stacks_.size() + 1);
-    if (is_new) {
-        new_.stack_parents.push_back(parent);
-        new_.stack_locations.push_back(location);
-    }
-    return known->second;
+LocationId InternTables::gap_in_stack() {
+    const auto [location, is_new] = number_location(0, 1);
+    if (is_new) symbolizer_.tell(location, {format::folded_frames});
+    return location;
 }
 
 SiteId InternTables::site(const format::Site& described) {
@@ -102,8 +104,6 @@ uint32_t InternTables::record_type(std::string_view signature) {
     new_.forms.push_back(*parsed);
     return type_numbers_[std::string(signature)] = record_types_.size() - 1;
 }
-
-void InternTables::name_locations() { symbolizer_.ask(std::exchange(unasked_, {})); }
 
 format::Update InternTables::definitions() {
     symbolizer_.take(new_.names);

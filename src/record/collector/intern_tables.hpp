@@ -3,9 +3,9 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
 #include "record/collector/container.hpp"
+#include "record/collector/stack_table.hpp"
 #include "record/collector/symbolizer.hpp"
 #include "store/format/messages.hpp"
 
@@ -21,16 +21,13 @@ public:
     uint32_t binary(const format::Binary& described, int pid);
     LocationId location(uint32_t binary, uint64_t address);
     LocationId named_location(schema::CodeKind kind, const std::string& module, const symbols::Frame& frame);
-    StackId stack(StackId parent, LocationId location);
+    StackTable& stacks() { return stacks_; }
     SiteId site(const format::Site& described);
 
     // 0 if that is no record type's signature, or for the second, if it is not known yet.
     uint32_t record_type(std::string_view signature);
     uint32_t known_record_type(std::string_view signature) const;
     const format::Form& described_type(uint32_t number) const { return record_types_[number]; }
-
-    // Has the new locations named, in the background.
-    void name_locations();
 
     // An Update with all that was numbered and named since the last `commit`.
     format::Update definitions();
@@ -42,16 +39,18 @@ public:
     uint64_t unreadable_binaries() const { return unreadable_binaries_; }
 
 private:
+    std::pair<LocationId, bool> number_location(uint32_t binary, uint64_t address);
+    LocationId gap_in_stack();
+
+    format::Update new_;
     std::map<int, Container> containers_;
     std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, uint32_t> binaries_;
     std::vector<std::shared_ptr<symbols::Names>> names_;
-    std::unordered_map<uint64_t, LocationId> locations_;
-    std::unordered_map<uint64_t, StackId> stacks_;
+    Numbering locations_;
+    StackTable stacks_{new_, [this] { return gap_in_stack(); }};
     std::map<std::tuple<std::string, LocationId, std::string>, SiteId> sites_;
     std::map<std::string, uint32_t, std::less<>> type_numbers_;
     std::deque<format::Form> record_types_{1};
-    std::vector<Symbolizer::Question> unasked_;
-    format::Update new_;
     uint64_t unreadable_binaries_ = 0;
     Symbolizer symbolizer_;
 };

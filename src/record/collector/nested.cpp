@@ -37,7 +37,7 @@ Nested::~Nested() {
 
 // The process may have written anything into the word, so no wait is endless.
 void Nested::relay_wakes() {
-    const timespec timeout{1, 0};
+    const timespec timeout{60, 0};
     for (int32_t word = futex_; !must_stop_; word = futex_)
         if (syscall(SYS_futex, &futex_, FUTEX_WAIT, word, &timeout) == 0) kill(getpid(), channel::wake_signal);
 }

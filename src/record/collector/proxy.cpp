@@ -68,7 +68,7 @@ void Proxy::attend() {
 
 // The process may have written anything into the word, so no wait is endless.
 void Proxy::serve() {
-    const timespec timeout{1, 0};
+    const timespec timeout{60, 0};
     calls_.is_served = 1;
     for (uint32_t seen = calls_.asked; !must_stop_; seen = calls_.asked) {
         for (ProxyCall& call : calls_.calls) {

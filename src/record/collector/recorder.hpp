@@ -1,16 +1,15 @@
 // Takes snapshots of a node's processes, and decides which of them the log keeps. The rest go into the tail, each
-// replacing the last, so that a reader is never more than a second behind and yet the run grows ever more slowly.
+// replacing the last, so that a reader is never far behind and yet the run grows ever more slowly.
 #pragma once
 
 #include <list>
 
+#include "record/collector/idle_cores.hpp"
+#include "record/collector/schedule.hpp"
 #include "record/collector/storage.hpp"
 #include "record/collector/tracked_process.hpp"
 
 namespace parscope::collector {
-
-// When the log is next to keep a reading, for a job of this age. Every node works out the same times.
-Nanoseconds next_kept_age(Nanoseconds age);
 
 class Recorder {
 public:
@@ -26,8 +25,11 @@ public:
     Symbolizer& symbolizer() { return intern_tables_.symbolizer(); }
     Storage& storage() { return storage_; }
 
-    // Drains, and takes the snapshots that are due. Returns the time until the next.
+    // Drains, and takes the snapshots that are due. Returns when more is, by the wall clock.
     Nanoseconds keep_up();
+
+    // Once for each time that readers' requests are to be looked for.
+    bool take_turn_to_look() { return std::exchange(is_time_to_look_, false); }
 
     // Has all that has been counted stored. It does not wait for that.
     void store_now();
@@ -45,9 +47,13 @@ public:
 private:
     int parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const;
     TcpBytes read_tcp(Nanoseconds now);
-    void read_system(bool is_last, const std::function<void()>& on_progress = {});
-    PendingSnapshot read(bool is_last);
-    void keep_snapshot(bool is_last);
+    enum class Reading { quick, thorough, last };
+    void read_system(Reading reading, const std::function<void()>& on_progress = {});
+    bool is_system_due(Nanoseconds age) const;
+    size_t drain();
+    void schedule_naming(Nanoseconds age, bool stores);
+    PendingSnapshot read(bool is_last, bool with_blocks = true);
+    void keep_snapshot(bool is_last, bool with_blocks = true);
     void give_up_what_is_pending();
 
     NodeClock clock_;
@@ -65,10 +71,22 @@ private:
     format::Load load_;
     schema::LossCounts losses_;
 
-    Nanoseconds next_kept_ = 0;  // these two on the wall clock, and the others on the node's
-    Nanoseconds kept_at_ = 0;
-    Nanoseconds next_store_ = 0;
-    Nanoseconds next_system_ = 0;
+    IdleCores idle_cores_;
+    Periods periods_ = periods_at(0, 0);
+    Nanoseconds drain_period_ = min_period;
+    Nanoseconds system_cost_ = 0;
+    bool is_store_due_ = false;
+    bool is_time_to_look_ = false;
+    bool has_time_ = true;
+
+    // The job's age at the last `keep_up`, thorough reading and turn of the symbolizer.
+    std::optional<Nanoseconds> age_;
+    Nanoseconds system_age_ = 0;
+    Nanoseconds naming_age_ = 0;
+
+    // On the node's clock.
+    Nanoseconds started_ = clock_.now();
+    Nanoseconds drained_at_ = started_;
     Nanoseconds next_tcp_ = 0;
     std::optional<Nanoseconds> early_snapshot_;
     int early_snapshots_left_ = 3;

@@ -40,16 +40,22 @@ uint64_t request_in(const format::Path& run) {
 
 void StackRequests::serve(Recorder& recorder) {
     WorkQueue& in_folder = recorder.storage().queue();
-    if (clock::monotonic() >= next_look_ && !recorder.storage().is_stalled()) {
-        next_look_ = clock::monotonic() + clock::second / 2;
+    if (recorder.take_turn_to_look() && !recorder.storage().is_stalled()) {
         in_folder.perform([this] {
             const uint64_t found = request_in(log_.parent_path());
-            if (latest_.exchange(found) != found) kill(getpid(), channel::wake_signal);
+            const Nanoseconds asked = format::time_of_news_request(log_.parent_path());
+            const bool wants_news = news_asked_.exchange(asked) != asked;
+            if (latest_.exchange(found) != found || wants_news) kill(getpid(), channel::wake_signal);
         });
+    }
+    if (const Nanoseconds asked = news_asked_; std::exchange(news_answered_, asked) != asked) {
+        recorder.name_all(std::chrono::milliseconds(100));
+        recorder.store_now();
     }
     const uint64_t request = latest_;
     if (request == 0 || request == answered_) return;
     answered_ = request;
+    recorder.symbolizer().name_all();
     recorder.store_afresh();
     const bool has_ranks = std::ranges::any_of(recorder.processes(), &TrackedProcess::is_rank);
     std::vector<int> pids;

@@ -54,6 +54,15 @@ void Storage::add(PendingSnapshot snapshot) {
 }
 
 void Storage::store(std::optional<PendingSnapshot> tail) {
+    write_added_and(
+        [this, tail = std::move(tail)]() mutable { return tail ? write(*tail, true) : writer_->store({}); });
+}
+
+void Storage::store_log() {
+    write_added_and([this] { return writer_->show(); });
+}
+
+void Storage::write_added_and(std::function<bool()> finish) {
     added_block_bytes_ = 0;
     stores_due_++;
     // A task for each, so that a slow disk is not taken for a stalled one.
@@ -65,10 +74,9 @@ void Storage::store(std::optional<PendingSnapshot> tail) {
             write_waiting();
         });
     }
-    queue_.perform([this, tail = std::move(tail)]() mutable {
+    queue_.perform([this, finish = std::move(finish)] {
         stores_due_--;
-        const bool is_stored = write_waiting() && (tail ? write(*tail, true) : writer_->store({}));
-        note_error(is_stored ? 0 : errno);
+        note_error(write_waiting() && finish() ? 0 : errno);
     });
 }
 

@@ -28,6 +28,9 @@ public:
     // Has what was added written, and then the tail replaced, or with none removed. It does not wait.
     void store(std::optional<PendingSnapshot> tail);
 
+    // The same where the last that was added is the latest, so that the tail may stay as it is.
+    void store_log();
+
     bool is_storing() const { return stores_due_ != 0; }
     size_t added_block_bytes() const { return added_block_bytes_; }
 
@@ -45,6 +48,7 @@ public:
     WorkQueue& queue() { return queue_; }
 
 private:
+    void write_added_and(std::function<bool()> finish);
     bool is_own_run() const;
     bool open();
     bool has_room_for(uint64_t bytes);

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "record/channel/affinity.hpp"
+#include "record/clock/clock.hpp"
 #include "record/collector/kernel_text.hpp"
 
 namespace parscope::collector {
@@ -102,13 +103,21 @@ format::Load read_load() {
             number_in(line_after(text_of("/proc/vmstat"), "\npswpin ")) * sysconf(_SC_PAGESIZE)};
 }
 
-void read_process(format::Process& process) {
-    const std::string folder = folder_of(process.pid);
-    const Stat stat(folder);
+Nanoseconds cpu_time_of(int pid) {
+    clockid_t id = 0;
+    return clock_getcpuclockid(pid, &id) == 0 ? clock::read_system(id) : Nanoseconds(0);
+}
+
+void read_process_times(format::Process& process) {
+    const Stat stat(folder_of(process.pid));
     raise_to(process.user_ns, from_clock_ticks(stat[Stat::user]));
     raise_to(process.system_ns, from_clock_ticks(stat[Stat::system]));
     raise_to(process.major_faults, stat[Stat::major_faults]);
-    const std::string status = text_of(folder + "/status");
+}
+
+void read_process(format::Process& process) {
+    read_process_times(process);
+    const std::string status = text_of(folder_of(process.pid) + "/status");
     raise_to(process.peak_rss_bytes, kibibytes_after(status, "\nVmHWM:"));
     raise_to(process.stack_bytes, kibibytes_after(status, "\nVmStk:"));
     raise_to(process.swapped_bytes, kibibytes_after(status, "\nVmSwap:"));

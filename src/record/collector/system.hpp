@@ -19,7 +19,12 @@ format::Node describe_node();
 // Since the machine started.
 format::Load read_load();
 
-// CPU time, memory and limits.
+// All its threads' together. Unlike the others it opens no file. 0 if it is gone.
+Nanoseconds cpu_time_of(int pid);
+
+void read_process_times(format::Process& process);
+
+// Those, memory and limits.
 void read_process(format::Process& process);
 void read_thread(int pid, format::Thread& thread);
 

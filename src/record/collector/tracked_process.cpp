@@ -140,13 +140,32 @@ void TrackedProcess::retire_image(Nanoseconds now) {
     intern_tables_.remove_process(pid());
 }
 
+// Until that much new CPU time has been found, since the rest then have slept.
+void TrackedProcess::read_threads(Nanoseconds used) {
+    for (const format::Thread& reported : image_->threads()) {
+        format::Thread& thread = note_thread(reported);
+        if (thread.ended_ns != 0 || used <= 0) continue;
+        const Nanoseconds before = thread.cpu_ns.value_or(0);
+        read_thread(pid(), thread);
+        used -= thread.cpu_ns.value_or(0) - before;
+    }
+}
+
+Nanoseconds TrackedProcess::note_cpu_time(bool reads) {
+    const Nanoseconds used = image_ ? cpu_time_of(pid()) - cpu_time_ : Nanoseconds(0);
+    if (used <= 0) return 0;
+    cpu_time_ += used;
+    if (reads) {
+        read_process_times(process_);
+        read_threads(used - used / 100);
+    }
+    return used;
+}
+
 void TrackedProcess::read_system(const TcpBytes& tcp) {
     if (!image_) return;
     read_process(process_);
-    for (const format::Thread& reported : image_->threads()) {
-        format::Thread& thread = note_thread(reported);
-        if (thread.ended_ns == 0) read_thread(pid(), thread);
-    }
+    read_threads(std::numeric_limits<Nanoseconds>::max());
     if (!is_rank() || tcp.empty()) return;
     for (const uint64_t socket : sockets_of(pid())) {
         const auto connection = tcp.find(socket);
@@ -186,7 +205,7 @@ void TrackedProcess::answer_flush() {
     syscall(SYS_futex, &image_->header().flush_done, FUTEX_WAKE, INT_MAX);
 }
 
-format::ProcessUpdate TrackedProcess::read(OwnedFrames& frames, Nanoseconds now) {
+format::ProcessUpdate TrackedProcess::read(OwnedFrames& frames, Nanoseconds now, bool with_blocks) {
     read_image(now);
     format::ProcessUpdate update{.id = id_, .now = now_};
     if (encode(process_) != committed_process_) update.process = process_;
@@ -194,16 +213,16 @@ format::ProcessUpdate TrackedProcess::read(OwnedFrames& frames, Nanoseconds now)
         if (encode(thread) != committed_threads_[number]) update.threads.push_back(thread);
     counters_.copy_to(update);
     metrics_.copy_to(update.ledger);
-    blocks_.copy_to(update, frames);
+    if (with_blocks) blocks_.copy_to(update, frames);
     return update;
 }
 
-void TrackedProcess::commit() {
+void TrackedProcess::commit(bool with_blocks) {
     committed_process_ = encode(process_);
     for (const auto& [number, thread] : threads_) committed_threads_[number] = encode(thread);
     counters_.commit();
     metrics_.commit();
-    blocks_.clear();
+    if (with_blocks) blocks_.clear();
 }
 
 }  // namespace parscope::collector

@@ -33,6 +33,13 @@ public:
     int watch() const { return *watch_; }
 
     void drain(Nanoseconds monotonic_now);
+    double fullest_ring() const { return image_ ? image_->fullest_ring() : 0; }
+    int world_size() const { return process_.mpi ? process_.mpi->size : 0; }
+
+    // Returns the CPU time that it has used since the last call. If there is any, `reads` has its CPU times read.
+    Nanoseconds note_cpu_time(bool reads);
+
+    // Those, and all else that the kernel says of it.
     void read_system(const TcpBytes& tcp);
 
     // For the collector's own sources, with its probes' metrics brought up to date.
@@ -48,15 +55,17 @@ public:
     bool asks_flush();
     void answer_flush();
 
-    // All that is new since `commit`, which makes this snapshot part of the past.
-    format::ProcessUpdate read(OwnedFrames& frames, Nanoseconds now);
-    void commit();
+    // All that is new since `commit`, which makes this snapshot part of the past. Without `with_blocks`, those are left
+    // for a later one.
+    format::ProcessUpdate read(OwnedFrames& frames, Nanoseconds now, bool with_blocks);
+    void commit(bool with_blocks);
 
     Blocks& blocks() { return blocks_; }
 
 private:
     void read_rank();
     format::Thread& note_thread(const format::Thread& reported);
+    void read_threads(Nanoseconds used);
     void read_image(Nanoseconds now);
     void retire_image(Nanoseconds now);
 
@@ -69,6 +78,7 @@ private:
     std::optional<Nested> nested_;  // these two use the image's memory
     std::optional<Proxy> proxy_;
     uint32_t flush_asked_ = 0;
+    Nanoseconds cpu_time_ = 0;
 
     format::Process process_;
     std::map<uint32_t, format::Thread> threads_;

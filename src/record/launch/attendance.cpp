@@ -66,7 +66,7 @@ bool is_first_on_any_node(const Path& run) {
            errno != EEXIST;
 }
 
-// A collector at work changes the folder every second.
+// A collector at work changes the folder every few seconds.
 bool is_of_the_past(const Path& run, const format::Job& job) {
     struct stat folder {};
     stat(run.c_str(), &folder);

@@ -29,7 +29,7 @@ public:
         if (has_no_buffer_) return false;
         if (writer_.surely_fits(1)) return true;
         if (writer_.taken() == stuck_at_) return false;
-        const bool collector_lives = wake_collector();
+        const bool collector_lives = !writer_.is_filling(1) || wake_collector();
         if (writer_.fits(1, reserved) || (budget.events == 0 && collector_lives && wait_for_room())) return true;
         stuck_at_ = writer_.taken();
         return false;

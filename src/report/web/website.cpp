@@ -41,7 +41,11 @@ Tier tier_of(Part part) {
     return part == Part::quick ? Tier::quick : part == Part::timeline ? Tier::timeline : Tier::tables;
 }
 
-double silence_of(const model::Run& run) { return seconds(run.read_at - run.last_snapshot()); }
+double silence_of(const model::Run& run) {
+    Nanoseconds least = run.read_at;
+    for (const model::Segment& segment : run.segments) least = std::min(least, run.silence_of(segment));
+    return seconds(least);
+}
 
 // Collectors finish a moment after their ranks, and the parscope around a launcher a moment after its collector.
 bool has_come_to_rest(const analysis::Analysis& analysis) {
@@ -111,7 +115,7 @@ bool Website::is_due() const {
     return (!is_over_ || silence_ > 0) && pace_.is_due(Tier::quick, read_clock(CLOCK_MONOTONIC));
 }
 
-// Each collector replaces a file there every second.
+// Each collector changes the folder every few seconds.
 bool Website::has_fallen_still() {
     std::error_code error;
     const double now = read_clock(CLOCK_MONOTONIC);
@@ -135,6 +139,7 @@ void Website::update(bool renews_all) {
     const auto condition = [&] { return std::pair(is_over_, job_.empty() ? "" : job_.front().second.text); };
     const auto before = condition();
     updates_++;
+    model::ask_for_news(snapshot->run);
     describe(*snapshot);
     for (const Tier tier : all_tiers) {
         if (!renews_all && condition() == before && tier != Tier::quick && !pace_.is_due(tier, now)) continue;

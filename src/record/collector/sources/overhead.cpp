@@ -30,6 +30,8 @@ std::vector<const ProcessView*> at_work(const std::vector<ProcessView>& processe
 
 class OverheadSource : public Source {
 public:
+    bool is_quick() const override { return true; }
+
     void take(const Snapshot& snapshot) override {
         const Nanoseconds now_own = clock::read_system(CLOCK_PROCESS_CPUTIME_ID);
         const Nanoseconds own = now_own - std::exchange(own_, now_own);

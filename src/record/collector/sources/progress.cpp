@@ -101,6 +101,8 @@ public:
         if (!job.progress_file.empty()) std::thread(follow_log, shared_, job).detach();
     }
 
+    bool is_quick() const override { return true; }
+
     void take(const Snapshot& snapshot) override {
         for (const ProcessView& process : snapshot.processes) {
             has_first_rank_ |= rank_of(process.facts) == 0;

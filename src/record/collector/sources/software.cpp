@@ -58,17 +58,25 @@ using Likeness = std::pair<std::string, int64_t>;
 struct Found {
     std::vector<Software> described;
     std::map<Likeness, Paths> mapped;
+    bool has_put_off = false;
 };
 
 // One piece of work at a time, in the background.
 class Surveyor {
 public:
-    Found survey(Paths paths, const std::map<Likeness, int>& pids) {
+    Found survey(Paths paths, const std::map<Likeness, int>& pids, bool has_time) {
         constexpr size_t max_files = 4096;
         Found found;
         for (const auto& [likeness, pid] : pids) paths.merge(Paths(found.mapped[likeness] = mapped_libraries(pid)));
         for (const std::string& path : paths)
             if (described_.size() < max_files && described_.insert(path).second) describe(path, found.described);
+        // A program is more often built anew than a library is, and would then have another compiler.
+        std::erase_if(unread_, [&](const Software& file) {
+            const bool is_due = has_time || file.path.find(".so") == std::string::npos;
+            if (is_due) add_compilers(file, found.described);
+            return is_due;
+        });
+        found.has_put_off = !unread_.empty();
         return found;
     }
 
@@ -77,13 +85,18 @@ private:
         std::error_code error;
         const std::string file = std::filesystem::canonical(path, error);
         software.push_back({.kind = "file", .name = error ? path : file, .path = path});
-        const auto [known, is_new] = compilers_.try_emplace(error ? path : file);
-        if (is_new) known->second = symbols::compilers_of(path);
+        unread_.push_back(software.back());
+    }
+
+    void add_compilers(const Software& file, std::vector<Software>& software) {
+        const auto [known, is_new] = compilers_.try_emplace(file.name);
+        if (is_new) known->second = symbols::compilers_of(file.path);
         for (const symbols::Compiler& compiler : known->second)
-            software.push_back({"compiler", compiler.name, compiler.version, compiler.flags, path});
+            software.push_back({"compiler", compiler.name, compiler.version, compiler.flags, file.path});
     }
 
     Paths described_;
+    std::vector<Software> unread_;
     std::map<std::string, std::vector<symbols::Compiler>> compilers_;
 };
 
@@ -94,10 +107,10 @@ public:
             for (const Software& software : describe_system()) snapshot.node.series<schema::Software>(software);
         keep(snapshot.node, snapshot.is_last);
         for (const ProcessView& process : snapshot.processes) look_at(process, snapshot.now);
-        if (surveying_.is_busy() || (unasked_.empty() && unmapped_.empty())) return;
-        surveying_.start([this, paths = std::exchange(unasked_, {}), pids = std::exchange(unmapped_, {})] {
-            return surveyor_.survey(paths, pids);
-        });
+        if (surveying_.is_busy() || (unasked_.empty() && unmapped_.empty() && !(has_put_off_ && snapshot.has_time)))
+            return;
+        surveying_.start([this, paths = std::exchange(unasked_, {}), pids = std::exchange(unmapped_, {}),
+                          has_time = snapshot.has_time] { return surveyor_.survey(paths, pids, has_time); });
         if (snapshot.is_last) keep(snapshot.node, true);
     }
 
@@ -120,7 +133,8 @@ private:
     }
 
     void keep(MetricWriter& node, bool waits) {
-        Found found = surveying_.take(waits).value_or(Found());
+        Found found = surveying_.take(waits).value_or(Found{.has_put_off = has_put_off_});
+        has_put_off_ = found.has_put_off;
         for (const Software& software : found.described) {
             node.series<schema::Software>(software);
             if (software.kind == "file") files_[software.path] = software.name;
@@ -157,6 +171,7 @@ private:
     }
 
     bool has_system_ = false;
+    bool has_put_off_ = false;
     std::map<std::pair<int, Nanoseconds>, Seen> seen_;  // by process id and start
     std::map<Likeness, std::optional<Paths>> mapped_;   // nothing until it has been read
     std::map<std::string, std::string> files_;          // each path without its links

@@ -34,15 +34,19 @@ struct Snapshot {
     std::vector<ProcessView> processes;  // those that had not ended when they were last looked at
     bool is_last = false;                // the collector is about to finish
     format::Path run;
+    bool has_time = true;  // for work that can wait: a core is idle, or it has waited long enough
 };
 
 class Source {
 public:
     virtual ~Source() = default;
 
-    // It is called up to twenty times a second while the job is young, and then about once a second. The time that it
-    // takes spaces out the calls, and holds up the draining.
+    // It is called up to ten times a second while the job is young, and then every few seconds. The time that it takes
+    // spaces out the calls, and holds up the draining.
     virtual void take(const Snapshot& snapshot) = 0;
+
+    // One that asks the kernel next to nothing is called for every snapshot.
+    virtual bool is_quick() const { return false; }
 
     // A process has ended, perhaps without being in any snapshot.
     virtual void on_process_end(const ProcessView& /*process*/) {}

@@ -71,7 +71,7 @@ bool make_room(Sampler& sampler, channel::Lane& lane, size_t words) {
         return runtime::open_ring(writer, lane.samples, capacity);
     }
     if (writer.taken() == sampler.stuck_at) return false;
-    runtime::wake_collector();
+    if (writer.is_filling(words)) runtime::wake_collector();
     const uint64_t taken = writer.taken();
     if (writer.fits(words)) return true;
     sampler.stuck_at = taken;

@@ -19,6 +19,9 @@ table::Table TableKind::operator()(const Query& query) const {
     if (query.run().job.imported && table.rows.empty() && !keeps_note &&
         table.note.find("imported") == std::string::npos)
         table.note = "The imported recording has nothing for this table.";
+    if (probe && table.rows.empty() && is_among(*probe, query.run().job.without))
+        table.note =
+            std::string("This was not measured: the run was made with --without ") + describe(*probe).name + '.';
     return table;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "schema/probes.hpp"
 
 namespace parscope::analysis {
 
@@ -57,7 +58,8 @@ struct TableKind {
     bool takes_by = false;
     OnPage on_page;
     Gauges gauges;
-    bool keeps_note = false;  // what it says without rows is true of an imported run too
+    bool keeps_note = false;             // what it says without rows is true of an imported run too
+    std::optional<schema::Probe> probe;  // without which it has no rows
 
     table::Table operator()(const Query& query) const;
 };

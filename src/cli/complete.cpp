@@ -32,8 +32,20 @@ Completion complete_run_name(const std::string& begun) {
     return completion;
 }
 
-Completion complete_value(const Option& option) {
+// The next item of a list, after those that have been typed.
+Completion complete_list(const Option& option, const std::string& begun) {
+    const std::string earlier = begun.substr(0, begun.rfind(',') + 1);
+    const Words given = list_in(earlier);
+    Completion completion{"words"};
+    for (const Choice& choice : option.choices)
+        if (std::ranges::count(given, choice.name) == 0)
+            completion.choices.push_back({earlier + choice.name, choice.description});
+    return completion;
+}
+
+Completion complete_value(const Option& option, const std::string& begun) {
     const std::string& placeholder = option.placeholder;
+    if (placeholder.ends_with(",...")) return complete_list(option, begun);
     if (!option.choices.empty()) return {"words", option.choices};
     if (placeholder == "FILE" || placeholder == "PATH" || placeholder == "LIBRARY") return {"files"};
     if (placeholder == "DIR" || placeholder == "RUN" || placeholder == "[=FOLDER]") return {"folders"};
@@ -60,7 +72,7 @@ Completion complete_command(const Synopsis& synopsis, const Words& words, size_t
         if (have_options_ended || !words[i].starts_with('-')) {
             if (wraps) return {fmt::format("command {}", i)};
         } else if (const Option* option = synopsis.find(words[i]); option != nullptr && option->needs_value()) {
-            if (++i + 1 == words.size()) return complete_value(*option);
+            if (++i + 1 == words.size()) return complete_value(*option, begun);
         } else {
             have_options_ended = words[i] == "--";
         }
@@ -68,7 +80,7 @@ Completion complete_command(const Synopsis& synopsis, const Words& words, size_t
     if (!have_options_ended && begun.starts_with('-')) {
         if (begun.find('=') == std::string::npos) return complete_option(synopsis);
         const Option* option = synopsis.find(begun.substr(0, begun.find('=')));
-        return option != nullptr ? complete_value(*option) : Completion{"words"};
+        return option != nullptr ? complete_value(*option, begun.substr(begun.find('=') + 1)) : Completion{"words"};
     }
     if (wraps) return {"programs"};
     if (takes(" PATH...")) return {"files"};

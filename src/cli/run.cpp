@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "analysis/named.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "cli/view.hpp"
@@ -18,6 +19,7 @@
 #include "record/launch/sidecar.hpp"
 #include "record/launch/stalls.hpp"
 #include "report/text/summary.hpp"
+#include "schema/probes.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -87,6 +89,7 @@ struct MeasuringOptions {
     bool is_trace = false;
     bool follows_heap = false;
     std::optional<std::string> budget, rate, counters, sample_on;
+    Words without;
 
     void add_to(Options& options) {
         options.flag("--trace", is_trace, "Log every MPI call, however many");
@@ -96,6 +99,29 @@ struct MeasuringOptions {
         options.value("--counters", "NAME,...", counters, "Count these through PAPI");
         options.value("--sample-on", "NAME", sample_on, "Sample on this counter instead of time");
         options.flag("--heap", follows_heap, "Follow every allocation, not only the large ones");
+        options.values("--without", "PROBE,...", without, "Leave these probes off");
+        std::vector<Choice> probes;
+        for (const schema::ProbeDescription& probe : schema::probes)
+            probes.push_back({probe.name, fmt::format("Measure no {}", probe.measures)});
+        options.choices(probes);
+    }
+
+    void leave_off(launch::Request& request) const {
+        using schema::Probe;
+        for (const std::string& list : without) {
+            if (list_in(list).empty()) throw Error("--without needs a probe", "For example: --without math,io");
+            for (const std::string& name : list_in(list))
+                if (!is_among(analysis::named<schema::ProbeDescription>("probe", name, schema::probes).probe,
+                              request.without))
+                    request.without.push_back(name);
+        }
+        if (is_among(Probe::heap, request.without) && follows_heap)
+            throw Error("--without heap follows no allocation, so it takes no --heap");
+        if (!is_among(Probe::sampler, request.without)) return;
+        if (request.rate > 0U || sample_on)
+            throw Error(
+                fmt::format("--without sampler takes no samples, and so no {}", sample_on ? "--sample-on" : "--rate"));
+        request.rate = 0;
     }
 
     void fill(launch::Request& request) const {
@@ -108,6 +134,7 @@ struct MeasuringOptions {
         request.counters = list_in(counters.value_or(""));
         request.sample_on = sample_on.value_or("");
         request.follows_heap = follows_heap;
+        leave_off(request);
         if (counters) launch::require_counters(request.counters);
         if (sample_on) launch::require_counters({*sample_on});
     }

@@ -27,7 +27,8 @@ PARSCOPE_RECORD(Math, "math", of_process,
      (Moment, first, "The first call"),
      (Level, up_to_m, "The class's bound on `m`"),
      (Level, up_to_n, "On `n`"),
-     (Level, up_to_k, "On `k`")));
+     (Level, up_to_k, "On `k`"),
+     (Optional<Flag>, is_estimated, "Only some calls were timed, and `time` has an estimate for the others")));
 
 PARSCOPE_RECORD(Callee, "callee", of_process,
     "In an imported run, its location is a function whose calls were counted.",

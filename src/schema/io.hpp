@@ -33,7 +33,8 @@ PARSCOPE_RECORD(File, "file", of_process,
      (Duration, metadata, "The time of opening, closing, seeking and looking up"),
      (Level, descriptors, "How many are open"),
      (Level, descriptor, "The one that was used last"),
-     (Level, offset, "2 + where the last transfer ended, if that named its place; 1 if it did not; 0 before any")));
+     (Level, offset, "2 + where the last transfer ended, if that named its place; 1 if it did not; 0 before any"),
+     (Optional<Flag>, is_estimated, "Only some small calls were timed, and the times have an estimate for the others")));
 
 PARSCOPE_RECORD(FileTime, "file-time", of_process | with_history, "A thread's time in file calls.",
     (), (),

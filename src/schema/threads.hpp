@@ -25,7 +25,8 @@ PARSCOPE_RECORD(ParallelRegion, "openmp", of_process,
      (Level, at_once, "The most threads that worked at one time"),
      (Flag, is_nested, "It was opened inside another"),
      (Flag, is_outside_mpi, "It ran before MPI began, or after it ended"),
-     (Flag, is_within, "Its location is that of the region around it")));
+     (Flag, is_within, "Its location is that of the region around it"),
+     (Optional<Flag>, is_estimated, "It was timed only now and then, and the times have an estimate for the rest")));
 // clang-format on
 
 }  // namespace parscope::schema

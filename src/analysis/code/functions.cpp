@@ -197,24 +197,28 @@ const DeclaredTable functions_table({.name = "functions",
                                      .takes_by = true,
                                      .on_page = {Page::code},
                                      .gauges = {"function,module", "self_events,self_s,total_events,total_s,estimated",
-                                                Gauges::top_rows}});
+                                                Gauges::top_rows},
+                                     .probe = schema::Probe::sampler});
 
 const DeclaredTable lines_table({.name = "lines",
                                  .description = "Sampled time on each source line",
                                  .make = lines,
                                  .takes_by = true,
-                                 .on_page = {.page = Page::code, .load = Load::on_demand}});
+                                 .on_page = {.page = Page::code, .load = Load::on_demand},
+                                 .probe = schema::Probe::sampler});
 
 const DeclaredTable modules_table({.name = "modules",
                                    .description = "Sampled time in each library and program",
                                    .make = modules,
                                    .takes_by = true,
-                                   .on_page = {Page::code}});
+                                   .on_page = {Page::code},
+                                   .probe = schema::Probe::sampler});
 
 const DeclaredTable callgraph_table({.name = "callgraph",
                                      .description = "Sampled time in each function's calls of each other",
                                      .make = callgraph,
                                      .takes_by = true,
-                                     .on_page = {.page = Page::code, .load = Load::on_demand}});
+                                     .on_page = {.page = Page::code, .load = Load::on_demand},
+                                     .probe = schema::Probe::sampler});
 
 }  // namespace parscope::analysis::tables

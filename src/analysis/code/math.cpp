@@ -75,13 +75,15 @@ std::vector<Column> math_columns(Keyed keyed) {
                    sum_column("k")};
     columns.insert(columns.end(),
                    {count_column("calls"),
-                    {"flops", Unit::number, Combine::sum, "estimated"},
-                    time_column("time_s"),
+                    {"flops", Unit::number, Combine::sum, "flops_estimated"},
+                    time_column("time_s", "time_estimated"),
                     {"gflops", Unit::number, Combine::latest, "estimated"},
                     {"latest_gflops", Unit::number, Combine::latest, "estimated", keyed != Keyed::by_size},
                     hidden(least_column("first_s", Unit::seconds)),
                     flag_column("is_active"),
                     flag_column("estimated"),
+                    flag_column("flops_estimated"),
+                    flag_column("time_estimated"),
                     sum_column("rated_s"),
                     sum_column("latest_flops"),
                     sum_column("latest_s")});
@@ -91,10 +93,12 @@ std::vector<Column> math_columns(Keyed keyed) {
 Row math_row(const Process& process, const Rated& rated, Keyed keyed) {
     const bool is_known = rated.operations != "unknown";
     const bool is_active = rated.series->is_current && rated.since && process.facts.ended_ns > process.life().to;
+    const bool is_typical = rated.operations == "typical";
+    const bool has_untimed = rated.is_estimated.value_or(false);
     Row row = rated.key(keyed);
     if (keyed == Keyed::by_size) row.insert(row.end(), {rated.m, rated.n, rated.k});
     row.insert(row.end(), {rated.calls, is_known ? rated.flops : Value(), seconds(rated.time), null, null,
-                           seconds_or_null(rated.first), is_active, rated.operations == "typical",
+                           seconds_or_null(rated.first), is_active, is_typical || has_untimed, is_typical, has_untimed,
                            is_known ? seconds(rated.time) : 0, rated.is_latest ? rated.latest_flops : 0,
                            rated.is_latest ? seconds(rated.latest_time) : 0});
     return row;
@@ -158,19 +162,22 @@ const DeclaredTable math_table(
      .description = "Operations, time and GFLOP/s of BLAS, LAPACK, FFTW and cuBLAS functions",
      .make = math,
      .takes_by = true,
-     .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole}});
+     .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole},
+     .probe = schema::Probe::math});
 
 const DeclaredTable math_tasks_table({.name = "math-tasks",
                                       .description = "Operations, time and GFLOP/s by task, such as matrix multiply",
                                       .make = math_tasks,
                                       .takes_by = true,
                                       .on_page = {.page = Page::performance, .load = Load::live, .totals = "flops"},
-                                      .gauges = {"task,device", "time_s,calls,flops,estimated"}});
+                                      .gauges = {"task,device", "time_s,calls,flops,estimated"},
+                                      .probe = schema::Probe::math});
 
 const DeclaredTable math_sizes_table({.name = "math-sizes",
                                       .description = "Operations, time and GFLOP/s by the size of the problem",
                                       .make = math_sizes,
                                       .takes_by = true,
-                                      .on_page = {Page::performance}});
+                                      .on_page = {Page::performance},
+                                      .probe = schema::Probe::math});
 
 }  // namespace parscope::analysis::tables

@@ -149,6 +149,7 @@ const DeclaredTable phases_table({.name = "phases",
                                   .description = "The few parts of the call tree that the time divides into",
                                   .make = phases,
                                   .takes_by = true,
-                                  .on_page = {.page = Page::main, .has_rank_view = false}});
+                                  .on_page = {.page = Page::main, .has_rank_view = false},
+                                  .probe = schema::Probe::sampler});
 
 }  // namespace parscope::analysis::tables

@@ -114,12 +114,14 @@ const DeclaredTable tree_table({.name = "tree",
                                 .description = "The call tree, from the top down",
                                 .make = tree,
                                 .takes_by = true,
-                                .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree}});
+                                .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree},
+                                .probe = schema::Probe::sampler});
 
 const DeclaredTable bottom_up_table({.name = "bottom-up",
                                      .description = "The call tree, from each function up through its callers",
                                      .make = bottom_up,
                                      .takes_by = true,
-                                     .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree}});
+                                     .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree},
+                                     .probe = schema::Probe::sampler});
 
 }  // namespace parscope::analysis::tables

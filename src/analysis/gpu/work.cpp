@@ -178,25 +178,29 @@ const DeclaredTable kernels_table({.name = "kernels",
                                    .make = kernels,
                                    .takes_by = true,
                                    .on_page = {.page = Page::gpus, .length = Length::whole},
-                                   .gauges = {"name", "time_s,calls", Gauges::top_rows}});
+                                   .gauges = {"name", "time_s,calls", Gauges::top_rows},
+                                   .probe = schema::Probe::cuda});
 
 const DeclaredTable gpu_transfers_table({.name = "gpu-transfers",
                                          .description = "Copies to, from and between GPUs, with their rates",
                                          .make = gpu_transfers,
                                          .takes_by = true,
-                                         .on_page = {Page::gpus}});
+                                         .on_page = {Page::gpus},
+                                         .probe = schema::Probe::cuda});
 
 const DeclaredTable gpu_calls_table(
     {.name = "gpu-calls",
      .description = "The host's time in CUDA: synchronising, copying, launching, allocating",
      .make = gpu_calls,
      .takes_by = true,
-     .on_page = {.page = Page::gpus, .length = Length::whole}});
+     .on_page = {.page = Page::gpus, .length = Length::whole},
+     .probe = schema::Probe::cuda});
 
 const DeclaredTable gpu_memory_table({.name = "gpu-memory",
                                       .description = "Device memory by call site, live and at its peak",
                                       .make = gpu_memory,
                                       .takes_by = true,
-                                      .on_page = {Page::gpus}});
+                                      .on_page = {Page::gpus},
+                                      .probe = schema::Probe::cuda});
 
 }  // namespace parscope::analysis::tables

@@ -68,12 +68,14 @@ const DeclaredTable disks_table({.name = "disks",
                                  .takes_by = true,
                                  .on_page = {.page = Page::disks, .has_node_view = true},
                                  .gauges = {"mount", "time_s,opens,reads,writes,read_bytes,written_bytes",
-                                            Gauges::top_rows}});
+                                            Gauges::top_rows},
+                                 .probe = schema::Probe::io});
 
 const DeclaredTable file_kinds_table({.name = "file-kinds",
                                       .description = "Bytes and rates for each kind of file",
                                       .make = file_kinds,
                                       .takes_by = true,
-                                      .on_page = {Page::disks}});
+                                      .on_page = {Page::disks},
+                                      .probe = schema::Probe::io});
 
 }  // namespace parscope::analysis::tables

@@ -70,6 +70,7 @@ const DeclaredTable file_calls_table({.name = "file-calls",
                                       .description = "Single file calls, and the MPI-IO calls that they are inside",
                                       .make = file_calls,
                                       .basis = Basis::clocks,
-                                      .on_page = {Page::timeline}});
+                                      .on_page = {Page::timeline},
+                                      .probe = schema::Probe::io});
 
 }  // namespace parscope::analysis::tables

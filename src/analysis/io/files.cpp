@@ -90,6 +90,7 @@ Table files(const Query& query) {
         if (read + written == 0) continue;
         Row row = {"(unseen)", "unseen"};
         row.resize(shape.columns.size());
+        row[shape.position("estimated")] = false;
         row[shape.position("read_bytes")] = read;
         row[shape.position("written_bytes")] = written;
         grouping.add(query.where(*process), std::move(row));
@@ -111,6 +112,7 @@ const DeclaredTable files_table({.name = "files",
                                  .description = "Calls, bytes and time for each file",
                                  .make = files,
                                  .takes_by = true,
-                                 .on_page = {Page::files}});
+                                 .on_page = {Page::files},
+                                 .probe = schema::Probe::io});
 
 }  // namespace parscope::analysis::tables

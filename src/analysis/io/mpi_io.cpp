@@ -47,6 +47,11 @@ Table mpi_io(const Query& query) {
     for (Row& row : result.rows)
         if (number_in(row[result.position("unsplit")]) != 0)
             for (const char* part : {"file_system_s", "wait_s", "exchange_s"}) row[result.position(part)] = null;
+    if (is_among(schema::Probe::io, query.run().job.without))
+        for (Row& row : result.rows)
+            for (const char* part :
+                 {"file_system_s", "wait_s", "exchange_s", "read_bytes", "written_bytes", "own_files_s"})
+                row[result.position(part)] = null;
     writers.derive(result, {"writers"}, "function");
     readers.derive(result, {"readers"}, "function");
     result.columns[result.position("data_bytes")].note =
@@ -82,12 +87,13 @@ const DeclaredTable mpi_io_table({.name = "mpi-io",
                                   .make = mpi_io,
                                   .basis = Basis::waiting,
                                   .takes_by = true,
-                                  .on_page = {.page = Page::files,
-                                              .totals = "time_s,file_system_s,wait_s,exchange_s"}});
+                                  .on_page = {.page = Page::files, .totals = "time_s,file_system_s,wait_s,exchange_s"},
+                                  .probe = schema::Probe::mpi});
 
 const DeclaredTable hints_table({.name = "hints",
                                  .description = "The MPI-IO hints in effect for each file",
                                  .make = hints,
-                                 .on_page = {Page::files}});
+                                 .on_page = {Page::files},
+                                 .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -56,11 +56,12 @@ std::vector<Column> use_columns() {
             bytes_column("written_bytes"),
             hidden(count_column("small_reads")),
             hidden(count_column("small_writes")),
-            hidden(time_column("read_s")),
-            hidden(time_column("write_s")),
+            hidden(time_column("read_s", "estimated")),
+            hidden(time_column("write_s", "estimated")),
             hidden(time_column("sync_s")),
-            time_column("metadata_s"),
-            time_column("time_s")};
+            time_column("metadata_s", "estimated"),
+            time_column("time_s", "estimated"),
+            flag_column("estimated")};
 }
 
 void add_use(Row& row, const Use& use) {
@@ -69,6 +70,7 @@ void add_use(Row& row, const Use& use) {
                            file.written_bytes, file.small_reads, file.small_writes});
     for (const Nanoseconds time : {file.reading, file.writing, file.syncing, file.metadata, use.time()})
         row.push_back(file.kind != "stream" ? Value(seconds(time)) : Value());
+    row.push_back(file.is_estimated.value_or(false));
 }
 
 void add_rates(Table& table) {
@@ -82,8 +84,10 @@ void add_rates(Table& table) {
     };
     const std::string note =
         "A rate is bytes for each second inside the calls, so it is that of one rank. Syncs count as writing.";
-    quotient({.name = "read_bytes_per_s", .unit = Unit::bytes, .note = note}, "read_bytes", {"read_s"});
-    quotient({"written_bytes_per_s", Unit::bytes}, "written_bytes", {"write_s", "sync_s"});
+    quotient({.name = "read_bytes_per_s", .unit = Unit::bytes, .estimated_if = "estimated", .note = note}, "read_bytes",
+             {"read_s"});
+    quotient({.name = "written_bytes_per_s", .unit = Unit::bytes, .estimated_if = "estimated"}, "written_bytes",
+             {"write_s", "sync_s"});
     quotient(hidden({"mean_read_bytes", Unit::bytes}), "read_bytes", {"reads"});
     quotient(hidden({"mean_write_bytes", Unit::bytes}), "written_bytes", {"writes"});
 }

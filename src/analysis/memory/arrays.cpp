@@ -67,6 +67,7 @@ const DeclaredTable arrays_table({.name = "arrays",
                                   .description = "Communication by the array that it sends from or receives into",
                                   .make = arrays,
                                   .takes_by = true,
-                                  .on_page = {Page::communication}});
+                                  .on_page = {Page::communication},
+                                  .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

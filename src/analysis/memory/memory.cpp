@@ -96,12 +96,14 @@ const DeclaredTable memory_table({.name = "memory",
                                   .description = "Resident memory, and allocations by function",
                                   .make = memory,
                                   .takes_by = true,
-                                  .on_page = {.page = Page::memory, .has_node_view = true}});
+                                  .on_page = {.page = Page::memory, .has_node_view = true},
+                                  .probe = schema::Probe::heap});
 
 const DeclaredTable allocations_table({.name = "allocations",
                                        .description = "Allocations by source line and caller",
                                        .make = allocations,
                                        .takes_by = true,
-                                       .on_page = {Page::memory}});
+                                       .on_page = {Page::memory},
+                                       .probe = schema::Probe::heap});
 
 }  // namespace parscope::analysis::tables

@@ -157,19 +157,22 @@ const DeclaredTable mpi_table(
      .takes_by = true,
      .on_page = {Page::communication},
      .gauges = {"function",
-                "calls,time_s,wait_s,transfer_s,other_mpi_s,sent_bytes,received_bytes,estimated,wait_estimated"}});
+                "calls,time_s,wait_s,transfer_s,other_mpi_s,sent_bytes,received_bytes,estimated,wait_estimated"},
+     .probe = schema::Probe::mpi});
 
 const DeclaredTable sites_table({.name = "sites",
                                  .description = "Calls, time and bytes for each place that calls MPI",
                                  .make = sites,
                                  .basis = Basis::waiting,
                                  .takes_by = true,
-                                 .on_page = {Page::communication}});
+                                 .on_page = {Page::communication},
+                                 .probe = schema::Probe::mpi});
 
 const DeclaredTable sizes_table({.name = "sizes",
                                  .description = "Calls and time by the size of the data",
                                  .make = sizes,
                                  .takes_by = true,
-                                 .on_page = {.page = Page::communication, .totals = "up_to_bytes,calls,time_s"}});
+                                 .on_page = {.page = Page::communication, .totals = "up_to_bytes,calls,time_s"},
+                                 .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -23,6 +23,7 @@ const DeclaredTable clocks_table({.name = "clocks",
                                   .description = "Each node's clock, and how well it is aligned with the first one's",
                                   .make = clocks,
                                   .basis = Basis::waiting,
-                                  .on_page = {Page::communication}});
+                                  .on_page = {Page::communication},
+                                  .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -75,6 +75,7 @@ const DeclaredTable events_table({.name = "events",
                                   .description = "Single calls",
                                   .make = events,
                                   .basis = Basis::clocks,
-                                  .on_page = {Page::timeline}});
+                                  .on_page = {Page::timeline},
+                                  .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -44,6 +44,7 @@ Table now(const Query& query) {
 const DeclaredTable now_table({.name = "now",
                                .description = "Each call in progress, or at death",
                                .make = now,
-                               .on_page = {.page = Page::main, .load = Load::live}});
+                               .on_page = {.page = Page::main, .load = Load::live},
+                               .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -50,11 +50,13 @@ Table one_sided(const Query& query) {
 const DeclaredTable messages_table({.name = "messages",
                                     .description = "Point-to-point traffic between each two ranks",
                                     .make = messages,
-                                    .on_page = {Page::communication}});
+                                    .on_page = {Page::communication},
+                                    .probe = schema::Probe::mpi});
 
 const DeclaredTable one_sided_table({.name = "one-sided",
                                      .description = "One-sided traffic between each two ranks",
                                      .make = one_sided,
-                                     .on_page = {Page::communication}});
+                                     .on_page = {Page::communication},
+                                     .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -88,13 +88,15 @@ const DeclaredTable waits_table({.name = "waits",
                                  .make = waits,
                                  .basis = Basis::waiting,
                                  .takes_by = true,
-                                 .on_page = {Page::communication}});
+                                 .on_page = {Page::communication},
+                                 .probe = schema::Probe::mpi});
 
 const DeclaredTable critical_path_table({.name = "critical-path",
                                          .description = "The work that decided how long the run took",
                                          .make = critical_path,
                                          .basis = Basis::waiting,
                                          .takes_by = true,
-                                         .on_page = {Page::communication}});
+                                         .on_page = {Page::communication},
+                                         .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

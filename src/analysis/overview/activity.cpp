@@ -155,7 +155,8 @@ Table activity(const Query& query) {
     const size_t gpu_wait = result.position("gpu_wait_s");
     result.columns[gpu_wait].is_shown =
         std::ranges::any_of(result.rows, [&](const Row& row) { return number_in(row[gpu_wait]) > 0; });
-    if (is_unrecorded) result.note = "The imported recording does not say what was done when.";
+    if (is_unrecorded && query.run().job.imported)
+        result.note = "The imported recording does not say what was done when.";
     return result;
 }
 
@@ -164,6 +165,7 @@ const DeclaredTable activity_table({.name = "activity",
                                     .make = activity,
                                     .basis = Basis::waiting,
                                     .takes_by = true,
-                                    .on_page = {.page = Page::main, .has_rank_view = false}});
+                                    .on_page = {.page = Page::main, .has_rank_view = false},
+                                    .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

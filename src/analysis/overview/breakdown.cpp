@@ -85,7 +85,8 @@ Table breakdown_of(const Run& run, const Table& summary) {
         add(TimeKind::wait, at("wait_s"), at("wait_estimated"), run.has_mpi && is_split);
         add(TimeKind::transfer, only_if(is_split, transfer - file_system), at("wait_estimated"),
             run.has_mpi && is_split);
-        add(TimeKind::io, only_if(run.coverage.has_files, number_in(at("io_s")) + file_system), false, file_system > 0);
+        add(TimeKind::io, only_if(run.coverage.has_files, number_in(at("io_s")) + file_system), at("io_estimated"),
+            file_system > 0);
         add(TimeKind::other_mpi, at("other_mpi_s"), is_split ? false : at("estimated"), !is_split);
         if (table::is_null(at("blocked_s"))) continue;
         add(TimeKind::blocked, at("blocked_s"), at("off_cpu_estimated"), false);

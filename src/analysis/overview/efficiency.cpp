@@ -125,6 +125,7 @@ const DeclaredTable efficiency_table(
      .on_page = {Page::main},
      .gauges = {"",
                 "parallel,load_balance,communication,on_cpu,serialisation,transfer,mpi_parallel,openmp_parallel,"
-                "estimated"}});
+                "estimated"},
+     .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

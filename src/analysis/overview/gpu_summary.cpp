@@ -59,6 +59,7 @@ Table gpu_summary(const Query& query) {
 const DeclaredTable gpu_summary_table({.name = "gpu-summary",
                                        .description = "How busy all the GPUs were, and the ranks' time in CUDA",
                                        .make = gpu_summary,
-                                       .on_page = {Page::gpus}});
+                                       .on_page = {Page::gpus},
+                                       .probe = schema::Probe::cuda});
 
 }  // namespace parscope::analysis::tables

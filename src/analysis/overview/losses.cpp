@@ -239,6 +239,16 @@ void add_import_losses(Table& result, const Run& run, const format::Import& sour
         fmt::format("The run was imported from {}, which leaves out: {}.", format_source(run), absent));
 }
 
+void add_left_off(Table& result, const Run& run) {
+    const schema::LossDescription& loss = describe(Loss::left_off);
+    for (const schema::ProbeDescription& probe : schema::probes)
+        if (is_among(probe.probe, run.job.without))
+            result.rows.push_back({fmt::format("{} (--without {})", probe.measures, probe.name), integer(1), loss.why,
+                                   loss.remedy, fmt::format("{}:{}", loss.name, probe.name)});
+}
+
+constexpr std::string_view stepped_down_prefix = "stepped_down_";
+
 bool has_shown_damage(const Process& process) {
     for (const auto& [number, thread] : process.threads)
         for (const auto* blocks : {&thread.events, &thread.samples, &thread.spans})
@@ -282,6 +292,7 @@ Table counted_losses(const Query& query, Counts& counts) {
     counts[Loss::unread_events] = query.analysis.waiting().unread_events;
     Table result{
         .columns = {{"what"}, count_column("count"), prose_column("why"), prose_column("remedy"), hidden({"name"})}};
+    add_left_off(result, query.run());
     for (const schema::LossDescription& known : schema::losses)
         if (counts[known.loss] != 0) result.rows.push_back(loss_row(query.run(), counts, known.loss, write_error));
     std::ranges::move(gpu_losses(query), std::back_inserter(result.rows));
@@ -307,6 +318,15 @@ Table losses(const Query& query) {
     return result;
 }
 
+std::string stepped_down_probes(const Run& run) {
+    std::set<std::string> probes;
+    for (const Process& process : run.processes)
+        for (const format::Loss& loss : process.facts.losses)
+            if (loss.name.starts_with(stepped_down_prefix) && process.rank)
+                probes.insert(loss.name.substr(stepped_down_prefix.size()));
+    return fmt::format("{}", fmt::join(probes, ", "));
+}
+
 std::vector<std::string> notable_losses(const Query& query) {
     Counts counts;
     const table::Rows rows(counted_losses(query, counts));
@@ -314,7 +334,8 @@ std::vector<std::string> notable_losses(const Query& query) {
     for (size_t i = 0; i < rows.size(); i++) {
         const std::optional<Loss> loss = schema::loss_named(rows.text("name", i));
         if (loss == Loss::cut_stacks || loss == Loss::folded_stacks || loss == Loss::trace_stall_ns ||
-            loss == Loss::brief_spans || loss == Loss::unread_events)
+            loss == Loss::brief_spans || loss == Loss::unread_events ||
+            rows.text("name", i).starts_with(stepped_down_prefix))
             continue;
         const std::string what = rows.text("what", i);
         const char* const names = counts.without_names.empty() ? "" : " and many names (see --table losses)";

@@ -9,6 +9,9 @@ namespace parscope::analysis::tables {
 // have been read, so ask after the work.
 std::string gaps_in(const Analysis& analysis);
 
+// The names of the probes that timed only some of their tiny calls in any rank, with commas between them.
+std::string stepped_down_probes(const Run& run);
+
 // The table `losses` in a few words for each row, such as "ranks (2)". It leaves out details, and what the caveat says.
 std::vector<std::string> notable_losses(const Query& query);
 

@@ -28,9 +28,10 @@ Table routines(const Query& query) {
                              {}, {});
     const auto add = [&](const table::Rows& rows, size_t i, const Value& role, const Value& name, const Value& time) {
         const auto at = [&](const char* column) { return rows.has_column(column) ? rows.at(column, i) : Value(); };
-        grouping.add(
-            {}, {role, name, at("calls"), time, rows.has("first_s", i) ? -rows.number("first_s", i) : Value(),
-                 at("link"), at("file"), at("line"), at("is_active") == Value(true), at("estimated") == Value(true)});
+        const Value is_estimated = at(rows.has_column("time_estimated") ? "time_estimated" : "estimated");
+        grouping.add({},
+                     {role, name, at("calls"), time, rows.has("first_s", i) ? -rows.number("first_s", i) : Value(),
+                      at("link"), at("file"), at("line"), at("is_active") == Value(true), is_estimated == Value(true)});
     };
     const table::Rows regions = unsplit_rows("regions", query);
     std::set<Value> region_names;
@@ -89,7 +90,12 @@ std::vector<TaskTime> tasks_by_library(const Query& query) {
     const table::Rows math = unsplit_rows("math-tasks", query);
     for (size_t i = 0; i < math.size(); i++)
         if (math.text("device", i) != "gpu")
-            in_libraries += all.emplace_back(TaskTime{"math", math.at("task", i), math.number("time_s", i)}).time;
+            in_libraries += all.emplace_back(TaskTime{"math",
+                                                      math.at("task", i),
+                                                      math.number("time_s", i),
+                                                      {},
+                                                      math.number("time_estimated", i) != 0})
+                                .time;
     const table::Rows parts = unsplit_rows("breakdown", query);
     for (size_t i = 0; i < parts.size(); i++) {
         TaskTime part{

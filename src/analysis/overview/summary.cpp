@@ -4,6 +4,7 @@
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/breakdown.hpp"
+#include "analysis/overview/losses.hpp"
 #include "analysis/overview/overhead.hpp"
 #include "analysis/overview/tables.hpp"
 #include "schema/gpu.hpp"
@@ -48,7 +49,7 @@ Table summary(const Query& query) {
                        time_column("wait_s", "wait_estimated"),
                        time_column("transfer_s", "wait_estimated"),
                        hidden(time_column("other_mpi_s", "estimated")),
-                       time_column("io_s"),
+                       time_column("io_s", "io_estimated"),
                        time_column("file_system_s", "wait_estimated"),
                        time_column("blocked_s", "off_cpu_estimated"),
                        time_column("queued_s", "off_cpu_estimated"),
@@ -59,6 +60,8 @@ Table summary(const Query& query) {
                        flag_column("wait_estimated"),
                        flag_column("off_cpu_estimated"),
                        flag_column("compute_estimated"),
+                       flag_column("io_estimated"),
+                       hidden({"stepped_down"}),
                        {"imported_from"}}};
     table::Grouping grouping = query.grouping(shape.columns);
     Row job = {text_or_null(table::shell_line(run.job.command)),
@@ -72,6 +75,7 @@ Table summary(const Query& query) {
                seconds_or_null(overview.exit)};
     job.resize(shape.columns.size());
     job[shape.position("imported_from")] = text_or_null(format_source(run));
+    job[shape.position("stepped_down")] = text_or_null(stepped_down_probes(run));
     const auto add = [&](const table::Where& where, const std::vector<std::pair<std::string, Value>>& values) {
         Row row = job;
         for (const auto& [column, value] : values) row[shape.position(column)] = value;
@@ -83,7 +87,8 @@ Table summary(const Query& query) {
         add({}, {{"estimated", false},
                  {"wait_estimated", false},
                  {"off_cpu_estimated", false},
-                 {"compute_estimated", false}});
+                 {"compute_estimated", false},
+                 {"io_estimated", false}});
     for (const Process& process : run.processes) {
         if (!is_whole_job && !query.includes(process)) continue;
         add(query.where(process), {{"user_s", only_if(coverage.has_cpu_times, seconds(process.facts.user_ns))},
@@ -105,13 +110,15 @@ Table summary(const Query& query) {
                     {"measuring_s", only_if(coverage.has_overhead, overhead.of(rank))}});
         if (overview.mpi_is_unmeasured) continue;
         const MpiSplit split = split_of(query.analysis, rank);
+        const bool has_untimed_files = loss_of(*rank.process, schema::Loss::stepped_down_io) != 0;
         add(where,
             {{"compute_s", seconds(rank.on_cpu())},
              {"blocked_s", only_if(rank.has_off_cpu, seconds(rank.blocked))},
              {"queued_s", only_if(rank.has_off_cpu, seconds(rank.queued))},
              {"gpu_wait_s", only_if(rank.has_off_cpu && !has_unmeasured_gpu(*rank.process), seconds(rank.gpu_wait))},
              {"off_cpu_estimated", rank.is_off_cpu_estimated},
-             {"compute_estimated", rank.is_off_cpu_estimated || rank.has_untimed_polls},
+             {"compute_estimated", rank.is_off_cpu_estimated || rank.has_untimed_polls || has_untimed_files},
+             {"io_estimated", has_untimed_files},
              {"io_s", only_if(coverage.has_files, seconds(rank.in_files))},
              {"file_system_s",
               only_if(coverage.has_files && is_split, file_system[{rank.process, rank.thread}] * split.scale)},

@@ -94,6 +94,7 @@ Table blocks(const Query& query) {
 const DeclaredTable blocks_table({.name = "blocks",
                                   .description = "The state of each block of the program's matrices",
                                   .make = blocks,
-                                  .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole}});
+                                  .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole},
+                                  .probe = schema::Probe::regions});
 
 }  // namespace parscope::analysis::tables

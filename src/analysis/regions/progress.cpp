@@ -173,7 +173,8 @@ const DeclaredTable progress_table({.name = "progress",
                                     .make = tables::progress,
                                     .takes_by = true,
                                     .on_page = {.page = Page::performance, .load = Load::live},
-                                    .gauges = {"name", "share,done,total,remaining_s", Gauges::top_rows}});
+                                    .gauges = {"name", "share,done,total,remaining_s", Gauges::top_rows},
+                                    .probe = schema::Probe::regions});
 
 const rules::DeclaredRule time_limit_rule({"time_limit", time_limit, "progress", "the progress", 290});
 

@@ -253,12 +253,14 @@ const DeclaredTable regions_table(
      .make = tables::regions,
      .takes_by = true,
      .on_page = {.page = Page::calls, .load = Load::live, .length = Length::whole},
-     .gauges = {"path", "total_s,self_s,calls,flops,estimated", Gauges::top_rows}});
+     .gauges = {"path", "total_s,self_s,calls,flops,estimated", Gauges::top_rows},
+     .probe = schema::Probe::regions});
 
 const DeclaredTable marks_table({.name = "marks",
                                  .description = "The instant marks that the program has set",
                                  .make = tables::marks,
-                                 .on_page = {.page = Page::calls, .load = Load::live}});
+                                 .on_page = {.page = Page::calls, .load = Load::live},
+                                 .probe = schema::Probe::regions});
 
 const DeclaredRule unbalanced_rule({"unbalanced", unbalanced, "regions", "the regions", 280});
 

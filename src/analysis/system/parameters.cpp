@@ -21,6 +21,7 @@ std::vector<std::array<std::string, 3>> settings_of(const format::Job& job) {
         {"--rate", job.rate ? std::to_string(*job.rate) : "falling", "falling"},
         {"--counters", or_else(fmt::format("{}", fmt::join(job.counters, ",")), "none"), "none"},
         {"--sample-on", or_else(job.sample_on, "CPU time"), "CPU time"}};
+    if (!job.without.empty()) settings.push_back({"--without", fmt::format("{}", fmt::join(job.without, ",")), "none"});
     if (job.budget != 0)
         settings.push_back({"--budget", std::to_string(job.budget), std::to_string(format::default_budget)});
     return settings;

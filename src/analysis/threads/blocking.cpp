@@ -180,7 +180,8 @@ const DeclaredTable blocked_table({.name = "blocked",
                                    .description = "Where threads slept, or waited for locks, sockets and children",
                                    .make = blocked,
                                    .takes_by = true,
-                                   .on_page = {Page::code}});
+                                   .on_page = {Page::code},
+                                   .probe = schema::Probe::blocking});
 
 }  // namespace tables
 }  // namespace parscope::analysis

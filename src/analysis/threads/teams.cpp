@@ -56,7 +56,8 @@ TeamPart part_of(const Process& process, const ParallelRegion& region) {
             .busy = busy,
             .nested = time_in_range(process, region, region.nested, &ParallelRegion::nested_since),
             .in_mpi = std::min(seconds(region.in_mpi), busy),
-            .at_locks = seconds(region.at_locks)};
+            .at_locks = seconds(region.at_locks),
+            .is_estimated = region.is_estimated.value_or(false)};
 }
 
 // The part of a rank's blocked time that is in calls with no frame of OpenMP's runtime above them.

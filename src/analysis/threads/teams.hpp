@@ -24,6 +24,7 @@ struct TeamPart {
     double in_mpi = 0;  // of `busy`
     double idle = 0;
     double at_locks = 0;  // of `idle`
+    bool is_estimated = false;
 };
 
 std::vector<TeamPart> team_parts(const Process& process);

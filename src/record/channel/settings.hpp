@@ -14,6 +14,7 @@ inline constexpr const char* counters_variable = "PARSCOPE_COUNTERS";
 inline constexpr const char* sample_on_variable = "PARSCOPE_SAMPLE_ON";
 inline constexpr const char* sampler_variable = "PARSCOPE_SAMPLER";  // "timer" does without perf events
 inline constexpr const char* heap_variable = "PARSCOPE_HEAP";        // if set, every allocation is followed
+inline constexpr const char* without_variable = "PARSCOPE_WITHOUT";  // probes, with commas between them
 
 inline constexpr const char* batch_job_variable = "PARSCOPE_BATCH_JOB";  // the scheduler's, if the run began in one
 

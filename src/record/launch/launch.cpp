@@ -65,7 +65,8 @@ format::Job describe_job(const Request& request, std::string key, bool is_around
             .progress_file = request.progress_file.empty() ? Path() : absolute(Path(request.progress_file)),
             .progress_match = request.progress_match,
             .progress_total = request.progress_total,
-            .links = request.links};
+            .links = request.links,
+            .without = request.without};
 }
 
 // A job that was submitted from a login node may begin after the run that measured its submission has ended.
@@ -85,7 +86,8 @@ bool is_in_users_run() {
 
 [[noreturn]] void join_outer_run(const Request& request, const Installation& installation, const Path& program) {
     if (request.budget != channel::default_budget || request.rate || !request.counters.empty() ||
-        !request.sample_on.empty() || request.follows_heap || !request.progress_file.empty())
+        !request.sample_on.empty() || request.follows_heap || !request.without.empty() ||
+        !request.progress_file.empty())
         throw Error("this is inside another parscope, whose options hold for the whole job",
                     "Give them to the outer one, or make a run of its own with -o.");
     apply(preload_settings(installation.library));

@@ -17,6 +17,7 @@ struct Request {
     std::vector<std::string> counters;
     std::string sample_on;
     bool follows_heap = false;
+    std::vector<std::string> without;
     std::string progress_file;
     std::string progress_match;
     double progress_total = 0;

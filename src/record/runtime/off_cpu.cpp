@@ -4,6 +4,7 @@
 
 #include "record/clock/floating_point.hpp"
 #include "record/runtime/blocking.hpp"
+#include "record/runtime/left_off.hpp"
 
 namespace parscope::runtime {
 
@@ -181,6 +182,7 @@ bool is_in_timed_call(const Thread& thread) {
 
 void begin_off_cpu(Thread& thread) {
     constexpr uint32_t max_threads = 512;  // at one time, since each takes some memory
+    if (is_left_off(schema::Probe::blocking)) return;
     if (thread.off_cpu == nullptr && process_off_cpu.threads++ < max_threads) thread.off_cpu = make<OffCpu>();
     if (thread.off_cpu == nullptr) return;
     if (process_off_cpu.ten_microseconds == 0) {

@@ -278,10 +278,13 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
         lost.back() += " and more (--table losses)";
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
+    if (summary.has("stepped_down"))
+        text += fmt::format("Stepped down, to time only some tiny calls: {}. ", summary.text("stepped_down"));
     if (summary.has("measuring_share"))
         text += fmt::format("Cost of measuring: about {}.",
                             table::percent(std::max(summary.number("measuring_share"), 0.001)));
-    if (summary.number("estimated") + summary.number("wait_estimated") != 0) text += " ~ marks an estimate.";
+    if (summary.number("estimated") + summary.number("wait_estimated") + summary.number("io_estimated") != 0)
+        text += " ~ marks an estimate.";
     return '\n' + caveat_lines(query.analysis, analysis::Basis::waiting, style) +
            (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0, style.width)) + '\n') +
            fmt::format(

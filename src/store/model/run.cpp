@@ -7,6 +7,7 @@
 #include "error/error.hpp"
 #include "schema/blocking.hpp"
 #include "schema/io.hpp"
+#include "schema/probes.hpp"
 #include "store/format/names.hpp"
 #include "store/model/later_names.hpp"
 #include "store/model/segment_reader.hpp"
@@ -114,7 +115,9 @@ Coverage coverage_of(const Run& run) {
     const auto counts_files = [](const StoredType& type) {
         return type.form.subject == schema::FileTraffic::stored_as;
     };
-    if (!run.job.imported) return {.has_files = std::ranges::any_of(run.record_types, counts_files)};
+    if (!run.job.imported)
+        return {.has_all_mpi = !is_among(schema::Probe::mpi, run.job.without),
+                .has_files = std::ranges::any_of(run.record_types, counts_files)};
     const format::Import& source = *run.job.imported;
     return {.has_date = false,
             .has_overhead = false,

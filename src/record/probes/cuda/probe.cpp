@@ -10,6 +10,7 @@
 #include "record/probes/cuda/devices.hpp"
 #include "record/probes/cuda/static_cupti.hpp"
 #include "record/probes/cuda/work.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/off_cpu.hpp"
 #include "record/runtime/process.hpp"
@@ -33,7 +34,8 @@ bool is_under_nvidias_tool() {
 }
 
 std::optional<Loss> obstacle_to_measuring() {
-    if (const char* wish = getenv(channel::gpu_variable); wish != nullptr && strcmp(wish, "off") == 0)
+    if (const char* wish = getenv(channel::gpu_variable);
+        (wish != nullptr && strcmp(wish, "off") == 0) || runtime::is_left_off(schema::Probe::cuda))
         return Loss::gpu_off;
     if (is_under_nvidias_tool()) return Loss::gpu_other_profiler;
     if (program_has_cupti) return Loss::gpu_own_profiler;

@@ -8,6 +8,7 @@
 #include "record/channel/settings.hpp"
 #include "record/probes/heap/places.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/process.hpp"
 
@@ -45,6 +46,7 @@ void begin_process() {
     const bool is_forked = generation != 0;
     generation = runtime::shared.generation;
     prepare();
+    if (runtime::is_left_off(schema::Probe::heap)) return;
     const runtime::InArrays inside;
     runtime::share_heap_metrics(is_forked);
     runtime::heap_metrics().least_followed = static_cast<int64_t>(min_followed.load());
@@ -78,9 +80,8 @@ bool prepare() {
         stage = Stage::without_environment;
     }
     if (environ == nullptr) return true;
-    min_followed = getenv(channel::run_variable) == nullptr    ? SIZE_MAX
-                   : getenv(channel::heap_variable) == nullptr ? large_bytes
-                                                               : 0;
+    const bool is_off = getenv(channel::run_variable) == nullptr || runtime::is_left_off(schema::Probe::heap);
+    min_followed = is_off ? SIZE_MAX : getenv(channel::heap_variable) == nullptr ? large_bytes : 0;
     stage = Stage::ready;
     return true;
 }

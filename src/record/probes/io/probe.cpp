@@ -9,6 +9,7 @@
 #include "record/probes/io/asynchronous.hpp"
 #include "record/probes/io/counting.hpp"
 #include "record/probes/io/stdio.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/task_file.hpp"
@@ -44,6 +45,7 @@ void settle(ThreadState& state) {
 
 void begin_process() {
     prepare_definitions();
+    if (runtime::is_left_off(schema::Probe::io)) return;
     forget_files();
     forget_requests();
     states = nullptr;
@@ -55,6 +57,7 @@ void begin_process() {
 // What the main thread read and wrote before parscope began in it belongs to the loader, or to an earlier program. What
 // libraries' constructors moved is left unexplained, and so shows as unseen.
 void begin_thread(runtime::Thread& thread) {
+    if (!is_measuring) return;
     auto* state = static_cast<ThreadState*>(thread.io);
     if (state == nullptr) {
         if ((thread.io = state = runtime::make<ThreadState>()) == nullptr) return;

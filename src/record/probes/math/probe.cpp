@@ -4,6 +4,7 @@
 #include "record/channel/hash.hpp"
 #include "record/probes/math/algebra.hpp"
 #include "record/probes/math/fft.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/symbol_patching.hpp"
 
 namespace parscope::math {
@@ -27,6 +28,7 @@ const Kind* function_named(std::string_view name, const Symbol& symbol) {
 }
 
 bool is_math_library(const LinkedObject& object) {
+    if (runtime::is_left_off(schema::Probe::math)) return false;
     for (const std::string_view prefix : vendor_prefixes)
         for (const std::string_view name : {"dgemm", "cblas_dgemm", "dgetrf", "LAPACKE_dgetrf"})
             for (const std::string_view ending : name_endings)

@@ -4,6 +4,7 @@
 
 #include "record/probes/mpi/dispatch.hpp"
 #include "record/probes/mpi/error_handlers.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/symbol_patching.hpp"
 
@@ -40,6 +41,7 @@ std::optional<EntryPoint> entry_named(std::string_view name) {
 }
 
 bool defines_mpi(const LinkedObject& object) {
+    if (runtime::is_left_off(schema::Probe::mpi)) return false;
     for (size_t id = 0; id < std::size(name_hashes); id++)
         if (object.may_define(name_hashes[id]) && object.find(function_of(static_cast<Id>(id)).name())) return true;
     return false;

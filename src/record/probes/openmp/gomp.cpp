@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "record/probes/openmp/team.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/shared.hpp"
 #include "record/runtime/symbol_patching.hpp"
@@ -158,7 +159,8 @@ Handler handler_for(std::string_view name) {
 
 // LLVM's and Intel's runtimes have these entry points too, and report what goes through them by OMPT.
 bool is_gomp(const runtime::LinkedObject& object) {
-    return object.find("GOMP_parallel_start") && object.find("omp_get_num_threads") && !object.find("__kmpc_fork_call");
+    return !runtime::is_left_off(schema::Probe::openmp) && object.find("GOMP_parallel_start") &&
+           object.find("omp_get_num_threads") && !object.find("__kmpc_fork_call");
 }
 
 std::optional<Trampoline> trampoline_for(const runtime::Import& import) {

@@ -6,6 +6,7 @@
 
 #include "record/probes/openmp/team.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/linked_object.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/probe.hpp"
@@ -132,7 +133,8 @@ bool is_another_tool_due() {
 }
 
 PARSCOPE_PROBE(.end_process = [] {
-    if (may_not_be_asked && !was_asked) runtime::count_loss(schema::Loss::openmp_not_measured);
+    if (may_not_be_asked && !was_asked && !runtime::is_left_off(schema::Probe::openmp))
+        runtime::count_loss(schema::Loss::openmp_not_measured);
 });
 
 }  // namespace
@@ -145,7 +147,7 @@ PARSCOPE_EXPORT Tool* ompt_start_tool(unsigned version, const char* runtime_vers
     const runtime::ReentrancyGuard guard;
     const bool gives_way = other != nullptr || is_another_tool_due();
     dlerror();
-    if (!runtime::begin_process()) return other;
+    if (!runtime::begin_process() || runtime::is_left_off(schema::Probe::openmp)) return other;
     if (gives_way) runtime::count_loss(schema::Loss::openmp_not_measured);
     return gives_way ? other : &tool;
 }

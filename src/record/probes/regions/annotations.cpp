@@ -10,6 +10,7 @@
 #include "record/probes/regions/notes.hpp"
 #include "record/probes/regions/stack.hpp"
 #include "record/runtime/arrays.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/next.hpp"
 
 namespace parscope::regions {
@@ -167,5 +168,6 @@ constexpr parscope_calls_ offered = {
 
 PARSCOPE_EXPORT void swab(const void* __restrict __from, void* __restrict __to, ssize_t __n) noexcept {
     if (__n != PARSCOPE_QUESTION_) return PARSCOPE_NEXT(swab)(__from, __to, __n);
+    if (parscope::runtime::is_left_off(parscope::schema::Probe::regions)) return;
     *static_cast<const parscope_calls_**>(__to) = &parscope::regions::offered;
 }

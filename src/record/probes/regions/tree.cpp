@@ -6,6 +6,7 @@
 #include "record/probes/regions/notes.hpp"
 #include "record/probes/regions/stack.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/left_off.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 
@@ -123,6 +124,7 @@ Tree* begin_tree() {
         if (runtime::own_work == 0) runtime::count_loss(schema::Loss::regions_not_timed);
         return nullptr;
     }
+    if (runtime::is_left_off(schema::Probe::regions)) return nullptr;
     runtime::Thread* thread = runtime::begin_thread();
     if (thread == nullptr || runtime::own_work != 0 || runtime::header().has_exited != 0) return nullptr;
     const runtime::ReentrancyGuard guard;

@@ -167,7 +167,7 @@ private:
         uint64_t readings = 0;
         for (const model::Counter& counter : process_.counters) {
             const std::string& function = all_.scope.run.code.sites[counter.cell.site].function;
-            if (counter.cell.what == schema::Counted::calls && (function == "MPI_Wtime" || function == "MPI_Wtick"))
+            if (is_time_in_calls(counter.cell.what) && (function == "MPI_Wtime" || function == "MPI_Wtick"))
                 readings += counter.count;
         }
         // An imported run's log has them.

@@ -60,11 +60,12 @@ void add_untimed(RegionTime& time, double floor) {
     const auto calls = static_cast<double>(has_samples ? *region.samples : region.timed);
     const double mean =
         calls > 0 ? static_cast<double>(has_samples ? region.sampled.value_or(0) : region.time) / calls : 0;
-    if (mean <= min_estimated_floors * floor) {
+    // A named region may have had long calls too, which were all timed.
+    if (mean <= min_estimated_floors * floor && region.kind != "region") {
         time.total = time.self = time.mpi = std::nullopt;
         return;
     }
-    const double total = *time.total + untimed * (mean - floor / 2);
+    const double total = *time.total + untimed * std::max(mean - floor / 2, 0.0);
     if (time.mpi && *time.total > 0) *time.mpi *= total / *time.total;
     time.total = total;
     time.is_total_estimated = time.is_self_estimated = true;

@@ -21,10 +21,11 @@ public:
         }
     }
 
-    [[gnu::always_inline]] void count_untimed_poll(Ticks estimate) {
-        Counter& polls = counter(untimed_, schema::Counted::untimed_polls, 0);
-        polls.count++;
-        polls.ticks += estimate;
+    // Polls or local calls that were not timed, and what they, or earlier ones, are taken to have lasted.
+    [[gnu::always_inline]] void count_untimed(uint64_t calls, Ticks estimate) {
+        Counter& untimed = counter(untimed_, schema::Counted::untimed_polls, 0);
+        untimed.count += calls;
+        untimed.ticks += estimate;
     }
 
     // A transfer's size is the greater of its two directions.

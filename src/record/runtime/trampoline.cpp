@@ -11,6 +11,7 @@ namespace parscope::runtime {
 
 struct alignas(64) TrampolineSlot {
     Trampoline trampoline;
+    Shortcut shortcut;
 };
 
 extern "C" {
@@ -22,8 +23,8 @@ extern "C" {
 constexpr size_t stub_size = 16;
 
 // As the assembly in record/runtime/arch has them.
-static_assert(max_trampolines == 16384 && sizeof(TrampolineSlot) == 64 && sizeof(Arguments) == 208 &&
-              offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
+static_assert(max_trampolines == 16384 && sizeof(TrampolineSlot) == 64 && offsetof(TrampolineSlot, shortcut) == 40 &&
+              sizeof(Arguments) == 208 && offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
               offsetof(Arguments, vectors) == 80);
 
 namespace {
@@ -70,6 +71,23 @@ const Trampoline& trampoline_at(const void* address) {
 
 uint32_t number_of(const Trampoline& trampoline) {
     return reinterpret_cast<const TrampolineSlot*>(&trampoline) - parscope_trampolines;
+}
+
+// The function comes last, so that a thread which finds it finds the rest too.
+void set_shortcut(const Trampoline& trampoline, const Shortcut& shortcut) {
+    Shortcut& present = parscope_trampolines[number_of(trampoline)].shortcut;
+    if (std::atomic_ref(present.takes).load(std::memory_order_relaxed) == shortcut.takes) return;
+    if (shortcut.key != 0) {
+        present.key = shortcut.key;
+        std::ranges::copy(shortcut.words, present.words);
+        present.detail = shortcut.detail;
+    }
+    std::atomic_ref(present.takes).store(shortcut.takes, std::memory_order_release);
+}
+
+bool has_shortcut(const Trampoline& trampoline) {
+    return std::atomic_ref(parscope_trampolines[number_of(trampoline)].shortcut.takes)
+               .load(std::memory_order_relaxed) != nullptr;
 }
 
 // A call with few arguments may be made at the very top of a coroutine's stack.

@@ -41,6 +41,23 @@ struct Trampoline {
     bool operator==(const Trampoline&) const = default;
 };
 
+// A quicker way for some calls of a function that has at most two floating-point arguments. Where `takes` says true,
+// the call jumps straight to the target, and the handler never sees it. Only x86-64 asks.
+struct Shortcut {
+    // Where `takes` finds an argument, among those that are integers or pointers.
+    static constexpr uint8_t word_of(size_t place) { return place < Arguments::in_registers ? place : place + 1; }
+
+    bool (*takes)(const Shortcut&, const Word* words) = nullptr;
+
+    // Its own. They must never change, since another thread may be reading them.
+    uint64_t key = 0;
+    uint8_t words[7] = {};
+    bool detail = false;
+};
+
+void set_shortcut(const Trampoline& trampoline, const Shortcut& shortcut);
+bool has_shortcut(const Trampoline& trampoline);
+
 inline constexpr size_t max_trampolines = 16384;
 
 // The same for equal trampolines. Null when there is no room for another. Not for a signal handler.

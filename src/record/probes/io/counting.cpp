@@ -116,4 +116,24 @@ void count(const File& file, const Done& done) {
         thread->spans.add(file.id, done.what, done.start, done.end, std::max<int64_t>(done.result, 0));
 }
 
+void count_untimed(const File& file, Operation what, int64_t result) {
+    add_to<false>(*file.metrics, {what, 0, 0, result});
+}
+
+void count_unlogged(const File& file, const runtime::GuardedStride& stride) {
+    if (stride.skipped() != 0 && file.is_logged()) runtime::count_loss(schema::Loss::brief_spans, stride.skipped());
+}
+
+void count_timed(const File& file, const Done& done, runtime::GuardedStride& stride) {
+    count(file, done);
+    count_unlogged(file, stride);
+    const Ticks estimate = stride.time(own_state()->allowance, done.start, done.end);
+    if (stride.has_stepped_down()) file.metrics->is_estimated = 1;
+    if (estimate == 0) return;
+    add_to<false>(*file.metrics, {.what = done.what, .start = 0, .end = estimate, .is_whole = false});
+    if (done.what == Operation::write && static_cast<uint64_t>(done.result) < schema::small_transfer_bytes)
+        file.metrics->small_writing += estimate;
+    count_own_time(estimate);
+}
+
 }  // namespace parscope::io

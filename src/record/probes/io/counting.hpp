@@ -7,6 +7,7 @@
 #include "record/probes/io/files.hpp"
 #include "record/probes/io/function.hpp"
 #include "record/runtime/blocking.hpp"
+#include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
 
 namespace parscope::io {
@@ -21,6 +22,13 @@ struct Traffic {
 [[gnu::visibility("hidden")]] constinit inline thread_local Traffic traffic_before_state;
 [[gnu::visibility("hidden")]] constinit inline Traffic traffic_before_start;  // the main thread's
 
+// A thread's small reads, its small writes or its seeks, in one file.
+struct SmallCalls {
+    const File* file = nullptr;
+    Operation what = {};
+    runtime::GuardedStride stride;
+};
+
 // What this probe keeps for each thread. Never freed.
 struct ThreadState {
     runtime::Series<schema::FileTime> time;
@@ -32,6 +40,8 @@ struct ThreadState {
         uint64_t function = 0;  // a hash of its name
         runtime::Series<schema::MpiIo> series;
     } later[16];
+    runtime::Allowance allowance{schema::Loss::stepped_down_io, 3};
+    SmallCalls small_calls[16];
     ThreadState* next = nullptr;
     bool is_path_in_use = false;
     char path[400];
@@ -79,6 +89,48 @@ struct Done {
 
 void count(const File& file, const Done& done);
 
+// Null where they are all to be timed.
+[[gnu::always_inline]] inline runtime::GuardedStride* stride_for(const File& file, int descriptor, Operation what) {
+    ThreadState* const state = own_state();
+    if (state == nullptr || file.owner != runtime::current_thread || runtime::current_thread->call_frame != 0)
+        return nullptr;
+    SmallCalls& calls =
+        state->small_calls[(3 * descriptor + std::min(static_cast<int>(what), 2)) % std::size(state->small_calls)];
+    if (calls.file != &file || calls.what != what) [[unlikely]]
+        calls = {&file, what};
+    return &calls.stride;
+}
+
+// For the owner of a file: a small call that was not timed, and one that was.
+void count_untimed(const File& file, Operation what, int64_t result);
+void count_timed(const File& file, const Done& done, runtime::GuardedStride& stride);
+
+// Tells the run of those that were skipped since the last timed one, which the timeline lacks.
+void count_unlogged(const File& file, const runtime::GuardedStride& stride);
+
+template <class Perform>
+[[gnu::always_inline]] inline int64_t measure_small(const File& file, int descriptor, Operation what,
+                                                    runtime::GuardedStride& stride, Perform perform) {
+    int64_t result = 0;
+    std::pair<Ticks, Ticks> times;
+    if (stride.skips()) {
+        Ticks& since = own_state()->time->since;
+        const Ticks start = since = stride.likely_start();
+        result = perform();
+        since = 0;
+        if (!stride.has_proved_long()) [[likely]] {
+            stride.skip();
+            count_untimed(file, what, result);
+            return result;
+        }
+        times = {start, runtime::ticks()};
+    } else {
+        times = timed([&] { result = perform(); });
+    }
+    count_timed(file, {what, times.first, times.second, result, descriptor}, stride);
+    return result;
+}
+
 // Time for which the thread stood still for a file.
 void count_own_time(Ticks duration);
 
@@ -107,18 +159,21 @@ template <class Perform>
 
 // Makes a call on a descriptor, and counts it. `perform` returns what `Done::result` is to be.
 template <class Perform>
-[[gnu::always_inline]] inline int64_t measure(int descriptor, Operation what, Perform perform, int64_t offset = -1) {
+[[gnu::always_inline]] inline int64_t measure(int descriptor, Operation what, Perform perform, int64_t offset = -1,
+                                              bool is_small = false) {
     const File* file = file_of(descriptor);
     if (file == nullptr || runtime::own_work != 0) return perform();
     if (file->kind == Kind::other) return on_stream(what, perform);
     int64_t result = 0;
-    std::pair<Ticks, Ticks> times;
-    if (file->is_timed()) {
-        times = timed([&] { result = perform(); });
-    } else {
+    if (!file->is_timed()) {
         result = on_stream(what, perform);
+        count(*file, {what, 0, 0, result, descriptor});
+    } else if (runtime::GuardedStride* stride = is_small ? stride_for(*file, descriptor, what) : nullptr) {
+        result = measure_small(*file, descriptor, what, *stride, perform);
+    } else {
+        const auto [start, end] = timed([&] { result = perform(); });
+        count(*file, {what, start, end, result, descriptor});
     }
-    count(*file, {what, times.first, times.second, result, descriptor});
     if (what <= Operation::write && result >= 0) {
         file->metrics->descriptor = descriptor;
         file->metrics->offset = schema::pack_offset(offset, result);
@@ -128,8 +183,8 @@ template <class Perform>
 
 template <class Perform>
 [[gnu::always_inline]] inline int64_t measure_transfer(int descriptor, Operation what, Perform perform,
-                                                       int64_t offset = -1) {
-    const int64_t result = measure(descriptor, what, perform, offset);
+                                                       int64_t offset = -1, bool is_small = false) {
+    const int64_t result = measure(descriptor, what, perform, offset, is_small);
     count_known(what, result);
     return result;
 }

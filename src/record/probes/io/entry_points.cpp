@@ -58,7 +58,8 @@ namespace behaviour {
 [[gnu::always_inline]] inline Word transfer(const Function& function, const Arguments& arguments) {
     return measure_transfer(
         as_int(arguments[0]), function.what, [&] { return static_cast<int64_t>(call(function.id, arguments)); },
-        function.offset == Function::none ? -1 : static_cast<int64_t>(arguments[function.offset]));
+        function.offset == Function::none ? -1 : static_cast<int64_t>(arguments[function.offset]),
+        function.size != Function::none && arguments[function.size] <= schema::small_transfer_bytes);
 }
 
 }  // namespace behaviour

@@ -29,6 +29,7 @@ struct Function {
     Operation what = Operation::metadata;
     uint8_t descriptor = 0;
     uint8_t offset = none;
+    uint8_t size = none;
     uint8_t folder = none;  // the descriptor that a relative path starts from
     uint8_t path = none;
     uint8_t flags = none;

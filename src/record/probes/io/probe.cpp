@@ -37,6 +37,8 @@ void settle(ThreadState& state) {
     auto& traffic = *state.traffic.metrics;
     state.time->since = 0;
     const auto tid = static_cast<int>(std::atomic_ref(traffic.tid).exchange(0));
+    for (const SmallCalls& calls : state.small_calls)
+        if (tid != 0 && calls.file != nullptr) count_unlogged(*calls.file, calls.stride);
     const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid);
     if (!kernel) return;
     traffic.unseen_read += std::max<int64_t>(kernel->read - traffic.known_read, 0);
@@ -68,6 +70,7 @@ void begin_thread(runtime::Thread& thread) {
         state->time = {};
         std::ranges::fill(state->later, std::remove_extent_t<decltype(ThreadState::later)>());
     }
+    std::ranges::fill(state->small_calls, SmallCalls());
     auto& traffic = *state->traffic.metrics;
     const int tid = runtime::record<channel::ThreadRecord>(thread.described).tid;
     thread.files.known_read = &traffic.known_read;

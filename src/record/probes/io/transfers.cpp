@@ -31,10 +31,13 @@ Word behaviour::copy(const Function& function, const Arguments& arguments) {
 
 Word behaviour::on_descriptor(const Function& function, const Arguments& arguments) {
     Word result = 0;
-    measure(as_int(arguments[function.descriptor]), function.what, [&] {
-        result = call(function.id, arguments);
-        return (function.what == Operation::seek ? static_cast<int64_t>(result) : as_int(result)) < 0 ? -1 : 0;
-    });
+    measure(
+        as_int(arguments[function.descriptor]), function.what,
+        [&] {
+            result = call(function.id, arguments);
+            return (function.what == Operation::seek ? static_cast<int64_t>(result) : as_int(result)) < 0 ? -1 : 0;
+        },
+        -1, function.what == Operation::seek);
     return result;
 }
 

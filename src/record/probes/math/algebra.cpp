@@ -1,15 +1,12 @@
 #include "record/probes/math/algebra.hpp"
 
-#include <cstring>
-
+#include "record/probes/math/shortcut.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/object_holding.hpp"
 
 namespace parscope::math {
 namespace {
 
-// What is learnt about a trampoline's target at its first call.
-enum Convention : uint8_t { is_learnt = 1, has_wide_integers = 2, has_result_first = 4 };
 constinit std::atomic<uint8_t> conventions[runtime::max_trampolines];
 
 template <class... Words>
@@ -78,19 +75,6 @@ private:
     return conventions[number_of(trampoline)] = convention;
 }
 
-// The first 32 bits of a wider integer are its lowest, so the narrow reading is right for all but huge vectors.
-template <bool by_reference>
-[[gnu::always_inline]] inline int64_t integer_in(Word argument, bool is_wide) {
-    if constexpr (by_reference) {
-        int32_t narrow = 0;
-        int64_t wide = 0;
-        is_wide ? memcpy(&wide, reinterpret_cast<const void*>(argument), sizeof wide)
-                : memcpy(&narrow, reinterpret_cast<const void*>(argument), sizeof narrow);
-        return is_wide ? wide : narrow;
-    }
-    return is_wide ? static_cast<int64_t>(argument) : static_cast<int32_t>(argument);
-}
-
 template <bool by_reference>
 [[gnu::always_inline]] inline char letter_in(Word argument) {
     constexpr uint8_t cblas_left = 141;
@@ -141,25 +125,40 @@ template <bool by_reference>
     return work;
 }
 
+template <bool is_hidden>
+[[gnu::always_inline]] inline void count_algebra(Caller& caller, const Trampoline& trampoline, Arguments& arguments,
+                                                 uint8_t convention, const Work& work) {
+    const uint64_t key = caller.allowance.is_exceeded() ? key_of_call(trampoline, arguments, convention) : 0;
+    SizeClass& size = count_call<is_hidden>(caller, trampoline, arguments, work);
+    if (caller.has_called_others && (convention & calls_others) == 0)
+        convention = conventions[number_of(trampoline)] |= calls_others;
+    if (key != 0) remember_call(caller, trampoline, convention, key, size, work);
+}
+
 template <bool by_reference>
 [[gnu::noinline]] void count_without_trace(Caller& caller, const Trampoline& trampoline, Arguments& arguments,
                                            uint8_t convention) {
     const auto& function = *static_cast<const AlgebraFunction*>(trampoline.about);
-    count_call(caller, trampoline, arguments,
-               clock::keeping_float_state([&] { return work_of<by_reference>(function, arguments, convention); }));
+    count_algebra<false>(caller, trampoline, arguments, convention, clock::keeping_float_state([&] {
+                             return work_of<by_reference>(function, arguments, convention);
+                         }));
 }
 
 template <bool by_reference>
 void handle_algebra(Trampoline& trampoline, Arguments& arguments) {
     const auto& function = *static_cast<const AlgebraFunction*>(trampoline.about);
     Caller* caller = caller_for(trampoline, arguments);
-    if (caller == nullptr) return pass_on(trampoline, arguments, function.stack_words);
+    if (caller == nullptr) {
+        if (trampoline.detail != 0) hasten_inner_calls(trampoline);
+        return pass_on(trampoline, arguments, function.stack_words);
+    }
     uint8_t convention = conventions[number_of(trampoline)].load(std::memory_order_relaxed);
     if (convention == 0) [[unlikely]]
         convention = learn(*caller, trampoline, arguments);
     if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
         return count_without_trace<by_reference>(*caller, trampoline, arguments, convention);
-    count_call<true>(*caller, trampoline, arguments, work_of<by_reference>(function, arguments, convention));
+    count_algebra<true>(*caller, trampoline, arguments, convention,
+                        work_of<by_reference>(function, arguments, convention));
 }
 
 }  // namespace
@@ -179,6 +178,8 @@ AlgebraFunction::AlgebraFunction(std::string_view symbol_name, const AlgebraSymb
             reads[read_count++] = {letter, place};
         place++;
     }
+    has_only_sizes =
+        !routine.is_lapack() && read_count <= max_sizes && routine.arguments.find('s') == std::string_view::npos;
 }
 
 bool is_algebra_library(const runtime::LinkedObject& object, const AlgebraSymbol& symbol) {

@@ -73,12 +73,12 @@ Caller* caller_slowly(const Trampoline& trampoline, const Arguments& arguments) 
                                                                                                            : caller;
 }
 
-runtime::Series<schema::Math> add_size(Caller& caller, const Function& function, const Work& work) {
+SizeClass& add_size(Caller& caller, const Function& function, const Work& work) {
     const runtime::ReentrancyGuard guard;
     const Work sized = series_made < max_with_sizes ? work : Work{.operations = work.operations};
     runtime::Series<schema::Math> series;
-    if (const auto* merged = caller.by_size.find(key_of(function, sized))) {
-        series = *merged;
+    if (SizeClass* const* merged = caller.by_size.find(key_of(function, sized))) {
+        series = (*merged)->series;
     } else if (series_made < max_series) {
         series_made++;
         series = runtime::add_series<schema::Math>(
@@ -91,13 +91,18 @@ runtime::Series<schema::Math> add_size(Caller& caller, const Function& function,
         series->up_to_n = upper_bound_of(sized.n);
         series->up_to_k = upper_bound_of(sized.k);
     }
-    if (series.id == 0) {
-        runtime::count_loss(schema::Loss::math_not_counted);
-        return series;
+    if (series.id != 0) {
+        // Those that are merged have one series, and each its own stride.
+        for (const Work& each : {sized, work}) {
+            SizeClass* const size =
+                caller.by_size.find(key_of(function, each)) == nullptr ? runtime::make<SizeClass>() : nullptr;
+            if (SizeClass** kept = size != nullptr ? caller.by_size.insert(key_of(function, each)) : nullptr)
+                (*kept = size)->series = series;
+        }
     }
-    for (const Work& each : {sized, work})
-        if (auto* kept = caller.by_size.insert(key_of(function, each))) *kept = series;
-    return series;
+    if (SizeClass* const* added = caller.by_size.find(key_of(function, work))) return **added;
+    runtime::count_loss(schema::Loss::math_not_counted);
+    return caller.not_counted = {};
 }
 
 void note_library(std::span<const char> range) {
@@ -112,7 +117,10 @@ void forget_series() {
 
 // Once series are scarce, a thread adds to those of the one before it.
 void take_over(runtime::Thread& thread) {
-    if (thread.math != nullptr && series_made < max_with_sizes / 2) static_cast<Caller*>(thread.math)->by_size.clear();
+    auto* caller = static_cast<Caller*>(thread.math);
+    if (caller == nullptr || series_made >= max_with_sizes / 2) return;
+    caller->by_size.clear();
+    for (KnownCall& known : caller->known_calls) known.key = 0;
 }
 
 }  // namespace parscope::math

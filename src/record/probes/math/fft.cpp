@@ -99,7 +99,7 @@ void handle_plan(Trampoline& trampoline, Arguments& arguments) {
     const FftFunction& function = function_of(trampoline);
     const Arguments given = arguments;
     if (Caller* caller = caller_for(trampoline, arguments)) {
-        count_call(*caller, trampoline, arguments, {});
+        count_call(*caller, trampoline, arguments, {}, false);
     } else {
         pass_on(trampoline, arguments, function.stack_words);
     }
@@ -115,9 +115,11 @@ void handle_execute(Trampoline& trampoline, Arguments& arguments) {
     const Plan* plan = find_plan(plan_in(function.symbol, arguments));
     const Work work = plan != nullptr ? Work{.flops = plan->flops, .n = plan->points, .k = plan->transforms}
                                       : Work{.operations = Operations::unknown};
-    if (!clock::KeepFloatState::hides_rounding()) [[unlikely]]
-        return count_call(*caller, trampoline, arguments, work);
-    count_call<true>(*caller, trampoline, arguments, work);
+    if (clock::KeepFloatState::hides_rounding()) [[likely]] {
+        count_call<true>(*caller, trampoline, arguments, work, plan != nullptr);
+    } else {
+        count_call(*caller, trampoline, arguments, work, plan != nullptr);
+    }
 }
 
 void handle_destroy(Trampoline& trampoline, Arguments& arguments) {

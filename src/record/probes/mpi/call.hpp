@@ -19,17 +19,22 @@ public:
 
     PARSCOPE_INLINE Call(runtime::Thread& its_thread, CallSite& its_site, Word* its_arguments,
                          bool is_concurrent = world.concurrent)
-        : thread(its_thread), site(its_site), arguments(its_arguments), concurrent(is_concurrent) {}
+        : Call(its_thread, its_site, *its_site.function, its_arguments, is_concurrent) {}
+
+    // `like` is a constant that takes its arguments as the site's function does: see forms.hpp.
+    PARSCOPE_INLINE Call(runtime::Thread& its_thread, CallSite& its_site, const Function& like, Word* its_arguments,
+                         bool is_concurrent)
+        : thread(its_thread), site(its_site), function(like), arguments(its_arguments), concurrent(is_concurrent) {}
 
     PARSCOPE_INLINE int integer(size_t position) const { return as_int(arguments[position]); }
     PARSCOPE_INLINE int integer_behind(size_t position) const {
         return arguments[position] == 0 ? -1 : *as_pointer<int>(arguments[position]);
     }
-    PARSCOPE_INLINE Word last_argument() const { return arguments[site.function->arity - 1]; }
-    PARSCOPE_INLINE Mode mode() const { return site.function->mode; }
+    PARSCOPE_INLINE Word last_argument() const { return arguments[function.arity - 1]; }
+    PARSCOPE_INLINE Mode mode() const { return function.mode; }
 
     PARSCOPE_INLINE int64_t count(size_t position) const {
-        return site.function->large ? static_cast<int64_t>(arguments[position]) : integer(position);
+        return function.large ? static_cast<int64_t>(arguments[position]) : integer(position);
     }
 
     PARSCOPE_INLINE bool has_succeeded() const { return error == 0; }
@@ -56,13 +61,12 @@ public:
     }
 
     // The same for a call that is no event: to the log and to a streak of polls, it is part of the computation.
-    PARSCOPE_INLINE Word run_unlogged() {
+    PARSCOPE_INLINE void run_unlogged() {
         const channel::RecordId last_site = now().site;
         const uint32_t last_awaited = now().awaited_count;
         time<any_arity>();
         now().site = last_site;
         now().awaited_count = last_awaited;
-        return result;
     }
 
     // The same for a poll. Returns whether it found something, and only then is there anything to `finish`.
@@ -70,7 +74,9 @@ public:
     template <size_t arity = any_arity, class Describe, class Found>
     PARSCOPE_INLINE bool poll(Describe describe, Found found) {
         if (may_go_untimed()) [[likely]] {
-            run_untimed<arity>();
+            call_untimed<arity>();
+            take_callback_ticks();
+            count_untimed();
             return settle_untimed(has_succeeded() && !found());
         }
         describe();
@@ -88,15 +94,26 @@ public:
     }
 
     template <size_t arity>
-    PARSCOPE_INLINE void run_untimed() {
-        now().site = site.counters.id();
-        now().entered = channel::Now::untimed;
+    PARSCOPE_INLINE void call_untimed() {
+        channel::Now& doing = now();
+        doing.site = site.counters.id();
+        doing.entered = channel::Now::untimed;
         call_next<arity>();
         now().entered = 0;
-        take_callback_ticks();
+    }
+
+    PARSCOPE_INLINE Ticks take_callback_ticks() {
+        if (thread.callback_ticks == 0) [[likely]]
+            return 0;
+        const int handled = std::exchange(caller_of(thread).handled_error, 0);
+        if (error == 0) error = handled;
+        return std::exchange(thread.callback_ticks, {});
+    }
+
+    PARSCOPE_INLINE void count_untimed() {
         busy = site.pace.skip();
-        site.counters.count_untimed_poll(busy);
         thread.mpi_ticks += busy;
+        site.counters.count_untimed(1, busy);
     }
 
     PARSCOPE_INLINE bool settle_untimed(bool found_nothing) {
@@ -109,6 +126,11 @@ public:
         return end_streak();
     }
 
+    // An equal part of its time.
+    PARSCOPE_INLINE Ticks share_among(size_t sharers) const {
+        return sharers <= 1 ? busy : sharers == 2 ? busy / 2 : busy / sharers;
+    }
+
     // After `run`, and only if `kept`.
     PARSCOPE_INLINE void log(const channel::Part& part) { thread.log.add(part); }
 
@@ -119,6 +141,7 @@ public:
 
     runtime::Thread& thread;
     CallSite& site;
+    const Function& function;
     Word* const arguments;
     const bool concurrent;
     Word result = 0;
@@ -139,18 +162,10 @@ private:
         return true;
     }
 
-    PARSCOPE_INLINE Ticks take_callback_ticks() {
-        if (thread.callback_ticks == 0) [[likely]]
-            return 0;
-        const int handled = std::exchange(caller_of(thread).handled_error, 0);
-        if (error == 0) error = handled;
-        return std::exchange(thread.callback_ticks, {});
-    }
-
     template <size_t arity>
     PARSCOPE_INLINE void call_next() {
         if constexpr (arity == any_arity) {
-            result = forward(*site.function, site.next, arguments);
+            result = forward(function, site.next, arguments);
         } else {
             result = forward<arity>(site.next, arguments);
         }

@@ -9,6 +9,7 @@
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/frame_shape.hpp"
 #include "record/runtime/site.hpp"
+#include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
 
 namespace parscope::mpi {
@@ -32,6 +33,12 @@ public:
         return static_cast<uint64_t>(count) * size_;
     }
 
+    // For any type, without asking MPI.
+    bool is_surely_at_most(uint64_t bytes, int64_t count, Word type) const {
+        return handle_ == type && freed_types_ == freed_types.load(std::memory_order_relaxed) &&
+               static_cast<uint64_t>(count) <= bytes && size_ <= bytes && count * size_ <= bytes;
+    }
+
 private:
     [[gnu::noinline]] void learn(Word type) {
         int64_t size = 0;
@@ -46,7 +53,7 @@ private:
     uint32_t freed_types_ = 0;
 };
 
-// A frame of parscope's or of a binding's, on the way out to the program.
+// A frame of a binding's, on the way out to the program.
 struct Passage {
     uintptr_t return_address;
     FrameShape shape;
@@ -61,11 +68,12 @@ struct CallSite {
     Origin origin;  // it decides whether a call inside another is counted
     uint16_t tool;  // the module of another tool whose function is called, or 0
     channel::CodeAddress caller;
+    runtime::Stride stride;  // of a local call
+    Passage binding;         // of a site in a binding: the frame that makes the call
     runtime::PollPace pace;
     KnownType type;
     KnownArray source;
     KnownArray target;
-    std::array<Passage, 3> passages;  // of a site in a binding: the first frames of its last call
     runtime::Site counters;
 };
 
@@ -104,8 +112,19 @@ struct Caller {
     uint16_t thread_number = 0;
     int handled_error = 0;  // what an error handler was given in the call in progress
     ThreadArrays* arrays = nullptr;
+    runtime::Allowance allowance{schema::Loss::stepped_down_mpi, 2};  // for local calls
 };
 
 inline Caller& caller_of(runtime::Thread& thread) { return *static_cast<Caller*>(thread.mpi); }
+
+// For a local call that has returned, and was not timed.
+[[gnu::always_inline]] inline void count_untimed(runtime::Thread& thread, CallSite& site) {
+    site.stride.skip();
+    if (thread.callback_ticks != 0) [[unlikely]] {
+        thread.callback_ticks = 0;
+        caller_of(thread).handled_error = 0;
+    }
+    site.counters.count_untimed(1, 0);
+}
 
 }  // namespace parscope::mpi

@@ -1,6 +1,6 @@
 // Collective operations, those that create communicators included.
 #include "record/probes/mpi/behaviours.hpp"
-#include "record/probes/mpi/transfer.hpp"
+#include "record/probes/mpi/forms.hpp"
 #include "record/probes/mpi/volume.hpp"
 
 namespace parscope::mpi {
@@ -14,7 +14,7 @@ struct Dependence {
 };
 
 Dependence dependence_of(const Call& call, Communicator& communicator, bool among_neighbours) {
-    const Pattern pattern = call.site.function->pattern;
+    const Pattern pattern = call.function.pattern;
     if (among_neighbours) return {Needs::neighbours};
     if (pattern == Pattern::scan || pattern == Pattern::exscan) return {Needs::lower_ranks, Rank(communicator.rank)};
     const size_t root_at = root_position(pattern);
@@ -31,7 +31,7 @@ Dependence dependence_of(const Call& call, Communicator& communicator, bool amon
 // Every rank must decide this alike, so it leaves out the operations whose counts differ between ranks.
 bool releases_world_together(const Call& call, const Communicator& communicator, const Request& operation) {
     if (call.mode() != blocking || communicator.is_inter || communicator.size != world.size) return false;
-    switch (call.site.function->pattern) {
+    switch (call.function.pattern) {
         case Pattern::barrier: return true;
         case Pattern::allreduce:
         case Pattern::allgather:
@@ -41,13 +41,14 @@ bool releases_world_together(const Call& call, const Communicator& communicator,
 }
 
 // The communicator comes before the request, and before a persistent operation's info.
+template <size_t arity>
 Word operate(Call& call, bool among_neighbours) {
     const size_t after = call.mode() == blocking ? 0 : call.mode() == immediate ? 1 : 2;
-    InUse communicator(call.arguments[call.site.function->arity - 1 - after]);
+    InUse communicator(call.arguments[call.function.arity - 1 - after], world.communicators, call.concurrent);
     const bool was_known = static_cast<bool>(communicator);
     Dependence dependence = was_known ? dependence_of(call, *communicator, among_neighbours) : Dependence();
     Request operation = enter_collective(call, communicator, dependence.needs, dependence.peer);
-    if (!call.run() || !communicator.is_described()) return call.finish();
+    if (!call.run<arity>() || !communicator.is_described()) return call.finish();
 
     if (!was_known) dependence = dependence_of(call, *communicator, among_neighbours);
     const Neighbours* neighbours = among_neighbours ? &communicator->find_neighbours(communicator.handle()) : nullptr;
@@ -59,7 +60,7 @@ Word operate(Call& call, bool among_neighbours) {
     operation.buffers = buffers_of(call, volume);
     leave_collective(call, *communicator, operation);
     if (call.mode() == blocking) {
-        const WorldLock lock;
+        const WorldLock lock(call.concurrent);
         count_transfer(call.site, operation.buffers, volume.sent, volume.received, call.busy);
     }
     const Word result = call.finish();
@@ -69,16 +70,26 @@ Word operate(Call& call, bool among_neighbours) {
     return result;
 }
 
+template <bool among_neighbours>
+struct Collective {
+    template <size_t arity>
+    static Word run(Call& call) {
+        return operate<arity>(call, among_neighbours);
+    }
+};
+
 }  // namespace
 
 Word behaviour::collective(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    return operate(call, false);
+    using enum Pattern;
+    return choose_form<Collective<false>, Form{1, barrier}, Form{5, bcast}, Form{6, allreduce}, Form{7, reduce},
+                       Form{7, allgather}, Form{7, alltoall}, Form{8, gather}, Form{8, scatter}, Form{9, alltoallv},
+                       Form{2, barrier, immediate}, Form{6, bcast, immediate}, Form{7, allreduce, immediate}>(
+        thread, site, arguments);
 }
 
 Word behaviour::neighbourhood(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    return operate(call, true);
+    return choose_form<Collective<true>>(thread, site, arguments);
 }
 
 // The parent is the first argument.

@@ -146,12 +146,11 @@ Communicator* InUse::adopt(Word handle) {
     return made;
 }
 
-channel::CounterRecord& peer_counter(schema::Counted what, Rank peer) {
+channel::CounterRecord& add_peer_counter(uint64_t key, schema::Counted what, Rank peer) {
     using Counter = channel::CounterRecord;
-    Counter** known = world.peer_counters.insert(static_cast<uint64_t>(what) << 32 | static_cast<uint32_t>(peer));
-    if (known == nullptr) return runtime::record<Counter>(0);
-    if (*known == nullptr) *known = &runtime::record<Counter>(runtime::add_record(Counter{.what = what, .key = peer}));
-    return **known;
+    Counter** added = world.peer_counters.insert(key);
+    if (added == nullptr) return runtime::record<Counter>(0);
+    return *(*added = &runtime::record<Counter>(runtime::add_record(Counter{.what = what, .key = peer})));
 }
 
 }  // namespace parscope::mpi

@@ -73,21 +73,16 @@ CallSite* step_over_binding(Thread& thread, const CallSite& inner) {
 
 // Finds what `step_over_binding` found when the stack last held these return addresses, in a tenth of its time.
 [[gnu::always_inline]] inline CallSite* retrace(Thread& thread, CallSite& inner, Frame frame) {
-    uint64_t key = as_word(&inner);
+    uint64_t key = ~as_word(&inner);
     for (size_t depth = 0; depth < max_binding_frames; depth++) {
-        key = key * 0x6a09e667f3bcc909 + frame.return_address;
-        Passage* const last = depth < inner.passages.size() ? &inner.passages[depth] : nullptr;
-        if (last != nullptr && last->return_address == frame.return_address) {
-            frame = last->shape.caller_of(frame);
-            continue;
-        }
+        // The way so far differs from call to call, and says nothing.
+        key = frame.return_address == inner.binding.return_address ? as_word(&inner) : hop_key(key, frame);
         Hop* hop = caller_of(thread).hops.insert(key);
         if (hop == nullptr) break;
         if (!hop->is_known) [[unlikely]]
             *hop = learn_hop(thread, inner, frame.return_address);
         if (hop->site != nullptr) return hop->site;
         if (!hop->shape.is_plain()) break;
-        if (last != nullptr) *last = {frame.return_address, hop->shape};
         frame = hop->shape.caller_of(frame);
     }
     return step_over_binding(thread, inner);
@@ -98,6 +93,12 @@ Word from_binding(Thread& thread, CallSite& inner, Word* arguments) {
     return site == nullptr ? uncounted(thread, inner, arguments) : count(thread, *site, arguments);
 }
 
+CallSite* with_frame(CallSite* site, const void* return_address) {
+    if (site != nullptr && site->origin == Origin::binding)
+        site->binding = {as_word(return_address), FrameShape::at(as_word(return_address))};
+    return site;
+}
+
 CallSite* find_site(Caller& caller, const Callee& callee, const void* return_address) {
     const auto& [wrapper, entry, next, library] = callee;
     CallSite** cached = caller.by_return_address.insert(return_key(wrapper, return_address));
@@ -105,8 +106,7 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
     const CodeAddress address = runtime::locate_code(as_word(return_address) - 1);
     const uint64_t key = channel::mix(address, wrapper);
     if (CallSite** known = caller.by_code_address.find(key)) {
-        (*known)->passages = {};  // a library has been unloaded since
-        return *cached = *known;
+        return *cached = with_frame(*known, return_address);  // a library has been unloaded since
     }
     Origin origin = origin_of(address);
     // A callback, or an error handler behind its trampoline, may end with a jump to MPI. The library then seems to be
@@ -117,8 +117,9 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies
     const uint16_t tool = library.kind == Library::tool ? module_of(next) : 0;
-    return *cached = add_site(caller, key, origin == Origin::binding ? from_binding : first_counted, next,
-                              &function_of(id_of(entry)), entry, origin, tool, address);
+    return *cached = with_frame(add_site(caller, key, origin == Origin::binding ? from_binding : first_counted, next,
+                                         &function_of(id_of(entry)), entry, origin, tool, address),
+                                return_address);
 }
 
 Caller* prepare_caller(Thread& thread) {
@@ -211,6 +212,11 @@ Word dispatch(EntryPoint entry, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
     CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), entry, return_address) : nullptr;
     return site != nullptr ? count(*thread, *site, arguments) : dispatch_unknown(entry, arguments, return_address);
+}
+
+Word count_beyond_binding(Thread& thread, CallSite& inner, Word* arguments, uintptr_t stack_pointer,
+                          uintptr_t frame_pointer) {
+    return count(thread, beyond_binding(caller_of(thread), inner, {0, stack_pointer, frame_pointer}), arguments);
 }
 
 Word dispatch(const Callee& callee, Word* arguments, const void* return_address) {

@@ -31,6 +31,27 @@ template <bool thoroughly>
     return site != nullptr && is_up_to_date(caller) ? *site : nullptr;
 }
 
+[[gnu::always_inline]] inline uint64_t hop_key(uint64_t so_far, const Frame& frame) {
+    return so_far * 0x6a09e667f3bcc909 + frame.return_address;
+}
+
+// The program's site, if `inner` is in a binding and the thread has come this way before. Else `inner` itself.
+// `frame` is the one that has called the entry point.
+[[gnu::always_inline]] inline CallSite& beyond_binding(const Caller& caller, CallSite& inner, Frame frame) {
+    uint64_t key = as_word(&inner);
+    for (const FrameShape* shape = &inner.binding.shape; shape->is_plain();) {
+        frame = shape->caller_of(frame);
+        const Hop* hop = caller.hops.find(key = hop_key(key, frame));
+        if (hop == nullptr) break;
+        if (hop->site != nullptr) return *hop->site;
+        shape = &hop->shape;
+    }
+    return inner;
+}
+
+Word count_beyond_binding(runtime::Thread& thread, CallSite& inner, Word* arguments, uintptr_t stack_pointer,
+                          uintptr_t frame_pointer);
+
 // While `body` runs, any other call of this thread is a nested one.
 template <class Body>
 [[gnu::always_inline]] inline Word as_call_in_progress(runtime::Thread& thread, CallSite& site, Word* arguments,
@@ -52,6 +73,10 @@ template <class Body>
     CallSite* site = is_ready(thread) ? known_site<false>(caller_of(*thread), entry, return_address) : nullptr;
     if (site == nullptr) [[unlikely]]
         return dispatch(entry, arguments, return_address);
+    if (site->origin == Origin::binding) [[unlikely]] {
+        const Frame frame = callers_frame();
+        return count_beyond_binding(*thread, *site, arguments, frame.stack_pointer, frame.frame_pointer);
+    }
     return count(*thread, *site, arguments);
 }
 

@@ -6,18 +6,27 @@
 #include <type_traits>
 
 #include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/quick_local.hpp"
 #include "record/probes/mpi/quick_test.hpp"
 
 namespace parscope::mpi {
 namespace {
 
+// Some functions of this role may wait, send, or take as long as the memory that they are given is large.
+constexpr bool is_quick_and_local(std::string_view name, schema::Role role) {
+    for (const std::string_view part : {"MPIX_", "uffer", "_mem", "Win_attach", "Pready", "Pcontrol", "errhandler"})
+        if (name.find(part) != std::string_view::npos) return false;
+    return role == schema::Role::local;
+}
+
 constexpr Function functions[] = {
-#define PARSCOPE_MPI(name, count, kind, ...)           \
-    {.profiling_name = "P" #name,                      \
-     .behave = behaviour::kind,                        \
-     .role = behaviour::kind##_role,                   \
-     .arity = (count),                                 \
-     .large = std::string_view(#name).ends_with("_c"), \
+#define PARSCOPE_MPI(name, count, kind, ...)                              \
+    {.profiling_name = "P" #name,                                         \
+     .behave = behaviour::kind,                                           \
+     .role = behaviour::kind##_role,                                      \
+     .arity = (count),                                                    \
+     .large = std::string_view(#name).ends_with("_c"),                    \
+     .may_go_untimed = is_quick_and_local(#name, behaviour::kind##_role), \
      __VA_ARGS__},
 #include "record/probes/mpi/functions.def"
 #undef PARSCOPE_MPI
@@ -31,11 +40,19 @@ using Result = std::conditional_t<id == Id::MPI_Wtime || id == Id::MPI_Wtick, do
 
 constexpr bool is_frequent(Id id) {
     const schema::Role role = functions[static_cast<size_t>(id)].role;
-    return role == schema::Role::point_to_point || role == schema::Role::poll || id == Id::MPI_Wtime;
+    return role == schema::Role::point_to_point || role == schema::Role::poll || role == schema::Role::collective ||
+           role == schema::Role::one_sided;
+}
+
+// The entry point can then do all that its behaviour would for an untimed call.
+constexpr bool needs_only_counting(std::string_view behaviour, Id id) {
+    const Function& function = functions[static_cast<size_t>(id)];
+    return (behaviour == "plain" || behaviour == "timer") && function.may_go_untimed && function.count == 0 &&
+           function.arity <= 4;
 }
 
 template <EntryPoint entry>
-[[gnu::always_inline]] inline Word enter(Word* arguments, const void* return_address) {
+[[gnu::always_inline]] inline Word dispatch_by_kind(Word* arguments, const void* return_address) {
     if constexpr (entry == entry_of(Id::MPI_Test, false))
         return dispatch_test<TestOne>(entry, arguments, return_address);
     if constexpr (entry == entry_of(Id::MPI_Testall, false))
@@ -46,6 +63,16 @@ template <EntryPoint entry>
         return dispatch_test<TestSome>(entry, arguments, return_address);
     if constexpr (is_frequent(id_of(entry))) return dispatch_inline(entry, arguments, return_address);
     return dispatch(entry, arguments, return_address);
+}
+
+template <EntryPoint entry, bool is_only_counted, class... Words>
+[[gnu::always_inline]] inline Result<id_of(entry)> enter(Words... words) {
+    if constexpr (is_only_counted) {
+        return dispatch_local<Result<id_of(entry)>>(entry, __builtin_return_address(0), words...);
+    } else {
+        Word arguments[std::max<size_t>(sizeof...(words), 1)] = {words...};
+        return dispatch_by_kind<entry>(arguments, __builtin_return_address(0));
+    }
 }
 
 }  // namespace
@@ -67,15 +94,14 @@ const Function& function_of(Id id) { return functions[static_cast<size_t>(id)]; 
 #define WORDS_12(type) WORDS_11(type), type a11
 #define WORDS_13(type) WORDS_12(type), type a12
 
-#define ENTRY_POINT(symbol, id, profiling, count)                                                                   \
-    static Result<(id)> symbol(WORDS_##count(Word)) {                                                               \
-        Word arguments[(count) > 0 ? (count) : 1] = {WORDS_##count()};                                              \
-        return std::bit_cast<Result<(id)>>(enter<entry_of(id, profiling)>(arguments, __builtin_return_address(0))); \
+#define ENTRY_POINT(symbol, id, profiling, count, kind)                                         \
+    static Result<(id)> symbol(WORDS_##count(Word)) {                                           \
+        return enter<entry_of(id, profiling), needs_only_counting(#kind, id)>(WORDS_##count()); \
     }
 
-#define PARSCOPE_MPI(name, count, ...)        \
-    ENTRY_POINT(name, Id::name, false, count) \
-    ENTRY_POINT(P##name, Id::name, true, count)
+#define PARSCOPE_MPI(name, count, kind, ...)        \
+    ENTRY_POINT(name, Id::name, false, count, kind) \
+    ENTRY_POINT(P##name, Id::name, true, count, kind)
 #include "record/probes/mpi/functions.def"
 #undef PARSCOPE_MPI
 

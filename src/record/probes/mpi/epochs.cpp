@@ -1,5 +1,6 @@
 // One-sided synchronisation other than fences: locks and flushes, and post, start, complete and wait.
 #include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/forms.hpp"
 #include "record/probes/mpi/transfer.hpp"
 
 namespace parscope::mpi {
@@ -18,23 +19,30 @@ void log_target(Call& call, const Communicator& window, Rank target, uint64_t by
 
 // Runs a call whose last argument is a window, and after its success `describe`.
 template <class Describe>
-Word on_window(runtime::Thread& thread, CallSite& site, Word* arguments, Describe describe) {
-    Call call(thread, site, arguments);
-    const InUse window(call.last_argument(), world.windows);
-    if (call.run() && window) describe(call, *window);
-    return call.finish();
+struct OnWindow {
+    template <size_t arity>
+    static Word run(Call& call) {
+        const InUse window(call.last_argument(), world.windows, call.concurrent);
+        if (call.run<arity>() && window) Describe()(call, *window);
+        return call.finish();
+    }
+};
+
+template <Form... forms, class Describe>
+Word on_window(runtime::Thread& thread, CallSite& site, Word* arguments, Describe /*lambda*/) {
+    return choose_form<OnWindow<Describe>, forms...>(thread, site, arguments);
 }
 
 // A flush or an unlock takes a rank before the window, or else means all.
 Rank flushed_rank(const Call& call, Communicator& window) {
-    return call.site.function->arity == 1 ? schema::any_peer : window.world_rank(call.integer(0));
+    return call.function.arity == 1 ? schema::any_peer : window.world_rank(call.integer(0));
 }
 
 // After a local flush the bytes are on their way, but a later flush may still need their target.
 void complete_one(Call& call, Communicator& window, Rank target, bool is_local) {
     uint64_t bytes = 0;
     {
-        const WorldLock lock;
+        const WorldLock lock(call.concurrent);
         OpenAccesses& open = window.epochs.open;
         if (OpenAccesses::Target* known = open.find(target)) {
             bytes = std::exchange(known->bytes, 0);
@@ -46,7 +54,7 @@ void complete_one(Call& call, Communicator& window, Rank target, bool is_local) 
 
 // With `needs_all` the call may depend on ranks that were never accessed.
 void complete_all(Call& call, Communicator& window, bool is_local, bool needs_all) {
-    const WorldLock lock;
+    const WorldLock lock(call.concurrent);
     OpenAccesses& open = window.epochs.open;
     const bool is_listed = !needs_all && !open.has_more;
     uint64_t bytes = std::exchange(open.more_bytes, 0);
@@ -60,8 +68,7 @@ void complete_all(Call& call, Communicator& window, bool is_local, bool needs_al
     open.has_more = false;
 }
 
-template <bool is_local>
-void describe_flush(Call& call, Communicator& window) {
+void describe_flush(Call& call, Communicator& window, bool is_local) {
     const Rank target = flushed_rank(call, window);
     if (target == schema::any_peer) return complete_all(call, window, is_local, false);
     complete_one(call, window, target, is_local);
@@ -97,9 +104,9 @@ void describe_end_of_exposure(Call& call, Communicator& window) {
 // (type, rank, assertion, window), or for all ranks (assertion, window)
 Word behaviour::lock_window(runtime::Thread& thread, CallSite& site, Word* arguments) {
     return on_window(thread, site, arguments, [](Call& call, Communicator& window) {
-        const bool is_one = call.site.function->arity == 4;
+        const bool is_one = call.function.arity == 4;
         const Rank target = is_one ? window.world_rank(call.integer(1)) : schema::any_peer;
-        const WorldLock lock;
+        const WorldLock lock(call.concurrent);
         window.epochs.unlock =
             is_one && call.integer(0) == abi.lock_exclusive ? Signal::exclusive_unlock : Signal::shared_unlock;
         log_target(call, window, target, 0);
@@ -116,11 +123,13 @@ Word behaviour::unlock_window(runtime::Thread& thread, CallSite& site, Word* arg
 }
 
 Word behaviour::flush(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    return on_window(thread, site, arguments, describe_flush<false>);
+    return on_window<Form{1}, Form{2}>(thread, site, arguments,
+                                       [](Call& call, Communicator& window) { describe_flush(call, window, false); });
 }
 
 Word behaviour::flush_locally(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    return on_window(thread, site, arguments, describe_flush<true>);
+    return on_window<Form{1}, Form{2}>(thread, site, arguments,
+                                       [](Call& call, Communicator& window) { describe_flush(call, window, true); });
 }
 
 // (group, assertion, window). MPI may wait for the targets to post here, or in any call up to MPI_Win_complete.
@@ -148,7 +157,8 @@ Word behaviour::expose(runtime::Thread& thread, CallSite& site, Word* arguments)
 }
 
 Word behaviour::end_exposure(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    return on_window(thread, site, arguments, describe_end_of_exposure);
+    return on_window(thread, site, arguments,
+                     [](Call& call, Communicator& window) { describe_end_of_exposure(call, window); });
 }
 
 // (window, flag)

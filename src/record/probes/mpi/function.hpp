@@ -80,12 +80,13 @@ struct Function {
     Behaviour* behave;
     schema::Role role;
     uint8_t arity;
-    bool large;  // its counts are MPI_Count
+    bool large;           // its counts are MPI_Count
+    bool may_go_untimed;  // it is local, and cannot be held up
     Mode mode;
     Pattern pattern;
     uint8_t over;    // the argument that is the communicator of a new window
     uint8_t result;  // the argument that receives a new handle, or a flag
-    uint8_t count;   // the argument that says how much a file call moves; its datatype follows
+    uint8_t count;   // the argument that says how much a file call or a local one moves; its datatype follows
 
     const char* name() const { return profiling_name + 1; }
 };

@@ -1,5 +1,6 @@
 // Sends and receives, in their blocking, immediate, persistent and partitioned forms.
 #include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/forms.hpp"
 #include "record/probes/mpi/transfer.hpp"
 
 namespace parscope::mpi {
@@ -109,6 +110,65 @@ void take_at_its_word(Request& receive) {
     runtime::count_loss(schema::Loss::exchanges_without_status);
 }
 
+// With one buffer it has nine arguments, and with two twelve. The last is the status or the request.
+struct Exchange {
+    template <size_t arity>
+    static Word run(Call& call) {
+        const size_t last = call.function.arity - 1;
+        constexpr Side out{Kind::send, 1, 3};
+        const Side in{Kind::receive, last == 8 ? size_t{1} : size_t{6}, last - 3};
+        InUse communicator(call.arguments[last - 1], world.communicators, call.concurrent);
+        OwnStatus status;
+        if (call.mode() == blocking) status.supply(call.arguments[last]);
+        if (call.mode() == blocking && communicator) {
+            await(call, address(call, *communicator, in));
+            await(call, address(call, *communicator, out));
+        }
+        if (!call.run<arity>() || !communicator.is_described()) return call.finish();
+
+        Request outgoing = describe(call, *communicator, out);
+        if (call.mode() == blocking) {
+            Request incoming = address(call, *communicator, in);
+            const bool is_message = resolve(*communicator, incoming, call.arguments[last]);
+            const Buffers buffers{outgoing.buffers.source, target_of(call, in.count - 1, incoming.received_bytes)};
+            const WorldLock lock(call.concurrent);
+            count_transfer(call.site, buffers, outgoing.sent_bytes, incoming.received_bytes, call.busy);
+            sent(call, *communicator, outgoing, PartKind::send);
+            if (is_message) received(call, *communicator, incoming);
+        } else {
+            Request incoming = describe(call, *communicator, in);
+            incoming.sent_bytes = outgoing.sent_bytes;
+            incoming.buffers.source = outgoing.buffers.source;
+            if (!abi.describes_exchanges && incoming.rank != abi.proc_null) take_at_its_word(incoming);
+            {
+                const WorldLock lock(call.concurrent);
+                sent(call, *communicator, outgoing, PartKind::send_posted);
+            }
+            begin_request(call, *communicator, incoming, false, call.arguments[last]);
+        }
+        return call.finish();
+    }
+};
+
+// MPI_Start (request) and MPI_Startall (count, requests).
+struct Start {
+    template <size_t arity>
+    static Word run(Call& call) {
+        if (call.run<arity>()) {
+            const int count = call.function.arity == 1 ? 1 : call.integer(0);
+            const Ticks share = call.share_among(count);
+            const WorldLock lock(call.concurrent);
+            for (int i = 0; i < count; i++) {
+                Request* request = world.requests.find(handle_at(call.last_argument(), i));
+                if (request == nullptr || request->is_spent() || !request->is_persistent) continue;
+                deactivate(*request);
+                post(call, *request->communicator, *request, share);
+            }
+        }
+        return call.finish();
+    }
+};
+
 }  // namespace
 
 Word behaviour::send(runtime::Thread& thread, CallSite& site, Word* arguments) {
@@ -137,42 +197,8 @@ Word behaviour::prepare_receive(runtime::Thread& thread, CallSite& site, Word* a
     return begin<Kind::receive, persistent>(call);
 }
 
-// With one buffer it has nine arguments, and with two twelve. The last is the status or the request.
 Word behaviour::send_receive(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    const size_t last = site.function->arity - 1;
-    constexpr Side out{Kind::send, 1, 3};
-    const Side in{Kind::receive, last == 8 ? size_t{1} : size_t{6}, last - 3};
-    InUse communicator(arguments[last - 1]);
-    OwnStatus status;
-    if (call.mode() == blocking) status.supply(arguments[last]);
-    if (call.mode() == blocking && communicator) {
-        await(call, address(call, *communicator, in));
-        await(call, address(call, *communicator, out));
-    }
-    if (!call.run() || !communicator.is_described()) return call.finish();
-
-    Request outgoing = describe(call, *communicator, out);
-    if (call.mode() == blocking) {
-        Request incoming = address(call, *communicator, in);
-        const bool is_message = resolve(*communicator, incoming, arguments[last]);
-        const Buffers buffers{outgoing.buffers.source, target_of(call, in.count - 1, incoming.received_bytes)};
-        const WorldLock lock;
-        count_transfer(site, buffers, outgoing.sent_bytes, incoming.received_bytes, call.busy);
-        sent(call, *communicator, outgoing, PartKind::send);
-        if (is_message) received(call, *communicator, incoming);
-    } else {
-        Request incoming = describe(call, *communicator, in);
-        incoming.sent_bytes = outgoing.sent_bytes;
-        incoming.buffers.source = outgoing.buffers.source;
-        if (!abi.describes_exchanges && incoming.rank != abi.proc_null) take_at_its_word(incoming);
-        {
-            const WorldLock lock;
-            sent(call, *communicator, outgoing, PartKind::send_posted);
-        }
-        begin_request(call, *communicator, incoming, false, arguments[last]);
-    }
-    return call.finish();
+    return choose_form<Exchange, Form{12}, Form{9}>(thread, site, arguments);
 }
 
 Word behaviour::partitioned_send(runtime::Thread& thread, CallSite& site, Word* arguments) {
@@ -185,20 +211,8 @@ Word behaviour::partitioned_receive(runtime::Thread& thread, CallSite& site, Wor
     return begin_partitioned(call, Kind::receive);
 }
 
-// MPI_Start (request) and MPI_Startall (count, requests).
 Word behaviour::start(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    if (call.run()) {
-        const int count = site.function->arity == 1 ? 1 : call.integer(0);
-        const WorldLock lock;
-        for (int i = 0; i < count; i++) {
-            Request* request = world.requests.find(handle_at(call.last_argument(), i));
-            if (request == nullptr || request->is_spent() || !request->is_persistent) continue;
-            deactivate(*request);
-            post(call, *request->communicator, *request, call.busy / count);
-        }
-    }
-    return call.finish();
+    return choose_form<Start, Form{1}, Form{2}>(thread, site, arguments);
 }
 
 }  // namespace parscope::mpi

@@ -91,7 +91,7 @@ public:
         if (!call_.has_succeeded() && call_.error != abi.error_in_status) [[unlikely]]
             return forget_freed();
         const size_t reported = std::min<size_t>(std::max(count, 0), count_);
-        const Ticks share = share_among(indices == nullptr && awaited_ != 0 ? awaited_ : reported);
+        const Ticks share = call_.share_among(indices == nullptr && awaited_ != 0 ? awaited_ : reported);
         for (size_t i = 0; i < reported; i++, status += abi.status_size) {
             const size_t index = indices != nullptr ? indices[i] : i;
             int error = 0;
@@ -105,7 +105,7 @@ public:
 
     PARSCOPE_INLINE void complete_all(Word statuses) {
         if (statuses != abi.status_ignore) return complete_many(INT32_MAX, nullptr, statuses);
-        const Ticks share = share_among(awaited_ != 0 ? awaited_ : count_);
+        const Ticks share = call_.share_among(awaited_ != 0 ? awaited_ : count_);
         for (size_t i = 0; i < count_; i++) {
             Request* const request = find(i);
             if (request == nullptr) continue;
@@ -126,8 +126,6 @@ public:
 
 private:
     PARSCOPE_INLINE Scratch& scratch() const { return caller_of(call_.thread).scratch; }
-
-    PARSCOPE_INLINE Ticks share_among(size_t sharers) const { return sharers <= 1 ? call_.busy : call_.busy / sharers; }
 
     // Those from MPI_PROC_NULL share one object.
     PARSCOPE_INLINE static bool is_watched(const Request& request) {
@@ -213,11 +211,17 @@ private:
         log_part(call_, PartKind::receive, receive, receive.received_bytes, receive.posted);
     }
 
+    // It must keep its wildcards and its size.
+    PARSCOPE_INLINE void count_persistent_receive(const Request& receive, Word status) {
+        Request copy;
+        copy_request(copy, receive);
+        count_receive(copy, status);
+    }
+
     PARSCOPE_INLINE void count(Request& request, Word status) {
         if (request.kind == PartKind::receive) {
-            // A persistent one must keep its wildcards and its size.
-            Request copy;
-            count_receive(request.is_persistent ? copy = request : request, status);
+            if (request.is_persistent) return count_persistent_receive(request, status);
+            count_receive(request, status);
         } else if (request.is_cancelling && request.kind == PartKind::send && read_status(status).cancelled) {
             take_back_send(request);
             if (request.peer != schema::no_peer) log_part(call_, PartKind::send_cancelled, request, 0, request.posted);
@@ -225,7 +229,8 @@ private:
             return;
         } else if (request.kind == PartKind::collective) {
             log_part(call_, PartKind::collective_done, request, 0, request.posted);
-            if (request.needs == schema::Needs::neighbours) log_neighbours(call_, *request.communicator);
+            if (request.needs == schema::Needs::neighbours)
+                log_neighbours(call_.thread.log, *request.communicator, call_.start);
         } else if (request.peer != schema::no_peer) {
             log_part(call_, PartKind::send_done, request, request.sent_bytes, request.posted);
         } else if (request.kind == PartKind::access) {

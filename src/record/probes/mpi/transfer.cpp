@@ -1,7 +1,5 @@
 #include "record/probes/mpi/transfer.hpp"
 
-#include "record/channel/hash.hpp"
-
 namespace parscope::mpi {
 
 Numbering& add_numbering(Communicator& communicator, uint64_t key, Rank peer) {
@@ -42,44 +40,17 @@ void take_back_send(const Request& send) {
     });
 }
 
-void log_neighbours(Call& call, Communicator& communicator) {
+void log_neighbours(runtime::Log& log, Communicator& communicator, Ticks start) {
     const Neighbours& neighbours = communicator.neighbours;
-    if (!call.kept || std::max(neighbours.source_count, neighbours.destination_count) > max_named_partners) return;
+    if (std::max(neighbours.source_count, neighbours.destination_count) > max_named_partners) return;
     const auto log_each = [&](const int* ranks, int count, schema::Needs needs) {
         for (int i = 0; i < count; i++)
             if (const Rank peer = communicator.world_rank(ranks[i]); peer != schema::no_peer)
-                log_part(call, PartKind::neighbour,
-                         {.needs = needs, .peer = peer, .tag = schema::no_tag, .identity = communicator.id}, 0,
-                         call.start);
+                log.add({true, PartKind::neighbour, needs, peer, schema::no_tag, 0, communicator.id, 0, start});
     };
     log_each(neighbours.sources, neighbours.source_count, schema::Needs::all);
     if (neighbours.destinations != neighbours.sources || neighbours.source_count == 0)
         log_each(neighbours.destinations, neighbours.destination_count, schema::Needs::nobody);
-}
-
-Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root) {
-    Request operation{.kind = Request::Kind::collective, .needs = needs, .peer = root};
-    if (communicator && call.mode() == blocking) {
-        operation.tag = communicator->members();
-        operation.number = communicator->collectives + 1;
-        operation.identity = communicator->id;
-        await(call, operation);
-    }
-    return operation;
-}
-
-void leave_collective(Call& call, Communicator& communicator, Request& operation) {
-    operation.tag = communicator.members();
-    operation.identity = communicator.id;
-    // Ranks make persistent operations in one order, and may start them in any.
-    if (call.mode() == persistent) operation.identity = channel::mix(communicator.id, ++communicator.children);
-    if (call.mode() != blocking) {
-        begin_request(call, communicator, operation, call.mode() == persistent, call.last_argument());
-        return;
-    }
-    operation.number = ++communicator.collectives;
-    log_part(call, PartKind::collective, operation, operation.sent_bytes + operation.received_bytes, call.start);
-    if (operation.needs == schema::Needs::neighbours) log_neighbours(call, communicator);
 }
 
 }  // namespace parscope::mpi

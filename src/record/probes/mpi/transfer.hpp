@@ -1,6 +1,7 @@
 // Counting, numbering and logging what moves, for the behaviours that start and complete it.
 #pragma once
 
+#include "record/channel/hash.hpp"
 #include "record/probes/mpi/call.hpp"
 #include "record/probes/mpi/in_use.hpp"
 #include "record/probes/mpi/status.hpp"
@@ -159,11 +160,34 @@ PARSCOPE_INLINE void begin_request(Call& call, Communicator& communicator, Reque
 // Undoes the counting and numbering of a send that was cancelled. Not under the lock.
 [[gnu::cold]] void take_back_send(const Request& send);
 
-// Follows the part of a neighbourhood collective. Not under the lock.
-void log_neighbours(Call& call, Communicator& communicator);
+// Follows the part of a neighbourhood collective that is logged. Not under the lock.
+void log_neighbours(runtime::Log& log, Communicator& communicator, Ticks start);
 
 // A collective operation that is about to be entered, and one that has returned.
-Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root);
-void leave_collective(Call& call, Communicator& communicator, Request& operation);
+inline Request enter_collective(Call& call, const InUse& communicator, schema::Needs needs, Rank root) {
+    Request operation{.kind = Request::Kind::collective, .needs = needs, .peer = root};
+    if (communicator && call.mode() == blocking) {
+        operation.tag = communicator->members();
+        operation.number = communicator->collectives + 1;
+        operation.identity = communicator->id;
+        await(call, operation);
+    }
+    return operation;
+}
+
+inline void leave_collective(Call& call, Communicator& communicator, Request& operation) {
+    operation.tag = communicator.members();
+    operation.identity = communicator.id;
+    // Ranks make persistent operations in one order, and may start them in any.
+    if (call.mode() == persistent) operation.identity = channel::mix(communicator.id, ++communicator.children);
+    if (call.mode() != blocking) {
+        begin_request(call, communicator, operation, call.mode() == persistent, call.last_argument());
+        return;
+    }
+    operation.number = ++communicator.collectives;
+    log_part(call, PartKind::collective, operation, operation.sent_bytes + operation.received_bytes, call.start);
+    if (call.kept && operation.needs == schema::Needs::neighbours)
+        log_neighbours(call.thread.log, communicator, call.start);
+}
 
 }  // namespace parscope::mpi

@@ -39,7 +39,13 @@ public:
     [[gnu::always_inline]] explicit WorldLock(bool concurrent = world.concurrent) : Locked(world.lock, concurrent) {}
 };
 
+[[gnu::cold]] channel::CounterRecord& add_peer_counter(uint64_t key, schema::Counted what, Rank peer);
+
 // Under the lock.
-channel::CounterRecord& peer_counter(schema::Counted what, Rank peer);
+inline channel::CounterRecord& peer_counter(schema::Counted what, Rank peer) {
+    const uint64_t key = static_cast<uint64_t>(what) << 32 | static_cast<uint32_t>(peer);
+    channel::CounterRecord* const* known = world.peer_counters.find(key);
+    return known != nullptr ? **known : add_peer_counter(key, what, peer);
+}
 
 }  // namespace parscope::mpi

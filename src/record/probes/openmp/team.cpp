@@ -9,6 +9,7 @@
 #include "record/runtime/probe.hpp"
 #include "record/runtime/process.hpp"
 #include "record/runtime/series.hpp"
+#include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
 #include "schema/threads.hpp"
 
@@ -17,6 +18,12 @@ namespace {
 
 using RegionSeries = runtime::Series<schema::ParallelRegion>;
 using Span = schema::ParallelRegion::Span;
+
+// One thread's visits to one region. Never freed.
+struct Visits {
+    RegionSeries series;
+    runtime::GuardedStride stride;
+};
 
 struct Member {
     RegionSeries series;
@@ -29,6 +36,12 @@ struct Member {
     Ticks opened = 0;
     Ticks since = 0;
     Ticks mpi_before = 0;
+
+    // Until its stride has heard of this visit. In one that is not timed, the clock stands still.
+    Visits* visits = nullptr;
+    bool is_untimed = false;
+    Ticks busy_in_visit = 0;
+    Ticks at_locks_in_visit = 0;
 };
 
 constexpr uint32_t max_depth = 16;
@@ -42,7 +55,9 @@ struct Worker {
     uint32_t too_deep = 0;
     uint32_t unloads = 0;
     Member members[max_depth + 1];
-    runtime::FlatMap<RegionSeries> by_region;
+    runtime::FlatMap<Visits*> by_region;
+    runtime::Allowance allowance{schema::Loss::stepped_down_openmp, 4};
+    Visits not_kept;
 
     Member& present() { return members[depth]; }
 };
@@ -66,19 +81,19 @@ constinit std::atomic<int32_t> threads_at_work{0};
     return thread != nullptr && thread->openmp != nullptr ? static_cast<Worker*>(thread->openmp) : make_worker();
 }
 
-RegionSeries series_for(Worker& worker, uintptr_t code, uint32_t threads, bool is_nested) {
+Visits& visits_to(Worker& worker, uintptr_t code, uint32_t threads, bool is_nested) {
     if (const uint32_t unloads = runtime::unloads.load(std::memory_order_relaxed);
         std::exchange(worker.unloads, unloads) != unloads)
         worker.by_region.clear();
     const channel::MpiFacts& mpi = runtime::header().mpi;
     const bool is_outside_mpi = mpi.init_returned == 0 || mpi.finalize_entered != 0;
-    RegionSeries* known = worker.by_region.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
-    if (known != nullptr && known->id != 0) return *known;
+    Visits** known = worker.by_region.insert(channel::mix(code, threads << 2 | is_nested << 1 | is_outside_mpi));
+    if (known != nullptr && *known != nullptr) return **known;
     const runtime::ReentrancyGuard guard;
     RegionSeries series;
-    if (known != nullptr && series_made < max_series) {
+    if (known != nullptr && series_made < max_series && (*known = runtime::make<Visits>()) != nullptr) {
         series_made++;
-        series = *known = runtime::add_series<schema::ParallelRegion>(
+        series = (*known)->series = runtime::add_series<schema::ParallelRegion>(
             {.labels = {"OpenMP"},
              .thread = worker.thread->number,
              .place = code == 0 ? 0 : runtime::locate_code(code & ~within)});
@@ -88,11 +103,35 @@ RegionSeries series_for(Worker& worker, uintptr_t code, uint32_t threads, bool i
     series->is_within = (code & within) != 0;
     series->is_nested = is_nested;
     series->is_outside_mpi = is_outside_mpi;
-    return series;
+    return series.id != 0 ? **known : worker.not_kept = {};
+}
+
+// A visit that has proved long is timed from then on.
+Ticks clock_of(Member& member) {
+    if (member.is_untimed && !member.visits->stride.has_proved_long()) return member.opened;
+    member.is_untimed = false;
+    return runtime::ticks();
+}
+
+// The visits that were skipped are taken to have been divided as this one was.
+void end_visit(Worker& worker, Member& member, Ticks end, bool has_led) {
+    Visits* const visits = std::exchange(member.visits, nullptr);
+    if (visits == nullptr) return;
+    if (std::exchange(member.is_untimed, false)) return visits->stride.skip();
+    const Ticks estimate = visits->stride.time(worker.allowance, member.opened, end);
+    if (visits->stride.has_stepped_down()) member.series->is_estimated = 1;
+    if (estimate == 0) return;
+    const auto scaled = [&](Ticks part) { return estimate * (part * 1024 / (end - member.opened + 1)) / 1024; };
+    if (has_led) member.series->time += estimate;
+    member.series->busy += scaled(member.busy_in_visit);
+    member.series->at_locks += scaled(member.at_locks_in_visit);
 }
 
 void begin_work(const Worker& worker, Member& member, Ticks now) {
-    if (std::exchange(member.is_at_lock, false)) member.series->at_locks += now - member.since;
+    if (std::exchange(member.is_at_lock, false)) {
+        member.series->at_locks += now - member.since;
+        member.at_locks_in_visit += now - member.since;
+    }
     member.is_busy = true;
     member.series->busy_since = member.since = now;
     member.mpi_before = worker.thread->mpi_ticks;
@@ -102,8 +141,10 @@ void end_work(const Worker& worker, Member& member, Ticks now) {
     member.is_busy = false;
     member.series->busy_since = 0;
     member.series->busy += now - member.since;
+    member.busy_in_visit += now - member.since;
     member.series->in_mpi += worker.thread->mpi_ticks - member.mpi_before;
-    if (member.series.id != 0) worker.thread->spans.add(member.series.id, Span::busy, member.since, now);
+    if (member.series.id != 0 && !member.is_untimed)
+        worker.thread->spans.add(member.series.id, Span::busy, member.since, now);
     member.since = now;
 }
 
@@ -135,6 +176,9 @@ void open_region() {
     const Ticks now = runtime::ticks();
     Member& outer = worker->present();
     worker->members[++worker->depth] = {.was_busy_outside = outer.is_busy, .opened = now};
+    // One with regions inside it is always timed.
+    if (outer.visits != nullptr) std::exchange(outer.visits, nullptr)->stride = {};
+    outer.is_untimed = false;
     if (!outer.is_busy) return;
     end_work(*worker, outer, now);
     outer.series->nested_since = now;
@@ -144,10 +188,17 @@ void join_team(uintptr_t code, uint32_t threads) {
     Worker* worker = this_worker();
     if (worker == nullptr || worker->too_deep != 0) return;
     Member& member = worker->present();
-    if (member.is_busy) end_work(*worker, member, runtime::ticks());
+    if (member.is_busy) end_work(*worker, member, clock_of(member));
+    end_visit(*worker, member, member.since, false);
     const bool leads = worker->depth > 0 && !member.has_joined;
     const bool is_nested = leads && worker->members[worker->depth - 1].has_joined;
-    member.series = series_for(*worker, code, threads, is_nested);
+    Visits& visits = visits_to(*worker, code, threads, is_nested);
+    member.series = visits.series;
+    member.visits = is_nested ? nullptr : &visits;
+    member.is_untimed = member.visits != nullptr && visits.stride.skips();
+    member.busy_in_visit = member.at_locks_in_visit = 0;
+    member.is_at_lock = false;
+    if (!leads) member.opened = member.is_untimed ? visits.stride.likely_start() : runtime::ticks();
     member.code = code;
     member.has_joined = true;
     member.series->joins++;
@@ -158,7 +209,7 @@ void join_team(uintptr_t code, uint32_t threads) {
         member.series->calls++;
         member.series->time_since = member.opened;
     }
-    begin_work(*worker, member, runtime::ticks());
+    begin_work(*worker, member, leads && !member.is_untimed ? runtime::ticks() : member.opened);
 }
 
 void close_region() {
@@ -168,14 +219,15 @@ void close_region() {
         worker->too_deep--;
         return;
     }
-    const Ticks now = runtime::ticks();
     Member& member = worker->members[worker->depth--];
+    const Ticks now = clock_of(member);
     if (member.is_busy) end_work(*worker, member, now);
     threads_at_work.fetch_sub(member.brought, std::memory_order_relaxed);
     member.series->time_since = 0;
     member.series->time += now - member.opened;
-    if (member.series.id != 0)
+    if (member.series.id != 0 && !member.is_untimed)
         worker->thread->spans.add(member.series.id, Span::region, member.opened, now, member.series->threads);
+    end_visit(*worker, member, now, true);
     if (!member.was_busy_outside) return;
     Member& outer = worker->present();
     outer.series->nested_since = 0;
@@ -193,7 +245,7 @@ bool set_busy(bool is_busy) {
     if (worker == nullptr || worker->too_deep != 0) return is_busy;
     Member& member = worker->present();
     if (!member.has_joined || member.is_busy == is_busy) return is_busy;
-    (is_busy ? begin_work : end_work)(*worker, member, runtime::ticks());
+    (is_busy ? begin_work : end_work)(*worker, member, clock_of(member));
     return !is_busy;
 }
 
@@ -207,7 +259,7 @@ void count_task() {
     Worker* worker = this_worker();
     if (worker == nullptr) return;
     const Member& member = worker->present();
-    (member.has_joined ? member.series : series_for(*worker, 0, 0, false))->tasks++;
+    (member.has_joined ? member.series : visits_to(*worker, 0, 0, false).series)->tasks++;
 }
 
 }  // namespace parscope::openmp

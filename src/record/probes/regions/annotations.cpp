@@ -50,6 +50,11 @@ template <Family family>
 }
 
 template <Family family>
+[[gnu::noinline]] size_t begin_stepped_down(Tree& tree, Node& node, uint64_t key) {
+    return open_frame<Case::plain>(tree, node, key, family, 0, clocking_of_named(node, family)).token;
+}
+
+template <Family family>
 size_t begin(const char* name, size_t size, const char* file, int line) {
     Tree* const tree = idle_tree();
     if (tree == nullptr) [[unlikely]]
@@ -59,6 +64,8 @@ size_t begin(const char* name, size_t size, const char* file, int line) {
         Node* const* node = tree->edges.find(edge_to(*tree->top->node, key));
         if (node != nullptr && (*node)->open == 0 && is_plain(*tree->top->node, **node)) [[likely]] {
             (*node)->metrics->calls++;
+            if ((*node)->stride.has_stepped_down()) [[unlikely]]
+                return begin_stepped_down<family>(*tree, **node, key);
             return open_frame<Case::plain>(*tree, **node, key, family, 0, Clocking::whole).token;
         }
     }
@@ -69,14 +76,19 @@ size_t begin(const char* name, size_t size, const char* file, int line) {
 [[gnu::always_inline]] inline bool ends_plainly(Tree& tree, Family family) {
     const Entered entered(tree);
     Frame& frame = *tree.top;
-    if (frame.family != family || frame.clocking != Clocking::whole || tree.too_deep != 0 || frame.has_flops() ||
+    if (frame.family != family || frame.clocking == Clocking::none || tree.too_deep != 0 || frame.has_flops() ||
         !is_plain(*tree.top[-1].node, *frame.node)) [[unlikely]]
         return false;
     tree.top--;
     frame.node->open--;
+    if (frame.clocking == Clocking::guarded) {
+        end_guarded(tree, frame);
+        return true;
+    }
     const Ticks now = time_now<Case::plain>(tree);
     add_time(tree, frame, now, true);
     tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
+    note_timed(tree, *frame.node, frame.start, now);
     return true;
 }
 

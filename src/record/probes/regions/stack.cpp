@@ -33,13 +33,24 @@ void reopen(Tree& tree, const Frame& closed, bool moves) {
 }  // namespace
 
 void claim_time(Tree& tree, Frame& frame, Ticks now) {
-    if (frame.clocking == Clocking::none) return;
+    if (frame.clocking <= Clocking::guarded) return;
     const Ticks unclaimed = now - frame.start - std::min(now - frame.start, tree.claimed - frame.claimed_before);
     RegionMetrics& metrics = *frame.node->metrics;
     tree.claimed += unclaimed;
     metrics.flops_time += unclaimed;
     metrics.latest_time = frame.flops_time += unclaimed;
     metrics.latest_flops = frame.flops;
+}
+
+// Its time has gone to the region around it too, as that of the untimed calls has. A reader puts both right.
+void add_long_call(Tree& tree, const Frame& frame) {
+    RegionMetrics& metrics = *frame.node->metrics;
+    const Ticks now = time_now(tree);
+    metrics.timed++;
+    metrics.time += now - frame.start;
+    metrics.mpi += mpi_so_far(tree) - metrics.mpi_before;
+    tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
+    note_timed(tree, *frame.node, frame.start, now);
 }
 
 // A closed frame stays where it was until one is opened there, and each is opened below where it was.

@@ -47,7 +47,11 @@ template <Case which = Case::any>
     frame.flops = 0;
     frame.earlier = frame.flops_time = 0;
     node.open++;
-    if (clocking == Clocking::none) return frame;
+    if (clocking == Clocking::guarded) {
+        node.metrics->mpi_before = mpi_so_far(tree);
+        node.metrics->since = frame.start = node.stride.likely_start();
+    }
+    if (clocking <= Clocking::guarded) return frame;
     frame.outer_running = tree.running;
     frame.claimed_before = tree.claimed;
     const Ticks now = frame.start = time_now<which>(tree);
@@ -91,12 +95,50 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
         metrics.greatest = whole;
 }
 
+// The others' regions are drawn one by one.
+constexpr bool may_step_down(Family family) {
+    return family == Family::annotation || family == Family::scope || family == Family::nvtx;
+}
+
+// For a region that the program has named.
+[[gnu::always_inline]] inline Clocking clocking_of_named(const Node& node, Family family) {
+    return may_step_down(family) && node.open == 0 && node.stride.skips() ? Clocking::guarded : Clocking::whole;
+}
+
+// After such a region has been timed. Only one with nothing inside it steps down, and a reader estimates its time.
+[[gnu::always_inline]] inline void note_timed(Tree& tree, Node& node, Ticks start, Ticks end) {
+    RegionMetrics& metrics = *node.metrics;
+    if (node.first_child != nullptr || (metrics.nested | metrics.mpi | std::bit_cast<uint64_t>(metrics.flops)) != 0) {
+        if (node.stride.has_stepped_down()) node.stride = {};
+        return;
+    }
+    const uint32_t skipped = node.stride.skipped();
+    const Ticks estimate = node.stride.time(tree.allowance, start, end);
+    if (skipped == 0 && !node.stride.has_stepped_down()) [[likely]]
+        return;
+    metrics.is_thinned = 1;
+    metrics.samples += skipped;
+    metrics.sampled += estimate + tree.allowance.floor() * skipped / 2;  // as if each held a reading of the clock
+}
+
+[[gnu::cold]] void add_long_call(Tree& tree, const Frame& frame);
+
+// For a guarded frame that has been taken off the stack.
+[[gnu::always_inline]] inline void end_guarded(Tree& tree, const Frame& frame) {
+    Node& node = *frame.node;
+    node.metrics->since = 0;
+    if (node.stride.has_proved_long()) [[unlikely]]
+        return add_long_call(tree, frame);
+    node.stride.skip();
+}
+
 [[gnu::always_inline]] inline void close_frame(Tree& tree, bool is_over = true) {
     Frame& frame = *tree.top--;
     Node& node = *frame.node;
     node.open--;
     rearm(node, *tree.top->node);
     if (frame.clocking == Clocking::none) return;
+    if (frame.clocking == Clocking::guarded) return end_guarded(tree, frame);
     const Ticks now = time_now(tree);
     add_time(tree, frame, now, is_over);
     if (frame.has_flops()) [[unlikely]]
@@ -105,6 +147,7 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
         take_sample(tree, node, now - frame.start);
     } else {
         tree.thread->spans.add(node.id, schema::Region::Span::region, frame.start, now);
+        if (is_over && may_step_down(frame.family)) note_timed(tree, node, frame.start, now);
     }
 }
 
@@ -122,7 +165,7 @@ template <class Name>
         tree.too_deep += family != Family::scope ? 1 : 0;
         return 0;
     }
-    return open_frame(tree, *node, key, family, tag, Clocking::whole).token;
+    return open_frame(tree, *node, key, family, tag, clocking_of_named(*node, family)).token;
 }
 
 template <class Test>

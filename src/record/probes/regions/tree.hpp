@@ -6,6 +6,7 @@
 #include "record/probes/regions/text.hpp"
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/series.hpp"
+#include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
 #include "schema/regions.hpp"
 
@@ -48,7 +49,8 @@ struct Node {
     bool may_be_quiet = true;
     uint8_t long_samples = 0;  // in a row
     uint32_t children = 0;
-    uint64_t sample_below = 0;  // see `is_sampled`
+    runtime::GuardedStride stride;  // of one that the program has named
+    uint64_t sample_below = 0;      // see `is_sampled`
     Slot* slot = nullptr;
     Node* next_quiet = nullptr;
 
@@ -63,7 +65,8 @@ struct Node {
 // Who began a region. An end is for the innermost one of its own family.
 enum class Family : uint8_t { annotation, scope, control, nvtx, mpe, plug_in, hook };
 
-enum class Clocking : uint8_t { none, whole, sample };
+// One that is `guarded` is timed only if it proves long.
+enum class Clocking : uint8_t { none, guarded, whole, sample };
 
 struct Frame {
     Node* node;
@@ -97,6 +100,7 @@ struct Tree {
     Ticks mpi_of_earlier = 0;  // threads
     runtime::FlatMap<Node*> edges;
 
+    runtime::Allowance allowance{schema::Loss::stepped_down_regions, 2};
     Frame* frames = nullptr;
     uint64_t too_deep = 0;  // open regions that have no frame and no token
     runtime::FlatMap<Slot*> slots;

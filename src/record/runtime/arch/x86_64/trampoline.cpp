@@ -1,6 +1,6 @@
 // The code of record/runtime/trampoline.hpp. Each stub puts the address of its trampoline in a register that calls may
-// spoil. The code that they share makes an `Arguments` on the stack, calls the handler, and returns what
-// `parscope_call` has left there.
+// spoil. The code that they share asks the shortcut, if there is one. Else it makes an `Arguments` on the stack, calls
+// the handler, and returns what `parscope_call` has left there.
 asm(R"(
     .pushsection .text
     .balign 16
@@ -18,6 +18,31 @@ parscope_stubs:
     .set .Lplace, .Lplace + 64
     .endr
 .Lshared:
+    cmpq $0, 40(%r11)
+    je .Lhandle
+    .irp register, r9, r8, rcx, rdx, rsi, rdi, r11
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    sub $16, %rsp
+    .cfi_adjust_cfa_offset 16
+    movq %xmm0, (%rsp)
+    movq %xmm1, 8(%rsp)
+    lea 40(%r11), %rdi
+    lea 24(%rsp), %rsi
+    call *(%rdi)
+    movq (%rsp), %xmm0
+    movq 8(%rsp), %xmm1
+    add $16, %rsp
+    .cfi_adjust_cfa_offset -16
+    .irp register, r11, rdi, rsi, rdx, rcx, r8, r9
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+    test %al, %al
+    jz .Lhandle
+    jmp *8(%r11)
+.Lhandle:
     sub $216, %rsp
     .cfi_def_cfa_offset 224
     mov %rdi, (%rsp)

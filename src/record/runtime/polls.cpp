@@ -10,7 +10,7 @@ constinit double timer_overhead = 0;
 
 namespace {
 
-constexpr int32_t max_stride = 128;
+constexpr int32_t max_stride = 512;
 constexpr double tight_period_in_overheads = 32;  // in a slower loop, timing every poll costs a few percent
 
 constinit std::atomic<Ticks> known_tight_period{0};

@@ -46,7 +46,8 @@ struct SizeClass {
 // What a call with the very same function and sizes has added to its series.
 struct KnownCall {
     uint64_t key = 0;
-    SizeClass* size = nullptr;
+    runtime::Stride* stride = nullptr;
+    schema::InProcess<schema::Math>* metrics = nullptr;
     double flops = 0;
     double m = 0;
     double n = 0;

@@ -58,10 +58,10 @@ bool counts_known_call(const Shortcut& shortcut, const Word* words) {
     const uint64_t key = with_sizes(
         shortcut.key, count, [&](size_t i) { return integer_in<by_reference>(words[shortcut.words[i]], is_wide); });
     const KnownCall& known = caller->place_for(key);
-    if (key == 0 || known.key != key || !known.size->stride.skips()) [[unlikely]]
+    if (key == 0 || known.key != key || !known.stride->skips()) [[unlikely]]
         return false;
-    known.size->stride.skip();
-    auto& metrics = *known.size->series.metrics;
+    known.stride->skip();
+    auto& metrics = *known.metrics;
     metrics.calls++;
     metrics.flops += known.flops;
     metrics.n += known.n;
@@ -117,7 +117,7 @@ void remember_call(Caller& caller, const Trampoline& trampoline, uint8_t convent
         known.key = 0;
     } else if (size.stride.has_stepped_down()) {
         const auto exactly = [](uint64_t whole) { return static_cast<double>(static_cast<int64_t>(whole)); };
-        known = {key, &size, work.flops, exactly(work.m), exactly(work.n), exactly(work.k)};
+        known = {key, &size.stride, size.series.metrics, work.flops, exactly(work.m), exactly(work.n), exactly(work.k)};
         set_shortcut(trampoline, shortcut_for(trampoline, convention));
     }
 }

@@ -30,6 +30,7 @@ struct Communicator {
     int32_t users;
     bool in_world_order;  // its peers are the world's ranks
     bool is_inter;
+    bool is_permanent;  // nobody can free it, so threads need not count its users
     int rank;
     int size;
     int peers;  // the size of the group that messages go to

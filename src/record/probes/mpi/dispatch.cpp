@@ -23,10 +23,6 @@ Word pass_on(const Function& function, void* next, Word* arguments) {
     return forward(function, next, arguments);
 }
 
-Word uncounted(Thread& /*thread*/, CallSite& site, Word* arguments) {
-    return pass_on(*site.function, site.next, arguments);
-}
-
 // A site gets its record when it is first counted, which one inside the library never is.
 Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
     site.counters.open(site.function->name(), site.function->role, site.caller, thread.number);
@@ -208,9 +204,13 @@ PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
 
 }  // namespace
 
+Word uncounted(Thread& /*thread*/, CallSite& site, Word* arguments) {
+    return pass_on(*site.function, site.next, arguments);
+}
+
 Word dispatch(EntryPoint entry, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
-    CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), entry, return_address) : nullptr;
+    CallSite* site = is_ready(thread) ? known_site(caller_of(*thread), entry, return_address) : nullptr;
     return site != nullptr ? count(*thread, *site, arguments) : dispatch_unknown(entry, arguments, return_address);
 }
 
@@ -221,7 +221,7 @@ Word count_beyond_binding(Thread& thread, CallSite& inner, Word* arguments, uint
 
 Word dispatch(const Callee& callee, Word* arguments, const void* return_address) {
     Thread* thread = runtime::current_thread;
-    CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), callee.number, return_address) : nullptr;
+    CallSite* site = is_ready(thread) ? known_site(caller_of(*thread), callee.number, return_address) : nullptr;
     return site != nullptr ? count(*thread, *site, arguments) : dispatch_slowly(callee, arguments, return_address);
 }
 

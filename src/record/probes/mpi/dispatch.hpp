@@ -10,6 +10,9 @@ namespace parscope::mpi {
 Word dispatch(EntryPoint entry, Word* arguments, const void* return_address);
 Word dispatch(const Callee& callee, Word* arguments, const void* return_address);
 
+// The behaviour of a call that the program did not make, such as one by which a binding prepares another.
+Behaviour uncounted;
+
 // Whether the thread has called MPI before, and is in no call now.
 [[gnu::always_inline]] inline bool is_ready(const runtime::Thread* thread) {
     return thread != nullptr && thread->mpi != nullptr && thread->call_frame == 0;
@@ -24,10 +27,8 @@ Word dispatch(const Callee& callee, Word* arguments, const void* return_address)
     return caller.unloads == runtime::unloads.load(std::memory_order_relaxed);
 }
 
-template <bool thoroughly>
 [[gnu::always_inline]] inline CallSite* known_site(const Caller& caller, uint32_t wrapper, const void* return_address) {
-    const uint64_t key = return_key(wrapper, return_address);
-    CallSite** site = thoroughly ? caller.by_return_address.find(key) : caller.by_return_address.glance(key);
+    CallSite** site = caller.by_return_address.find(return_key(wrapper, return_address));
     return site != nullptr && is_up_to_date(caller) ? *site : nullptr;
 }
 
@@ -70,7 +71,7 @@ template <class Body>
 // As `dispatch`, without a frame of its own where the site is known. After a system call, each return is mispredicted.
 [[gnu::always_inline]] inline Word dispatch_inline(EntryPoint entry, Word* arguments, const void* return_address) {
     runtime::Thread* thread = runtime::current_thread;
-    CallSite* site = is_ready(thread) ? known_site<false>(caller_of(*thread), entry, return_address) : nullptr;
+    CallSite* site = is_ready(thread) ? known_site(caller_of(*thread), entry, return_address) : nullptr;
     if (site == nullptr) [[unlikely]]
         return dispatch(entry, arguments, return_address);
     if (site->origin == Origin::binding) [[unlikely]] {

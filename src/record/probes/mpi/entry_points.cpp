@@ -38,12 +38,6 @@ static_assert(std::ranges::is_sorted(functions, {},
 template <Id id>
 using Result = std::conditional_t<id == Id::MPI_Wtime || id == Id::MPI_Wtick, double, Word>;
 
-constexpr bool is_frequent(Id id) {
-    const schema::Role role = functions[static_cast<size_t>(id)].role;
-    return role == schema::Role::point_to_point || role == schema::Role::poll || role == schema::Role::collective ||
-           role == schema::Role::one_sided;
-}
-
 // The entry point can then do all that its behaviour would for an untimed call.
 constexpr bool needs_only_counting(std::string_view behaviour, Id id) {
     const Function& function = functions[static_cast<size_t>(id)];
@@ -61,8 +55,7 @@ template <EntryPoint entry>
         return dispatch_test<TestAny>(entry, arguments, return_address);
     if constexpr (entry == entry_of(Id::MPI_Testsome, false))
         return dispatch_test<TestSome>(entry, arguments, return_address);
-    if constexpr (is_frequent(id_of(entry))) return dispatch_inline(entry, arguments, return_address);
-    return dispatch(entry, arguments, return_address);
+    return dispatch_inline(entry, arguments, return_address);
 }
 
 template <EntryPoint entry, bool is_only_counted, class... Words>

@@ -6,7 +6,8 @@
 
 namespace parscope::mpi {
 
-// Functions of one behaviour that agree in these, and have counts of `int`, are treated alike.
+// Functions of one behaviour that agree in these, and have counts of `int`, are treated alike. All else about a
+// function is read from its site.
 struct Form {
     uint8_t arity;
     Pattern pattern = {};

@@ -7,7 +7,8 @@ namespace parscope::mpi {
 
 // A locked instruction is paid for only where threads need it.
 [[gnu::always_inline]] inline int32_t add_users(Communicator& communicator, int32_t amount, bool concurrent) {
-    return concurrent ? std::atomic_ref(communicator.users) += amount : communicator.users += amount;
+    if (!concurrent) return communicator.users += amount;
+    return communicator.is_permanent ? 1 : std::atomic_ref(communicator.users) += amount;
 }
 
 [[gnu::always_inline]] inline Communicator* use(Communicator* communicator, bool concurrent = world.concurrent) {
@@ -27,6 +28,10 @@ public:
     [[gnu::always_inline]] explicit InUse(Word argument, runtime::FlatMap<Known>& table = world.communicators,
                                           bool concurrent = world.concurrent)
         : handle_(as_handle(argument)), is_counted_(concurrent) {
+        if (concurrent && &table == &world.communicators && handle_ == abi.comm_world && world.comm_world != nullptr) {
+            communicator_ = world.comm_world;
+            return;
+        }
         const WorldLock lock(concurrent);
         const Known* known = table.find(handle_);
         if (known != nullptr && known->communicator != nullptr) [[likely]]

@@ -74,7 +74,8 @@ Word behaviour::init(runtime::Thread& thread, CallSite& site, Word* arguments) {
         open_sessions++;
         facts().finalize_entered = 0;
         if (world.group == 0) join_world(call, ask_for_handle(Id::MPI_Comm_group, abi.comm_world));
-        for (const Word predefined : {abi.comm_world, abi.comm_self}) InUse(predefined).is_described();
+        if (InUse all(abi.comm_world); all.is_described()) (world.comm_world = &*all)->is_permanent = true;
+        InUse(abi.comm_self).is_described();
     }
     thread.mpi_ticks -= call.busy;  // as in the summary, starting and ending MPI is no time in it
     runtime::follow_mpi_span(thread);

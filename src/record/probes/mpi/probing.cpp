@@ -1,5 +1,6 @@
 // Probes, and the receives of the messages that they match.
 #include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/forms.hpp"
 #include "record/probes/mpi/transfer.hpp"
 
 namespace parscope::mpi {
@@ -44,6 +45,18 @@ Request take_matched(Word pointer) {
     return matched == nullptr ? Request{} : std::exchange(*matched, {});
 }
 
+struct ProbeNow {
+    template <size_t arity>
+    static Word run(Call& call) {
+        OwnStatus status;
+        status.supply(call.arguments[call.function.arity - 1]);
+        if (!call.poll<arity>([&] { await(call); }, [&] { return *as_pointer<int>(call.arguments[3]) != 0; }))
+            return call.result;
+        if (call.has_succeeded()) found(call);
+        return call.finish();
+    }
+};
+
 }  // namespace
 
 Word behaviour::probe(runtime::Thread& thread, CallSite& site, Word* arguments) {
@@ -56,12 +69,7 @@ Word behaviour::probe(runtime::Thread& thread, CallSite& site, Word* arguments) 
 }
 
 Word behaviour::probe_now(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    OwnStatus status;
-    status.supply(arguments[site.function->arity - 1]);
-    if (!call.poll([&] { await(call); }, [&] { return *as_pointer<int>(arguments[3]) != 0; })) return call.result;
-    if (call.has_succeeded()) found(call);
-    return call.finish();
+    return choose_form<ProbeNow, Form{5}>(thread, site, arguments);
 }
 
 // (buffer, count, type, message, status or request)

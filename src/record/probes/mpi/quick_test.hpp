@@ -30,8 +30,8 @@ PARSCOPE_INLINE Word test_untimed(Call& call, int count) {
     Test::supply(call, requests);
     return as_call_in_progress(call.thread, call.site, call.arguments, [&]() PARSCOPE_INLINED {
         call.call_untimed<Test::arity>();
-        if (!call.has_succeeded() || call.thread.callback_ticks != 0 || call.integer_behind(Test::answer_at) != 0)
-            [[unlikely]]
+        if (!call.has_succeeded() || call.thread.callback_ticks != 0 ||
+            *as_pointer<int>(call.arguments[Test::answer_at]) != 0) [[unlikely]]
             return settle_quick_test<Test>(call.thread, call.site, call.arguments, call.result);
         call.count_untimed();
         call.settle_untimed(true);
@@ -42,7 +42,7 @@ PARSCOPE_INLINE Word test_untimed(Call& call, int count) {
 template <class Test>
 [[gnu::noinline]] Word dispatch_any_test(EntryPoint entry, Word* arguments, const void* return_address) {
     runtime::Thread* thread = runtime::current_thread;
-    CallSite* site = is_ready(thread) ? known_site<true>(caller_of(*thread), entry, return_address) : nullptr;
+    CallSite* site = is_ready(thread) ? known_site(caller_of(*thread), entry, return_address) : nullptr;
     if (site == nullptr) [[unlikely]]
         return dispatch(entry, arguments, return_address);
     caller_of(*thread).last_test = {return_key(entry, return_address), site};

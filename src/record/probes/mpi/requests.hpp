@@ -22,8 +22,8 @@ namespace parscope::mpi {
 class Requests {
 public:
     PARSCOPE_INLINE Requests(Call& call, int count, Word handles) : call_(call), given_(handles) {
-        const size_t size = room_for(count);
-        if (count <= 0 || handles == 0 || (size > scratch().size && !grow(scratch(), size))) [[unlikely]]
+        if (!fit(call, count, handles) && (count <= 0 || handles == 0 || !grow(scratch(), room_for(count))))
+            [[unlikely]]
             return;
         count_ = count;
         saved_ = reinterpret_cast<Word*>(scratch().bytes);
@@ -167,7 +167,13 @@ private:
         const WorldLock lock(true);
         for (size_t i = 0; i < count_; i++) {
             const Request* request = world.requests.find(saved_[i]);
-            Request& copy = copies()[i] = request != nullptr && request->is_active ? *request : Request{};
+            Request& copy = copies()[i];
+            if (request == nullptr || !request->is_active) {
+                copy.is_active = false;
+                copy.communicator = nullptr;
+                continue;
+            }
+            copy_request(copy, *request);
             if (copy.communicator != nullptr) use(copy.communicator, true);
         }
     }

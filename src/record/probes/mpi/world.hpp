@@ -18,6 +18,7 @@ struct World {
     runtime::FlatMap<Known> communicators;
     runtime::FlatMap<Known> windows;
     runtime::FlatMap<Known> files;
+    Communicator* comm_world = nullptr;  // once MPI_Init has returned: threads find it without the lock
 
     runtime::FlatMap<channel::CounterRecord*> peer_counters;
     runtime::FlatMap<uint32_t> creations;  // of communicators without a parent, by their members

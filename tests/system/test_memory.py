@@ -94,7 +94,7 @@ def test_python_keeps_a_librarys_own_new_and_shows_numpys_arrays(build, parscope
     script = f"import ctypes; print(ctypes.CDLL('{library}').count_own_calls()); import numpy; numpy.zeros(5_000_000)"
     run = parscope.measure(PYTHON, "-c", script)
     assert run.stdout == "1\n"
-    assert figures(run)["(numpy arrays)"][2:] == (0, 40 * MB)
+    assert figures(run)["<module>"][2:] == (0, 40 * MB)
 
 
 def test_what_mpi_allocates_goes_by_its_function(build, parscope):

@@ -1,5 +1,6 @@
 #include "analysis/code/names.hpp"
 
+#include "analysis/code/python.hpp"
 #include "analysis/table/format.hpp"
 #include "store/format/names.hpp"
 
@@ -73,7 +74,7 @@ Names::Names(const Run& run, const Profile& profile)
         const std::string& name = code_.name_of(function);
         kinds_.push_back(function == 0 || function == code_.cut_stack || starts_thread(name) ? Kind::root
                          : is_nameless(code_, function)                                      ? Kind::nameless
-                         : name == "main"                                                    ? Kind::main
+                         : name == "main" || name == "<module>"                              ? Kind::main
                                                                                              : Kind::named);
     }
     std::vector<int64_t> weights(profile.kept_paths);
@@ -134,6 +135,7 @@ void Names::add_callers(const std::vector<int64_t>& totals) {
 
 bool Names::can_name(FunctionId caller, FunctionId function) const {
     if (kinds_[caller] != Kind::named && kinds_[caller] != Kind::main) return false;
+    if (is_python_toolbox(code_, caller) || is_comprehension(code_, caller)) return false;
     const uint32_t binary = code_.functions[caller].binary;
     return binary == code_.functions[function].binary || !is_runtime(modules_[binary]);
 }
@@ -161,7 +163,10 @@ Names::Caller Names::within(FunctionId function) const { return most_frequent(se
 std::string Names::words_for(FunctionId function, FunctionId caller, const std::string& module) const {
     const bool is_same_module = code_.functions[caller].binary == code_.functions[function].binary;
     if (caller == 0 || (is_same_module && kinds_[caller] == Kind::main)) return module + " code";
-    return (is_same_module ? "" : module + ' ') + code_in(code_.name_of(caller));
+    const std::string owner = is_in_python_package(code_, function)
+                                  ? import_name(code_.binaries[code_.functions[function].binary].path, true)
+                                  : module;
+    return (is_same_module ? "" : owner + ' ') + code_in(code_.name_of(caller));
 }
 
 std::string Names::label_under(FunctionId function, FunctionId caller) const {
@@ -251,6 +256,7 @@ void Names::find_wanting(const std::map<std::pair<SiteId, PathId>, int64_t>& in_
     for (const auto& [key, weight] : in_calls) {
         std::vector<FunctionId> callers = profile_.functions_on(key.second);
         callers.erase(std::ranges::find(callers, code_.site_functions[key.first]), callers.end());
+        if (!callers.empty() && !code_.sites[key.first].method.empty()) callers.pop_back();
         std::ranges::reverse(callers);
         if (callers.size() > 1 && callers.front() == inlined[key.first].front() && callers[1] != code_.cut_stack)
             add_weight(sampled[key_of(key.first)][above_wrappers(callers)], weight);

@@ -1,6 +1,7 @@
 #include "analysis/code/phases.hpp"
 
 #include "analysis/code/names.hpp"
+#include "analysis/code/python.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis {
@@ -54,7 +55,10 @@ Phases::Phases(const model::Code& code, const Profile& profile, const PathTimes&
 
 Phases::Chain Phases::chain_of(PathId path) const {
     Chain chain;
-    for (const FunctionId function : profile_.functions_on(path)) {
+    std::vector<FunctionId> functions = profile_.functions_on(path);
+    functions.resize(std::min(find_import(code_, functions) + 1, functions.size()));
+    for (const FunctionId function : functions) {
+        if (is_comprehension(code_, function)) continue;
         if (function == code_.measuring) break;
         const bool has_name = function != code_.cut_stack && !is_nameless(code_, function);
         if (is_system_function(code_, function)) {
@@ -66,7 +70,7 @@ Phases::Chain Phases::chain_of(PathId path) const {
         if (has_name && code_.name_of(function) != "_start") chain.own.push_back(function);
     }
     // Without a frame of the program's, the outermost one only starts a thread.
-    if (chain.binary == 0 && code_.functions[chain.call].binary != 0) chain.call = 0;
+    if (chain.binary == 0 && code_.functions[chain.call].binary != 0 && !code_.is_python(chain.call)) chain.call = 0;
     return chain;
 }
 
@@ -93,7 +97,7 @@ bool Phases::open(FunctionId function, double time) {
         const bool branches = callees.size() > 1 && callees[1].second >= min_branch * whole_;
         const bool is_trunk = time >= min_trunk * whole_ && !callees.empty() && callees.front().second >= time / 4;
         opened.insert(function);
-        if (branches || is_trunk || code_.name_of(function) == "main") {
+        if (branches || is_trunk || code_.name_of(function) == "main" || code_.name_of(function) == "<module>") {
             opened_ = std::move(opened);
             return true;
         }

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "analysis/code/python.hpp"
 #include "analysis/gpu/frames.hpp"
 #include "analysis/threads/blocking.hpp"
+#include "schema/python.hpp"
 #include "schema/threads.hpp"
 #include "store/model/streams.hpp"
 
@@ -19,6 +21,9 @@ public:
         for (uint32_t binary = 0; binary < code.binaries.size(); binary++)
             is_parscope_.push_back(code.module_name(binary) == "libparscope.so" ||
                                    code.module_name(binary) == "libparscope_cuda.so");
+        for (const format::Site& site : code.sites)
+            if (!site.method.empty() && (pickles(site) || !methods_.contains(site.location)))
+                methods_[site.location] = &site;
     }
 
     PathId path_of(const format::Sample& sample) {
@@ -35,6 +40,7 @@ public:
         std::vector<LocationId> frames;
         for (const model::Series* frame = &call; frame != nullptr && frame->location != 0; frame = frame->parent)
             frames.insert(frames.begin(), frame->location);
+        drop_start(frames);
         const PathId root = call.is_whole && !frames.empty() ? 0 : step(0, {code_.cut_stack});
         return entry->second = step(extend(root, frames.begin(), frames.end()), {code_.function_named(call.function)});
     }
@@ -49,6 +55,39 @@ private:
     using Frames = std::vector<LocationId>::const_iterator;
 
     bool is_own(LocationId location) const { return is_parscope_[code_.locations[location].binary]; }
+
+    const format::Binary& binary_at(LocationId location) const {
+        return code_.binaries[code_.locations[location].binary];
+    }
+    bool is_python(LocationId location) const { return binary_at(location).kind == schema::CodeKind::python; }
+
+    // A Python stack is whole without libc's frames before its first, and so they would only part equal paths.
+    void drop_start(std::vector<LocationId>& frames) const {
+        const auto first = std::ranges::find_if(frames, [&](LocationId frame) { return is_python(frame); });
+        const auto starts = [&](LocationId frame) {
+            return is_from(frame, schema::libc_files) || is_from(frame, std::array{"python"}) ||
+                   name_at(frame) == "_start";
+        };
+        if (first != frames.end() && std::all_of(frames.begin(), first, starts)) frames.erase(frames.begin(), first);
+    }
+
+    // What mpi4py does outside MPI is folded into the method that was called, but for the program's own callbacks. It
+    // is 0 for any other stack.
+    PathId inside_mpi4py(PathId root, const std::vector<LocationId>& frames) {
+        const auto calls_method = [&](LocationId caller, LocationId callee) {
+            return methods_.contains(caller) && binary_at(callee).path.find(schema::mpi4py_file) != std::string::npos;
+        };
+        const auto call =
+            methods_.empty() ? frames.end() : std::adjacent_find(frames.begin(), frames.end(), calls_method);
+        if (call == frames.end()) return 0;
+        const format::Site& site = *methods_.at(*call);
+        const PathId method = step(extend(root, frames.begin(), call + 1), {code_.function_named(site.method)});
+        if (std::any_of(call, frames.end(), [&](LocationId frame) { return is_own(frame); }))
+            return is_own(frames.back()) ? step(method, {code_.measuring}) : method;
+        return extend(pickles(site) ? step(method, {code_.pickling}) : method,
+                      std::find_if(call + 1, frames.end(), [&](LocationId frame) { return is_python(frame); }),
+                      frames.end());
+    }
 
     PathId extend(PathId path, Frames first, Frames last) {
         for (; first != last; ++first) {
@@ -109,9 +148,12 @@ private:
     PathId find(StackId stack, SiteId site, bool has_all_frames) {
         std::vector<LocationId> found;
         for (; stack != 0; stack = code_.stacks[stack].parent) found.push_back(code_.stacks[stack].location);
-        const std::vector<LocationId> frames(found.rbegin(), found.rend());
+        std::reverse(found.begin(), found.end());
+        drop_start(found);
+        const std::vector<LocationId>& frames = found;
         const PathId root = has_all_frames && !frames.empty() ? 0 : step(0, {code_.cut_stack});
         if (site == 0) {
+            if (const PathId path = inside_mpi4py(root, frames)) return path;
             if (const auto [first, idle] = spinning_in(frames); idle != 0)
                 return step(extend(root, frames.begin(), first), {idle});
             // Further out, a frame of parscope's only stands between a function and its caller, and is left out.
@@ -120,11 +162,16 @@ private:
         }
         const auto own = std::ranges::find_if(frames, [&](LocationId location) { return is_own(location); });
         const std::vector<LocationId> caller{code_.sites[site].location};
-        const auto call = std::ranges::find(frames, caller.front());
+        auto call = std::ranges::find(frames, caller.front());
+        // A line of Python may call both itself and MPI.
+        for (auto later = call; later < own && is_python(caller.front()); ++later)
+            call = *later == caller.front() ? later : call;
         const auto inside = call != frames.end() ? call + 1 : own;
-        const PathId outside = inside == frames.end() && call == frames.end() && !has_all_frames
-                                   ? extend(root, caller.begin(), caller.end())
-                                   : extend(root, frames.begin(), inside);
+        PathId outside = inside == frames.end() && call == frames.end() && !has_all_frames
+                             ? extend(root, caller.begin(), caller.end())
+                             : extend(root, frames.begin(), inside);
+        if (const std::string& method = code_.sites[site].method; !method.empty())
+            outside = step(outside, {code_.function_named(method)});
         // The caller's stubs for calling into libraries are never beneath the call, so this is a callback.
         const auto callback = std::find_if(inside, frames.end(), [&](LocationId location) {
             return location != 0 && code_.locations[location].binary == code_.locations[caller.front()].binary;
@@ -137,6 +184,7 @@ private:
     CudaFrames cuda_;
     bool has_teams_;
     std::vector<bool> is_parscope_;
+    std::unordered_map<LocationId, const format::Site*> methods_;  // of mpi4py, by the line that calls one
     std::unordered_map<uint64_t, PathId> known_;
     std::unordered_map<const BlockingCall*, PathId> of_calls_;
     std::map<std::pair<PathId, Place>, PathId> steps_;

@@ -1,5 +1,6 @@
 #include "analysis/gpu/sites.hpp"
 
+#include "analysis/code/python.hpp"
 #include "analysis/table/format.hpp"
 #include "schema/gpu.hpp"
 
@@ -39,6 +40,12 @@ const model::Place* GpuSites::of(const model::Series& series) const {
     std::string_view kernel;
     if (const auto launched = kernels_.find(call); launched != kernels_.end()) kernel = launched->second;
     if (const auto* own = series.as<schema::Kernel>()) kernel = own->name;
+    // What a package such as PyTorch or CuPy launches belongs to the user's line that called it.
+    const model::Place* in_python = nullptr;
+    for (const model::Series* frame = call; frame != nullptr && in_python == nullptr; frame = frame->parent)
+        if (const model::Place& place = code_.locations[frame->location].places.front();
+            is_users_python(code_, place.function))
+            in_python = &place;
     const model::Place* outside_cuda = nullptr;
     for (const model::Series* frame = call; frame != nullptr && frame->location != 0; frame = frame->parent) {
         const model::Location& location = code_.locations[frame->location];
@@ -47,6 +54,9 @@ const model::Place* GpuSites::of(const model::Series& series) const {
             const bool is_inlined_wrapper = code_.files[place.file].ends_with("/cuda_runtime.h");
             if (outside_cuda == nullptr && (is_inlined_wrapper || is_cudas(function, call->function, kernel))) continue;
             if (outside_cuda == nullptr) outside_cuda = &place;
+            if (in_python != nullptr && (is_in_python_package(code_, place.function) ||
+                                         code_.module_name(location.binary).starts_with("libffi")))
+                return in_python;
             if (!is_go_between(function, code_.module_name(location.binary))) return &place;
         }
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/code/names.hpp"
+#include "analysis/code/python.hpp"
 #include "analysis/table/format.hpp"
 
 namespace parscope::analysis {
@@ -19,6 +20,8 @@ struct StackFrame {
 };
 
 std::string format_place(const model::Code& code, StackFrame frame) {
+    if (frame.place->line == 0 && code.is_python(frame.place->function))
+        return code.module_name(frame.location->binary);
     if (frame.place->line != 0) return table::format_line(code.files[frame.place->file], frame.place->line);
     return fmt::format("{}+{:#x}", code.module_name(frame.location->binary), frame.location->address);
 }
@@ -68,14 +71,29 @@ AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::All
     for (const model::Series* frame = &allocation; frame != nullptr; frame = frame->parent)
         for (const model::Place& place : code.locations[frame->location].places)
             stack.push_back({&code.locations[frame->location], &place});
+    const auto is_python = [&](StackFrame frame) { return code.is_python(frame.place->function); };
+    const auto python = std::ranges::find_if(stack, is_python);
+    const bool has_python = python != stack.end();
+    // What an extension allocates, or a library without names, belongs to the line of Python that called it.
+    const auto allocates_for_python = [&](StackFrame frame) {
+        return is_in_python_package(code, frame.place->function) || is_nameless(code, frame.place->function);
+    };
+    if (has_python && std::all_of(stack.begin(), python, [&](StackFrame frame) {
+            return allocates_for_python(frame) ||
+                   is_allocator(code.name_of(frame.place->function), code.module_name(frame.location->binary));
+        }))
+        stack.erase(stack.begin(), python);
     const auto is_programs = [&](StackFrame frame) {
         const std::string& function = code.name_of(frame.place->function);
+        if (frame.place->function == code.importing && has_python) return true;
+        if (has_python && is_python_toolbox(code, frame.place->function)) return false;
+        if (is_python(frame)) return true;
         return function != "_start" && !is_allocator(function, code.module_name(frame.location->binary));
     };
     auto own = std::ranges::find_if(stack, is_programs);
     if (own == stack.end()) own = stack.begin();
     const std::string module = code.module_name(own->location->binary);
-    // Python's own functions are not on the stack.
+    // The stack has no Python frames, as under a version that is unknown.
     if (module.starts_with("_multiarray_umath")) return {"(numpy arrays)"};
 
     AllocationOrigin origin{code.name_of(own->place->function), false,

@@ -71,6 +71,9 @@ Table calls(const Query& query, bool by_site) {
                                        hidden(least_column("within_share", Unit::share)),
                                        hidden(greatest_column("place", Unit::text)),
                                        hidden(greatest_column("through", Unit::text))});
+    const bool has_methods =
+        by_site && std::ranges::any_of(code.sites, [](const format::Site& site) { return !site.method.empty(); });
+    if (has_methods) columns.push_back({"method"});
     columns.insert(columns.end(),
                    {count_column("calls"), time_column("time_s", "estimated"), time_column("wait_s", "wait_estimated"),
                     time_column("transfer_s", "wait_estimated"), time_column("other_mpi_s", "estimated"),
@@ -98,6 +101,7 @@ Table calls(const Query& query, bool by_site) {
                          ? Value()
                          : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
             if (by_site) row.insert(row.end(), wanting[key.site].begin(), wanting[key.site].end());
+            if (has_methods) row.push_back(text_or_null(site.method));
             has_lines |= caller.line != 0;
             const auto split = waiting.sites.find(key);
             const bool is_split = split != waiting.sites.end();

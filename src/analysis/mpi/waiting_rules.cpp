@@ -52,15 +52,19 @@ std::vector<Delay> find_delays(const Evidence& evidence) {
     std::vector<std::string> callers;
     for (SiteId site = 0; site < code.sites.size(); site++) {
         const FunctionId wrapper = names.wrapper_of(site);
-        callers.push_back(names.place_of(site) + (wrapper == 0 ? "" : " through " + code.name_of(wrapper)));
+        const std::string words = names.place_of(site) + (wrapper == 0 ? "" : " through " + code.name_of(wrapper));
+        const model::Place& line = code.caller_of(site);
+        callers.push_back(code.is_python(line.function) ? table::with_line(words, code.files[line.file], line.line)
+                                                        : words);
     }
     std::set<std::pair<const Process*, uint32_t>> main_threads;
     for (const RankTime& rank : evidence.ranks) main_threads.emplace(rank.process, rank.thread);
     std::map<std::tuple<std::optional<FunctionId>, bool, std::string>, Delay> by_function;
     for (const Wait& wait : evidence.query.analysis.waiting().waits) {
-        // A rank that was late because it was in MPI is no work to share out.
+        // A rank that was late because it was in MPI, or pickled for it, is no work to share out.
         const bool was_in_mpi =
-            wait.on_gpu == nullptr && wait.is_sampled && code.functions[wait.function.value_or(0)].binary == 0;
+            wait.on_gpu == nullptr && wait.is_sampled &&
+            (code.functions[wait.function.value_or(0)].binary == 0 || wait.function == code.pickling);
         if (wait.cause == nullptr || was_in_mpi || !main_threads.contains({wait.waiter.process, wait.waiter.thread}))
             continue;
         Delay& delay = wait.on_gpu != nullptr ? by_function[{std::nullopt, false, work_name(*wait.on_gpu)}]
@@ -71,7 +75,7 @@ std::vector<Delay> find_delays(const Evidence& evidence) {
         delay.is_estimated |= wait.is_estimated;
         delay.waiters[wait.waiter.process] += time;
         delay.causes[wait.cause] += time;
-        delay.calls[{code.site_functions[wait.waiter.site], callers[wait.waiter.site]}] += time;
+        delay.calls[{code.function_named(code.call_at(wait.waiter.site)), callers[wait.waiter.site]}] += time;
         delay.kinds[wait.kind] += time;
     }
     std::vector<Delay> delays;
@@ -138,6 +142,10 @@ Nature nature_of(const Evidence& evidence, const Delay& delay) {
                    time_in(evidence, *waiter.first, wait.function.value_or(0)) < 0.02 * late;
         });
         if (is_alone) return Nature::serial;
+        // The waiter may have more of other work, so that their sums are equal.
+        const Process* waiter = greatest(delay.waiters);
+        if (2 * (late - time_in(evidence, *waiter, wait.function.value_or(0))) > delay.waiters.at(waiter))
+            return Nature::uneven;
     }
     const double more = mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters);
     return 2 * more > delay.waiters.at(greatest(delay.waiters)) ? Nature::uneven : Nature::in_turn;
@@ -284,6 +292,7 @@ Findings blocked_partner(const Evidence& evidence) {
         const std::string& kind = delay.blocking->kind;
         return kind == "sleep"   ? "Remove that sleep, or shorten it."
                : kind == "lock"  ? "Hold that lock for less time, or give each rank a lock of its own."
+               : kind == "gil"   ? "Move its other threads' Python work into processes."
                : kind == "child" ? "Let that child run beside the job, and wait for it later."
                                  : "Wait for that less often, or compute meanwhile.";
     });

@@ -1,4 +1,5 @@
 // The table `hotspots`: the top lists of the summary and of the main page.
+#include "analysis/code/python.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/gpu/tables.hpp"
@@ -47,8 +48,14 @@ Ranking mpi_ranking(const Query& query) {
     const size_t function = calls.position("function");
     std::erase_if(calls.rows,
                   [&](const Row& row) { return all <= 0 || outside.contains(table::text_in(row[function])); });
+    if (calls.has("method"))
+        for (Row& row : calls.rows)
+            if (const Value& method = row[calls.position("method")]; !table::is_null(method)) row[function] = method;
     for (const char* words : {"place", "through"}) calls.columns[calls.position(words)].combine = Combine::key;
     calls = totals(calls, {"function", "place", "through", "file", "line", "time_s", "wait_s", "calls", "estimated"});
+    // A method that pickles makes several calls of MPI, so their number is not its own.
+    for (Row& row : calls.rows)
+        if (pickles({.method = table::text_in(row[calls.position("function")])})) row[calls.position("calls")] = null;
     if (!calls.rows.empty()) calls.order = {{"time_s", true}};
     return {"mpi", std::move(calls), "function", "time_s", all, true, 0.001};
 }

@@ -15,6 +15,7 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/hierarchy.hpp"
 #include "analysis/table/rows.hpp"
+#include "schema/python.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
@@ -172,13 +173,19 @@ void count_samples(const Query& query, Counts& counts) {
     for (const auto& [binary, weight] : nameless)
         if (binary != 0 && weight >= min_nameless * all) counts.without_names.insert(binary);
     std::set<uint32_t>& without_lines = counts.without_lines;
-    for (const format::Site& site : code.sites) without_lines.insert(code.locations[site.location].binary);
+    // What Python's exit calls is not the program's to change.
+    for (const format::Site& site : code.sites)
+        if (code.importing == 0 || (site.role != schema::Role::shut_down && site.role != schema::Role::local))
+            without_lines.insert(code.locations[site.location].binary);
     if (!query.run().has_mpi && !weights.empty())
         without_lines.insert(
             std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first);
     for (const model::Location& location : code.locations)
         if (location.places.front().line != 0) without_lines.erase(location.binary);
-    without_lines.erase(0);
+    std::erase_if(without_lines, [&](uint32_t binary) {
+        const format::Binary& file = code.binaries[binary];
+        return binary == 0 || file.kind == schema::CodeKind::python || schema::is_installed_package(file.path);
+    });
     if (query.run().unnamed_locations == 0 && query.run().coverage.has_binaries)
         counts[Loss::source_lines] = without_lines.size();
 }

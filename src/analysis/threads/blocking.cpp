@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "analysis/code/names.hpp"
+#include "analysis/code/python.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/overview/off_cpu.hpp"
 #include "analysis/overview/tables.hpp"
@@ -20,7 +21,8 @@ Nanoseconds blocked_time(const Process& process, const BlockingCall& call) {
 
 bool is_idle_worker(const Process& process, const BlockingCall& call) {
     constexpr int64_t min_duty = 20;  // one that sleeps is at work if it runs for a twentieth as long
-    if (call.is_leading || call.kind == "lock" || call.kind == "file" || call.kind == "child") return false;
+    if (call.is_leading || call.kind == "lock" || call.kind == "file" || call.kind == "child" || call.kind == "gil")
+        return false;
     const auto thread = process.threads.find(call.thread.value_or(0));
     return call.kind != "sleep" || thread == process.threads.end() ||
            thread->second.facts.cpu_ns.value_or(0) < blocked_time(process, call) / min_duty;
@@ -28,6 +30,8 @@ bool is_idle_worker(const Process& process, const BlockingCall& call) {
 
 bool is_system_function(const model::Code& code, FunctionId function) {
     const model::Function& described = code.functions[function];
+    if (code.is_python(function) || is_in_python_package(code, function))
+        return is_python_toolbox(code, function) || table::starts_with_any(described.name, {"std::"});
     return described.binary == 0 ||
            table::starts_with_any(described.name, {"std::", "__gnu_cxx::", "__gthread_", "_mm"}) ||
            table::starts_with_any(code.module_name(described.binary),
@@ -40,9 +44,10 @@ model::Place own_caller(const model::Code& code, const Profile& profile, PathId 
     for (path = profile.paths[path].parent; path != 0; path = profile.paths[path].parent) {
         const model::Place& place = profile.paths[path].place;
         const bool is_start = code.name_of(place.function) == "_start";
+        const bool is_extension = !code.is_python(place.function) && is_in_python_package(code, place.function);
         const int merit = place.function == code.cut_stack                       ? 0
                           : is_system_function(code, place.function) || is_start ? 1
-                          : is_nameless(code, place.function)                    ? 2
+                          : is_nameless(code, place.function) || is_extension    ? 2
                                                                                  : 3;
         if (merit > best.first) best = {merit, place};
     }
@@ -55,8 +60,9 @@ std::string caller_words(const model::Code& code, const model::Place& caller) {
 }
 
 std::string blocked_words(const BlockingCall& call) {
-    return call.kind == "file" ? "was in file calls"
-                               : (call.kind == "sleep" ? "slept in " : "was blocked in ") + call.function;
+    return call.kind == "file"  ? "was in file calls"
+           : call.kind == "gil" ? "waited for the GIL"
+                                : (call.kind == "sleep" ? "slept in " : "was blocked in ") + call.function;
 }
 
 const BlockingCall* call_in_progress(const Process& process, uint32_t thread) {
@@ -77,8 +83,10 @@ bool has_programs_frame(const model::Code& code, const std::vector<FunctionId>& 
 }
 
 // CPython waits for its lock on a condition variable, with a time-out. Its own function for that may have no name.
+// Where the process had Python's frames, it has told that itself.
 bool is_at_gil(const model::Code& code, const BlockingCall& call, const std::vector<FunctionId>& functions) {
     constexpr size_t near = 4;
+    if (call.kind == "gil") return true;
     return call.function == "pthread_cond_timedwait" &&
            std::any_of(functions.end() - static_cast<ptrdiff_t>(std::min(near, functions.size())), functions.end(),
                        [&](FunctionId function) {

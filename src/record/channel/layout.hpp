@@ -16,6 +16,7 @@
 
 #include "record/channel/proxy.hpp"
 #include "record/channel/ring.hpp"
+#include "record/python/layout.hpp"
 #include "schema/losses.hpp"
 #include "schema/mpi.hpp"
 
@@ -78,6 +79,7 @@ struct Header {
     NamedLoss named_losses[32];
     MpiFacts mpi;
     ProxyCalls proxy;
+    python::Interpreter python;  // for the stacks of a live process
 
     std::atomic<uint32_t> has_exited;  // set after the next three
     int32_t exit_code;

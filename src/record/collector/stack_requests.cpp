@@ -10,8 +10,8 @@
 namespace parscope::collector {
 namespace {
 
-format::ProcessStacks stacks_of(symbols::LiveStacks& live, int pid) {
-    const symbols::ProcessStacks taken = live.of(pid);
+format::ProcessStacks stacks_of(symbols::LiveStacks& live, int pid, const python::Interpreter& python) {
+    const symbols::ProcessStacks taken = live.of(pid, python);
     format::ProcessStacks process{.pid = pid, .why_none = taken.reason};
     for (const symbols::ThreadStack& stack : taken.threads) {
         if (stack.frames.empty()) {
@@ -58,12 +58,13 @@ void StackRequests::serve(Recorder& recorder) {
     recorder.symbolizer().name_all();
     recorder.store_afresh();
     const bool has_ranks = std::ranges::any_of(recorder.processes(), &TrackedProcess::is_rank);
-    std::vector<int> pids;
+    std::vector<std::pair<int, python::Interpreter>> pids;
     for (const TrackedProcess& process : recorder.processes())
-        if (!process.has_ended() && (process.is_rank() || !has_ranks)) pids.push_back(process.pid());
+        if (!process.has_ended() && (process.is_rank() || !has_ranks))
+            pids.emplace_back(process.pid(), process.interpreter());
     recorder.symbolizer().queue().perform([&in_folder, log = log_, live = stacks_, request, pids] {
         format::Stacks answer{request};
-        for (const int pid : pids) answer.processes.push_back(stacks_of(*live, pid));
+        for (const auto& [pid, python] : pids) answer.processes.push_back(stacks_of(*live, pid, python));
         // After the counts, which the asker reads next.
         in_folder.perform([log, answer] { format::write_stacks(format::stacks_answer(log), answer); });
     });

@@ -27,6 +27,7 @@ public:
 
     // No rank, and not in the log yet.
     bool is_minor() const { return !process_.mpi && !process_.is_launched && committed_process_.empty(); }
+    auto interpreter() const { return image_ ? image_->header().python : python::Interpreter(); }
     bool has_aborted() const { return image_ && image_->header().mpi.aborted != 0; }
 
     // Readable once the process has ended. It is -1 before Linux 5.3, and then `is_alive` must be asked.

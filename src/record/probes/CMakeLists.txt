@@ -1,5 +1,5 @@
 # The library that is preloaded into the program: the runtime and the probes.
-set(probes mpi sampler io blocking heap machine regions math openmp cuda exec)
+set(probes mpi sampler io blocking heap machine regions math openmp cuda python exec)
 
 add_library(parscope_preload SHARED)
 target_link_libraries(parscope_preload PRIVATE parscope_channel parscope_clock parscope_runtime parscope_thinning

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "record/runtime/off_cpu.hpp"
+#include "record/runtime/python_frames.hpp"
 #include "record/runtime/spin_lock.hpp"
 #include "record/runtime/system_calls.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 using CallSeries = Series<schema::BlockingCall>;
 
 constexpr size_t max_frames = 256;
-constexpr std::string_view kind_names[] = {"sleep", "lock", "condition", "socket", "child", "file"};
+constexpr std::string_view kind_names[] = {"sleep", "lock", "condition", "socket", "child", "file", "gil"};
 
 // After this many brief calls in a row, the stack is taken only once a call has proved long.
 constexpr uint32_t max_brief_calls = 16;
@@ -47,6 +48,15 @@ uint64_t key_of(const Thread& thread, const Blocker& blocker, std::span<const ui
     return made != nullptr ? *made : 0;
 }
 
+// CPython's only condition variables are those of the GIL. A program's own locks and events are semaphores.
+const Blocker& as_called_from(CodeAddress caller, const Blocker& blocker) {
+    static constexpr Blocker at_gil[] = {{"pthread_cond_timedwait", Blocker::Kind::gil},
+                                         {"pthread_cond_wait", Blocker::Kind::gil}};
+    for (const Blocker& each : at_gil)
+        if (std::string_view(blocker.name) == each.name && is_interpreters(caller)) return each;
+    return blocker;
+}
+
 [[gnu::noinline]] RecordId unwound_series(Thread& thread, const Blocker& blocker) {
     const auto is_own = [own = locate_code(reinterpret_cast<uintptr_t>(&unwound_series))](CodeAddress frame) {
         return frame >> module_shift == own >> module_shift;
@@ -54,7 +64,11 @@ uint64_t key_of(const Thread& thread, const Blocker& blocker, std::span<const ui
     uint64_t* const frames = thread.off_cpu->frames;
     const Unwound unwound = unwind_here(thread.stack, frames, max_frames, nullptr);
     uint64_t* const end = frames + unwound.frames;
-    return located_series(thread, blocker, {std::find_if_not(frames, end, is_own), end}, unwound.whole);
+    uint64_t* const first = std::find_if_not(frames, end, is_own);
+    const Blocker& meant = first != end ? as_called_from(*first, blocker) : blocker;
+    const Unwound stack = add_python_frames({first, frames + max_frames},
+                                            {static_cast<size_t>(end - first), unwound.whole}, Reads::checked);
+    return located_series(thread, meant, {first, stack.frames}, stack.whole);
 }
 
 // The unwinder takes microseconds, so it is asked once for each stack that the retracer can tell from the others. Where
@@ -70,7 +84,8 @@ uint64_t key_of(const Thread& thread, const Blocker& blocker, std::span<const ui
     const bool can_walk = Retracer::can_walk(frame, thread.stack);
     const std::span frames =
         can_walk ? state.retracer.walk(frame, thread.stack, {state.frames, max_frames}) : std::span<uint64_t>();
-    const uint64_t key = key_of(thread, blocker, frames, uint64_t{state.retracer.unloads_seen()} + 1);
+    const uint64_t in_python = has_python() ? hash_of_python_frames(max_frames, Reads::checked) << 8 : 0;
+    const uint64_t key = key_of(thread, blocker, frames, in_python + state.retracer.unloads_seen() + 1);
     if (const RecordId* known = state.calls.find(key); known != nullptr && (can_walk || ticks() < state.next_unwinding))
         return series_of<schema::BlockingCall>(*known);
     const bool has_room = process_off_cpu.stack_series < max_stack_series;

@@ -14,7 +14,7 @@ inline constexpr uint32_t max_stack_series = 16'000;
 
 // A function that blocks.
 struct Blocker {
-    enum class Kind : uint8_t { sleep, lock, condition, socket, child, file };
+    enum class Kind : uint8_t { sleep, lock, condition, socket, child, file, gil };
 
     // Unless it surely does, the kernel is asked after a long call whether the thread slept.
     enum class Blocks : uint8_t { surely, often, seldom };

@@ -6,6 +6,7 @@
 
 namespace parscope::runtime {
 
+class LinkedObject;
 struct CallSet;
 struct Thread;
 
@@ -18,6 +19,10 @@ struct alignas(64) Probe {
     void (*end_process)();        // after `end_thread`, perhaps in a signal handler
     void (*control)(Thread&, int level, uintptr_t next_argument, uint64_t caller);  // MPI_Pcontrol, from a CodeAddress
     void (*restrict_calls)(const CallSet& refused);  // just before a seccomp filter, and again if that fails
+
+    // For each program and library, before its constructors and perhaps before `begin_process`. The loader's list is
+    // locked.
+    void (*note_object)(const LinkedObject&);
 };
 
 #define PARSCOPE_PROBE(...) \

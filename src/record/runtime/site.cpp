@@ -4,10 +4,13 @@
 
 namespace parscope::runtime {
 
-void Site::open(const char* function, schema::Role role, channel::CodeAddress caller, uint16_t thread) {
+void Site::open(const char* function, schema::Role role, channel::CodeAddress caller, uint16_t thread,
+                const char* method) {
     share_module_of(caller);
     channel::SiteRecord site{.role = role, .caller = caller};
     strncpy(site.function, function, sizeof site.function - 1);
+    if (const size_t used = strlen(site.function) + 1; used + strlen(method) < sizeof site.function)
+        memcpy(site.function + used, method, strlen(method));
     id_ = add_record(site);
     thread_ = thread;
 }

@@ -9,7 +9,8 @@ namespace parscope::runtime {
 
 class Site {
 public:
-    void open(const char* function, schema::Role role, channel::CodeAddress caller, uint16_t thread);
+    void open(const char* function, schema::Role role, channel::CodeAddress caller, uint16_t thread,
+              const char* method = "");
 
     RecordId id() const { return id_; }
 

@@ -8,6 +8,7 @@
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
+#include "record/runtime/probe.hpp"
 #include "record/runtime/wrappers.hpp"
 
 // The linker defines these two.
@@ -217,6 +218,8 @@ void look_at_new_objects(const void* initialised) {
         find_loaded([&](const dl_phdr_info& loaded) {
             if (place++ < first_new) return false;
             LinkedObject object(loaded);
+            for (const Probe& probe : probes())
+                if (probe.note_object != nullptr) probe.note_object(object);
             for (const SymbolPatcher& patcher : patchers())
                 if (patcher.is_library(object)) wrap_functions(patcher, object);
             return false;

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "record/symbols/frame_rules.hpp"
+#include "record/symbols/python_stacks.hpp"
 #include "record/symbols/thread_snapshot.hpp"
 
 namespace parscope::symbols {
@@ -87,7 +88,7 @@ struct LiveStacks::Modules {
             step = module.rules.step(address, step.caller, snapshot.stack);
             // A handler returns to the first byte of the signal trampoline, which made no call.
             if (is_return && step.from_signal) address++;
-            stack.frames.push_back({mapping->value.path, address, module.names.at(address)});
+            stack.frames.push_back({mapping->value.path, address, module.names.at(address), at});
         }
         stack.whole = step.result == Step::Result::outermost;
         return stack;
@@ -98,7 +99,7 @@ LiveStacks::LiveStacks() : modules_(std::make_unique<Modules>()) {}
 
 LiveStacks::~LiveStacks() = default;
 
-ProcessStacks LiveStacks::of(pid_t pid) {
+ProcessStacks LiveStacks::of(pid_t pid, const python::Interpreter& python) {
     std::error_code error;
     const std::vector<pid_t> tids = threads_of(pid, error);
     Mappings mappings;
@@ -107,7 +108,11 @@ ProcessStacks LiveStacks::of(pid_t pid) {
     // All are taken before any is named, so that they show nearly the same moment.
     std::vector<ThreadSnapshot> snapshots;
     snapshots.reserve(tids.size());
-    for (const pid_t tid : tids) snapshots.push_back(take_snapshot(pid, tid, mappings));
+    std::vector<PythonStack> python_stacks;
+    for (const pid_t tid : tids) {
+        snapshots.push_back(take_snapshot(pid, tid, mappings));
+        python_stacks.push_back(snapshots.back().error == 0 ? read_python_stack(tid, python) : PythonStack());
+    }
 
     modules_->by_start.clear();
     ProcessStacks stacks;
@@ -116,6 +121,7 @@ ProcessStacks LiveStacks::of(pid_t pid) {
         const ThreadSnapshot& snapshot = snapshots[i];
         if (snapshot.error == 0) {
             stacks.threads.push_back(modules_->unwind(tids[i], snapshot, mappings));
+            add_python_frames(stacks.threads.back(), python_stacks[i], python, mappings);
         } else if (snapshot.error != ESRCH) {
             stacks.threads.push_back({tids[i], {}, false, snapshot.reason});
             failure = {{}, snapshot.error, snapshot.reason};

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "record/python/layout.hpp"
 #include "record/symbols/symbols.hpp"
 
 namespace parscope::symbols {
@@ -16,6 +17,7 @@ struct StackFrame {
     std::string module;            // the binary's path; empty for code in no file
     uint64_t address = 0;          // as linked, and for a caller moved back into its call
     std::vector<Frame> functions;  // as from Names::at, so never empty
+    uint64_t loaded_at = 0;
 };
 
 struct ThreadStack {
@@ -42,7 +44,8 @@ public:
     ~LiveStacks();
 
     // Stops one thread of another process at a time, only to copy its stack. The caller may get a SIGCHLD for each.
-    ProcessStacks of(pid_t pid);
+    // `python` is the process's interpreter, if it has one whose frames are to be shown.
+    ProcessStacks of(pid_t pid, const python::Interpreter& python = {});
 
 private:
     struct Modules;

@@ -15,13 +15,13 @@ constexpr uint64_t max_copy = 512 << 10;
 // A function may keep saved registers this far below the stack pointer.
 constexpr uint64_t red_zone = 128;
 
+}  // namespace
+
 size_t read_memory(pid_t tid, uint64_t address, void* to, size_t size) {
     const iovec ours{to, size};
     const iovec theirs{reinterpret_cast<void*>(address), size};
     return std::max<ssize_t>(0, process_vm_readv(tid, &ours, 1, &theirs, 1, 0));
 }
-
-}  // namespace
 
 Mappings read_mappings(pid_t tid) {
     constexpr std::string_view deleted_mark = " (deleted)";

@@ -24,6 +24,9 @@ using Mappings = RangeIndex<MappedFile>;
 // Asked of a thread, because a process whose main thread has ended shows none.
 Mappings read_mappings(pid_t tid);
 
+// Returns how much could be read.
+size_t read_memory(pid_t tid, uint64_t address, void* to, size_t size);
+
 // A copy of the top of a thread's stack, taken at one moment.
 class StackCopy {
 public:

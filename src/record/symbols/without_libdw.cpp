@@ -47,6 +47,8 @@ LiveStacks::LiveStacks() = default;
 
 LiveStacks::~LiveStacks() = default;
 
-ProcessStacks LiveStacks::of(pid_t /*pid*/) { return {{}, ENOSYS, "parscope was built without elfutils (libdw)"}; }
+ProcessStacks LiveStacks::of(pid_t /*pid*/, const python::Interpreter& /*python*/) {
+    return {{}, ENOSYS, "parscope was built without elfutils (libdw)"};
+}
 
 }  // namespace parscope::symbols

@@ -65,7 +65,7 @@ std::string format_ranks(const model::Run& run, const std::vector<const Process*
 }
 
 std::string format_call(const model::Run& run, const PendingCall& call) {
-    std::string text = (call.now->is_polling ? "a loop of " : "") + printable(run.code.sites[call.now->site].function);
+    std::string text = (call.now->is_polling ? "a loop of " : "") + printable(run.code.call_at(call.now->site));
     const format::Awaited* awaited = call.awaited;
     const bool is_message = awaited != nullptr && awaited->kind != schema::PartKind::collective;
     if (is_message)

@@ -71,7 +71,7 @@ std::string source_text(const analysis::Query& query, const std::string& functio
     std::vector<std::string> meant;
     for (const auto& [name, files] : functions) {
         names.push_back(name);
-        if (name.ends_with("::" + function)) meant.push_back(name);
+        if (name.ends_with("::" + function) || name.ends_with('.' + function)) meant.push_back(name);
     }
     if (functions.contains(function)) meant = {function};
     if (meant.empty()) {

@@ -25,7 +25,7 @@ std::string frame_lines(const model::Run& run, const format::ThreadStack& stack,
                                              &format::StackFrame::function);
         if (found != stack.frames.end()) {
             first = found;
-            text = "    " + table::printable(run.code.sites[call->site].function) + '\n';
+            text = "    " + table::printable(run.code.call_at(call->site)) + '\n';
         }
     }
     for (auto frame = first; frame != stack.frames.end(); ++frame) {

@@ -1,5 +1,7 @@
 #include "store/model/code.hpp"
 
+#include "schema/python.hpp"
+
 namespace parscope::model {
 namespace {
 
@@ -58,8 +60,12 @@ size_t Code::finish() {
     for (const format::Site& site : sites) site_functions.push_back(add_function(site.function, 0));
     idle_in_openmp = add_function("(idle in OpenMP)", 0);
     idle_in_blas = add_function("(idle in BLAS)", 0);
-    importing = add_function("(import)", 0);
-    pickling = add_function("(pickling in mpi4py)", 0);
+    for (uint32_t binary = 0; binary < binaries.size(); binary++) {
+        const std::string& path = binaries[binary].path;
+        if (path == schema::import_module) importing = add_function(std::string(schema::import_function), binary);
+        if (path.find(schema::mpi4py_file) != std::string::npos && pickling == 0)
+            pickling = add_function("(pickling in mpi4py)", binary);
+    }
     for (const format::Site& site : sites)
         if (!site.method.empty()) add_function(site.method, 0);
     return unnamed;

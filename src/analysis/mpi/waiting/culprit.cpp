@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/code/python.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis {
@@ -35,7 +36,7 @@ Culprits::Culprits(const model::Code& code, const Profile& profile) : code_(code
 
 FunctionId Culprits::own_function(PathId path) const {
     const FunctionId innermost = profile_.paths[path].place.function;
-    if (code_.functions[innermost].binary == 0) return innermost;
+    if (code_.functions[innermost].binary == 0 || innermost == code_.pickling) return innermost;
     for (; path != 0; path = profile_.paths[path].parent)
         if (!is_system(profile_.paths[path].place.function)) return profile_.paths[path].place.function;
     return innermost;
@@ -57,6 +58,26 @@ FunctionId Culprits::choose(const std::vector<FunctionId>& path, const std::vect
         if (!is_system(path[outer]) && !is_unnamed(path[outer])) chosen = outer;
     }
     return path[chosen];
+}
+
+// A Python user looks at their own function, and not into the packages that it calls. Where those communicate, as a
+// solver does, the cause lies among their functions.
+FunctionId Culprits::in_python(const std::vector<FunctionId>& path, FunctionId native_choice) const {
+    const std::vector<FunctionId> inwards(path.rbegin(), path.rend());
+    if (find_import(code_, inwards) != inwards.size()) return code_.importing;
+    if (code_.pickling != 0 && std::ranges::count(path, code_.pickling) != 0) return code_.pickling;
+    FunctionId chosen = native_choice;
+    bool is_foreign = false;
+    for (auto each = std::ranges::find(path, chosen); each != path.end(); ++each) {
+        const bool is_function =
+            code_.is_python(*each) && !is_comprehension(code_, *each) && code_.name_of(*each) != "<module>";
+        if (is_function && is_users_python(code_, *each)) return is_foreign ? *each : native_choice;
+        is_foreign |= code_.is_python(*each) || is_in_python_package(code_, *each) ||
+                      code_.name_of(*each).find("+0x") != std::string::npos;
+        if (lead_to_mpi_.contains(*each) && (code_.is_python(chosen) || !code_.is_python(*each))) break;
+        if (is_function && (!code_.is_python(chosen) || is_system(chosen))) chosen = *each;
+    }
+    return chosen;
 }
 
 uint32_t Culprits::node_of(PathId path) const {
@@ -117,7 +138,7 @@ std::optional<FunctionId> Culprits::by_difference(const PathWeights& late, const
         path.push_back(tree_[node].function);
         excess.push_back(tree_[node].excess);
     }
-    return choose(path, excess);
+    return in_python(path, choose(path, excess));
 }
 
 }  // namespace parscope::analysis

@@ -33,6 +33,7 @@ private:
     void add_paths(const PathWeights& paths, double sign) const;
     uint32_t greatest_node(std::optional<uint32_t> parent) const;
     bool is_system(FunctionId function) const { return is_system_[function]; }
+    FunctionId in_python(const std::vector<FunctionId>& path, FunctionId native_choice) const;
     FunctionId choose(const std::vector<FunctionId>& path, const std::vector<double>& excess) const;
 
     const model::Code& code_;

@@ -6,6 +6,7 @@
 
 #include "record/clock/floating_point.hpp"
 #include "record/runtime/off_cpu.hpp"
+#include "record/runtime/python_frames.hpp"
 #include "record/runtime/spin_lock.hpp"
 
 namespace parscope::cuda {
@@ -13,7 +14,7 @@ namespace {
 
 using runtime::CodeAddress;
 
-constexpr size_t max_own_frames = 16;
+constexpr size_t max_own_frames = runtime::ShortStack::max_native;
 constexpr size_t max_nvidia_frames = 48;
 constexpr uint32_t max_site_series = 24'000;  // sites and their callers; past that a site is only its function
 constexpr std::string_view kind_names[] = {"", "launch", "copy", "synchronise", "memory"};
@@ -81,7 +82,7 @@ runtime::Series<schema::GpuCall> located_site(Caller& caller, const Function& fu
     CodeAddress* const end =
         frames + runtime::unwind_here(runtime::current_thread->stack, frames, std::size(frames), nullptr).frames;
     CodeAddress* const own = std::find_if_not(frames, end, is_nvidias);
-    return located_site(caller, function, {own, std::min<size_t>(end - own, max_own_frames)});
+    return located_site(caller, function, runtime::ShortStack({own, end}).frames());
 }
 
 [[gnu::noinline]] runtime::Series<schema::GpuCall> site_of(Caller& caller, const Function& function) {
@@ -93,11 +94,12 @@ runtime::Series<schema::GpuCall> located_site(Caller& caller, const Function& fu
     uint64_t stack[max_own_frames];
     const std::span frames = caller.retracer.walk(frame, bounds, stack, is_nvidias);
     if (frames.size() < enough_frames) return unwound_site(caller, function);
-    const uint64_t key = site_key(function, frames, false) + uint64_t{caller.retracer.unloads_seen()} * 2;
+    const uint64_t key = site_key(function, frames, false) + uint64_t{caller.retracer.unloads_seen()} * 2 +
+                         runtime::ShortStack::python_key() * 2;
     if (const auto* known = caller.sites.find(key)) [[likely]]
         return *known;
     runtime::locate_calls(frames);
-    const runtime::Series<schema::GpuCall> site = located_site(caller, function, frames);
+    const runtime::Series<schema::GpuCall> site = located_site(caller, function, runtime::ShortStack(frames).frames());
     if (auto* kept = caller.sites.size() < 4 * max_site_series ? caller.sites.insert(key) : nullptr) *kept = site;
     return site;
 }

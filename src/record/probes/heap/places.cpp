@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "record/runtime/call_stack.hpp"
+#include "record/runtime/python_frames.hpp"
 #include "record/runtime/thread.hpp"
 
 namespace parscope::heap {
@@ -15,7 +16,7 @@ using runtime::Account;
 using runtime::Frame;
 using runtime::RecordId;
 
-constexpr size_t max_frames = 16;
+constexpr size_t max_frames = runtime::ShortStack::max_native;
 constexpr size_t min_frames = 2;          // once there are many series
 constexpr uint32_t many_series = 24'000;  // frames and accounts
 constexpr uint32_t max_series = 32'000;
@@ -72,6 +73,8 @@ Account& account_of(std::span<const CodeAddress> stack, const char* inside) {
     };
     Account** known = places.accounts.find(key_of());
     if (known == nullptr && series_made >= many_series) {
+        const auto python = std::ranges::find_if(stack, channel::is_named);
+        if (python != stack.end()) stack = {python, stack.end()};
         stack = stack.first(std::min(stack.size(), min_frames));
         known = places.accounts.find(key_of());
     }
@@ -100,7 +103,7 @@ Account& unwound_account(runtime::StackBounds& bounds, const Frame& caller) {
         const CodeAddress first = runtime::locate_code(caller.return_address - 1);
         CodeAddress* const begin = std::find(frames, end, first);
         if (begin == end) return account_of({&first, 1}, "");
-        return account_of({begin, std::min<size_t>(end - begin, max_frames)}, "");
+        return account_of(runtime::ShortStack({begin, end}).frames(), "");
     });
 }
 
@@ -142,9 +145,10 @@ Account& account_for(const Frame& caller) {
     if (!runtime::Retracer::can_walk(caller, bounds)) return unwound_account(bounds, caller);
 
     const std::span frames = shortcuts->retracer.walk(caller, bounds, shortcuts->stack);
-    return remembered(*shortcuts, channel::mix(1, runtime::hash_of_frames(0, frames)), [&]() -> Account& {
+    const uint64_t in_python = runtime::ShortStack::python_key();
+    return remembered(*shortcuts, channel::mix(1, runtime::hash_of_frames(in_python, frames)), [&]() -> Account& {
         runtime::locate_calls(frames);
-        return account_of(frames, "");
+        return account_of(runtime::ShortStack(frames).frames(), "");
     });
 }
 

@@ -6,6 +6,7 @@
 #include "record/probes/mpi/known_array.hpp"
 #include "record/probes/mpi/library.hpp"
 #include "record/probes/mpi/origin.hpp"
+#include "record/probes/mpi/python_binding.hpp"
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/frame_shape.hpp"
 #include "record/runtime/site.hpp"
@@ -75,6 +76,7 @@ struct CallSite {
     KnownArray source;
     KnownArray target;
     runtime::Site counters;
+    MethodName method;
 };
 
 // Memory for one call's copies of its arguments: the handles of its requests, their statuses, and the requests.

@@ -5,8 +5,11 @@
 #include "record/channel/hash.hpp"
 #include "record/probes/mpi/behaviours.hpp"
 #include "record/probes/mpi/forward.hpp"
+#include "record/probes/mpi/python_binding.hpp"
 #include "record/probes/mpi/world.hpp"
+#include "record/runtime/call_stack.hpp"
 #include "record/runtime/probe.hpp"
+#include "record/runtime/python_frames.hpp"
 
 namespace parscope::mpi {
 
@@ -25,7 +28,7 @@ Word pass_on(const Function& function, void* next, Word* arguments) {
 
 // A site gets its record when it is first counted, which one inside the library never is.
 Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
-    site.counters.open(site.function->name(), site.function->role, site.caller, thread.number);
+    site.counters.open(site.function->name(), site.function->role, site.caller, thread.number, site.method.data());
     site.behave = site.function->behave;
     return site.behave(thread, site, arguments);
 }
@@ -95,6 +98,35 @@ CallSite* with_frame(CallSite* site, const void* return_address) {
     return site;
 }
 
+// The line of Python that has called the binding. Without one, as at exit, it is the binding's own.
+[[gnu::noinline]] CallSite* python_site(Thread& thread, const CallSite& inner) {
+    const CodeAddress line = runtime::python_caller();
+    const CodeAddress address = line != 0 ? line : inner.caller;
+    const MethodName method = method_behind(*inner.function, inner.caller);
+    Caller& caller = caller_of(thread);
+    const uint64_t key = channel::mix_text(channel::mix(address, as_word(&inner)), method.data());
+    if (CallSite** known = caller.by_code_address.find(key)) return *known;
+    CallSite* site = add_site(caller, key, first_counted, inner.next, inner.function, inner.entry, inner.origin,
+                              inner.tool, address);
+    if (site != nullptr) site->method = method;
+    return site;
+}
+
+// One instruction may call several methods, which then seldom reach the same code at the same depth of the stack.
+Word from_python(Thread& thread, CallSite& inner, Word* arguments) {
+    constexpr uint32_t max_hops = 1 << 16;  // code that is compiled again and again has ever new keys
+    runtime::FlatMap<Hop>& hops = caller_of(thread).hops;
+    const uint64_t place[] = {as_word(&inner), as_word(arguments)};
+    const uint64_t key = runtime::hash_of_frames(runtime::hash_of_python_frames(1, runtime::Reads::direct), place);
+    Hop* hop = hops.find(key | 1);
+    if (hop == nullptr) [[unlikely]] {
+        if (hops.size() > max_hops) hops.clear();
+        if ((hop = hops.insert(key | 1)) != nullptr) hop->site = python_site(thread, inner);
+    }
+    return hop == nullptr || hop->site == nullptr ? uncounted(thread, inner, arguments)
+                                                  : count(thread, *hop->site, arguments);
+}
+
 CallSite* find_site(Caller& caller, const Callee& callee, const void* return_address) {
     const auto& [wrapper, entry, next, library] = callee;
     CallSite** cached = caller.by_return_address.insert(return_key(wrapper, return_address));
@@ -113,9 +145,12 @@ CallSite* find_site(Caller& caller, const Callee& callee, const void* return_add
     else if (origin == Origin::program && is_profiling(entry))
         origin = Origin::library;  // a tool's, wherever it lies
     const uint16_t tool = library.kind == Library::tool ? module_of(next) : 0;
-    return *cached = with_frame(add_site(caller, key, origin == Origin::binding ? from_binding : first_counted, next,
-                                         &function_of(id_of(entry)), entry, origin, tool, address),
-                                return_address);
+    Behaviour* const behave = origin == Origin::binding                                 ? from_binding
+                              : origin == Origin::program && is_python_binding(address) ? from_python
+                                                                                        : first_counted;
+    return *cached =
+               with_frame(add_site(caller, key, behave, next, &function_of(id_of(entry)), entry, origin, tool, address),
+                          return_address);
 }
 
 Caller* prepare_caller(Thread& thread) {

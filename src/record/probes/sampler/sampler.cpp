@@ -17,6 +17,7 @@
 #include "record/runtime/overhead.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/proxy.hpp"
+#include "record/runtime/python_frames.hpp"
 #include "record/runtime/system_calls.hpp"
 #include "record/runtime/thread.hpp"
 
@@ -234,10 +235,11 @@ void take_sample(const siginfo_t& signal, const ucontext_t& context) {
     const runtime::KeepErrno keep;
     Sampler& sampler = sampler_of(*thread);
     const Ticks time = runtime::ticks();
-    const runtime::Unwound stack = runtime::unwind_interrupted(context, thread->stack, sampler.frames, max_frames);
+    runtime::Unwound stack = runtime::unwind_interrupted(context, thread->stack, sampler.frames, max_frames);
     runtime::read_at_sample(*thread, {sampler.frames, stack.frames}, runtime::registers_in(context.uc_mcontext).sp());
     const uint64_t weight = sampler.trigger.fire(signal);
     if (weight == 0) return;
+    stack = runtime::add_python_frames({sampler.frames, max_frames}, stack, runtime::Reads::checked);
     const channel::Now& now = thread->lane->now;
     publish(*thread, {time, weight, now.site, thread->number, static_cast<uint16_t>(stack.frames), now.entered != 0,
                       stack.whole});

@@ -1,0 +1,1 @@
+parscope_preloaded(python interpreter.cpp)

@@ -23,6 +23,13 @@ parscope_ship(packaging/parscope.pc.in lib/pkgconfig/parscope.pc)
 parscope_ship(packaging/parscope.pc.in share/pkgconfig/parscope.pc)
 parscope_ship(packaging/parscope-config.cmake lib/cmake/parscope/parscope-config.cmake)
 
+# The Python package, which measured processes import from here. pip installs from this folder too.
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../python/*.py ../python/*.toml
+     ../python/parscope/*.py ../python/parscope/py.typed)
+foreach(file IN LISTS python_files)
+  parscope_ship(${file} lib/parscope/${file})
+endforeach()
+
 set(version_file ${PROJECT_BINARY_DIR}/lib/cmake/parscope/parscope-config-version.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${version_file} DESTINATION lib/cmake/parscope)

@@ -82,7 +82,9 @@ std::vector<const Process*> Query::processes() const {
 
 std::vector<RankTime> Query::rank_times() const {
     std::vector<RankTime> chosen = analysis.overview.ranks;
-    std::erase_if(chosen, [&](const RankTime& rank) { return !includes(*rank.process); });
+    const bool is_sum = by < table::By::rank && ranks.empty();
+    std::erase_if(chosen,
+                  [&](const RankTime& rank) { return !includes(*rank.process) || (is_sum && !rank.is_counted); });
     return chosen;
 }
 
@@ -92,8 +94,9 @@ table::Where Query::where(const Process& process, std::optional<uint32_t> thread
 
 table::Grouping Query::grouping(std::vector<table::Column> columns, const std::string& spread, table::By least) const {
     std::vector<table::Where> places;
-    for (const RankTime& rank : rank_times()) places.push_back(where(*rank.process));
-    return {std::move(columns), std::max(by, least), std::move(places), spread};
+    const table::By grouped_by = std::max(by, least);
+    for (const RankTime& rank : Query{analysis, grouped_by, ranks}.rank_times()) places.push_back(where(*rank.process));
+    return {std::move(columns), grouped_by, std::move(places), spread};
 }
 
 }  // namespace parscope::analysis

@@ -72,6 +72,8 @@ struct Query {
 
     // The chosen ranks and their children.
     std::vector<const Process*> processes() const;
+
+    // Where they are summed, it leaves out those that are not counted, unless they were chosen.
     std::vector<RankTime> rank_times() const;
 
     table::Where where(const Process& process, std::optional<uint32_t> thread = {}) const;

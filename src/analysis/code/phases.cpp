@@ -57,7 +57,7 @@ Phases::Chain Phases::chain_of(PathId path) const {
     Chain chain;
     std::vector<FunctionId> functions = profile_.functions_on(path);
     functions.resize(std::min(find_import(code_, functions) + 1, functions.size()));
-    for (const FunctionId function : functions) {
+    for (const FunctionId function : std::span(functions).subspan(frames_starting_worker(code_, functions))) {
         if (is_comprehension(code_, function)) continue;
         if (function == code_.measuring) break;
         const bool has_name = function != code_.cut_stack && !is_nameless(code_, function);

@@ -63,6 +63,10 @@ private:
 
     // A Python stack is whole without libc's frames before its first, and so they would only part equal paths.
     void drop_start(std::vector<LocationId>& frames) const {
+        const auto worker = std::find_if(frames.rbegin(), frames.rend(), [&](LocationId frame) {
+            return is_python(frame) && begins_worker(name_at(frame), binary_at(frame).path);
+        });
+        if (worker != frames.rend()) frames.erase(frames.begin(), worker.base() - 1);
         const auto first = std::ranges::find_if(frames, [&](LocationId frame) { return is_python(frame); });
         const auto starts = [&](LocationId frame) {
             return is_from(frame, schema::libc_files) || is_from(frame, std::array{"python"}) ||

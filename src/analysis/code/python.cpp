@@ -40,6 +40,20 @@ bool is_users_python(const model::Code& code, FunctionId function) {
     return code.is_python(function) && !is_in_python_package(code, function) && !is_python_toolbox(code, function);
 }
 
+bool is_library_file(std::string_view path) { return !below_library(path).empty() || path.starts_with("<frozen "); }
+
+bool begins_worker(std::string_view function, std::string_view file) {
+    return function.ends_with("_bootstrap") && file.ends_with("/multiprocessing/process.py");
+}
+
+size_t frames_starting_worker(const model::Code& code, std::span<const FunctionId> functions) {
+    constexpr size_t most = 3;  // `_bootstrap`, `run` and the process's target
+    if (functions.empty() || !begins_worker(code.name_of(functions[0]), file_of(code, functions[0]))) return 0;
+    size_t count = 0;
+    while (count < std::min(most, functions.size() - 1) && !is_users_python(code, functions[count])) count++;
+    return count;
+}
+
 bool is_comprehension(const model::Code& code, FunctionId function) {
     const std::string& name = code.name_of(function);
     return code.is_python(function) && (name.ends_with("comp>") || name.ends_with("<genexpr>"));

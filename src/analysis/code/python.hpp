@@ -17,6 +17,15 @@ bool is_in_python_package(const model::Code& code, FunctionId function);
 // In Python, and neither installed nor of the standard library.
 bool is_users_python(const model::Code& code, FunctionId function);
 
+// Of the standard library or an installed package, by its path alone.
+bool is_library_file(std::string_view path);
+
+// Whether a process of `multiprocessing` begins in this function. In a forked one, the callers are its parent's.
+bool begins_worker(std::string_view function, std::string_view file);
+
+// How many of a path's outermost functions only start such a process, and run its pool's loop.
+size_t frames_starting_worker(const model::Code& code, std::span<const FunctionId> functions);
+
 // A comprehension or a generator expression, which the user takes for a part of the function around it.
 bool is_comprehension(const model::Code& code, FunctionId function);
 

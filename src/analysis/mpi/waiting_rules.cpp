@@ -11,6 +11,7 @@
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/threads/blocking.hpp"
+#include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis::rules {
 
@@ -87,9 +88,7 @@ std::vector<Delay> find_delays(const Evidence& evidence) {
 // Outside MPI, callees included.
 double time_in(const Evidence& evidence, const Process& process, FunctionId function) {
     const Profile& profile = evidence.query.analysis.profile();
-    const auto order = [](const Process* each) { return std::pair(each->world, each->rank); };
-    const auto rank = std::ranges::lower_bound(evidence.query.analysis.overview.ranks, order(&process), {},
-                                               [&](const RankTime& each) { return order(each.process); });
+    const RankTime* rank = rank_time_of(evidence.query.analysis.overview, process);
     std::map<PathId, int64_t> paths;
     for (const Sample& sample : profile.wall(process, rank->thread))
         paths[sample.path] += sample.in_call ? 0 : sample.weight;

@@ -43,6 +43,23 @@ struct Computation {
         span += std::max(world_span, world_max);
         return world_max;
     }
+
+    // No call tells their communication from their other time off the CPU.
+    void add(const Query& query, const WorkerGroup& group) {
+        std::vector<double> slots;
+        for (const std::vector<size_t>& slot : group.slots) {
+            std::optional<double> useful;
+            for (const size_t place : slot)
+                if (const RankTime& rank = query.analysis.overview.ranks[place]; query.includes(*rank.process))
+                    useful = useful.value_or(0) + seconds(rank.useful());
+            if (useful) slots.push_back(*useful);
+        }
+        if (slots.empty()) return;
+        for (const double useful : slots) mean += useful / static_cast<double>(slots.size());
+        max += std::ranges::max(slots);
+        outside_max += seconds(group.span.length());
+        span += seconds(group.span.length());
+    }
 };
 
 // It exceeds 1 where the threads make up for what the ranks lose.
@@ -93,12 +110,16 @@ Table efficiency(const Query& query) {
     for (const RankTime& rank : run.has_mpi ? std::vector<RankTime>() : query.rank_times())
         if (rank.computing() > 0 && thread_use(run, rank).threads > 1) sums.add(run, {rank}, 0);
     sums.has_threads &= sums.mean > 0;
+    Computation of_workers;
+    for (const WorkerGroup& group : query.analysis.overview.groups) of_workers.add(query, group);
+    const bool has_workers = of_workers.span > (sums.has_threads ? seconds(query.analysis.overview.wall) / 2 : 0);
+    if (has_workers) sums = of_workers;
 
     // What the busiest rank loses off the CPU is a factor of its own, lest communication be blamed for it.
     const double on_cpu = sums.outside_max > 0 ? sums.max / sums.outside_max : 1;
     const auto factors = [&](double mean, double max) {
         return Row{share_of(mean, sums.span), share_of(mean, max),
-                   share_of(on_cpu > 0 ? max / on_cpu : sums.outside_max, sums.span)};
+                   only_if(!has_workers, share_of(on_cpu > 0 ? max / on_cpu : sums.outside_max, sums.span))};
     };
     const Row of_ranks = factors(sums.mean, sums.max);
     Row row = sums.has_threads ? factors(sums.thread_mean, sums.thread_max) : of_ranks;
@@ -109,7 +130,7 @@ Table efficiency(const Query& query) {
                              factor_column("serialisation", "estimated"), factor_column("transfer", "estimated"),
                              time_column("span_s"), time_column("ideal_span_s", "estimated"), flag_column("estimated")},
                  .rows = {row},
-                 .note = run.has_mpi ? "" : "The run has no MPI."};
+                 .note = run.has_mpi || has_workers ? "" : "The run has no MPI."};
     add_hybrid_factors(result, sums, of_ranks, run.has_mpi);
     const std::vector<RankTime> ranks = query.rank_times();
     const bool has_off_cpu = sums.span > 0 && std::ranges::any_of(ranks, &RankTime::has_off_cpu);

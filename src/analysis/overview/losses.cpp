@@ -39,6 +39,13 @@ struct Counts : schema::LossCounts {
     std::set<uint32_t> without_names;         // those whose nameless functions hold many of the samples
 };
 
+// An interpreter cannot have MPI linked in statically, and PyTorch's launchers start no MPI job.
+bool may_hide_mpi(const Process& process) {
+    const std::string& name = process.facts.name;
+    return !name.ends_with(".py") && !name.ends_with(".jl") &&
+           (process.parent == nullptr || !process.parent->facts.name.starts_with("torch"));
+}
+
 // How many launchers ended well though no rank was seen while they ran.
 uint64_t launches_without_ranks(const Run& run) {
     // One that is only asked for its version has no child.
@@ -135,8 +142,8 @@ void count_processes(const Query& query, Counts& counts) {
         for (const auto& [number, thread] : process.threads)
             for (const model::StoredBlock& block : is_checked ? thread.spans : std::span<const model::StoredBlock>())
                 counts[Loss::damaged_blocks] += block.frame.file->is_whole(block.frame.place) ? 0 : 1;
-        if (is_over && !run.has_mpi && !overview.mpi_is_unmeasured && process.is_rank && process.facts.launcher_rank &&
-            process.now.empty())
+        if (is_over && !run.has_mpi && !overview.mpi_is_unmeasured && process.has_launchers_rank() &&
+            process.now.empty() && may_hide_mpi(process))
             counts[Loss::unseen_mpi]++;
     }
     for (const model::Segment& segment : run.segments)

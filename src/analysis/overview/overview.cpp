@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "analysis/overview/off_cpu.hpp"
+#include "analysis/threads/worker_groups.hpp"
 #include "schema/io.hpp"
 
 namespace parscope::analysis {
@@ -40,7 +41,7 @@ const Process* first_to_fail(const Run& run) {
     const auto order = [](const Process& process) { return std::pair(!has_aborted(process), process.last_seen()); };
     for (const Process& process : run.processes) {
         const format::Process& facts = process.facts;
-        const bool is_launched = facts.is_launched || (process.is_rank && (run.has_mpi || facts.launcher_rank));
+        const bool is_launched = facts.is_launched || (process.is_rank && run.has_mpi) || process.has_launchers_rank();
         const bool has_failed = has_aborted(process) || (has_ended(process) && facts.exit_code != 0);
         if (is_launched && has_failed && (first == nullptr || order(process) < order(*first))) first = &process;
     }
@@ -242,6 +243,7 @@ Overview overview_of(const Run& run) {
     overview.mpi_is_unmeasured = !run.has_mpi && std::ranges::any_of(run.processes, [&](const Process& process) {
         return !run.coverage.has_all_mpi || loss_of(process, schema::Loss::unknown_mpi) != 0;
     });
+    find_worker_groups(run, overview);
     return overview;
 }
 

@@ -15,6 +15,9 @@ using model::Run;
 enum class Status { running, finished, failed, killed };
 const char* name_of(Status status);
 
+// What a rank is to a pool: see threads/worker_groups.hpp.
+enum class ProcessRole : uint8_t { rank, worker, parent, helper, launcher };
+
 // One rank between MPI_Init and MPI_Finalize, within the run's range.
 struct RankTime {
     const Process* process = nullptr;
@@ -31,6 +34,9 @@ struct RankTime {
     Nanoseconds queued = 0;
     Nanoseconds gpu_wait = 0;
 
+    ProcessRole role = ProcessRole::rank;
+    bool is_counted = true;  // in the job's sums of time. One that only waits for a pool is not
+
     // All that is outside MPI.
     Nanoseconds computing() const { return span.length() - in_mpi; }
 
@@ -39,6 +45,14 @@ struct RankTime {
 
     // The summary's `compute_s`.
     Nanoseconds on_cpu() const { return useful() - in_files - gpu_wait; }
+};
+
+// Processes that work side by side without MPI. They are given by their places in `Overview::ranks`.
+struct WorkerGroup {
+    std::vector<std::vector<size_t>> slots;  // those of each follow one another
+    std::optional<size_t> parent;
+    Range span;
+    bool is_launched = false;  // they are a launcher's ranks, and no pool
 };
 
 struct Overview {
@@ -54,6 +68,7 @@ struct Overview {
     std::optional<Nanoseconds> exit;
 
     std::vector<RankTime> ranks;  // by world and rank
+    std::vector<WorkerGroup> groups;
     bool mpi_is_unmeasured = false;
 };
 

@@ -62,7 +62,8 @@ Table summary(const Query& query) {
                        flag_column("compute_estimated"),
                        flag_column("io_estimated"),
                        hidden({"stepped_down"}),
-                       {"imported_from"}}};
+                       {"imported_from"},
+                       count_column("workers")}};
     table::Grouping grouping = query.grouping(shape.columns);
     Row job = {text_or_null(table::shell_line(run.job.command)),
                only_if(overview.is_status_known, name_of(overview.status)),
@@ -108,6 +109,7 @@ Table summary(const Query& query) {
         add(where, {{"ranks", integer(1)},
                     {"nodes", only_if(coverage.has_nodes, integer(is_new_node))},
                     {"measuring_s", only_if(coverage.has_overhead, overhead.of(rank))}});
+        if (rank.role == ProcessRole::worker) add(where, {{"workers", integer(1)}});
         if (overview.mpi_is_unmeasured) continue;
         const MpiSplit split = split_of(query.analysis, rank);
         const bool has_untimed_files = loss_of(*rank.process, schema::Loss::stepped_down_io) != 0;

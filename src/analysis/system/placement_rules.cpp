@@ -35,7 +35,9 @@ Findings too_many_threads(const Evidence& evidence) {
                              counted(std::ssize(crowd.ranks), "busy thread"), format_ranks(crowd.ranks),
                              counted(std::ssize(crowd.cpus), "CPU"), crowd.cpu_list, format_duration(crowd.queued)),
                  is_ranks ? "Give each rank a core of its own."
-                          : "Give each thread a core (mpirun --map-by slot:PE=N, srun -c N), or start fewer.",
+                 : !evidence.run.has_mpi
+                     ? "Give each thread a core (srun -c N), or start fewer."
+                     : "Give each thread a core (mpirun --map-by slot:PE=N, srun -c N), or start fewer.",
                  crowd.queued}};
     }
     return {};

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "analysis/columns.hpp"
+#include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis::tables {
 
@@ -19,7 +20,8 @@ Table processes(const Query& query) {
                              id_column("signal"),
                              time_column("user_s"),
                              time_column("system_s"),
-                             bytes_column("peak_rss_bytes")},
+                             bytes_column("peak_rss_bytes"),
+                             {"role"}},
                  .order = {{"start_s"}}};
     for (const Process& process : query.run().processes) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
@@ -32,7 +34,8 @@ Table processes(const Query& query) {
                                integer_or_null(facts.exit_code), facts.signal == 0 ? Value() : integer(facts.signal),
                                only_if(coverage.has_cpu_times, seconds(facts.user_ns)),
                                only_if(coverage.has_cpu_times, seconds(facts.system_ns)),
-                               only_if(coverage.has_peak_rss, integer(facts.peak_rss_bytes))});
+                               only_if(coverage.has_peak_rss, integer(facts.peak_rss_bytes)),
+                               text_or_null(role_name(query.analysis.overview, process))});
     }
     return result;
 }

@@ -49,6 +49,10 @@ model::Place own_caller(const model::Code& code, const Profile& profile, PathId 
                           : is_system_function(code, place.function) || is_start ? 1
                           : is_nameless(code, place.function) || is_extension    ? 2
                                                                                  : 3;
+        // Native code that a package's Python calls is a part of that package, wherever it is installed.
+        if (merit == 3 && code.is_python(place.function) && is_in_python_package(code, place.function) &&
+            !code.is_python(best.second.function))
+            best = {};
         if (merit > best.first) best = {merit, place};
     }
     return best.second;

@@ -9,6 +9,7 @@
 #include "error/error.hpp"
 #include "record/channel/launcher.hpp"
 #include "record/channel/rendezvous.hpp"
+#include "record/channel/script.hpp"
 #include "record/channel/settings.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/collector.hpp"
@@ -30,12 +31,17 @@ namespace {
 
 using format::Path;
 
-// Returns the name of the program that is to be measured.
+// Of the program at that place, or of the script that it runs.
+std::string name_at(const Command& command, size_t place) {
+    return std::string(channel::name_of_job(arguments_of(command).data() + place));
+}
+
+// Returns the name of what is to be measured.
 std::string check_command(const Command& command, const Path& first) {
     refuse_mere_submission(command);
     if (!is_launcher(command.front())) {
         require_measurable(first);
-        return command.front();
+        return name_at(command, 0);
     }
     const std::vector<Launched> programs = launched_programs(command);
     for (const Launched& launched : programs) {
@@ -43,7 +49,7 @@ std::string check_command(const Command& command, const Path& first) {
         if (launched.is_here) require_program(launched.program, true);
         if (const std::optional<Path> found = find_program(launched.program, true)) require_measurable(*found);
     }
-    return programs.empty() ? command.front() : programs.front().program;
+    return name_at(command, programs.empty() ? 0 : programs.front().place);
 }
 
 // The program and the readers of its run share no header.
@@ -98,7 +104,7 @@ bool is_in_users_run() {
 [[noreturn]] void become_rank(const Request& request, const Installation& installation, const Path& program) {
     const channel::LaunchKey key = channel::launch_key();
     format::Job job = describe_job(request, job_key_of(key), false);
-    const Path run = share_run_folder(name_for(request.output, request.command.front(), true), job,
+    const Path run = share_run_folder(name_for(request.output, name_at(request.command, 0), true), job,
                                       [key](const Path& folder, const format::Job& its_job, bool may_guess) {
                                           return attend(folder, its_job, key, may_guess);
                                       });

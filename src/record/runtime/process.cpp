@@ -12,7 +12,9 @@
 
 #include "record/channel/launcher.hpp"
 #include "record/channel/rendezvous.hpp"
+#include "record/channel/script.hpp"
 #include "record/channel/settings.hpp"
+#include "record/runtime/first_arguments.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
@@ -42,6 +44,7 @@ constexpr int summary_timeout_ms = 20'000;
 struct Settings {
     char run[PATH_MAX];
     char command[PATH_MAX];
+    char name[sizeof channel::Header::name];
     const char* job;  // only until the collector has been found
     channel::SocketAddress collector;
     channel::SocketAddress summariser;
@@ -69,6 +72,10 @@ bool read_settings() {
     if (run == nullptr || job == nullptr || command == nullptr) return false;
     snprintf(settings.run, sizeof settings.run, "%s", run);
     snprintf(settings.command, sizeof settings.command, "%s", command);
+    const char* const* arguments = first_arguments();
+    const std::string_view name =
+        arguments != nullptr ? channel::name_of_process(arguments) : program_invocation_short_name;
+    std::copy_n(name.begin(), std::min(name.size(), sizeof settings.name - 1), settings.name);
     settings.job = job;
     settings.summariser = channel::summarisers_address(job);
     settings.slurm_task = channel::slurm_task();
@@ -95,7 +102,7 @@ bool send_handshake_to_collector(int socket) {
         facts.parent_pid = getppid();
         facts.launcher_rank = settings.launcher_rank;
         facts.is_launched = settings.launched == measured_pid;
-        strncpy(facts.name, program_invocation_short_name, sizeof facts.name - 1);
+        memcpy(facts.name, settings.name, sizeof facts.name);
     }
     const channel::Handshake handshake = memory < 0 ? channel::Handshake::no_memory : channel::Handshake::process;
     if (!channel::send_handshake(socket, handshake, memory, nesting)) {

@@ -4,7 +4,9 @@
 
 #include "analysis/code/names.hpp"
 #include "analysis/overview/off_cpu.hpp"
+#include "analysis/threads/all_blocked.hpp"
 #include "analysis/threads/blocking.hpp"
+#include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::text {
 namespace {
@@ -23,6 +25,16 @@ std::string format_place(const analysis::Query& query, const model::Place& place
     if (analysis::is_nameless(code, place.function))
         return printable(analysis::as_place(query.analysis.names().label(place.function)));
     return printable(table::with_line(code.name_of(place.function), code.files[place.file], place.line));
+}
+
+std::string format_all_blocked(const analysis::AllBlocked& all, analysis::Status status, table::Style style) {
+    const bool is_running = status == analysis::Status::running;
+    const char* const member = all.are_workers ? "worker" : "rank";
+    return fmt::format("{}, for {} or more{}. Unless they wait for something outside the job, this is a deadlock.",
+                       style(table::Style::red, fmt::format("All {}{}s {} blocked", all.ended == 0 ? "" : "remaining ",
+                                                            member, is_running ? "are" : "were")),
+                       table::format_duration(seconds(all.age)),
+                       all.ended == 0 ? "" : fmt::format(", and {} ended", table::counted(all.ended, member)));
 }
 
 }  // namespace
@@ -56,11 +68,26 @@ std::string format_outside(const analysis::Query& query, const Process& process)
     return fmt::format("{}, last sampled in {}", outside, format_place(query, step->place));
 }
 
-std::string format_ranks(const model::Run& run, const std::vector<const Process*>& ranks) {
+std::vector<analysis::RankTime> ranks_that_stand(const analysis::Query& query) {
+    std::vector<analysis::RankTime> ranks = analysis::Query{query.analysis, table::By::rank, query.ranks}.rank_times();
+    std::erase_if(ranks, [&](const analysis::RankTime& rank) {
+        return query.ranks.empty() && !rank.is_counted && rank.role != analysis::ProcessRole::parent;
+    });
+    return ranks;
+}
+
+std::string format_ranks(const analysis::Analysis& analysis, const std::vector<const Process*>& ranks) {
+    const model::Run& run = analysis.run;
+    const auto all_are = [&](std::string_view role) {
+        return std::ranges::all_of(
+            ranks, [&](const Process* process) { return analysis::role_name(analysis.overview, *process) == role; });
+    };
+    if (ranks.size() == 1 && all_are("parent")) return fmt::format("Parent (rank {})", ranks.front()->rank.value_or(0));
     std::vector<int> numbers;
     numbers.reserve(ranks.size());
     for (const Process* process : ranks) numbers.push_back(process->rank.value_or(0));
-    return fmt::format("Rank{} {}{}", ranks.size() == 1 ? "" : "s", table::shortened(table::ranges(numbers), 60),
+    return fmt::format("{}{} {}{}", all_are("worker") ? "Worker" : "Rank", ranks.size() == 1 ? "" : "s",
+                       table::shortened(table::ranges(numbers), 60),
                        run.worlds.size() > 1 ? fmt::format(" of world {}", ranks.front()->world.value_or(0)) : "");
 }
 
@@ -97,6 +124,8 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
                                0, style.width) +
                 '\n';
     }
+    if (const std::optional<analysis::AllBlocked> all = analysis::all_blocked(analysis))
+        text += table::wrapped(format_all_blocked(*all, analysis.overview.status, style), 0, style.width) + '\n';
     return text;
 }
 
@@ -118,7 +147,7 @@ std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
             groups[number].ranks.push_back(process);
         groups[number].min_age = std::min(groups[number].min_age, age);
     };
-    for (const analysis::RankTime& rank : query.rank_times()) {
+    for (const analysis::RankTime& rank : ranks_that_stand(query)) {
         const auto [first, last] = calls.equal_range(rank.process);
         for (auto entry = first; entry != last; ++entry) {
             const PendingCall& call = *entry->second;
@@ -134,7 +163,9 @@ std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
         const std::string age =
             group.min_age == model::never ? "" : ", for " + table::format_duration(seconds(group.min_age));
         text +=
-            "  " + table::wrapped(fmt::format("{}: {}{}", format_ranks(run, group.ranks), group.place, age), 4) + '\n';
+            "  " +
+            table::wrapped(fmt::format("{}: {}{}", format_ranks(query.analysis, group.ranks), group.place, age), 4) +
+            '\n';
     }
     if (groups.size() > max_lines) text += fmt::format("  and {} more: see --table now\n", groups.size() - max_lines);
     return text;

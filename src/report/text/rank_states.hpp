@@ -6,8 +6,11 @@
 
 namespace parscope::text {
 
-// "Rank 1", "Ranks 0-3, 7", with the world if there are several.
-std::string format_ranks(const model::Run& run, const std::vector<const model::Process*>& ranks);
+// The chosen ones, or else all but a pool's helpers.
+std::vector<analysis::RankTime> ranks_that_stand(const analysis::Query& query);
+
+// "Rank 1", "Ranks 0-3, 7" or "Workers 1-2", with the world if there are several.
+std::string format_ranks(const analysis::Analysis& analysis, const std::vector<const model::Process*>& ranks);
 
 // "MPI_Recv from rank 0, tag 99".
 std::string format_call(const model::Run& run, const analysis::PendingCall& call);
@@ -15,7 +18,7 @@ std::string format_call(const model::Run& run, const analysis::PendingCall& call
 // "outside MPI, last sampled in solve (heat.c:41)".
 std::string format_outside(const analysis::Query& query, const model::Process& process);
 
-// A line for each deadlock.
+// A line for each deadlock, or without MPI one that says that all are blocked.
 std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style);
 
 // A line for each group of ranks that stand at one place, up to `max_lines`.

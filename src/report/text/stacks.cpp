@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/code/names.hpp"
+#include "analysis/code/python.hpp"
 #include "report/text/rank_states.hpp"
 
 namespace parscope::text {
@@ -46,6 +47,42 @@ std::string frame_lines(const model::Run& run, const format::ThreadStack& stack,
     return stack.is_whole ? text : text + "    (cut stack)\n";
 }
 
+bool is_in_python(const format::StackFrame& frame) {
+    return frame.module.starts_with('<') || (frame.line != 0 && frame.file == frame.module);
+}
+
+bool is_users_frame(const format::StackFrame& frame) {
+    return frame.line != 0 && !analysis::is_library_file(frame.module) &&
+           !table::starts_with_any(table::base_name(frame.module), {"libc.", "libstdc++", "libparscope", "ld-"});
+}
+
+// A stack with Python's frames in a few lines: the innermost frame, the user's own, and of each run of frames in one
+// file of a library the outermost.
+format::ThreadStack in_brief(format::ThreadStack stack) {
+    if (std::ranges::none_of(stack.frames, is_in_python)) return stack;
+    const std::vector<format::StackFrame> all = std::exchange(stack.frames, {});
+    for (auto frame = all.begin(); frame != all.end(); ++frame) {
+        const bool is_outermost = frame + 1 == all.end() || frame[1].module != frame->module;
+        if (is_users_frame(*frame) || (is_outermost && (is_in_python(*frame) || stack.frames.empty())))
+            if (!frame->module.ends_with("/libparscope.so")) stack.frames.push_back(*frame);
+        if (analysis::begins_worker(frame->function, frame->module)) break;
+    }
+    return stack;
+}
+
+// A library's own thread has no frame in any binary that calls MPI, or in Python without MPI none of the user's.
+bool is_librarys(const format::ThreadStack& stack, const format::ProcessStacks& process, const model::Run& run,
+                 const std::set<std::string>& callers) {
+    if (stack.tid == process.pid) return false;
+    if (run.has_mpi)
+        return std::ranges::none_of(stack.frames,
+                                    [&](const format::StackFrame& frame) { return callers.contains(frame.module); });
+    const auto has_python = [](const format::ThreadStack& each) {
+        return std::ranges::any_of(each.frames, is_in_python);
+    };
+    return std::ranges::any_of(process.threads, has_python) && std::ranges::none_of(stack.frames, is_users_frame);
+}
+
 using Namesakes = std::map<std::pair<std::string, int>, std::vector<const Process*>>;
 
 // Null also where it cannot be told from that for another process of its id.
@@ -74,7 +111,7 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
     for (const Process& process : query.run().processes)
         if (process.is_rank && process.facts.ended_ns == model::never && !process.segment->has_ended)
             namesakes[{process.segment->node.name, process.facts.pid}].push_back(&process);
-    for (const analysis::RankTime& rank : query.rank_times()) {
+    for (const analysis::RankTime& rank : ranks_that_stand(query)) {
         const Process& process = *rank.process;
         const format::ProcessStacks* answer = answer_for(process, answers, namesakes);
         if (answer == nullptr) continue;
@@ -82,17 +119,13 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
         for (const format::Now& now : process.now)
             if (process.threads.contains(now.thread)) calls[process.threads.at(now.thread).facts.tid] = &now;
         for (const format::ThreadStack& stack : answer->threads) {
-            // A library's own thread has no frame in any binary that calls MPI.
             const bool is_main = stack.tid == process.facts.pid;
-            const bool is_programs = is_main || !query.run().has_mpi ||
-                                     std::ranges::any_of(stack.frames, [&](const format::StackFrame& frame) {
-                                         return callers.contains(frame.module);
-                                     });
-            if (!is_programs && !is_full) {
+            if (!is_full && is_librarys(stack, *answer, query.run(), callers)) {
                 left_out++;
                 continue;
             }
-            const std::string frames = frame_lines(query.run(), stack, calls[stack.tid], is_full);
+            const std::string frames = frame_lines(
+                query.run(), is_full || query.run().has_mpi ? stack : in_brief(stack), calls[stack.tid], is_full);
             const auto [number, is_new] = numbers.try_emplace({process.world, frames}, groups.size());
             Group* const group = is_new ? &groups.emplace_back(Group{frames}) : &groups[number->second];
             if (group->ranks.empty() || group->ranks.back() != &process) group->ranks.push_back(&process);
@@ -107,7 +140,7 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
         const std::string threads = is_plain ? ""
                                              : ", " + table::counted(static_cast<int64_t>(group.threads),
                                                                      group.is_main ? "thread" : "other thread");
-        text += '\n' + style(Style::bold, format_ranks(query.run(), group.ranks) + threads) + '\n' + group.frames;
+        text += '\n' + style(Style::bold, format_ranks(query.analysis, group.ranks) + threads) + '\n' + group.frames;
     }
     if (left_out != 0)
         text += '\n' +

@@ -53,7 +53,9 @@ std::string headline(const Query& query, const Rows& summary, Style style) {
                                                     : run.job.command.empty() ? ""
                                                                               : run.job.command.front()));
     if (run.job.imported && first != nullptr && first->name.empty()) text = "A program";
-    if (first != nullptr)
+    if (summary.has("workers"))
+        text += " with " + table::counted(static_cast<int64_t>(summary.number("workers")), "worker");
+    else if (first != nullptr)
         text += fmt::format(" {} {}", first->mpi || first->launcher_rank ? "on" : "in",
                             table::counted(ranks, first->mpi || first->launcher_rank ? "rank" : "process"));
     if (first != nullptr && summary.has("nodes"))
@@ -172,6 +174,15 @@ std::string bars(const Query& query, const Rows& summary, Style style) {
                           efficiency.number("parallel"), efficiency.number("openmp_serial"),
                           efficiency.number("openmp_regions"), format_on_cpu(efficiency))
             : "";
+    if (!has_threads && !has_mpi && efficiency.has("load_balance")) {
+        const double span = efficiency.number("span_s");
+        alone = fmt::format("\nParallel efficiency {:.2f} = load balance {:.2f}{}{}\n", efficiency.number("parallel"),
+                            efficiency.number("load_balance"), format_on_cpu(efficiency),
+                            span < 0.8 * summary.number("wall_s")
+                                ? fmt::format(", in the {} that the {} ran", format_duration(span),
+                                              summary.has("workers") ? "workers" : "ranks")
+                                : "");
+    }
     const bool is_split = times.has("time_s", TimeKind::wait);
     std::vector<std::string> lines;
     for (size_t i = 0; i < times.size(); i++) {

@@ -69,25 +69,53 @@ std::vector<Applicant> launchers_ranks(const std::vector<Process*>& processes, c
     return ranks;
 }
 
+// A launcher's only task, as in `srun -n 1`, is the job itself. If it has a pool, each of its processes is a rank, as
+// without a launcher. Otherwise this is empty.
+std::vector<Applicant> pool_of_lone_task(const Process* task, const std::vector<Process*>& processes) {
+    std::set<const Process*> within{task};
+    std::map<std::pair<const Process*, std::string>, Nanoseconds> namesakes_until;
+    std::vector<Applicant> ranks;
+    bool has_pool = false;
+    for (Process* process : processes) {
+        if (process != task && !within.contains(process->parent)) continue;
+        within.insert(process);
+        ranks.push_back({process, static_cast<int>(ranks.size())});
+        Nanoseconds& until = namesakes_until.try_emplace({process->parent, process->facts.name}, -never).first->second;
+        has_pool |= std::min(until, process->last_seen()) >= process->facts.started_ns + min_time_together;
+        until = std::max(until, process->last_seen());
+    }
+    return has_pool ? ranks : std::vector<Applicant>();
+}
+
 }  // namespace
 
 void assign_ranks(Run& run) {
     const std::vector<Process*> processes = in_order_of_starting(run);
     const Parents parents = find_parents(processes);
     std::vector<Applicant> ranks;
-    for (Process* process : processes)
+    for (Process* process : processes) {
+        process->parent = parents.at(process);
         if (const std::optional<format::Mpi>& mpi = process->facts.mpi)
             ranks.push_back({process, mpi->rank, mpi->world, mpi->world >= format::guessed_world});
+    }
     run.has_mpi = !ranks.empty();
     if (ranks.empty()) ranks = launchers_ranks(processes, parents);
+    if (!run.has_mpi && ranks.size() == 1 && ranks.front().rank == 0)
+        if (std::vector<Applicant> pool = pool_of_lone_task(ranks.front().process, processes); !pool.empty())
+            ranks = std::move(pool);
     if (ranks.empty())
         for (Process* process : processes) ranks.push_back({process, static_cast<int>(ranks.size())});
     form_worlds(run, ranks);
     for (Process* process : processes) {
-        const Process* parent = parents.at(process);
+        const Process* parent = process->parent;
         if (process->is_rank || process->facts.mpi || parent == nullptr) continue;
         process->world = parent->world;
         process->rank = parent->rank;
+    }
+    std::set<const Process*> above_ranks;
+    for (auto process = processes.rbegin(); process != processes.rend(); ++process) {
+        (*process)->starts_ranks = above_ranks.contains(*process);
+        if ((*process)->is_rank || (*process)->starts_ranks) above_ranks.insert((*process)->parent);
     }
 }
 

@@ -96,9 +96,14 @@ struct Process : MetricStore {
     std::optional<int> world;
     std::optional<Rank> rank;  // its own, or that of the rank that started it
     bool is_rank = false;      // its own
+    bool starts_ranks = false;
+    const Process* parent = nullptr;  // if that was measured
     std::vector<Counter> counters;
     std::map<uint32_t, Thread> threads;
     std::vector<format::Now> now;  // at the end of the range
+
+    // Whether its number is the one that a launcher gave it. Its children inherit that, but may have their own.
+    bool has_launchers_rank() const { return is_rank && facts.launcher_rank && rank == *facts.launcher_rank; }
 
     // When it ended, or was last seen.
     Nanoseconds last_seen() const { return std::min(facts.ended_ns, segment->last_snapshot); }
@@ -160,7 +165,10 @@ bool ask_for_news(const Run& run);
 // The newest run in the folder that PARSCOPE_RUNS names, or else in the current one. It throws if there is none.
 format::Path newest_run();
 
-// Sets each process's `world`, `rank` and `is_rank`, and the run's `worlds`.
+// Children of one process that have one name, and are alive together for this long, are the workers of a pool.
+inline constexpr Nanoseconds min_time_together = 50'000'000;
+
+// Sets each process's `world`, `rank`, `is_rank`, `starts_ranks` and `parent`, and the run's `worlds`.
 void assign_ranks(Run& run);
 
 }  // namespace parscope::model

@@ -9,8 +9,14 @@ type Factor = [column: string, indent: number, note: string];
 
 const onCpu = (indent: number): Factor => ["on_cpu", indent, "lowered by blocking, and by waiting for a CPU"];
 
+const loadBalance = (prefix: string, indent: number): Factor => [
+  `${prefix}load_balance`,
+  indent,
+  "lowered by uneven work",
+];
+
 const ofMpi = (prefix: string, indent: number): Factor[] => [
-  [`${prefix}load_balance`, indent, "lowered by uneven work"],
+  loadBalance(prefix, indent),
   [`${prefix}communication`, indent, "lowered by the busiest rank's MPI"],
   ["serialisation", indent + 1, "lowered by taking turns"],
   ["transfer", indent + 1, "lowered by moving data"],
@@ -28,7 +34,8 @@ export function Efficiency() {
   const [row] = table?.rows ?? [];
   if (!table || !row) return <Loading />;
   const hybrid: Factor[] = [["mpi_parallel", 1, ""], ...ofMpi("mpi_", 2), ["openmp_parallel", 1, ""], ...ofOpenMp(2)];
-  const below = !hasMpi ? [...ofOpenMp(1), onCpu(1)] : row.openmp_parallel === null ? ofMpi("", 1) : hybrid;
+  const withoutMpi = [...(row.openmp_parallel === null ? [loadBalance("", 1)] : ofOpenMp(1)), onCpu(1)];
+  const below = !hasMpi ? withoutMpi : row.openmp_parallel === null ? ofMpi("", 1) : hybrid;
   const factors: Factor[] = [["parallel", 0, "time in useful work"], ...below];
   const bars = factors.flatMap(([name, indent, note]) =>
     table.columns

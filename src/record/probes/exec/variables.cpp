@@ -7,11 +7,7 @@
 
 #include "record/channel/hidden.hpp"
 #include "record/channel/settings.hpp"
-
-// The loader's two ways to the arguments, which the environment follows. The first is private. The second points to
-// their number, but is still null in a program that has a copy of it, as Node.js has.
-extern "C" [[gnu::weak]] char** _dl_argv;
-extern "C" void* __libc_stack_end;
+#include "record/runtime/first_arguments.hpp"
 
 namespace parscope::exec {
 namespace {
@@ -125,8 +121,8 @@ bool passes_environment_on(const char* program) {
 }
 
 void take_variables() {
-    if (&_dl_argv == nullptr && __libc_stack_end == nullptr) return;
-    char** const arguments = &_dl_argv != nullptr ? _dl_argv : static_cast<char**>(__libc_stack_end) + 1;
+    char** const arguments = runtime::first_arguments();
+    if (arguments == nullptr) return;
     char** entries = arguments;
     while (*entries++ != nullptr) continue;
     const char* marked = nullptr;

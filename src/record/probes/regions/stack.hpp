@@ -97,7 +97,8 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
 
 // The others' regions are drawn one by one.
 constexpr bool may_step_down(Family family) {
-    return family == Family::annotation || family == Family::scope || family == Family::nvtx;
+    return family == Family::annotation || family == Family::scope || family == Family::nvtx ||
+           family == Family::python;
 }
 
 // For a region that the program has named.

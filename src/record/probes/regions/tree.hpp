@@ -63,7 +63,7 @@ struct Node {
 };
 
 // Who began a region. An end is for the innermost one of its own family.
-enum class Family : uint8_t { annotation, scope, control, nvtx, mpe, plug_in, hook };
+enum class Family : uint8_t { annotation, scope, control, nvtx, mpe, python, plug_in, hook };
 
 // One that is `guarded` is timed only if it proves long.
 enum class Clocking : uint8_t { none, guarded, whole, sample };

@@ -12,11 +12,13 @@ endfunction()
 
 # These work by the event or by the sample.
 file(GLOB hot CONFIGURE_DEPENDS mpi/waiting/*.cpp mpi/cache/*.cpp mpi/deadlock.cpp mpi/wait_for_graph.cpp mpi/rank_set.cpp
-     code/profile.cpp overview/overview.cpp)
+     mpi/events.cpp code/profile.cpp overview/overview.cpp)
 
-# The analysis cache bears a hash of all the code that can decide its content, so that no other build's is used.
+# The analysis cache and the stored summary bear a hash of all the code that can decide their content, so that no other
+# build's are used.
 set(root ${PROJECT_SOURCE_DIR}/src)
-file(GLOB_RECURSE sealed CONFIGURE_DEPENDS RELATIVE ${root} ${root}/schema/* ${root}/store/* ${root}/analysis/*)
+file(GLOB_RECURSE sealed CONFIGURE_DEPENDS RELATIVE ${root} ${root}/schema/* ${root}/store/* ${root}/analysis/*
+     ${root}/report/text/* ${root}/record/symbols/*)
 list(FILTER sealed INCLUDE REGEX "/[a-z0-9_]+\\.(cpp|hpp|def|proto|cmake)$")
 list(TRANSFORM sealed PREPEND ${root}/ OUTPUT_VARIABLE sealed_paths)
 set(hash_file ${generated}/source_hash.cpp)

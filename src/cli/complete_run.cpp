@@ -6,10 +6,12 @@ namespace parscope::cli {
 
 bool has_unheard_nodes(const model::Run& run) { return run.empty_logs != 0; }
 
-model::Run load_when(const format::Path& path, const std::function<bool(const model::Run&)>& is_complete) {
+model::Run load_when(const format::Path& path, const std::function<bool(const model::Run&)>& is_complete,
+                     model::RunFiles* files) {
     using namespace std::chrono_literals;
     const auto deadline = std::chrono::steady_clock::now() + 5s;
     for (auto pause = 5ms;; pause = std::min(2 * pause, 500ms)) {
+        if (files != nullptr) *files = model::RunFiles(path);
         model::Run run = model::load_run(path);
         if ((is_complete(run) && !has_unheard_nodes(run)) || std::chrono::steady_clock::now() > deadline) return run;
         std::this_thread::sleep_for(pause);

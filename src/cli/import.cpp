@@ -2,7 +2,7 @@
 #include "cli/options.hpp"
 #include "error/error.hpp"
 #include "import/importer.hpp"
-#include "report/text/summary.hpp"
+#include "report/text/stored_summary.hpp"
 #include "store/format/names.hpp"
 
 namespace parscope::cli {
@@ -40,9 +40,12 @@ int import_run(const Words& words) {
     import_recording(std::array{otf2_importer, gprof_importer, clog2_importer, perfsuite_importer, lam_importer}, paths,
                      folder);
     if (is_quiet) return 0;
+    const model::RunFiles files(folder);
     const model::Run run = model::load_run(folder);
     const analysis::Analysis analysis(run);
-    print(text::summary_text({analysis}, table::Style::of(STDOUT_FILENO)));
+    const text::Summary summary = text::summary_of({analysis});
+    print(fitted(summary.screen, folder, table::Style::of(STDOUT_FILENO)));
+    store_summary(analysis, files, summary);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/table/format.hpp"
+#include "cli/allocator.hpp"
 #include "cli/synopsis.hpp"
 #include "error/error.hpp"
 #include "record/launch/launch.hpp"
@@ -31,8 +32,10 @@ int perform(const Words& words) {
         return 0;
     }
     // Not what runs beside a job, or watches one.
-    if (first == "report" || first == "view" || first == "compare" || first == "export" || first == "analyze")
+    if (first == "report" || first == "view" || first == "compare" || first == "export" || first == "analyze") {
         symbols::allow_downloads();
+        keep_freed_memory();
+    }
     std::vector<std::string> names;
     for (const Command& command : all_commands()) {
         if (command.name == first) return command.perform({words.begin() + 1, words.end()});

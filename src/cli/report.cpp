@@ -12,7 +12,7 @@
 #include "report/text/gprof.hpp"
 #include "report/text/render.hpp"
 #include "report/text/source.hpp"
-#include "report/text/summary.hpp"
+#include "report/text/stored_summary.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -44,6 +44,27 @@ std::string table_text(analysis::Query query, const Request& request, const std:
                     "--ranks chooses some ranks.");
     select_rows(result, selection);
     return rendered(result, selection, format);
+}
+
+void tell_lacks(const format::Path& run, const std::string& gaps, const text::Screen& caveat) {
+    if (!gaps.empty())
+        fputs(fmt::format("parscope: {} is incomplete. It lacks: {}. See the table `losses`.\n",
+                          table::printable(run.string()), gaps)
+                  .c_str(),
+              stderr);
+    fputs(fitted(caveat, run, table::Style::of(STDERR_FILENO)).c_str(), stderr);
+}
+
+// Its screen, or one of its two tables.
+void print_from(const text::Summary& summary, const format::Path& run, const Request& request,
+                const std::string& format) {
+    if (!request.table && !request.shape.is_given() && format == "text")
+        return print(fitted(summary.screen, run, table::Style::of(STDOUT_FILENO)));
+    table::Table rows = request.table == "findings" ? summary.findings : summary.summary;
+    const table::Selection selection = request.shape.selection(format == "text");
+    select_rows(rows, selection);
+    print(rendered(rows, selection, format));
+    tell_lacks(run, summary.gaps, summary.caveat);
 }
 
 }  // namespace
@@ -94,12 +115,8 @@ model::Range RangeOptions::range() const {
 }
 
 void tell_caveat(const analysis::Analysis& analysis, analysis::Basis basis) {
-    if (const std::string gaps = analysis::tables::gaps_in(analysis); !gaps.empty())
-        fputs(fmt::format("parscope: {} is incomplete. It lacks: {}. See the table `losses`.\n",
-                          table::printable(analysis.run.path.string()), gaps)
-                  .c_str(),
-              stderr);
-    fputs(text::caveat_lines(analysis, basis, table::Style::of(STDERR_FILENO)).c_str(), stderr);
+    const std::string gaps = analysis::tables::gaps_in(analysis);
+    tell_lacks(analysis.run.path, gaps, text::caveat_of(analysis, basis));
 }
 
 void require_start(const model::Run& run, model::Range asked) {
@@ -159,10 +176,24 @@ int report(const Words& words) {
 
     const model::Range range = request.times.range();
     const auto ranks = request.ranks.ranges();
-    const model::Run run = load_with_news(run_named_by(*others), range);
+    const format::Path path = run_named_by(*others);
+    const bool is_in_summary = range.is_all() && ranks.empty() && !request.by && !request.source && format != "gprof" &&
+                               (!request.table || request.table == "summary" || request.table == "findings");
+    if (const std::optional<text::Summary> stored = is_in_summary ? text::read_summary(path) : std::nullopt) {
+        print_from(*stored, path, request, format);
+        return 0;
+    }
+    const model::RunFiles files(path);
+    const model::Run run = load_with_news(path, range);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, by, ranks};
     check_scope(query, range);
+    if (is_in_summary && text::is_worth_storing(analysis, files)) {
+        const text::Summary summary = text::summary_of(query);
+        print_from(summary, path, request, format);
+        store_summary(analysis, files, summary);
+        return 0;
+    }
     const table::Style style = table::Style::of(STDOUT_FILENO);
     print(request.source                     ? text::source_text(query, *request.source, style)
           : format == "gprof"                ? text::gprof_text(query)

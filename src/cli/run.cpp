@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "analysis/named.hpp"
+#include "cli/allocator.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "cli/view.hpp"
@@ -18,7 +19,7 @@
 #include "record/launch/run_folder.hpp"
 #include "record/launch/sidecar.hpp"
 #include "record/launch/stalls.hpp"
-#include "report/text/summary.hpp"
+#include "report/text/stored_summary.hpp"
 #include "schema/probes.hpp"
 
 namespace parscope::cli {
@@ -26,9 +27,16 @@ namespace {
 
 constexpr uint64_t highest_rate = 20'000;
 
-void print_summary(const model::Run& run, table::Style style) {
+// An `end` that the run has not recorded is shown, but later readers would not know of it.
+void print_summary(model::Run& run, const model::RunFiles& files, const std::optional<format::JobEnd>& end,
+                   table::Style style) {
+    keep_freed_memory();
+    const bool is_as_recorded = !end || run.end;
+    if (!is_as_recorded) run.end = end;
     const analysis::Analysis analysis(run);
-    fputs(("\n" + text::summary_text({analysis}, style)).c_str(), stderr);
+    const text::Summary summary = text::summary_of({analysis});
+    fputs(("\n" + fitted(summary.screen, run.path, style)).c_str(), stderr);
+    if (is_as_recorded) store_summary(analysis, files, summary);
 }
 
 bool nodes_have_ended(const model::Run& run) {
@@ -68,8 +76,9 @@ std::optional<format::JobEnd> end_by_failure(const model::Run& run) {
 }
 
 // There is no use in waiting for a collector that cannot write.
-model::Run load_at_end(const format::Path& path, const std::function<bool(const model::Run&)>& is_complete) {
-    return format::write_error_in(path) != 0 ? model::load_run(path) : load_when(path, is_complete);
+model::Run load_at_end(const format::Path& path, model::RunFiles& files,
+                       const std::function<bool(const model::Run&)>& is_complete) {
+    return format::write_error_in(path) != 0 ? model::load_run(path) : load_when(path, is_complete, &files);
 }
 
 // Room may have come back since the collector last tried to write, which it does every second or two.
@@ -143,9 +152,9 @@ struct MeasuringOptions {
 [[noreturn]] void measure_and_summarise(launch::Request request) {
     const auto summarise_run = [style = table::Style::of(STDERR_FILENO)](const format::Path& path,
                                                                          const format::JobEnd& end) {
-        model::Run run = load_at_end(path, nodes_have_ended);
-        run.end = end;
-        print_summary(run, style);
+        model::RunFiles files(path);
+        model::Run run = load_at_end(path, files, nodes_have_ended);
+        print_summary(run, files, end, style);
     };
     if (!request.is_quiet) request.after_end = summarise_run;
     const launch::Outcome outcome = launch::measure(request);
@@ -226,11 +235,11 @@ int summarise(const Words& words) {
     const bool has_stalled = !launch::finish_in_subprocess(path, [&, style = table::Style::of(STDERR_FILENO)] {
         if (!format::read_job(path)) return launch::tell_removed(path);
         await_next_write(path);
+        model::RunFiles files(path);
         model::Run run = load_at_end(
-            path, [](const model::Run& so_far) { return ranks_have_ended(so_far) || end_by_failure(so_far); });
-        if (!ranks_have_ended(run)) run.end = end_by_failure(run);
+            path, files, [](const model::Run& so_far) { return ranks_have_ended(so_far) || end_by_failure(so_far); });
         launch::tell_if_unwritten(path);
-        if (!is_quiet) print_summary(run, style);
+        if (!is_quiet) print_summary(run, files, ranks_have_ended(run) ? std::nullopt : end_by_failure(run), style);
     });
     if (!has_stalled) finish_pages(path);
     return 0;

@@ -1,6 +1,8 @@
 // The targets for the run's own format, from its frames up to its tables.
 #include "analysis/mpi/cache/cache.hpp"
 #include "analysis/mpi/cache/results.hpp"
+#include "analysis/table/packing.hpp"
+#include "analysis/table/selection.hpp"
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
 #include "fuzz/targets.hpp"
@@ -100,8 +102,7 @@ Seeds messages() {
 void parse_events(std::string_view bytes) {
     format::EventReader reader;
     reader.open(std::string(bytes));
-    std::vector<format::Part> parts;
-    for (format::Event event; reader.next(event, parts);) parts.clear();
+    for (format::EventBatch batch; reader.read(batch);) continue;
 }
 
 // A fuzzer cannot get past checksums, so a run is given as plain frames: a mark, a byte for the kind, and the content.
@@ -190,6 +191,19 @@ Seeds results() {
     return {analysis::cache::pack(analysis::Analysis(analysed_run()).waiting(), analysed_run())};
 }
 
+// What a run's stored summary holds.
+void parse_stored_tables(std::string_view bytes) {
+    std::optional<table::NamedTables> tables = table::unpack(bytes);
+    if (!tables) throw Error("these are no tables");
+    for (auto& [name, rows] : *tables) select_rows(rows, {.top = 1});
+}
+
+Seeds stored_tables() {
+    const analysis::Analysis analysis(analysed_run());
+    return {table::pack({{"summary", analysis::table_kind("summary")({analysis})},
+                         {"sites", analysis::table_kind("sites")({analysis})}})};
+}
+
 }  // namespace
 
 std::vector<Target> run_targets() {
@@ -203,7 +217,8 @@ std::vector<Target> run_targets() {
         {"spans", [](std::string_view bytes) { format::read_spans(bytes); }, [] { return contents(FrameKind::spans); }},
         {"run", parse_run, plain_runs},
         {"tables", make_tables, plain_runs},
-        {"cache", parse_results, results}};
+        {"cache", parse_results, results},
+        {"summary", parse_stored_tables, stored_tables}};
 }
 
 }  // namespace parscope::fuzz

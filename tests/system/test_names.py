@@ -114,6 +114,17 @@ def test_a_debug_file_that_is_installed_later_gives_names_and_lines(stripped, tm
 
 
 @pytest.mark.quick
+def test_the_stored_summary_follows_the_debug_files_that_the_reader_has(build, parscope):
+    run = parscope.measure(install(parscope, build), 30_000_000)
+    assert (run.path / "summary").exists()
+    install_debug_file(parscope, parscope.folder)
+    for _ in range(2):
+        assert "eliminate" in parscope("report", run.path, env={"PARSCOPE_DEBUG_PATH": str(parscope.folder)}).stdout
+    without = parscope("report", run.path).stdout
+    assert "eliminate" not in without and without in run.stderr
+
+
+@pytest.mark.quick
 def test_the_debug_file_is_enough_where_the_binary_is_gone(build, parscope):
     run = parscope.measure(install(parscope, build), 10_000_000)
     install_debug_file(parscope, parscope.folder)

@@ -19,7 +19,7 @@ def test_an_old_job_leaves_a_new_run_of_its_name_alone(parscope):
     assert "removed or replaced" in old.communicate()[1] and old.returncode == 7
     summary = Run(parscope, path, None).summary()
     assert (summary["command"], summary["status"], summary["ranks"]) == ("true", "finished", 1)
-    assert sorted(file.suffix for file in path.iterdir()) == ["", ".log"]
+    assert sorted(file.suffix or file.name for file in path.iterdir()) == [".log", "job", "summary"]
 
 
 @pytest.mark.quick

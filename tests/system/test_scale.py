@@ -9,7 +9,7 @@ import pytest
 import xxhash
 import zstandard
 
-from runs import Run, eventually
+from runs import STORED_RUNS, Run, eventually
 from toolchains import BUILD, MPICH, OPEN_MPI, ROOT
 
 IMPATIENT = {"PARSCOPE_PATIENCE": "0"}
@@ -109,6 +109,25 @@ def test_a_deadlock_of_many_ranks_is_explained_in_a_few_lines(parscope):
     assert len(text.splitlines()) < 10
 
 
+def test_of_very_many_snapshots_a_reader_keeps_some_and_all_sums(parscope):
+    real = STORED_RUNS / "version-1-lammps"
+    few, many = (Run(parscope, parscope.folder / name, None) for name in ("few", "many"))
+    make_up(few.path, 6, 2, 3000, 10, 1, "like", real)
+    make_up(many.path, 6, 2, 3000, 3000, 1, "like", real)
+    summary = many.summary()
+    activity = many.table("activity")
+    for column in "compute_s", "mpi_s", "wait_s":
+        assert summary[column] == pytest.approx(few.summary()[column], rel=1e-3)
+        assert sum(row[column] for row in activity) == pytest.approx(summary[column], rel=1e-3)
+    intervals = many.table("usage-over-time")
+    assert 256 <= len(intervals) <= 515
+    assert sum(row["minor_faults"] for row in intervals) == many.table("usage")[0]["minor_faults"] > 0
+    # A part of the run is shown more finely.
+    lengths = [row["to_s"] - row["from_s"] for row in many.table("usage-over-time", "--from", 10, "--to", 12)]
+    assert sum(lengths) == pytest.approx(2, abs=0.1)
+    assert max(lengths) < min(row["to_s"] - row["from_s"] for row in intervals[1:-1])
+
+
 def analysed_by(run, *launcher):
     """The cache's bytes."""
     (run.path / "analysis").unlink(missing_ok=True)
@@ -122,6 +141,7 @@ def test_any_number_of_processes_find_the_same_in_a_real_trace(mpi, build, parsc
     run = parscope.measure(*mpi.launch(2, build("halo.c", mpi), 380_000, 1000, 10), options=["--trace", "-q"])
     waits = run.table("waits")
     alone = analysed_by(run)
+    assert analysed_by(run, "taskset", "-c", min(os.sched_getaffinity(0))) == alone
     for processes in (1, 2, 3, 5):
         assert analysed_by(run, *mpi.launch(processes)) == alone, processes
     assert table(run, "waits", env=IMPATIENT) == waits

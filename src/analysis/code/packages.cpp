@@ -6,10 +6,13 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <mutex>
 #include <sstream>
 
+#include "analysis/table/format.hpp"
 #include "error/descriptor.hpp"
 #include "schema/losses.hpp"
 
@@ -43,19 +46,40 @@ std::istringstream output_of(std::vector<std::string> command) {
     return std::istringstream(text);
 }
 
+// By dpkg's lists of files, such as "liblammps0:amd64.list". dpkg-query takes a tenth of a second to read them.
+std::string debian_package_of(const std::string& file) {
+    if (!table::starts_with_any(file, {"/usr/", "/lib", "/bin/", "/sbin/", "/opt/"}) || file.starts_with("/usr/local/"))
+        return {};
+    // It may know a file of /usr/lib by the link /lib.
+    const std::string whole = '\n' + file + '\n';
+    const std::string linked = file.starts_with("/usr/") ? '\n' + whole.substr(strlen("\n/usr")) : whole;
+    // A package is mostly named like its file, so those come first whose names begin most alike.
+    const std::string own = table::base_name(file);
+    std::vector<std::pair<ptrdiff_t, std::string>> lists;
+    std::error_code error;
+    const std::filesystem::path folder = "/var/lib/dpkg/info";
+    for (const auto& entry : std::filesystem::directory_iterator(folder, error))
+        if (std::string name = table::base_name(entry.path().native()); name.ends_with(".list"))
+            lists.emplace_back(own.begin() - std::ranges::mismatch(own, name).in1, name);
+    std::ranges::sort(lists);
+    for (const auto& [unlikeness, name] : lists) {
+        std::string text(1 + file_size(folder / name, error), '\n');
+        if (error || !std::ifstream(folder / name).read(text.data() + 1, std::ssize(text) - 1)) continue;
+        const auto has = [&](const std::string& line) {
+            return memmem(text.data(), text.size(), line.data(), line.size()) != nullptr;
+        };
+        if (has(whole) || has(linked)) return name.substr(0, std::min(name.find(':'), name.rfind('.')));
+    }
+    return {};
+}
+
 // Empty if no package holds the file.
 std::string ask_for_debug_package(const std::string& path) {
     std::error_code error;
     const std::string file = std::filesystem::canonical(path, error);
     if (error) return {};
-    // dpkg may know a file of /usr/lib by the link /lib. It answers "liblammps0:amd64: /usr/lib/...".
-    std::vector<std::string> search{"dpkg-query", "--search", file};
-    if (file.starts_with("/usr/")) search.push_back(file.substr(4));
-    std::istringstream lines = output_of(search);
-    for (std::string line; getline(lines, line);)
-        if (const size_t end = line.find_first_of(":, "); end != std::string::npos && line[end] != ' ')
-            return line.substr(0, end) + "-dbgsym";
-    lines = output_of({"rpm", "--query", "--queryformat", "%{NAME}\\n", "--file", file});
+    if (const std::string package = debian_package_of(file); !package.empty()) return package + "-dbgsym";
+    std::istringstream lines = output_of({"rpm", "--query", "--queryformat", "%{NAME}\\n", "--file", file});
     std::string name;
     return getline(lines, name) && !name.empty() && name.find(' ') == std::string::npos ? name + "-debuginfo" : "";
 }

@@ -6,16 +6,27 @@
 namespace parscope::analysis::tables {
 
 void add_logged_row(const Query& query, Table& table, const std::string& name, Row row) {
+    constexpr size_t first_batch = 2048;  // one who takes them all away finds them in the processor's cache
     constexpr size_t batch = 20'000;
     constexpr size_t max_rows = 1'000'000;
     table.rows.push_back(std::move(row));
-    if (query.trim && table.rows.size() % batch == 0) query.trim(table);
+    const bool is_first_batch = table.rows.size() == first_batch && table.rows_left_out == 0;
+    if (query.trim && (is_first_batch || table.rows.size() % batch == 0)) query.trim(table);
     if (table.rows.size() > max_rows)
         throw Error("the table '" + name + "' would have more than a million rows",
                     "Narrow it with --from and --to, --ranks, --match or --top.");
 }
 
 namespace {
+
+// A list in braces would copy each value.
+template <class... Values>
+[[gnu::flatten]] Row row_of(Values&&... values) {
+    Row row;
+    row.reserve(sizeof...(values));
+    (row.emplace_back(std::forward<Values>(values)), ...);
+    return row;
+}
 
 // While a late rank is still writing, it is the file system that holds the others up.
 Value wait_in(const SingleCall& call, const Process& process, const Run& run, const FileWaits& file_waits) {
@@ -57,11 +68,11 @@ Table events(const Query& query) {
         const format::Event& event = call.event;
         if (event.kind == schema::EventKind::skipped || !query.includes(process)) return;
         add_logged_row(query, result, "events",
-                       {integer_or_null(process.world), integer_or_null(process.rank), integer(track.thread),
-                        run.code.sites[event.site].function, caller_name(run, event.site), seconds(event.start),
-                        seconds_or_null(call.waited_until), seconds(event.end), seconds(event.busy),
-                        wait_in(call, process, run, file_waits), call.peer >= 0 ? integer(call.peer) : Value(),
-                        integer_or_null(call.tag), integer_or_null(call.bytes), integer(event.calls)});
+                       row_of(integer_or_null(process.world), integer_or_null(process.rank), integer(track.thread),
+                              run.code.sites[event.site].function, caller_name(run, event.site), seconds(event.start),
+                              seconds_or_null(call.waited_until), seconds(event.end), seconds(event.busy),
+                              wait_in(call, process, run, file_waits), call.peer >= 0 ? integer(call.peer) : Value(),
+                              integer_or_null(call.tag), integer_or_null(call.bytes), integer(event.calls)));
     };
     for (const model::World& world : run.worlds) {
         const Tracks tracks(world, query.analysis.shifts());

@@ -273,6 +273,8 @@ bool has_shown_damage(const Process& process) {
 
 }  // namespace
 
+bool has_met_damage(const Run& run) { return std::ranges::any_of(run.processes, has_shown_damage); }
+
 std::string gaps_in(const Analysis& analysis) {
     const Run& run = analysis.run;
     const int write_error = format::write_error_in(run.path);
@@ -283,7 +285,7 @@ std::string gaps_in(const Analysis& analysis) {
     for (const Loss loss : {Loss::not_stored, Loss::processes_not_stored, Loss::processes_without_memory})
         counts[loss] = stored[loss];
     count_gaps(analysis, write_error, counts);
-    counts[Loss::damaged_blocks] = std::ranges::any_of(run.processes, has_shown_damage) ? 1 : 0;
+    counts[Loss::damaged_blocks] = has_met_damage(run) ? 1 : 0;
     // They may be yet to start, and a recording says for itself what it has.
     if (analysis.overview.status == Status::running || run.job.imported) counts[Loss::missing_ranks] = 0;
     std::vector<std::string> gaps;

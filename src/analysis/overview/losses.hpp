@@ -9,6 +9,9 @@ namespace parscope::analysis::tables {
 // have been read, so ask after the work.
 std::string gaps_in(const Analysis& analysis);
 
+// Whether a block that has been read so far was damaged.
+bool has_met_damage(const Run& run);
+
 // The names of the probes that timed only some of their tiny calls in any rank, with commas between them.
 std::string stepped_down_probes(const Run& run);
 

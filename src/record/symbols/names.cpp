@@ -182,6 +182,8 @@ std::vector<Frame> Names::at(uint64_t address) {
 
 Names::State Names::state() const { return files_->state; }
 
+std::string Names::debug_path() const { return (files_->debug_file ? files_->debug_file : files_->binary)->path(); }
+
 int64_t Names::expected_reading_ns() {
     Files& files = *files_;
     if (files.is_read || !files.binary) return 0;

@@ -47,6 +47,9 @@ public:
 
     State state() const;
 
+    // Of names that are `from_debug_file`.
+    std::string debug_path() const;
+
     // A guess at the CPU time that the first `at` takes, and 0 after it.
     int64_t expected_reading_ns();
 

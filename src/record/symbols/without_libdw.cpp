@@ -29,6 +29,8 @@ std::vector<Frame> Names::at(uint64_t address) {
 
 Names::State Names::state() const { return State::not_built_in; }
 
+std::string Names::debug_path() const { return files_->binary.path; }
+
 int64_t Names::expected_reading_ns() { return 0; }
 
 bool Names::is_gone() const { return false; }

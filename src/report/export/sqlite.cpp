@@ -7,6 +7,7 @@
 #include <cstring>
 #include <span>
 
+#include "analysis/conveyor.hpp"
 #include "analysis/table/format.hpp"
 #include "analysis/table/selection.hpp"
 #include "analysis/tables.hpp"
@@ -63,6 +64,8 @@ public:
     void add(const std::string& name, const table::Table& rows) {
         constexpr size_t max_values = 999;  // in a statement, before SQLite 3.32
         if (name != last_table_) {
+            many_rows_.reset();
+            one_row_.reset();
             std::string columns;
             for (const table::Column& column : rows.columns)
                 columns +=
@@ -72,16 +75,20 @@ public:
         }
         const size_t at_once = std::max<size_t>(max_values / rows.columns.size(), 1);
         const std::span all(rows.rows);
-        insert(all.first(all.size() - all.size() % at_once), at_once);
-        insert(all.last(all.size() % at_once), 1);
+        insert(all.first(all.size() - all.size() % at_once), at_once, many_rows_);
+        insert(all.last(all.size() % at_once), 1, one_row_);
     }
 
     void finish() {
+        many_rows_.reset();
+        one_row_.reset();
         perform("COMMIT");
         handle_.reset();
     }
 
 private:
+    using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+
     void check(int result) const {
         if (result == SQLITE_OK || result == SQLITE_DONE) return;
         const int cause = (result & 0xff) == SQLITE_IOERR ? sqlite3_system_errno(handle_.get()) : 0;
@@ -94,13 +101,15 @@ private:
     }
 
     // The number of rows is a multiple of `at_once`.
-    void insert(std::span<const table::Row> rows, size_t at_once) const {
+    void insert(std::span<const table::Row> rows, size_t at_once, Statement& prepared) const {
         if (rows.empty()) return;
-        const std::string sql = fmt::format("INSERT INTO {} VALUES {}", sql_name(last_table_),
-                                            sql_list('(' + sql_list("?", rows.front().size()) + ')', at_once));
-        sqlite3_stmt* statement = nullptr;
-        check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
-        const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
+        sqlite3_stmt* statement = prepared.get();
+        if (statement == nullptr) {
+            const std::string sql = fmt::format("INSERT INTO {} VALUES {}", sql_name(last_table_),
+                                                sql_list('(' + sql_list("?", rows.front().size()) + ')', at_once));
+            check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
+            prepared.reset(statement);
+        }
         for (; !rows.empty(); rows = rows.subspan(at_once)) {
             int place = 0;
             for (const table::Row& row : rows.first(at_once))
@@ -112,6 +121,8 @@ private:
 
     std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
     std::string last_table_;
+    Statement many_rows_{nullptr, sqlite3_finalize};  // these insert into that table
+    Statement one_row_{nullptr, sqlite3_finalize};
 };
 
 uint64_t logged_in(const analysis::Query& query) {
@@ -130,12 +141,16 @@ void write_sqlite(const analysis::Query& query, const format::Path& path) {
     importing::ProgressBar bar("Writing", logged_in(query));
     table::Table about{{{"name"}, {"description"}, {"note"}}};
     const auto write = [&](const analysis::TableKind& kind, const std::string& name, table::By by) {
+        analysis::Conveyor<table::Table> batches([&](const table::Table& rows) { database.add(name, rows); });
         const auto drain = [&](table::Table& rows) {
-            database.add(name, rows);
             bar.advance(rows.rows.size());
+            table::Table batch{rows.columns, std::move(rows.rows)};
+            batches.put(batch);
+            rows.rows = std::move(batch.rows);
             rows.rows.clear();
         };
         table::Table rest = kind({query.analysis, by, query.ranks, drain});
+        batches.finish();
         table::sort_rows(rest);
         database.add(name, rest);
         about.rows.push_back({name, kind.description, table::text_or_null(rest.note)});

@@ -14,6 +14,7 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
 #include "analysis/table/totals.hpp"
+#include "analysis/tables.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
 
@@ -29,7 +30,6 @@ using table::Rows;
 using table::Style;
 
 constexpr size_t top_rows = 3;
-constexpr ptrdiff_t screen_lines = 23;
 
 // "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
 std::string format_library(const std::string& version) {
@@ -101,26 +101,20 @@ std::string without_namespaces(const std::string& name) {
     return name.substr(0, name.starts_with("(rest of ") ? strlen("(rest of ") : 0) + name.substr(before + 2);
 }
 
-// As many as fit on a line. Nothing if they rest on few samples, or if most of the time is in code without a
-// named caller.
-std::string phases_line(Query query, Style style) {
+// Nothing if they rest on few samples, or if most of the time is in code without a named caller.
+std::string phase_lines(Query query) {
     constexpr double min_samples = 50;
     constexpr double min_share = 0.03;
     query.may_estimate = true;
     const Rows phases(analysis::tables::phases(query));
     std::string text;
-    bool has_name = false;
     if (phases.size() == 0 ||
         (!phases.has("within") && phases.text("function").starts_with('(') && phases.number("share") > 0.5))
         return {};
-    for (size_t i = 0; i < phases.size() && phases.number("share", i) >= min_share; i++) {
-        const std::string part = fmt::format("{}{} {}", i == 0 ? "" : ", ", table::percent(phases.number("share", i)),
-                                             table::shortened(without_namespaces(phases.text("function", i)), 48));
-        if (i > 0 && strlen("Phases: ") + text.size() + part.size() > style.width) break;
-        text += part;
-        has_name |= !phases.text("function", i).starts_with('(');
-    }
-    return has_name && phases.sum("samples") >= min_samples ? style(Style::bold, "Phases:") + ' ' + text + '\n' : "";
+    for (size_t i = 0; i < phases.size() && phases.number("share", i) >= min_share; i++)
+        text += fmt::format("{} {}\n", table::percent(phases.number("share", i)),
+                            table::shortened(without_namespaces(phases.text("function", i)), 48));
+    return phases.sum("samples") >= min_samples ? text : "";
 }
 
 // The split of MPI-IO, or else the file that took longest.
@@ -272,16 +266,7 @@ std::vector<std::string> top_lists(Query query, Style style) {
     return lists;
 }
 
-// For a command that the user is to type.
-std::string run_word(const model::Run& run) {
-    std::error_code error;
-    const format::Path near = proximate(run.path, error);
-    std::string path = near.empty() || near.string().starts_with("..") ? run.path : near;
-    if (path.starts_with('-')) path.insert(0, "./");
-    return printable(table::shell_word(path));
-}
-
-std::string closing_lines(Query query, const Rows& summary, Style style) {
+std::string closing_note(Query query, const Rows& summary) {
     query.may_estimate = true;
     std::vector<std::string> lost = analysis::tables::notable_losses(query);
     if (lost.size() > top_rows) {
@@ -296,40 +281,37 @@ std::string closing_lines(Query query, const Rows& summary, Style style) {
                             table::percent(std::max(summary.number("measuring_share"), 0.001)));
     if (summary.number("estimated") + summary.number("wait_estimated") + summary.number("io_estimated") != 0)
         text += " ~ marks an estimate.";
-    return '\n' + caveat_lines(query.analysis, analysis::Basis::waiting, style) +
-           (text.empty() ? "" : style(Style::faint, table::wrapped(text, 0, style.width)) + '\n') +
-           fmt::format(
-               fmt::runtime(PARSCOPE_HAS_PAGES ? "More: parscope view {}\n" : "More: parscope report {} --list\n"),
-               run_word(query.run()));
+    return text;
 }
 
-}  // namespace
-
-std::string caveat_lines(const analysis::Analysis& analysis, analysis::Basis basis, Style style) {
-    const model::Run& run = analysis.run;
-    const std::string caveat = analysis.caveat(basis);
-    if (caveat.empty()) return {};
-    if (!analysis.waiting().is_partial()) return table::wrapped(caveat, 0, style.width) + '\n';
-    return fmt::format("{}\nTo read it all, alone or under mpirun: parscope analyze {}{}\n",
-                       table::wrapped(caveat, 0, style.width), run_word(run),
-                       run.range.is_all() ? "" : ", with the same --from and --to");
-}
-
-std::string finding_lines(const Query& query, Style style) {
-    const Rows findings(analysis::tables::findings(query));
+ScreenPart first_findings(const Rows& findings) {
     std::string text;
     for (size_t i = 0; i < std::min(findings.size(), top_rows); i++) {
         const std::string saving =
             findings.has("saving_s", i)
                 ? fmt::format(" That would save about {}.", format_duration(findings.number("saving_s", i)))
                 : "";
-        text +=
-            fmt::format("{}{}. {}\n", i == 0 ? "\n" : "", i + 1,
-                        table::wrapped(fmt::format("{} {} {}{}", style(Style::bold, findings.text("title", i) + "."),
-                                                   findings.text("evidence", i), findings.text("advice", i), saving),
-                                       3, style.width));
+        text += fmt::format("{}{}. {} {} {}{}\n", i == 0 ? "\n" : "", i + 1,
+                            unfitted(Style::bold, findings.text("title", i) + "."), findings.text("evidence", i),
+                            findings.text("advice", i), saving);
     }
-    return text;
+    return {Fit::numbered, text};
+}
+
+}  // namespace
+
+Screen caveat_of(const analysis::Analysis& analysis, analysis::Basis basis) {
+    const std::string caveat = analysis.caveat(basis);
+    if (caveat.empty()) return {};
+    if (!analysis.waiting().is_partial()) return {{Fit::prose, caveat}};
+    return {{Fit::prose, caveat},
+            {Fit::as_is, "To read it all, alone or under mpirun: parscope analyze "},
+            {Fit::run_name},
+            {Fit::as_is, analysis.run.range.is_all() ? "\n" : ", with the same --from and --to\n"}};
+}
+
+std::string finding_lines(const Query& query, Style style) {
+    return fitted({first_findings(Rows(analysis::tables::findings(query)))}, query.run().path, style);
 }
 
 std::string head_lines(const Query& query, Style style) {
@@ -338,33 +320,39 @@ std::string head_lines(const Query& query, Style style) {
            gpu_lines(query, style) + progress_lines(query, style);
 }
 
-std::string summary_text(const Query& query, Style style) {
+Summary summary_of(const Query& query) {
     constexpr size_t max_places = 4;
-    const Rows summary(analysis::tables::summary(query));
+    const Rows summary(analysis::table_kind("summary")(query));
     const Status status = query.analysis.overview.status;
-    std::string text = headline(query, summary, style) + wall_line(summary) + phases_line(query, style);
-    const std::string deadlocks = deadlock_lines(query.analysis, style);
+    Screen screen = {{Fit::as_is, headline(query, summary, unfitted) + wall_line(summary)},
+                     {Fit::phases, phase_lines(query)}};
+    const auto add = [&](const Screen& parts) { screen.insert(screen.end(), parts.begin(), parts.end()); };
+    const std::string deadlocks = deadlock_lines(query.analysis, unfitted);
     const bool was_cut_short =
         status == Status::killed || (status == Status::failed && !query.analysis.wait_for_graph().calls.empty());
     if ((was_cut_short || !deadlocks.empty()) && !query.rank_times().empty())
-        text += fmt::format(
-            "\n{}{}\n{}", deadlocks,
-            style(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood"),
-            rank_state_lines(query, max_places));
+        add({{Fit::prose, '\n' + deadlocks},
+             {Fit::as_is,
+              unfitted(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood") +
+                  '\n' + rank_state_lines(query, max_places)}});
+    add({{Fit::as_is, bars(query, summary, unfitted) + gpu_lines(query, unfitted) + progress_lines(query, unfitted)}});
+    const Rows findings(analysis::tables::findings(query));
     // No advice on speed helps a job that cannot go on.
-    text += bars(query, summary, style) + gpu_lines(query, style) + progress_lines(query, style) +
-            (deadlocks.empty() ? finding_lines(query, style) : "");
-    const std::string closing = closing_lines(query, summary, style);
-    std::vector<std::string> tops = top_lists(query, style);
-    // The longest list gives up its last row, and with the last of those its heading.
-    const auto lines = [](const std::string& part) { return std::ranges::count(part, '\n'); };
-    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - lines(text) - lines(closing), 0);
-    const auto joined = [&] { return fmt::format("{}", fmt::join(tops, "")); };
-    while (lines(joined()) > room) {
-        std::string& longer = *std::ranges::max_element(tops, {}, lines);
-        longer.erase(lines(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
-    }
-    return text + (joined().empty() ? "" : '\n' + joined()) + closing;
+    if (deadlocks.empty()) add({first_findings(findings)});
+    const std::string note = closing_note(query, summary);
+    for (const std::string& list : top_lists(query, unfitted)) add({{Fit::list, list}});
+    const Screen caveat = caveat_of(query.analysis, analysis::Basis::waiting);
+    add({{Fit::as_is, "\n"}});
+    add(caveat);
+    if (!note.empty()) add({{Fit::note, note}});
+    add({{Fit::as_is, PARSCOPE_HAS_PAGES ? "More: parscope view " : "More: parscope report "},
+         {Fit::run_name},
+         {Fit::as_is, PARSCOPE_HAS_PAGES ? "\n" : " --list\n"}});
+    return {screen, summary.table(), findings.table(), caveat, analysis::tables::gaps_in(query.analysis)};
+}
+
+std::string summary_text(const Query& query, Style style) {
+    return fitted(summary_of(query).screen, query.run().path, style);
 }
 
 }  // namespace parscope::text

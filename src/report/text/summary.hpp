@@ -2,10 +2,20 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
-#include "analysis/table/format.hpp"
+#include "report/text/screen.hpp"
 
 namespace parscope::text {
 
+// With the two tables that it begins with, and what is to be said whenever those are printed.
+struct Summary {
+    Screen screen;
+    table::Table summary;
+    table::Table findings;
+    Screen caveat;
+    std::string gaps;
+};
+
+Summary summary_of(const analysis::Query& query);
 std::string summary_text(const analysis::Query& query, table::Style style);
 
 // Parts of it: the job's state, its bars and its progress; and the first findings.
@@ -13,6 +23,6 @@ std::string head_lines(const analysis::Query& query, table::Style style);
 std::string finding_lines(const analysis::Query& query, table::Style style);
 
 // What an analysis has left out, if anything, and how to get it.
-std::string caveat_lines(const analysis::Analysis& analysis, analysis::Basis basis, table::Style style);
+Screen caveat_of(const analysis::Analysis& analysis, analysis::Basis basis);
 
 }  // namespace parscope::text

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "analysis/parallel.hpp"
 #include "store/model/streams.hpp"
 
 namespace parscope::web {
@@ -109,8 +110,9 @@ private:
         const double start = static_cast<double>(item.start) - from_;
         const auto length = static_cast<double>(item.length());
         const double density = item.idle > 0 ? std::max(1 - item.idle / length, 1e-9) : 1;
-        const double wait_end = start + std::max(item.wait, 0.F) / density;
-        const auto first = static_cast<int>(std::floor(start / bin_));
+        const double wait = std::max(item.wait, 0.F);
+        const double wait_end = start + (item.idle > 0 ? wait / density : wait);
+        const int first = start < 0 ? -1 : static_cast<int>(start / bin_);
         for (int bin = std::max(first, 0); bin < tile_bins && (bin == first || bin * bin_ < start + length); bin++) {
             auto sum = std::ranges::find(bins_[bin], kind.state, &Sum::state);
             if (sum == bins_[bin].end()) sum = bins_[bin].insert(sum, {kind.state});
@@ -227,15 +229,18 @@ ChosenTiles choose_tiles(const Timeline& timeline, size_t max_bytes) {
 
 std::map<std::string, std::string> slow_tiles(const Timeline& timeline) {
     constexpr size_t quickly_summed = 500'000;
-    std::map<std::string, std::string> tiles;
     std::vector<TileKey> keys = coarsest_keys(timeline);
-    while (!keys.empty()) {
-        const TileKey key = keys.back();
-        keys.pop_back();
+    std::vector<TileKey> slow;  // the coarsest first, which take longest
+    for (size_t i = 0; i < keys.size(); i++) {
+        const TileKey key = keys[i];
         if (!has_tile(timeline, key) || TileMaker(timeline, key).count() <= quickly_summed) continue;
-        tiles[key.name()] = packed(tile_of(timeline, key).bytes);
+        slow.push_back(key);
         for (int child = 0; child < tile_children; child++) keys.push_back(key.child(child));
     }
+    std::map<std::string, std::string> tiles;
+    for (const TileKey key : slow) tiles[key.name()];
+    analysis::parallel_for(slow.size(), analysis::usable_cores(),
+                           [&](size_t i) { tiles.at(slow[i].name()) = packed(tile_of(timeline, slow[i]).bytes); });
     return tiles;
 }
 

@@ -1,6 +1,11 @@
 #include "report/web/timeline.hpp"
 
+#include <sys/mman.h>
+
+#include <array>
+
 #include "analysis/code/names.hpp"
+#include "analysis/conveyor.hpp"
 #include "analysis/gpu/sites.hpp"
 #include "analysis/mpi/waiting/critical_path.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -18,6 +23,7 @@ using model::Process;
 using schema::EventKind;
 
 constexpr size_t max_lanes = 32;
+constexpr size_t many_items = 100'000;
 
 template <class Thing>
 uint32_t number_of(const Thing& thing, std::map<Thing, uint32_t>& numbers, std::vector<Thing>& things) {
@@ -26,26 +32,32 @@ uint32_t number_of(const Thing& thing, std::map<Thing, uint32_t>& numbers, std::
     return entry->second;
 }
 
-// Empties `things`, and visits them in order. Most are in order already, and only the others are sorted.
-template <class Thing, class Less, class Visit>
-void drain_in_order(std::deque<Thing>& things, Less is_less, Visit visit) {
+// Most are in order already, and only the others are sorted.
+template <class Thing, class Less>
+void put_in_order(std::vector<Thing>& things, Less is_less) {
     std::vector<Thing> strays;
-    auto end = things.begin();
-    for (const Thing& thing : things) {
-        if (end != things.begin() && is_less(thing, *std::prev(end))) {
+    auto end = std::is_sorted_until(things.begin(), things.end(), is_less);
+    for (const Thing& thing : std::span(end, things.end())) {
+        if (is_less(thing, end[-1])) {
             strays.push_back(thing);
         } else {
             *end++ = thing;
         }
     }
-    things.erase(end, things.end());
     std::ranges::stable_sort(strays, is_less);
-    auto stray = strays.begin();
-    for (; !things.empty(); things.pop_front()) {
-        while (stray != strays.end() && is_less(*stray, things.front())) visit(*stray++);
-        visit(things.front());
-    }
-    std::for_each(stray, strays.end(), visit);
+    std::ranges::copy(strays, end);
+    std::inplace_merge(things.begin(), end, things.end(), is_less);
+}
+
+// Much of the time for a long timeline would go into faults on small pages.
+template <class Thing>
+void reserve_in_large_pages(std::vector<Thing>& things, size_t count) {
+    constexpr size_t large_page = 2U << 20;
+    things.reserve(count);
+    void* start = things.data();
+    size_t bytes = count * sizeof(Thing);
+    if (std::align(large_page, 8 * large_page, start, bytes) != nullptr)
+        madvise(start, bytes - bytes % large_page, MADV_HUGEPAGE);
 }
 
 // Of two that start together, the outer one first.
@@ -54,13 +66,21 @@ constexpr auto is_earlier = [](const TimelineItem& a, const TimelineItem& b) {
 };
 
 // An item goes below the innermost one that holds it, and further down if it overlaps a neighbour.
-size_t lane_for(const TimelineItem& item, const std::vector<Lane>& lanes) {
-    const auto is_open = [&](size_t lane) { return lanes[lane].back().end > item.start; };
-    size_t lane = lanes.size();
-    while (lane > Row::first_nested_lane && !(is_open(lane - 1) && lanes[lane - 1].back().end >= item.end)) lane--;
-    while (lane < lanes.size() && is_open(lane)) lane++;
+size_t lane_for(const TimelineItem& item, const std::vector<const TimelineItem*>& lasts) {
+    const auto is_open = [&](size_t lane) { return lasts[lane]->end > item.start; };
+    size_t lane = lasts.size();
+    while (lane > Row::first_nested_lane && !(is_open(lane - 1) && lasts[lane - 1]->end >= item.end)) lane--;
+    while (lane < lasts.size() && is_open(lane)) lane++;
     return lane;
 }
+
+// Calls on their way from the thread that matches them.
+struct CallBatch {
+    static constexpr size_t capacity = 4096;
+
+    std::vector<analysis::SingleCall> calls;  // of their `deliveries`, only the number is still of use
+    std::vector<analysis::Delivery> deliveries;
+};
 
 class Gatherer {
 public:
@@ -78,6 +98,7 @@ public:
     Timeline gather() {
         add_rows();
         result_.is_excerpt = plan_.unread_events != 0;
+        if (!result_.is_excerpt) reserve();
         if (result_.is_excerpt) {
             add_excerpt();
         } else if (run_.has_mpi) {
@@ -89,19 +110,16 @@ public:
         for (uint32_t number = 0; number < result_.rows.size(); number++) {
             Row& row = result_.rows[number];
             if (row.stream == nullptr && shown_.length() > 0) add_unfinished(number);
-            drain_in_order(loose_[number], is_earlier, [&](const TimelineItem& item) { nest(item, row.lanes); });
+            nest(std::move(loose_[number]), row.lanes);
             std::ranges::reverse(row.lanes[Row::path_lane]);
             for (const Lane& lane : row.lanes)
                 if (!lane.empty()) all.widen({lane.front().start, lane.back().end});
             all.widen(row.life);
         }
         if (all.within(shown_).length() > 0) result_.range = all.within(shown_);
-        result_.arrows.reserve(arrows_.size());
-        const auto arrives_earlier = [](const Arrow& a, const Arrow& b) { return a.received < b.received; };
-        drain_in_order(arrows_, arrives_earlier, [&](const Arrow& arrow) {
-            result_.arrows.push_back(arrow);
+        put_in_order(result_.arrows, [](const Arrow& a, const Arrow& b) { return a.received < b.received; });
+        for (const Arrow& arrow : result_.arrows)
             result_.longest_flight = std::max(result_.longest_flight, arrow.received - arrow.sent);
-        });
         return std::move(result_);
     }
 
@@ -113,20 +131,68 @@ private:
         return number_of(kind, kind_numbers_, result_.kinds);
     }
 
-    void nest(TimelineItem item, std::vector<Lane>& lanes) {
-        const size_t lane = lane_for(item, lanes);
-        if (lane == max_lanes) return;
+    // `outer` are the last items of the lanes above its own.
+    void mark_if_inner(TimelineItem& item, std::span<const TimelineItem* const> outer) {
         const uint32_t state = result_.kinds[item.kind].state;
-        for (size_t outer = Row::first_nested_lane; outer < lane; outer++) {
-            const TimelineItem& other = lanes[outer].back();
-            if (other.end < item.end || other.end <= item.start || result_.kinds[other.kind].state != state) continue;
+        for (const TimelineItem* other : outer) {
+            if (other->end < item.end || other->end <= item.start || result_.kinds[other->kind].state != state)
+                continue;
             State inner = result_.states[state];
             inner.is_inner = true;
             item.kind = kind_of(inner, result_.kinds[item.kind]);
-            break;
+            return;
         }
-        if (lane == lanes.size()) lanes.emplace_back();
-        lanes[lane].push_back(item);
+    }
+
+    // The fullest lane takes over the memory of `items`.
+    void nest(Lane items, std::vector<Lane>& lanes) {
+        if (items.empty()) return;
+        put_in_order(items, is_earlier);
+        std::vector<const TimelineItem*> lasts(Row::first_nested_lane);
+        std::vector<uint8_t> places(items.size());
+        std::array<size_t, max_lanes> counts{};
+        for (size_t i = 0; i < items.size(); i++) {
+            const size_t lane = places[i] = lane_for(items[i], lasts);
+            if (lane == max_lanes) continue;
+            if (lane > Row::first_nested_lane)
+                mark_if_inner(items[i], std::span(lasts).first(lane).subspan(Row::first_nested_lane));
+            if (lane == lasts.size()) lasts.emplace_back();
+            lasts[lane] = &items[i];
+            counts[lane]++;
+        }
+        lanes.resize(lasts.size());
+        const size_t fullest = std::ranges::max_element(counts) - counts.begin();
+        for (size_t lane = Row::first_nested_lane; lane < lanes.size(); lane++)
+            if (lane != fullest) reserve_in_large_pages(lanes[lane], counts[lane]);
+        size_t kept = 0;
+        for (size_t i = 0; i < items.size(); i++) {
+            if (places[i] != fullest) {
+                if (places[i] != max_lanes) lanes[places[i]].push_back(items[i]);
+            } else if (kept++ != i) {
+                items[kept - 1] = items[i];
+            }
+        }
+        items.resize(kept);
+        lanes[fullest] = std::move(items);
+    }
+
+    // For what the rows have logged in the range, as far as there is room.
+    void reserve() {
+        std::vector<double> counts(loose_.size());
+        double all = 0;
+        for (const auto& [thread, row] : rows_) {
+            const model::Thread& logs = thread.first->threads.at(thread.second);
+            for (const auto* blocks : {&logs.events, &logs.spans})
+                for (const model::StoredBlock& block : *blocks)
+                    if (block.range.within(thread.first->segment->range).length() > 0)
+                        counts[row] += static_cast<double>(block.count);
+            all += counts[row];
+        }
+        const double share = static_cast<double>(max_items_) / std::max(all, static_cast<double>(max_items_));
+        for (size_t row = 0; row < counts.size(); row++)
+            if (const auto count = static_cast<size_t>(share * counts[row]); count > many_items)
+                reserve_in_large_pages(loose_[row], count + count / 64);
+        if (run_.has_mpi) reserve_in_large_pages(result_.arrows, static_cast<size_t>(share * all / 2));
     }
 
     Kind::Place named(const model::Place& place) const {
@@ -195,17 +261,35 @@ private:
         const analysis::Tracks tracks(world, shifts_);
         std::vector<uint32_t> rows;
         for (const analysis::Track& track : tracks.all) rows.push_back(rows_.at({track.process, track.thread}));
+        analysis::Conveyor<CallBatch> batches([&](const CallBatch& batch) { add_batch(rows, batch); });
+        CallBatch batch;
         const auto add = [&](const analysis::SingleCall& call) {
+            batch.calls.push_back(call);
+            for (const analysis::Delivery& message : call.deliveries) batch.deliveries.push_back(message);
+            if (batch.calls.size() < CallBatch::capacity) return;
+            batches.put(batch);
+            batch.calls.clear();
+            batch.deliveries.clear();
+        };
+        const analysis::PathEdges edges = for_each_call(run_, tracks, slice ? *slice : whole_log_of(tracks), add);
+        batches.finish();
+        add_batch(rows, batch);
+        add_path(tracks, rows, edges);
+    }
+
+    void add_batch(const std::vector<uint32_t>& rows, const CallBatch& batch) {
+        std::span later(batch.deliveries);
+        for (const analysis::SingleCall& call : batch.calls) {
             const Nanoseconds length = call.event.end - call.event.start;
-            for (const analysis::Delivery& message : call.deliveries) {
+            for (const analysis::Delivery& message : later.first(call.deliveries.size())) {
                 if (length < result_.shortest) break;
-                arrows_.push_back(
+                result_.arrows.push_back(
                     {message.sent, call.event.end, rows[message.sender], rows[call.track], static_cast<float>(length)});
                 count_++;
             }
+            later = later.subspan(call.deliveries.size());
             add_call(rows[call.track], call);
-        };
-        add_path(tracks, rows, for_each_call(run_, tracks, slice ? *slice : whole_log_of(tracks), add));
+        }
     }
 
     void add_call(uint32_t row, const analysis::SingleCall& call) {
@@ -228,21 +312,18 @@ private:
             item.tag = call.tag.value_or(-1);
             const double density = static_cast<double>(event.busy) / static_cast<double>(std::max<int64_t>(length, 1));
             if (call.waited_until) item.wait = static_cast<float>(*call.waited_until - event.start) * density;
-            keep(row, item, result_.rows[row].lanes[Row::summed_lane]);
+            if (keeps(item, result_.rows[row].lanes[Row::summed_lane])) loose_[row].push_back(item);
         }
-        make_room();
+        if (is_full()) make_room();
     }
 
-    void keep(uint32_t row, TimelineItem item, Lane& summed) {
+    // It is counted if so. A call that is too short is summed instead.
+    bool keeps(const TimelineItem& item, Lane& summed) {
+        if (item.length() >= result_.shortest) return count_++, true;
         const Kind& kind = result_.kinds[item.kind];
-        const std::string& subject = result_.states[kind.state].subject;
-        if (item.length() >= result_.shortest) {
-            loose_[row].push_back(item);
-            count_++;
-        } else if (subject.starts_with("mpi")) {
-            if (kind.form != Kind::many) item.value = 1;
-            add_summed(summed, item);
-        }
+        if (result_.states[kind.state].subject.starts_with("mpi"))
+            add_summed(summed, {item.start, item.end, kind.form == Kind::many ? item.value : 1, item.idle});
+        return false;
     }
 
     void add_summed(Lane& lane, const TimelineItem& item) {
@@ -261,21 +342,23 @@ private:
         last.idle = static_cast<float>(std::max(static_cast<double>(last.length()) - together, 0.0));
     }
 
+    bool is_full() const { return count_ > max_items_ + 4 * loose_.size(); }
+
     // The shortest go first, and their time stays in sums.
     void make_room() {
-        while (count_ > max_items_ + 4 * result_.rows.size() && result_.shortest < model::never >> 8) {
+        while (is_full() && result_.shortest < model::never >> 8) {
             result_.shortest = std::max<Nanoseconds>(2 * result_.shortest, 250);
-            std::erase_if(arrows_,
+            std::erase_if(result_.arrows,
                           [&](const Arrow& arrow) { return arrow.receiving < static_cast<float>(result_.shortest); });
-            count_ = arrows_.size();
+            count_ = result_.arrows.size();
             for (uint32_t row = 0; row < loose_.size(); row++) {
                 Lane& summed = result_.rows[row].lanes[Row::summed_lane];
                 const Lane earlier = std::exchange(summed, {});
                 auto next = earlier.begin();
-                std::deque<TimelineItem> items = std::exchange(loose_[row], {});
-                drain_in_order(items, is_earlier, [&](const TimelineItem& item) {
+                put_in_order(loose_[row], is_earlier);
+                std::erase_if(loose_[row], [&](const TimelineItem& item) {
                     while (next != earlier.end() && next->start <= item.start) add_summed(summed, *next++);
-                    keep(row, item, summed);
+                    return !keeps(item, summed);
                 });
                 while (next != earlier.end()) add_summed(summed, *next++);
             }
@@ -285,6 +368,9 @@ private:
     void add_path(const analysis::Tracks& tracks, const std::vector<uint32_t>& rows, const analysis::PathEdges& edges) {
         const auto [span, last] = course_of(tracks, analysis_.overview.ranks);
         if (last == analysis::no_track || result_.is_excerpt) return;
+        for (TrackId track = 0; track < tracks.size(); track++)
+            if (const size_t parts = edges.by_track[track].size(); parts > many_items)
+                reserve_in_large_pages(result_.rows[rows[track]].lanes[Row::path_lane], parts);
         int32_t next = -1;
         edges.walk(tracks, analysis_.profile(), last, span, [&](TrackId track, Range part) {
             result_.rows[rows[track]].lanes[Row::path_lane].push_back(
@@ -369,8 +455,7 @@ private:
     size_t max_items_;
     size_t count_ = 0;
     Timeline result_;
-    std::vector<std::deque<TimelineItem>> loose_;  // each row's items, before they are nested
-    std::deque<Arrow> arrows_;
+    std::vector<Lane> loose_;  // each row's items, before they are nested
     std::map<std::pair<const Process*, uint32_t>, uint32_t> rows_;
     std::map<std::pair<const Process*, uint32_t>, uint32_t> stream_rows_;
     std::map<State, uint32_t> state_numbers_;

@@ -34,6 +34,9 @@ private:
     size_t size_ = 0;
 };
 
+// What `add_signed` was given.
+constexpr int64_t signed_number(uint64_t stored) { return static_cast<int64_t>(stored >> 1 ^ (0 - (stored & 1))); }
+
 // Past its end it gives zeros.
 class ColumnReader {
 public:
@@ -55,10 +58,12 @@ public:
         return number;
     }
 
-    [[gnu::always_inline]] int64_t next_signed() {
-        const uint64_t number = next();
-        return static_cast<int64_t>(number >> 1 ^ (0 - (number & 1)));
-    }
+    [[gnu::always_inline]] int64_t next_signed() { return signed_number(next()); }
+
+    // Many at once, which is faster. Returns how many lay before the end.
+    size_t read(std::span<uint64_t> numbers);
+
+    size_t bytes_left() const { return end_ - next_; }
 
 private:
     const char* next_ = nullptr;

@@ -96,36 +96,70 @@ void EventReader::open(std::string content) {
     while (!columns_[column::identities].at_end()) identities_.push_back(columns_[column::identities].next());
 }
 
-bool EventReader::next(Event& event, std::vector<Part>& parts) {
-    if (columns_[column::sites].at_end()) return false;
-    const uint64_t site = columns_[column::sites].next();
-    const uint64_t start = previous_end_ + columns_[column::gaps].next_signed();
-    const uint64_t duration = columns_[column::durations].next();
-    const uint64_t count = columns_[column::counts].next();
-    previous_end_ = start + duration;
-    event.kind = static_cast<schema::EventKind>(site % 4);
-    event.site = SiteId(site / 4);
-    event.start = static_cast<Nanoseconds>(start);
-    event.end = static_cast<Nanoseconds>(previous_end_);
-    event.busy = static_cast<Nanoseconds>(duration - std::min(duration, columns_[column::outside].next()));
-    event.calls = event.kind == schema::EventKind::call ? 1 : count;
-    starts_.push_back(event.start);
-    for (uint64_t i = 0; event.kind == schema::EventKind::call && i < count && !columns_[column::kinds].at_end(); i++) {
-        Part& part = parts.emplace_back();
-        const uint64_t kind = columns_[column::kinds].next();
-        const uint64_t place = columns_[column::communicators].next();
-        const uint64_t posted = columns_[column::posted].next();
-        part.kind = static_cast<schema::PartKind>(kind % 16);
-        part.needs = static_cast<schema::Needs>(kind / 16);
-        part.peer = Rank(columns_[column::peers].next_signed());
-        part.tag = static_cast<int32_t>(columns_[column::tags].next_signed());
-        part.communicator = place < identities_.size() ? identities_[place] : 0;
-        part.number = numbers_[slot_of(part, place)] += static_cast<uint32_t>(columns_[column::numbers].next_signed());
-        part.bytes = columns_[column::bytes].next();
-        part.posted = posted % 2 == 0 && posted / 2 < starts_.size() ? starts_[starts_.size() - 1 - posted / 2]
-                                                                     : static_cast<Nanoseconds>(start - posted / 2);
+bool EventReader::read(EventBatch& batch) {
+    std::array<std::array<uint64_t, EventBatch::capacity>, column::kinds> numbers;
+    const size_t size = batch.size = columns_[column::sites].read(numbers[column::sites]);
+    for (size_t which = column::gaps; which < column::kinds; which++)
+        columns_[which].read(std::span(numbers[which]).first(size));
+    starts_.resize(starts_.size() + size);
+    const std::span starts = std::span(starts_).last(size);
+    const uint64_t max_parts = columns_[column::kinds].bytes_left();
+    uint64_t parts = 0;
+    uint64_t end = previous_end_;
+    for (size_t i = 0; i < size; i++) {
+        const uint64_t start = end + signed_number(numbers[column::gaps][i]);
+        const uint64_t duration = numbers[column::durations][i];
+        const uint64_t count = numbers[column::counts][i];
+        Event& event = batch.events[i];
+        event.kind = static_cast<schema::EventKind>(numbers[column::sites][i] % 4);
+        event.site = SiteId(numbers[column::sites][i] / 4);
+        event.start = starts[i] = static_cast<Nanoseconds>(start);
+        event.end = static_cast<Nanoseconds>(end = start + duration);
+        event.busy = static_cast<Nanoseconds>(duration - std::min(duration, numbers[column::outside][i]));
+        event.calls = event.kind == schema::EventKind::call ? 1 : count;
+        parts += event.kind == schema::EventKind::call ? std::min(count, max_parts - parts) : 0;
+        batch.part_ends[i + 1] = parts;
     }
-    return true;
+    previous_end_ = end;
+    read_parts(batch);
+    return size != 0;
+}
+
+void EventReader::read_parts(EventBatch& batch) {
+    thread_local std::vector<uint64_t> room;
+    const size_t wanted = batch.part_ends[batch.size];
+    room.resize(std::max(room.size(), wanted * (column::identities - column::kinds)));
+    batch.parts.resize(std::max(batch.parts.size(), wanted));
+    const auto read = [&, all = std::span(room)](size_t which, size_t count) {
+        const std::span numbers = all.subspan((which - column::kinds) * wanted, count);
+        return std::pair(numbers.data(), columns_[which].read(numbers));
+    };
+    const auto [kinds, size] = read(column::kinds, wanted);
+    const uint64_t* const peers = read(column::peers, size).first;
+    const uint64_t* const tags = read(column::tags, size).first;
+    const uint64_t* const places = read(column::communicators, size).first;
+    const uint64_t* const numbers = read(column::numbers, size).first;
+    const uint64_t* const bytes = read(column::bytes, size).first;
+    const uint64_t* const posted = read(column::posted, size).first;
+    const std::span identities(identities_);
+    const Nanoseconds* const starts = starts_.data();
+    Part* const parts = batch.parts.data();
+    for (size_t event = 0, in_block = starts_.size() - batch.size, i = 0; event < batch.size; event++, in_block++) {
+        for (const size_t end = batch.part_ends[event + 1] = std::min<size_t>(batch.part_ends[event + 1], size);
+             i < end; i++) {
+            Part& part = parts[i];
+            part.kind = static_cast<schema::PartKind>(kinds[i] % 16);
+            part.needs = static_cast<schema::Needs>(kinds[i] / 16);
+            part.peer = Rank(signed_number(peers[i]));
+            part.tag = static_cast<int32_t>(signed_number(tags[i]));
+            part.number = numbers_[slot_of(part, places[i])] += static_cast<uint32_t>(signed_number(numbers[i]));
+            part.communicator = places[i] < identities.size() ? identities[places[i]] : 0;
+            part.bytes = bytes[i];
+            part.posted = posted[i] % 2 == 0 && posted[i] / 2 <= in_block
+                              ? starts[in_block - posted[i] / 2]
+                              : static_cast<Nanoseconds>(static_cast<uint64_t>(starts[in_block]) - posted[i] / 2);
+        }
+    }
 }
 
 }  // namespace parscope::format

@@ -53,6 +53,20 @@ private:
     const std::pair<const uint64_t, uint64_t>* last_place_ = nullptr;
 };
 
+// Some events in a row, and their parts.
+struct EventBatch {
+    static constexpr size_t capacity = 128;
+
+    std::span<Part> parts_of(size_t event) {
+        return {parts.data() + part_ends[event], parts.data() + part_ends[event + 1]};
+    }
+
+    size_t size = 0;
+    std::array<Event, capacity> events;
+    std::array<uint32_t, capacity + 1> part_ends{};  // after a 0
+    std::vector<Part> parts;                         // there may be more than the events have
+};
+
 class EventReader {
 public:
     EventReader() = default;
@@ -61,10 +75,12 @@ public:
 
     void open(std::string content);
 
-    // False at the end. It adds to `parts`.
-    bool next(Event& event, std::vector<Part>& parts);
+    // False at the end.
+    bool read(EventBatch& batch);
 
 private:
+    void read_parts(EventBatch& batch);
+
     std::string content_;
     std::array<ColumnReader, event_columns> columns_;
     std::array<uint32_t, number_slots> numbers_{};

@@ -150,6 +150,7 @@ std::shared_ptr<const FrameFile> FrameFile::open(const std::filesystem::path& pa
         file->frames_.push_back(place);
         offset += place.size;
     }
+    file->frames_.shrink_to_fit();
     return file;
 }
 

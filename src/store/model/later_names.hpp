@@ -1,7 +1,7 @@
 // Names and lines that the reader finds, and that the run's nodes had no time or no debug files for.
 #pragma once
 
-#include "store/model/code.hpp"
+#include "store/model/run.hpp"
 
 namespace parscope::model {
 
@@ -10,5 +10,20 @@ void add_missing_names(Code& code);
 
 // From debug files. Returns the binaries that have gained any.
 std::vector<uint32_t> add_later_names(Code& code);
+
+// Something on the reader's machine that those two ask for.
+struct NameSource {
+    enum Kind : uint8_t { binary, debug_file_for_lines, debug_file_for_names };
+
+    Kind kind = binary;
+    std::string path;  // these two are the binary's
+    std::string build_id;
+    auto operator<=>(const NameSource&) const = default;
+};
+
+std::vector<NameSource> name_sources_of(const Run& run);
+
+// It differs once that has come, gone or changed. A process looks only once.
+std::string state_of(const NameSource& source);
 
 }  // namespace parscope::model

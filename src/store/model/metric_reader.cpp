@@ -37,7 +37,7 @@ std::vector<std::optional<int64_t>> metrics_between(const StoredType& type, std:
 }  // namespace
 
 void MetricReader::add(const format::Ledger& update, std::span<const StoredType* const> types,
-                       std::span<const LocationId> locations, Range between) {
+                       std::span<const LocationId> locations, Range between, Nanoseconds kept_until) {
     for (const format::Entry& described : update.entries) {
         const StoredType* type = types[described.form < types.size() ? described.form : 0];
         tallies_.push_back({type, described, Words(type->form.kinds.size())});
@@ -49,7 +49,12 @@ void MetricReader::add(const format::Ledger& update, std::span<const StoredType*
         if (changes.size() <= tally.words.size()) break;
         for (size_t i = 0; i < tally.words.size(); i++)
             tally.words[i] += changes[i + 1] >> 1 ^ (0 - (changes[i + 1] & 1));
-        if (tally.type->form.keeps_history) tally.snapshots.push_back({between, tally.words});
+        if (tally.type->form.keeps_history) {
+            if (tally.snapshots.empty() || tally.snapshots.back().between.to <= kept_until)
+                tally.snapshots.push_back({between});
+            tally.snapshots.back().between.to = between.to;
+            tally.snapshots.back().words = tally.words;
+        }
         changes = changes.subspan(tally.words.size() + 1);
     }
 }

@@ -8,8 +8,9 @@ namespace parscope::model {
 class MetricReader {
 public:
     // `types` and `locations` are by the node's numbers. The snapshot covers `between`, in the node's time.
+    // In a history it is joined with the earlier ones since `kept_until`.
     void add(const format::Ledger& update, std::span<const StoredType* const> types,
-             std::span<const LocationId> locations, Range between);
+             std::span<const LocationId> locations, Range between, Nanoseconds kept_until);
 
     // What has been added so far lies before the range.
     void begin_range();

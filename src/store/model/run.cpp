@@ -9,6 +9,7 @@
 #include "schema/io.hpp"
 #include "schema/probes.hpp"
 #include "store/format/names.hpp"
+#include "store/format/wire.hpp"
 #include "store/model/later_names.hpp"
 #include "store/model/segment_reader.hpp"
 
@@ -41,7 +42,26 @@ std::vector<Path> runs_in(const Path& folder) {
                                 : fmt::format("Did you mean '{}'?", nearest));
 }
 
-void read_node(Run& run, const Path& log, Range range) {
+// How far apart the snapshots in a node's histories must be for those of all nodes to fit. Nothing if they fit anyway.
+std::optional<Nanoseconds> period_for(const Run& run, const format::NodeFrames& node, size_t nodes, Range range) {
+    constexpr size_t for_all_threads = 1U << 14;
+    constexpr size_t min_kept = 64;
+    constexpr size_t max_kept = 512;
+    const size_t snapshots = std::ranges::count(node.frames, format::FrameKind::update,
+                                                [](const format::StoredFrame& frame) { return frame.place.kind; });
+    if (snapshots <= min_kept) return std::nullopt;
+    // A thread has a frame of events and one of samples in each.
+    const size_t threads = nodes * std::max<size_t>(node.frames.size() / snapshots / 2, 1);
+    const size_t kept = std::clamp(for_all_threads / threads, min_kept, max_kept);
+    if (snapshots <= kept) return std::nullopt;
+    const std::optional<std::string> content = node.frames.back().file->content(node.frames.back().place);
+    format::Update last;
+    if (!content || !format::decode(*content, last)) return std::nullopt;
+    const Nanoseconds length = range.within({0, last.wall_ns - run.job.started_ns}).length();
+    return Nanoseconds(std::bit_ceil(static_cast<uint64_t>(length) / kept));
+}
+
+void read_node(Run& run, const Path& log, size_t nodes, Range range) {
     format::NodeFrames node;
     try {
         node = format::read_node_frames(log);
@@ -50,10 +70,11 @@ void read_node(Run& run, const Path& log, Range range) {
         if (access(log.c_str(), R_OK) != 0) throw;
         node.ends_in_damage = true;
     }
+    const std::optional<Nanoseconds> period = period_for(run, node, nodes, range);
     std::optional<SegmentReader> reader;
     const bool is_whole = for_each_update(node, [&](const format::Update& update, auto owned) {
         if (update.node && reader) reader->finish();
-        if (update.node) reader.emplace(run, update, range);
+        if (update.node) reader.emplace(run, update, range, period);
         if (reader) reader->add(update, owned);
     });
     if (reader) reader->finish();
@@ -150,9 +171,10 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     run.end = file->end;
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
     run.read_at = Nanoseconds(now.count()) - run.job.started_ns;
-    for (const Path& log : format::node_logs(path)) {
+    const std::vector<Path> logs = format::node_logs(path);
+    for (const Path& log : logs) {
         const ptrdiff_t known = std::ssize(run.processes);
-        read_node(run, log, range);
+        read_node(run, log, logs.size(), range);
         for (auto process = run.processes.begin() + known; process != run.processes.end(); ++process) {
             if (!keeps_counts) drop_counts(*process);
             shrink(*process);

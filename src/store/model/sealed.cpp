@@ -1,6 +1,10 @@
 #include "store/model/sealed.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <fstream>
 
 #include "error/error.hpp"
 
@@ -64,6 +68,51 @@ std::string file_times_of(const Run& run) {
     for (const format::Path& log : format::node_logs(run.path))
         digest.add(last_write_time(log, error).time_since_epoch().count());
     return digest.text();
+}
+
+RunFiles::RunFiles(format::Path run) : run_(std::move(run)) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(run_, error), end; !error && entry != end; entry.increment(error)) {
+        std::string name = entry->path().filename();
+        const bool is_summary = name == summary_name || (name.starts_with(summary_name) && name.ends_with(".new"));
+        struct stat status {};
+        if (!name.starts_with('.') && !is_summary && stat(entry->path().c_str(), &status) == 0 &&
+            S_ISREG(status.st_mode))
+            files_.push_back({std::move(name), static_cast<uint64_t>(status.st_size),
+                              status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
+    }
+    std::ranges::sort(files_, {}, &File::name);
+}
+
+std::string RunFiles::stamp() const {
+    Digest digest;
+    for (const File& file : files_) {
+        digest.add_text(file.name);
+        digest.add(file.bytes, file.modified_ns);
+    }
+    return digest.text();
+}
+
+std::string RunFiles::checksum() const {
+    constexpr uint64_t part_bytes = 1U << 18;
+    Digest digest;
+    std::string part;
+    for (const File& file : files_) {
+        digest.add_text(file.name);
+        std::ifstream in(run_ / file.name, std::ios::binary);
+        for (uint64_t left = file.bytes; left > 0; left -= part.size()) {
+            part.resize(std::min(left, part_bytes));
+            if (!in.read(part.data(), std::ssize(part))) return {};
+            digest.add(XXH64(part.data(), part.size(), 0));
+        }
+    }
+    return digest.text();
+}
+
+uint64_t RunFiles::bytes() const {
+    uint64_t sum = 0;
+    for (const File& file : files_) sum += file.bytes;
+    return sum;
 }
 
 bool write_sealed(const format::Path& path, std::string_view seal, std::string_view content) {

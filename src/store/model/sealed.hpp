@@ -12,6 +12,32 @@ std::string fingerprint_of(const Run& run);
 // It changes whenever a log is written or replaced.
 std::string file_times_of(const Run& run);
 
+// The files in a run's folder, but for hidden ones and the stored summary.
+class RunFiles {
+public:
+    static constexpr const char* summary_name = "summary";
+
+    explicit RunFiles(format::Path run);
+
+    // It changes when one comes, goes or is written, and may when they are copied.
+    std::string stamp() const;
+
+    // It changes only with what they hold, and takes reading them all. Empty if one cannot be read.
+    std::string checksum() const;
+
+    uint64_t bytes() const;
+
+private:
+    struct File {
+        std::string name;
+        uint64_t bytes = 0;
+        int64_t modified_ns = 0;
+    };
+
+    format::Path run_;
+    std::vector<File> files_;  // by name
+};
+
 // At once or not at all. False, with `errno` set, on failure.
 bool write_sealed(const format::Path& path, std::string_view seal, std::string_view content);
 

@@ -27,11 +27,12 @@ Segment& add_segment(Run& run, const format::Node& node) {
 
 }  // namespace
 
-SegmentReader::SegmentReader(Run& run, const format::Update& first, Range range)
+SegmentReader::SegmentReader(Run& run, const format::Update& first, Range range, std::optional<Nanoseconds> period)
     : run_(run),
       segment_(add_segment(run, first.node.value_or(format::Node()))),
       asked_(range),
       first_anchor_(first.time_ns, first.wall_ns),
+      period_(period),
       record_types_{&run.record_types.front()} {}
 
 void SegmentReader::add_code(const format::Update& update) {
@@ -125,7 +126,11 @@ void SegmentReader::add_counts(Tally& tally, const format::ProcessUpdate& update
             {.cell = {schema::Counted::calls, call.thread, call.site, Counter::key_in_progress}, .time = so_far});
         if (counts_as_mpi(call.site)) in_mpi[call.thread] += so_far;
     }
-    for (const auto& [thread, total] : in_mpi) process.threads[thread].steps.push_back({time, total});
+    for (const auto& [thread, total] : in_mpi) {
+        std::vector<Step>& steps = process.threads[thread].steps;
+        if (!steps.empty() && steps.back().time > kept_until_) steps.pop_back();
+        steps.push_back({time, total});
+    }
     if (is_past_range_) return;
     process.now = std::move(calls);
     tally.in_progress = std::move(in_progress);
@@ -141,18 +146,44 @@ void SegmentReader::begin_range(Tally& tally) const {
     tally.system_before = process.facts.system_ns;
 }
 
+// The first of each period is kept, so that all nodes keep the same. So is the last before the range, and the last
+// before a rank starts MPI, up to which its times are known.
+void SegmentReader::keep_or_drop_last(const format::Update& next, Nanoseconds age, bool is_before_range) {
+    if (!period_) return;
+    constexpr int64_t before_range = INT64_MIN + 1;
+    const int64_t period = is_before_range    ? before_range
+                           : age >= asked_.to ? INT64_MAX
+                                              : int64_t{age} / int64_t{*period_};
+    const bool starts_mpi = std::ranges::any_of(next.processes, [&](const format::ProcessUpdate& news) {
+        const auto known = tallies_.find(news.id);
+        return news.process && news.process->mpi && known != tallies_.end() && !known->second.process->facts.mpi;
+    });
+    if (keeps_last_ || starts_mpi || (last_period_ == before_range && !is_before_range)) {
+        kept_until_ = segment_.snapshots.empty() ? -never : segment_.snapshots.back();
+    } else {
+        segment_.snapshots.pop_back();
+    }
+    keeps_last_ = std::exchange(last_period_, period) != period;
+}
+
 void SegmentReader::add(const format::Update& update, std::span<const format::StoredFrame> owned) {
     add_code(update);
     add_record_types(update);
     const Nanoseconds job_start = update.time_ns - (update.wall_ns - run_.job.started_ns);
     const Range between{segment_.snapshots.empty() ? job_start : segment_.snapshots.back(), update.time_ns};
-    if (!is_past_range_) metrics_.add(update.ledger, record_types_, locations_, between);
+    // Snapshots are due at round times, and taken a little later.
+    constexpr Nanoseconds round = 100'000'000;
+    const Nanoseconds age = update.wall_ns - run_.job.started_ns;
+    const Nanoseconds due = !run_.job.imported && age % round < round / 3 ? age - age % round : age;
+    const bool is_before_range = asked_.from > 0 && due <= asked_.from;
+    keep_or_drop_last(update, age, is_before_range);
+    if (!is_past_range_) metrics_.add(update.ledger, record_types_, locations_, between, kept_until_);
     for (const format::ProcessUpdate& news : update.processes) {
         Tally& tally = tallies_[news.id];
         if (tally.process == nullptr) (tally.process = &run_.processes.emplace_back())->segment = &segment_;
         add_facts(tally, news);
         add_counts(tally, news, update.time_ns);
-        if (!is_past_range_) tally.metrics.add(news.ledger, record_types_, locations_, between);
+        if (!is_past_range_) tally.metrics.add(news.ledger, record_types_, locations_, between, kept_until_);
         for (const format::Block& block : news.blocks) {
             if (block.frame >= owned.size()) continue;
             const format::StoredFrame& frame = owned[block.frame];
@@ -170,12 +201,8 @@ void SegmentReader::add(const format::Update& update, std::span<const format::St
     segment_.losses = update.losses;
     segment_.has_ended = update.is_last;
 
-    // Snapshots are due at round times, and taken a little later.
-    constexpr Nanoseconds round = 100'000'000;
-    const Nanoseconds age = update.wall_ns - run_.job.started_ns;
-    const Nanoseconds due = !run_.job.imported && age % round < round / 3 ? age - age % round : age;
     if (is_past_range_) return;
-    if (asked_.from > 0 && due <= asked_.from) {
+    if (is_before_range) {
         for (auto& [id, tally] : tallies_) begin_range(tally);
         metrics_.begin_range();
         segment_.range.from = update.time_ns;

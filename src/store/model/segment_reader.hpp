@@ -9,7 +9,8 @@ namespace parscope::model {
 
 class SegmentReader {
 public:
-    SegmentReader(Run& run, const format::Update& first, Range range);
+    // With a `period`, histories keep only one snapshot in each, and none outside the range.
+    SegmentReader(Run& run, const format::Update& first, Range range, std::optional<Nanoseconds> period);
 
     void add(const format::Update& update, std::span<const format::StoredFrame> owned);
 
@@ -28,6 +29,7 @@ private:
         Nanoseconds system_before = 0;
     };
 
+    void keep_or_drop_last(const format::Update& next, Nanoseconds age, bool is_before_range);
     void add_code(const format::Update& update);
     void add_record_types(const format::Update& update);
     void add_facts(Tally& tally, const format::ProcessUpdate& update) const;
@@ -42,6 +44,11 @@ private:
     bool is_past_range_ = false;
     std::pair<Nanoseconds, Nanoseconds> first_anchor_;
     std::pair<Nanoseconds, Nanoseconds> last_anchor_;
+
+    std::optional<Nanoseconds> period_;
+    int64_t last_period_ = INT64_MIN;  // the number of the last snapshot's
+    bool keeps_last_ = true;
+    Nanoseconds kept_until_ = never;  // what a history has after this gives way to the next snapshot
 
     std::vector<uint32_t> binaries_{0};
     std::vector<LocationId> locations_{0};

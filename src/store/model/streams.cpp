@@ -13,30 +13,19 @@ bool EventStream::open_block() {
 }
 
 bool EventStream::read_batch() {
-    constexpr size_t batch = 64;
-    events_.resize(batch);
-    parts_.clear();
-    part_ends_.assign(1, 0);
-    next_event_ = 0;
-    while (part_ends_.size() <= batch) {
-        if (reader_.next(events_[part_ends_.size() - 1], parts_)) {
-            if (passed_ == 0) {
-                part_ends_.push_back(parts_.size());
-            } else {
-                passed_--;
-                parts_.clear();
-            }
-        } else if (!open_block()) {
-            break;
-        }
-    }
-    events_.resize(part_ends_.size() - 1);
-    for (format::Event& read : events_) {
+    do {
+        next_event_ = 0;
+        while (!reader_.read(batch_))
+            if (!open_block()) return false;
+        passed_ -= next_event_ = std::min(passed_, batch_.size);
+    } while (next_event_ == batch_.size);
+    for (format::Event& read : std::span(batch_.events).first(batch_.size)) {
         read.site = segment_.site(read.site);
         convert_times(read, [&](Nanoseconds time) { return segment_.time(time); });
     }
-    for (format::Part& part : parts_) part.posted = segment_.time(part.posted);
-    return !events_.empty();
+    for (format::Part& part : std::span(batch_.parts).first(batch_.part_ends[batch_.size]))
+        part.posted = segment_.time(part.posted);
+    return true;
 }
 
 std::vector<format::Sample> samples_of(const Process& process, const Thread& thread, uint64_t& damaged_blocks,

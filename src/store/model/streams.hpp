@@ -32,11 +32,9 @@ public:
 
     // False at the end.
     bool next() {
-        if (next_event_ == events_.size() && !read_batch()) return false;
-        event = events_[next_event_];
-        parts =
-            std::span(parts_).subspan(part_ends_[next_event_], part_ends_[next_event_ + 1] - part_ends_[next_event_]);
-        next_event_++;
+        if (next_event_ == batch_.size && !read_batch()) return false;
+        event = batch_.events[next_event_];
+        parts = batch_.parts_of(next_event_++);
         return true;
     }
 
@@ -54,9 +52,7 @@ private:
     uint64_t passed_ = 0;
     size_t next_block_ = 0;
     format::EventReader reader_;
-    std::vector<format::Event> events_;
-    std::vector<format::Part> parts_;
-    std::vector<size_t> part_ends_;
+    format::EventBatch batch_;
     size_t next_event_ = 0;
 };
 

@@ -75,16 +75,21 @@ TEST(Events, AreReadAsTheyWereWritten) {
     }
     EventReader reader;
     reader.open(writer.content());
-    Event event;
-    std::vector<Part> parts;
+    EventBatch batch;
+    size_t place = 0;
     for (const auto& [expected, its_parts] : written) {
-        parts.clear();
-        ASSERT_TRUE(reader.next(event, parts));
+        if (place == batch.size) {
+            ASSERT_TRUE(reader.read(batch));
+            place = 0;
+        }
+        const Event& event = batch.events.at(place);
+        const std::span parts = batch.parts_of(place++);
         ASSERT_EQ(fields_of(event), fields_of(expected));
         ASSERT_EQ(parts.size(), its_parts.size());
         for (size_t i = 0; i < parts.size(); i++) ASSERT_EQ(fields_of(parts[i]), fields_of(its_parts[i]));
     }
-    EXPECT_FALSE(reader.next(event, parts));
+    EXPECT_EQ(place, batch.size);
+    EXPECT_FALSE(reader.read(batch));
 }
 
 TEST(Wire, SkipsFieldsOfALaterVersionAndRefusesOthersOfTheWrongType) {

@@ -112,8 +112,8 @@ private:
 
 Effort lead(const Analysis& analysis, const Worker& worker) {
     Leader leader(analysis.run, worker);
-    const Waiting waiting =
-        analysis.whole_waiting({std::bind_front(&Leader::announce, &leader), std::bind_front(&Leader::fetch, &leader)});
+    const Waiting waiting = analysis.whole_waiting(
+        {std::bind_front(&Leader::announce, &leader), std::bind_front(&Leader::fetch, &leader), worker.count > 1});
     write_cache(analysis.run, waiting, waiting.is_damaged() || analysis.profile().damaged_blocks != 0);
     leader.effort.events = waiting.events;
     return leader.effort;

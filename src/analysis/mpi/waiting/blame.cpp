@@ -1,5 +1,7 @@
 #include "analysis/mpi/waiting/blame.hpp"
 
+#include <mutex>
+
 namespace parscope::analysis {
 namespace {
 
@@ -71,7 +73,11 @@ std::span<const Sample> Blame::samples_in(TrackId id, Range range) {
     Range compared = splitter_.slice.counted;
     if (compared.from != -model::never) compared.from -= look_back;
     Thread& thread = threads_[id];
-    if (!thread.samples) thread.samples = profile_.wall(*track.process, track.thread, shift.undone(compared));
+    if (!thread.samples) {
+        static std::mutex one_slice_at_a_time;
+        const std::lock_guard lock(one_slice_at_a_time);
+        thread.samples = profile_.wall(*track.process, track.thread, shift.undone(compared));
+    }
     range = range.within(compared);
     const auto time = [&](const Sample& sample) { return shift(sample.time); };
     const auto first = std::ranges::lower_bound(*thread.samples, range.from, {}, time);

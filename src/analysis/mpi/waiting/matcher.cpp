@@ -27,13 +27,10 @@ Matcher::Matcher(const Run& run, const Tracks& tracks, const TimeSlice& slice)
       min_reach_(std::max(min_reach, min_reach_a_thread * tracks.size())),
       reach_(std::max(reach, reach_a_thread * tracks.size())),
       log_(tracks, slice),
-      batch_(&log_.next()),
       readers_(tracks.size()),
       max_in_use_(max_unmatched) {
-    for (TrackId id = 0; id < tracks.size(); id++) {
-        readers_[id].unread = log_.first_of(id);
+    for (TrackId id = 0; id < tracks.size(); id++)
         readers_[id].has_gaps = !tracks[id].process->segment->range.is_all() || slice.read.from != -model::never;
-    }
     for (const format::Site& site : run.code.sites)
         is_site_buffered_.push_back(site.function.starts_with("MPI_Bsend") || site.function.starts_with("MPI_Ibsend"));
     channels_.reserve(size_t{8} * tracks.size());
@@ -52,19 +49,18 @@ void Matcher::add_finalize() {
     }
 }
 
-void Matcher::read(const MergedLog::Item& item) {
-    const TrackId track = item.track;
-    const format::Event& event = item.event;
+void Matcher::read(TrackId track, const format::Event& event, std::span<const format::Part> parts) {
     Reader& reader = readers_[track];
-    reader.unread = item.following;
     const uint64_t first_link = links_.end();
-    for (const format::Part& part :
-         std::span(batch_->parts).subspan(std::exchange(next_part_, next_part_ + item.parts), item.parts)) {
-        if (part.kind == PartKind::send_done && was_done_before(track, part)) continue;
-        if (part.kind == PartKind::send_cancelled) {
-            cancel_message(track, part);
+    for (const format::Part& part : parts) {
+        const bool is_cancelled = part.kind == PartKind::send_cancelled;
+        const bool is_message = is_cancelled || (part.kind < PartKind::access && !is_collective(part.kind));
+        Channel* const channel = is_message && part.number != 0 ? channel_for(track, part) : nullptr;
+        if (is_cancelled) {
+            if (channel != nullptr) cancel_message(*channel, part);
             continue;
         }
+        if (part.kind == PartKind::send_done && channel != nullptr && was_done_before(*channel, track, part)) continue;
         Link& link = links_.push();
         link.part = part;
         link.joined = 0;
@@ -74,9 +70,10 @@ void Matcher::read(const MergedLog::Item& item) {
                              calls_.size() == 0 ? event.end : calls_[calls_.begin()].event.end);
             continue;
         }
-        const uint32_t joined =
-            is_collective(part.kind) ? join_collective(track, part) : join_message(track, event, part);
-        if (part.kind != PartKind::receive) links_[links_.end() - 1].joined = joined;
+        const uint32_t joined = !is_message          ? join_collective(track, part)
+                                : channel != nullptr ? join_message(*channel, track, event, part)
+                                                     : 0;
+        if (part.kind != PartKind::receive) link.joined = joined;
     }
     if (event.kind == schema::EventKind::call && is_finalize(run_.code.sites[event.site])) {
         collectives_[finalize_].users++;
@@ -94,11 +91,13 @@ void Matcher::read(const MergedLog::Item& item) {
     call.next_on_track = UINT64_MAX;
 }
 
+Matcher::Channel& Matcher::find_channel(Key key) { return channels_[key]; }
+
 [[gnu::always_inline]] inline Matcher::Channel& Matcher::channel_of(Key key) {
     auto& [known, channel] = recent_channels_[(KeyHash()(key) * 0x9e3779b97f4a7c15 >> 52) % recent_channels_.size()];
     if (channel == nullptr || known.first != key.first || known.second != key.second) [[unlikely]] {
         known = key;
-        channel = &channels_[key];
+        channel = &find_channel(key);
     }
     return *channel;
 }
@@ -114,24 +113,20 @@ void Matcher::read(const MergedLog::Item& item) {
 
 // Sends that are complete at once may share a handle. Under MPI_THREAD_MULTIPLE each wait for that handle then names
 // the latest of them.
-bool Matcher::was_done_before(TrackId track, const format::Part& part) {
-    Channel* const channel = part.number == 0 ? nullptr : channel_for(track, part);
-    if (channel == nullptr) return false;
-    if (std::exchange(channel->last_done, part.number) == part.number) return true;
+bool Matcher::was_done_before(Channel& channel, TrackId track, const format::Part& part) {
+    if (std::exchange(channel.last_done, part.number) == part.number) return true;
     const auto has_gaps = [&](TrackId thread) { return readers_[thread].has_gaps; };
-    if (tracks_.of_rank[tracks_[track].rank].size() == 1 || part.number > channel->last_posted ||
+    if (tracks_.of_rank[tracks_[track].rank].size() == 1 || part.number > channel.last_posted ||
         std::ranges::any_of(tracks_.of_rank[tracks_[track].rank], has_gaps))
         return false;
-    const auto place = std::ranges::lower_bound(channel->open, std::pair(part.number, 0U));
-    return place == channel->open.end() || place->first != part.number || messages_[place->second].is_send_done;
+    const auto place = std::ranges::lower_bound(channel.open, std::pair(part.number, 0U));
+    return place == channel.open.end() || place->first != part.number || messages_[place->second].is_send_done;
 }
 
 // The sends that were posted after it move up, and the last of them gives its number to the next.
-void Matcher::cancel_message(TrackId track, const format::Part& part) {
-    Channel* const channel = part.number == 0 ? nullptr : channel_for(track, part);
-    if (channel == nullptr) return;
-    const auto end = channel->open.end();
-    for (auto place = std::ranges::lower_bound(channel->open, std::pair(part.number, 0U)); place != end; ++place) {
+void Matcher::cancel_message(Channel& channel, const format::Part& part) {
+    const auto end = channel.open.end();
+    for (auto place = std::ranges::lower_bound(channel.open, std::pair(part.number, 0U)); place != end; ++place) {
         const bool has_next = place + 1 != end && place[1].first == place->first + 1;
         const Message next = has_next ? messages_[place[1].second] : Message();
         Message& message = messages_[place->second];
@@ -141,10 +136,7 @@ void Matcher::cancel_message(TrackId track, const format::Part& part) {
 }
 
 // A receive's own link is set here, since it may end up with another message.
-uint32_t Matcher::join_message(TrackId track, const format::Event& event, const format::Part& part) {
-    Channel* const found = channel_for(track, part);
-    if (found == nullptr) return 0;
-    Channel& channel = *found;
+uint32_t Matcher::join_message(Channel& channel, TrackId track, const format::Event& event, const format::Part& part) {
     const bool is_send = is_sending(part.kind);
     if (part.kind == PartKind::send_posted) channel.last_posted = part.number;
 
@@ -271,11 +263,11 @@ bool Matcher::is_ready(const Call& call) {
 }
 
 void Matcher::read_burst() {
-    for (const size_t end = std::min(next_item_ + burst, batch_->items.size()); next_item_ < end; next_item_++)
-        read(batch_->items[next_item_]);
-    if (next_item_ == batch_->items.size()) {
-        batch_ = &log_.next();
-        next_item_ = next_part_ = 0;
+    calls_.shrink();
+    links_.shrink();
+    for (uint64_t count = 0; count < burst && log_.track() != no_track; count++, log_.advance()) {
+        const TrackLog& log = log_.of(log_.track());
+        read(log_.track(), *log.event, log.parts);
     }
     if (messages_.in_use() + collectives_.in_use() > max_in_use_) forget_unmatched();
 }
@@ -288,7 +280,7 @@ const Call* Matcher::next() {
         }
         calls_.pop();
     }
-    while (!batch_->items.empty() &&
+    while (log_.track() != no_track &&
            (calls_.size() < min_reach_ || (calls_.size() + burst < reach_ && !is_ready(calls_[calls_.begin()]))))
         read_burst();
     if (calls_.size() == 0) return nullptr;

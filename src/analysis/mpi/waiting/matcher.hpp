@@ -98,16 +98,15 @@ public:
     const format::Event* upcoming(TrackId track) const {
         const Reader& reader = readers_[track];
         if (calls_.holds(reader.upcoming)) return &calls_[reader.upcoming].event;
-        return reader.unread ? &*reader.unread : nullptr;
+        return log_.of(track).event;
     }
 
     const Signals& signals() const { return signals_; }
 
-    uint64_t damaged_blocks() const { return batch_->damaged_blocks; }
+    uint64_t damaged_blocks() const { return log_.damaged_blocks(); }
 
 private:
     struct Reader {
-        std::optional<format::Event> unread;  // the next
         uint64_t upcoming = UINT64_MAX;
         uint64_t last = UINT64_MAX;
         bool has_gaps = false;
@@ -129,26 +128,24 @@ private:
     };
 
     Channel& channel_of(Key key);
-    void read(const MergedLog::Item& item);
-    [[gnu::noinline]] void read_burst();
+    [[gnu::noinline]] Channel& find_channel(Key key);
+    void read(TrackId track, const format::Event& event, std::span<const format::Part> parts);
+    [[gnu::noinline, gnu::flatten]] void read_burst();
     bool is_ready(const Call& call);
     Channel* channel_for(TrackId track, const format::Part& part);
-    bool was_done_before(TrackId track, const format::Part& part);
-    void cancel_message(TrackId track, const format::Part& part);
-    uint32_t join_message(TrackId track, const format::Event& event, const format::Part& part);
-    uint32_t join_collective(TrackId track, const format::Part& part);
+    bool was_done_before(Channel& channel, TrackId track, const format::Part& part);
+    [[gnu::noinline]] void cancel_message(Channel& channel, const format::Part& part);
+    uint32_t join_message(Channel& channel, TrackId track, const format::Event& event, const format::Part& part);
+    [[gnu::noinline]] uint32_t join_collective(TrackId track, const format::Part& part);
     void keep_posting_order(Channel& channel, uint64_t link);
     void add_finalize();
-    void forget_unmatched();
+    [[gnu::noinline]] void forget_unmatched();
 
     const Run& run_;
     const Tracks& tracks_;
     uint64_t min_reach_;
     uint64_t reach_;
     MergedLog log_;
-    const MergedLog::Batch* batch_;
-    size_t next_item_ = 0;
-    size_t next_part_ = 0;
     std::vector<Reader> readers_;
     Window<Call> calls_;
     Window<Link> links_;

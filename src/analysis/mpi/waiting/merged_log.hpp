@@ -1,9 +1,5 @@
-// A world's logs as one, on one clock, in the order in which events ended. Another thread decodes the next batch
-// meanwhile.
+// A world's logs as one, on one clock, in the order in which events ended.
 #pragma once
-
-#include <future>
-#include <queue>
 
 #include "analysis/mpi/waiting/track_log.hpp"
 
@@ -11,41 +7,46 @@ namespace parscope::analysis {
 
 class MergedLog {
 public:
-    struct Item {
-        format::Event event;
-        std::optional<format::Event> following;  // on its track
-        TrackId track = no_track;
-        uint32_t parts = 0;
-    };
-
-    struct Batch {
-        std::vector<Item> items;
-        std::vector<format::Part> parts;
-        uint64_t damaged_blocks = 0;  // so far
-    };
-
     MergedLog(const Tracks& tracks, const TimeSlice& slice);
 
-    const std::optional<format::Event>& first_of(TrackId track) const { return firsts_[track]; }
+    // The one whose event comes next, or `no_track` at the end.
+    TrackId track() const { return track_; }
 
-    // It has no items at the end, and is valid until the next.
-    const Batch& next();
+    // It stands at that thread's next event.
+    const TrackLog& of(TrackId track) const { return logs_[track]; }
+
+    void advance() {
+        TrackLog& log = logs_[track_];
+        if (!log.next() || log.event->end > others_.front().first) give_way(due_of(track_));
+    }
+
+    // So far.
+    uint64_t damaged_blocks() const;
 
 private:
     using Due = std::pair<Nanoseconds, TrackId>;
+    static constexpr Due ended{std::numeric_limits<Nanoseconds>::max(), no_track};
 
-    void fill(Batch& batch);
-    void begin_filling();
+    Due due_of(TrackId track) const {
+        return logs_[track].event != nullptr ? Due(logs_[track].event->end, track) : ended;
+    }
 
-    std::vector<std::optional<format::Event>> firsts_;
-    Batch current_;
+    // To the first of the others, among which `own` takes its place.
+    void give_way(Due own) {
+        track_ = others_.front().second;
+        size_t place = 0;
+        for (size_t child = 1; child < others_.size(); child = 2 * place + 1) {
+            if (child + 1 < others_.size() && others_[child + 1] < others_[child]) child++;
+            if (own <= others_[child]) break;
+            others_[place] = others_[child];
+            place = child;
+        }
+        others_[place] = own;
+    }
 
-    // The other thread's, until `filled_` is ready.
-    alignas(64) std::vector<TrackLog> logs_;
-    uint64_t damaged_blocks_ = 0;
-    std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
-    Batch coming_;
-    std::future<void> filled_;
+    std::vector<TrackLog> logs_;
+    TrackId track_ = no_track;
+    std::vector<Due> others_{ended};  // a heap
 };
 
 }  // namespace parscope::analysis

@@ -1,9 +1,8 @@
 // Reads many threads' logs on several cores.
 #pragma once
 
-#include <future>
-
 #include "analysis/mpi/waiting/tracks.hpp"
+#include "analysis/parallel.hpp"
 
 namespace parscope::analysis {
 
@@ -14,17 +13,11 @@ template <class Read>
 void read_in_parts(const Tracks& tracks, const Read& read) {
     constexpr TrackId few = 1000;
     const int64_t parts = tracks.size() < few ? 1 : max_parts;
-    const auto read_part = [&](int part) {
+    parallel_for(parts, usable_cores(), [&](int64_t part) {
         for (auto id = static_cast<TrackId>(tracks.size() * part / parts); id < tracks.size() * (part + 1) / parts;
              id++)
-            read(part, id);
-    };
-    // Where no thread can be had, the work is done when it is asked for.
-    std::vector<std::future<void>> others;
-    for (int part = 1; part < parts; part++)
-        others.push_back(std::async(std::launch::async | std::launch::deferred, read_part, part));
-    read_part(0);
-    for (std::future<void>& other : others) other.get();
+            read(static_cast<int>(part), id);
+    });
 }
 
 }  // namespace parscope::analysis

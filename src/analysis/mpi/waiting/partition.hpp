@@ -15,6 +15,8 @@ struct Workers {
 
     // What another has made of a slice in that round. Nothing means that the leader is to do it.
     std::function<std::optional<std::string>(size_t slice)> fetch = [](size_t) { return std::nullopt; };
+
+    bool are_others = false;
 };
 
 class Partition {

@@ -5,6 +5,9 @@
 namespace parscope::analysis {
 namespace {
 
+constexpr size_t max_open_blocks = 64;
+constexpr size_t packed_by_all = 1U << 25;
+
 // Communicators are hashes, which would take ten bytes each.
 void pack(format::ColumnWriter& out, const format::Event& event, std::span<const format::Part> parts,
           Nanoseconds& last_end, uint64_t& last_communicator) {
@@ -26,64 +29,82 @@ void pack(format::ColumnWriter& out, const format::Event& event, std::span<const
 
 }  // namespace
 
-TrackLog::TrackLog(const Track& track, const TimeSlice& slice, size_t max_kept)
-    : track_(track), slice_(slice), max_kept_(max_kept), blocks_(track.process->threads.at(track.thread).events) {
+TrackLog::TrackLog(const Track& track, const TimeSlice& slice, size_t tracks)
+    : track_(track),
+      slice_(slice),
+      keeps_block_(tracks <= max_open_blocks),
+      is_shifted_(!track.shift->knots.empty()),
+      max_packed_(keeps_block_ ? 2 : std::clamp<size_t>(packed_by_all / tracks, 320, 1U << 16)),
+      blocks_(track.process->threads.at(track.thread).events) {
     while (blocks_.size() > 1 && (*track.shift)(blocks_[1].range.from) < slice.read.from) blocks_ = blocks_.subspan(1);
+}
+
+bool TrackLog::open_block() {
+    if (blocks_.empty() || (*track_.shift)(blocks_.front().range.from) > slice_.read.to) return false;
+    stream_ = std::make_unique<model::EventStream>(*track_.process->segment, blocks_.first(1), taken_);
+    return true;
+}
+
+void TrackLog::close_block() {
+    const Nanoseconds begin = (*track_.shift)(blocks_.front().range.from);
+    if (begin >= slice_.counted.from && begin < slice_.counted.to) damaged_blocks += stream_->damaged_blocks;
+    stream_.reset();
+    blocks_ = blocks_.subspan(1);
+    taken_ = 0;
+}
+
+void TrackLog::shift() {
+    model::convert_times(stream_->event, *track_.shift);
+    for (format::Part& part : stream_->parts) part.posted = (*track_.shift)(part.posted);
 }
 
 void TrackLog::refill() {
     constexpr size_t max_beyond = 32;  // what lies after the slice is needed only for partners
     thread_local format::ColumnWriter out;
     out.clear();
-    const Shift& shift = *track_.shift;
     Nanoseconds last_end = 0;
-    size_t kept = 0;
+    size_t count = 0;
     size_t beyond = 0;
     const bool may_stop_early = !has_begun_;
     uint64_t communicator = 0;
-    while (!blocks_.empty() && beyond == 0 && shift(blocks_.front().range.from) <= slice_.read.to) {
-        model::EventStream stream(*track_.process->segment, blocks_.first(1), taken_);
-        while (stream.next()) {
-            if (!shift.knots.empty()) {
-                model::convert_times(stream.event, shift);
-                for (format::Part& part : stream.parts) part.posted = shift(part.posted);
-            }
-            has_begun_ |= stream.event.end >= slice_.read.from;
+    for (bool is_full = false; !is_full && beyond == 0 && open_block();) {
+        while (!is_full && decode()) {
+            has_begun_ |= stream_->event.end >= slice_.read.from;
             if (!has_begun_) {
                 out.clear();
                 last_end = 0;
-                communicator = kept = 0;
+                communicator = count = 0;
             }
-            pack(out, stream.event, stream.parts, last_end, communicator);
-            taken_++;
-            beyond += stream.event.end >= slice_.counted.to ? 1 : 0;
-            if (++kept >= max_kept_ || (may_stop_early && beyond == max_beyond)) break;
+            pack(out, stream_->event, stream_->parts, last_end, communicator);
+            beyond += stream_->event.end >= slice_.counted.to ? 1 : 0;
+            is_full = ++count >= max_packed_ || (may_stop_early && beyond == max_beyond);
         }
-        const Nanoseconds begin = shift(blocks_.front().range.from);
-        if (begin >= slice_.counted.from && begin < slice_.counted.to) damaged_blocks += stream.damaged_blocks;
-        if (kept >= max_kept_ || (may_stop_early && beyond == max_beyond)) break;
-        blocks_ = blocks_.subspan(1);
-        taken_ = 0;
     }
+    if (!keeps_block_) stream_.reset();
     packed_ = std::vector(out.bytes().begin(), out.bytes().end());
     reader_ = format::ColumnReader({packed_.data(), packed_.size()});
-    event.end = 0;
+    unpacked_.end = 0;
     communicator_ = 0;
 }
 
-bool TrackLog::next() {
+bool TrackLog::unpack() {
+    event = nullptr;
     if (reader_.at_end()) refill();
     if (reader_.at_end()) return false;
     const uint64_t site = reader_.next();
-    event.kind = static_cast<schema::EventKind>(site & 3);
-    event.site = SiteId(site >> 2);
-    event.start = event.end + reader_.next_signed();
-    event.end = event.start + static_cast<Nanoseconds>(reader_.next());
-    event.busy = event.end - event.start - static_cast<Nanoseconds>(reader_.next());
+    unpacked_.kind = static_cast<schema::EventKind>(site & 3);
+    unpacked_.site = SiteId(site >> 2);
+    unpacked_.start = unpacked_.end + reader_.next_signed();
+    unpacked_.end = unpacked_.start + static_cast<Nanoseconds>(reader_.next());
+    unpacked_.busy = unpacked_.end - unpacked_.start - static_cast<Nanoseconds>(reader_.next());
     const uint64_t count = reader_.next();
-    event.calls = event.kind == schema::EventKind::call ? 1 : count;
-    parts.resize(event.kind == schema::EventKind::call ? count : 0);
-    for (format::Part& part : parts) {
+    const bool is_call = unpacked_.kind == schema::EventKind::call;
+    unpacked_.calls = is_call ? 1 : count;
+    if (is_call && count > unpacked_parts_.size()) unpacked_parts_.resize(count);
+    const std::span its_parts(unpacked_parts_.data(), is_call ? count : 0);
+    event = &unpacked_;
+    parts = its_parts;
+    for (format::Part& part : its_parts) {
         const uint64_t kinds = reader_.next();
         part.kind = static_cast<schema::PartKind>(kinds & 15);
         part.needs = static_cast<schema::Needs>(kinds >> 4);
@@ -92,7 +113,7 @@ bool TrackLog::next() {
         part.number = static_cast<uint32_t>(reader_.next());
         part.communicator = communicator_ ^= reader_.next();
         part.bytes = reader_.next();
-        part.posted = event.start - reader_.next_signed();
+        part.posted = unpacked_.start - reader_.next_signed();
     }
     return true;
 }

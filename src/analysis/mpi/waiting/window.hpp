@@ -23,7 +23,7 @@ public:
 
     // It holds what its place last held.
     T& push() {
-        if (size() == items_.size()) [[unlikely]]
+        if (size() == mask_ + 1) [[unlikely]]
             grow();
         return (*this)[end_++];
     }
@@ -37,6 +37,12 @@ public:
     }
 
     void pop() { begin_++; }
+
+    // After it has held many, it goes round in less of its memory again, which then stays in the processor's cache.
+    void shrink() {
+        constexpr uint64_t few = 4096;
+        while (mask_ + 1 > few && 8 * size() < mask_) move_to(mask_ / 2);
+    }
 
     // The last that passes a test which the earlier ones pass too, or else the first. It is seldom far back.
     template <class Test>
@@ -56,15 +62,20 @@ public:
 
 private:
     [[gnu::noinline]] void grow() {
-        const uint64_t old_size = items_.size();
-        items_.resize(std::max<uint64_t>(2 * old_size, 8));
-        mask_ = items_.size() - 1;
-        for (uint64_t number = std::max(begin_, old_size); number < end_; number++)
-            if ((number & old_size) != 0) (*this)[number] = items_[number & (old_size - 1)];
+        const uint64_t places = std::max<uint64_t>(2 * (mask_ + 1), 8);
+        if (places > items_.size()) items_.resize(places);
+        move_to(places - 1);
+    }
+
+    // Twice or half as many places, so that an item's new one is its own or free.
+    [[gnu::noinline]] void move_to(uint64_t mask) {
+        for (uint64_t number = begin_; number < end_; number++)
+            if ((number & mask) != (number & mask_)) items_[number & mask] = items_[number & mask_];
+        mask_ = mask;
     }
 
     std::vector<T> items_;
-    uint64_t mask_ = 0;
+    uint64_t mask_ = UINT64_MAX;  // one less than the places in use
     uint64_t begin_ = 0;
     uint64_t end_ = 0;
 };

@@ -1,6 +1,7 @@
 // A rank that computes for a millisecond, makes five MPI calls with itself, and so on for the given seconds. It writes
-// into the file rank.N when it had started MPI, by the wall clock, and the nanoseconds for which each signal stopped
-// it.
+// into the file rank.N when it had started MPI, by the wall clock. Then comes a line for each signal: when it came, for
+// how many nanoseconds it stopped the rank, and whether the rank slept meanwhile, as it does when it asks its
+// collector.
 //
 // It computes by reading the clock, so a stop is a gap between two readings. The kernel clears a thread's pointer to
 // a restartable sequence when it gives it a signal or takes its CPU, and only the second counts as a switch.
@@ -21,13 +22,7 @@ static int64_t now(void) {
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static long switches(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw + usage.ru_nvcsw;
-}
-
-static int32_t stalls[max_stalls];
+static struct { long start, length, has_slept; } stalls[max_stalls];
 static int stall_count;
 
 static void compute(void) {
@@ -35,14 +30,21 @@ static void compute(void) {
     static struct rseq_cs empty;
     empty.abort_ip = (uintptr_t)&signature[1];
     volatile struct rseq* const area = (struct rseq*)((char*)__builtin_thread_pointer() + __rseq_offset);
-    long switched = switches();
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
     area->rseq_cs = (uintptr_t)&empty;
     for (int64_t done = 0, last = now(), time; done < step_ns; last = time) {
         const int64_t gap = (time = now()) - last;
         done += gap < min_gap_ns ? gap : 0;
         if (gap < min_gap_ns || area->rseq_cs != 0) continue;
-        const long before = switched;
-        if ((switched = switches()) == before && stall_count < max_stalls) stalls[stall_count++] = (int32_t)gap;
+        const struct rusage before = usage;
+        getrusage(RUSAGE_THREAD, &usage);
+        const int has_slept = usage.ru_nvcsw != before.ru_nvcsw;
+        if ((has_slept || usage.ru_nivcsw == before.ru_nivcsw) && stall_count < max_stalls) {
+            stalls[stall_count].start = last;
+            stalls[stall_count].length = gap;
+            stalls[stall_count++].has_slept = has_slept;
+        }
         area->rseq_cs = (uintptr_t)&empty;
         time = now();
     }
@@ -68,8 +70,9 @@ int main(int argc, char** argv) {
     char name[32];
     snprintf(name, sizeof name, "rank.%d", rank);
     FILE* const file = fopen(name, "w");
-    fprintf(file, "%ld", (long)start);
-    for (int i = 0; i < stall_count; i++) fprintf(file, " %d", stalls[i]);
+    fprintf(file, "%ld\n", (long)start);
+    for (int i = 0; i < stall_count; i++)
+        fprintf(file, "%ld %ld %ld\n", stalls[i].start, stalls[i].length, stalls[i].has_slept);
     fclose(file);
     return MPI_Finalize();
 }

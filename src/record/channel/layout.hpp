@@ -93,6 +93,7 @@ struct Header {
     std::atomic<int32_t> collector_pid;            // 0 until it has seen this process
     std::atomic<uint32_t> collector_outlives_job;  // then no process need wait for that
     std::atomic<Nanoseconds> collector_seen;       // when it last drained, by the monotonic clock
+    std::atomic<Nanoseconds> job_started;          // by the wall clock, from which the collectors count their moments
 };
 
 inline constexpr Offset records_offset = 4608;

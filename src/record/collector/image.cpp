@@ -54,7 +54,9 @@ public:
 
     void skip(uint64_t count) {
         constexpr uint64_t stride = 4096;
+        constexpr uint64_t ahead = 1024 / sizeof(Item);
         next_ += count;
+        __builtin_prefetch(&(*this)[ahead]);  // another core wrote it, long ago
         if (next_ % stride == 0) ring_.taken.store(next_, std::memory_order_release);
     }
 

@@ -53,6 +53,9 @@ void isolate_process() {
     widen_limits();
     // Otherwise a thread's heap grows by a system call for each page.
     mallopt(M_ARENA_MAX, 1);
+    // Each snapshot needs the memory that the last one has freed, and would fault it in anew.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
 }  // namespace parscope::collector

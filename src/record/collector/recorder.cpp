@@ -56,6 +56,7 @@ void Recorder::welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mappin
         processes_, [&](const TrackedProcess& known) { return known.pid() == pid && !known.has_ended(); });
     if (process == processes_.end()) process = processes_.emplace(process, next_id_++, pid, clock_, intern_tables_);
     const int parent = mapping->header().parent_pid;
+    mapping->header().job_started = job_.started_ns;
     process->adopt(std::move(mapping), nesting, nesting.pid != 0 ? parent_of_nested(pid, nesting, parent) : parent,
                    collector_outlives_job);
     // Its libraries are best read while it starts MPI, when cores are idle. Later that work would hold up every rank.
@@ -73,18 +74,21 @@ void Recorder::end(TrackedProcess& process) {
     if (ended.facts.user_ns >= min_period) symbolizer().name_all();
 }
 
-// The kernel walks its whole table of connections, and then each rank's descriptors are read. Once the job has settled,
-// that is done rarely while little moves.
+// The kernel walks its whole table of connections, and then each rank's descriptors are read. So while little moves,
+// the second is left out, and once the job has settled the first is done rarely.
 TcpBytes Recorder::read_tcp(Nanoseconds now) {
+    constexpr uint64_t next_to_nothing = 100'000;
     constexpr uint64_t little = 1'000'000;
     if (now < next_tcp_ || std::ranges::none_of(processes_, &TrackedProcess::is_rank)) return {};
     TcpBytes tcp = read_tcp_bytes();
     uint64_t sent = 0;
-    for (const auto& [socket, bytes] : tcp) sent += bytes;
+    for (const auto& [socket, bytes] : tcp) {
+        const auto known = tcp_.find(socket);
+        sent += bytes - (known != tcp_.end() ? std::min(known->second, bytes) : 0);
+    }
     const Nanoseconds age = clock::wall() - job_.started_ns;
-    if (sent < std::exchange(tcp_sent_, sent) + little && age > 5 * second)
-        next_tcp_ = now + std::min(age / 2, 30 * second);
-    return tcp;
+    if (sent < little && age > 5 * second) next_tcp_ = now + std::min(age / 2, 30 * second);
+    return sent < next_to_nothing ? TcpBytes() : tcp_ = std::move(tcp);
 }
 
 // A thorough reading takes about 0.2 ms a process, so the time that the last one took spaces them out.
@@ -115,8 +119,6 @@ void Recorder::read_system(Reading reading, const std::function<void()>& on_prog
         if (on_progress) on_progress();
         if (!is_quick || source->is_quick()) source->take(snapshot);
     }
-    const format::Load load = read_load();
-    load_ = {load.busy_ns - first_load_.busy_ns, load.swapped_in_bytes - first_load_.swapped_in_bytes};
     if (is_quick) return;
     system_age_ = clock::wall() - job_.started_ns;
     system_cost_ = clock::thread_cpu_time() - cpu_before;
@@ -133,6 +135,11 @@ PendingSnapshot Recorder::read(bool is_last, bool with_blocks) {
     std::tie(update.time_ns, update.wall_ns) = clock_.now_and_wall();
     update.node = node_;
     update.processes = std::move(processes);
+    // Readers take it from a node's last snapshot, which is one that is written at once.
+    if (with_blocks) {
+        const format::Load load = read_load();
+        load_ = {load.busy_ns - first_load_.busy_ns, load.swapped_in_bytes - first_load_.swapped_in_bytes};
+    }
     update.load = load_;
     metrics_.copy_to(update.ledger);
     losses_[schema::Loss::unreadable_binaries] = intern_tables_.unreadable_binaries();
@@ -158,8 +165,8 @@ void Recorder::store_now() {
     is_store_due_ = false;
 }
 
-void Recorder::store_afresh() {
-    read_system(Reading::thorough);
+void Recorder::store_afresh(Reading reading) {
+    read_system(reading);
     store_now();
 }
 

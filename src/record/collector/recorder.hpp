@@ -34,8 +34,9 @@ public:
     // Has all that has been counted stored. It does not wait for that.
     void store_now();
 
-    // The same, with what the kernel says at this moment.
-    void store_afresh();
+    // The same, with what the kernel says at this moment. A quick reading has only CPU times.
+    enum class Reading { quick, thorough, last };
+    void store_afresh(Reading reading);
 
     // The last snapshot: first the counts, then their names. It calls `on_progress` every second or so, unless it is
     // stuck.
@@ -47,7 +48,6 @@ public:
 private:
     int parent_of_nested(int pid, channel::Nesting nesting, int inner_parent) const;
     TcpBytes read_tcp(Nanoseconds now);
-    enum class Reading { quick, thorough, last };
     void read_system(Reading reading, const std::function<void()>& on_progress = {});
     bool is_system_due(Nanoseconds age) const;
     size_t drain();
@@ -90,7 +90,7 @@ private:
     Nanoseconds next_tcp_ = 0;
     std::optional<Nanoseconds> early_snapshot_;
     int early_snapshots_left_ = 3;
-    uint64_t tcp_sent_ = 0;
+    TcpBytes tcp_;  // as last given to the processes
 };
 
 }  // namespace parscope::collector

@@ -13,13 +13,14 @@ Nanoseconds next_multiple(Nanoseconds age, Nanoseconds period) {
 }
 
 Periods periods_at(Nanoseconds age, int crowd) {
-    constexpr Nanoseconds young_look = 8 * min_period;
-    constexpr Nanoseconds max_store = 64 * min_period;
-    constexpr int processes_a_look = 16;
+    constexpr int max_crowd = 128;
+    constexpr int in_steps_of = 16;
     age = std::max(age, -age);
-    const Nanoseconds look = age < settled_age ? young_look : 2 * young_look;
-    const Nanoseconds for_crowd = std::min({young_look * (crowd / processes_a_look), age / 3, max_store});
-    return {look, period_within(std::max(look, for_crowd)), period_within(std::max(age / 12, for_crowd))};
+    const bool is_settled = age >= settled_age;
+    const Nanoseconds look = (is_settled ? 16 : 8) * min_period;
+    const Nanoseconds for_crowd = std::min(look * (std::min(crowd, max_crowd) / in_steps_of), age / 3);
+    const Nanoseconds least = std::max(is_settled ? 2 * look : Nanoseconds(0), for_crowd);
+    return {look, period_within(std::max(look, least)), period_within(std::max(age / 12, least))};
 }
 
 bool has_doubled(Nanoseconds before, Nanoseconds age) { return period_within(before) != period_within(age); }

@@ -50,13 +50,13 @@ void StackRequests::serve(Recorder& recorder) {
     }
     if (const Nanoseconds asked = news_asked_; std::exchange(news_answered_, asked) != asked) {
         recorder.name_all(std::chrono::milliseconds(100));
-        recorder.store_now();
+        recorder.store_afresh(Recorder::Reading::quick);
     }
     const uint64_t request = latest_;
     if (request == 0 || request == answered_) return;
     answered_ = request;
     recorder.symbolizer().name_all();
-    recorder.store_afresh();
+    recorder.store_afresh(Recorder::Reading::thorough);
     const bool has_ranks = std::ranges::any_of(recorder.processes(), &TrackedProcess::is_rank);
     std::vector<std::pair<int, python::Interpreter>> pids;
     for (const TrackedProcess& process : recorder.processes())

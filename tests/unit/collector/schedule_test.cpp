@@ -26,14 +26,14 @@ TEST(Schedule, ANodeThatStartsLaterWorksWhenTheOthersDo) {
 TEST(Schedule, ACrowdedNodeHasFewerSnapshotsAtTheSameMoments) {
     const std::set<Nanoseconds> all = snapshots_of(0, 2);
     const std::set<Nanoseconds> fewer = snapshots_of(0, 128);
-    EXPECT_LT(fewer.size(), all.size() / 2);
+    EXPECT_LT(fewer.size(), all.size() * 2 / 3);
     EXPECT_TRUE(std::ranges::includes(all, fewer));
 }
 
 TEST(Schedule, TheRunIsNeverFarBehind) {
     EXPECT_EQ(periods_at(3 * second, 2).store, 800 * millisecond);
-    EXPECT_EQ(periods_at(86400 * second, 2).store, 1600 * millisecond);
-    EXPECT_EQ(periods_at(86400 * second, 128'000).store, 6400 * millisecond);
+    EXPECT_EQ(periods_at(86400 * second, 2).store, 3200 * millisecond);
+    EXPECT_EQ(periods_at(86400 * second, 128'000).store, 12800 * millisecond);
     EXPECT_EQ(periods_at(86400 * second, 128'000).look, 1600 * millisecond);
 }
 

@@ -14,7 +14,7 @@ struct Stacks : testing::Test {
 
     Frames stored(const Frames& frames) {
         Frames found;
-        for (StackId stack = table.find(frames).stack; stack != 0; stack = defined.stack_parents[stack - 1])
+        for (StackId stack = table.find(frames).stack; stack != 0; stack = StackId(defined.stack_parents[stack - 1]))
             found.insert(found.begin(), LocationId(defined.stack_locations[stack - 1]));
         return found;
     }
@@ -39,6 +39,7 @@ TEST_F(Stacks, AreKeptAsTheyAreWhileTheyAreFew) {
 
 TEST_F(Stacks, OnlyARareRecursionIsFoldedAndItKeepsEveryLocation) {
     add_varied(1000, 4);
+    for (uint32_t last_room = 0; last_room < 200; last_room++) table.extend(0, LocationId(200 + last_room));
     const uint64_t before = table.folded_samples();
     const Frames recursion{1, 3, 2, 3, 4, 2, 3, 5, 6};
     EXPECT_EQ(stored(recursion), (Frames{1, gap, 2, gap, 3, gap, 4, gap, 5, 6}));

@@ -1,4 +1,4 @@
-parscope_preloaded(sampler actions.cpp counters.cpp pace.cpp perf_event.cpp sampler.cpp signal_frame.cpp
+parscope_preloaded(sampler actions.cpp counters.cpp pace.cpp perf_event.cpp renewal.cpp sampler.cpp signal_frame.cpp
                    signal_stack.cpp trigger.cpp ${arch}/signal_entry.cpp)
 if(TARGET parscope::papi)
   target_sources(parscope_sampler PRIVATE papi.cpp)

@@ -139,7 +139,7 @@ void Trigger::stop() {
 Nanoseconds Trigger::renew_event() {
     const Nanoseconds before(period_);
     const Nanoseconds period(pace_.vary(pace_.period()));
-    if (event_.open(task_clock, period, 2 * batch)) {
+    if (event_.open(task_clock, period, renewal_.plan(pace_.period()))) {
         enter(Stage::by_event, period);
         return (before + period) / 2;
     }
@@ -183,7 +183,7 @@ uint64_t Trigger::fire(const siginfo_t& signal) {
     } else if (stage_ == Stage::by_timer) {
         weight = period_ * signal.si_overrun;
         weight += --left_ == 0 ? renew_timer() : Nanoseconds(period_);
-    } else if (--left_ == 0) {
+    } else if (stage_ == Stage::first_period || renewal_.is_due()) {
         weight = renew_event();
     }
     pace_.age_by(Nanoseconds(weight));

@@ -14,6 +14,7 @@
 #include "record/channel/layout.hpp"
 #include "record/probes/sampler/pace.hpp"
 #include "record/probes/sampler/perf_event.hpp"
+#include "record/probes/sampler/renewal.hpp"
 
 namespace parscope::sampler {
 
@@ -54,6 +55,7 @@ private:
     Nanoseconds since_ = 0;
     int timer_ = -1;
     Pace pace_;
+    Renewal renewal_;
     PerfEvent event_;
 };
 

@@ -2,6 +2,7 @@
 // file calls, so that a reader can tell when the last rank entered, and when others were writing for this one.
 #include "record/channel/hash.hpp"
 #include "record/probes/mpi/behaviours.hpp"
+#include "record/probes/mpi/forms.hpp"
 #include "record/probes/mpi/hints.hpp"
 #include "record/probes/mpi/transfer.hpp"
 #include "record/runtime/series.hpp"
@@ -15,7 +16,7 @@ using Span = schema::MpiIo::Span;
 constinit runtime::FlatMap<runtime::RecordId> site_series;
 
 runtime::Series<schema::MpiIo> series_for(const Call& call, bool is_collective) {
-    const WorldLock lock;
+    const WorldLock lock(call.concurrent);
     runtime::RecordId* known = site_series.insert(channel::mix(as_word(&call.site), runtime::shared.generation));
     if (known == nullptr) return {};
     if (*known == 0)
@@ -28,9 +29,10 @@ runtime::Series<schema::MpiIo> series_for(const Call& call, bool is_collective) 
 }
 
 // Returns whether the call succeeded.
+template <size_t arity = Call::any_arity>
 bool run_and_count(Call& call, const runtime::Series<schema::MpiIo>& series) {
     const runtime::FileTime before = call.thread.files;
-    const bool has_succeeded = call.run();
+    const bool has_succeeded = call.run<arity>();
     const runtime::FileTime& after = call.thread.files;
     series->calls++;
     series->time += call.busy;
@@ -67,14 +69,21 @@ bool operate_on_file(Call& call, InUse& members, bool opens) {
     return has_succeeded;
 }
 
+// After a system call each return is mispredicted, so it pays to have few frames.
+struct IndependentCall {
+    template <size_t arity>
+    static Word run(Call& call) {
+        const runtime::Series<schema::MpiIo> series = series_for(call, false);
+        run_and_count<arity>(call, series);
+        call.thread.spans.add(series.id, Span::independent, call.start, call.end);
+        return call.finish();
+    }
+};
+
 }  // namespace
 
 Word behaviour::file(runtime::Thread& thread, CallSite& site, Word* arguments) {
-    Call call(thread, site, arguments);
-    const runtime::Series<schema::MpiIo> series = series_for(call, false);
-    run_and_count(call, series);
-    thread.spans.add(series.id, Span::independent, call.start, call.end);
-    return call.finish();
+    return choose_form<IndependentCall, Form{5}, Form{6}>(thread, site, arguments);
 }
 
 Word behaviour::collective_file(runtime::Thread& thread, CallSite& site, Word* arguments) {

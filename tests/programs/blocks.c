@@ -141,9 +141,7 @@ KEPT static void unseen(void) {
 }
 
 static void for_ever(void) { pause(); }
-static void unseen_for_ever(void) {
-    for (;;) syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
-}
+static void unseen_for_ever(void) { CHECK(syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L) == 0); }
 
 static void* work(void* unused) {
     compute(0.3);

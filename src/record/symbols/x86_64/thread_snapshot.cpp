@@ -109,6 +109,27 @@ std::optional<siginfo_t> wait_for_stop(pid_t tid, const std::string& task) {
     }
 }
 
+// The signal that a stop holds back, or 0. It is lost unless we hand it on.
+intptr_t signal_of(const siginfo_t& stop) {
+    return stop.si_code == (stop.si_signo | PTRACE_EVENT_STOP << 8) ? 0 : stop.si_signo;
+}
+
+// On a CPU without a regular tick, the sampler's timer may have come due as the thread entered its call. That signal
+// is sent once the stop wakes the thread, and its handler would make the call fail with EINTR. So the thread is led up
+// to it, and it is withheld. Returns any other signal that came first.
+intptr_t withhold_sample(pid_t tid, const std::string& task) {
+    const auto is_sample = [](const siginfo_t& signal) {
+        return signal.si_signo == __SIGRTMIN && signal.si_code == SI_TIMER;
+    };
+    __ptrace_peeksiginfo_args first{.nr = 1};
+    siginfo_t pending{};
+    if (ptrace(PTRACE_PEEKSIGINFO, tid, &first, &pending) != 1 || !is_sample(pending) ||
+        ptrace(PTRACE_CONT, tid, nullptr, nullptr) != 0)
+        return 0;
+    const std::optional<siginfo_t> stop = wait_for_stop(tid, task);
+    return !stop || is_sample(*stop) ? 0 : signal_of(*stop);
+}
+
 ThreadSnapshot stop_and_copy(pid_t tid, const std::string& task, const Mappings& mappings) {
     if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) != 0 || ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) != 0) {
         const int error = errno;
@@ -116,9 +137,8 @@ ThreadSnapshot stop_and_copy(pid_t tid, const std::string& task, const Mappings&
     }
     const std::optional<siginfo_t> stop = wait_for_stop(tid, task);
     if (!stop) return failure(ETIMEDOUT, "the thread did not stop");
-    // Any other stop is for a signal on its way to the thread, which is lost unless we hand it on.
-    const bool is_event = stop->si_code == (stop->si_signo | PTRACE_EVENT_STOP << 8);
-    const intptr_t signal = is_event ? 0 : stop->si_signo;
+    intptr_t signal = signal_of(*stop);
+    const bool is_event = signal == 0;
 
     ThreadSnapshot snapshot;
     if (user_regs_struct r{}; ptrace(PTRACE_GETREGS, tid, nullptr, &r) == 0) {
@@ -127,6 +147,8 @@ ThreadSnapshot stop_and_copy(pid_t tid, const std::string& task, const Mappings&
         const bool by_job_control = is_event && stop->si_signo != SIGTRAP;
         if (!by_job_control) undo_interruption(tid, r);
         snapshot.stack = StackCopy(tid, r.rsp, mappings);
+        const bool is_in_call = static_cast<int64_t>(r.orig_rax) >= 0;
+        if (is_event && !by_job_control && is_in_call) signal = withhold_sample(tid, task);
     } else {
         snapshot = failure(errno, "its registers cannot be read");
     }

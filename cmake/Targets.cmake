@@ -50,7 +50,7 @@ function(parscope_preloaded name)
   add_library(parscope_${name} OBJECT ${ARGN})
   target_link_libraries(parscope_${name} PUBLIC parscope_options)
   target_compile_options(parscope_${name} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
-                         -fasynchronous-unwind-tables -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS)
+                         -fasynchronous-unwind-tables -ftls-model=initial-exec -fdata-sections -U_GLIBCXX_ASSERTIONS)
   set_target_properties(parscope_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                         VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

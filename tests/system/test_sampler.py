@@ -97,6 +97,40 @@ def test_threads_that_are_shorter_than_a_period_get_their_share(build, parscope)
     assert first / (first + second) == pytest.approx(own_first / (own_first + own_second), abs=0.15)
 
 
+@pytest.mark.timing
+@pytest.mark.parametrize("words", [["threads"], ["processes"], ["switches"], ["switches", "calms"]], ids="-".join)
+def test_brief_lives_and_threads_that_switch_often_get_their_time(build, parscope, words):
+    run = parscope.measure(build("lives.c"), *words)
+    assert totals(run, "first", "second") == pytest.approx(list(map(float, run.stdout.split())), rel=0.3)
+
+
+def test_short_processes_are_all_counted_with_their_cpu_time(build, parscope):
+    run = parscope.measure(build("lives.c"), "processes")
+    processes = run.table("processes")
+    assert len(processes) == 801
+    assert sum(row["user_s"] + row["system_s"] for row in processes) >= sum(map(float, run.stdout.split()))
+
+
+@needs_perf
+@pytest.mark.parametrize("words, sampler", [([], "cpu_timer"), (["calms"], "perf_event")])
+def test_a_thread_is_sampled_by_the_timer_while_it_switches_often(build, parscope, words, sampler):
+    run = parscope.measure(build("lives.c"), "switches", *words)
+    assert run.by("thread", "threads")[0]["sampler"] == sampler
+
+
+@pytest.mark.parametrize("env", [{}, TIMER], ids=["perf", "timer"])
+def test_blocked_calls_go_on_after_a_stop(build, parscope, env):
+    assert parscope.measure(build("lives.c"), "stopped", env=env).stdout == "0\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="threads are stopped for their stacks only on x86-64")
+def test_a_look_at_the_stacks_delivers_no_sample_to_a_blocked_thread(build, parscope):
+    run = parscope.start(build("lives.c"), "awaits", options=["--rate", 0])
+    assert run.process.stdout.readline() == "ready\n"
+    assert "poll_long" in parscope("stacks", run.path).stdout
+    assert run.wait("").stdout == "0\n"
+
+
 @pytest.mark.quick
 def test_a_rate_of_0_takes_no_samples(build, parscope):
     assert parscope.measure(build("sampled_unawares.c"), "all_blocked", options=["--rate", 0]).table("functions") == []

@@ -1,8 +1,10 @@
 // A queue in shared memory, from one thread of the program to the collector.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 namespace parscope::channel {
 
@@ -19,13 +21,22 @@ struct Ring {
 template <class Item>
 class RingWriter {
 public:
-    void open(Ring<Item>& ring, Item* items, uint32_t offset, uint32_t capacity) {
+    // Only the first `committed` items have memory, until `note_committed`.
+    void open(Ring<Item>& ring, Item* items, uint32_t offset, uint32_t capacity, uint32_t committed) {
         ring.items = offset;
         ring.capacity = capacity;
         ring_ = &ring;
         items_ = items;
         mask_ = capacity - 1;
-        limit_ = capacity / 4;
+        limit_ = committed;
+        is_committed_ = false;
+    }
+
+    std::span<Item> uncommitted() const { return {items_, is_committed_ ? 0 : mask_ + 1}; }
+
+    void note_committed() {
+        is_committed_ = true;
+        limit_ = std::max(limit_, (mask_ + 1) / 4);
     }
 
     bool is_open() const { return ring_ != nullptr; }
@@ -34,7 +45,7 @@ public:
     // Whether the collector is worth waking. It mostly comes by itself before that, when other nodes' do.
     bool is_filling(uint64_t count) const { return position_ + count - taken() > (mask_ + 1) / 4; }
 
-    // Takes a fresh look.
+    // Takes a fresh look, once all is committed.
     bool fits(uint64_t count, uint64_t reserved = 0) {
         const uint64_t end = taken() + mask_ + 1 - reserved;
         const uint64_t next_look = (is_filling(count) ? position_ + count : taken()) + (mask_ + 1) / 4;
@@ -42,7 +53,7 @@ public:
         return surely_fits(count);
     }
 
-    bool is_full() const { return position_ - taken() > mask_; }
+    bool is_full() const { return is_committed_ ? position_ - taken() > mask_ : position_ == limit_; }
     uint64_t taken() const { return ring_->taken.load(std::memory_order_acquire); }
     Item& next() { return items_[position_++ & mask_]; }
     void publish() { ring_->written.store(position_, std::memory_order_release); }
@@ -53,6 +64,7 @@ private:
     uint64_t mask_ = 0;
     Item* items_ = nullptr;
     Ring<Item>* ring_ = nullptr;
+    bool is_committed_ = false;
 };
 
 }  // namespace parscope::channel

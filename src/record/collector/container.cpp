@@ -8,18 +8,24 @@
 namespace parscope::collector {
 namespace {
 
-bool differs_from_own(int pid, const char* link) {
-    struct stat its {};
-    struct stat own {};
-    return stat(fmt::format("/proc/{}/{}", pid, link).c_str(), &its) == 0 &&
-           stat(fmt::format("/proc/self/{}", link).c_str(), &own) == 0 &&
-           (its.st_dev != own.st_dev || its.st_ino != own.st_ino);
+using Identity = std::optional<std::pair<dev_t, ino_t>>;
+
+Identity identity_of(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? Identity({status.st_dev, status.st_ino}) : std::nullopt;
+}
+
+bool differs(int pid, const char* link, const Identity& own) {
+    const Identity its = identity_of(fmt::format("/proc/{}/{}", pid, link));
+    return its && own && its != own;
 }
 
 }  // namespace
 
 std::optional<Container> Container::of(int pid) {
-    if (!differs_from_own(pid, "ns/mnt") && !differs_from_own(pid, "root")) return std::nullopt;
+    static const Identity own_mounts = identity_of("/proc/self/ns/mnt");
+    static const Identity own_root = identity_of("/proc/self/root");
+    if (!differs(pid, "ns/mnt", own_mounts) && !differs(pid, "root", own_root)) return std::nullopt;
     Container container;
     container.mounts_ = Descriptor(open(fmt::format("/proc/{}/ns/mnt", pid).c_str(), O_RDONLY | O_CLOEXEC));
     container.root_ = Descriptor(open(fmt::format("/proc/{}/root", pid).c_str(), O_PATH | O_CLOEXEC));

@@ -10,6 +10,8 @@ foreach(probe IN LISTS probes)
 endforeach()
 parscope_link_for_program(parscope_preload parscope)
 target_link_options(parscope_preload PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# It keeps the small variables together, apart from the tables. Each page that a process touches costs it a fault.
+target_link_options(parscope_preload PRIVATE LINKER:--sort-section=alignment)
 
 # LD_PRELOAD names the library by way of $PLATFORM, for which glibc's loader puts one of these: see record/launch/environment.cpp.
 set(platforms ${CMAKE_SYSTEM_PROCESSOR})

@@ -99,6 +99,7 @@ bool LinkedObject::may_define(uint32_t hash) const {
 
 Definition LinkedObject::find(const SymbolName& name, const void* address) const {
     Definition found;
+    if (!may_define(name.hash)) return found;
     const auto consider = [&](uint32_t symbol) {
         constexpr uint16_t old_version = 0x8000;
         if (name.text != strings_ + symbols_[symbol].st_name) return;

@@ -31,6 +31,7 @@ void Log::close() {
 void Log::prepare() {
     if (!ring_.is_prepared())
         ring_.prepare(lane_->log, first_is_taken.exchange(true) ? later_capacity : first_capacity);
+    ring_.commit();
 }
 
 void Log::flush() {

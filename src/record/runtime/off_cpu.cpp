@@ -1,10 +1,9 @@
 #include "record/runtime/off_cpu.hpp"
 
-#include <sys/resource.h>
-
 #include "record/clock/floating_point.hpp"
 #include "record/runtime/blocking.hpp"
 #include "record/runtime/left_off.hpp"
+#include "record/runtime/thread_usage.hpp"
 
 namespace parscope::runtime {
 
@@ -14,12 +13,11 @@ namespace {
 
 enum class Occasion : uint8_t { call, sample, spinning_sample, end };
 
-Reading read_thread_clocks(const Thread& thread) {
-    rusage usage{};
-    if (getrusage(RUSAGE_THREAD, &usage) != 0) return {};
-    // The scheduler may take the CPU as either system call returns, so the wall clocks come last.
+// The scheduler may take the CPU as a system call returns, so the wall clocks are read after the usage.
+Reading read_thread_clocks(const Thread& thread, const ThreadUsage& usage = read_thread_usage()) {
+    if (usage.cpu == 0) return {};
     Reading now{
-        .cpu = clock::thread_cpu_time(), .voluntary_switches = usage.ru_nvcsw, .forced_switches = usage.ru_nivcsw};
+        .cpu = usage.cpu, .voluntary_switches = usage.voluntary_switches, .forced_switches = usage.forced_switches};
     now.wall = clock::monotonic();
     now.time = ticks();
     const Ticks entered = thread.lane->now.entered;
@@ -203,7 +201,7 @@ void end_off_cpu(Thread& thread) {
     if (thread.off_cpu == nullptr || thread.off_cpu->is_busy) return;
     leave_blocking_call();  // it may have been cancelled there
     const Bookkeeping bookkeeping(*thread.off_cpu);
-    if (!is_in_timed_call(thread)) settle(thread, read_thread_clocks(thread), Occasion::end);
+    if (!is_in_timed_call(thread)) settle(thread, read_thread_clocks(thread, usage_at_end), Occasion::end);
     thread.off_cpu->last = {};
     measured_tid = 0;
     if (is_leading(thread)) process_off_cpu.leader = nullptr;

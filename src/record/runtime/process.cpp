@@ -24,6 +24,7 @@
 #include "record/runtime/probe.hpp"
 #include "record/runtime/spin_lock.hpp"
 #include "record/runtime/thread.hpp"
+#include "record/runtime/thread_usage.hpp"
 #include "record/runtime/valgrind.hpp"
 
 // The linker defines these two.
@@ -148,6 +149,7 @@ void end_probes() {
     // A handler may have interrupted the holder of a lock that the probes would wait for.
     const bool may_ask_probes = locks_held == 0;
     if (Thread* thread = current_thread) {
+        usage_at_end = read_thread_usage();
         end_off_cpu(*thread);
         for (const Probe& probe : probes())
             if (probe.end_thread != nullptr && may_ask_probes) probe.end_thread(*thread);
@@ -156,8 +158,10 @@ void end_probes() {
     }
     for (const Probe& probe : probes())
         if (probe.end_process != nullptr && may_ask_probes) probe.end_process();
-    // After the probes, which would count this reading as the program's.
-    if (current_thread != nullptr) note_queued_time(*current_thread);
+    // After the probes, which would count this reading as the program's. Most short processes never leave their CPU.
+    const bool was_off_cpu =
+        current_thread != nullptr && usage_at_end.voluntary_switches + usage_at_end.forced_switches != 0;
+    if (was_off_cpu) note_queued_time(*current_thread);
 }
 
 // Safe in a signal handler, where programs call `_exit`.

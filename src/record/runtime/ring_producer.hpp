@@ -22,11 +22,18 @@ public:
             [&] { has_no_buffer_ = !open_ring(writer_, ring, capacity) && !open_ring(writer_, ring, min_capacity); });
     }
 
+    // After `prepare`. Otherwise `make_room` does it when the first page is full.
+    bool commit() {
+        has_no_buffer_ = has_no_buffer_ || !commit_ring(writer_);
+        return !has_no_buffer_;
+    }
+
     [[gnu::always_inline]] bool surely_has_room() const { return writer_.surely_fits(1); }
 
     // After `prepare`. It fails if no more than `reserved` items are free.
     [[gnu::cold]] bool make_room(uint32_t reserved = 0) {
-        if (has_no_buffer_) return false;
+        if (writer_.surely_fits(1)) return true;
+        if (!commit()) return false;
         if (writer_.surely_fits(1)) return true;
         if (writer_.taken() == stuck_at_) return false;
         const bool collector_lives = !writer_.is_filling(1) || wake_collector();

@@ -38,6 +38,7 @@ struct Region {
     std::atomic<size_t> committed{0};
     std::atomic<size_t> mapped{0};
     size_t end = 0;
+    size_t step = 0;  // the least to commit at once. It begins with a page and doubles, since most processes are short
 
     // The page at `mapped`. The process keeps no descriptor, so the next piece is made by enlarging this.
     char* next_page = nullptr;
@@ -49,7 +50,8 @@ constinit SpinLock growth;  // held only with signals blocked, so a handler may 
 constinit std::atomic<bool> is_growing{false};
 constinit std::atomic<bool> module_is_shared[max_modules];
 
-size_t whole_granules(size_t bytes) { return (bytes + granule - 1) / granule * granule; }
+size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+size_t whole_granules(size_t bytes) { return rounded_up(bytes, granule); }
 
 size_t limit_of(decltype(RLIMIT_AS) resource) {
     const KeepErrno keep;
@@ -66,11 +68,10 @@ size_t allowance() {
 }
 
 // The first touch of a page that the kernel cannot supply is SIGBUS. From inside a system call it is an error.
-bool commit(size_t begin, size_t end) {
-    char* const first = shared.base + begin;
-    if (syscall(SYS_madvise, first, end - begin, populate_write) == 0) return true;
+bool commit(char* first, size_t size) {
+    if (syscall(SYS_madvise, first, size, populate_write) == 0) return true;
     if (errno != EINVAL) return false;
-    for (char* page = first; page < first + (end - begin); page += 4096) {
+    for (char* page = first; page < first + size; page += 4096) {
         // Adds 0 to the page's first word.
         constexpr int wake_and_operate = 5 | 128;  // FUTEX_WAKE_OP_PRIVATE
         constexpr int add_zero = 1 << 28;
@@ -94,13 +95,13 @@ bool add_piece(Region& region, void* mapping, size_t size) {
     return true;
 }
 
-bool open_region(Region& region, int memory, size_t begin, size_t end) {
+bool open_region(Region& region, int memory, size_t begin, size_t end, size_t first_size) {
     region.taken = region.committed = region.mapped = region.begin = begin;
     region.end = end;
-    const size_t size = granule + getpagesize();
+    const size_t size = first_size + getpagesize();
     void* piece = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, static_cast<off_t>(begin));
     if (piece != MAP_FAILED) madvise(piece, size, MADV_DONTDUMP);
-    return add_piece(region, piece, granule);
+    return add_piece(region, piece, first_size);
 }
 
 // Pieces grow with the region, so that there are few.
@@ -133,8 +134,10 @@ bool map_piece(Region& region, size_t needed) {
             offset = region.mapped;
             if (!(has_grown = map_piece(region, whole_granules(size)))) return;
         }
-        const size_t wanted = whole_granules(offset + size);
-        if ((has_grown = commit(region.committed, wanted))) region.committed = wanted;
+        region.step = std::clamp<size_t>(2 * region.step, getpagesize(), granule);
+        const size_t wanted = std::min<size_t>(
+            rounded_up(std::max(offset + size, region.committed + region.step), getpagesize()), region.mapped);
+        if ((has_grown = commit(shared.base + region.committed, wanted - region.committed))) region.committed = wanted;
     });
     return has_grown;
 }
@@ -159,8 +162,11 @@ int share_memory() {
     const size_t size = std::min(Pieces::max_bytes, limit_of(RLIMIT_FSIZE)) / min_size * min_size;
     const int memory = size == 0 ? -1 : memfd_create("parscope", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (memory < 0) return -1;
+    // With room for the first rings, where address space is plentiful.
+    const size_t first_buffers = limit_of(RLIMIT_AS) == RLIM_INFINITY ? 7 * granule : granule;
     if (ftruncate(memory, static_cast<off_t>(size)) == 0 && fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-        open_region(buffers, memory, size / 16, size) && open_region(records, memory, 0, size / 16) &&
+        open_region(buffers, memory, size / 16, size, first_buffers) &&
+        open_region(records, memory, 0, size / 16, granule) &&
         grow(records, 0, channel::records_offset + channel::record_size)) {
         shared.generation++;
         for (auto& is_shared : module_is_shared) is_shared.store(false, std::memory_order_relaxed);
@@ -208,6 +214,31 @@ channel::Offset take_buffer(size_t size) {
             return 0;
         }
     }
+}
+
+channel::Offset reserve_buffer(size_t size, size_t committed) {
+    if (shared.base == nullptr) return 0;
+    const KeepErrno keep;
+    size_t offset = 0;
+    size = rounded_up(size, getpagesize());
+    if (buffers.end != 0 && !is_refused(SYS_rt_sigprocmask))
+        on_own_stack([&] {
+            const Locked locked(growth);
+            if (buffers.committed + size > buffers.mapped && !map_piece(buffers, whole_granules(size))) return;
+            if (!commit(shared.base + buffers.committed, committed)) return;
+            offset = buffers.committed;
+            buffers.taken = offset + size;  // first, so that no other buffer is taken from it
+            buffers.committed = offset + size;
+        });
+    if (offset == 0) count_loss(schema::Loss::no_memory);
+    return offset;
+}
+
+bool commit_buffer(void* buffer, size_t size) {
+    const KeepErrno keep;
+    if (commit(static_cast<char*>(buffer), size)) return true;
+    count_loss(schema::Loss::no_memory);
+    return false;
 }
 
 uint32_t affordable_capacity(uint32_t wanted, size_t item_size) {

@@ -72,12 +72,28 @@ inline constexpr uint32_t min_capacity = 1U << 10;
 // Halves a ring's capacity until it leaves enough of the memory to others.
 uint32_t affordable_capacity(uint32_t wanted, size_t item_size);
 
+// Like `take_buffer`, but only the first `committed` bytes may be used before `commit_buffer`.
+channel::Offset reserve_buffer(size_t size, size_t committed);
+bool commit_buffer(void* buffer, size_t size);
+
+// Only the first page is committed, which is all that a short process fills.
 template <class Item>
 bool open_ring(channel::RingWriter<Item>& writer, channel::Ring<Item>& ring, uint32_t wanted) {
+    constexpr uint32_t committed = 4096 / sizeof(Item);
     const uint32_t capacity = affordable_capacity(wanted, sizeof(Item));
-    const channel::Offset offset = take_buffer(capacity * sizeof(Item));
-    if (offset != 0) writer.open(ring, reinterpret_cast<Item*>(shared.base + offset), offset, capacity);
+    const channel::Offset offset = reserve_buffer(capacity * sizeof(Item), committed * sizeof(Item));
+    if (offset != 0) writer.open(ring, reinterpret_cast<Item*>(shared.base + offset), offset, capacity, committed);
     return offset != 0;
+}
+
+// The rest of an open ring, the first time.
+template <class Item>
+bool commit_ring(channel::RingWriter<Item>& writer) {
+    const std::span<Item> items = writer.uncommitted();
+    if (items.empty()) return true;
+    if (!commit_buffer(items.data(), items.size_bytes())) return false;
+    writer.note_committed();
+    return true;
 }
 
 // Describes the address's module to the collector, the first time.

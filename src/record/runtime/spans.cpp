@@ -32,7 +32,6 @@ void Spans::flush() {
     if (left_out_ != 0) count_loss(schema::Loss::brief_spans, std::exchange(left_out_, 0));
 }
 
-// A small ring for the many processes that make a few file calls, since its pages are committed at once.
 // Brief spans may come faster than the collector wakes. They leave the last of the ring to those that matter.
 bool Spans::make_room(bool matters) {
     constexpr uint32_t usual_capacity = 1U << 12;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "record/channel/loadable.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
@@ -194,6 +195,14 @@ void wrap_functions(const SymbolPatcher& patcher, LinkedObject& library) {
     seen.libraries_of[place_of(patcher)].add(library.range());
 }
 
+// These have nothing that a probe wants, and looking would take a short process's time.
+bool is_in_every_process(const dl_phdr_info& loaded) {
+    constexpr std::string_view files[] = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "linux-vdso.so.1",
+                                          "libparscope.so"};
+    return std::ranges::find(files, channel::file_name_in(loaded.dlpi_name)) != std::end(files) ||
+           channel::is_loader(loaded.dlpi_name);
+}
+
 bool is_in_first_objects(const void* address) {
     size_t place = 0;
     bool is_found = false;
@@ -216,7 +225,7 @@ void look_at_new_objects(const void* initialised) {
         const size_t first_new = count - std::min<size_t>(list.dlpi_adds - seen.loads, count - seen.first_objects);
         size_t place = 0;
         find_loaded([&](const dl_phdr_info& loaded) {
-            if (place++ < first_new) return false;
+            if (place++ < first_new || is_in_every_process(loaded)) return false;
             LinkedObject object(loaded);
             for (const Probe& probe : probes())
                 if (probe.note_object != nullptr) probe.note_object(object);

@@ -1,6 +1,5 @@
 #include "record/runtime/thread.hpp"
 
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +19,7 @@
 #include "record/runtime/spin_lock.hpp"
 #include "record/runtime/system_calls.hpp"
 #include "record/runtime/task_file.hpp"
+#include "record/runtime/thread_usage.hpp"
 
 namespace parscope::runtime {
 
@@ -59,6 +59,7 @@ void end_thread(void* /*marker*/) {
     if (thread == nullptr) return;
     const ReentrancyGuard guard;
     const SettingUp timed;
+    usage_at_end = read_thread_usage();
     end_off_cpu(*thread);
     for (const Probe& probe : probes())
         if (probe.end_thread != nullptr) probe.end_thread(*thread);
@@ -172,11 +173,9 @@ Thread* begin_thread() {
 }
 
 void note_cpu_time(const Thread& thread) {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
     auto& described = record<channel::ThreadRecord>(thread.described);
-    described.cpu_ns += clock::thread_cpu_time();
-    described.system_ns += clock::nanoseconds(usage.ru_stime);
+    described.cpu_ns += usage_at_end.cpu;
+    described.system_ns += usage_at_end.system;
 }
 
 void note_queued_time(const Thread& thread) {

@@ -13,6 +13,7 @@
 #include "record/runtime/memory.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/task_file.hpp"
+#include "record/runtime/thread_usage.hpp"
 
 namespace parscope::io {
 
@@ -21,6 +22,7 @@ constinit bool is_measuring = false;
 namespace {
 
 constinit std::atomic<ThreadState*> states{nullptr};
+constinit std::atomic<uint32_t> ends_without_unseen{0};
 
 // A thread's own account, since the process's includes the children that it has waited for.
 std::optional<Traffic> kernels_account(int tid) {
@@ -33,14 +35,26 @@ std::optional<Traffic> kernels_account(int tid) {
                    strtoll(written + strlen("wchar:"), nullptr, 10), static_cast<int64_t>(account->counted_bytes)};
 }
 
-void settle(ThreadState& state) {
+// Only the collector can read the account of a thread that has company, which takes longer than a brief thread lives.
+// So after some that had no unseen bytes, it is asked about few of those that have not touched a disk, until one has.
+bool is_worth_asking_about(const runtime::Thread& thread) {
+    constexpr uint32_t first_asked = 32;
+    constexpr uint32_t then_one_in = 256;
+    constexpr Nanoseconds brief = 5 * clock::millisecond;
+    const uint32_t earlier = ends_without_unseen++;
+    return thread.number == 0 || earlier < first_asked || earlier % then_one_in == 0 ||
+           runtime::usage_at_end.disk_blocks != 0 || runtime::usage_at_end.cpu >= brief;
+}
+
+void settle(ThreadState& state, bool asks_kernel) {
     auto& traffic = *state.traffic.metrics;
     state.time->since = 0;
     const auto tid = static_cast<int>(std::atomic_ref(traffic.tid).exchange(0));
     for (const SmallCalls& calls : state.small_calls)
         if (tid != 0 && calls.file != nullptr) count_unlogged(*calls.file, calls.stride);
-    const std::optional<Traffic> kernel = tid == 0 ? std::nullopt : kernels_account(tid);
+    const std::optional<Traffic> kernel = tid == 0 || !asks_kernel ? std::nullopt : kernels_account(tid);
     if (!kernel) return;
+    if (kernel->read > traffic.known_read || kernel->written > traffic.known_written) ends_without_unseen = 0;
     traffic.unseen_read += std::max<int64_t>(kernel->read - traffic.known_read, 0);
     traffic.unseen_written += std::max<int64_t>(kernel->written - traffic.known_written, 0);
 }
@@ -89,11 +103,11 @@ PARSCOPE_PROBE(
         .begin_process = begin_process, .begin_thread = begin_thread,
         .end_thread =
             [](runtime::Thread& thread) {
-                if (thread.io != nullptr) settle(*static_cast<ThreadState*>(thread.io));
+                if (thread.io != nullptr) settle(*static_cast<ThreadState*>(thread.io), is_worth_asking_about(thread));
             },
         .end_process =
             [] {
-                for (ThreadState* state = states; state != nullptr; state = state->next) settle(*state);
+                for (ThreadState* state = states; state != nullptr; state = state->next) settle(*state, true);
             });
 
 }  // namespace

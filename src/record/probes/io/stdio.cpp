@@ -86,31 +86,46 @@ Access access_to(uintptr_t page, uintptr_t page_size) {
     return search.access;
 }
 
-// The pointers of one table may lie in two pages.
-template <class Function>
-bool overwrite(Function*& pointer, Function* value) {
-    const auto page_size = static_cast<uintptr_t>(getpagesize());
-    const uintptr_t page = reinterpret_cast<uintptr_t>(&pointer) & -page_size;
-    const Access access = access_to(page, page_size);
-    const auto protect = [&](int protection) {
-        return access == Access::writable || mprotect(reinterpret_cast<void*>(page), page_size, protection) == 0;
-    };
-    if (access == Access::unknown || !protect(PROT_READ | PROT_WRITE)) return false;
-    std::atomic_ref(pointer).store(value);
-    protect(PROT_READ);
-    return true;
-}
+// Keeps a page writable until it comes to another, since `mprotect` is slow and the pointers mostly lie in one.
+class Overwriter {
+public:
+    Overwriter() = default;
+    Overwriter(const Overwriter&) = delete;
+    Overwriter& operator=(const Overwriter&) = delete;
+    ~Overwriter() { protect(PROT_READ); }
+
+    template <class Function>
+    bool set(Function*& pointer, Function* value) {
+        if (const uintptr_t page = reinterpret_cast<uintptr_t>(&pointer) & -page_size_; page != page_) {
+            protect(PROT_READ);
+            page_ = page;
+            access_ = access_to(page, page_size_);
+            if (!protect(PROT_READ | PROT_WRITE)) access_ = Access::unknown;
+        }
+        if (access_ != Access::unknown) std::atomic_ref(pointer).store(value);
+        return access_ != Access::unknown;
+    }
+
+private:
+    bool protect(int protection) const {
+        return access_ != Access::read_only || mprotect(reinterpret_cast<void*>(page_), page_size_, protection) == 0;
+    }
+
+    uintptr_t page_size_ = getpagesize();
+    uintptr_t page_ = 0;
+    Access access_ = Access::unknown;
+};
 
 SystemCalls* calls_in(void* table) {
     return table == nullptr ? nullptr : reinterpret_cast<SystemCalls*>(static_cast<void**>(table) + SystemCalls::place);
 }
 
 // Only a table that holds what is expected, in a place that is known, is changed.
-bool replace(SystemCalls* calls, int (*close)(FILE*)) {
+bool replace(Overwriter& tables, SystemCalls* calls, int (*close)(FILE*)) {
     if (calls == nullptr || calls->read != real.read || calls->write != real.write || calls->seek != real.seek)
         return false;
-    return overwrite(calls->close, close) && overwrite(calls->seek, seek_stream) &&
-           overwrite(calls->write, write_stream) && overwrite(calls->read, read_stream);
+    return tables.set(calls->close, close) && tables.set(calls->seek, seek_stream) &&
+           tables.set(calls->write, write_stream) && tables.set(calls->read, read_stream);
 }
 
 template <class Pointer>
@@ -126,7 +141,11 @@ void measure_pipe_streams(FILE* stream) {
     const runtime::ReentrancyGuard guard;
     SystemCalls* calls = calls_in(*reinterpret_cast<void**>(stream + 1));
     real_close_pipe = calls->close;
-    if (calls->close != close_stream) runtime::on_own_stack([&] { replace(calls, close_pipe); });
+    if (calls->close != close_stream)
+        runtime::on_own_stack([&] {
+            Overwriter tables;
+            replace(tables, calls, close_pipe);
+        });
 }
 
 PARSCOPE_EXEC_HOOKS(.after_popen = measure_pipe_streams);
@@ -141,8 +160,10 @@ void measure_streams() {
         find(real.write, "_IO_file_write");
         find(real.seek, "_IO_file_seek");
         find(real.close, "_IO_file_close");
-        is_done = real.close != nullptr && replace(calls_in(dlsym(RTLD_NEXT, "_IO_file_jumps")), close_stream) &&
-                  replace(calls_in(dlsym(RTLD_NEXT, "_IO_wfile_jumps")), close_stream);
+        Overwriter tables;
+        is_done = real.close != nullptr &&
+                  replace(tables, calls_in(dlsym(RTLD_NEXT, "_IO_file_jumps")), close_stream) &&
+                  replace(tables, calls_in(dlsym(RTLD_NEXT, "_IO_wfile_jumps")), close_stream);
         if (!is_done) dlerror();
     }
     if (!is_done) runtime::count_loss(schema::Loss::stdio_not_seen);

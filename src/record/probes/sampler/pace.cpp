@@ -1,5 +1,7 @@
 #include "record/probes/sampler/pace.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -28,6 +30,22 @@ bool read_rate() {
     const long rate = strtol(text, nullptr, 10);
     if (rate > 0) fixed_period = std::max(clock::second / rate, shortest_period);
     return rate > 0;
+}
+
+bool is_fixed_below(Nanoseconds period) { return fixed_period != 0 && fixed_period < period; }
+
+// It is high from one switch for each millisecond of CPU time, until it has fallen to half of that.
+void SwitchRate::measure() {
+    constexpr int64_t enough_switches = 64;
+    rusage usage{};
+    if (getrusage(RUSAGE_THREAD, &usage) != 0) return;
+    const Nanoseconds cpu = clock::nanoseconds(usage.ru_utime) + clock::nanoseconds(usage.ru_stime) - cpu_;
+    const int64_t switches = usage.ru_nvcsw + usage.ru_nivcsw - switches_;
+    const Nanoseconds gap = is_high_ ? 2 * clock::millisecond : clock::millisecond;
+    if (switches < enough_switches && cpu < enough_switches * gap) return;
+    is_high_ = cpu < switches * gap;
+    cpu_ += cpu;
+    switches_ += switches;
 }
 
 void Pace::begin() {

@@ -16,6 +16,22 @@ constexpr Nanoseconds falling_period(Nanoseconds age) {
 // Reads the rate that was asked for. False if it is 0.
 bool read_rate();
 
+// Whether a rate was asked for with a shorter period than this.
+bool is_fixed_below(Nanoseconds period);
+
+// How often the calling thread leaves its CPU. A perf event's clock is stopped and started each time, which takes up to
+// 10 microseconds on a virtual machine.
+class SwitchRate {
+public:
+    void measure();
+    bool is_high() const { return is_high_; }
+
+private:
+    Nanoseconds cpu_ = 0;  // these two at the last verdict
+    int64_t switches_ = 0;
+    bool is_high_ = false;
+};
+
 // One thread's.
 class Pace {
 public:

@@ -20,6 +20,7 @@
 #include "record/runtime/python_frames.hpp"
 #include "record/runtime/system_calls.hpp"
 #include "record/runtime/thread.hpp"
+#include "record/runtime/thread_usage.hpp"
 
 // The linker defines these two.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
@@ -69,8 +70,10 @@ bool make_room(Sampler& sampler, channel::Lane& lane, size_t words) {
     channel::RingWriter<uint64_t>& writer = sampler.writer;
     if (!writer.is_open()) {
         const uint32_t capacity = process.first_ring_is_taken.exchange(true) ? later_capacity : first_capacity;
-        return runtime::open_ring(writer, lane.samples, capacity);
+        if (!runtime::open_ring(writer, lane.samples, capacity)) return false;
     }
+    if (!writer.surely_fits(words) && !runtime::commit_ring(writer)) return false;
+    if (writer.surely_fits(words)) return true;
     if (writer.taken() == sampler.stuck_at) return false;
     if (writer.is_filling(words)) runtime::wake_collector();
     const uint64_t taken = writer.taken();
@@ -156,7 +159,7 @@ void begin_thread(Thread& thread) {
     if (sampler.frames == nullptr && has_stack())
         sampler.frames = static_cast<channel::CodeAddress*>(runtime::allocate(max_frames * sizeof *sampler.frames));
     if (sampler.frames == nullptr || !has_stack()) return runtime::count_loss(Loss::threads_not_sampled);
-    sampler.trigger.begin_thread();
+    sampler.trigger.begin_thread(thread.number == 0);
     sampled = &thread;
     start_or_stop(thread);
 }
@@ -169,6 +172,7 @@ void end_thread(Thread& thread) {
         sampled = nullptr;
         sampler.trigger.stop();
         remove_stack();
+        if (thread.number != 0) learn_from_thread(runtime::usage_at_end.cpu);
     }
     end_counting(sampler.counted);
 }

@@ -1,5 +1,6 @@
 #include "record/probes/sampler/trigger.hpp"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/utsname.h>
 
@@ -7,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "record/channel/settings.hpp"
 #include "record/probes/sampler/blocked.hpp"
@@ -17,6 +19,11 @@ namespace {
 constexpr uint32_t batch = 128;
 constexpr uint32_t counter_batch = 32;
 constexpr EventCode task_clock{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_TASK_CLOCK}};
+
+// The calling thread's time in user mode, for which libc has no name. It advances only at a tick that interrupts user
+// mode, so its timer is never due during a system call. A signal that waited for the call's end would turn a restart,
+// as after a stop, into EINTR.
+constexpr clockid_t user_time = -3;
 
 // An event with a shorter period could fire again while it is being replaced.
 constexpr Nanoseconds min_delay = 50 * clock::microsecond;
@@ -29,6 +36,16 @@ struct Sources {
     EventCode counter;
 };
 constinit Sources sources;
+
+// Such a CPU counts user time exactly, and may find the timer due in the kernel.
+bool may_have_tickless_cpus() {
+    const long file = syscall(SYS_openat, AT_FDCWD, "/sys/devices/system/cpu/nohz_full", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return errno != ENOENT || syscall(SYS_faccessat, AT_FDCWD, "/sys/devices/system/cpu", F_OK) != 0;
+    char list[32] = {};
+    const long size = syscall(SYS_read, file, list, sizeof list - 1);
+    syscall(SYS_close, file);
+    return size < 0 || strpbrk(list, "0123456789") != nullptr;
+}
 
 // From Linux 5.16, on both architectures, a CPU timer signals only on the way back to user mode.
 bool is_recent_kernel() {
@@ -56,7 +73,7 @@ void prepare_triggers(const std::optional<EventCode>& counter) {
     timespec tick{};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     sources.tick = std::max(Nanoseconds(tick.tv_nsec), clock::millisecond);
-    sources.timer_spares_sleeps = is_recent_kernel();
+    sources.timer_spares_sleeps = is_recent_kernel() || !may_have_tickless_cpus();
     const char* asked = getenv(channel::sampler_variable);
     sources.use_timer = asked != nullptr && strcmp(asked, "timer") == 0;
     sources.use_counter = counter.has_value();
@@ -75,7 +92,7 @@ bool Trigger::set_timer(Nanoseconds first, Nanoseconds interval) {
         event.sigev_notify = SIGEV_THREAD_ID;
         event._sigev_un._tid = static_cast<pid_t>(syscall(SYS_gettid));
         int timer = -1;
-        if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) return false;
+        if (syscall(SYS_timer_create, user_time, &event, &timer) != 0) return false;
         timer_ = timer;
     }
     const itimerspec times{{interval / clock::second, interval % clock::second},
@@ -94,14 +111,13 @@ void Trigger::enter(Stage stage, int64_t period) {
     left_ = stage == Stage::by_counter ? counter_batch : stage == Stage::first_period ? 1 : batch;
 }
 
-// The timer goes off at the first tick after it is due. One that is due at once would go off in the system call.
-bool Trigger::start_timer(bool goes_on) {
-    constexpr Nanoseconds soon = 10 * clock::microsecond;
+// The timer goes off at the first tick after it is due.
+bool Trigger::start_timer(Stage stage) {
     const Nanoseconds period = in_whole_ticks(pace_.period());
-    since_ = clock::thread_cpu_time();
-    if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + soon, goes_on ? period : Nanoseconds(0)))
-        return false;
-    enter(goes_on ? Stage::by_timer : Stage::opening, period);
+    since_ = std::exchange(is_newborn_, false) ? Nanoseconds(0) : clock::thread_cpu_time();
+    tick_weight_.restart();
+    if (!set_timer((pace_.draw(period / sources.tick) - 1) * sources.tick + clock::microsecond, period)) return false;
+    enter(stage, period);
     return true;
 }
 
@@ -115,7 +131,13 @@ bool Trigger::start_first_period(Nanoseconds delay) {
 
 void Trigger::fall_back() {
     event_.close();
-    if (!start_timer(true)) stop();
+    if (!start_timer(Stage::by_timer)) stop();
+}
+
+void Trigger::begin_thread(bool is_main) {
+    pace_.begin();
+    switches_ = {};
+    is_newborn_ = !is_main;
 }
 
 bool Trigger::start() {
@@ -123,7 +145,8 @@ bool Trigger::start() {
         const int64_t period = min_period(sources.counter);
         since_ = clock::thread_cpu_time();
         if (event_.open(sources.counter, period, 2 * counter_batch)) enter(Stage::by_counter, period);
-    } else if (!((sources.use_timer || sources.timer_spares_sleeps) && start_timer(sources.use_timer))) {
+    } else if (!((sources.use_timer || sources.timer_spares_sleeps) &&
+                 start_timer(sources.use_timer ? Stage::by_timer : Stage::opening))) {
         if (sources.use_timer || !start_first_period(0)) fall_back();
     }
     return stage_ != Stage::stopped;
@@ -147,14 +170,41 @@ Nanoseconds Trigger::renew_event() {
     return before;
 }
 
-// What refused an event may have passed: the collector may only have been slow.
 Nanoseconds Trigger::renew_timer() {
     const Nanoseconds before(period_);
-    if (!sources.use_timer && start_first_period(before / 2)) return before;
     const Nanoseconds period = in_whole_ticks(Nanoseconds(pace_.vary(pace_.period())));
     const bool changes = period != before && set_timer(period - sources.tick / 2, period);
     enter(Stage::by_timer, changes ? period : before);
     return (before + period_) / 2;
+}
+
+// The timer cannot keep up a rate above the tick's, so one that was asked for stays with the event.
+bool Trigger::must_step_down() {
+    if (sources.use_timer || !sources.timer_spares_sleeps || is_fixed_below(sources.tick)) return false;
+    switches_.measure();
+    return switches_.is_high();
+}
+
+// Returns the sample's weight. Whatever refused an event may have passed by the end of a batch: the collector may only
+// have been slow.
+Nanoseconds Trigger::after_timer(Nanoseconds cpu) {
+    const Nanoseconds period(period_);
+    const bool was_stepped_down = switches_.is_high();
+    const bool is_stepped_down = must_step_down();
+    left_--;
+    if (stage_ == Stage::opening) {
+        // An event costs more than a brief thread's whole life, so the thread must first have outlived a sample or two.
+        const Nanoseconds age = cpu - since_;
+        if (age >= std::min(2 * pace_.period(), sources.tick)) {
+            const Nanoseconds covered = period * (batch - left_);
+            if (!is_stepped_down && start_first_period(std::clamp<Nanoseconds>(covered - age, 0, period)))
+                return period;
+            stage_ = Stage::by_timer;
+        }
+    } else if (!sources.use_timer && !is_stepped_down && (was_stepped_down || left_ == 0)) {
+        if (start_first_period(period / 2)) return period;
+    }
+    return left_ == 0 ? renew_timer() : period;
 }
 
 // Aims at the rate that time would be sampled at. A burst of events soon lengthens the period, by up to 16 times.
@@ -178,11 +228,14 @@ uint64_t Trigger::fire(const siginfo_t& signal) {
         if (--left_ == 0) renew_counter();
         return weight;
     }
-    if (stage_ == Stage::opening) {
-        if (!start_first_period(std::max<Nanoseconds>(since_ + period_ - clock::thread_cpu_time(), 0))) fall_back();
-    } else if (stage_ == Stage::by_timer) {
+    if (expects_timer) {
         weight = period_ * signal.si_overrun;
-        weight += --left_ == 0 ? renew_timer() : Nanoseconds(period_);
+        const Nanoseconds cpu = clock::thread_cpu_time();
+        weight += after_timer(cpu);
+        weight = tick_weight_.scaled(Nanoseconds(weight), cpu);
+    } else if (must_step_down() && start_timer(Stage::by_timer)) {
+        event_.close();
+        weight /= 2;  // the timer stands for all that follows
     } else if (stage_ == Stage::first_period || renewal_.is_due()) {
         weight = renew_event();
     }
@@ -193,7 +246,7 @@ uint64_t Trigger::fire(const siginfo_t& signal) {
 schema::Sampling Trigger::sampling() const {
     if (stage_ == Stage::stopped) return schema::Sampling::off;
     if (stage_ == Stage::by_counter) return schema::Sampling::counter;
-    return stage_ == Stage::by_timer ? schema::Sampling::cpu_timer : schema::Sampling::perf_event;
+    return stage_ == Stage::by_timer ? schema::Sampling::user_timer : schema::Sampling::perf_event;
 }
 
 }  // namespace parscope::sampler

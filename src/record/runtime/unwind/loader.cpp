@@ -216,6 +216,8 @@ void find_file(const LoadedObject& object, Image& image) {
         memcpy(image.path, "[vdso]", sizeof "[vdso]");
         return;
     }
+    // That link is much quicker to read than a mapping's. It names the loader if that was started as the program.
+    if (object.link_map == loader.program && getauxval(AT_BASE) != 0) read_link("/proc/self/exe", image.path);
     if (image.path[0] != '/' && !read_mapped_path(image.first_mapping, image.path)) {
         if (object.link_map != loader.program) {
             prefix_directory(image.path);

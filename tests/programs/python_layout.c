@@ -3,6 +3,7 @@
 #include <Python.h>
 #include <frameobject.h>
 #include <internal/pycore_pystate.h>
+#include <stddef.h>
 #if PY_MINOR_VERSION >= 9
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>

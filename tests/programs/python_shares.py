@@ -28,7 +28,7 @@ def key(value: int) -> int:
 
 
 def callback() -> None:
-    sorted(range(STEPS), key=key)
+    max(range(2 * STEPS), key=key)
 
 
 def größe(depth: int = 14) -> int:

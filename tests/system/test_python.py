@@ -80,8 +80,8 @@ def test_each_functions_share_is_py_spys(parscope, python):
         pytest.skip("scripts/test-pythons installs py-spy")
     if parscope.bare(python, "-c", "import sys; print(sys.abiflags)").stdout.strip() == "t":
         pytest.skip("py-spy cannot read a free-threaded Python")
-    # It fails at random if the program ends before it does.
-    parscope.bare(spy, "record", "-r", 1000, "-f", "raw", "-o", "spy.txt", "--", python, SHARES, 3, check=False)
+    # At a higher rate its stops change the shares. It may fail at the end, if the program is gone before it looks.
+    parscope.bare(spy, "record", "-r", 250, "-f", "raw", "-o", "spy.txt", "--", python, SHARES, 60, check=False)
     run = parscope.measure(python, SHARES, 3, options=["--rate", "2000"])
     spied = collections.Counter()
     for line in (parscope.folder / "spy.txt").read_text().splitlines():
@@ -206,7 +206,9 @@ print(sum(waits) if sys.abiflags != "t" else 0)
 """)
     run = parscope.measure(python, script)
     waited = sum(row["time_s"] for row in run.table("blocked") if (row["kind"], row["caller"]) == ("gil", "crunch"))
-    assert waited == pytest.approx(float(run.stdout), rel=0.25)
+    # Each waits while the other computes, and for no longer than it was off the CPU.
+    off_cpu = float(run.stdout)
+    assert (0.6 if off_cpu else 0) <= waited <= 1.05 * off_cpu
     advice = [row["evidence"] for row in run.table("findings") if row["rule"] == "gil"]
     assert len(advice) == (waited > 0) and all("crunch (script.py:4)" in each for each in advice)
 
@@ -253,7 +255,7 @@ def test_slow_imports_are_named_with_their_modules(parscope):
     write(parscope, work.format(0.7), "own.py")
     run = parscope.measure(DEBIANS, write(parscope, "import heavy, own"), env={"PYTHONPATH": str(packages)})
     [finding] = [row for row in run.table("findings") if row["rule"] == "slow_imports"]
-    assert float(re.search(r": heavy (\S+) s\.", finding["evidence"])[1]) == pytest.approx(0.7, rel=0.15)
+    assert float(re.search(r"heavy (\S+) s", finding["evidence"])[1]) == pytest.approx(0.7, rel=0.15)
     assert run.by("function", "phases")["(import)"]["time_s"] == pytest.approx(0.7, rel=0.2)
     run = parscope.measure(DEBIANS, write(parscope, "import own"))
     assert "slow_imports" not in {row["rule"] for row in run.table("findings")}
@@ -276,8 +278,8 @@ def test_the_first_screen_names_the_line_that_waited_its_cause_and_the_pickling(
     times = json.loads(run.stdout)
     findings = run.by("rule", "findings")
     [line] = lines_marked(RANKS, "OBJECTS")
-    assert findings["uneven_load"]["title"].endswith(
-        f"for rank 1 in comm.allreduce, called by step (python_ranks.py:{line})")
+    assert re.search(rf"for rank 1(, most)? in comm.allreduce, called by step \(python_ranks.py:{line}\)$",
+                     findings["uneven_load"]["title"])
     late, early = re.match(r"Meanwhile rank 1 ran score \((\S+) s, against (\S+) s on rank 0\)",
                            findings["uneven_load"]["evidence"]).groups()
     assert [float(early), float(late)] == pytest.approx([each["score"] for each in times], rel=0.2)

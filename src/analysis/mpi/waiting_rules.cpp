@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/code/names.hpp"
+#include "analysis/code/python.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/mpi/waiting/culprit.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
@@ -96,6 +97,25 @@ double time_in(const Evidence& evidence, const Process& process, FunctionId func
     for (const auto& [path, own] : paths)
         weight += std::ranges::count(profile.functions_on(path), function) != 0 ? own : 0;
     return seconds(Nanoseconds(weight));
+}
+
+// For a library's function, ", under make_mesh": the user's function in Python below which it mostly ran.
+std::string under_python(const Evidence& evidence, const Process& process, FunctionId function) {
+    const model::Code& code = evidence.run.code;
+    if (code.importing == 0 || is_users_python(code, function)) return {};
+    const Profile& profile = evidence.query.analysis.profile();
+    std::map<FunctionId, double> callers;
+    for (const auto& [path, sampled] : by_path(profile.of(process, 0))) {
+        FunctionId caller = 0;
+        for (const FunctionId each : profile.functions_on(path)) {
+            if (each == function) {
+                callers[caller] += static_cast<double>(sampled.weight);
+                break;
+            }
+            if (is_users_python(code, each) && !code.name_of(each).ends_with('>')) caller = each;
+        }
+    }
+    return callers.empty() || greatest(callers) == 0 ? "" : ", under " + code.name_of(greatest(callers));
 }
 
 double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {
@@ -192,7 +212,7 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
                            format_duration(seconds(blocked_time(late, *delay.blocking))));
     }
     if (!wait.function) return fmt::format("No sample shows what {} did meanwhile.", who);
-    const std::string name = evidence.query.analysis.names().label(*wait.function);
+    std::string name = evidence.query.analysis.names().label(*wait.function);
     if (!wait.is_sampled && (evidence.query.analysis.waiting().is_partial() || !evidence.run.coverage.has_samples))
         return fmt::format("Meanwhile {} was on its way to {}{}.", who, code.sites[wait.next_site].function,
                            wait.function == 0U ? "" : " in " + as_place(name));
@@ -202,6 +222,7 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
             "CPU.",
             who, code.sites[wait.next_site].function, as_place(name));
     const std::string time = format_duration(time_in(evidence, late, *wait.function));
+    name += under_python(evidence, late, *wait.function);
     if (nature == Nature::serial) return fmt::format("Meanwhile {} alone ran {} ({}).", who, name, time);
     if (nature == Nature::in_turn)
         return fmt::format("Meanwhile {} ran {}, though the ranks compute about equally long.", who, name);

@@ -59,7 +59,8 @@ public:
     }
 
     // The same for calls with the same names and instruction. Code objects are freed, and others take their addresses
-    // and those of their strings, so before 3.12 numbered them it takes a look at the strings too.
+    // and those of their strings, so before 3.12 numbered them it takes a look at the strings too. Only for the
+    // calling thread.
     [[gnu::always_inline]] uint64_t key_of(const Call& call) {
         uint64_t key = call.code;
         const auto add = [&key](uint64_t more) { key = (key ^ key >> 32) * 0x6a09e667f3bcc909 + more; };
@@ -71,13 +72,13 @@ public:
             return key;
         }
         add(get<uint32_t>(call.code + at_.code_first_line));
-        for (const uint64_t text : {name, get(call.code + at_.code_file)}) {
-            const uint64_t length = get(text + at_.text_length);
-            add(length);
-            // Of a short text this is also some of its header, which does not change.
-            if (is_ascii(get<uint32_t>(text + at_.text_state))) add(get(text + at_.ascii_data + length - 8));
-        }
-        add(get(get(call.code + at_.code_lines) + at_.bytes_size));
+        add(get(call.code + at_.code_lines));
+        // A code object that has references keeps its strings. A freed one has 0 or a pointer in place of their count.
+        const bool is_alive = at_.minor < 12 && get(call.code) - 1 < UINT32_MAX;
+        add(fingerprint_of(name, is_alive));
+        if (const uint64_t file = get(call.code + at_.code_file); file != last_file_)
+            last_fingerprint_ = fingerprint_of(last_file_ = file, is_alive);
+        add(last_fingerprint_);
         return key;
     }
 
@@ -133,6 +134,18 @@ private:
     bool is_compact(uint32_t state) const { return (state >> at_.text_kind_bit & 8) != 0; }
     bool is_ascii(uint32_t state) const { return (state >> at_.text_kind_bit & 24) == 24; }
 
+    // Its length and its last eight bytes. Of a short text those are partly of its header, which does not change.
+    [[gnu::always_inline]] uint64_t fingerprint_of(uint64_t text, bool is_alive) {
+        const auto word_at = [&](uint64_t offset) {
+            uint64_t word = 0;
+            if (is_alive) memcpy(&word, reinterpret_cast<const void*>(text + offset), sizeof word);
+            return is_alive ? word : get(text + offset);
+        };
+        const uint64_t length = word_at(at_.text_length);
+        const bool has_ascii = is_ascii(static_cast<uint32_t>(word_at(at_.text_state)));
+        return length * 0x9e3779b97f4a7c15 + (has_ascii ? word_at(at_.ascii_data + length - 8) : 0);
+    }
+
     // In UTF-8, but for the bytes of a path that were not, which Python keeps as surrogates.
     std::string_view text_of(uint64_t text, std::span<char> room) {
         const auto state = get<uint32_t>(text + at_.text_state);
@@ -187,9 +200,11 @@ private:
     }
 
     const Interpreter& interpreter_;
-    const Layout& at_;
+    const Layout at_;
     Memory& memory_;
     bool is_sound_ = true;
+    uint64_t last_file_ = 0;  // most frames share theirs with the one before
+    uint64_t last_fingerprint_ = 0;
 };
 
 }  // namespace parscope::python

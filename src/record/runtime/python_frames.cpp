@@ -29,10 +29,12 @@ struct DirectMemory {
 // For the length of one walk, in which the thread itself frees nothing. No copy is as long as a page.
 class CheckedMemory {
 public:
-    CheckedMemory() { pages_.fill(1); }
+    CheckedMemory() { pages_.fill(no_page); }
 
     [[gnu::always_inline]] bool copy(void* to, uintptr_t from, size_t size) {
         const uintptr_t last = from + size - 1;
+        if (((from ^ last_page_) | (last ^ last_page_)) < min_page && last_page_ != no_page) [[likely]]
+            return DirectMemory::copy(to, from, size);
         return size == 0 ||
                (has(from) && ((from ^ last) < min_page || has(last)) && DirectMemory::copy(to, from, size));
     }
@@ -40,12 +42,26 @@ public:
 private:
     [[gnu::always_inline]] bool has(uintptr_t address) {
         const uintptr_t page = address & -min_page;
-        uintptr_t& known = pages_[page * 0x9e3779b97f4a7c15 >> 58];
-        if (known != page && is_page_readable(page)) [[unlikely]]
-            known = page;
-        return known == page;
+        const size_t place = page * 0x9e3779b97f4a7c15 >> 58;
+        if (pages_[place] != page && !find_or_ask(page, place)) return false;
+        last_page_ = page;
+        return true;
     }
 
+    // Two pages that took turns at one place would cost a system call at every frame.
+    [[gnu::noinline]] bool find_or_ask(uintptr_t page, size_t place) {
+        constexpr int max_probes = 8;
+        for (int probe = 0; probe < max_probes && pages_[place] != no_page; probe++) {
+            if (pages_[place] == page) return true;
+            place = (place + 1) % pages_.size();
+        }
+        if (!is_page_readable(page)) return false;
+        pages_[place] = page;
+        return true;
+    }
+
+    static constexpr uintptr_t no_page = 1;
+    uintptr_t last_page_ = no_page;
     std::array<uintptr_t, 64> pages_;
 };
 

@@ -115,6 +115,6 @@ def test_pytorchs_slow_rank_is_found(parscope):
                       "--redirects", 1, "--tee", 1, "--log_dir", "logs",  # Debian 12's fails without them
                       ROOT / "tests/programs/data_parallel.py", env={"GLOO_SOCKET_IFNAME": "lo"})
     screen = " ".join(result.stderr.split())
-    assert "data_parallel.py on 2 ranks" in screen and "MPI" not in screen
+    assert "data_parallel.py on 2 ranks" in screen and "MPI" not in screen and "no ranks" not in screen
     assert re.search(r"Rank 0 was blocked for [^,]*(, most)? in \S*backward, while rank 1 ran augment", screen)
     assert (parscope.folder / "data_parallel.py.parscope").exists()

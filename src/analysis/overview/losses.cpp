@@ -15,6 +15,7 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/hierarchy.hpp"
 #include "analysis/table/rows.hpp"
+#include "analysis/threads/worker_groups.hpp"
 #include "schema/python.hpp"
 
 namespace parscope::analysis::tables {
@@ -131,10 +132,12 @@ void count_processes(const Query& query, Counts& counts) {
     for (const Process& process : run.processes) {
         if (!query.ranks.empty() && !query.includes(process)) continue;
         for (const format::Loss& loss : process.facts.losses) counts.add(loss);
-        if (!process.rank && process.facts.user_ns > std::max(notable_cpu, overview.wall / 10))
+        // PyTorch's launcher takes seconds to import, and does none of the job's work.
+        if (!process.rank && !process.facts.name.starts_with("torch") &&
+            process.facts.user_ns > std::max(notable_cpu, overview.wall / 10))
             counts[Loss::busy_without_rank]++;
         if (overview.status == Status::finished && process.facts.ended_ns == model::never && process.rank &&
-            process.segment->has_ended)
+            process.segment->has_ended && role_name(overview, process) != std::string_view("helper"))
             counts[Loss::left_running]++;
         if (run.coverage.has_scheduling && has_unseen_threads(process)) counts[Loss::unseen_threads]++;
         // No table reads them all.

@@ -10,15 +10,15 @@ times = {"score": 0.0, "collect": 0.0}
 
 
 def score(seconds: float) -> None:
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
         sum(i * i % 7 for i in range(1000))
 
 
 def step(values: numpy.ndarray) -> None:
-    start = time.perf_counter()
+    start = time.thread_time()
     score(0.1 if world.rank == 1 else 0.02)
-    times["score"] += time.perf_counter() - start
+    times["score"] += time.thread_time() - start
     world.allreduce(1)  # OBJECTS
     world.Allreduce(MPI.IN_PLACE, values)  # ARRAYS
     request = world.isend(1, 1 - world.rank)

@@ -5,6 +5,11 @@ target_link_libraries(fuzz_targets PUBLIC parscope_analysis parscope_import_lega
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzz_targets PRIVATE PARSCOPE_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests"
                            PARSCOPE_VERSION="${PROJECT_VERSION}")
+# It stands for an object that a compiler has registered.
+add_library(fuzz_small_object OBJECT ../unit/unwind/twin.c)
+target_compile_definitions(fuzz_small_object PRIVATE NUMBER=1)
+add_dependencies(fuzz_targets fuzz_small_object)
+target_compile_definitions(fuzz_targets PRIVATE PARSCOPE_SMALL_OBJECT="$<TARGET_OBJECTS:fuzz_small_object>")
 if(TARGET parscope::expat)
   target_compile_definitions(fuzz_targets PRIVATE PARSCOPE_HAS_EXPAT)
 endif()

@@ -5,6 +5,9 @@
 
 #include "error/error.hpp"
 #include "record/collector/sources/progress_log.hpp"
+#include "record/symbols/generated_name.hpp"
+#include "record/symbols/generated_object.hpp"
+#include "record/symbols/perf_map.hpp"
 
 namespace parscope::fuzz {
 namespace {
@@ -40,6 +43,26 @@ void parse_progress_log(std::string_view bytes) {
 
 Seeds progress_logs() { return {"Starting\nstep 1 of 20\nstep 2.5e0 of 20\r\n   300 0.25 -1.5\rstep 3 of"}; }
 
+void parse_perf_map(std::string_view bytes) {
+    symbols::PerfMap map;
+    for (const std::string_view next : {bytes.substr(0, bytes.size() / 2), bytes}) map.read(write_file("map", next));
+    for (uint64_t address = 0x10; address <= 0x50; address += 0x10) map.at(address);
+    symbols::julia_name(bytes);
+}
+
+Seeds perf_maps() {
+    return {"10 8 JS:*f /a.js:1:2\n0x20 0x8 int A.f(int)\n30 8 py::f:/a.py\n40 8 _ZN1m1fB2v1B1cEx\n",
+            "julia_fNOT._1.2"};
+}
+
+void parse_registered_object(std::string_view bytes) {
+    std::vector<char> object(bytes.begin(), bytes.end());
+    symbols::LoopNames loops;
+    symbols::link_as_loaded(object, loops);
+}
+
+Seeds registered_objects() { return {read_file(PARSCOPE_SMALL_OBJECT)}; }
+
 }  // namespace
 
 bool Target::accepts(std::string_view bytes) const {
@@ -56,6 +79,8 @@ std::vector<Target> all_targets() {
     std::vector<Target> targets = run_targets();
     for (const Target& target : recording_targets()) targets.push_back(target);
     targets.push_back({"progress", parse_progress_log, progress_logs});
+    targets.push_back({"perf_map", parse_perf_map, perf_maps});
+    targets.push_back({"registered_object", parse_registered_object, registered_objects});
     return targets;
 }
 

@@ -18,8 +18,8 @@ bool is_thread_runtime(std::string_view module) {
 
 // These call back into the program, as `qsort` and `GOMP_parallel` do, and say nothing about what they call.
 bool is_runtime(std::string_view module) {
-    return is_thread_runtime(module) ||
-           table::starts_with_any(module, {"libc.so", "libc-2", "ld-", "libpthread", "libstdc++", "libc++", "libffi"});
+    return is_thread_runtime(module) || table::starts_with_any(module, {"libc.so", "libc-2", "ld-", "libpthread",
+                                                                        "libstdc++", "libc++", "libffi", "libjulia"});
 }
 
 bool starts_thread(std::string_view name) {

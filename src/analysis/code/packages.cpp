@@ -94,9 +94,7 @@ std::string debug_package_of(const std::string& path) {
     return entry->second;
 }
 
-}  // namespace
-
-std::string remedy_for_lines(const model::Code& code, const std::set<uint32_t>& binaries) {
+std::string remedy_for_files(const model::Code& code, const std::set<uint32_t>& binaries) {
     std::set<std::string> packages;
     std::set<std::string> own;
     for (const uint32_t binary : binaries) {
@@ -111,6 +109,18 @@ std::string remedy_for_lines(const model::Code& code, const std::set<uint32_t>& 
         "usr/lib/debug from there in PARSCOPE_DEBUG_PATH.{}",
         fmt::join(packages, " and "), packages.size() == 1 ? "that package" : "those packages",
         own.empty() ? "" : fmt::format(" Compile {} with -g.", fmt::join(own, " and ")));
+}
+
+}  // namespace
+
+std::string remedy_for_lines(const model::Code& code, const std::set<uint32_t>& binaries) {
+    std::set<uint32_t> files = binaries;
+    if (std::erase_if(files, [&](uint32_t each) { return code.binaries[each].kind == schema::CodeKind::generated; }) ==
+        0)
+        return remedy_for_files(code, files);
+    return (files.empty() ? "" : remedy_for_files(code, files) + ' ') +
+           "Numba gives lines under NUMBA_DEBUGINFO=1, which can slow it. Other generated code has names only if its "
+           "runtime writes a perf map, as with node --perf-basic-prof.";
 }
 
 }  // namespace parscope::analysis

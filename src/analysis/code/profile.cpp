@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/code/compiling.hpp"
 #include "analysis/code/python.hpp"
 #include "analysis/gpu/frames.hpp"
 #include "analysis/threads/blocking.hpp"
@@ -42,7 +43,9 @@ public:
             frames.insert(frames.begin(), frame->location);
         drop_start(frames);
         const PathId root = call.is_whole && !frames.empty() ? 0 : step(0, {code_.cut_stack});
-        return entry->second = step(extend(root, frames.begin(), frames.end()), {code_.function_named(call.function)});
+        const PathId compiler = inside_compiler(root, frames);
+        const PathId caller = compiler != 0 ? compiler : extend(root, frames.begin(), frames.end());
+        return entry->second = step(caller, {code_.function_named(call.function)});
     }
 
     PathId step(PathId parent, Place place, bool is_inlined = false) {
@@ -93,8 +96,15 @@ private:
                       frames.end());
     }
 
+    // 0 for a stack that has no frame of a compiler's.
+    PathId inside_compiler(PathId root, const std::vector<LocationId>& frames) {
+        const auto first = frames.begin() + static_cast<ptrdiff_t>(compiler_.before_compiler(frames));
+        return first == frames.end() ? PathId() : step(extend(root, frames.begin(), first), {compiler_.compiling});
+    }
+
     PathId extend(PathId path, Frames first, Frames last) {
         for (; first != last; ++first) {
+            if (first + 1 != last && compiler_.is_wrapper(*first, first[1])) continue;
             const std::vector<Place>& places = code_.locations[*first].places;
             for (size_t i = places.size(); !is_own(*first) && i-- > 0;)
                 path = step(path, places[i], i + 1 != places.size());
@@ -160,6 +170,7 @@ private:
             if (const PathId path = inside_mpi4py(root, frames)) return path;
             if (const auto [first, idle] = spinning_in(frames); idle != 0)
                 return step(extend(root, frames.begin(), first), {idle});
+            if (const PathId path = inside_compiler(root, frames)) return path;
             // Further out, a frame of parscope's only stands between a function and its caller, and is left out.
             const PathId path = extend(root, frames.begin(), frames.begin() + cuda_.shown(frames));
             return !frames.empty() && is_own(frames.back()) ? step(path, {code_.measuring}) : path;
@@ -186,6 +197,7 @@ private:
     const model::Code& code_;
     Profile& profile_;
     CudaFrames cuda_;
+    CompilerFrames compiler_{code_};
     bool has_teams_;
     std::vector<bool> is_parscope_;
     std::unordered_map<LocationId, const format::Site*> methods_;  // of mpi4py, by the line that calls one

@@ -25,8 +25,8 @@ std::string_view below_library(std::string_view path) {
 bool is_python_toolbox(const model::Code& code, FunctionId function) {
     const std::string& path = file_of(code, function);
     if (schema::is_installed_package(path))
-        return table::starts_with_any(below_library(path),
-                                      {"numpy/", "numpy.libs/", "scipy/", "scipy.libs/", "pandas/", "mpi4py/"});
+        return table::starts_with_any(
+            below_library(path), {"numpy/", "numpy.libs/", "scipy/", "scipy.libs/", "pandas/", "numba/", "mpi4py/"});
     return code.is_python(function) &&
            (!below_library(path).empty() || path == schema::import_module || path == schema::interpreter_module ||
             table::starts_with_any(path, {"<frozen ", "<__array_function__"}));

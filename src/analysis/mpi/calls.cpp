@@ -97,7 +97,8 @@ Table calls(const Query& query, bool by_site) {
                 row.insert(
                     row.end(),
                     {code.name_of(caller.function), text_or_null(code.files[caller.file]), line_or_null(caller.line),
-                     caller.line != 0 || site.location == 0 || !coverage.has_binaries
+                     caller.line != 0 || site.location == 0 || !coverage.has_binaries ||
+                             code.binaries[location.binary].kind != schema::CodeKind::native
                          ? Value()
                          : fmt::format("{}+{:#x}", code.module_name(location.binary), location.address)});
             if (by_site) row.insert(row.end(), wanting[key.site].begin(), wanting[key.site].end());

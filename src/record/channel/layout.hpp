@@ -22,7 +22,7 @@
 
 namespace parscope::channel {
 
-inline constexpr uint64_t layout_mark = 0x70617273'63000016;  // change it with the layout
+inline constexpr uint64_t layout_mark = 0x70617273'63000116;  // change it with the layout
 
 using RecordId = uint32_t;  // 0 is no record: a place to write to when there is no room for another
 using Offset = uint32_t;    // from the start of the mapping
@@ -38,6 +38,14 @@ inline constexpr int line_bits = 24;
 constexpr bool is_named(CodeAddress address) { return address >> module_shift == named_module; }
 constexpr RecordId named_record(CodeAddress address) { return address >> line_bits & ((1U << line_bits) - 1); }
 constexpr uint32_t named_line(CodeAddress address) { return address & ((1U << line_bits) - 1); }
+
+// In this one, it is the number of a section of generated code and an offset from its `ObjectRecord::base`. In module 0
+// it is an address in no file, which the process's perf map may name.
+inline constexpr uint64_t registered_module = 4095;
+inline constexpr int section_shift = 32;
+
+constexpr uint32_t section_number(CodeAddress address) { return static_cast<uint16_t>(address >> section_shift); }
+constexpr uint32_t section_offset(CodeAddress address) { return address; }
 
 // A loss whose name the process makes up, such as missed_static:busybox.
 struct NamedLoss {
@@ -101,7 +109,7 @@ inline constexpr Offset record_size = 64;
 static_assert(sizeof(Header) <= records_offset);
 
 // A record's first word, stored last.
-enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, series, named };
+enum class RecordKind : uint32_t { unfinished, module, site, counter, thread, lane, series, named, object, perf_map };
 
 struct ModuleRecord {
     static constexpr RecordKind is = RecordKind::module;
@@ -122,6 +130,27 @@ struct NamedRecord {
     schema::CodeKind code;
     Offset texts;  // its name, its source file and its module, each ending in a zero
     uint32_t texts_size;
+};
+
+// A section of code that a compiler has registered, with a copy of its ELF object.
+struct ObjectRecord {
+    static constexpr RecordKind is = RecordKind::object;
+    RecordKind kind;
+    uint32_t section;
+    Offset object;
+    uint32_t object_size;
+    uint64_t base;
+};
+
+// The size of the process's perf map from `time` on, and where that of an earlier process with its id ended.
+struct PerfMapRecord {
+    static constexpr RecordKind is = RecordKind::perf_map;
+    RecordKind kind;
+    int32_t pid;  // as it sees itself
+    Ticks time;
+    uint64_t size;
+    uint64_t stale_size;
+    uint64_t stale_hash;
 };
 
 // One function, called from one place.

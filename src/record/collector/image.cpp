@@ -89,10 +89,12 @@ LocationId Image::named_location_of(channel::CodeAddress address) {
     if (bytes == nullptr || (named.code != schema::CodeKind::python && named.code != schema::CodeKind::generated))
         return 0;
     const std::vector<std::string> texts = texts_in({bytes, named.texts_size}, 3);
-    return intern_tables_.named_location(named.code, texts[2], {texts[0], texts[1], channel::named_line(address)});
+    return intern_tables_.named_location(named.code, texts[2], {{texts[0], texts[1], channel::named_line(address)}});
 }
 
-LocationId Image::location_of(channel::CodeAddress address) {
+LocationId Image::location_of(channel::CodeAddress address, Ticks time) {
+    if (address >> channel::module_shift == channel::registered_module) return generated_.registered_location(address);
+    if (address >> channel::module_shift == 0 && address != 0) return generated_.mapped_location(address, time);
     if (channel::is_named(address)) {
         const auto [known, is_new] = named_locations_.try_emplace(address);
         return is_new ? known->second = named_location_of(address) : known->second;
@@ -135,6 +137,8 @@ bool Image::read_record(RecordId id) {
             break;
         }
         case RecordKind::named: break;  // it is read when an address refers to it
+        case RecordKind::object: generated_.add(mapping_->record<channel::ObjectRecord>(id)); break;
+        case RecordKind::perf_map: generated_.add(mapping_->record<channel::PerfMapRecord>(id)); break;
         case RecordKind::series: read_series(id); break;
         case RecordKind::counter: counters_.push_back({id}); break;
         case RecordKind::thread: threads_.push_back(id); break;
@@ -199,6 +203,7 @@ void Image::drain(Blocks& blocks) {
         drain_samples(lanes_[i], blocks);
         drain_spans(lanes_[i], blocks);
     }
+    generated_.name_awaited(false);
 }
 
 void Image::drain_spans(Lane& lane, Blocks& blocks) {
@@ -251,7 +256,7 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
         const auto sample = std::bit_cast<channel::Sample>(words);
         if (unread.size() < head + sample.frames) break;
         frames.clear();
-        for (size_t i = sample.frames; i-- > 0;) frames.push_back(location_of(unread[head + i]));
+        for (size_t i = sample.frames; i-- > 0;) frames.push_back(location_of(unread[head + i], sample.time));
         const auto [stack, has_callers] = intern_tables_.stacks().find(frames);
         blocks.add(thread_of(sample.thread),
                    format::Sample{time(sample.time), static_cast<int64_t>(sample.weight), stack, site_of(sample.site),

@@ -5,6 +5,7 @@
 
 #include "record/collector/blocks.hpp"
 #include "record/collector/counters.hpp"
+#include "record/collector/generated_code.hpp"
 #include "record/collector/intern_tables.hpp"
 #include "record/collector/mapping.hpp"
 #include "record/collector/metric_writer.hpp"
@@ -27,6 +28,9 @@ public:
 
     // Empties the rings.
     void drain(Blocks& blocks);
+
+    // After the last `drain`.
+    void finish_naming() { generated_.name_awaited(true); }
 
     // Copies its series' metrics to the writer.
     void read_metrics();
@@ -61,7 +65,8 @@ private:
     void add_growth(CounterTable& table);
     std::vector<format::Now> calls_in_progress(Nanoseconds now) const;
 
-    LocationId location_of(channel::CodeAddress address);
+    // Generated code is named as it was at `time`.
+    LocationId location_of(channel::CodeAddress address, Ticks time = Ticks(INT64_MAX));
     LocationId named_location_of(channel::CodeAddress address);
     SiteId site_of(channel::RecordId id) const { return id < sites_.size() ? sites_[id] : SiteId(0); }
     uint32_t series_of(channel::RecordId id) const { return id < series_numbers_.size() ? series_numbers_[id] : 0; }
@@ -75,6 +80,7 @@ private:
     clock::Source source_;
     InternTables& intern_tables_;
     MetricWriter& metrics_;
+    GeneratedCode generated_{*mapping_, pid_, intern_tables_};
 
     channel::RecordId next_record_ = 1;
     std::vector<channel::RecordId> unfinished_;

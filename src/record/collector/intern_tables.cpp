@@ -30,6 +30,11 @@ void InternTables::add_process(int pid) {
     if (std::optional<Container> container = Container::of(pid)) containers_.emplace(pid, std::move(*container));
 }
 
+std::optional<Descriptor> InternTables::in_container(int pid, const std::string& path) const {
+    const auto container = containers_.find(pid);
+    return container != containers_.end() ? std::optional(container->second.find(path)) : std::nullopt;
+}
+
 uint32_t InternTables::binary(const format::Binary& described, int pid) {
     if (binaries_.size() >= max_binaries) return 0;
     const auto [known, is_new] = binaries_.try_emplace(
@@ -40,9 +45,7 @@ uint32_t InternTables::binary(const format::Binary& described, int pid) {
             names_.emplace_back();
             return known->second;
         }
-        const auto container = containers_.find(pid);
-        const Descriptor inside =
-            container != containers_.end() ? container->second.find(described.path) : Descriptor();
+        const Descriptor inside = in_container(pid, described.path).value_or(Descriptor());
         const std::string program = path_if_program(pid, described.path);
         names_.push_back(std::make_shared<symbols::Names>(
             symbols::Binary{described.path, described.build_id, described.size, described.modified_ns},
@@ -70,17 +73,24 @@ LocationId InternTables::location(uint32_t binary, uint64_t address) {
 }
 
 // Its address is the same on every node.
-LocationId InternTables::named_location(schema::CodeKind kind, const std::string& module, const symbols::Frame& frame) {
-    const uint64_t hash = channel::mix_text(channel::mix_text(frame.line, frame.function.c_str()), frame.file.c_str());
+LocationId InternTables::named_location(schema::CodeKind kind, const std::string& module,
+                                        const std::vector<symbols::Frame>& frames) {
+    uint64_t hash = 0;
+    for (const symbols::Frame& frame : frames)
+        hash = channel::mix_text(channel::mix_text(hash + frame.line, frame.function.c_str()), frame.file.c_str());
     const size_t known = locations_.size();
-    const LocationId id = location(binary({.path = module, .kind = kind}, 0), hash >> (64 - address_bits));
-    if (locations_.size() != known) symbolizer_.tell(id, frame);
+    const LocationId id = awaited_location(kind, module, hash);
+    if (locations_.size() != known) symbolizer_.tell(id, frames);
     return id;
+}
+
+LocationId InternTables::awaited_location(schema::CodeKind kind, const std::string& module, uint64_t hash) {
+    return location(binary({.path = module, .kind = kind}, 0), hash >> (64 - address_bits));
 }
 
 LocationId InternTables::gap_in_stack() {
     const auto [location, is_new] = number_location(0, 1);
-    if (is_new) symbolizer_.tell(location, {format::folded_frames});
+    if (is_new) symbolizer_.tell(location, {{format::folded_frames}});
     return location;
 }
 

@@ -17,10 +17,16 @@ public:
     void add_process(int pid);
     void remove_process(int pid) { containers_.erase(pid); }
 
+    // Nothing for a process that has no container.
+    std::optional<Descriptor> in_container(int pid, const std::string& path) const;
+
     // `pid` is a process that has it loaded, through which a file can be reached that has been replaced since.
     uint32_t binary(const format::Binary& described, int pid);
     LocationId location(uint32_t binary, uint64_t address);
-    LocationId named_location(schema::CodeKind kind, const std::string& module, const symbols::Frame& frame);
+    LocationId named_location(schema::CodeKind kind, const std::string& module,
+                              const std::vector<symbols::Frame>& frames);
+    // One whose names the symbolizer is told later. `hash` tells it from all others.
+    LocationId awaited_location(schema::CodeKind kind, const std::string& module, uint64_t hash);
     StackTable& stacks() { return stacks_; }
     SiteId site(const format::Site& described);
 

@@ -17,7 +17,7 @@ public:
     void ask(LocationId location, const std::shared_ptr<symbols::Names>& names, uint64_t address);
 
     // For a location that came with its name.
-    void tell(LocationId location, const symbols::Frame& frame) { answer(location, {frame}); }
+    void tell(LocationId location, std::vector<symbols::Frame> frames) { answer(location, std::move(frames)); }
 
     // Sets about all that has been asked, until `pause`.
     void name_all();

@@ -131,6 +131,7 @@ void TrackedProcess::read_image(Nanoseconds now) {
 
 void TrackedProcess::retire_image(Nanoseconds now) {
     read_image(now);
+    image_->finish_naming();
     for (const format::Loss& loss : process_.losses) earlier_losses_[loss.name] = loss.count;
     for (auto& [number, thread] : threads_)
         if (thread.ended_ns == 0) thread.ended_ns = now;

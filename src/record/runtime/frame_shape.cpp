@@ -16,7 +16,7 @@ FrameShape FrameShape::read(uintptr_t returns_to) {
     using Kind = Rule::Kind;
     FrameShape shape;
     Row row;
-    if (!find_row(placement_of(returns_to - 1).table, returns_to - 1, row)) return shape;
+    if (!find_row(placement_of_code(returns_to - 1).table, returns_to - 1, row)) return shape;
     const Rule top = row.rules.cfa;
     const Rule returns = row.rules.of[return_address];
     const Rule saved = row.rules.of[frame_pointer];

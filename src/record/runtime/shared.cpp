@@ -12,6 +12,7 @@
 #include <new>
 
 #include "record/channel/rendezvous.hpp"
+#include "record/runtime/generated_code.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/mappings.hpp"
 #include "record/runtime/own_stack.hpp"
@@ -249,6 +250,8 @@ uint32_t affordable_capacity(uint32_t wanted, size_t item_size) {
 
 void share_module_of(channel::CodeAddress address) {
     const uint32_t id = address >> module_shift;
+    if (id == channel::registered_module) return share_registered_code(address);
+    if (id == 0 && address != 0) return note_perf_map(ticks());
     if (id >= max_modules || module_is_shared[id].load(std::memory_order_relaxed)) return;
     const Module* module = module_is_shared[id].exchange(true) ? nullptr : module_by_id(id);
     if (module == nullptr) return;

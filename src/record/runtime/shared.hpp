@@ -96,7 +96,7 @@ bool commit_ring(channel::RingWriter<Item>& writer) {
     return true;
 }
 
-// Describes the address's module to the collector, the first time.
+// Describes the address's module to the collector, the first time, or else the generated code that it is in.
 void share_module_of(channel::CodeAddress address);
 
 void count_loss(schema::Loss loss, uint64_t count = 1);

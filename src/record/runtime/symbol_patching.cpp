@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "record/channel/loadable.hpp"
+#include "record/runtime/generated_code.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/next.hpp"
@@ -229,6 +230,7 @@ void look_at_new_objects(const void* initialised) {
             LinkedObject object(loaded);
             for (const Probe& probe : probes())
                 if (probe.note_object != nullptr) probe.note_object(object);
+            look_for_compiler(loaded, object);
             for (const SymbolPatcher& patcher : patchers())
                 if (patcher.is_library(object)) wrap_functions(patcher, object);
             return false;

@@ -43,22 +43,27 @@ Stamp Stamp::of(const struct stat& status) {
     return {static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
-    [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+ElfFile::ElfFile() { [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT); }
+
+std::unique_ptr<ElfFile> ElfFile::in_memory(std::vector<char> image) {
+    if (image.empty()) return nullptr;
     std::unique_ptr<ElfFile> file(new ElfFile);
-    file->path_ = path;
-    if (path == vdso_path) {
-        file->image_ = own_vdso();
-        if (file->image_.empty()) return nullptr;
-        file->elf_ = elf_memory(file->image_.data(), file->image_.size());
-    } else {
-        // Without O_NONBLOCK, a named pipe in the file's place would block for ever.
-        file->descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        struct stat status {};
-        if (fstat(file->descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-        file->stamp_ = Stamp::of(status);
-        file->elf_ = elf_begin(file->descriptor_, ELF_C_READ, nullptr);
-    }
+    file->image_ = std::move(image);
+    file->elf_ = elf_memory(file->image_.data(), file->image_.size());
+    file->build_id_ = build_id_of(file->elf_);
+    return file;
+}
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+    std::unique_ptr<ElfFile> file(path == vdso_path ? in_memory(own_vdso()).release() : new ElfFile);
+    if (file) file->path_ = path;
+    if (path == vdso_path) return file;
+    // Without O_NONBLOCK, a named pipe in the file's place would block for ever.
+    file->descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status {};
+    if (fstat(file->descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+    file->stamp_ = Stamp::of(status);
+    file->elf_ = elf_begin(file->descriptor_, ELF_C_READ, nullptr);
     file->build_id_ = build_id_of(file->elf_);
     return file;
 }

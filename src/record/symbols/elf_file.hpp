@@ -39,6 +39,8 @@ public:
     // Null unless there is a regular file to read. One that is not ELF has no build ID and no sections.
     static std::unique_ptr<ElfFile> open(const std::string& path);
 
+    static std::unique_ptr<ElfFile> in_memory(std::vector<char> image);
+
     ElfFile(const ElfFile&) = delete;
     ElfFile& operator=(const ElfFile&) = delete;
     ~ElfFile();
@@ -63,11 +65,11 @@ public:
     void finish_reading();
 
 private:
-    ElfFile() = default;
+    ElfFile();
 
     std::string path_;
     int descriptor_ = -1;
-    std::vector<char> image_;  // the vDSO's, which has no file
+    std::vector<char> image_;  // of the vDSO or of generated code, which have no file
     mutable std::vector<std::unique_ptr<char[]>> unpacked_;
     Elf* elf_ = nullptr;
     std::string build_id_;

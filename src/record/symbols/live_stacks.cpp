@@ -9,7 +9,9 @@
 #include <map>
 #include <tuple>
 
+#include "record/generated/bare_frame.hpp"
 #include "record/symbols/frame_rules.hpp"
+#include "record/symbols/live_generated.hpp"
 #include "record/symbols/python_stacks.hpp"
 #include "record/symbols/thread_snapshot.hpp"
 
@@ -38,6 +40,13 @@ Source find_source(pid_t tid, const Range<MappedFile>& mapping) {
     return {};
 }
 
+// Julia, for one, writes its code through a second mapping of a file that has no name.
+bool is_in_file(const MappedFile& file) {
+    const bool has_no_name = file.deleted && (file.path.starts_with("/memfd:") || file.path == "/dev/zero" ||
+                                              file.path.find("/julia-codegen-") != std::string::npos);
+    return (file.path.starts_with('/') && !has_no_name) || file.path == vdso_path;
+}
+
 struct Module {
     Module(const std::string& path, const Source& source)
         : names({path, {}, source.stamp.size, source.stamp.modified_ns}, source.path),
@@ -61,6 +70,7 @@ std::vector<pid_t> threads_of(pid_t pid, std::error_code& error) {
 struct LiveStacks::Modules {
     std::map<std::tuple<std::string, uint64_t, Stamp>, Module> by_identity;
     std::map<uint64_t, Module*> by_start;  // in the process at hand, to spare a shared file system a `stat` a frame
+    std::optional<LiveGenerated> live_generated;  // likewise
 
     Module& of(pid_t tid, const Range<MappedFile>& mapping) {
         Module*& module = by_start[mapping.start];
@@ -78,14 +88,17 @@ struct LiveStacks::Modules {
         while (step.result == Step::Result::caller && stack.frames.size() < max_depth) {
             const uint64_t at = step.caller[program_counter].value_or(0) - (step.from_signal ? 0 : 1);
             const Range<MappedFile>* mapping = mappings.find(at);
-            if (mapping == nullptr || !(mapping->value.path.starts_with('/') || mapping->value.path == vdso_path)) {
-                stack.frames.push_back({{}, at, {{"(code in no file)"}}});
-                break;
+            if (mapping == nullptr || !is_in_file(mapping->value)) {
+                stack.frames.push_back({{}, at, live_generated->names_at(tid, at)});
+                step = live_generated->step(tid, at, step, snapshot.stack);
+                continue;
             }
             Module& module = of(tid, *mapping);
             uint64_t address = module.rules.address_of(at - mapping->start + mapping->value.offset).value_or(0);
             const bool is_return = !step.from_signal;
-            step = module.rules.step(address, step.caller, snapshot.stack);
+            const Step from = std::exchange(step, module.rules.step(address, step.caller, snapshot.stack));
+            if (step.result == Step::Result::lost && generated::holds_v8(mapping->value.path))
+                step = live_generated->step(tid, at, from, snapshot.stack);
             // A handler returns to the first byte of the signal trampoline, which made no call.
             if (is_return && step.from_signal) address++;
             stack.frames.push_back({mapping->value.path, address, module.names.at(address), at});
@@ -115,6 +128,7 @@ ProcessStacks LiveStacks::of(pid_t pid, const python::Interpreter& python) {
     }
 
     modules_->by_start.clear();
+    modules_->live_generated.emplace(mappings);
     ProcessStacks stacks;
     ProcessStacks failure{{}, ESRCH, "the process has ended"};
     for (size_t i = 0; i < tids.size(); i++) {

@@ -9,6 +9,7 @@
 #include "record/symbols/debug_info.hpp"
 #include "record/symbols/debuginfod.hpp"
 #include "record/symbols/elf_file.hpp"
+#include "record/symbols/generated_name.hpp"
 #include "record/symbols/readable_name.hpp"
 #include "record/symbols/symbol_table.hpp"
 #include "record/symbols/symbols.hpp"
@@ -21,8 +22,7 @@ bool is_described_by(const ElfFile& file, const Binary& binary) {
     return binary.path == vdso_path || file.stamp() == Stamp{binary.size, binary.modified_ns};
 }
 
-bool needs_fortran_runtime(const ElfFile& file) {
-    constexpr std::array runtimes{"libgfortran", "libifcore", "libflang", "libFortranRuntime", "libnvf."};
+bool needs_any(const ElfFile& file, std::initializer_list<const char*> runtimes) {
     for (const std::string& library : file.needed_libraries())
         for (const char* runtime : runtimes)
             if (library.starts_with(runtime)) return true;
@@ -61,10 +61,12 @@ struct Names::Files {
     State state = State::missing;
     std::unique_ptr<ElfFile> binary;
     std::unique_ptr<ElfFile> debug_file;
+    const LoopNames* loops = nullptr;  // only for generated code
 
     bool is_read = false;
     std::optional<int64_t> expected_ns;
     bool probably_fortran = false;
+    bool may_be_julia = false;
     RangeIndex<bool> code;  // sections, true for those of stubs
     FunctionBounds bounds;
     SymbolTable symbols;
@@ -82,7 +84,7 @@ void Names::Files::read() {
     is_read = true;
     if (state != State::found) return;
     if (binary->unchanged()) {
-        if (!debug_file && !has_debug_info(*binary)) debug_file = find_debug_file(*binary, path);
+        if (loops == nullptr && !debug_file && !has_debug_info(*binary)) debug_file = find_debug_file(*binary, path);
         read_tables();
         if (debug_file && !debug_file->unchanged()) {
             debug_info.reset();
@@ -101,7 +103,8 @@ void Names::Files::read_tables() {
     for (const Section& section : binary->sections())
         if (section.is_code()) sections.push_back({section.start(), section.end(), is_plt(section)});
     code = RangeIndex(std::move(sections));
-    probably_fortran = needs_fortran_runtime(*binary);
+    probably_fortran = needs_any(*binary, {"libgfortran", "libifcore", "libflang", "libFortranRuntime", "libnvf."});
+    may_be_julia = loops != nullptr || needs_any(*binary, {"libjulia"});
     bounds = read_function_bounds(*binary);
 
     const ElfFile& fullest = debug_file && debug_file->section(".symtab") ? *debug_file : *binary;
@@ -136,7 +139,14 @@ std::vector<Frame> Names::Files::at(uint64_t address) {
         const auto [entry, is_new] = readable.try_emplace(symbol->start);
         if (is_new) entry->second = readable_name(symbol->value, place.origin);
         function = entry->second;
+        if (loops != nullptr && loops->contains(function)) function = loops->at(function);
+        if (const std::optional<std::string> name = may_be_julia ? julia_name(symbol->value) : std::nullopt) {
+            function = *name;
+            keep_julias_own_frames(place.frames);
+        }
+        return std::move(place.frames);
     }
+    if (function.empty() && loops != nullptr) function = module + " (unknown code)";
     if (function.empty()) function = fmt::format("{}+{:#x}", module, stripped_start(address, section->start));
     return std::move(place.frames);
 }
@@ -171,6 +181,22 @@ std::unique_ptr<Names> Names::from_debug_file(const Binary& binary, bool lacks_n
     files.state = State::found;
     files.module = module_name(binary.path);
     return names;
+}
+
+std::unique_ptr<Names> Names::of_generated(std::vector<char> object, const LoopNames& loops) {
+    auto names = std::make_unique<Names>(Binary());
+    Files& files = *names->files_;
+    files.module = generated_module;
+    files.loops = &loops;
+    files.binary = ElfFile::in_memory(std::move(object));
+    if (files.binary) files.state = State::found;
+    return names;
+}
+
+std::pair<uint64_t, uint64_t> Names::function_at(uint64_t address) {
+    if (!files_->is_read) files_->read();
+    const auto* symbol = files_->symbols.find(address);
+    return symbol != nullptr ? std::pair(symbol->start, symbol->end) : std::pair<uint64_t, uint64_t>();
 }
 
 std::vector<Frame> Names::at(uint64_t address) {

@@ -28,15 +28,16 @@ Mappings read_mappings(pid_t tid) {
     std::vector<Range<MappedFile>> mappings;
     std::ifstream maps(fmt::format("/proc/{}/maps", tid));
     std::istringstream fields;
-    for (std::string line, unused; std::getline(maps, line);) {
+    for (std::string line, rights, unused; std::getline(maps, line);) {
         fields.clear();
         fields.str(line);
         Range<MappedFile> mapping;
         MappedFile& file = mapping.value;
         char dash = 0;
-        fields >> std::hex >> mapping.start >> dash >> mapping.end >> unused >> file.offset >> unused;
+        fields >> std::hex >> mapping.start >> dash >> mapping.end >> rights >> file.offset >> unused;
         if (!(fields >> std::dec >> file.inode)) continue;
         std::getline(fields >> std::ws, file.path);
+        file.is_executable = rights.find('x') != std::string::npos;
         file.deleted = file.path.ends_with(deleted_mark);
         if (file.deleted) file.path.resize(file.path.size() - deleted_mark.size());
         mappings.push_back(std::move(mapping));

@@ -17,6 +17,7 @@ struct MappedFile {
     uint64_t offset = 0;
     uint64_t inode = 0;
     bool deleted = false;  // so that the path names another file, or none
+    bool is_executable = false;
 };
 
 using Mappings = RangeIndex<MappedFile>;

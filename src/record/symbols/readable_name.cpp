@@ -7,6 +7,7 @@
 
 #include "record/symbols/cxx_name.hpp"
 #include "record/symbols/fortran_name.hpp"
+#include "record/symbols/generated_name.hpp"
 #include "record/symbols/symbols.hpp"
 
 namespace parscope::symbols {
@@ -46,6 +47,7 @@ std::string openmp_mark(std::string_view suffix) {
 }  // namespace
 
 std::string readable_name(std::string_view symbol, const Origin& origin) {
+    if (const std::optional<std::string> name = numba_name(symbol)) return *name;
     const bool mangled = symbol.starts_with("_Z");
     if (mangled) symbol = symbol.substr(0, symbol.find('@'));
     const std::string_view parent = symbol.substr(0, suffix_start(symbol, origin.fortran));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,6 +17,12 @@ struct Binary {
     uint64_t size = 0;
     int64_t modified_ns = 0;
 };
+
+// What tables give as the module of code that a process has generated.
+inline constexpr const char* generated_module = "[generated]";
+
+// For Numba's parallel loops, whose symbols have only a number: "solve (parallel loop 1)".
+using LoopNames = std::map<std::string, std::string>;
 
 // One function at an address.
 struct Frame {
@@ -40,10 +47,16 @@ public:
     // run's nodes would have used. For one thread at a time.
     static std::unique_ptr<Names> from_debug_file(const Binary& binary, bool lacks_names);
 
+    // For an object that `link_as_loaded` has prepared. `loops` must outlive it.
+    static std::unique_ptr<Names> of_generated(std::vector<char> object, const LoopNames& loops);
+
     // The function that holds `address` (as linked, so less the load bias), then those that it was inlined into.
     // Never empty. The caller has already moved a return address back into its call. For an address of data, the
     // one "function" is the variable.
     std::vector<Frame> at(uint64_t address);
+
+    // The start and the end of the symbol that holds it, or zeros.
+    std::pair<uint64_t, uint64_t> function_at(uint64_t address);
 
     State state() const;
 

@@ -11,6 +11,7 @@ namespace parscope::symbols {
 
 // By their DWARF numbers on x86-64. A thread that was not stopped shows only some.
 using Registers = std::array<std::optional<uint64_t>, 17>;
+inline constexpr size_t frame_pointer = 6;
 inline constexpr size_t stack_pointer = 7;
 inline constexpr size_t program_counter = 16;
 

@@ -21,6 +21,10 @@ Names::~Names() = default;
 
 std::unique_ptr<Names> Names::from_debug_file(const Binary& /*binary*/, bool /*lacks_names*/) { return nullptr; }
 
+std::unique_ptr<Names> Names::of_generated(std::vector<char> /*object*/, const LoopNames& /*loops*/) {
+    return std::make_unique<Names>(Binary{generated_module});
+}
+
 void allow_downloads() {}
 
 std::vector<Frame> Names::at(uint64_t address) {

@@ -59,6 +59,7 @@ size_t Code::finish() {
     site_functions.clear();
     for (const format::Site& site : sites) site_functions.push_back(add_function(site.function, 0));
     idle_in_openmp = add_function("(idle in OpenMP)", 0);
+    add_function("(compiling)", 0);
     idle_in_blas = add_function("(idle in BLAS)", 0);
     for (uint32_t binary = 0; binary < binaries.size(); binary++) {
         const std::string& path = binaries[binary].path;

@@ -1,4 +1,4 @@
-parscope_unit_test(readable_name SOURCES readable_name_test.cpp range_index_test.cpp USES parscope_symbols)
+parscope_unit_test(readable_name SOURCES generated_test.cpp readable_name_test.cpp range_index_test.cpp USES parscope_symbols)
 
 if(NOT TARGET parscope::libdw)
   parscope_unit_test(without_libdw SOURCES without_libdw_test.cpp USES parscope_symbols)

@@ -8,7 +8,7 @@ add_library(unwind_odd_frames OBJECT odd_frames.c)
 target_compile_options(unwind_odd_frames PRIVATE -O2 -fomit-frame-pointer -fno-builtin -fno-inline)
 
 parscope_unit_test(unwind SOURCES modules_test.cpp tables_test.cpp unwind_test.cpp
-                   USES parscope_unwind unwind_odd_frames Threads::Threads ${CMAKE_DL_LIBS})
+                   USES parscope_unwind parscope_clock unwind_odd_frames Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(unwind_test PRIVATE FIRST_TWIN="$<TARGET_FILE:unwind_twin1>"
                            SECOND_TWIN="$<TARGET_FILE:unwind_twin2>")
 add_dependencies(unwind_test unwind_twin1 unwind_twin2)

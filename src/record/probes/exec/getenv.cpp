@@ -1,15 +1,19 @@
 // Those who need a variable that is hidden from the program: this library, and the libraries that load parscope's
-// tools.
+// tools. Julia's compiler is told one that is in no environment.
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <string_view>
 
 #include "record/channel/settings.hpp"
 #include "record/probes/exec/variables.hpp"
+#include "record/runtime/guards.hpp"
 #include "record/runtime/next.hpp"
 #include "record/runtime/probe.hpp"
+#include "record/runtime/shared.hpp"
+#include "record/runtime/unwind/modules.hpp"
 
 namespace parscope::exec {
 namespace {
@@ -24,6 +28,18 @@ bool is_for_tools(const char* name) {
     for (const char* known : {channel::injection_variable, channel::cupti_variable, nvtx_variable})
         if (*name == *known && strcmp(name, known) == 0) return true;
     return false;
+}
+
+// Julia registers its code for debuggers only if this is set. Its programs' `ENV` asks from other code, and finds
+// nothing.
+char* value_for_julia(const char* name, void* return_address) {
+    static constinit char yes[] = "1";
+    if (*name != 'E' || strcmp(name, "ENABLE_GDBLISTENER") != 0 || runtime::shared.base == nullptr) return nullptr;
+    const runtime::KeepErrno keep;
+    const runtime::Module* asker = runtime::module_by_id(
+        runtime::locate_code(reinterpret_cast<uintptr_t>(return_address) - 1) >> runtime::module_shift);
+    const char* file = asker != nullptr ? strrchr(asker->path, '/') : nullptr;
+    return file != nullptr && std::string_view(file).starts_with("/libjulia") ? yes : nullptr;
 }
 
 // By now it names the collector that this process has collector.
@@ -49,5 +65,7 @@ extern "C" char* __wrap_getenv(const char* name) {
 PARSCOPE_EXPORT char* getenv(const char* __name) noexcept {
     using namespace parscope;
     char* const value = exec::next_getenv != nullptr ? exec::next_getenv(__name) : exec::visible_value(__name);
-    return value != nullptr || !exec::is_for_tools(__name) ? value : exec::hidden_value(__name);
+    if (value != nullptr) return value;
+    return exec::is_for_tools(__name) ? exec::hidden_value(__name)
+                                      : exec::value_for_julia(__name, __builtin_return_address(0));
 }

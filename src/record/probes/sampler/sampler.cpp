@@ -11,6 +11,7 @@
 #include "record/probes/sampler/signal_stack.hpp"
 #include "record/probes/sampler/trigger.hpp"
 #include "record/runtime/exec_hooks.hpp"
+#include "record/runtime/generated_code.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"
 #include "record/runtime/off_cpu.hpp"
@@ -88,12 +89,9 @@ void publish(Thread& thread, const channel::Sample& sample) {
     if (!sampler.writer.surely_fits(words) && !make_room(sampler, *thread.lane, words))
         return runtime::count_loss(Loss::samples_dropped);
     for (const uint64_t word : std::bit_cast<SampleWords>(sample)) sampler.writer.next() = word;
-    uint64_t last_module = 0;
-    for (const channel::CodeAddress frame : std::span(sampler.frames, sample.frames)) {
-        if (frame >> channel::module_shift != last_module) runtime::share_module_of(frame);
-        last_module = frame >> channel::module_shift;
-        sampler.writer.next() = frame;
-    }
+    const std::span frames(sampler.frames, sample.frames);
+    runtime::share_code_of(frames, sample.time);
+    for (const channel::CodeAddress frame : frames) sampler.writer.next() = frame;
     sampler.writer.publish();
 }
 

@@ -1,2 +1,2 @@
 parscope_preloaded(unwind expression.cpp frame_table.cpp guess.cpp loader.cpp modules.cpp placement.cpp readable.cpp
-                   step.cpp unwind.cpp ../mappings.cpp ../own_stack.cpp ${arch}/call_on_stack.cpp)
+                   registered.cpp step.cpp unwind.cpp ../mappings.cpp ../own_stack.cpp ${arch}/call_on_stack.cpp)

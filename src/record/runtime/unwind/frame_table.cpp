@@ -227,22 +227,41 @@ private:
     bool failed_ = false;
 };
 
+// Leaves `entry` at its program. False unless it describes a function that holds the instruction.
+bool read_entry(Bytes& entry, Range entries, uintptr_t instruction, Preamble& preamble, Row& row) {
+    const uintptr_t start = entry.at();
+    preamble = {};
+    if (!read_preamble(body_at(start - entry.fixed<uint32_t>(), entries), preamble)) return false;
+    row.function = entry.pointer(preamble.pointer_encoding);
+    row.code = {row.function, row.function + entry.pointer(preamble.pointer_encoding & 0x0f)};
+    if (preamble.has_augmentation) entry.take(entry.unsigned_number());
+    return !entry.failed() && row.code.holds(instruction);
+}
+
+bool find_entry(const FrameTable& table, uintptr_t instruction, Bytes& entry, Preamble& preamble, Row& row) {
+    if (table.index.high != 0) {
+        const Index index(table.index);
+        const size_t before = index.count_up_to(instruction);
+        if (before == 0) return false;
+        entry = body_at(index.entry(before - 1), table.entries);
+        return read_entry(entry, table.entries, instruction, preamble, row);
+    }
+    for (uintptr_t next = table.entries.low; (entry = body_at(next, table.entries)).left() != 0;) {
+        next = entry.at() + entry.left();
+        const bool is_preamble = Bytes(entry).fixed<uint32_t>() == 0;
+        if (!is_preamble && read_entry(entry, table.entries, instruction, preamble, row)) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 uintptr_t start_of_entries(Range index) { return Index(index).entries(); }
 
 bool find_row(const FrameTable& table, uintptr_t instruction, Row& row) {
-    const Index index(table.index);
-    const size_t before = index.count_up_to(instruction);
-    if (before == 0) return false;
-    Bytes entry = body_at(index.entry(before - 1), table.entries);
-    const uintptr_t start = entry.at();
+    Bytes entry;
     Preamble preamble;
-    if (!read_preamble(body_at(start - entry.fixed<uint32_t>(), table.entries), preamble)) return false;
-    row.function = entry.pointer(preamble.pointer_encoding);
-    row.code = {row.function, row.function + entry.pointer(preamble.pointer_encoding & 0x0f)};
-    if (preamble.has_augmentation) entry.take(entry.unsigned_number());
-    if (entry.failed() || !row.code.holds(instruction)) return false;
+    if (!find_entry(table, instruction, entry, preamble, row)) return false;
     row.rules = {};
     row.is_signal_frame = preamble.is_signal_frame;
     if (!Interpreter(preamble, table.entries.low, instruction, row).run(entry)) return false;

@@ -7,7 +7,7 @@
 namespace parscope::runtime {
 
 struct FrameTable {
-    Range index;    // `.eh_frame_hdr`; empty if there is none
+    Range index;    // `.eh_frame_hdr`. Generated code has none, and then the next is just `.eh_frame`
     Range entries;  // the segment that holds `.eh_frame`
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "record/channel/hash.hpp"
+#include "record/channel/layout.hpp"
 #include "record/runtime/lazy_array.hpp"
 #include "record/runtime/unwind/loader.hpp"
 #include "record/runtime/unwind/placement.hpp"
@@ -38,9 +39,10 @@ const char* copy_of_path(const char* path) {
 }
 
 uint16_t add(const Module& described) {
-    const char* path = ids_taken < max_modules ? copy_of_path(described.path) : nullptr;
+    static_assert(channel::registered_module == max_modules - 1);
+    const char* path = ids_taken < channel::registered_module ? copy_of_path(described.path) : nullptr;
     const uint32_t id = path != nullptr ? ids_taken++ : max_modules;
-    Module* module = modules.make(id);
+    Module* module = id < channel::registered_module ? modules.make(id) : nullptr;
     if (module == nullptr) return 0;
     *module = described;
     module->id = id;

@@ -21,7 +21,7 @@ struct Module {
 };
 
 // An address that means the same after its library has moved or gone: the module's id in the top 16 bits, and below
-// them the address as linked. Module 0 is code in no file, such as a just-in-time compiler's.
+// them the address as linked. Module 0 is code in no file, and the last is `channel::registered_module`.
 using CodeAddress = uint64_t;
 inline constexpr int module_shift = 48;
 

@@ -8,6 +8,7 @@
 #include "record/runtime/lazy_array.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/unwind/loader.hpp"
+#include "record/runtime/unwind/registered.hpp"
 
 namespace parscope::runtime {
 namespace {
@@ -136,7 +137,12 @@ Placement quick_placement_of(uintptr_t address) {
     return can_ask_loader() ? placement_of(address) : known_placement_of(address);
 }
 
-CodeAddress locate_code(uintptr_t address) { return placement_of(address).locate(address); }
+Placement placement_of_code(uintptr_t address) {
+    const Placement placement = placement_of(address);
+    return placement.mapped.high != 0 ? placement : registered_placement_of(address);
+}
+
+CodeAddress locate_code(uintptr_t address) { return placement_of_code(address).locate(address); }
 
 bool forget_unloaded_modules() {
     bool is_any_gone = false;

@@ -20,6 +20,9 @@ struct Placement {
 // For an address in no module, one that is empty and leaves addresses as they are.
 Placement placement_of(uintptr_t address);
 
+// The same for an instruction, which may be in code that a compiler has registered.
+Placement placement_of_code(uintptr_t address);
+
 // For a word that is probably no address of code. It may miss a module that has not been met before.
 Placement quick_placement_of(uintptr_t address);
 

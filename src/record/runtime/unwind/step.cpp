@@ -3,7 +3,10 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
+#include "record/channel/layout.hpp"
+#include "record/generated/bare_frame.hpp"
 #include "record/runtime/unwind/expression.hpp"
+#include "record/runtime/unwind/registered.hpp"
 #include "record/runtime/unwind/rule_cache.hpp"
 
 namespace parscope::runtime {
@@ -18,6 +21,9 @@ constexpr CodeAddress block_mark = uint64_t{1} << 63;
 constinit RuleCache cache;
 constinit uintptr_t coroutine_return = 0;
 constinit Range loader_entry;  // which calls the libraries' constructors
+
+// Until then, a return address in no module is taken for a wrong one, unless the code there returns at once.
+constinit std::atomic<bool> has_run_unregistered_code{false};
 
 bool shorten(const Row& row, ShortRow& brief) {
     const Rules& rules = row.rules;
@@ -109,13 +115,42 @@ Step leave_signal_frame(Registers& registers, Readable& memory) {
     return memory.word(saved + 8 * register_count, registers.pc) ? Step::taken : Step::lost;
 }
 
+struct OwnMemory {
+    Readable& memory;
+
+    bool word(uintptr_t address, uintptr_t& value) const { return memory.word(address, value); }
+    static bool is_code(uintptr_t address) { return placement_of_code(address).module != 0; }
+};
+
+[[gnu::noinline]] Step step_without_table(Registers& registers, const Placement& placement, Readable& memory) {
+    const bool is_registered = placement.module == channel::registered_module;
+    const bool is_in_file = placement.mapped.high != 0 && !is_registered;
+    const Module* module = module_by_id(placement.module);
+    if (is_in_file && (module == nullptr || !generated::holds_v8(module->path))) return Step::lost;
+    uintptr_t code = 0;
+    if (!memory.word(registers.pc & -sizeof code, code)) return Step::lost;
+    if (is_in_file || (registers.was_interrupted && !is_registered)) has_run_unregistered_code = true;
+    OwnMemory own{memory};
+    generated::BareFrame frame({registers.pc, registers.sp(), registers.value[frame_pointer]},
+                               registers.was_interrupted, own);
+    const Range function = is_registered ? registered_function_at(placement, registers.instruction()) : Range();
+    const std::optional<generated::Position> caller =
+        function.high != 0 ? frame.caller_of_function(function.low, function.high)
+                           : frame.caller_of_unknown(is_registered || has_run_unregistered_code);
+    if (!caller) return Step::lost;
+    registers.value[return_address] = caller->pc;
+    registers.value[frame_pointer] = caller->frame_pointer;
+    return arrive(registers, caller->sp, true);
+}
+
 [[gnu::noinline]] Step step_by_table(Registers& registers, const Placement& placement, Readable& memory) {
     const uintptr_t instruction = registers.instruction();
     Row row;
     const bool has_row = find_row(placement.table, instruction, row);
     if ((!has_row || row.is_signal_frame) && returns_from_signal(registers, memory))
         return leave_signal_frame(registers, memory);
-    if (!has_row) return loader_entry.holds(instruction) ? Step::outermost : Step::lost;
+    if (!has_row)
+        return loader_entry.holds(instruction) ? Step::outermost : step_without_table(registers, placement, memory);
     ShortRow brief;
     if (!shorten(row, brief)) return follow(row, placement.table, registers, memory);
     const uintptr_t block = instruction & -block_size;

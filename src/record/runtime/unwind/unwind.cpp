@@ -30,13 +30,14 @@ Unwound walk(Registers& registers, Readable& memory, CodeAddress* frames, size_t
     Placement placement;
     for (size_t count = 0; count < capacity;) {
         const uintptr_t instruction = registers.instruction();
-        if (!placement.mapped.holds(instruction)) placement = placement_of(instruction);
+        if (!placement.mapped.holds(instruction)) placement = placement_of_code(instruction);
         // A return address that is in no module is more likely a wrong one than a just-in-time compiler's.
         const bool is_doubtful = placement.mapped.high == 0 && !registers.was_interrupted;
         const CodeAddress address = frames[count++] = placement.locate(instruction);
         if (!is_doubtful && stop != nullptr && stop(address)) return {count, false};
         const Step result = step(registers, placement, memory);
         if (result == Step::lost && is_doubtful) count--;
+        if (result == Step::taken && is_doubtful && stop != nullptr && stop(address)) return {count, false};
         if (result != Step::taken) return {count, result == Step::outermost};
     }
     return {capacity, false};

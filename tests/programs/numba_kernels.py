@@ -1,0 +1,50 @@
+"""Numba's kernels, of which none has an unwind table. It prints the CPU seconds of each, and of compiling."""
+import json
+import math
+import sys
+import time
+from collections.abc import Callable
+
+import numba  # type: ignore
+
+
+@numba.njit
+def leaf(n: int) -> float:
+    total = 0.
+    for i in range(n):
+        total += math.sqrt(i + total * 1e-9)
+    return total
+
+
+@numba.njit
+def calls_libm(n: int) -> float:
+    total = 0.
+    for i in range(n):
+        total += math.sin(i + total * 1e-9)
+    return total
+
+
+@numba.njit(debug=True)
+def with_lines(n: int) -> float:
+    total = 0.
+    for i in range(n):
+        total = math.sqrt(i + total)  # the hot line
+    return total
+
+
+def seconds_in(kernel: Callable[[int], float], n: int, at_least: float) -> float:
+    start = time.process_time()
+    kernel(n)
+    while time.process_time() - start < at_least:
+        kernel(n)
+    return time.process_time() - start
+
+
+if len(sys.argv) > 1:
+    leaf(1)
+    print("running", flush=True)
+    leaf(10 ** 15)
+times = {"(compiling)": sum(seconds_in(kernel, 1, 0) for kernel in (leaf, calls_libm, with_lines))}
+for kernel, seconds in (leaf, 0.6), (calls_libm, 0.3), (with_lines, 0.3):
+    times[kernel.__name__] = seconds_in(kernel, 1_000_000, seconds)
+print(json.dumps(times))

@@ -237,7 +237,9 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
 // A table that its page has given no place goes at the end, so that a new one needs only its declaration.
 export function OtherTables({ page }: { page: string }) {
   const { tables } = useJob();
-  const names = Object.keys(tables).filter((name) => tables[name]?.page === page && !usedTables.has(name));
+  // The timeline's own tables are never sent, and it is not to wait for the others.
+  const isDue = (name: string) => tables[name]?.page === page && tables[name]?.all && !usedTables.has(name);
+  const names = Object.keys(tables).filter(isDue);
   if (!usePart(names.length > 0 ? "tables" : null)) return null;
   return names.map((name) => (
     <TableCard key={name} name={name} title={heading(name.replaceAll("-", "_"))} isOptional />

@@ -61,6 +61,6 @@ def test_rare_stacks_are_folded_and_counted_and_no_function_loses_time(parscope,
     for caller in "main", "search", "left", "right", "ahead":
         assert found[caller]["total_s"] >= 0.99 * found["evaluate"]["total_s"]
     edges = {(row["caller"], row["callee"]) for row in run.table("callgraph")}
-    assert {("search", "left"), ("search", "(folded frames)")} < edges
+    assert {("search", "left"), ("left", "(folded frames)")} < edges
     assert not {("search", "right"), ("search", "ahead"), ("search", "evaluate")} & edges
     assert "(folded frames)" not in run.stderr

@@ -3,6 +3,7 @@
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
 #include "analysis/threads/blocking.hpp"
+#include "store/format/names.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -60,6 +61,7 @@ Phases::Chain Phases::chain_of(PathId path) const {
     for (const FunctionId function : std::span(functions).subspan(frames_starting_worker(code_, functions))) {
         if (is_comprehension(code_, function)) continue;
         if (function == code_.measuring) break;
+        if (code_.name_of(function) == format::folded_frames) break;  // the calls after it are in no order
         const bool has_name = function != code_.cut_stack && !is_nameless(code_, function);
         if (is_system_function(code_, function)) {
             if (chain.call == 0 && has_name && !code_.name_of(function).starts_with("std::")) chain.call = function;

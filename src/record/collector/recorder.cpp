@@ -218,8 +218,10 @@ Nanoseconds Recorder::keep_up() {
     const Nanoseconds age = clock::wall() - job_.started_ns;
     const std::optional<Nanoseconds> before = std::exchange(age_, age);
     const auto is_due = [&](Nanoseconds period) { return before && has_passed_multiple(*before, age, period); };
-    // A node is heard soon after it has started.
-    const Nanoseconds store_period = clock_.now() - started_ < 3 * min_period ? 2 * min_period : periods_.store;
+    // A node is heard soon after it has started, and then a job is left alone for its first second.
+    const Nanoseconds store_period = clock_.now() - started_ < 3 * min_period ? 2 * min_period
+                                     : age > 0 && age < 16 * min_period       ? 12 * min_period
+                                                                              : periods_.store;
     const bool keeps = !before || is_due(periods_.snapshot);
     is_store_due_ |= is_due(store_period);
     is_time_to_look_ |= is_due(periods_.look);

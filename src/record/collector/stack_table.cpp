@@ -52,15 +52,20 @@ std::vector<LocationId> StackTable::folded(std::span<const LocationId> frames) {
     const auto recurs = [&](LocationId frame) { return occurrences_[frame] > 1; };
     const auto first = std::find_if(callers.begin(), callers.end(), recurs);
     const auto end = std::find_if(callers.rbegin(), std::make_reverse_iterator(first), recurs).base();
+    if (first == end) {
+        for (const LocationId frame : callers) occurrences_[frame] = 0;
+        return {frames.begin(), frames.end()};
+    }
     std::vector<LocationId> between;
+    occurrences_[*first] = 0;
     for (auto frame = first; frame != end; ++frame)
         if (std::exchange(occurrences_[*frame], 0) != 0) between.push_back(*frame);
     for (const LocationId frame : callers) occurrences_[frame] = 0;
     std::ranges::sort(between);
 
-    std::vector<LocationId> kept(callers.begin(), first);
+    std::vector<LocationId> kept(callers.begin(), first + 1);
     for (const LocationId frame : between) kept.insert(kept.end(), {gap_(), frame});
-    if (!between.empty()) kept.push_back(gap_());
+    kept.push_back(gap_());
     kept.insert(kept.end(), end, callers.end());
     kept.push_back(frames.back());
     return kept;

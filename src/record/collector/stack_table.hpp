@@ -1,7 +1,7 @@
 // A node's stacks, as a tree of bounded size. In a search or a sort nearly every sample has a stack of its own, so once
 // the tree is large, a stack that is seen for the first time is folded:
 //
-//     main a b a c b a d leaf    becomes    main * a * b * c * d leaf
+//     main a b a c b a d leaf    becomes    main a * b * c * d leaf
 //
 // Between the first and the last frame that recur, each location stays once, and `*` stands for the calls between them.
 // So the time of each function and line, with or without its callees, is as it was, and no call is made up. Where the

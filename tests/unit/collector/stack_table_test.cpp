@@ -42,7 +42,7 @@ TEST_F(Stacks, OnlyARareRecursionIsFoldedAndItKeepsEveryLocation) {
     for (uint32_t last_room = 0; last_room < 200; last_room++) table.extend(0, LocationId(200 + last_room));
     const uint64_t before = table.folded_samples();
     const Frames recursion{1, 3, 2, 3, 4, 2, 3, 5, 6};
-    EXPECT_EQ(stored(recursion), (Frames{1, gap, 2, gap, 3, gap, 4, gap, 5, 6}));
+    EXPECT_EQ(stored(recursion), (Frames{1, 3, gap, 2, gap, 4, gap, 5, 6}));
     EXPECT_EQ(stored(recursion), recursion);
     EXPECT_EQ(stored({7, 8, 9}), (Frames{7, 8, 9}));
     EXPECT_EQ(table.folded_samples(), before + 1);

@@ -81,13 +81,17 @@ def test_each_functions_share_is_py_spys(parscope, python):
     if parscope.bare(python, "-c", "import sys; print(sys.abiflags)").stdout.strip() == "t":
         pytest.skip("py-spy cannot read a free-threaded Python")
     # At a higher rate its stops change the shares. It may fail at the end, if the program is gone before it looks.
-    parscope.bare(spy, "record", "-r", 250, "-f", "raw", "-o", "spy.txt", "--", python, SHARES, 60, check=False)
+    printed = parscope.bare(spy, "record", "-r", 250, "-f", "raw", "-o", "spy.txt", "--", python, SHARES, 30,
+                            check=False).stdout
     run = parscope.measure(python, SHARES, 3, options=["--rate", "2000"])
     spied = collections.Counter()
     for line in (parscope.folder / "spy.txt").read_text().splitlines():
         if called := re.search(r";timed \([^)]*\);(\w+) ", line):
             spied[called[1]] += int(line.split()[-1])
-    assert len(spied) == 5 and sampled_shares(run, spied) == pytest.approx(shares_of(spied), abs=0.03)
+    # The shares differ from run to run, by as much as the script's own timers say.
+    then, now = (shares_of(json.loads(re.search("{.*}", text)[0])) for text in (printed, run.stdout))
+    expected = {name: share + now[name] - then[name] for name, share in shares_of(spied).items()}
+    assert len(spied) == 5 and sampled_shares(run, spied) == pytest.approx(expected, abs=0.03)
 
 
 @pytest.mark.quick

@@ -94,7 +94,7 @@ TcpBytes Recorder::read_tcp(Nanoseconds now) {
 // A thorough reading takes about 0.2 ms a process, so the time that the last one took spaces them out.
 bool Recorder::is_system_due(Nanoseconds age) const {
     constexpr Nanoseconds max_period = 256 * min_period;
-    const int rest_for_work = age >= settled_age ? 8000 : idle_cores_.has_left_one() ? 300 : 2000;
+    const int rest_for_work = age >= settled_age ? 16'000 : idle_cores_.has_left_one() ? 300 : 2000;
     const Nanoseconds period = std::min({rest_for_work * system_cost_, std::max(age / 2, 4 * min_period), max_period});
     return has_passed_multiple(system_age_, age, period_within(period));
 }

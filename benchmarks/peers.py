@@ -21,9 +21,10 @@ class Tool:
     inside: list[Word] = field(default_factory=list)  # before the program
 
     def run(self, folder: Path, mpi: str, ranks: int, *program: Word) -> tuple[str, float]:
-        """The output, and the seconds that it all took."""
+        """The output, and the seconds that it all took. With no ranks there is no launcher."""
+        launcher: list[Word] = [f"mpirun.{mpi}", "-np", ranks] if ranks else []
         start = time.monotonic()
-        result = call(folder, "env", *SETTINGS, *self.around, f"mpirun.{mpi}", "-np", ranks, *self.inside, *program)
+        result = call(folder, "env", *SETTINGS, *self.around, *launcher, *self.inside, *program)
         return result.stdout, time.monotonic() - start
 
 

@@ -1,5 +1,6 @@
 #include "analysis/code/phases.hpp"
 
+#include "analysis/code/compiling.hpp"
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
 #include "analysis/threads/blocking.hpp"
@@ -64,6 +65,7 @@ Phases::Chain Phases::chain_of(PathId path) const {
         if (code_.name_of(function) == format::folded_frames) break;  // the calls after it are in no order
         const bool has_name = function != code_.cut_stack && !is_nameless(code_, function);
         if (is_system_function(code_, function)) {
+            if (code_.name_of(function) == compiling_name) chain.call = function;
             if (chain.call == 0 && has_name && !code_.name_of(function).starts_with("std::")) chain.call = function;
             continue;
         }

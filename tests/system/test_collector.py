@@ -2,6 +2,7 @@
 import os
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -64,3 +65,30 @@ def test_rare_stacks_are_folded_and_counted_and_no_function_loses_time(parscope,
     assert {("search", "left"), ("left", "(folded frames)")} < edges
     assert not {("search", "right"), ("search", "ahead"), ("search", "evaluate")} & edges
     assert "(folded frames)" not in run.stderr
+
+
+FORKS = """
+import os, sys, threading
+opened = []
+opener = threading.Thread(target=lambda: opened.append(os.open("shared", os.O_WRONLY | os.O_CREAT)))
+opener.start()
+opener.join()
+print("ready", flush=True)
+sys.stdin.readline()
+if os.fork() == 0:
+    os.fstat(opened[0])
+    writer = threading.Thread(target=os.write, args=(opened[0], b"thread "))
+    writer.start()
+    writer.join()
+    os.write(opened[0], bytes(open("shared").read(), "ascii"))
+    os._exit(0 if os.fork() == 0 else os.wait()[1])
+print(os.wait()[1], open("shared").read())
+"""
+
+
+def test_a_child_that_is_forked_after_the_collector_was_killed_uses_its_parents_files(parscope):
+    run = parscope.start(sys.executable, "-c", FORKS)
+    assert run.process.stdout.readline() == "ready\n"
+    os.kill(collector_of(run.path), signal.SIGKILL)
+    eventually(lambda: collector_of(run.path) is None)
+    assert run.process.communicate("\n", timeout=60)[0] == "0 thread thread \n"

@@ -94,6 +94,14 @@ def test_numbas_kernels_have_names_and_callers_and_compiling_is_apart(parscope):
     assert (busiest["file"], busiest["line"]) == (str(script), hot)
 
 
+@pytest.mark.timing
+def test_long_compiling_is_a_finding(parscope):
+    pytest.importorskip("numba", reason="python3-numba is not installed")
+    run = parscope.measure(sys.executable, "-c", "import numba, time\n"
+                           "while time.process_time() < 3: numba.njit(lambda x: x + 1)(1)")
+    assert "cache=True" in run.by("rule", "findings")["compiling"]["advice"]
+
+
 def test_stacks_show_a_running_kernel_of_numbas_and_its_caller(parscope):
     pytest.importorskip("numba", reason="python3-numba is not installed")
     run = parscope.start(sys.executable, PROGRAMS / "numba_kernels.py", "for ever")

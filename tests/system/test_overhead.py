@@ -32,3 +32,10 @@ def test_a_program_that_only_computes_pays_for_its_samples(parscope):
     count = ["awk", "BEGIN { for (i = 0; i < 1e7; i++) sum += i }"]
     seldom, often = (parscope.measure(*count, options=["--rate", rate]).summary() for rate in (10, 5000))
     assert seldom["measuring_share"] < often["measuring_share"] < 0.5
+
+
+def test_a_job_of_many_ranks_is_sampled_by_the_timer(build, parscope):
+    run = parscope.measure(*OPEN_MPI.launch(64, build("one_works.c", OPEN_MPI)))
+    [main] = [row for row in run.table("threads", "--ranks", 0) if row["thread"] == 0]
+    assert main["sampler"] == "cpu_timer"
+    assert run.by("function", "functions")["main"]["self_s"] == pytest.approx(1 / 3, rel=0.3)

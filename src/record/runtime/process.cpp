@@ -140,8 +140,13 @@ void begin_child() {
     restart_allocator();
     forget_threads();
     if (in_call) return;
+    char* const private_header = shared.base + 0;
     shared.base = nullptr;
     begin_measuring(channel::connect_to(settings.collector));
+    if (shared.base != nullptr) return;
+    // The probes have not forgotten the parent's records, so they go on counting in pages that nobody reads.
+    shared.base.granules[0] = private_header;
+    measured_pid = 0;
 }
 
 void end_probes() {

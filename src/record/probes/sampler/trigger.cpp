@@ -12,6 +12,7 @@
 
 #include "record/channel/settings.hpp"
 #include "record/probes/sampler/blocked.hpp"
+#include "record/runtime/shared.hpp"
 
 namespace parscope::sampler {
 namespace {
@@ -178,9 +179,12 @@ Nanoseconds Trigger::renew_timer() {
     return (before + period_) / 2;
 }
 
-// The timer cannot keep up a rate above the tick's, so one that was asked for stays with the event.
+// The timer cannot keep up a rate above the tick's, so one that was asked for stays with the event. Among many
+// ranks that keep in step, one or another is sampled in every step and holds up all, so they take the shorter stall.
 bool Trigger::must_step_down() {
     if (sources.use_timer || !sources.timer_spares_sleeps || is_fixed_below(sources.tick)) return false;
+    constexpr int32_t many_ranks = 64;
+    if (runtime::header().mpi.size >= many_ranks) return true;
     switches_.measure();
     return switches_.is_high();
 }

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "cli/complete_run.hpp"
 #include "cli/options.hpp"
 #include "error/error.hpp"
 #include "store/format/names.hpp"
@@ -81,7 +82,8 @@ int stacks(const Words& words) {
     const std::string path = run_named_by(*others);
 
     text::StackAnswers answers;
-    if (const model::Run before = model::load_run(path);
+    const auto has_been_stored = [](const model::Run& run) { return !run.processes.empty() || run.end; };
+    if (const model::Run before = load_when(path, has_been_stored);
         analysis::overview_of(before).status == analysis::Status::running)
         answers = ask_collectors(before);
     const model::Run run = model::load_run(path);

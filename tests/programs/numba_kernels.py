@@ -1,8 +1,8 @@
-"""Numba's kernels, of which none has an unwind table. It prints the CPU seconds of each, and of compiling."""
+"""Numba's kernels, of which none has an unwind table. It prints the seconds in user mode of each, and of compiling."""
 import json
 import math
+import os
 import sys
-import time
 from collections.abc import Callable
 
 import numba  # type: ignore
@@ -33,11 +33,11 @@ def with_lines(n: int) -> float:
 
 
 def seconds_in(kernel: Callable[[int], float], n: int, at_least: float) -> float:
-    start = time.process_time()
+    start = os.times().user
     kernel(n)
-    while time.process_time() - start < at_least:
+    while os.times().user - start < at_least:
         kernel(n)
-    return time.process_time() - start
+    return os.times().user - start
 
 
 if len(sys.argv) > 1:

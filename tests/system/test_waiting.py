@@ -98,8 +98,10 @@ def halo_waits(run):
                                                                (12, 50_000, 1000, 80_000)],
                          ids=["few-long", "many-short", "12-ranks"])
 def test_a_log_a_hundred_times_over_its_budget_gives_the_waiting(build, parscope, ranks, steps, every, microseconds):
+    # Most of such a log is of the first milliseconds, in which unbound ranks may still share a CPU.
+    bound = {"OMPI_MCA_hwloc_base_binding_policy": "hwthread"} if ranks == 2 else {}
     run = parscope.measure(*OPEN_MPI.launch(ranks, build("halo.c", OPEN_MPI), steps, every, microseconds),
-                           options=["--budget", steps * 6 // 100])
+                           options=["--budget", steps * 6 // 100], env=bound)
     waits = halo_waits(run)
     assert sum(row["wait_s"] for row in waits) == pytest.approx(float(run.stdout), rel=0.1)
     assert top_cause(waits) == ("late_sender", 1, "refine")

@@ -128,6 +128,7 @@ Thread* thread_to_time() {
     if (state.since != 0 && frame < state.frame) return false;
     if (state.since != 0) leave_blocking_call();
     const Bookkeeping bookkeeping(state);
+    if (blocker.blocks != Blocker::Blocks::surely) read_before_call(*thread);
     state.blocker = &blocker;
     state.frame = frame;
     state.has_stack = blocker.blocks == Blocker::Blocks::surely ||

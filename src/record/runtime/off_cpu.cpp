@@ -256,6 +256,10 @@ void skip_own_work(Ticks since) {
     restart(*current_thread->off_cpu, read_thread_clocks(*current_thread));
 }
 
+void read_before_call(Thread& thread) {
+    if (thread.off_cpu->blocking_calls != 0) settle(thread, read_thread_clocks(thread), Occasion::call);
+}
+
 Ticks read_after_call(Thread& thread, Ticks duration) {
     OffCpu& state = *thread.off_cpu;
     const Reading now = read_thread_clocks(thread);

@@ -23,7 +23,7 @@ extern "C" {
 constexpr size_t stub_size = 16;
 
 // As the assembly in record/runtime/arch has them.
-static_assert(max_trampolines == 16384 && sizeof(TrampolineSlot) == 64 && offsetof(TrampolineSlot, shortcut) == 40 &&
+static_assert(max_trampolines == 12288 && sizeof(TrampolineSlot) == 64 && offsetof(TrampolineSlot, shortcut) == 40 &&
               sizeof(Arguments) == 208 && offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
               offsetof(Arguments, vectors) == 80);
 

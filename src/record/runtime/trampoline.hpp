@@ -58,7 +58,7 @@ struct Shortcut {
 void set_shortcut(const Trampoline& trampoline, const Shortcut& shortcut);
 bool has_shortcut(const Trampoline& trampoline);
 
-inline constexpr size_t max_trampolines = 16384;
+inline constexpr size_t max_trampolines = 12288;
 
 // The same for equal trampolines. Null when there is no room for another. Not for a signal handler.
 void* address_for(const Trampoline& trampoline);

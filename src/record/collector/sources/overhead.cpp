@@ -36,7 +36,7 @@ public:
         const Nanoseconds now_own = clock::read_system(CLOCK_PROCESS_CPUTIME_ID);
         const Nanoseconds own = now_own - std::exchange(own_, now_own);
         const Nanoseconds elapsed = snapshot.now - std::exchange(read_at_, snapshot.now);
-        Nanoseconds busy = own;
+        Nanoseconds busy = own + std::exchange(used_by_ended_, 0);
         const std::map<int, Nanoseconds> before = std::exchange(used_, {});
         for (const ProcessView& process : snapshot.processes) {
             const Nanoseconds used = used_[process.facts.pid] = process.facts.user_ns + process.facts.system_ns;
@@ -48,10 +48,17 @@ public:
             process->metrics.series<schema::CollectorOverhead>().time += own / working.size();
     }
 
+    void on_process_end(const ProcessView& process) override {
+        const auto known = used_.find(process.facts.pid);
+        const Nanoseconds counted = known != used_.end() ? known->second : Nanoseconds(0);
+        used_by_ended_ += process.facts.user_ns + process.facts.system_ns - counted;
+    }
+
 private:
     int cpus_ = usable_cpus();
     Nanoseconds read_at_ = 0;
     Nanoseconds own_ = 0;
+    Nanoseconds used_by_ended_ = 0;    // since the last snapshot
     std::map<int, Nanoseconds> used_;  // by process id
 };
 

@@ -10,7 +10,7 @@ asm(R"(
 parscope_stubs:
     .cfi_startproc
     .set .Lplace, 0
-    .rept 16384
+    .rept 12288
     hint 34  // bti c
     mov x17, .Lplace
     b .Lshared

@@ -10,7 +10,7 @@ asm(R"(
 parscope_stubs:
     .cfi_startproc
     .set .Lplace, 0
-    .rept 16384
+    .rept 12288
     endbr64
     lea parscope_trampolines + .Lplace(%rip), %r11
     .byte 0xe9

@@ -41,9 +41,10 @@ def seconds_in(kernel: Callable[[int], float], n: int, at_least: float) -> float
 
 
 if len(sys.argv) > 1:
-    leaf(1)
+    endless = globals()[sys.argv[1]]
+    endless(1)
     print("running", flush=True)
-    leaf(10 ** 15)
+    endless(10 ** 15)
 times = {"(compiling)": sum(seconds_in(kernel, 1, 0) for kernel in (leaf, calls_libm, with_lines))}
 for kernel, seconds in (leaf, 0.6), (calls_libm, 0.3), (with_lines, 0.3):
     times[kernel.__name__] = seconds_in(kernel, 1_000_000, seconds)

@@ -48,13 +48,13 @@ def test_a_direct_system_call_is_blocked_time_without_a_stack(build, parscope, o
     assert row["time_s"] == pytest.approx(run.summary()["blocked_s"]) == pytest.approx(own_time(run), rel=0.1)
 
 
-@pytest.mark.quick
 @pytest.mark.timing
 def test_a_sleep_is_blocked_time_after_calls_that_returned_at_once(build, parscope):
     run = parscope.measure(build("reads_late.c"))
     assert run.by("function", "blocked", "--ranks", 0)["read"]["time_s"] > 0.3 > 3 * first_rank(run)["queued_s"]
 
 
+@pytest.mark.quick
 def test_locks_conditions_cancellation_and_interruption_are_as_without_parscope(build, parscope):
     run = parscope.as_bare(build("blocks.c"), "as_without_parscope")
     assert run.stdout == "ok\n"

@@ -104,9 +104,17 @@ def test_long_compiling_is_a_finding(parscope):
 
 def test_stacks_show_a_running_kernel_of_numbas_and_its_caller(parscope):
     pytest.importorskip("numba", reason="python3-numba is not installed")
-    run = parscope.start(sys.executable, PROGRAMS / "numba_kernels.py", "for ever")
+    run = parscope.start(sys.executable, PROGRAMS / "numba_kernels.py", "leaf")
     assert run.process.stdout.readline() == "running\n"
     assert "<module>" in stack_of(parscope, run, "leaf")
+
+
+def test_stacks_show_a_kernel_of_numbas_while_it_is_in_a_library(parscope):
+    pytest.importorskip("numba", reason="python3-numba is not installed")
+    run = parscope.start(sys.executable, PROGRAMS / "numba_kernels.py", "calls_libm")
+    assert run.process.stdout.readline() == "running\n"
+    for _ in range(3):
+        assert "calls_libm" in parscope("stacks", run.path).stdout
 
 
 def test_nodes_functions_have_names_and_whole_stacks(parscope, with_map):

@@ -49,9 +49,8 @@ bool begins_worker(std::string_view function, std::string_view file) {
 size_t frames_starting_worker(const model::Code& code, std::span<const FunctionId> functions) {
     constexpr size_t most = 3;  // `_bootstrap`, `run` and the process's target
     if (functions.empty() || !begins_worker(code.name_of(functions[0]), file_of(code, functions[0]))) return 0;
-    size_t count = 0;
-    while (count < std::min(most, functions.size() - 1) && !is_users_python(code, functions[count])) count++;
-    return count;
+    const auto users = std::ranges::find_if(functions, [&](FunctionId each) { return is_users_python(code, each); });
+    return users != functions.end() ? users - functions.begin() : std::min(most, functions.size() - 1);
 }
 
 bool is_comprehension(const model::Code& code, FunctionId function) {

@@ -79,8 +79,8 @@ Findings slow_imports(const Evidence& evidence) {
     return {{fmt::format("Imports took about {} of {}", format_duration(time), format_duration(wall)),
              named.empty() ? "No one module stands out."
                            : fmt::format("The slowest, with all that they import: {}.", fmt::join(named, ", ")),
-             evidence.ranks.size() > 1 ? "Import what few ranks need, such as plotting, only where it is used."
-                                       : "Import what is seldom needed only where it is used."}};
+             evidence.run.has_mpi ? "Import what few ranks need, such as plotting, only where it is used."
+                                  : "Import what is seldom needed only where it is used."}};
 }
 
 // How much of it arrays would save depends on the objects.

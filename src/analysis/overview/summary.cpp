@@ -133,8 +133,10 @@ Table summary(const Query& query) {
     }
     Table result = grouping.finish({});
     if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, coverage, *run.end);
-    const Value share = coverage.has_overhead && overview.wall > 0 ? Value(overhead.share_of_wall()) : Value();
-    result.derive(hidden({"measuring_share", Unit::share}), [&](const Row& /*row*/) { return share; });
+    const bool is_known = coverage.has_overhead && overview.wall > 0;
+    const double share = is_known ? overhead.share_of_wall() : 0;
+    result.derive(hidden({"measuring_share", Unit::share}),
+                  [&](const Row& /*row*/) { return only_if(is_known, share); });
     return result;
 }
 

@@ -83,7 +83,8 @@ Table workers(const Query& query) {
 const DeclaredTable workers_table({.name = "workers",
                                    .description = "Without MPI: who was idle while who worked",
                                    .make = workers,
-                                   .on_page = {Page::cpus}});
+                                   .on_page = {Page::cpus},
+                                   .probe = schema::Probe::blocking});
 
 }  // namespace tables
 

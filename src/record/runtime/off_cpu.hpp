@@ -114,7 +114,7 @@ void skip_own_work(Ticks since);
 // How much of the call that has just taken `duration` the thread slept through. It counts that as blocked.
 Ticks read_after_call(Thread& thread, Ticks duration);
 
-// Before such a call. An earlier one that was taken to block may have returned at once, and would hide this one's sleep.
+// Before such a call. One that was taken to block may have returned at once, which would hide this one's sleep.
 void read_before_call(Thread& thread);
 
 // Around a call of CUDA. `waited` is its time if it synchronises or copies.

@@ -51,7 +51,9 @@ bool is_in_python(const format::StackFrame& frame) {
     return frame.module.starts_with('<') || (frame.line != 0 && frame.file == frame.module);
 }
 
+// Generated code is in no file, and may have no lines.
 bool is_users_frame(const format::StackFrame& frame) {
+    if (frame.module.empty() && !frame.function.empty()) return true;
     return frame.line != 0 && !analysis::is_library_file(frame.module) &&
            !table::starts_with_any(table::base_name(frame.module), {"libc.", "libstdc++", "libparscope", "ld-"});
 }

@@ -36,7 +36,7 @@ public:
         const Nanoseconds now_own = clock::read_system(CLOCK_PROCESS_CPUTIME_ID);
         const Nanoseconds own = now_own - std::exchange(own_, now_own);
         const Nanoseconds elapsed = snapshot.now - std::exchange(read_at_, snapshot.now);
-        Nanoseconds busy = own + std::exchange(used_by_ended_, 0);
+        Nanoseconds busy = own + std::exchange(used_by_ended_, {});
         const std::map<int, Nanoseconds> before = std::exchange(used_, {});
         for (const ProcessView& process : snapshot.processes) {
             const Nanoseconds used = used_[process.facts.pid] = process.facts.user_ns + process.facts.system_ns;

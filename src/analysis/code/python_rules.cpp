@@ -55,7 +55,7 @@ NamedTimes mean_wall_times(const Evidence& evidence, NameOf name_of) {
 
 Findings slow_imports(const Evidence& evidence) {
     constexpr double min_seconds = 0.5;
-    constexpr double min_share = 0.15;
+    constexpr double min_share = 0.1;
     constexpr size_t max_named = 4;
     const model::Code& code = evidence.run.code;
     if (code.importing == 0) return {};

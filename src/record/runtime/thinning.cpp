@@ -28,7 +28,7 @@ constexpr double reserve = 1.0 / 16;
 constexpr double plenty = 1.0 / 4;
 
 bool is_granting(const Budget& budget, double age) {
-    return budget.events == channel::default_budget && age < granting_s;
+    return (budget.events == channel::default_budget || budget.is_shared_out) && age < granting_s;
 }
 
 // The natural logarithm, without libm: the series of artanh on the mantissa, good to a part in a million.
@@ -50,6 +50,14 @@ uint64_t random_draw(uint64_t epoch, int64_t slot) {
 }
 
 }  // namespace
+
+void Budget::share_out(int ranks) {
+    constexpr int ranks_with_whole = 8;
+    constexpr int ranks_on_a_node = 128;
+    if (events != channel::default_budget || ranks <= ranks_with_whole) return;
+    events = events * ranks_with_whole / std::min(ranks, ranks_on_a_node);
+    is_shared_out = true;
+}
 
 double Budget::granted(double age) const {
     const double share = is_granting(*this, age) ? first_share + (1 - first_share) * age / granting_s : 1;

@@ -19,6 +19,7 @@ namespace parscope::runtime {
 // What a process's threads share.
 struct Budget {
     uint64_t events = 0;  // 0 keeps every call
+    bool is_shared_out = false;
     Ticks started = 0;
     double nanoseconds_per_tick = 1;
     Nanoseconds (*wall)() = clock::wall;
@@ -28,6 +29,9 @@ struct Budget {
     std::atomic<uint32_t> threads{0};
     std::atomic<uint64_t> epoch{0};  // how many collectives all ranks have left together
     std::atomic<Nanoseconds> epoch_start{0};
+
+    // One collector stores the logs of a node's ranks, so the default is less in a job of many. All ranks must agree.
+    void share_out(int ranks);
 
     // How much of `events` has been granted by `age`, in seconds.
     double granted(double age) const;

@@ -318,6 +318,19 @@ TEST(DefaultBudget, IsGrantedOverTheFirstSecondsAndAChosenOneAtOnce) {
     EXPECT_NEAR(usual.sum("mpi", "wait_s") / chosen.sum("mpi", "wait_s"), 1, 0.02);
 }
 
+TEST(DefaultBudget, FallsWithManyRanksAndAChosenOneDoesNot) {
+    const auto granted = [](uint64_t events, int ranks, double age) {
+        runtime::Budget budget{.events = events};
+        budget.share_out(ranks);
+        return budget.granted(age);
+    };
+    EXPECT_EQ(granted(channel::default_budget, 8, 20), 400'000);
+    EXPECT_EQ(granted(channel::default_budget, 32, 20), 100'000);
+    EXPECT_EQ(granted(channel::default_budget, 100'000, 20), 25'000);
+    EXPECT_EQ(granted(channel::default_budget, 128, 0), 2500);
+    EXPECT_EQ(granted(500'000, 128, 0), 500'000);
+}
+
 INSTANTIATE_TEST_SUITE_P(Patterns, ThinnedLog,
                          testing::Values(Pattern{"few_long_on_2", 2, 1, 3000, 50 * ms, 100},
                                          Pattern{"many_short_on_2", 2, 1, 1, 10 * us, 100},

@@ -43,6 +43,7 @@ void join_world(Call& call, Word group) {
     ask(Id::MPI_Group_rank, group, &world.rank);
     ask(Id::MPI_Group_size, group, &world.size);
     world.on_one_node = channel::job_is_on_one_node(world.size);
+    runtime::budget.share_out(world.size);
     facts().rank = world.rank;
     facts().size = world.size;
     facts().init_returned = call.end;

@@ -151,7 +151,7 @@ def test_a_thread_that_is_still_blocked_shows_live_and_after_a_kill(build, parsc
 @pytest.mark.timing
 def test_spinning_in_openmp_is_idle_by_that_name_and_does_not_hide_a_sleep(build, parscope):
     run = parscope.measure(build("idle_team.c", SERIAL, "-fopenmp"), env={"OMP_WAIT_POLICY": "active"})
-    functions = run.by("function", "functions")
+    functions = {row["function"]: row for row in run.table("functions")}
     assert functions["(idle in OpenMP)"]["self_s"] > 0.15
     assert sum(row["self_s"] for row in functions.values() if "libgomp" in (row["module"] or "")) < 0.02
     assert run.summary()["blocked_s"] == pytest.approx(0.3, rel=0.1)

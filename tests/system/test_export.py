@@ -168,7 +168,7 @@ def test_odd_names_stay_names_in_pprof_and_callgrind(odd, parscope):
 def test_profiles_of_a_counter_hold_its_events(parscope):
     """The run is a stored one, since a machine may refuse perf events."""
     run = Run(parscope, ROOT / "tests/runs/version-1-sampled-on-faults", None)
-    events = run.by("function", "functions")["main"]["total_events"]
+    events = run.by("function", "functions", "--match", "^main$")["main"]["total_events"]
     assert events > 0 and dict(flames(parscope, export(parscope, run, "folded")))["main"] == events
     text = parscope.bare(reader("pprof"), "-top", export(parscope, run, "pprof"), env={"HOME": str(parscope.folder)})
     assert "Type: perf::PAGE-FAULTS" in text.stdout and re.search(rf" {events} +\S+% +main\n", text.stdout)

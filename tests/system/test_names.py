@@ -48,7 +48,7 @@ def test_a_nameless_function_keeps_its_address_and_gains_its_named_caller(stripp
             and row["share"] > 0.02]
     assert sorted((row["within"], row["label"]) for row in rows) == [
         ("factorise", "code in factorise"), ("factorise", "code in factorise"), ("substitute", "code in substitute")]
-    assert stripped.by("function", "functions")["factorise"]["label"] is None
+    assert stripped.by("function", "functions", "--match", "^factorise$")["factorise"]["label"] is None
     assert {"code in factorise", "code in substitute"} < {row["label"] for row in stripped.table("tree")}
     for table in "memory", "allocations":
         [block] = [row for row in stripped.table(table) if row["allocated_bytes"] == 1e6]

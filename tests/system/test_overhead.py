@@ -10,6 +10,10 @@ def shown_percent(run):
     return float(re.search(r"Cost of measuring: about ([\d.]+)%", " ".join(run.stderr.split()))[1])
 
 
+def self_time(run, function):
+    return sum(row["self_s"] for row in run.table("functions") if row["function"] == function)
+
+
 @pytest.mark.parametrize("rate", [2000, 0])
 def test_the_probes_time_is_a_share_of_the_wall_time_and_no_top_function(build, parscope, rate):
     run = parscope.measure(*OPEN_MPI.launch(1, build("own_messages.c", OPEN_MPI)), options=["--rate", rate])
@@ -19,7 +23,7 @@ def test_the_probes_time_is_a_share_of_the_wall_time_and_no_top_function(build, 
     assert shown_percent(run) == pytest.approx(100 * summary["measuring_share"], abs=0.5)
     assert "(parscope)" not in run.stderr and "(parscope)" not in {row["name"] for row in run.table("hotspots")}
     if rate != 0:
-        assert 0 < run.by("function", "functions")["(parscope)"]["self_s"] < summary["measuring_s"]
+        assert 0 < self_time(run, "(parscope)") < summary["measuring_s"]
 
 
 def test_a_brief_command_has_a_share_too(parscope):
@@ -34,8 +38,9 @@ def test_a_program_that_only_computes_pays_for_its_samples(parscope):
     assert seldom["measuring_share"] < often["measuring_share"] < 0.5
 
 
+@pytest.mark.timing
 def test_a_job_of_many_ranks_is_sampled_by_the_timer(build, parscope):
     run = parscope.measure(*OPEN_MPI.launch(64, build("one_works.c", OPEN_MPI)))
     [main] = [row for row in run.table("threads", "--ranks", 0) if row["thread"] == 0]
     assert main["sampler"] == "cpu_timer"
-    assert run.by("function", "functions")["main"]["self_s"] == pytest.approx(1 / 3, rel=0.3)
+    assert self_time(run, "main") == pytest.approx(1 / 3, rel=0.3)

@@ -64,3 +64,4 @@ def test_waiting_for_a_rank_that_runs_is_no_deadlock_and_the_job_goes_on(mpi, bu
 def test_a_sample_in_parscopes_own_work_names_the_programs_function(build, parscope):
     run = parscope.measure(build("killed_in_regions.c", SERIAL, *flags()), check=False)
     assert "last sampled in main (killed_in_regions.c:" in parscope("stacks", run.path).stdout
+    assert run.table("functions", "--match", "clock_gettime") == []

@@ -162,6 +162,10 @@ private:
     PathId find(StackId stack, SiteId site, bool has_all_frames) {
         std::vector<LocationId> found;
         for (; stack != 0; stack = code_.stacks[stack].parent) found.push_back(code_.stacks[stack].location);
+        // No probe stands before the system's clock, so a probe that calls it reads it for itself.
+        const auto probe = std::ranges::find_if(found, [&](LocationId location) { return is_own(location); });
+        if (probe != found.begin() && probe != found.end() && name_at(probe[-1]).ends_with("clock_gettime"))
+            found.erase(found.begin(), probe);
         std::reverse(found.begin(), found.end());
         drop_start(found);
         const std::vector<LocationId>& frames = found;

@@ -57,6 +57,9 @@ struct Rule {
     const char* evidence_table;
     const char* evidence;  // what that table shows, as in "See the waits"
     int precedence;        // of findings that save the same, the one with the lower number comes first
+
+    // A list of rules. Their findings are symptoms of this one's, and are left out unless they save far more.
+    const char* explains = "";
 };
 
 // A constant of this type declares a rule as the program starts.

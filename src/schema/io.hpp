@@ -75,7 +75,8 @@ PARSCOPE_RECORD(Disk, "disk", of_node, "A file system in use.",
      (type, "Such as `ext4`"),
      (source, "Its device or server")),
     ((Level, size_bytes, "Its size, or 0 until it has answered"),
-     (Level, free_bytes, "The room left for the user")));
+     (Level, free_bytes, "The room left for the user"),
+     (Optional<Level>, used_bytes, "What its files take. The rest of its size is reserved")));
 
 PARSCOPE_RECORD(MpiIo, "mpi-io", of_process,
     "The calls of one MPI-IO function from one place, or the file calls that another MPI function makes for a non- "

@@ -58,6 +58,7 @@ void FileSurvey::find_answer(Answer& answer) {
     if (struct statvfs room{}; answer.is_mount && statvfs(path, &room) == 0 && room.f_blocks != 0) {
         answer.size = uint64_t{room.f_blocks} * room.f_frsize;
         answer.free = uint64_t{room.f_bavail} * room.f_frsize;
+        answer.used = uint64_t{room.f_blocks - room.f_bfree} * room.f_frsize;
     }
     if (struct stat file{}; !answer.is_mount && stat(path, &file) == 0 && S_ISREG(file.st_mode))
         answer.size = file.st_size;
@@ -107,7 +108,9 @@ void FileSurvey::take_answers(const Snapshot& snapshot, std::chrono::millisecond
         if (answer.is_mount) {
             const Mount& mount = in_use_.at(answer.path);
             snapshot.node.series<schema::Disk>({mount.path, mount.type, mount.source}) = {
-                .size_bytes = size, .free_bytes = static_cast<int64_t>(answer.free)};
+                .size_bytes = size,
+                .free_bytes = static_cast<int64_t>(answer.free),
+                .used_bytes = static_cast<int64_t>(answer.used)};
         } else if (bool& has_size = files_.at(answer.path).has_size; has_size || answer.size) {
             has_size = true;
             const Stripes stripes = answer.stripes.value_or(Stripes());

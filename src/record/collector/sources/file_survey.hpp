@@ -24,6 +24,7 @@ private:
         bool is_on_lustre = false;
         std::optional<uint64_t> size;
         uint64_t free = 0;
+        uint64_t used = 0;
         std::optional<Stripes> stripes;
     };
     struct Known {

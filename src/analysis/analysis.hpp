@@ -4,6 +4,10 @@
 #include "analysis/mpi/waiting/waiting.hpp"
 #include "analysis/table/grouping.hpp"
 
+namespace parscope::model {
+struct Loops;
+}
+
 namespace parscope::analysis {
 
 class Names;
@@ -20,6 +24,7 @@ public:
 
     const Profile& profile() const;
     const Names& names() const;
+    const model::Loops& loops() const;
     const WaitForGraph& wait_for_graph() const;
 
     // What `parscope analyze` has stored, or else from as much of the log as the work limit allows.
@@ -44,6 +49,7 @@ public:
 private:
     mutable std::optional<Profile> profile_;
     mutable std::shared_ptr<const Names> names_;
+    mutable std::shared_ptr<const model::Loops> loops_;
     mutable std::optional<WaitForGraph> wait_for_graph_;
     mutable std::optional<std::optional<Waiting>> cached_;
     mutable std::optional<Waiting> waiting_;

@@ -314,6 +314,7 @@ std::vector<Sample> Profile::read(const Process& process, const model::Thread& t
         const SiteId site = !reads_time ? sample.site : samples.empty() ? SiteId() : samples.back().site;
         samples.push_back({sample.time, sample.weight, finder_->path_of(sample), site, sample.in_call && !reads_time,
                            sample.is_whole});
+        samples.back().stack = sample.stack;
     }
     if (run_.coverage.one_sample > 0) count_samples_in(samples, run_.coverage.one_sample);
     return samples;

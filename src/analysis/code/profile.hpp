@@ -25,6 +25,7 @@ struct Sample {
     bool is_whole = false;
     uint32_t count = 1;  // an imported one may stand for any number, or for a part of one
     bool is_off_cpu = false;
+    StackId stack = 0;  // which has the addresses that its path lacks
 };
 
 // It keeps as many ranks' samples as there is patience for, and reads the others' whenever they are asked for.

@@ -25,6 +25,7 @@ struct Location {
     uint32_t binary = 0;
     uint64_t address = 0;
     std::vector<Place> places;  // the function that holds it, then those that it was inlined into
+    bool is_decoded = false;    // one of `Code::decoded` has it
 };
 
 struct Stack {
@@ -68,6 +69,7 @@ public:
     std::vector<format::Site> sites;
     std::vector<Function> functions;
     std::vector<std::string> files;
+    std::vector<format::DecodedFunction> decoded;  // several nodes may each give one function
 
     // The MPI function that each site calls, and the functions that stand for what is no function.
     std::vector<FunctionId> site_functions;

@@ -11,6 +11,7 @@ struct Loops;
 namespace parscope::analysis {
 
 class Names;
+struct Steps;
 struct Workers;
 
 // What a result rests on, each including those before it: what the run records, its nodes' aligned clocks, or the
@@ -24,6 +25,7 @@ public:
 
     const Profile& profile() const;
     const Names& names() const;
+    const Steps& steps() const;
     const model::Loops& loops() const;
     const WaitForGraph& wait_for_graph() const;
 
@@ -49,6 +51,7 @@ public:
 private:
     mutable std::optional<Profile> profile_;
     mutable std::shared_ptr<const Names> names_;
+    mutable std::shared_ptr<const Steps> steps_;
     mutable std::shared_ptr<const model::Loops> loops_;
     mutable std::optional<WaitForGraph> wait_for_graph_;
     mutable std::optional<std::optional<Waiting>> cached_;

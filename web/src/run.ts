@@ -174,6 +174,12 @@ export function useTable(name: string, by: By = "all"): Table | undefined {
   return holder && !part ? undefined : (part?.tables[`${name} ${by}`] ?? noTable);
 }
 
+// What the tables are about. Its times are seconds since the job began, and null where they are the run's own.
+export function useSelected(): { title: string; from: number | null; to: number | null } | undefined {
+  const { from, to } = useJob();
+  return { title: "", from, to };
+}
+
 export const useRows = (name: string, by: By = "all"): Row[] => (useTable(name, by) ?? noTable).rows;
 
 export function numberIn(row: Row | undefined, column: string): number | undefined {

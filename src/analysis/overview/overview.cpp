@@ -162,7 +162,7 @@ void split_wall(Overview& overview, const Run& run) {
 }
 
 RankTime time_of(const Run& run, const Process& process) {
-    RankTime rank{&process, mpi_life(process).within(process.segment->range)};
+    RankTime rank{&process, process.selected(mpi_life(process))};
     std::map<uint32_t, Nanoseconds> by_thread;
     for (const model::Counter& counter : process.counters) {
         if (is_mpi_time(run, counter)) by_thread[counter.cell.thread] += counter.time;

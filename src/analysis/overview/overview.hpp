@@ -21,7 +21,7 @@ enum class ProcessRole : uint8_t { rank, worker, parent, helper, launcher };
 // One rank between MPI_Init and MPI_Finalize, within the run's range.
 struct RankTime {
     const Process* process = nullptr;
-    Range span;
+    model::SelectedRange span;
     uint32_t thread = 0;  // the one that is in MPI longest, which stands for the rank
     Nanoseconds in_mpi = 0;
     bool has_untimed_polls = false;

@@ -26,6 +26,17 @@ struct Range {
 // Widened by any other, it becomes that one.
 inline constexpr Range no_range{never, -never};
 
+// These two are in selection.hpp.
+class Periods;
+struct Selection;
+
+// A range in one process's life, whose length leaves out what `--steps` and `--region` have not selected.
+struct SelectedRange : Range {
+    const Periods* periods = nullptr;  // null if all is selected
+
+    Nanoseconds length() const;
+};
+
 // One collector's part of the run. A node has another if its processes came in separate waves.
 struct Segment : MetricStore {
     format::Node node;
@@ -100,14 +111,16 @@ struct Process : MetricStore {
     const Process* parent = nullptr;  // if that was measured
     std::vector<Counter> counters;
     std::map<uint32_t, Thread> threads;
-    std::vector<format::Now> now;  // at the end of the range
+    std::vector<format::Now> now;            // at the end of the range
+    std::shared_ptr<const Periods> periods;  // those that are selected, or null if all is
 
     // Whether its number is the one that a launcher gave it. Its children inherit that, but may have their own.
     bool has_launchers_rank() const { return is_rank && facts.launcher_rank && rank == *facts.launcher_rank; }
 
     // When it ended, or was last seen.
     Nanoseconds last_seen() const { return std::min(facts.ended_ns, segment->last_snapshot); }
-    Range life() const { return Range{facts.started_ns, last_seen()}.within(segment->range); }
+    SelectedRange life() const { return selected({facts.started_ns, last_seen()}); }
+    SelectedRange selected(Range range) const { return {range.within(segment->range), periods.get()}; }
 };
 
 struct World {
@@ -134,7 +147,8 @@ struct Run {
     format::Job job;
     std::optional<format::JobEnd> end;
     Coverage coverage;
-    Range range;  // as asked for, widened to snapshots
+    Range range;                                 // as asked for, widened to snapshots; or around the selection
+    std::shared_ptr<const Selection> selection;  // if it was narrowed to steps or a region
     Code code;
     std::deque<StoredType> record_types{1};  // the first is that of a series whose own is unknown
     std::vector<std::string> nodes;

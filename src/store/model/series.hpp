@@ -4,6 +4,7 @@
 #pragma once
 
 #include <bit>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -92,6 +93,20 @@ struct Row : Series, Record::template Labels<std::string>, Metrics<Record> {
 // Some stored metrics, in the order in which their type declares them. Those that the run lacks are absent.
 using MetricWords = std::span<const std::optional<int64_t>>;
 
+// A sum or a moment of a row, for one who narrows it to a part of its range.
+struct EditedMetric {
+    enum class Of : uint8_t { change, range, before };  // in the order in which they are visited
+
+    std::string_view name;
+    schema::FigureKind kind;
+    Of of;
+    Nanoseconds from;  // these two for a change
+    Nanoseconds to;
+};
+
+// It returns the new value. Only a moment may be left without one.
+using MetricEdit = std::function<std::optional<double>(const EditedMetric&, double value)>;
+
 // How to make the rows of one record type.
 struct RecordType {
     std::string_view signature;
@@ -99,6 +114,9 @@ struct RecordType {
 
     std::unique_ptr<Series> (*make)(std::span<std::string> labels, MetricWords metrics, MetricWords before);
     void (*add_change)(Series& series, MetricWords metrics, Nanoseconds from, Nanoseconds to);
+
+    // It also cuts the changes to that range.
+    void (*edit)(Series& series, const MetricEdit& edit, Nanoseconds from, Nanoseconds to);
 };
 
 // Makes a record type known to those who load runs.
@@ -137,6 +155,36 @@ void read_metrics(MetricWords words, Metrics<Record>& metrics) {
 }
 
 template <class Record>
+void edit_metrics(Metrics<Record>& metrics, EditedMetric edited, const MetricEdit& edit) {
+    metrics.for_each([&]<class Kind>(Kind, const char* name, const char*, auto& metric) {
+        using enum schema::FigureKind;
+        using Read = typename Kind::Read;
+        if constexpr (Kind::side == 0 && (Kind::stored <= amount || Kind::stored == moment)) {
+            const std::optional<Read> known = metric;
+            if (!known) return;
+            edited.name = name;
+            edited.kind = Kind::stored;
+            const std::optional<double> value = edit(edited, static_cast<double>(*known));
+            metric = {};
+            if (value) metric = static_cast<Read>(Kind::stored == amount ? *value : *value + 0.5);
+        }
+    });
+}
+
+template <class Record>
+void edit_row(Series& series, const MetricEdit& edit, Nanoseconds from, Nanoseconds to) {
+    using Of = EditedMetric::Of;
+    auto& row = static_cast<Row<Record>&>(series);
+    for (Change<Record>& change : row.history) {
+        edit_metrics<Record>(change, {.of = Of::change, .from = change.from, .to = change.to}, edit);
+        change.from = std::clamp(change.from, from, to);
+        change.to = std::clamp(change.to, from, to);
+    }
+    edit_metrics<Record>(row, {.of = Of::range}, edit);
+    if (row.earlier) edit_metrics<Record>(*row.earlier, {.of = Of::before}, edit);
+}
+
+template <class Record>
 RecordType describe_record_type() {
     RecordType type{schema::signature<Record>};
     Metrics<Record>().for_each([&]<class Kind>(Kind, const char*, const char*, auto&) {
@@ -153,6 +201,7 @@ RecordType describe_record_type() {
         if (!before.empty()) read_metrics<Record>(before, *(row->earlier = std::make_unique<Metrics<Record>>()));
         return row;
     };
+    type.edit = edit_row<Record>;
     if constexpr ((Record::traits & schema::with_history) != 0)
         type.add_change = [](Series& series, MetricWords metrics, Nanoseconds from, Nanoseconds to) {
             auto& history = static_cast<Row<Record>&>(series).history;

@@ -1,0 +1,47 @@
+// What a run that was narrowed to some steps or to a region knows about that. analysis/selection/ narrows it.
+#pragma once
+
+#include "store/format/events.hpp"
+#include "store/model/run.hpp"
+
+namespace parscope::model {
+
+// Ranges of time, in order and apart from each other.
+class Periods {
+public:
+    // In any order, and they may overlap.
+    explicit Periods(std::vector<Range> ranges = {});
+
+    const std::vector<Range>& all() const { return all_; }
+    Range around() const { return all_.empty() ? no_range : Range{all_.front().from, all_.back().to}; }
+
+    bool has(Nanoseconds time) const { return time_in({time, time + 1}) > 0; }
+    bool touches(Range range) const { return time_in({range.from, std::max(range.to, range.from + 1)}) > 0; }
+    Nanoseconds time_in(Range range) const { return std::max<Nanoseconds>(until(range.to) - until(range.from), 0); }
+
+    // Periods that come from samples are too coarse to tell whether a call is in them, so its site decides.
+    bool touches(const format::Event& call) const;
+
+    // For those, the share of each site's calls that is selected. Else it is empty.
+    std::vector<double> site_shares;
+
+private:
+    Nanoseconds until(Nanoseconds time) const;
+
+    std::vector<Range> all_;
+    std::vector<Nanoseconds> earlier_;  // the lengths of those before each
+};
+
+struct Selection {
+    std::string title;    // such as "steps 10-20"
+    std::string options;  // of the command line, which select it
+    std::string caveat;   // what is not exact in it
+    uint64_t steps = 0;   // how many it has, if they were selected
+
+    bool is_region = false;          // so each rank has its own periods, with gaps
+    bool are_periods_exact = false;  // else they come from samples, or lie between the steps that were timed
+    bool are_calls_exact = false;    // the log has every MPI call
+    bool are_spans_exact = false;    // and every region, file call and library call
+};
+
+}  // namespace parscope::model

@@ -6,7 +6,11 @@
 
 namespace parscope::schema {
 
-enum class Probe : uint8_t { mpi, sampler, io, blocking, heap, math, openmp, regions, python, cuda };
+// clang-format off
+enum class Probe : uint8_t {
+    mpi, sampler, io, blocking, heap, math, openmp, regions, python, cuda, kokkos, petsc, caliper, itt, roctx, perfstubs
+};
+// clang-format on
 
 // Arrays, which bring no relocations into the measured program.
 struct ProbeDescription {
@@ -26,6 +30,12 @@ inline constexpr ProbeDescription probes[] = {
     {Probe::regions, "regions", "annotations and instrumented code"},
     {Probe::python, "python", "Python's frames"},
     {Probe::cuda, "cuda", "work on GPUs"},
+    {Probe::kokkos, "kokkos", "Kokkos's kernels, regions and labels"},
+    {Probe::petsc, "petsc", "PETSc's events and stages"},
+    {Probe::caliper, "caliper", "Caliper's regions"},
+    {Probe::itt, "itt", "ITT's tasks"},
+    {Probe::roctx, "roctx", "roctx's ranges"},
+    {Probe::perfstubs, "perfstubs", "PerfStubs' timers"},
 };
 
 constexpr const ProbeDescription& describe(Probe probe) { return probes[static_cast<size_t>(probe)]; }

@@ -39,7 +39,8 @@ PARSCOPE_RECORD(Region, "region", of_process,
      (Optional<Duration>, flops_time, "The time of the calls that reported some"),
      (Optional<Real>, latest_flops, "Those of the latest such call"),
      (Optional<Length>, latest_time, "Its time"),
-     (Flag, is_unnamed, "`MPI_Pcontrol` had no name after all")));
+     (Flag, is_unnamed, "`MPI_Pcontrol` had no name after all"),
+     (Optional<Duration>, lasted, "The timed calls, each from its beginning to its end, even if they overlap")));
 
 PARSCOPE_RECORD(RegionCaller, "caller", of_process, "Its location is a further caller of its parent.",
     (), (),

@@ -26,7 +26,8 @@ PARSCOPE_RECORD(Allocation, "allocation", of_process,
      (Level, live, "Bytes now"),
      (Level, at_peak, "Bytes at the heap's peak of that number"),
      (Level, peak_number, "While this is less than the heap's, `live` is also what it held at the heap's peak"),
-     (Level, largest, "One block")));
+     (Level, largest, "One block"),
+     (Moment, last, "When it last allocated")));
 
 PARSCOPE_RECORD(AllocationFrame, "frame", of_process,
     "A further caller of an allocation. Its parent is its own caller.",

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/runtime/shared.hpp"
+
 namespace parscope::runtime {
 namespace {
 
@@ -50,6 +52,7 @@ int64_t Account::add(size_t bytes) {
     const Locked locked(lock_);
     AllocationMetrics& metrics = settled();
     count_allocation(metrics, bytes);
+    if (shared_ != nullptr) metrics.last = ticks();
     metrics.live += more;
     const int64_t live = std::atomic_ref(heap->live).fetch_add(more, std::memory_order_relaxed) + more;
     const std::atomic_ref peak(heap->peak);

@@ -72,8 +72,11 @@ constexpr Family families[] = {
     {"libraries", "FORT_", "BUFFERED=false"},
     {"scheduler", "SLURM_",
      "JOB_ID ARRAY_TASK_ID JOB_PARTITION JOB_NUM_NODES NTASKS NTASKS_PER_NODE CPUS_PER_TASK MEM_PER_NODE MEM_PER_CPU "
-     "CPU_BIND_TYPE DISTRIBUTION HINT MPI_TYPE GPUS_PER_NODE"},
-    {"scheduler", "PBS_", "JOBID QUEUE NP NUM_NODES NUM_PPN"},
+     "CPU_BIND_TYPE DISTRIBUTION HINT MPI_TYPE GPUS_PER_NODE GPUS_ON_NODE JOB_CPUS_PER_NODE CPUS_ON_NODE "
+     "JOB_START_TIME"},
+    {"scheduler", "PBS_", "JOBID QUEUE NP NUM_NODES NUM_PPN WALLTIME"},
+    {"scheduler", "NCPU", "S"},
+    {"scheduler", "FLUX_", "JOB_ID JOB_NNODES"},
     {"scheduler", "LSB_", "JOBID QUEUE DJOB_NUMPROC"},
 };
 

@@ -59,7 +59,7 @@ RankPaths wall_times(const Query& query, const RankTime& rank) {
     double known = 0;
     double in_gaps = 0;
     Nanoseconds last = rank.span.from;
-    for (const Sample& sample : profile.wall(*rank.process, thread, has_span ? rank.span : Range())) {
+    for (const Sample& sample : profile.wall(*rank.process, thread, has_span ? Range(rank.span) : Range())) {
         const auto weight = static_cast<double>(sample.weight);
         const double gap = std::clamp(static_cast<double>(sample.time - last) - weight, 0.0, max_brief_ns + weight);
         paths.times[sample.path] += weight;

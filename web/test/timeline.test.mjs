@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { Layout, timeAt, xOf } from "../src/timeline/layout";
-import { seek, sumOver } from "../src/timeline/queries";
+import { instantAt, seek, sumOver } from "../src/timeline/queries";
 import { firstNestedLane, Tiles, within } from "../src/timeline/tiles";
 import { embedded } from "./window.mjs";
 
@@ -31,7 +31,7 @@ function varint(number) {
 // In a frame of Zstandard's with one block that is not compressed.
 function embed(key, isSummed, items, cells) {
   const columns = (rows) => [rows.length, ...(rows[0] ?? []).flatMap((_, column) => rows.map((row) => row[column]))];
-  const bytes = [Number(isSummed), 1, ...[items, cells, []].flatMap(columns).flatMap(varint)];
+  const bytes = [Number(isSummed), 1, ...[items, cells, [], []].flatMap(columns).flatMap(varint)];
   const block = 8 * bytes.length + 1;
   const frame = [0x28, 0xb5, 0x2f, 0xfd, 0x20, bytes.length, block & 255, block >> 8, 0, ...bytes];
   embedded.set(`run-${key}`, Buffer.from(frame).toString("base64"));
@@ -44,8 +44,8 @@ const cell = (step, calls, busy) => [0, firstNestedLane, 1, step, calls, busy, 0
 embed("0-0-0", true, [item(0, 600 * bin, 100 * bin, 40 * bin)], [cell(0, 2, 300), cell(900, 10, 1000)]);
 embed("0-1-0", false, [item(1, 1000, 100, 0), item(1, 3900, 200, 0)], []);
 const tiles = new Tiles("run", index);
-const sum = async (state, from, to) => (await sumOver(tiles, 0, 1, from, to)).get(state);
-const exactly = (calls, busy, wait) => ({ calls, busy, wait, unknown: 0, isEstimate: false });
+const sum = async (state, from, to) => (await sumOver(tiles, [0, 1], from, to)).sums.get(state);
+const exactly = (calls, busy, wait, earlier = 0) => ({ calls, earlier, busy, wait, unknown: 0, isEstimate: false });
 
 test("the whole run is the sum of its items and its bins", async () => {
   assert.deepEqual(await sum(0, 0, index.to), exactly(1, 100 * bin, 40 * bin));
@@ -54,7 +54,7 @@ test("the whole run is the sum of its items and its bins", async () => {
 
 test("a call is counted where it starts, and its waiting comes first", async () => {
   assert.deepEqual(await sum(0, 0, 625 * bin), exactly(1, 25 * bin, 25 * bin));
-  assert.deepEqual(await sum(0, 625 * bin, index.to), exactly(0, 75 * bin, 15 * bin));
+  assert.deepEqual(await sum(0, 625 * bin, index.to), exactly(0, 75 * bin, 15 * bin, 1));
 });
 
 test("a bin that is cut is summed from a finer tile, or else estimated", async () => {
@@ -63,8 +63,8 @@ test("a bin that is cut is summed from a finer tile, or else estimated", async (
 });
 
 test("a search descends into the bins that hold what it wants", async () => {
-  const send = async (time, sign) => (await seek(tiles, [0], (_, state) => state === 1, time, sign))?.start;
-  assert.deepEqual([await send(0, 1), await send(1000, 1), await send(5000, -1)], [1000, 5000, 1000]);
+  const send = async (time, sign) => (await seek(tiles, [0], (_, state) => state === 1, instantAt(time), sign))?.start;
+  assert.deepEqual([await send(0, 1), await send(1001, 1), await send(5000, -1)], [1000, 5000, 1000]);
 });
 
 test("a view is covered by the finest tiles that there are", async () => {
@@ -85,7 +85,7 @@ test("what touches a range is within it", () => {
 });
 
 test("rows share the room by their depth, and a pixel leads back to its row and time", () => {
-  const layout = new Layout(index, false, 122);
+  const layout = new Layout(index, [0, 1], false, 122);
   assert.deepEqual(layout.tops, [0, 74, 118]);
   assert.deepEqual(layout.lane(0, firstNestedLane + 1), [30, 29]);
   assert.deepEqual(

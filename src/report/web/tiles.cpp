@@ -15,6 +15,7 @@ namespace {
 constexpr size_t max_listed = 40'000;
 constexpr size_t max_listed_if_scarce = 2'000;
 constexpr size_t max_arrows_in_summed = 2'000;
+constexpr size_t min_samples_in_row = 250;
 
 // Rows of whole numbers, stored by column as their count and then the numbers, seven bits to a byte.
 template <size_t width>
@@ -58,14 +59,19 @@ public:
     }
 
     Tile make(size_t limit) {
-        const bool is_summed = count() > limit && bin_ > 1 && !is_deepest_;
+        const bool has_finer = bin_ > 1 && !is_deepest_;
+        bool is_summed = count() > limit && has_finer;
         for (size_t row = first_row_; row < end_row_; row++)
             for (size_t lane = 0; lane < timeline_.rows[row].lanes.size(); lane++) add_lane(row, lane, is_summed);
         const bool has_arrows = add_arrows(is_summed ? max_arrows_in_summed : 4 * max_listed);
+        const size_t share = std::max(limit / 2 / (end_row_ - first_row_), min_samples_in_row);
+        for (size_t row = first_row_; row < end_row_; row++)
+            is_summed |= add_samples(row, has_finer ? share : SIZE_MAX);
         Tile tile{{static_cast<char>(is_summed), static_cast<char>(has_arrows)}, is_summed};
         items_.append_to(tile.bytes);
         cells_.append_to(tile.bytes);
         arrows_.append_to(tile.bytes);
+        samples_.append_to(tile.bytes);
         return tile;
     }
 
@@ -143,6 +149,28 @@ private:
         return true;
     }
 
+    // Of too many, one stands for each few in a row, and it returns true. Times are in microseconds.
+    bool add_samples(int64_t row, size_t limit) {
+        const std::vector<StackSample>& all = timeline_.rows[row].samples;
+        const auto first = std::ranges::partition_point(all, [&](const StackSample& one) { return one.time < from_; });
+        const std::span samples(
+            first, std::partition_point(first, all.end(), [&](const StackSample& one) { return one.time <= to_; }));
+        const size_t count = std::min(samples.size(), limit);
+        for (size_t i = 0; i < count; i++) {
+            const size_t begin = i * samples.size() / count;
+            const std::span few = samples.subspan(begin, (i + 1) * samples.size() / count - begin);
+            double weight = 0;
+            for (const StackSample& sample : few) weight += sample.weight;
+            // By the golden ratio, which falls in with no period of the program's.
+            const double place = std::fmod(0.6180339887498949 * static_cast<double>(i), 1);
+            const StackSample& sample = few[static_cast<size_t>(place * static_cast<double>(few.size()))];
+            const int64_t time = sample.time / 1000;
+            samples_.add({row, time - std::exchange(previous_sample_, time),
+                          std::llround(weight / timeline_.unit_of_weight), sample.frame});
+        }
+        return count < samples.size();
+    }
+
     const Timeline& timeline_;
     size_t first_row_;
     size_t end_row_;
@@ -154,6 +182,8 @@ private:
     Columns<10> items_;
     Columns<8> cells_;
     Columns<4> arrows_;
+    Columns<4> samples_;
+    int64_t previous_sample_ = 0;
     Nanoseconds previous_end_ = 0;
     int64_t previous_bin_ = 0;
 };
@@ -242,52 +272,6 @@ std::map<std::string, std::string> slow_tiles(const Timeline& timeline) {
     analysis::parallel_for(slow.size(), analysis::usable_cores(),
                            [&](size_t i) { tiles.at(slow[i].name()) = packed(tile_of(timeline, slow[i]).bytes); });
     return tiles;
-}
-
-Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen) {
-    std::vector<Json> rows;
-    for (const Row& row : timeline.rows) {
-        const model::Process& process = *row.process;
-        rows.push_back(object({{"world", analysis.run.worlds.size() > 1 ? whole(process.world) : Json()},
-                               {"rank", whole(process.rank)},
-                               {"thread", whole(row.thread)},
-                               {"gpu", row.stream != nullptr ? whole(row.stream->ordinal) : Json()},
-                               {"stream", row.stream != nullptr ? whole(row.stream->id.value_or(-1)) : Json()},
-                               {"child", process.is_rank ? Json() : json(process.facts.name)},
-                               {"node", json(process.segment->node.name)},
-                               {"from", whole(row.life.from)},
-                               {"to", whole(row.life.to)},
-                               {"depth", whole(row.lanes.size() - Row::first_nested_lane)}}));
-    }
-    std::vector<Json> states;
-    for (const State& state : timeline.states)
-        states.push_back(object({{"name", json(state.name)},
-                                 {"subject", json(state.subject)},
-                                 {"colour", json(state.colour)},
-                                 {"isInner", json(state.is_inner)}}));
-    constexpr std::array forms = {"single", "many", "unfinished"};
-    std::vector<Json> kinds;
-    for (const Kind& kind : timeline.kinds)
-        kinds.push_back(object({{"state", whole(kind.state)},
-                                {"caller", json(kind.place.function)},
-                                {"file", json(kind.place.file)},
-                                {"line", whole(kind.place.line)},
-                                {"path", json(kind.path)},
-                                {"form", json(forms.at(kind.form))}}));
-    std::vector<Json> names;
-    for (size_t i = 0; chosen != nullptr && i < chosen->packed.size(); i++)
-        names.push_back(json(chosen->packed[i].first));
-    return object({{"asOf", json(seconds(analysis.overview.wall))},
-                   {"from", whole(timeline.range.from)},
-                   {"to", whole(timeline.range.to)},
-                   {"rows", json(rows)},
-                   {"states", json(states)},
-                   {"kinds", json(kinds)},
-                   {"shortest", whole(timeline.shortest)},
-                   {"isThinned", json(timeline.is_thinned)},
-                   {"isExcerpt", json(timeline.is_excerpt)},
-                   {"tiles", chosen != nullptr ? json(names) : Json()},
-                   {"isComplete", json(chosen == nullptr || chosen->is_complete)}});
 }
 
 }  // namespace parscope::web

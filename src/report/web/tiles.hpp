@@ -1,6 +1,7 @@
 // The timeline, cut up for drawing. A tile covers a band of rows and a range of time, and each level's tiles are a
 // quarter as long as those above. One with few items lists them all. Any other lists the long ones, sums the rest by
-// state in each of its bins, and has finer tiles below it. web/src/timeline/tiles.ts reads them.
+// state in each of its bins, and has finer tiles below it. So has one that lists only some of its samples, each for
+// its neighbours too. web/src/timeline/tiles.ts reads them.
 #pragma once
 
 #include "report/web/packing.hpp"
@@ -8,7 +9,6 @@
 
 namespace parscope::web {
 
-inline constexpr uint32_t band_rows = 16;
 inline constexpr int tile_bins = 1024;
 inline constexpr int tile_children = 4;
 inline constexpr int deepest_level = 20;
@@ -25,7 +25,7 @@ struct TileKey {
 
 struct Tile {
     std::string bytes;
-    bool is_summed = false;
+    bool is_summed = false;  // its items or its samples
 };
 
 // `is_scarce` sums even a tile that could list all, unless that is tiny anyway.
@@ -44,7 +44,7 @@ ChosenTiles choose_tiles(const Timeline& timeline, size_t max_bytes);
 // Those with too many items to be made while a reader waits, packed, by name.
 std::map<std::string, std::string> slow_tiles(const Timeline& timeline);
 
-// Its rows and states. Without `chosen`, any tile can be asked for.
+// Its rows, states and frames. Without `chosen`, any tile can be asked for.
 Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen);
 
 }  // namespace parscope::web

@@ -1,19 +1,12 @@
 #include "report/web/timeline.hpp"
 
-#include <sys/mman.h>
-
-#include <array>
-
-#include "analysis/code/names.hpp"
 #include "analysis/conveyor.hpp"
-#include "analysis/gpu/sites.hpp"
 #include "analysis/mpi/waiting/critical_path.hpp"
-#include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/mpi/waiting/single_calls.hpp"
 #include "analysis/regions/times.hpp"
-#include "analysis/spans.hpp"
 #include "analysis/threads/teams.hpp"
-#include "schema/blocking.hpp"
+#include "report/web/timeline_lanes.hpp"
+#include "report/web/timeline_stacks.hpp"
 
 namespace parscope::web {
 namespace {
@@ -22,57 +15,7 @@ using analysis::TrackId;
 using model::Process;
 using schema::EventKind;
 
-constexpr size_t max_lanes = 32;
 constexpr size_t many_items = 100'000;
-
-template <class Thing>
-uint32_t number_of(const Thing& thing, std::map<Thing, uint32_t>& numbers, std::vector<Thing>& things) {
-    const auto [entry, is_new] = numbers.try_emplace(thing, things.size());
-    if (is_new) things.push_back(thing);
-    return entry->second;
-}
-
-// Most are in order already, and only the others are sorted.
-template <class Thing, class Less>
-void put_in_order(std::vector<Thing>& things, Less is_less) {
-    std::vector<Thing> strays;
-    auto end = std::is_sorted_until(things.begin(), things.end(), is_less);
-    for (const Thing& thing : std::span(end, things.end())) {
-        if (is_less(thing, end[-1])) {
-            strays.push_back(thing);
-        } else {
-            *end++ = thing;
-        }
-    }
-    std::ranges::stable_sort(strays, is_less);
-    std::ranges::copy(strays, end);
-    std::inplace_merge(things.begin(), end, things.end(), is_less);
-}
-
-// Much of the time for a long timeline would go into faults on small pages.
-template <class Thing>
-void reserve_in_large_pages(std::vector<Thing>& things, size_t count) {
-    constexpr size_t large_page = 2U << 20;
-    things.reserve(count);
-    void* start = things.data();
-    size_t bytes = count * sizeof(Thing);
-    if (std::align(large_page, 8 * large_page, start, bytes) != nullptr)
-        madvise(start, bytes - bytes % large_page, MADV_HUGEPAGE);
-}
-
-// Of two that start together, the outer one first.
-constexpr auto is_earlier = [](const TimelineItem& a, const TimelineItem& b) {
-    return a.start != b.start ? a.start < b.start : a.end > b.end;
-};
-
-// An item goes below the innermost one that holds it, and further down if it overlaps a neighbour.
-size_t lane_for(const TimelineItem& item, const std::vector<const TimelineItem*>& lasts) {
-    const auto is_open = [&](size_t lane) { return lasts[lane]->end > item.start; };
-    size_t lane = lasts.size();
-    while (lane > Row::first_nested_lane && !(is_open(lane - 1) && lasts[lane - 1]->end >= item.end)) lane--;
-    while (lane < lasts.size() && is_open(lane)) lane++;
-    return lane;
-}
 
 // Calls on their way from the thread that matches them.
 struct CallBatch {
@@ -84,18 +27,18 @@ struct CallBatch {
 
 class Gatherer {
 public:
-    Gatherer(const analysis::Analysis& analysis, size_t max_items)
+    Gatherer(const analysis::Analysis& analysis, size_t max_items, Range asked)
         : analysis_(analysis),
           run_(analysis.run),
           plan_(plan_within(run_, analysis.work_limit)),
+          asked_(asked),
           shifts_(plan_.unread_events != 0 ? analysis.waiting().clocks.shifts : analysis.shifts()),
           hierarchy_(run_),
           max_items_(max_items),
-          site_kinds_(2 * run_.code.sites.size()),
-          path_kind_(kind_of({"Critical path", "path"}, {})),
-          summed_kind_(kind_of({"MPI calls, summed", "summed"}, {.form = Kind::many})) {}
+          kinds_(analysis, hierarchy_, result_),
+          site_kinds_(2 * run_.code.sites.size()) {}
 
-    Timeline gather() {
+    Timeline gather(size_t max_frames) {
         add_rows();
         result_.is_excerpt = plan_.unread_events != 0;
         if (!result_.is_excerpt) reserve();
@@ -108,72 +51,41 @@ public:
             if (result_.rows[row].stream == nullptr && shown_.length() > 0) add_spans(row);
         Range all = model::no_range;
         for (uint32_t number = 0; number < result_.rows.size(); number++) {
-            Row& row = result_.rows[number];
+            const Row& row = result_.rows[number];
             if (row.stream == nullptr && shown_.length() > 0) add_unfinished(number);
-            nest(std::move(loose_[number]), row.lanes);
-            std::ranges::reverse(row.lanes[Row::path_lane]);
+            finish_row(number);
             for (const Lane& lane : row.lanes)
                 if (!lane.empty()) all.widen({lane.front().start, lane.back().end});
             all.widen(row.life);
         }
-        if (all.within(shown_).length() > 0) result_.range = all.within(shown_);
+        for (const Range range : {all.within(shown_), all.within(shown_).within(asked_)})
+            if (range.length() > 0) result_.range = range;
         put_in_order(result_.arrows, [](const Arrow& a, const Arrow& b) { return a.received < b.received; });
         for (const Arrow& arrow : result_.arrows)
             result_.longest_flight = std::max(result_.longest_flight, arrow.received - arrow.sent);
+        add_stacks(result_, analysis_, shifts_, max_frames);
         return std::move(result_);
     }
 
 private:
     const analysis::Shift& shift_of(const Process& process) const { return shifts_[process.segment->node_number]; }
 
-    uint32_t kind_of(const State& state, Kind kind) {
-        kind.state = number_of(state, state_numbers_, result_.states);
-        return number_of(kind, kind_numbers_, result_.kinds);
-    }
-
-    // `outer` are the last items of the lanes above its own.
-    void mark_if_inner(TimelineItem& item, std::span<const TimelineItem* const> outer) {
-        const uint32_t state = result_.kinds[item.kind].state;
-        for (const TimelineItem* other : outer) {
-            if (other->end < item.end || other->end <= item.start || result_.kinds[other->kind].state != state)
-                continue;
-            State inner = result_.states[state];
-            inner.is_inner = true;
-            item.kind = kind_of(inner, result_.kinds[item.kind]);
-            return;
+    // Puts a row's items into their lanes, and notes where a search can find them.
+    void finish_row(uint32_t number) {
+        Row& row = result_.rows[number];
+        if (!asked_.is_all())
+            std::erase_if(loose_[number],
+                          [&](const TimelineItem& item) { return item.end < asked_.from || item.start > asked_.to; });
+        const std::vector<uint64_t> calls = nest(std::move(loose_[number]), row.lanes, kinds_);
+        result_.occurrences.resize(result_.states.size());
+        for (uint32_t kind = 0; kind < calls.size(); kind++) {
+            if (calls[kind] == 0) continue;
+            Occurrence& found = result_.occurrences[kinds_[kind].state];
+            found.calls += calls[kind];
+            if (found.bands.empty() || found.bands.back() != number / band_rows)
+                found.bands.push_back(number / band_rows);
         }
-    }
-
-    // The fullest lane takes over the memory of `items`.
-    void nest(Lane items, std::vector<Lane>& lanes) {
-        if (items.empty()) return;
-        put_in_order(items, is_earlier);
-        std::vector<const TimelineItem*> lasts(Row::first_nested_lane);
-        std::vector<uint8_t> places(items.size());
-        std::array<size_t, max_lanes> counts{};
-        for (size_t i = 0; i < items.size(); i++) {
-            const size_t lane = places[i] = lane_for(items[i], lasts);
-            if (lane == max_lanes) continue;
-            if (lane > Row::first_nested_lane)
-                mark_if_inner(items[i], std::span(lasts).first(lane).subspan(Row::first_nested_lane));
-            if (lane == lasts.size()) lasts.emplace_back();
-            lasts[lane] = &items[i];
-            counts[lane]++;
-        }
-        lanes.resize(lasts.size());
-        const size_t fullest = std::ranges::max_element(counts) - counts.begin();
-        for (size_t lane = Row::first_nested_lane; lane < lanes.size(); lane++)
-            if (lane != fullest) reserve_in_large_pages(lanes[lane], counts[lane]);
-        size_t kept = 0;
-        for (size_t i = 0; i < items.size(); i++) {
-            if (places[i] != fullest) {
-                if (places[i] != max_lanes) lanes[places[i]].push_back(items[i]);
-            } else if (kept++ != i) {
-                items[kept - 1] = items[i];
-            }
-        }
-        items.resize(kept);
-        lanes[fullest] = std::move(items);
+        std::ranges::reverse(row.lanes[Row::path_lane]);
     }
 
     // For what the rows have logged in the range, as far as there is room.
@@ -195,24 +107,7 @@ private:
         if (run_.has_mpi) reserve_in_large_pages(result_.arrows, static_cast<size_t>(share * all / 2));
     }
 
-    Kind::Place named(const model::Place& place) const {
-        if (analysis::is_nameless(run_.code, place.function))
-            return {analysis::as_place(analysis_.names().label(place.function)), "", 0};
-        return {run_.code.name_of(place.function), run_.code.files[place.file], place.line};
-    }
-
-    Kind::Place place_at(LocationId location) const {
-        const std::vector<model::Place>& places = run_.code.locations[location].places;
-        return location == 0 || places.empty() ? Kind::Place() : named(places.front());
-    }
-
-    uint32_t kind_at(SiteId site, Kind::Form form) {
-        const format::Site& call = run_.code.sites[site];
-        const char* subject = call.role == schema::Role::file ? "mpi-io" : "mpi";
-        return kind_of({call.function, subject}, {.place = place_at(call.location), .form = form});
-    }
-
-    // A thread that logged nothing has no row, but for the main thread of a rank.
+    // A thread that logged nothing and hardly ran has no row, but for the main thread of a rank.
     void add_rows() {
         std::vector<const Process*> processes;
         for (const Process& process : run_.processes)
@@ -221,10 +116,11 @@ private:
             return std::tuple(process->world, process->rank, !process->is_rank);
         });
         for (const Process* process : processes) {
+            const std::set<uint32_t> busy = busy_threads(*process);
             for (const auto& [number, thread] : process->threads) {
                 const bool is_in_call = std::ranges::count(process->now, number, &format::Now::thread) != 0;
                 if (thread.events.empty() && thread.spans.empty() && thread.steps.empty() && !is_in_call &&
-                    !(number == 0 && process->is_rank))
+                    !busy.contains(number) && !(number == 0 && process->is_rank))
                     continue;
                 const Range life = process->life().within({thread.facts.started_ns, thread.facts.ended_ns});
                 const analysis::Shift& shift = shift_of(*process);
@@ -306,7 +202,7 @@ private:
             add_summed(result_.rows[row].lanes[Row::summed_lane], item);
         } else {
             uint32_t& kind = site_kinds_[2 * event.site + (is_many ? 1 : 0)];
-            if (kind == 0) kind = kind_at(event.site, is_many ? Kind::many : Kind::single);
+            if (kind == 0) kind = kinds_.of_call(event.site, is_many ? Kind::many : Kind::single);
             item.kind = kind;
             item.peer = std::max(call.peer, schema::no_peer);
             item.tag = call.tag.value_or(-1);
@@ -331,7 +227,7 @@ private:
         const auto busy = [](const TimelineItem& some) { return static_cast<double>(some.length()) - some.idle; };
         if (lane.empty() ||
             (item.start >= lane.back().end && item.end - lane.back().start >= max_summed * result_.shortest)) {
-            lane.push_back({item.start, item.end, item.value, item.idle, -1, summed_kind_});
+            lane.push_back({item.start, item.end, item.value, item.idle, -1, Kinds::summed});
             count_++;
             return;
         }
@@ -373,25 +269,12 @@ private:
                 reserve_in_large_pages(result_.rows[rows[track]].lanes[Row::path_lane], parts);
         int32_t next = -1;
         edges.walk(tracks, analysis_.profile(), last, span, [&](TrackId track, Range part) {
+            if (part.length() == 0) return;
+            if (next >= 0) result_.rows[next].lanes[Row::path_lane].back().tag = static_cast<int32_t>(rows[track]);
             result_.rows[rows[track]].lanes[Row::path_lane].push_back(
-                {.start = part.from, .end = part.to, .kind = path_kind_, .peer = next});
+                {.start = part.from, .end = part.to, .kind = Kinds::path, .peer = next});
             next = static_cast<int32_t>(rows[track]);
         });
-    }
-
-    uint32_t kind_of_span(const model::Series& series, uint32_t span_kind, Kind::Form form = Kind::single) {
-        const analysis::SpanName span = span_name(run_, hierarchy_, series, span_kind);
-        Kind kind{.place = {span.place.function, span.place.file, span.place.line}, .path = span.path, .form = form};
-        if (!series.is<schema::Region>()) kind.place = place_at(series.location);
-        return kind_of({span.name, series.stored_type->subject, span.colour}, kind);
-    }
-
-    uint32_t kind_on_gpu(const analysis::GpuSites& sites, const model::Series& series, Kind::Form form = Kind::single) {
-        Kind kind{.form = form};
-        if (const model::Place* place = sites.of(series)) kind.place = named(*place);
-        return kind_of(
-            {series.is<schema::GpuCall>() ? series.title() : analysis::work_name(series), series.stored_type->subject},
-            kind);
     }
 
     // What a GPU did is among the spans of its process's main thread.
@@ -402,14 +285,16 @@ private:
         std::unordered_map<uint64_t, uint32_t> kinds;
         const auto add = [&](const model::Series& series, const format::Span& span) {
             if (series.is<schema::MpiIo>()) return;  // each is an MPI call too
-            if (series.is<schema::BlockingCall>()) return;
+            const analysis::BlockingCall* blocked = series.as<schema::BlockingCall>();
+            if (blocked != nullptr && blocked->kind == "file") return;  // and so is this a file call
             if (hierarchy_.is_guessed_wrong(series) || span.end - span.start < result_.shortest) return;
             uint32_t& kind = kinds[uint64_t{span.series} << 32 | span.kind];
             const bool is_on_gpu = series.is<schema::Kernel, schema::GpuTransfer>();
             const auto work = schema::DeviceWork::unpack(span.value);
             if (kind == 0)
-                kind = is_on_gpu || series.is<schema::GpuCall>() ? kind_on_gpu(sites, series)
-                                                                 : kind_of_span(series, span.kind);
+                kind = blocked != nullptr                          ? kinds_.of_blocked(*blocked)
+                       : is_on_gpu || series.is<schema::GpuCall>() ? kinds_.on_gpu(sites, series)
+                                                                   : kinds_.of_span(series, span.kind);
             const auto stream = is_on_gpu ? stream_rows_.find({&process, work.stream}) : stream_rows_.end();
             if (is_on_gpu && stream == stream_rows_.end()) return;
             const uint64_t bytes = is_on_gpu ? work.bytes : series.is<schema::File>() ? span.value : 0;
@@ -424,52 +309,65 @@ private:
                       process.segment->range.within(shift.undone(shown_)), add);
     }
 
+    // What was open at the end of a range may have ended since, and is in the log then.
+    void add_if_unlogged(uint32_t row, Nanoseconds since, uint32_t kind) {
+        constexpr Nanoseconds slack = 1'000'000;  // the two were not put on the clock at the same time
+        const Range open{shift_of(*result_.rows[row].process)(since), result_.rows[row].life.to};
+        const auto is_same = [&](const TimelineItem& item) {
+            return item.end >= open.to - open.length() / 100 && std::abs(item.start - open.from) <= slack &&
+                   kinds_[item.kind].state == kinds_[kind].state && kinds_[item.kind].form != Kind::unfinished;
+        };
+        if (open.length() > 0 && std::ranges::none_of(loose_[row], is_same))
+            loose_[row].push_back({.start = open.from, .end = open.to, .kind = kind});
+    }
+
     void add_unfinished(uint32_t number) {
         const Row& row = result_.rows[number];
-        for (const format::Now& call : row.process->now) {
-            const Nanoseconds since = shift_of(*row.process)(call.since_ns);
-            if (call.thread == row.thread && since < row.life.to)
-                loose_[number].push_back(
-                    {.start = since, .end = row.life.to, .kind = kind_at(call.site, Kind::unfinished)});
-        }
+        for (const format::Now& call : row.process->now)
+            if (call.thread == row.thread)
+                add_if_unlogged(number, call.since_ns, kinds_.of_call(call.site, Kind::unfinished));
         const auto add_since = [&](const model::Series& series, std::optional<Nanoseconds> since, const auto& kind) {
-            if (!since || !series.is_current || series.thread != row.thread) return;
-            if (const Nanoseconds start = shift_of(*row.process)(*since); start < row.life.to)
-                loose_[number].push_back({.start = start, .end = row.life.to, .kind = kind()});
+            if (since && series.is_current && series.thread == row.thread) add_if_unlogged(number, *since, kind());
         };
         for (const auto& call : row.process->metrics<schema::GpuCall>())
-            add_since(call, call.since, [&] { return kind_on_gpu({run_.code, *row.process}, call, Kind::unfinished); });
+            add_since(call, call.since, [&] {
+                return kinds_.on_gpu({run_.code, *row.process}, call, Kind::unfinished);
+            });
+        for (const auto& call : row.process->metrics<schema::BlockingCall>()) {
+            if (call.thread != row.thread || call.kind == "file" || analysis::is_idle_worker(*row.process, call))
+                continue;
+            add_since(call, call.since, [&] { return kinds_.of_blocked(call, Kind::unfinished); });
+            result_.unplaced_blocked += Range{call.logged, call.time}.length();
+        }
         if (number == 0 || result_.rows[number - 1].process != row.process)
             region_times_ = region_times(*row.process, hierarchy_);
         for (const analysis::RegionTime& time : region_times_)
             if (!hierarchy_.is_guessed_wrong(*time.region))
-                add_since(*time.region, time.since, [&] { return kind_of_span(*time.region, 0, Kind::unfinished); });
+                add_since(*time.region, time.since, [&] { return kinds_.of_span(*time.region, 0, Kind::unfinished); });
     }
 
     const analysis::Analysis& analysis_;
     const model::Run& run_;
     analysis::Plan plan_;
+    Range asked_;
     Range shown_;
     std::vector<analysis::Shift> shifts_;
     analysis::Hierarchy hierarchy_;
     size_t max_items_;
     size_t count_ = 0;
     Timeline result_;
+    Kinds kinds_;
     std::vector<Lane> loose_;  // each row's items, before they are nested
     std::map<std::pair<const Process*, uint32_t>, uint32_t> rows_;
     std::map<std::pair<const Process*, uint32_t>, uint32_t> stream_rows_;
-    std::map<State, uint32_t> state_numbers_;
-    std::map<Kind, uint32_t> kind_numbers_;
     std::vector<uint32_t> site_kinds_;
     std::vector<analysis::RegionTime> region_times_;  // of the process of the row at hand
-    uint32_t path_kind_;                              // the first, so that 0 can mean "not yet known" for the others
-    uint32_t summed_kind_;
 };
 
 }  // namespace
 
-Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items) {
-    return Gatherer(analysis, max_items).gather();
+Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked, size_t max_frames) {
+    return Gatherer(analysis, max_items, asked).gather(max_frames);
 }
 
 }  // namespace parscope::web

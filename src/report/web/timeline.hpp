@@ -1,4 +1,4 @@
-// All that a run's threads did, on one clock: MPI calls, spans, messages and the critical path.
+// All that a run's threads did, on one clock: MPI calls, spans, samples, messages and the critical path.
 #pragma once
 
 #include "analysis/analysis.hpp"
@@ -7,6 +7,9 @@
 namespace parscope::web {
 
 using model::Range;
+
+// Rows are loaded in bands of so many.
+inline constexpr uint32_t band_rows = 16;
 
 // What the legend lists, such as MPI_Send or a region.
 struct State {
@@ -43,13 +46,26 @@ struct TimelineItem {
     float wait = -1;     // negative if it is not known
     uint32_t kind = 0;
     int32_t peer = -1;  // a rank; on the critical path, the row that it goes on to
-    int32_t tag = -1;
+    int32_t tag = -1;   // on the critical path, the row that it comes from
 
     Nanoseconds length() const { return end - start; }
 };
 
 // Its items are in order, and do not overlap.
 using Lane = std::vector<TimelineItem>;
+
+// A function of a sampled stack, called by its parent. Frame 0 is the root, and a parent comes before its children.
+struct Frame {
+    uint32_t parent = 0;
+    FunctionId function = 0;  // 0 stands for callees that were too rare to keep
+    double weight = 0;        // with its callees
+};
+
+struct StackSample {
+    Nanoseconds time = 0;
+    float weight = 0;  // the CPU time that it stands for, or the events of a counter
+    uint32_t frame = 0;
+};
 
 // One thread, or one stream of a GPU.
 struct Row {
@@ -60,6 +76,7 @@ struct Row {
     Range life;
     std::vector<Lane> lanes{first_nested_lane};
     const model::Row<schema::GpuStream>* stream = nullptr;
+    std::vector<StackSample> samples;  // in order
 };
 
 struct Arrow {
@@ -70,6 +87,12 @@ struct Arrow {
     float receiving = 0;  // the length of the call that received it
 };
 
+// How often a state is in the lanes, and where.
+struct Occurrence {
+    uint64_t calls = 0;
+    std::vector<uint32_t> bands;
+};
+
 struct Timeline {
     Range range{0, 1};
     std::vector<Row> rows;
@@ -77,13 +100,21 @@ struct Timeline {
     Nanoseconds longest_flight = 0;
     std::vector<State> states;
     std::vector<Kind> kinds;
+    std::vector<Occurrence> occurrences;  // by state; those of an inner state are with the outer one
+    std::vector<Frame> frames{1};
+    double unit_of_weight = 1;  // in which tiles have it: microseconds, or events
 
-    Nanoseconds shortest = 0;  // for lack of memory, shorter calls were summed, and shorter spans left out
-    bool is_thinned = false;   // by the budget, while the job ran
-    bool is_excerpt = false;   // of a log that there is no patience for
+    Nanoseconds shortest = 0;          // for lack of memory, shorter calls were summed, and shorter spans left out
+    bool is_thinned = false;           // by the budget, while the job ran
+    bool is_excerpt = false;           // of a log that there is no patience for
+    bool lacks_samples = false;        // of the ranks that there is no patience for
+    Nanoseconds unplaced_blocked = 0;  // in blocking calls that were only summed
 };
 
-// It holds about `max_items` items and arrows at most.
-Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items);
+inline constexpr size_t usual_frames = 30'000;
+
+// It holds about `max_items` items and arrows at most. The run's own range is `asked`, widened to snapshots.
+Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked = {},
+                     size_t max_frames = usual_frames);
 
 }  // namespace parscope::web

@@ -21,6 +21,7 @@ constexpr size_t max_items_at_rest = 20'000'000;
 constexpr size_t max_items_while_running = 2'000'000;
 
 constexpr size_t usual_rows = 2000;
+constexpr size_t frames_in_file = 2500;
 constexpr size_t file_bytes = 980'000;
 constexpr size_t trace_file_bytes = 10'000'000;
 constexpr size_t min_tile_bytes = 200'000;
@@ -226,7 +227,8 @@ std::optional<std::string> Website::find(const std::string& name) {
         const analysis::Analysis& analysis = edition.snapshot->analysis;
         const Json contents =
             part == Part::timeline
-                ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest)), analysis, nullptr)
+                ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest, settings_.range)), analysis,
+                           nullptr)
                 : contents_of(part, analysis, {usual_rows, settings_.has_source});
         if (part == Part::timeline && timeline_) slow_tiles_ = slow_tiles(*timeline_);
         charge(tier_of(part));
@@ -282,7 +284,8 @@ void Website::hand_out_one_file(const Sink& sink) {
 void Website::hand_out_timeline(const Sink& sink, size_t room) {
     const analysis::Analysis& analysis = edition_of(Part::timeline).snapshot->analysis;
     const Timeline timeline =
-        timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running);
+        timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running,
+                    settings_.range, mode_ == Mode::file ? frames_in_file : usual_frames);
     if (mode_ == Mode::file) room -= std::min(packed(index_of(timeline, analysis, nullptr).text).size(), room / 2);
     const ChosenTiles chosen = choose_tiles(timeline, room);
     const std::string name = edition_name(Part::timeline);

@@ -58,7 +58,7 @@ Totals totals_of(const Timeline& timeline) {
     return totals;
 }
 
-// The items, the cells and the arrows of a tile, each by column.
+// The items, the cells, the arrows and the samples of a tile, each by column.
 std::vector<std::vector<std::vector<int64_t>>> columns_of(const Tile& tile) {
     size_t at = 2;
     const auto next = [&] {
@@ -70,7 +70,7 @@ std::vector<std::vector<std::vector<int64_t>>> columns_of(const Tile& tile) {
         }
     };
     std::vector<std::vector<std::vector<int64_t>>> groups;
-    for (const size_t width : {10, 8, 4}) {
+    for (const size_t width : {10, 8, 4, 4}) {
         groups.emplace_back(width, std::vector<int64_t>(next()));
         for (std::vector<int64_t>& column : groups.back()) std::ranges::generate(column, next);
     }

@@ -1,47 +1,83 @@
-// The box about one state, the sum of a range, and the legend.
-import { useEffect, useState } from "preact/hooks";
-import { choose, linkTo, setting } from "../address";
+// The box about one state or one sample.
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { choose, goTo, linkTo } from "../address";
 import { counted, duration, fileName, size, whole } from "../format";
-import { Card, Facts, Loading, matches, Swatch } from "../parts/basics";
-import { Grid } from "../parts/table";
-import { type Column, groupBy, type Unit } from "../run";
-import { type Sum, sumOver } from "./queries";
-import { formatThread, type Index, type Item, keyOf, type Tiles } from "./tiles";
+import { Facts, Swatch } from "../parts/basics";
+import { around, follow, nothingPicked } from "./controls";
+import type { Lead } from "./following";
+import { stackLaneHeight, xOf } from "./layout";
+import type { Glimpse, Scene } from "./painting";
+import { chainOf, colourOfFunction, labelOf, streaksOf } from "./stacks";
+import { formatThread, type Index, type Item, type Tiles, within } from "./tiles";
 
-type State = Index["states"][number];
+const maxLeads = 8;
 
-const lasting = (nanoseconds: number) => duration(nanoseconds / 1e9);
-const instant = (nanoseconds: number) =>
+export const lasting = (nanoseconds: number): string => duration(nanoseconds / 1e9);
+export const instant = (nanoseconds: number): string =>
   `${(nanoseconds / 1e9).toFixed(9).replace(/(\d{3})(\d{3})(\d{3})$/, "$1\u2009$2\u2009$3")} s`;
+const placeOfRow = (index: Index, row: number) => `${formatThread(index.rows[row])}, ${index.rows[row]?.node}`;
 
-export const hiddenKeys = (): Set<string> => new Set(setting("hide").split(",").filter(Boolean));
+interface Framing {
+  scene: Scene;
+  name: string;
+  fill: string;
+  time: number;
+  lane: [top: number, height: number];
+  children: ComponentChildren;
+}
 
-export function Details(props: {
-  index: Index;
-  items: Item[];
-  colours: string[];
-  at: [number, number];
-  onZoom: (item: Item) => void;
-}) {
-  const [item, outer] = props.items;
-  const state = item && props.index.states[item.kind.state];
+// Below its subject, or beside that where the window ends too soon. On a phone the style sheet puts it at the bottom.
+function Box({ scene: { view }, name, fill, time, lane: [top, height], children }: Framing) {
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const [element, stage] = [box.current, box.current?.closest(".stage")];
+    if (!element || !stage) return;
+    const x = Math.min(Math.max(xOf(view, time), 0), view.width);
+    const below = Math.min(Math.max(top + height - view.scroll, 0) + view.top, view.height) + 8;
+    const lowest = Math.max(innerHeight - stage.getBoundingClientRect().top - element.offsetHeight - 8, 0);
+    const wide = element.offsetWidth;
+    const left = below <= lowest ? x - 40 : x + 30 + wide < view.width ? x + 30 : x - 30 - wide;
+    element.style.setProperty("--left", `${Math.max(Math.min(left, view.width - wide - 10), 0)}px`);
+    element.style.setProperty("--top", `${Math.min(below, lowest)}px`);
+  });
+  // There the rows move up, to stay in sight above it.
+  useLayoutEffect(() => {
+    const [element, stage] = [box.current, box.current?.closest(".stage")];
+    if (!element || !stage || getComputedStyle(element).position !== "fixed") return;
+    const bottom = stage.getBoundingClientRect().top + view.top + top + height - view.scroll;
+    scrollBy(0, Math.max(bottom + 24 - element.getBoundingClientRect().top, 0));
+  }, [top, height, view.top, view.scroll]);
+  return (
+    <div ref={box} class="details" role="dialog" aria-label={name}>
+      <h3>
+        <Swatch fill={fill} />
+        <span>{name}</span>
+        <button type="button" class="plain" aria-label="Close" onClick={() => choose(nothingPicked)}>
+          ✕
+        </button>
+      </h3>
+      {children}
+    </div>
+  );
+}
+
+// `items` are the picked one, and those that hold it.
+export function Details({ tiles, scene, items, leads }: { tiles: Tiles; scene: Scene; items: Item[]; leads: Lead[] }) {
+  const { index, view, layout } = scene;
+  const [item, outer] = items;
+  const state = item && index.states[item.kind.state];
   if (!item || !state) return null;
   const { kind } = item;
   const isMpi = state.subject.startsWith("mpi");
   const place = `${kind.caller}${kind.file && ` ${fileName(kind.file)}:${kind.line}`}`.trim();
   const bytes = item.value - 1;
+  const time = (Math.max(item.start, view.from) + Math.min(item.end, view.to)) / 2;
   return (
-    <div class="details" role="dialog" aria-label={state.name} style={{ left: props.at[0], top: props.at[1] }}>
-      <h3>
-        <Swatch fill={props.colours[kind.state] ?? ""} />
-        <span>{state.name}</span>
-        <button type="button" class="plain" aria-label="Close" onClick={() => choose({ pick: "" })}>
-          ✕
-        </button>
-      </h3>
+    <Box {...{ scene, time }} name={state.name} fill={scene.colours[kind.state] ?? ""} lane={layout.lane(item.row, item.lane)}>
       <Facts
         facts={[
-          ["On", `${formatThread(props.index.rows[item.row])}, ${props.index.rows[item.row]?.node}`],
+          ["On", placeOfRow(index, item.row)],
           ["Start", instant(item.start)],
           [
             "Duration",
@@ -56,10 +92,10 @@ export function Details(props: {
           ["Waiting", item.wait >= 0 && isMpi ? lasting(item.wait) : state.subject === "mpi" && "not known"],
           ["Transfer", state.subject === "mpi" && item.wait >= 0 && lasting(Math.max(item.busy - item.wait, 0))],
           ["Peer", isMpi && item.peer >= 0 && `rank ${item.peer}${item.tag >= 0 ? `, tag ${item.tag}` : ""}`],
-          ["Goes on to", state.subject === "path" && formatThread(props.index.rows[item.peer])],
           ["Bytes", kind.form !== "many" && bytes >= 0 && `${whole(bytes)}${bytes >= 1000 ? ` (${size(bytes)})` : ""}`],
+          ["Blocked", state.subject === "blocked" && "off the CPU for all of it"],
           ["File", kind.path],
-          ["Inside", outer && props.index.states[outer.kind.state]?.name],
+          ["Inside", outer && index.states[outer.kind.state]?.name],
           [
             "Source",
             kind.caller ? (
@@ -72,153 +108,60 @@ export function Details(props: {
           ],
         ]}
       />
-      <button type="button" onClick={() => props.onZoom(item)}>
-        Zoom to it
-      </button>
-    </div>
-  );
-}
-
-// Of the range that was dragged, or else of what is in view.
-export function Sums({ tiles, range, isDragged }: { tiles: Tiles; range: number[]; isDragged: boolean }) {
-  const [from = 0, to = 0, first = 0, last = 0] = range;
-  const [made, setMade] = useState<{ sums: Map<number, Sum>; index: Index; range: number[] }>();
-  useEffect(() => {
-    let isWanted = true;
-    const timer = setTimeout(
-      async () => {
-        const sums = await sumOver(tiles, first, last, from, to);
-        if (isWanted) setMade({ sums, index: tiles.index, range: [from, to, first, last] });
-      },
-      isDragged ? 0 : 200,
-    );
-    return () => {
-      isWanted = false;
-      clearTimeout(timer);
-    };
-  }, [tiles, first, last, from, to, isDragged]);
-  if (!made) return <Loading />;
-  const { sums, index } = made;
-  const [start = 0, end = 0, top = 0, bottom = 0] = made.range;
-  const column = (name: string, unit: Unit): Column => ({
-    name,
-    unit,
-    estimatedIf: unit === "text" ? "" : "estimated",
-    isShown: true,
-    note: "",
-    values: [],
-  });
-  const threads = bottom - top + 1;
-  const rows = [...sums]
-    .filter(([number]) => index.states[number]?.subject !== "path")
-    .sort(([, a], [, b]) => b.busy - a.busy)
-    .map(([number, sum]) => {
-      const state = index.states[number];
-      return {
-        state: state?.name ?? "",
-        calls: Math.round(sum.calls),
-        time_s: sum.busy / 1e9,
-        wait_s: sum.unknown > 0 && sum.wait === 0 ? null : sum.wait / 1e9,
-        wait_estimated: sum.isEstimate || sum.unknown > 0,
-        share: sum.busy / ((end - start) * threads),
-        estimated: sum.isEstimate,
-      };
-    });
-  const columns = [
-    column("state", "text"),
-    column("calls", "count"),
-    column("time_s", "seconds"),
-    { ...column("wait_s", "seconds"), estimatedIf: "wait_estimated" },
-    column("share", "share"),
-  ];
-  const note =
-    "These are the states that were logged. Each has the time of those inside it, and is counted where it starts.";
-  return (
-    <Card
-      id="sum"
-      title={isDragged ? `Sum of the chosen ${lasting(end - start)}` : "Sum of what is in view"}
-      about={`From ${instant(start)}, over ${threads === index.rows.length ? "all rows" : `${counted(threads, "row")} from ${formatThread(index.rows[top])}`}`}
-      tools={
-        isDragged && (
-          <>
-            <button type="button" onClick={() => choose({ view: `${from},${to}` })}>
-              Zoom to it
-            </button>
-            <button type="button" onClick={() => choose({ sum: "" })}>
-              Close
-            </button>
-          </>
-        )
-      }
-    >
-      {rows.length > 0 ? (
-        <Grid firstRows={8} id="sum" table={{ columns, rows, leftOut: 0, indented: "", note }} />
-      ) : (
-        <p class="faint">Nothing was logged in this range.</p>
-      )}
-    </Card>
-  );
-}
-
-const families: Record<string, string> = {
-  mpi: "MPI",
-  summed: "MPI",
-  "mpi-io": "MPI-IO",
-  file: "Files",
-  region: "Regions",
-  mark: "Marks",
-  openmp: "OpenMP",
-  math: "Math",
-  "gpu-call": "CUDA",
-  kernel: "Kernels",
-  "gpu-transfer": "Transfers",
-};
-
-export function Legend({ index, colours }: { index: Index; colours: string[] }) {
-  const maxShown = 60;
-  const hidden = hiddenKeys();
-  const flip = (states: State[]) => {
-    const keys = states.map(keyOf);
-    const hides = keys.some((key) => !hidden.has(key));
-    choose({ hide: [...new Set([...hidden, ...keys])].filter((key) => hides || !keys.includes(key)).join() });
-  };
-  const hasSummed = index.isThinned || index.shortest > 0;
-  const listed = [...index.states.entries()].filter(
-    ([, { name, subject, isInner }]) =>
-      !isInner && subject !== "path" && (subject !== "summed" || hasSummed) && matches(name, setting("find")),
-  );
-  const familyOf = ({ subject }: State) => (Object.hasOwn(families, subject) && families[subject]) || subject;
-  return (
-    <div class="legend">
-      {[...groupBy(listed, ([, state]) => familyOf(state))].map(([family, members]) => (
-        <div key={family}>
-          <button
-            type="button"
-            class="plain family"
-            title="Show or hide all these"
-            onClick={() => flip(members.map(([, state]) => state))}
-          >
-            {family}
+      <div class="leads">
+        {leads.slice(0, maxLeads).map((lead, number) => (
+          <button key={number} type="button" onClick={() => void follow(tiles, scene, lead)}>
+            {lead.words}
           </button>
-          <div>
-            {members.slice(0, maxShown).map(([number, state]) => (
-              <button
-                key={keyOf(state) + state.colour}
-                type="button"
-                class="chip"
-                aria-pressed={!hidden.has(keyOf(state))}
-                onClick={() => flip([state])}
-              >
-                <Swatch fill={colours[number] ?? ""} />
-                {state.name}
-              </button>
-            ))}
-            {members.length > maxShown && (
-              <span class="faint">and {whole(members.length - maxShown)} more, which a search finds</span>
-            )}
-          </div>
-        </div>
-      ))}
-    </div>
+        ))}
+        {leads.length > maxLeads && <span class="faint">and {whole(leads.length - maxLeads)} more</span>}
+        <button type="button" onClick={() => goTo(around(index, item))}>
+          Zoom to it
+        </button>
+      </div>
+    </Box>
+  );
+}
+
+// A sample has no duration, and how often its function was called is not known.
+export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scene: Scene; glimpse: Glimpse }) {
+  const { index, layout, stacks } = scene;
+  const own = frame.function;
+  const lane = Math.max(scene.framesOf(sample.frame).indexOf(frame), 0);
+  const streak = within(streaksOf(scene, row)[lane] ?? [], sample.start, sample.end).find((one) => one.frame === frame);
+  const amount = (weight: number) => (index.stacks.weighsTime ? `~${lasting(weight)} of CPU time` : `~${counted(weight, "event")}`);
+  const { count, weight } = streak ?? { count: 1, weight: sample.weight };
+  return (
+    <Box
+      scene={scene}
+      name={labelOf(own)}
+      fill={colourOfFunction(own)}
+      time={sample.start}
+      lane={[layout.stacksTop(row) + lane * stackLaneHeight, stackLaneHeight]}
+    >
+      <Facts
+        facts={[
+          ["On", placeOfRow(index, row)],
+          ["Sampled", `at ${instant(sample.start).replace(/\u2009\d+ s$/, " s")}`],
+          ["Seen in", count > 1 ? `${whole(count)} samples in a row, for ${amount(weight)}` : `1 sample, for ${amount(weight)}`],
+          ["Module", own.module && `${own.module}${own.language && ` (${own.language})`}`],
+        ]}
+      />
+      <p class="faint">Samples do not show when a call began or ended. The stack was:</p>
+      <ol class="sampled">
+        {chainOf(stacks.frames[sample.frame])
+          .reverse()
+          .map((one) => (
+            <li key={one.number} aria-current={one === frame}>
+              {one.function.name ? (
+                <a href={linkTo("code", { function: one.function.name, show: "source" })}>{labelOf(one.function)}</a>
+              ) : (
+                labelOf(one.function)
+              )}{" "}
+              <small class="faint">{one.function.language}</small>
+            </li>
+          ))}
+      </ol>
+    </Box>
   );
 }

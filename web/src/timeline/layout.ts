@@ -2,29 +2,44 @@
 import { checkedColour, hashOf, nthColour, placeOf, themed } from "../colours";
 import { firstNestedLane, type Index, pathLane, summedLane } from "./tiles";
 
-export const axisHeight = 26;
+export const stackLaneHeight = 15;
+export const ticksHeight = 5; // of the strip above a row's stacks
 
 export class Layout {
   readonly tops: number[] = [0]; // of each row, and then the end
   readonly laneHeight: number;
+  readonly stackLanes: number;
+  readonly gap: number;
   private readonly pathHeight: number;
-  private readonly gap: number;
   private readonly hasSummed: boolean;
+  private readonly shown: Set<number>;
 
-  // Flat, a row's lanes are drawn over each other, so that many rows fit.
+  // Only `rows` have a height. Flat, a row's lanes are drawn over each other, so that many rows fit. `stackLanesFor`
+  // is told for how many lanes of stacks there is room, and says how many there are.
   constructor(
     private readonly index: Index,
+    readonly rows: number[],
     readonly isFlat: boolean,
     room: number,
+    stackLanesFor = (_fitting: number) => 0,
   ) {
+    this.shown = new Set(rows);
     this.hasSummed = index.isThinned || index.shortest > 0;
-    const lanes = index.rows.reduce((sum, _, row) => sum + this.lanesOf(row), 0);
-    const fitting = Math.floor((room - (isFlat ? 1 : 16) * index.rows.length) / lanes);
-    this.laneHeight = Math.max(Math.min(fitting, 52), isFlat ? 4 : 16);
+    const lanes = rows.reduce((sum, row) => sum + this.lanesOf(row), 0);
+    const sampled = isFlat ? 0 : rows.filter((row) => index.rows[row]?.isSampled).length;
+    const free = room - (isFlat ? 1 : 16) * rows.length;
+    const spare = Math.floor(((free - 22 * lanes) / sampled - ticksHeight) / stackLaneHeight);
+    this.stackLanes = sampled && stackLanesFor(Math.max(spare, rows.length <= 8 ? 4 : rows.length <= 16 ? 2 : 1));
+    const fitting = Math.floor((free - rows.reduce((sum, row) => sum + this.stacksHeight(row), 0)) / lanes);
+    this.laneHeight = Math.max(Math.min(fitting, this.stackLanes > 0 ? 36 : 52), isFlat ? 4 : 16);
     this.pathHeight = this.laneHeight < 16 ? 0 : 4;
-    this.gap = this.laneHeight < 16 ? 1 : this.laneHeight < 20 ? 3 : 10;
+    this.gap = this.laneHeight < 16 ? 1 : this.laneHeight < 20 ? 4 : 10;
     for (let row = 0; row < index.rows.length; row++)
-      this.tops.push(this.top(row) + this.lanesOf(row) * this.laneHeight + this.pathHeight + this.gap);
+      this.tops.push(this.top(row) + (this.shows(row) ? this.bodyHeight(row) + this.pathHeight + this.gap : 0));
+  }
+
+  shows(row: number): boolean {
+    return this.shown.has(row);
   }
 
   get height(): number {
@@ -36,18 +51,26 @@ export class Layout {
   }
 
   bodyHeight(row: number): number {
-    return this.lanesOf(row) * this.laneHeight;
+    return this.lanesOf(row) * this.laneHeight + this.stacksHeight(row);
+  }
+
+  stacksHeight(row: number): number {
+    return this.stackLanes > 0 && this.index.rows[row]?.isSampled ? ticksHeight + this.stackLanes * stackLaneHeight : 0;
+  }
+
+  // Where the first lane of a row's stacks begins.
+  stacksTop(row: number): number {
+    return this.top(row) + this.lanesOf(row) * this.laneHeight + ticksHeight;
   }
 
   rowAt(y: number): number {
-    const after = this.tops.findIndex((top) => top > y);
-    return after < 0 ? this.index.rows.length - 1 : Math.max(after - 1, 0);
+    return this.rows.find((row) => this.top(row + 1) > y) ?? this.rows.at(-1) ?? 0;
   }
 
   lane(row: number, lane: number): [top: number, height: number] {
     const end = this.top(row) + this.bodyHeight(row);
     if (lane === pathLane) return this.pathHeight > 0 ? [end + 1, this.pathHeight] : [end, 1];
-    if (lane === summedLane) return [end - this.laneHeight, this.laneHeight - (this.isFlat ? 0 : 1)];
+    if (lane === summedLane) return [end - this.stacksHeight(row) - this.laneHeight, this.laneHeight - (this.isFlat ? 0 : 1)];
     if (this.isFlat) return [this.top(row), this.laneHeight];
     return [this.top(row) + (lane - firstNestedLane) * this.laneHeight, this.laneHeight - 1];
   }
@@ -61,6 +84,7 @@ export interface View {
   from: number;
   to: number;
   left: number; // where the labels end
+  top: number; // where the axis ends
   width: number;
   height: number;
   scroll: number;
@@ -86,6 +110,7 @@ export function colourOf({ name, subject, colour }: Index["states"][number]): st
   if (subject === "path" || subject === "mark") return checkedColour(colour) ?? themed("ink");
   if (subject === "openmp" && name === "busy") return themed("compute");
   if (subject === "gpu-call") return /Synchronize$/.test(name) ? "#d583b4" : "#bd8a63";
+  if (subject === "blocked") return "#7f9cc4";
   if (subject === "summed") return themed("other");
   if (subject === "file") return (Object.hasOwn(ofFiles, name) && ofFiles[name]) || nthColour(hashOf(name));
   const family = subject.startsWith("mpi") ? usual.find(([names]) => names.test(name))?.[1] : undefined;

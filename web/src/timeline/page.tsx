@@ -1,78 +1,25 @@
 // The Timeline page.
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { choose, linkTo, numbersIn, setting } from "../address";
-import { duration, span } from "../format";
-import { loadJson } from "../loading";
-import { Card, Choice, chosen, Empty, Loading, matches, Prose, Search, Swatch, useWidth } from "../parts/basics";
-import { askAgain, changed, useJob } from "../run";
-import { theme } from "../theme";
-import { chosenRange, chosenView, click, hit, onKey, pan, rangeOf, show, step, zoom, zoomTo } from "./controls";
-import { Details, hiddenKeys, Legend, Sums } from "./details";
-import { axisHeight, colourOf, Layout, timeAt, xOf } from "./layout";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { choose, goTo, isRankSelected, linkTo, setting } from "../address";
+import { counted, duration, span } from "../format";
+import { Card, Choice, Empty, Loading, Prose, Swatch, useWidth } from "../parts/basics";
+import { useJob } from "../run";
+import { click, type Hit, hit, nothingPicked, onEscape, onKey, pan, rangeOf, viewOf, zoom } from "./controls";
+import { Details, lasting, SampleDetails } from "./details";
+import { useEdition } from "./edition";
+import { ticksHeight, timeAt } from "./layout";
+import { Legend } from "./legend";
 import { paint, type Scene } from "./painting";
-import { locate } from "./queries";
-import { bandOf, type Index, type Item, keyOf, type Piece, Tiles } from "./tiles";
-
-const shapes: [string, string][] = [
-  ["nested", "Nested"],
-  ["flat", "Flat"],
-];
-
-let current: Tiles | undefined;
-let requested = "";
-let inView = { bands: [0], from: 0, to: 0, finest: Infinity };
-
-// The old edition stays on the screen until the new one can replace it without a flicker.
-async function loadEdition(name: string): Promise<void> {
-  requested = name;
-  try {
-    const tiles = new Tiles(name, await loadJson<Index>(name));
-    while (current && requested === name) {
-      await new Promise<void>((resolve) => {
-        tiles.onArrival = resolve;
-        for (const band of inView.bands) tiles.cover(band, inView.from, inView.to, inView.finest);
-        if (!tiles.isBusy) resolve();
-      });
-      for (const band of inView.bands) tiles.cover(band, inView.from, inView.to, inView.finest);
-      if (!tiles.isBusy) break;
-    }
-    tiles.onArrival = changed;
-    if (requested === name || !current) current = tiles;
-    changed();
-  } catch {
-    askAgain(() => {
-      if (requested === name) requested = "";
-      changed();
-    });
-  }
-}
-
-function usePicked(tiles: Tiles): Item[] {
-  const [found, setFound] = useState<{ tiles?: Tiles; items: Item[] }>({ items: [] });
-  const [row, start = 0, end = 0, key] = numbersIn("pick", 4);
-  useEffect(() => {
-    let isWanted = true;
-    const keys = tiles.index.states.map(keyOf);
-    if (row !== undefined)
-      void locate(tiles, row, start, end, (state) => keys[state] === String(key)).then(
-        (items) => isWanted && setFound({ tiles, items }),
-      );
-    return () => {
-      isWanted = false;
-    };
-  }, [tiles, row, start, end, key]);
-  // Until it is found in a new edition, its states have the numbers of the old one.
-  const renumbered = (item: Item) => {
-    const old = found.tiles?.index.states[item.kind.state];
-    const state = tiles.index.states.findIndex((one) => old && keyOf(one) === keyOf(old));
-    return { ...item, kind: { ...item.kind, state } };
-  };
-  return row === undefined ? [] : found.tiles === tiles ? found.items : found.items.map(renumbered);
-}
+import { shapes, useScene } from "./scene";
+import { boundsOf } from "./scope";
+import { Finder } from "./search";
+import { labelOf } from "./stacks";
+import { Sums } from "./sums";
+import { formatThread, type Index, type Tiles } from "./tiles";
 
 const tooLong = "`parscope view --from A --to B` shows another part, and PARSCOPE_PATIENCE allows a longer one.";
 
-function notesOn(index: Index, isCoarse: boolean, mode: string): string[] {
+function notesOn({ index, region }: Scene, isCoarse: boolean, mode: string): string[] {
   const more = "`parscope view` has all of it, and `--from` and `--to` keep the detail of a part.";
   return [
     index.isExcerpt && `The log is too long to show at once, so this is an excerpt. ${tooLong}`,
@@ -80,9 +27,45 @@ function notesOn(index: Index, isCoarse: boolean, mode: string): string[] {
       "The log was thinned: the lowest lane of a row shows, by its height, the time in MPI calls that were not logged singly. `--trace` logs every call.",
     index.shortest > 0 &&
       `To bound memory, calls under ${duration(index.shortest / 1e9)} are summed, and other states that short are left out. \`parscope view --from A --to B\` has a part in full.`,
+    index.unplacedBlocked > 0.01 * (index.to - index.from) * index.rows.length &&
+      `Threads were also blocked for ${lasting(index.unplacedBlocked)} in calls that are not drawn: those under 1 ms, and those of workers. The Code page has them.`,
+    index.stacks.lacksRanks && "There are too many samples, so only some ranks have their stacks. PARSCOPE_PATIENCE allows more.",
+    region && region.states.size + region.frames.size === 0 && `Neither the log nor the samples have “${region.name}”.`,
     !index.isComplete &&
       `${isCoarse ? "Finer detail of this view was" : "Some fine detail was"} left out to keep ${mode === "file" ? "this file" : "these pages"} small. ${more}`,
   ].filter((note) => typeof note === "string");
+}
+
+function wordsFor(index: Index, found: Hit | undefined): string {
+  if (typeof found !== "object") return "";
+  if ("item" in found) return `${index.states[found.item.kind.state]?.name}, ${lasting(found.item.end - found.item.start)}`;
+  if ("streak" in found) return `${labelOf(found.streak.frame.function)}, in ${counted(found.streak.count, "sample")}`;
+  return `Message from ${formatThread(index.rows[found.arrow.from])} to ${formatThread(index.rows[found.arrow.to])}`;
+}
+
+// Where rows are lower than a line of text, only some are named. A node is named at its first row in view.
+function RowNames({ scene: { index, layout, view, rows } }: { scene: Scene }) {
+  const hasNodes = index.rows.some(({ node }) => node !== index.rows[0]?.node);
+  const every = Math.ceil(14 / (layout.laneHeight + layout.gap));
+  const named = rows.filter((row) => every === 1 || layout.rows.indexOf(row) % every === 0);
+  return (
+    <ul class="row-names" style={{ top: view.top, width: view.left - 4, height: view.height - view.top }}>
+      {named.map((row, place) => {
+        const thread = index.rows[row];
+        const [top, height] = [layout.top(row), Math.max(layout.bodyHeight(row), 14)];
+        const hasRoom = height >= 28;
+        return (
+          <li key={row} style={{ top: top - view.scroll, height }} title={`${formatThread(thread)}, ${thread?.node}`}>
+            <span>{formatThread(thread, true)}</span>
+            {hasNodes && hasRoom && thread?.node !== index.rows[named[place - 1] ?? -1]?.node && <small>{thread?.node}</small>}
+            {layout.stacksHeight(row) > 0 && height >= 60 && (
+              <i style={{ top: Math.max(layout.stacksTop(row) - top, 28 + ticksHeight) }}>samples</i>
+            )}
+          </li>
+        );
+      })}
+    </ul>
+  );
 }
 
 function Stage({ tiles }: { tiles: Tiles }) {
@@ -94,41 +77,22 @@ function Stage({ tiles }: { tiles: Tiles }) {
   const [dragged, setDragged] = useState<number[]>();
   const [hasManyArrows, setHasManyArrows] = useState(false);
   const width = useWidth(scroller);
-  const room = Math.max(Math.round(0.6 * innerHeight), 240);
-  const isFlat = chosen("shape", shapes) === "flat";
-  const layout = useMemo(() => new Layout(index, isFlat, room), [index, isFlat, room]);
-  const shade = theme();
-  const colours = useMemo(() => (shade ? index.states.map(colourOf) : []), [index, shade]);
-  const items = usePicked(tiles);
-
-  const [from, to] = chosenView(index);
-  const height = Math.min(layout.height, room + 40) + axisHeight;
-  const scroll = Math.round(Math.max(Math.min(Number(setting("top")) || 0, layout.height + axisHeight - height), 0));
+  const { scene, items, leads, isCoarse, isBusy } = useScene(tiles, width);
+  const { layout, view, range } = scene;
+  const { from, to, height, scroll } = view;
+  const [least, most] = boundsOf(index);
   const hasStreams = index.rows.some((row) => row.gpu !== null);
-  const view = { from, to, left: width < 500 ? 52 : hasStreams ? 136 : 78, width, height, scroll };
-  const rows: Scene["rows"] = [layout.rowAt(scroll), layout.rowAt(scroll + height - axisHeight)];
-  const finest = (2 * (to - from)) / Math.max(width - view.left, 1);
-  const pieces = new Map<number, Piece[]>();
-  for (let band = bandOf(rows[0]); width > 0 && band <= bandOf(rows[1]); band++)
-    pieces.set(band, tiles.cover(band, from, to, finest));
-  inView = { bands: [...pieces.keys()], from, to, finest };
-  const [hidden, sought, range] = [hiddenKeys(), setting("find"), chosenRange(index)];
-  const scene: Scene = {
-    ...{ index, layout, view, rows, pieces, colours },
-    isHidden: index.states.map((state) =>
-      state.subject === "path" ? setting("path") === "off" : hidden.has(keyOf(state)),
-    ),
-    isFound: sought ? index.states.map((state) => matches(state.name, sought)) : undefined,
-    showsArrows: setting("messages") !== "off",
-    picked: items[0],
-    range: dragged ?? range,
-  };
+  const hasSamples = index.rows.some((row) => row.isSampled);
 
+  useEffect(() => {
+    addEventListener("keydown", onEscape);
+    return () => removeEventListener("keydown", onEscape);
+  }, []);
   useLayoutEffect(() => {
     if (!canvas.current || !scroller.current || width <= view.left) return;
     if (Math.abs(scroller.current.scrollTop - scroll) > 1) scroller.current.scrollTop = scroll;
     const began = performance.now();
-    setHasManyArrows(paint(canvas.current, scene));
+    setHasManyArrows(paint(canvas.current, { ...scene, range: dragged ?? range }));
     Object.assign(canvas.current.dataset, { paintMs: (performance.now() - began).toFixed(1), view: `${from},${to}` });
   });
 
@@ -138,11 +102,11 @@ function Stage({ tiles }: { tiles: Tiles }) {
     const unit = event.deltaMode === 0 ? 1 : 30;
     if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
       pan(index, (unit * (event.deltaX || event.deltaY)) / width);
-    else zoom(index, Math.exp((unit * event.deltaY) / (event.ctrlKey ? 100 : 300)), timeAt(view, event.offsetX));
+    else zoom(index, Math.exp((unit * event.deltaY) / (event.ctrlKey ? 100 : 300)), timeAt(view, event.offsetX), true);
   };
   const onPointerDown = (event: PointerEvent) => {
     if (event.button > 1) return;
-    const pans = event.shiftKey || event.button === 1 || event.pointerType === "touch" || event.offsetY < axisHeight;
+    const pans = event.shiftKey || event.button === 1 || event.pointerType === "touch" || event.offsetY < view.top;
     drag.current = { x: event.offsetX, lastX: event.offsetX, pans, hasMoved: false };
     canvas.current?.setPointerCapture(event.pointerId);
   };
@@ -150,10 +114,8 @@ function Stage({ tiles }: { tiles: Tiles }) {
     const now = drag.current;
     if (!now) {
       const found = hit(scene, offsetX, offsetY);
-      const words =
-        typeof found === "object" &&
-        `${index.states[found.kind.state]?.name}, ${duration((found.end - found.start) / 1e9)}`;
-      canvas.current?.setAttribute("title", words || "");
+      const words = wordsFor(index, found);
+      canvas.current?.setAttribute("title", words);
       canvas.current?.style.setProperty("cursor", words ? "pointer" : found ? "zoom-in" : "crosshair");
       return;
     }
@@ -169,9 +131,9 @@ function Stage({ tiles }: { tiles: Tiles }) {
   };
   const onPointerUp = ({ offsetX, offsetY }: PointerEvent) => {
     const now = drag.current;
-    if (now && !now.hasMoved) click(scene, offsetX, offsetY);
+    if (now && !now.hasMoved) click(tiles, scene, offsetX, offsetY);
     else if (now && !now.pans)
-      choose({ sum: rangeOf(scene, timeAt(view, now.x), timeAt(view, offsetX)).join(), pick: "" });
+      choose({ sum: rangeOf(scene, timeAt(view, now.x), timeAt(view, offsetX)).join(), ...nothingPicked });
     endDrag();
   };
 
@@ -185,24 +147,10 @@ function Stage({ tiles }: { tiles: Tiles }) {
       {words}
     </button>
   );
-  const isCoarse =
-    !tiles.isBusy &&
-    [...pieces.values()].some((own) => own.length === 0 || own.some(({ tile }) => tile.isSummed && tile.bin > finest));
-  const [picked] = items;
-  const [laneTop = 0, laneHeight = 0] = picked ? layout.lane(picked.row, picked.lane) : [];
-  const middle = picked ? xOf(view, (Math.max(picked.start, from) + Math.min(picked.end, to)) / 2) : 0;
-  const boxAt: [number, number] = [
-    Math.max(Math.min(middle - 40, width - 350), 0),
-    Math.min(Math.max(laneTop + laneHeight - scroll, 0) + axisHeight, height) + 8,
-  ];
   const tools = (
     <>
-      <Search
-        name="find"
-        label="Find a state"
-        onEnter={(isBackwards) => void step(tiles, scene, isBackwards ? -1 : 1)}
-      />
-      {layout.height + axisHeight > height && (
+      <Finder tiles={tiles} scene={scene} />
+      {layout.height + view.top > height && (
         <input
           type="number"
           min={0}
@@ -214,7 +162,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
           }}
         />
       )}
-      <Choice name="shape" label="Rows" options={shapes} />
+      <Choice name="shape" label="Rows" options={shapes.filter(([name]) => name !== "whole" || hasSamples)} />
       <fieldset class="choice" aria-label="Zoom">
         <button type="button" aria-label="Zoom out" onClick={() => zoom(index, 3)}>
           −
@@ -222,7 +170,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
         <button type="button" aria-label="Zoom in" onClick={() => zoom(index, 1 / 3)}>
           +
         </button>
-        <button type="button" onClick={() => choose({ view: "" })}>
+        <button type="button" onClick={() => goTo({ view: "" })}>
           All
         </button>
       </fieldset>
@@ -239,12 +187,12 @@ function Stage({ tiles }: { tiles: Tiles }) {
             style={{ height }}
             onScroll={(event) => choose({ top: String(Math.round(event.currentTarget.scrollTop) || "") })}
           >
-            <div style={{ height: layout.height + axisHeight }}>
+            <div style={{ height: layout.height + view.top }}>
               <canvas
                 ref={canvas}
                 tabIndex={0}
                 aria-label="The timeline. N and P step through states, plus and minus zoom, and the arrow keys move."
-                aria-busy={tiles.isBusy}
+                aria-busy={isBusy}
                 style={{ width, height }}
                 onKeyDown={(event) => onKey(tiles, scene, event)}
                 onPointerCancel={endDrag}
@@ -252,8 +200,10 @@ function Stage({ tiles }: { tiles: Tiles }) {
               />
             </div>
           </div>
+          <RowNames scene={scene} />
           <div aria-live="polite">
-            <Details index={index} items={items} colours={colours} at={boxAt} onZoom={(item) => zoomTo(index, item)} />
+            <Details {...{ tiles, scene, items, leads }} />
+            {scene.glimpse && <SampleDetails scene={scene} glimpse={scene.glimpse} />}
           </div>
         </div>
         <input
@@ -263,14 +213,14 @@ function Stage({ tiles }: { tiles: Tiles }) {
           style={{
             marginLeft: view.left,
             width: width - view.left,
-            "--part": `${(100 * (to - from)) / (index.to - index.from)}%`,
+            "--part": `${(100 * (to - from)) / (most - least)}%`,
           }}
-          min={index.from}
-          max={index.to - (to - from)}
+          min={least}
+          max={most - (to - from)}
           step={Math.max(Math.round((to - from) / 20), 1)}
           value={from}
           onInput={({ currentTarget }) =>
-            show(index, currentTarget.valueAsNumber, currentTarget.valueAsNumber + to - from)
+            choose(viewOf(index, currentTarget.valueAsNumber, currentTarget.valueAsNumber + to - from))
           }
         />
         <ul class="key">
@@ -287,6 +237,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
               <Swatch fill="var(--waiting-fill)" /> Waiting, in any call
             </li>
           )}
+          {hasSamples && !layout.isFlat && <li>{toggle("samples", "┆ Sampled stacks")}</li>}
           {job.hasMpi && <li>{toggle("path", "▬ Critical path")}</li>}
           {job.hasMpi && (
             <li>{toggle("messages", hasManyArrows ? "↘ Messages: zoom in to see them" : "↘ Messages")}</li>
@@ -296,23 +247,21 @@ function Stage({ tiles }: { tiles: Tiles }) {
             <a href={linkTo("help", { show: "keys" })}>Keys</a>
           </li>
         </ul>
-        <Legend index={index} colours={colours} />
-        {notesOn(index, isCoarse, job.mode).map((note) => (
+        <Legend scene={scene} />
+        {notesOn(scene, isCoarse, job.mode).map((note) => (
           <p key={note} class="faint note">
             <Prose text={note} />
           </p>
         ))}
       </Card>
-      <Sums tiles={tiles} range={range.length > 0 ? range : rangeOf(scene, from, to)} isDragged={range.length > 0} />
+      <Sums tiles={tiles} scene={scene} range={range.length > 0 ? range : rangeOf(scene, from, to)} isDragged={range.length > 0} />
     </>
   );
 }
 
 export function Timeline() {
   const job = useJob();
-  useEffect(() => {
-    if (requested !== job.parts.timeline) void loadEdition(job.parts.timeline);
-  });
+  const current = useEdition(job.parts.timeline);
   if (!current) return <Loading />;
   if (current.index.isExcerpt && current.index.rows.every((row) => row.depth === 0))
     return (
@@ -322,14 +271,20 @@ export function Timeline() {
         </Empty>
       </Card>
     );
-  if (current.index.rows.every((row) => row.depth === 0) && !current.index.isThinned && current.index.shortest === 0)
+  if (current.index.rows.every((row) => row.depth === 0 && !row.isSampled) && !current.index.isThinned && current.index.shortest === 0)
     return (
       <Card title="Timeline">
         <Empty>
           <Prose
-            text={`Nothing has been logged${job.status === "running" ? " yet" : ""}. The timeline shows MPI calls, file calls, BLAS and OpenMP, and regions that are marked with \`parscope_begin\`.`}
+            text={`Nothing has been logged${job.status === "running" ? " yet" : ""}. The timeline shows samples, MPI calls, file calls, BLAS and OpenMP, and regions that are marked with \`parscope_begin\`.`}
           />
         </Empty>
+      </Card>
+    );
+  if (!current.index.rows.some(({ rank }) => isRankSelected(rank)))
+    return (
+      <Card title="Timeline">
+        <Empty>The run has none of the selected ranks.</Empty>
       </Card>
     );
   return <Stage tiles={current} />;

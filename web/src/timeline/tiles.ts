@@ -21,6 +21,7 @@ export interface Thread {
   node: string;
   from: number;
   to: number;
+  isSampled: boolean;
   depth: number;
 }
 
@@ -33,14 +34,33 @@ export interface Kind {
   form: "single" | "many" | "unfinished";
 }
 
+export interface Sampled {
+  name: string;
+  label: string; // what is shown instead, for a function without a name
+  module: string;
+  language: string;
+}
+
 export interface Index {
   asOf: number;
   from: number;
   to: number;
   rows: Thread[];
   // One that `isInner` lies inside a state of the same name, whose time includes its own.
-  states: { name: string; subject: string; colour: string; isInner: boolean }[];
+  states: { name: string; subject: string; colour: string; isInner: boolean; calls: number; bands: number[] }[];
   kinds: Kind[];
+  // The frames from number 1 on: how far back its caller is, its function, and its share of 100,000.
+  stacks: {
+    functions: Sampled[];
+    callers: number[];
+    called: number[];
+    shares: number[];
+    weighsTime: boolean; // else a counter's events
+    lacksRanks: boolean;
+  };
+  // When so many steps were done, for those that were timed.
+  steps: { done: number[]; times: number[]; isGuess: boolean };
+  unplacedBlocked: number;
   shortest: number;
   isThinned: boolean;
   isExcerpt: boolean;
@@ -56,8 +76,8 @@ export interface Item {
   end: number;
   busy: number;
   wait: number; // negative if it is not known
-  peer: number;
-  tag: number;
+  peer: number; // a rank; on the critical path, the row that it goes on to
+  tag: number; // on the critical path, the row that it comes from
   value: number; // of many calls, their number; else one more than the bytes, or 0
 }
 
@@ -79,6 +99,14 @@ export interface Arrow {
   received: number;
 }
 
+// It starts and ends at its instant. In a summed tile it may stand for its neighbours too.
+export interface Sample {
+  start: number;
+  end: number;
+  weight: number;
+  frame: number;
+}
+
 export interface Lane {
   items: Item[];
   cells: Cell[];
@@ -94,6 +122,7 @@ export interface Tile {
   isSummed: boolean;
   rows: Map<number, (Lane | undefined)[]>;
   arrows: Arrow[] | undefined; // nothing if there are too many
+  samples: Map<number, Sample[]>; // by row
   bytes: number;
 }
 
@@ -204,6 +233,13 @@ function decode(bytes: Uint8Array, index: Index, band: number, level: number, pl
     received += at(2);
     arrows.push({ from: at(0), to: at(1), sent: received - at(3), received });
   });
+  const samples: Tile["samples"] = new Map();
+  let time = 0;
+  count += reader.rows(4, (at) => {
+    time += 1000 * at(1);
+    const sample = { start: time, end: time, weight: at(2) * (index.stacks.weighsTime ? 1000 : 1), frame: at(3) };
+    if (!samples.get(at(0))?.push(sample)) samples.set(at(0), [sample]);
+  });
   return {
     band,
     level,
@@ -214,6 +250,7 @@ function decode(bytes: Uint8Array, index: Index, band: number, level: number, pl
     isSummed: bytes[0] === 1,
     rows,
     arrows: bytes[1] ? arrows : undefined,
+    samples,
     bytes: 100 * count,
   };
 }
@@ -309,6 +346,8 @@ export class Tiles {
 export const keyOf = (state: Index["states"][number]): string => String(hashOf(`${state.subject} ${state.name}`));
 
 export const bandOf = (row: number): number => Math.floor(row / bandRows);
+
+export const bandsOf = (rows: number[]): number[] => [...new Set(rows.map(bandOf))];
 
 export function formatThread(thread: Thread | undefined, isBrief = false): string {
   if (!thread) return "";

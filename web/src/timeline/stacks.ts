@@ -1,0 +1,137 @@
+// The sampled call stacks. A sample tells of one instant, so a frame reaches only from a sample to the next that has it.
+import { nthColour, placeOf, themed } from "../colours";
+import type { Scene } from "./painting";
+import { bandOf, firstNestedLane, type Index, type Piece, type Sample, type Sampled, within } from "./tiles";
+
+export interface Frame {
+  number: number;
+  parent: Frame | undefined;
+  function: Sampled;
+  share: number; // of all samples, with its callees
+  self: number;
+  callsMpi: boolean;
+}
+
+export const labelOf = (own: Sampled): string => own.label || own.name;
+const isMpi = (own: Sampled) => !own.module && /^(MPI_|mpi4py)/.test(own.name);
+
+export function chainOf(frame: Frame | undefined): Frame[] {
+  const chain: Frame[] = [];
+  for (let one = frame; one?.parent; one = one.parent) chain.push(one);
+  return chain.reverse();
+}
+
+export class Stacks {
+  readonly frames: Frame[];
+  readonly heaviest: Sampled[]; // by their own samples, but for MPI's
+
+  constructor({ functions, callers, called, shares }: Index["stacks"]) {
+    const nothing = { name: "", label: "", module: "", language: "" };
+    this.frames = [{ number: 0, parent: undefined, function: nothing, share: 1, self: 0, callsMpi: false }];
+    for (const [place, back] of callers.entries()) {
+      const [parent, share] = [this.frames[place + 1 - back] as Frame, (shares[place] ?? 0) / 1e5];
+      const own = functions[called[place] ?? 0] ?? nothing;
+      this.frames.push({ number: place + 1, parent, function: own, share, self: share, callsMpi: false });
+      parent.self -= share;
+      if (isMpi(own)) for (const outer of chainOf(parent)) outer.callsMpi = true;
+    }
+    const selves = new Map<Sampled, number>();
+    for (const frame of this.frames.slice(1))
+      selves.set(frame.function, (selves.get(frame.function) ?? 0) + frame.self);
+    const sorted = [...selves].filter(([own]) => !isMpi(own)).sort(([, a], [, b]) => b - a);
+    this.heaviest = sorted.map(([own]) => own);
+    // So the heaviest differ in colour.
+    for (const own of this.heaviest) placeOf("function", labelOf(own));
+  }
+
+  // Which frames of each stack get a lane. As far as is needed, those go that have nearly all their caller's samples,
+  // since they say the same. The innermost always stays.
+  abridged(lanes: number): { depth: number; of: (frame: number) => Frame[] } {
+    let tells = (_: Frame) => true;
+    let depth = 0;
+    for (const most of [2, 0.99, 0.9, 0.7, 0.5]) {
+      tells = (frame) => frame.share <= most * (frame.parent?.share ?? 0) || most > 1;
+      const depths = [0];
+      let fitting = 0;
+      depth = 0;
+      for (const frame of this.frames.slice(1)) {
+        const outer = depths[frame.parent?.number ?? 0] ?? 0;
+        depths.push(outer + Number(tells(frame)));
+        if (outer < lanes) fitting += frame.self;
+        if (frame.self >= 0.001 || lanes >= wholeLanes) depth = Math.max(depth, outer + 1);
+      }
+      if (fitting > 0.9) break;
+    }
+    depth = Math.min(Math.max(depth, 1), lanes);
+    const known = new Map<number, Frame[]>();
+    const of = (number: number) => {
+      const frame = this.frames[number] as Frame;
+      if (!known.has(number)) known.set(number, [...chainOf(frame.parent).filter(tells).slice(0, depth - 1), frame]);
+      return known.get(number) ?? [];
+    };
+    return { depth, of };
+  }
+}
+
+export const wholeLanes = 64;
+
+export const colourOfFunction = (own: Sampled): string =>
+  isMpi(own) || labelOf(own).startsWith("(") ? themed("other") : nthColour(placeOf("function", labelOf(own)));
+
+// Samples in a row that have one frame.
+export interface Streak {
+  frame: Frame;
+  start: number;
+  end: number;
+  count: number;
+  weight: number;
+}
+
+// With those just outside, to which a streak may reach.
+export function samplesIn(pieces: Piece[], row: number): Sample[] {
+  const margin = 1e8 + ((pieces.at(-1)?.to ?? 0) - (pieces[0]?.from ?? 0)) / 50;
+  return pieces.flatMap(({ tile, from, to }, place) =>
+    within(
+      tile.samples.get(row) ?? [],
+      from - (place === 0 ? margin : 0),
+      to + (place === pieces.length - 1 ? margin : 0),
+    ),
+  );
+}
+
+// By lane. Where it would be seen, a streak ends at a time without samples, and at a call that its frame did not make.
+export function streaksOf(scene: Scene, row: number): Streak[][] {
+  const { index, view } = scene;
+  const pieces = scene.pieces.get(bandOf(row)) ?? [];
+  const pixel = (view.to - view.from) / (view.width - view.left);
+  const hasCall = (from: number, to: number) =>
+    (pieces.find((piece) => piece.to >= from) ?? pieces.at(-1))?.tile.rows
+      .get(row)
+      ?.slice(firstNestedLane)
+      .flatMap((lane) => within(lane?.items ?? [], from, to))
+      .some(
+        ({ start, end, kind }) =>
+          end - start >= 2 * pixel &&
+          (start > from || end < to) &&
+          /^(mpi|blocked)/.test(index.states[kind.state]?.subject ?? ""),
+      );
+  const lanes: Streak[][] = [];
+  let [before, earlier] = [-Infinity, [] as Frame[]];
+  for (const { start: time, weight, frame } of samplesIn(pieces, row)) {
+    const isSeen = time - before > 3 * pixel;
+    const isParted = isSeen && (!index.stacks.weighsTime || time - before > 3 * weight);
+    const isCut = isSeen && !isParted && hasCall(before, time);
+    const frames = scene.framesOf(frame);
+    for (const [lane, one] of frames.entries()) {
+      lanes[lane] ??= [];
+      const last = lanes[lane].at(-1);
+      if (last && earlier[lane] === one && !isParted && (!isCut || one.callsMpi)) {
+        last.end = time;
+        last.count++;
+        last.weight += weight;
+      } else lanes[lane].push({ frame: one, start: time, end: time, count: 1, weight });
+    }
+    [before, earlier] = [time, frames];
+  }
+  return lanes;
+}

@@ -160,7 +160,7 @@ def test_a_refresh_keeps_what_the_reader_chose_and_shows_what_runs_now(parscope,
 def test_a_click_on_a_write_inside_a_collective_write_shows_its_duration(browser, finished):
     [call, *_] = finished.table("events", "--match", "MPI_File_write_at_all", "--ranks", 0)
     start, end = nanoseconds(call["start_s"]), nanoseconds(call["end_s"])
-    browser.open(f"{finished.address}#timeline?view={start},{end}")
+    browser.open(f"{finished.address}#timeline?samples=off&view={start},{end}")
     box = canvas_box(browser)
 
     def click_on_write():

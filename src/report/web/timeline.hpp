@@ -93,6 +93,12 @@ struct Occurrence {
     std::vector<uint32_t> bands;
 };
 
+// The moment at which so many steps were done.
+struct StepLine {
+    int64_t done = 0;
+    Nanoseconds time = 0;
+};
+
 struct Timeline {
     Range range{0, 1};
     std::vector<Row> rows;
@@ -101,6 +107,8 @@ struct Timeline {
     std::vector<State> states;
     std::vector<Kind> kinds;
     std::vector<Occurrence> occurrences;  // by state; those of an inner state are with the outer one
+    std::vector<StepLine> steps;
+    bool are_steps_guessed = false;
     std::vector<Frame> frames{1};
     double unit_of_weight = 1;  // in which tiles have it: microseconds, or events
 

@@ -41,6 +41,15 @@ Json stacks_of(const Timeline& timeline, const analysis::Analysis& analysis) {
                    {"lacksRanks", json(timeline.lacks_samples)}});
 }
 
+Json steps_of(const Timeline& timeline) {
+    std::vector<Json> done, times;
+    for (const StepLine& line : timeline.steps) {
+        done.push_back(whole(line.done));
+        times.push_back(whole(line.time));
+    }
+    return object({{"done", json(done)}, {"times", json(times)}, {"isGuess", json(timeline.are_steps_guessed)}});
+}
+
 }  // namespace
 
 Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, const ChosenTiles* chosen) {
@@ -92,6 +101,7 @@ Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, cons
                    {"states", json(states)},
                    {"kinds", json(kinds)},
                    {"stacks", stacks_of(timeline, analysis)},
+                   {"steps", steps_of(timeline)},
                    {"unplacedBlocked", whole(timeline.unplaced_blocked)},
                    {"shortest", whole(timeline.shortest)},
                    {"isThinned", json(timeline.is_thinned)},

@@ -31,7 +31,10 @@ const keys: [string, string][] = [
   ["Wheel, + and −", "Zoom"],
   ["Shift and drag, ← and →", "Pan. On a touch screen, drag"],
   ["0", "Show the whole run"],
-  ["Click", "Open the details of a state, a sample or the critical path, follow an arrow, or zoom in where states are too short to tell apart"],
+  [
+    "Click",
+    "Open the details of a state, a sample or the critical path, follow an arrow, or zoom in where states are too short to tell apart",
+  ],
   ["Drag, S", "Choose a range to sum; S keeps the one in view"],
   ["N and P", "The next and the previous state of this row, match of the search, or part of the critical path"],
   ["↑ and ↓", "The row above or below"],

@@ -105,12 +105,17 @@ function hitInRow(scene: Scene, x: number, y: number): Hit | undefined {
   const near = timeAt(view, x + 2) - time;
   const end = layout.top(row) + layout.bodyHeight(row);
   if (top < end && top >= end - layout.stacksHeight(row)) return hitInStacks(scene, row, top, time, near);
-  const lanes = scene.pieces.get(bandOf(row))?.find((piece) => piece.to >= time)?.tile.rows.get(row) ?? [];
+  const lanes =
+    scene.pieces
+      .get(bandOf(row))
+      ?.find((piece) => piece.to >= time)
+      ?.tile.rows.get(row) ?? [];
   for (let number = lanes.length - 1; number >= 0; number--) {
     const [laneTop, height] = layout.lane(row, number);
     const lane = lanes[number];
     // The path is thin, so the gap below it counts too.
-    const isThere = number === pathLane ? top >= end && top < layout.top(row + 1) : top >= laneTop && top <= laneTop + height;
+    const isThere =
+      number === pathLane ? top >= end && top < layout.top(row + 1) : top >= laneTop && top <= laneTop + height;
     if (!lane || !isThere) continue;
     const items = within(lane.items, time - near, time + near).filter((item) => !scene.isHidden[item.kind.state]);
     const item = nearest(items, distanceTo(time));
@@ -166,7 +171,13 @@ function soughtBands({ found, layout, rows }: Scene): number[] {
 }
 
 // After the last comes the first again.
-async function seekAround(tiles: Tiles, bands: number[], isWanted: (row: number, state: number) => boolean, since: Place, sign: number) {
+async function seekAround(
+  tiles: Tiles,
+  bands: number[],
+  isWanted: (row: number, state: number) => boolean,
+  since: Place,
+  sign: number,
+) {
   const [from, to] = boundsOf(tiles.index);
   const inBounds = (item: Item | undefined) => (item && item.start <= to && item.end >= from ? item : undefined);
   for (const place of [since, instantAt(sign > 0 ? from : to), instantAt(-sign * Infinity)]) {
@@ -221,7 +232,8 @@ export async function step(tiles: Tiles, scene: Scene, sign: number): Promise<vo
   const isWanted = (any: number, state: number) => any === row && !isHidden[state];
   const next = await (found ? seekMatch(tiles, scene, sign) : seekAround(tiles, [bandOf(row)], isWanted, since, sign));
   if (!next) return;
-  const time = "sample" in next ? next.sample.start : next.end < view.from ? next.start : Math.max(next.start, view.from);
+  const time =
+    "sample" in next ? next.sample.start : next.end < view.from ? next.start : Math.max(next.start, view.from);
   const isTiny = "kind" in next && next.end > next.start && next.end - next.start < (view.to - view.from) / 300;
   const settings = { ...picking(index, next), ...revealing(scene, next.row, time) };
   if (isTiny) goTo({ ...settings, ...around(index, next, 8) });

@@ -74,7 +74,12 @@ export function Details({ tiles, scene, items, leads }: { tiles: Tiles; scene: S
   const bytes = item.value - 1;
   const time = (Math.max(item.start, view.from) + Math.min(item.end, view.to)) / 2;
   return (
-    <Box {...{ scene, time }} name={state.name} fill={scene.colours[kind.state] ?? ""} lane={layout.lane(item.row, item.lane)}>
+    <Box
+      {...{ scene, time }}
+      name={state.name}
+      fill={scene.colours[kind.state] ?? ""}
+      lane={layout.lane(item.row, item.lane)}
+    >
       <Facts
         facts={[
           ["On", placeOfRow(index, item.row)],
@@ -129,7 +134,8 @@ export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scen
   const own = frame.function;
   const lane = Math.max(scene.framesOf(sample.frame).indexOf(frame), 0);
   const streak = within(streaksOf(scene, row)[lane] ?? [], sample.start, sample.end).find((one) => one.frame === frame);
-  const amount = (weight: number) => (index.stacks.weighsTime ? `~${lasting(weight)} of CPU time` : `~${counted(weight, "event")}`);
+  const amount = (weight: number) =>
+    index.stacks.weighsTime ? `~${lasting(weight)} of CPU time` : `~${counted(weight, "event")}`;
   const { count, weight } = streak ?? { count: 1, weight: sample.weight };
   return (
     <Box
@@ -143,7 +149,10 @@ export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scen
         facts={[
           ["On", placeOfRow(index, row)],
           ["Sampled", `at ${instant(sample.start).replace(/\u2009\d+ s$/, " s")}`],
-          ["Seen in", count > 1 ? `${whole(count)} samples in a row, for ${amount(weight)}` : `1 sample, for ${amount(weight)}`],
+          [
+            "Seen in",
+            count > 1 ? `${whole(count)} samples in a row, for ${amount(weight)}` : `1 sample, for ${amount(weight)}`,
+          ],
           ["Module", own.module && `${own.module}${own.language && ` (${own.language})`}`],
         ]}
       />

@@ -40,7 +40,10 @@ export async function leadsOf(tiles: Tiles, item: Item): Promise<Lead[]> {
   const lead = (words: string, target: Target, arrow?: Arrow): Lead => ({
     ...target,
     ...(arrow && { arrow }),
-    words: words.replace("%", formatThread(index.rows[target.row]).replace(/^\w/, (letter) => letter.toLowerCase())),
+    words: words.replace(
+      "%",
+      formatThread(index.rows[target.row]).replace(/^\w/, (letter) => letter.toLowerCase()),
+    ),
   });
   if (item.lane === pathLane)
     return [lead("← Before: %", alongPath(item, -1)), lead("After: % →", alongPath(item, 1))].filter(

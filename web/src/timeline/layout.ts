@@ -70,7 +70,8 @@ export class Layout {
   lane(row: number, lane: number): [top: number, height: number] {
     const end = this.top(row) + this.bodyHeight(row);
     if (lane === pathLane) return this.pathHeight > 0 ? [end + 1, this.pathHeight] : [end, 1];
-    if (lane === summedLane) return [end - this.stacksHeight(row) - this.laneHeight, this.laneHeight - (this.isFlat ? 0 : 1)];
+    if (lane === summedLane)
+      return [end - this.stacksHeight(row) - this.laneHeight, this.laneHeight - (this.isFlat ? 0 : 1)];
     if (this.isFlat) return [this.top(row), this.laneHeight];
     return [this.top(row) + (lane - firstNestedLane) * this.laneHeight, this.laneHeight - 1];
   }

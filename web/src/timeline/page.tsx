@@ -29,7 +29,8 @@ function notesOn({ index, region }: Scene, isCoarse: boolean, mode: string): str
       `To bound memory, calls under ${duration(index.shortest / 1e9)} are summed, and other states that short are left out. \`parscope view --from A --to B\` has a part in full.`,
     index.unplacedBlocked > 0.01 * (index.to - index.from) * index.rows.length &&
       `Threads were also blocked for ${lasting(index.unplacedBlocked)} in calls that are not drawn: those under 1 ms, and those of workers. The Code page has them.`,
-    index.stacks.lacksRanks && "There are too many samples, so only some ranks have their stacks. PARSCOPE_PATIENCE allows more.",
+    index.stacks.lacksRanks &&
+      "There are too many samples, so only some ranks have their stacks. PARSCOPE_PATIENCE allows more.",
     region && region.states.size + region.frames.size === 0 && `Neither the log nor the samples have “${region.name}”.`,
     !index.isComplete &&
       `${isCoarse ? "Finer detail of this view was" : "Some fine detail was"} left out to keep ${mode === "file" ? "this file" : "these pages"} small. ${more}`,
@@ -38,7 +39,8 @@ function notesOn({ index, region }: Scene, isCoarse: boolean, mode: string): str
 
 function wordsFor(index: Index, found: Hit | undefined): string {
   if (typeof found !== "object") return "";
-  if ("item" in found) return `${index.states[found.item.kind.state]?.name}, ${lasting(found.item.end - found.item.start)}`;
+  if ("item" in found)
+    return `${index.states[found.item.kind.state]?.name}, ${lasting(found.item.end - found.item.start)}`;
   if ("streak" in found) return `${labelOf(found.streak.frame.function)}, in ${counted(found.streak.count, "sample")}`;
   return `Message from ${formatThread(index.rows[found.arrow.from])} to ${formatThread(index.rows[found.arrow.to])}`;
 }
@@ -57,7 +59,9 @@ function RowNames({ scene: { index, layout, view, rows } }: { scene: Scene }) {
         return (
           <li key={row} style={{ top: top - view.scroll, height }} title={`${formatThread(thread)}, ${thread?.node}`}>
             <span>{formatThread(thread, true)}</span>
-            {hasNodes && hasRoom && thread?.node !== index.rows[named[place - 1] ?? -1]?.node && <small>{thread?.node}</small>}
+            {hasNodes && hasRoom && thread?.node !== index.rows[named[place - 1] ?? -1]?.node && (
+              <small>{thread?.node}</small>
+            )}
             {layout.stacksHeight(row) > 0 && height >= 60 && (
               <i style={{ top: Math.max(layout.stacksTop(row) - top, 28 + ticksHeight) }}>samples</i>
             )}
@@ -254,7 +258,12 @@ function Stage({ tiles }: { tiles: Tiles }) {
           </p>
         ))}
       </Card>
-      <Sums tiles={tiles} scene={scene} range={range.length > 0 ? range : rangeOf(scene, from, to)} isDragged={range.length > 0} />
+      <Sums
+        tiles={tiles}
+        scene={scene}
+        range={range.length > 0 ? range : rangeOf(scene, from, to)}
+        isDragged={range.length > 0}
+      />
     </>
   );
 }
@@ -271,7 +280,11 @@ export function Timeline() {
         </Empty>
       </Card>
     );
-  if (current.index.rows.every((row) => row.depth === 0 && !row.isSampled) && !current.index.isThinned && current.index.shortest === 0)
+  if (
+    current.index.rows.every((row) => row.depth === 0 && !row.isSampled) &&
+    !current.index.isThinned &&
+    current.index.shortest === 0
+  )
     return (
       <Card title="Timeline">
         <Empty>

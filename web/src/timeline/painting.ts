@@ -6,7 +6,17 @@ import { itemsAt, periodsIn } from "./queries";
 import { type Label, pixelOf, Raster } from "./raster";
 import type { Region } from "./scope";
 import { type Frame, type Stacks, samplesIn } from "./stacks";
-import { type Arrow, bandOf, type Index, type Item, type Piece, pathLane, type Sample, type Sampled, within } from "./tiles";
+import {
+  type Arrow,
+  bandOf,
+  type Index,
+  type Item,
+  type Piece,
+  pathLane,
+  type Sample,
+  type Sampled,
+  within,
+} from "./tiles";
 
 // One frame of one sample.
 export interface Glimpse {
@@ -58,10 +68,13 @@ function paintAxis(pen: CanvasRenderingContext2D, view: View): void {
 function paintSteps(pen: CanvasRenderingContext2D, { index, view }: Scene): void {
   const { done, times, isGuess } = index.steps;
   const places = [...times.keys()].filter((i) => (times[i] ?? 0) >= view.from && (times[i] ?? 0) <= view.to);
-  const roundness = (i: number) => [1e5, 1e4, 1000, 500, 100, 50, 10, 5, 1].findIndex((n) => ((done[i] ?? 0) + 1) % n === 0);
+  const roundness = (i: number) =>
+    [1e5, 1e4, 1000, 500, 100, 50, 10, 5, 1].findIndex((n) => ((done[i] ?? 0) + 1) % n === 0);
   const [line, faint] = [themed("other"), themed("faint")];
   const taken: number[] = [];
-  const [first = 0, last = 0] = [times[0], times.at(-1)].map((time) => Math.min(Math.max(xOf(view, time ?? 0), view.left), view.width));
+  const [first = 0, last = 0] = [times[0], times.at(-1)].map((time) =>
+    Math.min(Math.max(xOf(view, time ?? 0), view.left), view.width),
+  );
   pen.fillStyle = themed("sunken");
   pen.fillRect(first, timesHeight - 4, last - first, stepsHeight);
   for (const i of places.sort((a, b) => Number(b === 0) - Number(a === 0) || roundness(a) - roundness(b))) {
@@ -168,7 +181,11 @@ function paintChoices(pen: CanvasRenderingContext2D, scene: Scene): void {
     pen.strokeRect(x(glimpse.sample.start) - 3, top, 6, (lane < 0 ? layout.stackLanes : 1) * stackLaneHeight - 1);
   }
   pen.fillStyle = pen.strokeStyle = themed("accent");
-  paintArrows(pen, scene, scene.pickedArrows.filter(({ from, to }) => layout.shows(from) && layout.shows(to)));
+  paintArrows(
+    pen,
+    scene,
+    scene.pickedArrows.filter(({ from, to }) => layout.shows(from) && layout.shows(to)),
+  );
   const [from, to = 0, first = 0, last = 0] = scene.range;
   if (from === undefined) return;
   const box = [x(from), y(layout.top(first)), x(to) - x(from), layout.top(last + 1) - layout.top(first)] as const;
@@ -191,7 +208,8 @@ function paintVeil(pen: CanvasRenderingContext2D, { view, layout, rows, pieces }
     let left = view.left;
     for (const { start, end } of [...periods, { start: view.to, end: view.to }]) {
       const right = Math.floor(xOf(view, start));
-      if (right > left) pen.fillRect(left, layout.top(row) - view.scroll + view.top, right - left, layout.bodyHeight(row));
+      if (right > left)
+        pen.fillRect(left, layout.top(row) - view.scroll + view.top, right - left, layout.bodyHeight(row));
       left = Math.max(left, Math.ceil(xOf(view, end)));
     }
   }

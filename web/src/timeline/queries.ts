@@ -26,7 +26,11 @@ const childAt = (tile: Tile, time: number) =>
 
 export async function finestAt(tiles: Tiles, row: number, time: number): Promise<Tile | undefined> {
   let tile = await tiles.load(bandOf(row), 0, 0);
-  for (let finer = tile; finer; finer = finer.isSummed ? await tiles.load(finer.band, finer.level + 1, childAt(finer, time)) : undefined)
+  for (
+    let finer = tile;
+    finer;
+    finer = finer.isSummed ? await tiles.load(finer.band, finer.level + 1, childAt(finer, time)) : undefined
+  )
     tile = finer;
   return tile;
 }
@@ -83,7 +87,11 @@ export async function seek(
     for (const [row, lanes] of tile.rows) {
       for (const lane of lanes.slice(firstNestedLane)) {
         for (const item of lane?.items ?? [])
-          if (sign * order(item, since) > 0 && (!best || sign * order(item, best) < 0) && isWanted(row, item.kind.state))
+          if (
+            sign * order(item, since) > 0 &&
+            (!best || sign * order(item, best) < 0) &&
+            isWanted(row, item.kind.state)
+          )
             best = item;
         for (const cell of lane?.cells ?? [])
           if ((sign > 0 ? cell.end > since.start : cell.start <= since.start) && isWanted(row, cell.state))

@@ -81,7 +81,8 @@ export class Raster {
   private paintStacks(row: number, top: number): void {
     const { pieces, index, found } = this.scene;
     const samples = samplesIn(pieces.get(bandOf(row)) ?? [], row);
-    const reach = (weight: number) => Math.min(Math.max(index.stacks.weighsTime ? (weight * this.scale) / 2 : 1, 0.5), 2);
+    const reach = (weight: number) =>
+      Math.min(Math.max(index.stacks.weighsTime ? (weight * this.scale) / 2 : 1, 0.5), 2);
     const [ink, faint] = [themed("ink"), this.faint];
     const tick = pixelOf(faint, this.paper, 0.25);
     const apart = samples.filter(({ start }, i) => this.x(start) - this.x(samples[i - 1]?.start ?? -Infinity) > 4);
@@ -102,7 +103,13 @@ export class Raster {
         const free = Math.min(isInside ? right : this.x(streaks[place + 1]?.start ?? Infinity), this.width);
         const from = Math.max(isInside ? left : right, 0);
         if (free - from > 40 && right > 0)
-          this.labels.push({ name: labelOf(frame.function), left: from, right: free, y: y + 7, ink: isInside ? ink : faint });
+          this.labels.push({
+            name: labelOf(frame.function),
+            left: from,
+            right: free,
+            y: y + 7,
+            ink: isInside ? ink : faint,
+          });
       }
     }
   }
@@ -124,7 +131,14 @@ export class Raster {
       for (let x = first; x < end; x++) this.pixels[y * this.width + x] = (x + y) % 7 < 2 ? stripe : pixel;
   }
 
-  private paintPiece({ tile, from, to }: Piece, row: number, number: number, top: number, height: number, only?: boolean[]): void {
+  private paintPiece(
+    { tile, from, to }: Piece,
+    row: number,
+    number: number,
+    top: number,
+    height: number,
+    only?: boolean[],
+  ): void {
     const lane = tile.rows.get(row)?.[number];
     if (!lane) return;
     const { found, colours, view, index } = this.scene;
@@ -160,7 +174,13 @@ export class Raster {
         if (height < 13 || shown[1] - shown[0] < 26 || !isFirstPiece) continue;
         const isFaded = found && !found.states[state];
         const ink = isFaded ? this.faint : waited - shown[0] > 18 ? "#ffffff" : inkOn(colours[state] ?? "");
-        this.labels.push({ name: index.states[state]?.name ?? "", left: shown[0], right: shown[1], y: top + Math.min(height / 2, 11), ink });
+        this.labels.push({
+          name: index.states[state]?.name ?? "",
+          left: shown[0],
+          right: shown[1],
+          y: top + Math.min(height / 2, 11),
+          ink,
+        });
       }
     }
   }
@@ -201,4 +221,3 @@ export class Raster {
     this.shares.clear();
   }
 }
-

@@ -43,8 +43,12 @@ function useGlimpse(tiles: Tiles, stacks: Stacks): [Glimpse | undefined, isStale
   const [row, time = 0, depth = 0] = numbersIn("sample", 3);
   const [found, isStale] = useAnswer(async () => {
     const samples = row === undefined ? [] : ((await finestAt(tiles, row, time))?.samples.get(row) ?? []);
-    const [sample] = within(samples, time - 1e6, time + 1e6).sort((a, b) => Math.abs(a.start - time) - Math.abs(b.start - time));
-    const frame = chainOf(stacks.frames[sample?.frame ?? 0]).slice(0, depth).at(-1);
+    const [sample] = within(samples, time - 1e6, time + 1e6).sort(
+      (a, b) => Math.abs(a.start - time) - Math.abs(b.start - time),
+    );
+    const frame = chainOf(stacks.frames[sample?.frame ?? 0])
+      .slice(0, depth)
+      .at(-1);
     return row !== undefined && sample && frame ? { stacks, row, sample, frame } : undefined;
   }, [tiles, row, time, depth]);
   return [row !== undefined && found?.stacks === stacks ? found : undefined, isStale];

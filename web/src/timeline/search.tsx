@@ -30,7 +30,6 @@ export function Finder({ tiles, scene }: { tiles: Tiles; scene: Scene }) {
   const sought = setting("find").trim();
   const inputs = [tiles, sought, scene.layout.rows, scene.region, ...boundsOf(tiles.index)];
   const [words, isStale] = useAnswer(() => matchesIn(tiles, scene), inputs);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: only a new search may move the rows
   useEffect(() => {
     const timer = setTimeout(() => void scrollToMatch(tiles, scene), 200);
     return () => clearTimeout(timer);

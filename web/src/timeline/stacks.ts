@@ -66,7 +66,13 @@ export class Stacks {
     const known = new Map<number, Frame[]>();
     const of = (number: number) => {
       const frame = this.frames[number] as Frame;
-      if (!known.has(number)) known.set(number, [...chainOf(frame.parent).filter(tells).slice(0, depth - 1), frame]);
+      if (!known.has(number))
+        known.set(number, [
+          ...chainOf(frame.parent)
+            .filter(tells)
+            .slice(0, depth - 1),
+          frame,
+        ]);
       return known.get(number) ?? [];
     };
     return { depth, of };

@@ -63,7 +63,9 @@ function SampleSums({ index, stacks, samples }: { index: Index; stacks: Stacks; 
       sums.set(own, { self: self + (own === frame?.function ? weight : 0), total: total + weight });
     }
   }
-  const [suffix, unit, scale] = index.stacks.weighsTime ? (["s", "seconds", 1e9] as const) : (["events", "count", 1] as const);
+  const [suffix, unit, scale] = index.stacks.weighsTime
+    ? (["s", "seconds", 1e9] as const)
+    : (["events", "count", 1] as const);
   const rows = [...sums]
     .sort(([, a], [, b]) => b.self - a.self || b.total - a.total)
     .map(([own, { self, total }]) => ({
@@ -109,7 +111,9 @@ export function Sums(props: { tiles: Tiles; scene: Scene; range: number[]; isDra
   if (!made) return <Loading />;
   const { index, rows, samples } = made;
   const where =
-    rows.length === index.rows.length ? "all rows" : `${counted(rows.length, "row")} from ${formatThread(index.rows[rows[0] ?? 0])}`;
+    rows.length === index.rows.length
+      ? "all rows"
+      : `${counted(rows.length, "row")} from ${formatThread(index.rows[rows[0] ?? 0])}`;
   const inside = region ? `, inside ${region.name}` : "";
   const selecting = { from: String(from / 1e9), to: String(to / 1e9), steps: "", sum: "", view: "" };
   return (
@@ -137,7 +141,11 @@ export function Sums(props: { tiles: Tiles; scene: Scene; range: number[]; isDra
         <StateSums index={index} sums={made.sums} all={(made.to - made.from) * rows.length} />
       </Card>
       {samples.length > 0 && (
-        <Card id="sampled" title="The code that ran then" about={`Estimated from ${counted(samples.length, "sample")}${inside}`}>
+        <Card
+          id="sampled"
+          title="The code that ran then"
+          about={`Estimated from ${counted(samples.length, "sample")}${inside}`}
+        >
           <SampleSums index={index} stacks={made.stacks} samples={samples} />
         </Card>
       )}

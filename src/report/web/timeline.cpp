@@ -38,7 +38,7 @@ public:
           kinds_(analysis, hierarchy_, result_),
           site_kinds_(2 * run_.code.sites.size()) {}
 
-    Timeline gather(size_t max_frames) {
+    Timeline gather() {
         add_rows();
         result_.is_excerpt = plan_.unread_events != 0;
         if (!result_.is_excerpt) reserve();
@@ -63,7 +63,7 @@ public:
         put_in_order(result_.arrows, [](const Arrow& a, const Arrow& b) { return a.received < b.received; });
         for (const Arrow& arrow : result_.arrows)
             result_.longest_flight = std::max(result_.longest_flight, arrow.received - arrow.sent);
-        add_stacks(result_, analysis_, shifts_, max_frames);
+        add_stacks(result_, analysis_, shifts_);
         return std::move(result_);
     }
 
@@ -366,8 +366,8 @@ private:
 
 }  // namespace
 
-Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked, size_t max_frames) {
-    return Gatherer(analysis, max_items, asked).gather(max_frames);
+Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked) {
+    return Gatherer(analysis, max_items, asked).gather();
 }
 
 }  // namespace parscope::web

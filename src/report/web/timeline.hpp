@@ -119,10 +119,7 @@ struct Timeline {
     Nanoseconds unplaced_blocked = 0;  // in blocking calls that were only summed
 };
 
-inline constexpr size_t usual_frames = 30'000;
-
 // It holds about `max_items` items and arrows at most. The run's own range is `asked`, widened to snapshots.
-Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked = {},
-                     size_t max_frames = usual_frames);
+Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked = {});
 
 }  // namespace parscope::web

@@ -5,6 +5,8 @@
 namespace parscope::web {
 namespace {
 
+constexpr size_t max_frames = 30'000;
+
 class FrameTree {
 public:
     uint32_t child(uint32_t parent, FunctionId function) {
@@ -32,25 +34,6 @@ uint32_t frame_of(FrameTree& tree, const model::Code& code, std::span<const Func
     return frame;
 }
 
-// The lightest callees of a frame become one. Returns the new number of each frame.
-std::vector<uint32_t> keep_heaviest(const std::vector<Frame>& frames, size_t count, FrameTree& kept) {
-    std::vector<double> weights;
-    weights.reserve(frames.size());
-    for (const Frame& frame : frames) weights.push_back(frame.weight);
-    std::ranges::sort(weights, std::greater());
-    const double too_light = count < weights.size() ? weights[count] : -1;
-    std::vector<uint32_t> numbers(frames.size());
-    kept.frames[0].weight = frames[0].weight;
-    for (size_t i = 1; i < frames.size(); i++) {
-        const Frame& frame = frames[i];
-        numbers[i] = numbers[frame.parent];
-        if (frame.parent != 0 && frames[frame.parent].weight <= too_light) continue;
-        numbers[i] = kept.child(numbers[i], frame.weight > too_light ? frame.function : FunctionId());
-        kept.frames[numbers[i]].weight += frame.weight;
-    }
-    return numbers;
-}
-
 }  // namespace
 
 std::set<uint32_t> busy_threads(const model::Process& process) {
@@ -66,8 +49,7 @@ std::set<uint32_t> busy_threads(const model::Process& process) {
     return busy;
 }
 
-void add_stacks(Timeline& timeline, const analysis::Analysis& analysis, const std::vector<analysis::Shift>& shifts,
-                size_t max_frames) {
+void add_stacks(Timeline& timeline, const analysis::Analysis& analysis, const std::vector<analysis::Shift>& shifts) {
     if (!analysis.run.coverage.has_history) return;
     const analysis::Profile& profile = analysis.profile();
     timeline.lacks_samples = !profile.is_whole;
@@ -90,8 +72,28 @@ void add_stacks(Timeline& timeline, const analysis::Analysis& analysis, const st
             std::ranges::stable_sort(row.samples, {}, &StackSample::time);
     }
     for (size_t i = tree.frames.size(); i-- > 1;) tree.frames[tree.frames[i].parent].weight += tree.frames[i].weight;
+    timeline.frames = std::move(tree.frames);
+    keep_heaviest_frames(timeline, max_frames);
+}
+
+void keep_heaviest_frames(Timeline& timeline, size_t count) {
+    const std::vector<Frame>& frames = timeline.frames;
+    if (frames.size() <= count) return;
+    std::vector<double> weights;
+    weights.reserve(frames.size());
+    for (const Frame& frame : frames) weights.push_back(frame.weight);
+    std::ranges::sort(weights, std::greater());
+    const double too_light = weights[count];
     FrameTree kept;
-    const std::vector<uint32_t> numbers = keep_heaviest(tree.frames, max_frames, kept);
+    kept.frames[0].weight = frames[0].weight;
+    std::vector<uint32_t> numbers(frames.size());
+    for (size_t i = 1; i < frames.size(); i++) {
+        const Frame& frame = frames[i];
+        numbers[i] = numbers[frame.parent];
+        if (frame.parent != 0 && frames[frame.parent].weight <= too_light) continue;
+        numbers[i] = kept.child(numbers[i], frame.weight > too_light ? frame.function : FunctionId());
+        kept.frames[numbers[i]].weight += frame.weight;
+    }
     for (Row& row : timeline.rows)
         for (StackSample& sample : row.samples) sample.frame = numbers[sample.frame];
     timeline.frames = std::move(kept.frames);

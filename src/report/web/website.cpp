@@ -12,6 +12,7 @@
 #include "report/web/bundle.hpp"
 #include "report/web/links.hpp"
 #include "report/web/tiles.hpp"
+#include "report/web/timeline_stacks.hpp"
 
 namespace parscope::web {
 namespace {
@@ -21,10 +22,10 @@ constexpr size_t max_items_at_rest = 20'000'000;
 constexpr size_t max_items_while_running = 2'000'000;
 
 constexpr size_t usual_rows = 2000;
-constexpr size_t frames_in_file = 2500;
 constexpr size_t file_bytes = 980'000;
 constexpr size_t trace_file_bytes = 10'000'000;
 constexpr size_t min_tile_bytes = 200'000;
+constexpr size_t min_frames = 200;
 constexpr size_t running_folder_bytes = 4'000'000;
 constexpr size_t final_folder_bytes = 200'000'000;
 
@@ -283,10 +284,14 @@ void Website::hand_out_one_file(const Sink& sink) {
 
 void Website::hand_out_timeline(const Sink& sink, size_t room) {
     const analysis::Analysis& analysis = edition_of(Part::timeline).snapshot->analysis;
-    const Timeline timeline =
-        timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running,
-                    settings_.range, mode_ == Mode::file ? frames_in_file : usual_frames);
-    if (mode_ == Mode::file) room -= std::min(packed(index_of(timeline, analysis, nullptr).text).size(), room / 2);
+    Timeline timeline = timeline_of(
+        analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running, settings_.range);
+    if (mode_ == Mode::file) {
+        const auto index_size = [&] { return packed(index_of(timeline, analysis, nullptr).text).size(); };
+        for (size_t frames = timeline.frames.size() / 2; frames >= min_frames && index_size() > room / 3; frames /= 2)
+            keep_heaviest_frames(timeline, frames);
+        room -= std::min(index_size(), room / 2);
+    }
     const ChosenTiles chosen = choose_tiles(timeline, room);
     const std::string name = edition_name(Part::timeline);
     for (const auto& [tile, data] : chosen.packed) sink(fmt::format("{}-{}", name, tile), data);

@@ -46,7 +46,7 @@ export function Legend({ scene: { index, colours, found, stacks, layout } }: { s
         <div>
           <span class="faint">Sampled</span>
           <div>
-            {sampled.slice(0, 8).map((own) => (
+            {sampled.slice(0, found ? 12 : 5).map((own) => (
               <button
                 key={own.module + own.name}
                 type="button"

@@ -248,8 +248,9 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene): boolean {
   // Between its states a main thread computes, but another may as well be idle.
   const unknown = pixelOf(themed("sunken"));
   const ground = pixelOf(themed("card"), themed("compute"), 0.17);
+  const paler = pixelOf(themed("card"), themed("compute"), 0.06);
   const isMain = (row: number) => index.rows[row]?.thread === 0 && index.rows[row]?.gpu === null;
-  for (const row of rows) raster.paintRow(row, isMain(row) ? ground : unknown);
+  for (const row of rows) raster.paintRow(row, isMain(row) ? ground : unknown, paler);
   Object.assign(spare.canvas, { width: raster.image.width, height: raster.image.height });
   spare.putImageData(raster.image, 0, 0);
   pen.imageSmoothingEnabled = false;

@@ -7,7 +7,7 @@ import { colourOfFunction, labelOf, samplesIn, streaksOf } from "./stacks";
 import { bandOf, type Piece, pathLane, type Sampled, within } from "./tiles";
 
 const narrowest = 3;
-const notFound = 0.6; // how far such a state fades
+const notFound = 0.45; // how far such a state fades
 
 export interface Label {
   name: string;
@@ -59,7 +59,7 @@ export class Raster {
     });
   }
 
-  paintRow(row: number, ground: number): void {
+  paintRow(row: number, ground: number, stacksGround: number): void {
     const { layout, view, index, pieces, found } = this.scene;
     const thread = index.rows[row];
     if (!thread) return;
@@ -74,7 +74,10 @@ export class Raster {
         this.paintShares(top - view.scroll, height);
       }
     }
-    if (layout.stacksHeight(row) > 0) this.paintStacks(row, layout.stacksTop(row) - view.scroll);
+    if (layout.stacksHeight(row) === 0) return;
+    const top = layout.stacksTop(row) - view.scroll;
+    this.fill(this.x(thread.from), this.x(thread.to), top - ticksHeight, layout.stacksHeight(row), stacksGround);
+    this.paintStacks(row, top);
   }
 
   // Samples that can be told apart are marks, and what lies between two with the same frame is paler.
@@ -93,16 +96,16 @@ export class Raster {
       const y = top + lane * stackLaneHeight;
       for (const [place, { frame, start, end, count, weight }] of streaks.entries()) {
         const [left, right] = [this.x(start) - reach(weight / count), this.x(end) + reach(weight / count)];
-        const fading = !found ? 0.3 : found.functions.has(frame.function) ? 0 : 0.75;
+        const fading = !found ? (areApart ? 0.25 : 0.45) : found.functions.has(frame.function) ? 0 : 0.78;
         const mark = this.pixelFor(frame.function, fading);
         const between = this.pixelFor(frame.function, (1 + fading) / 2);
-        this.fill(left, right, y, stackLaneHeight - 1, areApart || right - left > 26 ? between : mark);
+        this.fill(left + Number(right - left > 26), right, y, stackLaneHeight - 1, areApart ? between : mark);
         for (const sample of areApart ? within(samples, start, end) : [])
           this.fill(this.x(sample.start) - 1.5, this.x(sample.start) + 1.5, y, stackLaneHeight - 1, mark);
         const isInside = Math.min(right, this.width) - Math.max(left, 0) > 40;
         const free = Math.min(isInside ? right : this.x(streaks[place + 1]?.start ?? Infinity), this.width);
         const from = Math.max(isInside ? left : right, 0);
-        if (free - from > 40 && right > 0)
+        if (free - from > 40 && right > 0 && (isInside || areApart))
           this.labels.push({
             name: labelOf(frame.function),
             left: from,

@@ -23,7 +23,7 @@ export function chainOf(frame: Frame | undefined): Frame[] {
 
 export class Stacks {
   readonly frames: Frame[];
-  readonly heaviest: Sampled[]; // by their own samples, but for MPI's
+  readonly heaviest: Sampled[]; // by their own samples, but for MPI's and stand-ins
 
   constructor({ functions, callers, called, shares }: Index["stacks"]) {
     const nothing = { name: "", label: "", module: "", language: "" };
@@ -38,7 +38,9 @@ export class Stacks {
     const selves = new Map<Sampled, number>();
     for (const frame of this.frames.slice(1))
       selves.set(frame.function, (selves.get(frame.function) ?? 0) + frame.self);
-    const sorted = [...selves].filter(([own]) => !isMpi(own)).sort(([, a], [, b]) => b - a);
+    const sorted = [...selves]
+      .filter(([own]) => !isMpi(own) && !labelOf(own).startsWith("("))
+      .sort(([, a], [, b]) => b - a);
     this.heaviest = sorted.map(([own]) => own);
     // So the heaviest differ in colour.
     for (const own of this.heaviest) placeOf("function", labelOf(own));

@@ -32,7 +32,7 @@ channel::SocketAddress publishers_address(const format::Path& run) {
 }
 
 // Whoever connects to `listener` asks for an update, and learns that it is written when the connection closes.
-Descriptor wait_for_turn(web::Website& site, int listener) {
+Descriptor wait_for_turn(web::Website& site, web::Folder& folder, int listener) {
     const auto pause_ms = static_cast<int>(std::min(site.pace().interval(), 1.0) * 250);
     for (int round = 1; !site.is_due(); round++) {
         pollfd asked{listener, POLLIN, 0};
@@ -40,6 +40,7 @@ Descriptor wait_for_turn(web::Website& site, int listener) {
             Descriptor caller(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
             if (channel::own_peer(*caller) >= 0) return caller;
         }
+        folder.beat();
         if (round % 8 == 0 && (site.has_end() || site.has_fallen_still())) break;
     }
     return {};
@@ -49,7 +50,7 @@ Descriptor wait_for_turn(web::Website& site, int listener) {
 void keep_pages(web::Website& site, web::Folder& folder, int listener) {
     constexpr int settling_ms = 100;
     while (!site.is_over()) {
-        const Descriptor caller = wait_for_turn(site, listener);
+        const Descriptor caller = wait_for_turn(site, folder, listener);
         if (folder.is_lost()) return;
         site.update(static_cast<bool>(caller));
         for (int round = 0; round < 50 && !site.is_over() && site.has_end(); round++) {

@@ -60,10 +60,10 @@ export const roughly = (seconds: number): string =>
   `~${seconds < 99.5 ? `${Math.max(Math.round(seconds), 0)} s` : span(seconds)}`;
 
 // The day is left out if it is today.
-export function moment(secondsSince1970: number): string {
+export function moment(secondsSince1970: number, hasDay = false): string {
   const date = new Date(1000 * secondsSince1970);
   const time = date.toLocaleTimeString("en-GB");
-  if (date.toDateString() === new Date().toDateString()) return time;
+  if (!hasDay && date.toDateString() === new Date().toDateString()) return time;
   return `${date.toLocaleDateString("en-GB", { day: "numeric", month: "short", year: "numeric" })}, ${time}`;
 }
 

@@ -33,8 +33,11 @@ function byScript(address: string): Promise<string> {
   });
 }
 
+const scriptNamed = (name: string) => document.querySelector(`script[id="${name}"]`);
+export const isEmbedded = (name: string): boolean => scriptNamed(name) !== null;
+
 export async function loadBytes(name: string, query = ""): Promise<Uint8Array> {
-  const embedded = document.querySelector(`script[id="${name}"]`)?.textContent;
+  const embedded = scriptNamed(name)?.textContent;
   return decompress(fromBase64(embedded ?? (await byScript(`parscope-data/${name}.js${query}`))));
 }
 

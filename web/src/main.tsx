@@ -1,12 +1,13 @@
 // The frame around the pages.
 import { type ComponentType, render } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
-import { address, linkTo } from "./address";
+import { address, choose, linkTo, setting } from "./address";
+import { failures } from "./freshness";
 import { Header } from "./header";
 import { pages } from "./pages/list";
-import { Empty, Loading } from "./parts/basics";
+import { Empty, Loading, phone } from "./parts/basics";
 import { OtherTables } from "./parts/table";
-import { groupBy, refresh, run, useChanges, usedTables } from "./run";
+import { changed, groupBy, refresh, run, useChanges, usedTables } from "./run";
 
 // Going back to a page by the menu finds it as it was left.
 const lastViews = new Map<string, URLSearchParams>();
@@ -63,11 +64,11 @@ function App() {
   useChanges();
   const main = useRef<HTMLElement>(null);
   const job = run.state;
-  if (!job && run.failures === 0) return <Loading />;
+  if (!job && failures() === 0) return <Loading />;
   if (!job) return <Empty>There is no data yet. Keep the folder parscope-data beside this file.</Empty>;
   const page = pages.find(({ name }) => name === address.page);
   lastViews.set(address.page, address.settings);
-  document.title = `${page?.title ?? "No such page"} · ${job.program}, ${job.status} · parscope`;
+  document.title = `${page?.title ?? "No such page"} · ${job.program}${job.status === "unknown" ? "" : `, ${job.status}`} · ${job.run} · parscope`;
   return (
     <>
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
@@ -87,6 +88,15 @@ function App() {
     </>
   );
 }
+
+// Wherever the focus is. A search field keeps its text until there is nothing else to close.
+addEventListener("keydown", (event) => {
+  const open = ["pick", "sum", "pair"].filter(setting);
+  if (event.key !== "Escape" || open.length === 0) return;
+  event.preventDefault();
+  choose(Object.fromEntries(open.map((name) => [name, ""])));
+});
+phone.addEventListener("change", changed);
 
 render(<App />, document.getElementById("app") ?? document.body);
 void refresh();

@@ -1,6 +1,8 @@
 // The run as it is known now. The state is asked for again and again; a part is loaded while a page shows it.
 import { useEffect, useLayoutEffect, useReducer } from "preact/hooks";
+import { failures, freshnessOf, noteAnswer, noteAsking, notePart } from "./freshness";
 import { loadJson } from "./loading";
+import { type Rest, unpackTables } from "./long_tables";
 
 export type Value = string | number | boolean | null;
 export type Unit = "text" | "id" | "flag" | "count" | "bytes" | "seconds" | "share" | "number";
@@ -21,6 +23,7 @@ export interface Table {
   columns: Column[];
   rows: Row[];
   leftOut: number;
+  rest?: Rest;
   indented: string;
   note: string;
 }
@@ -35,19 +38,22 @@ export interface Matrix {
 export interface Part {
   asOf: number;
   tables: Record<string, Table>;
+  rests?: Record<string, Rest>;
   rankGroups?: { first: number; last: number; table: string }[];
   matrix?: Matrix | null;
   sources?: { file: string; isNewer: boolean; lines: [number, string][] }[] | null;
 }
 
 export interface State {
-  status: "running" | "finished" | "failed" | "killed" | "imported";
+  // "unknown" if it ran at the last update, which may be long ago.
+  status: "running" | "finished" | "failed" | "killed" | "imported" | "unknown";
   // What an imported run was made from. Its `startedAt` is when that was done.
   source: string;
   ending: string;
   program: string;
   command: string;
   run: string;
+  runPath: string;
   library: string;
   version: string;
   hasMpi: boolean;
@@ -60,8 +66,11 @@ export interface State {
   to: number | null;
   silence: number;
   deadlocks: { ranks: number[]; polls: boolean }[];
+  standstill: { verdict: string; places: { ranks: string; words: string }[]; leftOut: number } | null;
   links: { title: string; address: string }[];
   updatedAt: number;
+  writtenAt: number;
+  heartbeat: number;
   mode: "served" | "folder" | "file";
   isOver: boolean;
   updates: number;
@@ -75,8 +84,6 @@ export interface State {
 
 export const run = {
   state: undefined as State | undefined,
-  heardAt: 0, // when the state last changed, by this machine's clock if that was seen
-  failures: 0,
   isPaused: false,
 };
 
@@ -100,23 +107,20 @@ export function useChanges(): void {
 
 export async function refresh(wantsFresh = false): Promise<void> {
   clearTimeout(timer);
-  try {
-    const state = await loadJson<State>("state", `?${wantsFresh ? "fresh&" : ""}at=${Date.now()}`);
-    if (state.updatedAt !== run.state?.updatedAt) {
-      run.heardAt = run.state ? Date.now() / 1000 : state.updatedAt;
-      run.state = state;
-    }
-    run.failures = 0;
-  } catch {
-    run.failures++;
-  }
-  changed();
+  noteAsking();
+  const heard = await loadJson<State>("state", `?${wantsFresh ? "fresh&" : ""}at=${Date.now()}`).catch(() => undefined);
+  noteAnswer(heard);
+  if (heard && heard.updatedAt !== run.state?.updatedAt) run.state = heard;
   const state = run.state;
-  // A folder may be taken over by the next job, so it is watched even when this one is over.
-  if (state?.mode === "file" || (state?.isOver && state.mode === "served")) return;
-  const pause = state?.isOver ? 10 : Math.min(Math.max((state?.interval ?? 1) / 2, run.failures, 0.1), 10);
+  if (state) state.writtenAt = heard?.writtenAt ?? state.writtenAt;
+  const isFresh = state && freshnessOf(state) === "fresh";
+  if (state?.status === "running" || state?.status === "unknown") state.status = isFresh ? "running" : "unknown";
+  changed();
+  // A server may be stopped, and a folder taken over by the next job, so they are watched even when this one is over.
+  if (state?.mode === "file") return;
+  const usual = state?.isOver ? 5 : Math.min((state?.interval ?? 1) / 2, Math.max((state?.wall ?? 0) / 10, 1), 5);
   clearTimeout(timer);
-  timer = setTimeout(tick, 1000 * pause);
+  timer = setTimeout(tick, 1000 * (failures() > 0 ? Math.min(failures(), 10) : isFresh ? Math.max(usual, 0.1) : 1));
 }
 
 function tick(): void {
@@ -133,13 +137,12 @@ async function loadPart(part: PartName, name: string): Promise<void> {
   requested.set(part, name);
   try {
     const loaded = await loadJson<Part>(name);
-    for (const table of Object.values(loaded.tables))
-      table.rows = (table.columns[0]?.values ?? []).map((_, row) =>
-        Object.fromEntries(table.columns.map((column) => [column.name, column.values[row] ?? null])),
-      );
+    unpackTables(loaded, name);
+    notePart(true);
     if (requested.get(part) === name || !parts.has(part)) parts.set(part, loaded);
     changed();
   } catch {
+    notePart(false);
     askAgain(() => {
       if (requested.get(part) === name) requested.delete(part);
       changed();
@@ -159,6 +162,13 @@ export function usePart(part: PartName | null | undefined): Part | undefined {
     if (part && requested.get(part) !== names[part]) void loadPart(part, names[part]);
   });
   return part ? parts.get(part) : undefined;
+}
+
+// By how many seconds a part is older than the state, where that is enough to matter.
+export function lagOf(part: PartName | null | undefined): number {
+  const { wall = 0, isOver = true, interval = 0 } = run.state ?? {};
+  const lag = wall - ((part && parts.get(part)?.asOf) || wall);
+  return !isOver && lag > 2 * interval + 2 ? Math.round(lag) : 0;
 }
 
 const noTable: Table = { columns: [], rows: [], leftOut: 0, indented: "", note: "" };

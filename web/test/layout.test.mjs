@@ -5,7 +5,7 @@ import { sensorLines } from "../src/pages/gpus";
 import { stackOf } from "../src/pages/performance";
 import { brief, dataOf, perSecond } from "../src/parts/chart";
 import { layOut, treeOf } from "../src/parts/flames";
-import { compare } from "../src/parts/table";
+import { compare } from "../src/sorting";
 
 test("what was not measured sorts last in both directions", () => {
   const sorted = (sign) => [2, null, 10, 0].sort((a, b) => compare(a, b, sign));

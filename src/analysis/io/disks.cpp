@@ -1,4 +1,6 @@
 // The tables `disks` and `file-kinds`.
+#include <cmath>
+
 #include "analysis/io/use.hpp"
 
 namespace parscope::analysis::tables {
@@ -17,6 +19,13 @@ std::string kind_of_file(const io::Use& use) {
     return "(no ending)";
 }
 
+// As `df` has it: without the room that is reserved for root, and rounded up to a whole percentage.
+Value used_share(const model::Row<schema::Disk>& disk) {
+    const auto usable = static_cast<double>(disk.used_bytes.value_or(0) + disk.free_bytes);
+    if (!disk.used_bytes || usable <= 0) return {};
+    return std::ceil(100 * static_cast<double>(*disk.used_bytes) / usable) / 100;
+}
+
 Table finish_summed(table::Grouping& grouping, const Query& query) {
     Table result = grouping.finish({{"time_s", true}});
     io::add_rates(result);
@@ -32,7 +41,9 @@ Table disks(const Query& query) {
                                    {"type"},
                                    hidden(prose_column("source")),
                                    {"size_bytes", Unit::bytes, Combine::latest},
-                                   {"free_bytes", Unit::bytes, Combine::latest}};
+                                   {"free_bytes", Unit::bytes, Combine::latest},
+                                   hidden({"used_bytes", Unit::bytes, Combine::latest}),
+                                   {"used_share", Unit::share, Combine::latest}};
     for (const Column& column : io::use_columns()) columns.push_back(column);
     table::Grouping grouping = query.grouping(columns);
     const std::vector<io::Use> uses = io::uses_of(query);
@@ -42,8 +53,13 @@ Table disks(const Query& query) {
     for (const auto& [free, use] : fullest_last) {
         const auto* disk = use->disk;
         const bool is_known = disk->size_bytes > 0;
-        Row row = {disk->mount, disk->type, disk->source, is_known ? disk->size_bytes : Value(),
-                   is_known ? free : Value()};
+        Row row = {disk->mount,
+                   disk->type,
+                   disk->source,
+                   is_known ? disk->size_bytes : Value(),
+                   is_known ? free : Value(),
+                   only_if(is_known, integer_or_null(disk->used_bytes)),
+                   used_share(*disk)};
         io::add_use(row, *use);
         grouping.add(query.where(use->process), std::move(row));
     }

@@ -15,6 +15,58 @@ std::string why_no_mpi_io(const Run& run) {
                      : "The program made no MPI-IO calls.";
 }
 
+// The files that the calls of each MPI-IO function moved data in, as far as the process's log shows.
+void add_logged_paths(const Process& process, std::map<std::string, std::set<std::string>>& paths) {
+    using FileRow = model::Row<schema::File>;
+    for (const auto& [number, thread] : process.threads) {
+        std::map<const FileRow*, Nanoseconds>
+            last_used;  // since the call before. Spans come in the order of their ends
+        model::for_each_span(
+            process, thread, process.segment->range, [&](const model::Series& series, const format::Span& span) {
+                const auto kind = static_cast<schema::File::Span>(span.kind);
+                if (const FileRow* file = series.as<schema::File>(); file != nullptr && file->kind == "file") {
+                    if (kind == schema::File::Span::read || kind == schema::File::Span::write)
+                        last_used[file] = span.end;
+                } else if (const auto* calls = series.as<schema::MpiIo>()) {
+                    for (const auto& [inner, end] : std::exchange(last_used, {}))
+                        if (end > span.start) paths[calls->function].insert(inner->path);
+                }
+            });
+    }
+}
+
+// Its one member, or what all begin with and "*".
+std::string path_pattern(const std::set<std::string>& paths) {
+    const std::string &first = *paths.begin(), &last = *paths.rbegin();
+    const auto common = std::mismatch(first.begin(), first.end(), last.begin(), last.end()).first;
+    return paths.size() == 1 ? first : std::string(first.begin(), common) + '*';
+}
+
+// The summary has no use for these, which take a pass over the log.
+Table mpi_io_with_paths(const Query& query) {
+    Table result = mpi_io(query);
+    std::map<std::string, std::set<std::string>> paths;
+    for (const Process* process : query.processes())
+        if (std::ranges::any_of(process->metrics<schema::MpiIo>().listed(),
+                                [](const auto* calls) { return calls->read_bytes + calls->written_bytes > 0; }))
+            add_logged_paths(*process, paths);
+    std::map<std::string, std::string> mounts;
+    if (!paths.empty())
+        for (const io::Use& use : io::uses_of(query))
+            if (use.disk != nullptr) mounts[use.file.path] = use.disk->mount;
+    const auto paths_of = [&](const Row& row) -> auto& {
+        return paths[table::text_in(row[result.position("function")])];
+    };
+    result.derive({"path"},
+                  [&](const Row& row) { return paths_of(row).empty() ? Value() : path_pattern(paths_of(row)); });
+    result.derive({"mount"}, [&](const Row& row) {
+        std::set<std::string> used;
+        for (const std::string& path : paths_of(row)) used.insert(mounts[path]);
+        return used.size() == 1 ? text_or_null(*used.begin()) : Value();
+    });
+    return result;
+}
+
 }  // namespace
 
 Table mpi_io(const Query& query) {
@@ -84,7 +136,7 @@ Table hints(const Query& query) {
 
 const DeclaredTable mpi_io_table({.name = "mpi-io",
                                   .description = "MPI-IO calls, split into file system, waiting and exchange",
-                                  .make = mpi_io,
+                                  .make = mpi_io_with_paths,
                                   .basis = Basis::waiting,
                                   .takes_by = true,
                                   .on_page = {.page = Page::files, .totals = "time_s,file_system_s,wait_s,exchange_s"},

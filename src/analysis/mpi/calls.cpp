@@ -1,6 +1,8 @@
 // The tables `mpi`, `sites` and `sizes`.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/code/names.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
@@ -57,6 +59,20 @@ std::vector<Row> wanting_code(const Query& query) {
                         name_if_any(code, names.wrapper_of(site))});
     }
     return rows;
+}
+
+// A point-to-point message counts for its sender alone.
+int64_t transfers_in(const format::Site& site, const model::Counter& sizes) {
+    const auto calls = static_cast<int64_t>(sizes.count);
+    const auto moved = static_cast<double>(sizes.sent_bytes + sizes.received_bytes);
+    if (site.role != schema::Role::point_to_point && site.role != schema::Role::poll) return calls;
+    // Persistent sends and receives are started from one place, and only their bytes tell them apart.
+    if (site.function.starts_with("MPI_Start"))
+        return std::llround(static_cast<double>(calls) *
+                            (moved > 0 ? static_cast<double>(sizes.sent_bytes) / moved : 0.5));
+    const bool sends =
+        moved > 0 ? sizes.sent_bytes > 0 : table::lower_case(site.function).find("send") != std::string::npos;
+    return sends ? calls : 0;
 }
 
 Table calls(const Query& query, bool by_site) {
@@ -140,15 +156,17 @@ Table sizes(const Query& query) {
                                                count_column("calls"),
                                                time_column("time_s"),
                                                bytes_column("sent_bytes"),
-                                               bytes_column("received_bytes")},
+                                               bytes_column("received_bytes"),
+                                               hidden(count_column("transfers"))},
                                               "time_s");
     for (const Process* process : query.processes()) {
         for (const model::Counter& counter : process->counters) {
             if (counter.cell.what != Counted::sizes) continue;
+            const format::Site& site = query.run().code.sites[counter.cell.site];
             const int64_t up_to = counter.cell.key <= 0 ? 0 : int64_t{1} << std::min(counter.cell.key - 1, 62);
             grouping.add(query.where(*process, counter.cell.thread),
-                         {query.run().code.sites[counter.cell.site].function, up_to, integer(counter.count),
-                          seconds(counter.time), integer(counter.sent_bytes), integer(counter.received_bytes)});
+                         {site.function, up_to, integer(counter.count), seconds(counter.time),
+                          integer(counter.sent_bytes), integer(counter.received_bytes), transfers_in(site, counter)});
         }
     }
     return grouping.finish({{"function"}, {"up_to_bytes"}});
@@ -177,7 +195,7 @@ const DeclaredTable sizes_table({.name = "sizes",
                                  .description = "Calls and time by the size of the data",
                                  .make = sizes,
                                  .takes_by = true,
-                                 .on_page = {.page = Page::communication, .totals = "up_to_bytes,calls,time_s"},
+                                 .on_page = {.page = Page::communication, .length = Length::whole},
                                  .probe = schema::Probe::mpi});
 
 }  // namespace parscope::analysis::tables

@@ -27,8 +27,23 @@ std::vector<std::array<std::string, 3>> settings_of(const format::Job& job) {
     return settings;
 }
 
+// "1.0" is "1", and "FALSE" is "false".
+bool is_same_setting(const std::string& a, const std::string& b) {
+    const auto number = [](const std::string& text) {
+        char* end = nullptr;
+        const double value = strtod(text.c_str(), &end);
+        return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
+    };
+    return table::lower_case(a) == table::lower_case(b) || (number(a) && number(a) == number(b));
+}
+
+Row setting_row(const std::string& name, const std::string& value, const std::string& usual,
+                const std::string& source) {
+    return {name, value, text_or_null(usual), source, only_if(!usual.empty(), !is_same_setting(value, usual))};
+}
+
 Row setting_row(const auto& setting, const std::string& source) {
-    return {setting.name, setting.value, text_or_null(setting.default_), source};
+    return setting_row(setting.name, setting.value, setting.default_, source);
 }
 
 void add_limits(Facts& facts, const Process& process, const model::Row<schema::Limits>& limits) {
@@ -41,7 +56,7 @@ void add_limits(Facts& facts, const Process& process, const model::Row<schema::L
                                       {limits.file_size, "file bytes (ulimit -f)"},
                                       {limits.core_size, "core dump bytes (ulimit -c)"},
                                       {limits.cpu_seconds, "CPU seconds (ulimit -t)"}})
-        facts.add(process, of_limit, {name, limit >= 0 ? std::to_string(*limit) : "unlimited", null, "limit"});
+        facts.add(process, of_limit, setting_row(name, limit >= 0 ? std::to_string(*limit) : "unlimited", "", "limit"));
 }
 
 void add_nodes_settings(Facts& facts, const Process& process) {
@@ -50,13 +65,13 @@ void add_nodes_settings(Facts& facts, const Process& process) {
     std::optional<int64_t> least;
     for (const auto& shared : process.segment->metrics<schema::MemoryLimit>())
         if (shared.kind == "cgroup") least = std::min(least.value_or(shared.limit), shared.limit);
-    if (least) facts.add(process, of_limit, {"memory bytes (cgroup)", std::to_string(*least), null, "limit"});
+    if (least) facts.add(process, of_limit, setting_row("memory bytes (cgroup)", std::to_string(*least), "", "limit"));
 }
 
 }  // namespace
 
 Table parameters(const Query& query) {
-    Facts facts(query, {{"name"}, {"value"}, {"default"}, {"source"}});
+    Facts facts(query, {{"name"}, {"value"}, {"default"}, {"source"}, flag_column("is_changed")});
     const auto settings = settings_of(query.run().job);
     for (const Process* process : query.processes()) {
         for (const auto& setting : process->metrics<schema::Setting>())
@@ -65,7 +80,7 @@ Table parameters(const Query& query) {
             add_limits(facts, *process, *limits);
             add_nodes_settings(facts, *process);
             for (const auto& [name, value, usual] : settings)
-                facts.add(*process, of_parscope, {name, value, usual, "parscope"});
+                facts.add(*process, of_parscope, setting_row(name, value, usual, "parscope"));
         }
         std::map<std::string, Row> latest;
         for (const auto& own : process->metrics<schema::Parameter>()) latest[own.name] = setting_row(own, "program");

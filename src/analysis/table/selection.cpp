@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/table/order.hpp"
 #include "error/error.hpp"
 #include "error/regex.hpp"
 
@@ -51,9 +52,7 @@ void sort_by(Table& table, const std::vector<Order>& order) {
     for (const Order& key : order) keys.emplace_back(table.position(key.column), key.is_descending);
     std::ranges::stable_sort(table.rows, [&](const Row& a, const Row& b) {
         for (const auto& [i, is_descending] : keys) {
-            if (a[i] == b[i]) continue;
-            if (is_null(a[i]) || is_null(b[i])) return is_null(b[i]);
-            return is_descending ? b[i] < a[i] : a[i] < b[i];
+            if (a[i] != b[i]) return is_before(a[i], b[i], is_descending);
         }
         return false;
     });

@@ -27,16 +27,6 @@ std::string format_place(const analysis::Query& query, const model::Place& place
     return printable(table::with_line(code.name_of(place.function), code.files[place.file], place.line));
 }
 
-std::string format_all_blocked(const analysis::AllBlocked& all, analysis::Status status, table::Style style) {
-    const bool is_running = status == analysis::Status::running;
-    const char* const member = all.are_workers ? "worker" : "rank";
-    return fmt::format("{}, for {} or more{}. Unless they wait for something outside the job, this is a deadlock.",
-                       style(table::Style::red, fmt::format("All {}{}s {} blocked", all.ended == 0 ? "" : "remaining ",
-                                                            member, is_running ? "are" : "were")),
-                       table::format_duration(seconds(all.age)),
-                       all.ended == 0 ? "" : fmt::format(", and {} ended", table::counted(all.ended, member)));
-}
-
 }  // namespace
 
 std::string format_outside(const analysis::Query& query, const Process& process) {
@@ -106,6 +96,18 @@ std::string format_call(const model::Run& run, const PendingCall& call) {
     return text;
 }
 
+std::string all_blocked_verdict(const analysis::Analysis& analysis, table::Style style) {
+    const std::optional<analysis::AllBlocked> all = analysis::all_blocked(analysis);
+    if (!all) return {};
+    const bool is_running = analysis.overview.status == analysis::Status::running;
+    const char* const member = all->are_workers ? "worker" : "rank";
+    return fmt::format("{}, for {} or more{}. Unless they wait for something outside the job, this is a deadlock.",
+                       style(table::Style::red, fmt::format("All {}{}s {} blocked", all->ended == 0 ? "" : "remaining ",
+                                                            member, is_running ? "are" : "were")),
+                       table::format_duration(seconds(all->age)),
+                       all->ended == 0 ? "" : fmt::format(", and {} ended", table::counted(all->ended, member)));
+}
+
 std::string deadlock_lines(const analysis::Analysis& analysis, table::Style style) {
     constexpr size_t longest = 8;
     const analysis::WaitForGraph& wait_for_graph = analysis.wait_for_graph();
@@ -124,12 +126,12 @@ std::string deadlock_lines(const analysis::Analysis& analysis, table::Style styl
                                0, style.width) +
                 '\n';
     }
-    if (const std::optional<analysis::AllBlocked> all = analysis::all_blocked(analysis))
-        text += table::wrapped(format_all_blocked(*all, analysis.overview.status, style), 0, style.width) + '\n';
+    if (const std::string verdict = all_blocked_verdict(analysis, style); !verdict.empty())
+        text += table::wrapped(verdict, 0, style.width) + '\n';
     return text;
 }
 
-std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
+std::vector<RankPlace> rank_places(const analysis::Query& query) {
     struct Group {
         std::vector<const Process*> ranks;
         std::string place;
@@ -158,16 +160,22 @@ std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
         }
         if (first == last) add(rank.process, format_outside(query, *rank.process), model::never);
     }
+    std::vector<RankPlace> all;
+    all.reserve(groups.size());
+    for (const Group& group : groups)
+        all.push_back({format_ranks(query.analysis, group.ranks),
+                       group.min_age == model::never
+                           ? group.place
+                           : group.place + ", for " + table::format_duration(seconds(group.min_age))});
+    return all;
+}
+
+std::string rank_state_lines(const analysis::Query& query, size_t max_lines) {
+    const std::vector<RankPlace> places = rank_places(query);
     std::string text;
-    for (const Group& group : std::span(groups).first(std::min(max_lines, groups.size()))) {
-        const std::string age =
-            group.min_age == model::never ? "" : ", for " + table::format_duration(seconds(group.min_age));
-        text +=
-            "  " +
-            table::wrapped(fmt::format("{}: {}{}", format_ranks(query.analysis, group.ranks), group.place, age), 4) +
-            '\n';
-    }
-    if (groups.size() > max_lines) text += fmt::format("  and {} more: see --table now\n", groups.size() - max_lines);
+    for (const RankPlace& place : std::span(places).first(std::min(max_lines, places.size())))
+        text += "  " + table::wrapped(place.ranks + ": " + place.words, 4) + '\n';
+    if (places.size() > max_lines) text += fmt::format("  and {} more: see --table now\n", places.size() - max_lines);
     return text;
 }
 

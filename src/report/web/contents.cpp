@@ -171,7 +171,7 @@ Json declared_rules() {
 }
 
 Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
-    Json::Members tables;
+    Json::Members tables, rests;
     Json::Members contents = {{"asOf", json(seconds(analysis.overview.wall))}};
     for (const analysis::TableKind& kind : analysis::table_kinds()) {
         const std::string name = kind.name;
@@ -187,13 +187,17 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
             if (by == By::nothing && kind.on_page.totals != nullptr)
                 tables.emplace_back(name + " totals",
                                     json(table::totals(made, table::column_names(kind.on_page.totals))));
-            table::select_rows(made, {.top = max_rows_of(kind, by, limits)});
+            const size_t max_rows = max_rows_of(kind, by, limits);
+            if (kind.on_page.length == Length::tree) table::select_rows(made, {.top = max_rows});
+            if (Json rest = cut_long_table(made, name + '-' + word, max_rows, limits.wholes); made.rows_left_out != 0)
+                rests.emplace_back(name + ' ' + word, std::move(rest));
             if (name == "lines") contents.emplace_back("sources", sources_of(made, analysis.run, limits));
             tables.emplace_back(name + ' ' + word, json(made));
         }
     }
     if (part == Part::tables) contents.emplace_back("rankGroups", add_rank_groups(analysis, tables));
     contents.emplace_back("tables", object(tables));
+    contents.emplace_back("rests", object(rests));
     return object(contents);
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/analysis.hpp"
-#include "report/web/packing.hpp"
+#include "report/web/long_tables.hpp"
 
 namespace parscope::web {
 
@@ -20,6 +20,7 @@ inline constexpr std::array all_parts = {Part::quick, Part::tables, Part::code, 
 struct Limits {
     size_t rows = 0;  // of a table; those that are drawn, or split by rank, may have several times as many
     bool has_source = true;
+    WholeTables* wholes = nullptr;  // gets those that are cut
 };
 
 // By name: each table's description, its page and the parts that hold it, and the table with each rule's evidence.

@@ -64,13 +64,24 @@ Folder::Folder(Path path, Website& site) : path_(std::move(path)), data_(path_ /
 
 bool Folder::is_lost() const { return beginning_of(data_ / "writer") != site_.mark(); }
 
+void Folder::beat() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!has_all_parts_ || now - written_at_ < std::chrono::duration<double>(heartbeat_s)) return;
+    written_at_ = now;
+    // If this fails, the pages say that they are not renewed.
+    if (!is_lost()) replace_atomically(data_ / "state.js", as_script("state", site_.state()), 0666);
+}
+
 void Folder::write() {
+    has_all_parts_ = false;
     site_.hand_out([&](const std::string& name, const std::string& data) {
         replace(data_ / (name + ".js"), as_script(name, data));
         if (std::ranges::count(written_, name) == 0) written_.push_back(name);
     });
     if (is_lost()) return;
     replace(data_ / "state.js", as_script("state", site_.state()));
+    has_all_parts_ = true;
+    written_at_ = std::chrono::steady_clock::now();
     if (!std::exchange(has_index_, true)) replace(path_ / "index.html", bundle());
     remove_stale();
     std::erase_if(written_, [&](const std::string& name) {

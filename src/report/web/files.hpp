@@ -1,6 +1,8 @@
 // The pages as files: a folder that is kept up to date, or one file to send.
 #pragma once
 
+#include <chrono>
+
 #include "report/web/website.hpp"
 
 namespace parscope::web {
@@ -17,6 +19,9 @@ public:
     // readers that are in the middle of loading.
     void write();
 
+    // Writes the state again, if a heartbeat is due.
+    void beat();
+
     // Whether it has been removed, or another parscope has taken it over.
     bool is_lost() const;
 
@@ -29,6 +34,8 @@ private:
     std::vector<std::string> written_;
     std::vector<std::string> stale_;
     bool has_index_ = false;
+    bool has_all_parts_ = false;
+    std::chrono::steady_clock::time_point written_at_;
 };
 
 // These replace only a page of parscope's. The second returns the size.

@@ -21,13 +21,18 @@ public:
     // How long the job has run, or is expected to.
     void follow(double job_length) { job_interval_ = std::clamp(job_length / updates_in_a_job, 1.0, 60.0); }
 
+    // From this moment, as when the ranks have started, a set interval is reached by steps: 1 s, 2 s, 4 s and so on.
+    void start_over(double now) { started_ = now; }
+
     void renew(Tier tier, double now) { accounts_[index(tier)] = {now, 0}; }
     void charge(Tier tier, double cpu_time) { accounts_[index(tier)].cost += cpu_time; }
 
     double interval() const { return set_interval_.value_or(std::max(job_interval_, rest_of(Tier::quick))); }
 
     bool is_due(Tier tier, double now) const {
-        return now - accounts_[index(tier)].renewed >= (tier == Tier::quick ? interval() : rest_of(tier));
+        const double renewed = accounts_[index(tier)].renewed;
+        if (tier != Tier::quick) return now - renewed >= rest_of(tier);
+        return now - renewed >= (set_interval_ ? std::min(interval(), std::max(renewed - started_, 1.0)) : interval());
     }
 
 private:
@@ -50,6 +55,7 @@ private:
 
     std::optional<double> set_interval_;
     double job_interval_ = 1;
+    double started_ = -1e18;
     std::array<Account, all_tiers.size()> accounts_;
 };
 

@@ -9,6 +9,7 @@
 #include "analysis/table/format.hpp"
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
+#include "report/text/rank_states.hpp"
 #include "report/web/bundle.hpp"
 #include "report/web/links.hpp"
 #include "report/web/tiles.hpp"
@@ -63,6 +64,13 @@ bool has_come_to_rest(const analysis::Analysis& analysis) {
     });
 }
 
+Stage stage_of(const analysis::Analysis& analysis) {
+    const auto is_whole = [](const model::World& world) { return std::ranges::count(world.ranks, nullptr) == 0; };
+    if (analysis.overview.ranks.empty()) return Stage::launching;
+    if (!analysis.run.has_mpi) return Stage::has_processes;
+    return std::ranges::all_of(analysis.run.worlds, is_whole) ? Stage::has_all_ranks : Stage::has_some_ranks;
+}
+
 double expected_length(const analysis::Analysis& analysis) {
     double length = seconds(analysis.overview.wall);
     const table::Table progress = analysis::table_kind("progress")({analysis});
@@ -81,6 +89,19 @@ Json deadlocks_of(const analysis::Analysis& analysis) {
         cycles.push_back(object({{"ranks", json(ranks)}, {"polls", json(polls)}}));
     }
     return json(cycles);
+}
+
+// In the terminal's words: where the ranks stand, if the job cannot go on, and why if they are all blocked.
+Json standstill_of(const analysis::Analysis& analysis, bool is_cut_short) {
+    constexpr size_t max_places = 200;
+    const std::string verdict = text::all_blocked_verdict(analysis, {});
+    if (!is_cut_short && verdict.empty() && analysis.wait_for_graph().deadlocks.empty()) return {};
+    const std::vector<text::RankPlace> places = text::rank_places({analysis});
+    std::vector<Json> shown;
+    for (const text::RankPlace& place : std::span(places).first(std::min(places.size(), max_places)))
+        shown.push_back(object({{"ranks", json(place.ranks)}, {"words", json(place.words)}}));
+    return object(
+        {{"verdict", json(verdict)}, {"places", json(shown)}, {"leftOut", whole(places.size() - shown.size())}});
 }
 
 Json links_in(const std::vector<std::string>& own, const std::vector<std::string>& added) {
@@ -138,8 +159,9 @@ void Website::update(bool renews_all) {
     if (mode_ == Mode::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     const auto snapshot = std::make_shared<const Snapshot>(settings_.run, settings_.range);
     const double now = read_clock(CLOCK_MONOTONIC);
-    const auto condition = [&] { return std::pair(is_over_, job_.empty() ? "" : job_.front().second.text); };
+    const auto condition = [&] { return std::tuple(is_over_, stage_, job_.empty() ? "" : job_.front().second.text); };
     const auto before = condition();
+    follow_start(*snapshot, now);
     updates_++;
     model::ask_for_news(snapshot->run);
     describe(*snapshot);
@@ -151,6 +173,18 @@ void Website::update(bool renews_all) {
     }
     pace_.follow(expected_length(snapshot->analysis));
     charge(Tier::quick);
+}
+
+// However seldom the user wants updates, the first with ranks in it comes soon after they have started.
+void Website::follow_start(const Snapshot& snapshot, double now) {
+    constexpr double share_while_launching = 0.1;
+    const double age = seconds(snapshot.run.read_at);
+    const Stage before = std::exchange(stage_, stage_of(snapshot.analysis));
+    if (stage_ == Stage::launching) {
+        pace_.start_over(now - share_while_launching * age);
+    } else if (stage_ != before) {
+        pace_.start_over(updates_ == 0 ? now - age : now);
+    }
 }
 
 void Website::describe(const Snapshot& snapshot) {
@@ -176,6 +210,7 @@ void Website::describe(const Snapshot& snapshot) {
                                                        : run.job.command.front())},
             {"command", json(command)},
             {"run", json((run.path.has_filename() ? run.path : run.path.parent_path()).filename().string())},
+            {"runPath", json(is_over_ ? "" : table::shell_word(absolute(run.path).lexically_normal().string()))},
             {"library", json(first != nullptr && first->mpi ? first->mpi->library : "")},
             {"version", json(run.job.version)},
             {"hasMpi", json(run.has_mpi)},
@@ -188,6 +223,7 @@ void Website::describe(const Snapshot& snapshot) {
             {"to", run.range.to != model::never && !settings_.range.is_all() ? json(seconds(run.range.to)) : Json()},
             {"silence", json(silence_)},
             {"deadlocks", deadlocks_of(snapshot.analysis)},
+            {"standstill", standstill_of(snapshot.analysis, !is_ending && !overview.ending.empty())},
             {"links", links_in(run.job.links, settings_.links)},
             {"updatedAt", json(read_clock(CLOCK_REALTIME))}};
 }
@@ -211,6 +247,8 @@ std::string Website::state() const {
     members.insert(members.end(), {{"mode", json(modes.at(static_cast<size_t>(mode_)))},
                                    {"isOver", json(is_over_)},
                                    {"updates", whole(updates_)},
+                                   {"writtenAt", json(read_clock(CLOCK_REALTIME))},
+                                   {"heartbeat", json(heartbeat_s)},
                                    {"interval", json(pace_.interval())},
                                    {"isPaceSet", json(pace_.is_set())},
                                    {"parts", object(parts)},
@@ -221,16 +259,18 @@ std::string Website::state() const {
 
 std::optional<std::string> Website::find(const std::string& name) {
     for (const Part part : all_parts) {
-        if (name != edition_name(part)) continue;
         Edition& edition = edition_of(part);
         if (edition.made.contains(name)) return edition.made[name];
+        if (name != edition_name(part)) continue;
         charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
         const analysis::Analysis& analysis = edition.snapshot->analysis;
+        WholeTables wholes;
         const Json contents =
             part == Part::timeline
                 ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest, settings_.range)), analysis,
                            nullptr)
-                : contents_of(part, analysis, {usual_rows, settings_.has_source});
+                : contents_of(part, analysis, {usual_rows, settings_.has_source, &wholes});
+        for (auto& [ending, data] : wholes) edition.made[name + ending] = std::move(data);
         if (part == Part::timeline && timeline_) slow_tiles_ = slow_tiles(*timeline_);
         charge(tier_of(part));
         return edition.made[name] = packed(contents.text);
@@ -253,9 +293,10 @@ void Website::hand_out(const Sink& sink) {
         if (part == Part::timeline) {
             hand_out_timeline(sink, is_over_ ? final_folder_bytes : running_folder_bytes);
         } else {
-            sink(edition_name(part),
-                 packed(
-                     contents_of(part, edition_of(part).snapshot->analysis, {usual_rows, settings_.has_source}).text));
+            WholeTables wholes;
+            const Limits limits{usual_rows, settings_.has_source, &wholes};
+            sink(edition_name(part), packed(contents_of(part, edition_of(part).snapshot->analysis, limits).text));
+            for (const auto& [ending, data] : wholes) sink(edition_name(part) + ending, data);
         }
         charge(tier_of(part));
     }
@@ -263,20 +304,32 @@ void Website::hand_out(const Sink& sink) {
     charge(Tier::quick);
 }
 
-// Tables give up rows until the timeline has some room, and it takes what they leave.
+// Tables give up rows until the timeline has some room. Whole tables may have half of what is left then, the smallest
+// first, and the timeline takes the rest.
 void Website::hand_out_one_file(const Sink& sink) {
     const analysis::Analysis& analysis = edition_of(Part::quick).snapshot->analysis;
     const size_t max_bytes = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
     std::map<std::string, std::string> parts;
+    std::multimap<size_t, std::pair<std::string, std::string>> wholes_by_size;
     size_t used = 0;
     for (const size_t rows : {1000, 250, 60}) {
         used = bundle().size() + state().size();
-        for (const Part part : all_parts)
-            if (part != Part::timeline)
-                used +=
-                    (parts[edition_name(part)] = packed(contents_of(part, analysis, {rows, settings_.has_source}).text))
-                        .size();
+        wholes_by_size.clear();
+        for (const Part part : all_parts) {
+            if (part == Part::timeline) continue;
+            WholeTables wholes;
+            const std::string name = edition_name(part);
+            used +=
+                (parts[name] = packed(contents_of(part, analysis, {rows, settings_.has_source, &wholes}).text)).size();
+            for (const auto& [ending, data] : wholes) wholes_by_size.insert({data.size(), {name + ending, data}});
+        }
         if (used + min_tile_bytes <= max_bytes) break;
+    }
+    const size_t with_wholes = used + (max_bytes - std::min(used + min_tile_bytes, max_bytes)) / 2;
+    for (auto& [size, whole_table] : wholes_by_size) {
+        if (used + size > with_wholes) break;
+        used += size;
+        parts.insert(std::move(whole_table));
     }
     for (const auto& [name, data] : parts) sink(name, data);
     hand_out_timeline(sink, std::max(max_bytes - std::min(used, max_bytes), min_tile_bytes));

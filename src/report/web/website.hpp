@@ -20,6 +20,12 @@ struct Settings {
 
 enum class Mode : uint8_t { served, folder, file };
 
+// How far a job has come in starting.
+enum class Stage : uint8_t { launching, has_processes, has_some_ranks, has_all_ranks };
+
+// A folder's state is written at least this often, in seconds, so that a page can tell whether its writer lives.
+inline constexpr double heartbeat_s = 5;
+
 class Website {
 public:
     using Sink = std::function<void(const std::string& name, const std::string& packed_data)>;
@@ -73,6 +79,7 @@ private:
 
     std::string edition_name(Part part) const;
     Edition& edition_of(Part part);
+    void follow_start(const Snapshot& snapshot, double now);
     void describe(const Snapshot& snapshot);
     void hand_out_one_file(const Sink& sink);
     void hand_out_timeline(const Sink& sink, size_t room);
@@ -84,6 +91,7 @@ private:
     std::string mark_;
     uint64_t updates_ = 0;
     bool is_over_ = false;
+    Stage stage_ = Stage::launching;
     double silence_ = 0;
     std::filesystem::file_time_type folder_time_;
     double still_since_ = 0;

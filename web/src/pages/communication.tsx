@@ -1,40 +1,57 @@
 // MPI: what it costs, who talks to whom, and who waits for whom.
 import { linkTo } from "../address";
-import { counted, duration, size } from "../format";
+import { counted, size } from "../format";
 import { Card, Empty, Pair } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
 import { MatrixCard } from "../parts/matrix";
-import { TableCard } from "../parts/table";
-import { amount, type Row, textIn, useJob, useRows } from "../run";
+import { rowsOf, TableCard } from "../parts/table";
+import { amount, groupBy, type Row, textIn, useJob, useRows } from "../run";
 
-function SizeBars() {
-  const rows = useRows("sizes", "totals");
-  const tallest = Math.max(...rows.map((row) => amount(row, "calls")));
+// A message counts once, for its sender, unless the filter has found only receives.
+function SizeBars({ rows }: { rows: Row[] }) {
+  const column = rows.some((row) => amount(row, "transfers") > 0) ? "transfers" : "calls";
+  const buckets = groupBy(
+    rows.filter((row) => amount(row, column) > 0),
+    (row) => amount(row, "up_to_bytes"),
+  );
+  const limits: number[] = [];
+  for (let limit = Math.min(...buckets.keys()); limit <= Math.max(...buckets.keys()); limit = 2 * limit || 1)
+    limits.push(limit);
+  const counts = limits.map((limit) => (buckets.get(limit) ?? []).reduce((sum, row) => sum + amount(row, column), 0));
+  if (limits.length === 0) return null;
   return (
-    <ol class="histogram" aria-label="Calls by size">
-      {rows.map((row) => {
-        const [limit, calls] = [size(amount(row, "up_to_bytes")), amount(row, "calls")];
-        return (
-          <li key={limit} title={`Up to ${limit}: ${counted(calls, "call")}, ${duration(amount(row, "time_s"))}`}>
-            <span>{calls.toLocaleString("en-US", { notation: "compact" })}</span>
-            <i style={{ height: `${1 + (90 * calls) / tallest}px` }} />
-            <span class="faint">≤ {limit}</span>
-          </li>
-        );
-      })}
-    </ol>
+    <figure>
+      <ol class="histogram" aria-label="Transfers by size">
+        {limits.map((limit, place) => {
+          const count = counts[place] ?? 0;
+          return (
+            <li key={limit} title={`Up to ${size(limit)}: ${counted(count, "transfer")}`}>
+              <span>{count.toLocaleString("en-US", { notation: "compact" })}</span>
+              <i style={{ "--share": count / Math.max(...counts) }} />
+              <span class="faint">{size(limit).replace(/bytes?/, "B")}</span>
+            </li>
+          );
+        })}
+      </ol>
+      <figcaption class="faint note">
+        {column === "calls"
+          ? "Receives of up to each size."
+          : "Transfers of up to each size. A message counts once, and a collective call once for each rank."}
+      </figcaption>
+    </figure>
   );
 }
 
 function toCode(column: string, row: Row) {
   const name = textIn(row, column);
+  if (column === "function" && name.startsWith("MPI_File_")) return <a href={rowsOf("files", "mpi-io", name)}>{name}</a>;
   if (column === "kind") return name.replaceAll("_", " ");
   if (!name || !["caller", "within", "cause_function"].includes(column) || name.startsWith("MPI_")) return undefined;
   return <a href={linkTo("code", { function: name, find: name })}>{name}</a>;
 }
 
 export function Communication() {
-  const { hasMpi, source } = useJob();
+  const { hasMpi, source, isOver } = useJob();
   const clocks = useRows("clocks");
   if (!hasMpi)
     return (
@@ -42,7 +59,9 @@ export function Communication() {
         <Empty>
           {source
             ? "The recording has no MPI calls. To see them"
-            : "No process of this job has started MPI. Measure one that does"}
+            : isOver
+              ? "No process of this job has started MPI. Measure one that does"
+              : "No process of this job has started MPI yet. Such a job begins with"}
           : parscope mpirun -np 4 ./app
         </Empty>
       </Card>
@@ -62,11 +81,9 @@ export function Communication() {
         firstRows={8}
       />
       <TableCard name="critical-path" title="Critical path" isOptional firstRows={6} />
-      <TableCard name="mpi" title="Calls" />
+      <TableCard name="mpi" title="Calls" cell={toCode} />
       <TableCard name="sites" title="Sites" cell={toCode} hide={[...spread, "address"]} />
-      <TableCard name="sizes" title="Sizes" whyEmpty="No call has moved data." hide={spread} firstRows={8}>
-        <SizeBars />
-      </TableCard>
+      <TableCard name="sizes" title="Sizes" whyEmpty="No call has moved data." hide={spread} firstRows={8} above={(rows) => <SizeBars rows={rows} />} />
       <TableCard name="arrays" title="Arrays" hide={spread} />
       <TableCard name="messages" title="Messages" isOptional firstRows={6} />
       <TableCard name="one-sided" title="One-sided traffic" isOptional />

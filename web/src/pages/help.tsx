@@ -6,7 +6,10 @@ declare const LICENCES: { name: string; text: string }[];
 
 const terms: [string, string][] = [
   ["Rank", "One process of an MPI job. Without MPI, each process counts as one."],
-  ["Compute", "A rank's time outside MPI and file calls."],
+  ["Compute", "A rank's time on a CPU, outside MPI and file calls."],
+  ["Blocked", "Time off the CPU by the program's choice: asleep, or at a lock, a socket or a child."],
+  ["Queued", "Time in which a rank could have run, but had no CPU."],
+  ["Phase", "A part of the call tree, with all that it calls. The phases add up to the whole."],
   ["Waiting", "The part of an MPI call before the other side arrived. It is drawn in red, with stripes."],
   ["Transfer", "The rest of the call: moving the data."],
   ["Cause", "What the late rank ran meanwhile. If it was waiting too, the chain is followed to its start."],
@@ -19,6 +22,7 @@ const terms: [string, string][] = [
   ["GFLOP/s", "Thousands of millions of nominal operations a second. The latest is that of the most recent calls."],
   ["Site", "One place in the code that calls an MPI function."],
   ["RSS", "Resident memory: what a process really holds."],
+  ["Filter", "It finds what a row shows: “late receiver”, “4.10 kB”, or with a column's name “rank 3”."],
   ["~", "An estimate."],
   ["–", "Not measured, which is not the same as 0."],
   [

@@ -1,9 +1,10 @@
 // The links that the user set, and the manual, which travels with the pages.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { isSafeAddress, linkTo, setting } from "../address";
+import { freshnessOf } from "../freshness";
 import { fromBase64 } from "../loading";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
-import { textIn, useJob, useRows } from "../run";
+import { textIn, useJob, useTable } from "../run";
 
 declare const MANUAL: string;
 
@@ -18,25 +19,38 @@ async function readManual(): Promise<Chapter[]> {
   return (await new Response(text).json()) as Chapter[];
 }
 
+// As GitHub names a heading.
+const slugOf = (title: string | null) =>
+  title
+    ?.toLowerCase()
+    .replace(/[^\p{L}\p{N}_ -]/gu, "")
+    .replaceAll(" ", "-");
+
 function Manual() {
+  // A second click on one link changes no address.
+  const [clicks, setClicks] = useState(0);
+  const isAsked = setting("doc") !== "";
   const [chapters, setChapters] = useState<Chapter[]>([]);
   const article = useRef<HTMLElement>(null);
   const chapter = chapters.find(({ name }) => name === setting("doc")) ?? chapters[0];
   const section = setting("section");
+  useEffect(() => {
+    const count = (event: MouseEvent) => {
+      if ((event.target as Element).closest(".manual a")?.getAttribute("href") === location.hash) setClicks((n) => n + 1);
+    };
+    addEventListener("click", count);
+    return () => removeEventListener("click", count);
+  }, []);
   useEffect(() => void readManual().then(setChapters), []);
   useEffect(() => {
     if (!article.current || !chapter) return;
     // This is parscope's own text, built into the page. Nothing of a run's is ever read as HTML.
     article.current.innerHTML = chapter.html;
-    const slug = (text: string | null) =>
-      text
-        ?.toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-");
-    [...article.current.querySelectorAll("h2, h3")]
-      .find((title) => slug(title.textContent) === section)
-      ?.scrollIntoView();
-  }, [chapter, section]);
+    const titles = [...article.current.querySelectorAll("h1, h2, h3, h4")];
+    const title = titles.find((one) => slugOf(one.textContent) === section) ?? (isAsked ? titles[0] : undefined);
+    title?.classList.add("meant");
+    title?.scrollIntoView();
+  }, [chapter, section, isAsked, clicks]);
   return (
     <Card id="manual" title="The manual">
       {!chapter && <Loading />}
@@ -59,8 +73,10 @@ function Manual() {
 }
 
 export function Links() {
-  const documented = new Map(useRows("regions").map((row) => [textIn(row, "name"), textIn(row, "link")]));
-  const links = [...useJob().links, ...[...documented].map(([title, address]) => ({ title, address }))].filter(
+  const job = useJob();
+  const regions = useTable("regions");
+  const documented = new Map(regions?.rows.map((row) => [textIn(row, "name"), textIn(row, "link")]));
+  const links = [...job.links, ...[...documented].map(([title, address]) => ({ title, address }))].filter(
     ({ address }) => isSafeAddress(address),
   );
   return (
@@ -79,7 +95,8 @@ export function Links() {
           ))}
         </ul>
       </Card>
-      <Manual />
+      {/* It is scrolled to, so what is above it must have its height first. */}
+      {regions || freshnessOf(job) === "unreachable" ? <Manual /> : <Loading />}
     </>
   );
 }

@@ -1,9 +1,9 @@
 // The pages about the machine and what the job took of it.
 
-import { duration, heading, plain, size } from "../format";
+import { duration, heading, percent, plain, size } from "../format";
 import { Bars, Card, Pair } from "../parts/basics";
 import { Chart, perSecond, type Series } from "../parts/chart";
-import { TableCard } from "../parts/table";
+import { rowsOf, TableCard } from "../parts/table";
 import { amount, numberIn, type Row, textIn, useRows } from "../run";
 
 const byteRate = (bytes: number) => `${size(bytes)}/s`;
@@ -72,20 +72,22 @@ export const Memory = () => (
 
 export function Disks() {
   const disks = useRows("disks").filter((row) => amount(row, "size_bytes") > 0 && row.free_bytes !== null);
+  const onIt = (row: Row) => rowsOf("files", "files", `mount=${row.mount}`);
   return (
     <>
       <Pair>
         {disks.length > 0 && (
-          <Card title="Space" about="How full each file system is">
+          <Card title="Space" about="How full each file system is, as df says it">
             <Bars
               bars={disks.slice(0, 12).map((row) => {
-                const share = 1 - amount(row, "free_bytes") / amount(row, "size_bytes");
+                const share = numberIn(row, "used_share");
                 return {
                   name: textIn(row, "mount"),
                   note: textIn(row, "type"),
-                  share,
-                  words: `${size(amount(row, "free_bytes"))} free of ${size(amount(row, "size_bytes"))}`,
-                  fill: share > 0.95 ? "var(--waiting-fill)" : "var(--accent)",
+                  link: onIt(row),
+                  share: share ?? Number.NaN,
+                  words: `${share === undefined ? "" : `${percent(share)} full · `}${size(amount(row, "free_bytes"))} free of ${size(amount(row, "size_bytes"))}`,
+                  fill: (share ?? 0) > 0.95 ? "var(--waiting-fill)" : "var(--accent)",
                 };
               })}
             />
@@ -93,7 +95,7 @@ export function Disks() {
         )}
         <DiskChart />
       </Pair>
-      <TableCard name="disks" title="File systems" />
+      <TableCard name="disks" title="File systems" cell={(column, row) => (column === "mount" ? <a href={onIt(row)}>{row.mount}</a> : undefined)} />
       <TableCard name="file-kinds" title="Kinds of file" isOptional />
     </>
   );
@@ -120,33 +122,66 @@ function MpiIoParts() {
 }
 
 // The end of a long path says most.
-function Path({ row }: { row: Row }) {
+function shortPath(row: Row): string {
   const path = textIn(row, "path");
+  return path.length > 44 ? `…${path.slice(-43)}` : path;
+}
+
+const stemOf = (row: Row) => textIn(row, "path").replace(/\*$/, "");
+const toDisk = (row: Row) => row.mount && <a href={rowsOf("disks", "disks", `mount=${row.mount}`)}>{row.mount}</a>;
+
+export function Files() {
+  const calls = useRows("mpi-io");
+  const isOf = (call: Row, file: Row) =>
+    call.path === file.path || (textIn(call, "path").endsWith("*") && textIn(file, "path").startsWith(stemOf(call)));
+  const ofFile = (column: string, row: Row) => {
+    if (column !== "path") return column === "mount" ? toDisk(row) : undefined;
+    const call = calls.find((one) => isOf(one, row));
+    return (
+      <>
+        {row.is_open === true && <span class="badge running">open</span>}{" "}
+        {call && (
+          <a class="badge imported" href={rowsOf("files", "mpi-io", textIn(call, "path"))}>
+            MPI-IO
+          </a>
+        )}{" "}
+        {shortPath(row)}
+      </>
+    );
+  };
+  const ofCall = (column: string, row: Row) => {
+    if (column === "function") return <a href={rowsOf("communication", "sites", textIn(row, column))}>{row.function}</a>;
+    if (column === "path") return row.path && <a href={rowsOf("files", "files", stemOf(row))}>{shortPath(row)}</a>;
+    return column === "mount" ? toDisk(row) : undefined;
+  };
   return (
     <>
-      {row.is_open === true && <span class="badge running">open</span>}{" "}
-      {path.length > 44 ? `…${path.slice(-43)}` : path}
+      <TableCard name="files" title="Files" firstRows={20} cell={ofFile} also={["mount"]} />
+      <TableCard name="mpi-io" title="MPI-IO" whyEmpty="The job has made no MPI-IO call." cell={ofCall} also={["path", "mount"]}>
+        <MpiIoParts />
+      </TableCard>
+      <TableCard name="hints" title="Hints" isOptional />
     </>
   );
 }
 
-export const Files = () => (
-  <>
-    <TableCard
-      name="files"
-      title="Files"
-      firstRows={20}
-      cell={(column, row) => (column === "path" ? <Path row={row} /> : undefined)}
-    />
-    <TableCard name="mpi-io" title="MPI-IO" whyEmpty="The job has made no MPI-IO call.">
-      <MpiIoParts />
-    </TableCard>
-    <TableCard name="hints" title="Hints" isOptional />
-  </>
-);
-
 export const Software = () => <TableCard name="software" title="Software" firstRows={50} />;
-export const Parameters = () => <TableCard name="parameters" title="Parameters" firstRows={60} />;
+
+export const Parameters = () => (
+  <TableCard
+    name="parameters"
+    title="Parameters"
+    firstRows={60}
+    rowClass={(row) => (row.is_changed ? "changed" : undefined)}
+    cell={(column, row) =>
+      column === "value" && row.is_changed ? (
+        <>
+          {row.value} <span class="badge changed">changed</span>
+        </>
+      ) : undefined
+    }
+  />
+);
 
 export function Usage() {
   return (

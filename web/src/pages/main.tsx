@@ -3,7 +3,7 @@ import { linkTo } from "../address";
 import { counted, duration, formatLibrary, moment, percent, size, span, whole } from "../format";
 import { type Bar, Bars, Card, Empty, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
 import { estimatedEnd, Progress } from "../parts/progress";
-import { formatPlace, TableCard } from "../parts/table";
+import { formatPlace, rowsOf, TableCard } from "../parts/table";
 import { Activity, RankBars, slicesOf } from "../parts/time";
 import { amount, numberIn, type Row, textIn, tilde, useJob, usePart, useRows } from "../run";
 
@@ -38,7 +38,7 @@ function hotspotBar(row: Row): Bar {
     ...bar,
     note: place && `in ${place}`,
     waiting: amount(row, "wait_share"),
-    link: linkTo("communication", { show: "sites", "sites.find": name }),
+    link: name.startsWith("MPI_File") ? rowsOf("files", "mpi-io", name) : rowsOf("communication", "sites", name),
     fill: name.startsWith("MPI_File") ? "var(--files)" : "var(--transfer)",
   };
 }
@@ -55,18 +55,65 @@ function Hotspots(props: { kind: string; title: string; about: string; whyEmpty?
 }
 
 function Phases() {
-  const rows = useRows("phases").filter((row) => amount(row, "share") >= 0.01);
+  const all = useRows("phases");
+  const rows = all.filter((row) => amount(row, "share") >= 0.01);
   if (rows.length === 0) return null;
   const barOf = (row: Row): Bar => ({
     name: textIn(row, "function"),
-    words: `${duration(amount(row, "time_s"))} · ${percent(amount(row, "share"))}`,
+    words: `~${duration(amount(row, "time_s"))} · ${percent(amount(row, "share"))}`,
     share: amount(row, "share"),
     fill: "var(--compute)",
-    link: linkTo("code", {}),
+    link: linkTo("code", { find: textIn(row, "function").replace(/^\(rest of (.*)\)$|^\(.*/, "$1") }),
   });
+  const shown = rows.slice(0, 7);
+  const rest = all.filter((row) => !shown.includes(row));
+  const sum = (column: string) => rest.reduce((total, row) => total + amount(row, column), 0);
+  const others = { function: `(${whole(rest.length)} more)`, time_s: sum("time_s"), share: sum("share") };
   return (
     <Card id="phases" title="Phases" about="Sampled time in each part of the program, with all that it calls">
-      <Bars bars={rows.slice(0, 8).map(barOf)} />
+      <Bars bars={[...shown, ...(others.share >= 0.01 ? [others] : [])].map(barOf)} />
+    </Card>
+  );
+}
+
+// Of the breakdown's blocked time, where that has a bar.
+function Blocked() {
+  const breakdown = useRows("breakdown");
+  const rows = useRows("blocked").filter((row) => amount(row, "rank_s") > 0);
+  const part = breakdown.find((row) => row.kind === "blocked" && row.is_notable);
+  if (!part || rows.length === 0 || amount(part, "share") < 0.01) return null;
+  const barOf = (row: Row): Bar => {
+    const share = (amount(row, "rank_s") / amount(part, "time_s")) * amount(part, "share");
+    const place = [textIn(row, "caller"), formatPlace(row)].filter(Boolean).join(", ");
+    return {
+      name: textIn(row, "function") || "(in no call that is measured)",
+      note: place && `in ${place}`,
+      share,
+      words: `${tilde(part)}${duration(amount(row, "rank_s"))} · ${percent(share)}`,
+      fill: "var(--blocked)",
+      link: rowsOf("code", "blocked", textIn(row, "function")),
+    };
+  };
+  rows.sort((a, b) => amount(b, "rank_s") - amount(a, "rank_s"));
+  return (
+    <Card id="top-blocked" title="Top blocking calls" about="Time off the CPU: asleep, or at a lock, a socket or a child">
+      <Bars bars={rows.slice(0, 5).map(barOf)} />
+    </Card>
+  );
+}
+
+// Of a job that was cut short or cannot go on.
+function Places() {
+  const { standstill, status } = useJob();
+  if (!standstill?.places.length) return null;
+  return (
+    <Card id="places" title={status === "running" ? "Where the ranks stand" : "Where the ranks stood"}>
+      <Facts facts={standstill.places.map(({ ranks, words }) => [ranks, words])} />
+      {standstill.leftOut > 0 && (
+        <p class="faint note">
+          <Prose text={`\`parscope stacks\` has ${counted(standstill.leftOut, "more place")}.`} />
+        </p>
+      )}
     </Card>
   );
 }
@@ -81,7 +128,7 @@ function Job({ summary }: { summary: Row }) {
       <Facts
         facts={[
           ["Command", job.command && <code key="command">{job.command}</code>],
-          ["State", [job.status, job.ending].filter(Boolean).join(", ")],
+          ["State", job.status !== "unknown" && [job.status, job.ending].filter(Boolean).join(", ")],
           [
             "Nodes",
             job.nodes.length <= maxNodes ? (
@@ -99,7 +146,7 @@ function Job({ summary }: { summary: Row }) {
           [
             "Wall time",
             summary.mpi_span_s !== null &&
-              job.status !== "running" &&
+              job.isOver &&
               `launch ${spans[0]} + MPI_Init to MPI_Finalize ${spans[1]} + exit ${spans[2]}`,
           ],
           [
@@ -130,10 +177,11 @@ export function Main() {
   const end = isRunning ? estimatedEnd(progress) : undefined;
   const when = end === undefined ? `started ${moment(job.startedAt)}` : `ends at ~${moment(job.startedAt + end)}`;
   const factor = (column: string) => percent(amount(efficiency, column));
-  const whyNoSamples = job.source ? "the recording has none" : "the job was too short, or ran with --rate 0";
-  const calls = (
-    <TableCard name="now" title={isRunning ? "In MPI now" : "Where the ranks stood"} isOptional firstRows={6} />
-  );
+  const whyNoSamples = job.source
+    ? "There are no samples: the recording has none."
+    : job.isOver
+      ? "There are no samples: the job was too short, or ran with --rate 0."
+      : "No samples have come yet.";
   return (
     <>
       <Metrics>
@@ -142,8 +190,8 @@ export function Main() {
         )}
         <Metric
           name={job.hasMpi ? "Ranks" : "Processes"}
-          value={whole(job.ranks)}
-          note={job.nodes.length > 0 ? `on ${counted(job.nodes.length, "node")}` : undefined}
+          value={job.ranks > 0 || job.isOver ? whole(job.ranks) : "–"}
+          note={job.ranks === 0 && !job.isOver ? "none has started yet" : job.nodes.length > 0 ? `on ${counted(job.nodes.length, "node")}` : undefined}
         />
         {parallel !== undefined && job.hasMpi && (
           <Metric
@@ -163,27 +211,26 @@ export function Main() {
           />
         )}
       </Metrics>
-      {!isRunning && calls}
+      <Places />
       {progress.length > 0 && isRunning && (
         <Card title="Progress">
           <Progress rows={progress} />
         </Card>
       )}
       <Card id="findings" title="Findings">
-        {findings.length === 0 && <Empty>Nothing stands out{isRunning ? " so far" : ""}.</Empty>}
+        {findings.length === 0 && <Empty>Nothing stands out{!job.isOver ? " so far" : ""}.</Empty>}
         <ol class="findings">
           {findings.map((row) => (
             <Finding key={row.title} row={row} />
           ))}
         </ol>
       </Card>
-      <Phases />
       <Pair>
         {slices.length > 0 && (
           <Card
             id="time"
             title="Where the time went"
-            about={`Summed over ranks${isRunning ? `, up to ${span(asOf ?? 0)}` : ""}`}
+            about={`Summed over ranks${!job.isOver ? `, up to ${span(asOf ?? 0)}` : ""}`}
           >
             <Shares slices={slices} />
             {job.hasMpi && <RankBars />}
@@ -192,16 +239,18 @@ export function Main() {
         <Activity />
       </Pair>
       <Pair>
+        <Phases />
         <Hotspots
           kind="function"
           title="Top functions"
           about="Sampled time in the function itself"
-          whyEmpty={hasSamples ? "No function outside MPI stands out." : `There are no samples: ${whyNoSamples}.`}
+          whyEmpty={hasSamples ? "No function outside MPI stands out." : whyNoSamples}
         />
         <Hotspots kind="kernel" title="Top kernels" about="Time on the GPUs" />
         <Hotspots kind="mpi" title="Top MPI calls" about="Time at each place that calls one" />
+        <Blocked />
       </Pair>
-      {isRunning && calls}
+      <TableCard name="now" title={isRunning ? "In MPI now" : job.isOver ? "In MPI at the end" : "In MPI at the last update"} isOptional firstRows={6} />
       <Job summary={summary} />
       <TableCard name="losses" title="Not measured" isOptional />
     </>

@@ -3,6 +3,10 @@ import type { ComponentChildren, RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { choose, isSafeAddress, setting } from "../address";
 import { percent } from "../format";
+import { freshnessOf } from "../freshness";
+import { run } from "../run";
+
+export const phone = matchMedia("(max-width: 800px)");
 
 type Children = { children?: ComponentChildren };
 
@@ -31,7 +35,12 @@ export function Card(props: { title: string; id?: string; about?: string; tools?
 
 export const Pair = ({ children }: Children) => <div class="pair">{children}</div>;
 export const Empty = ({ children }: Children) => <p class="empty">{children}</p>;
-export const Loading = () => <p class="empty loading">Loading…</p>;
+export const Loading = () =>
+  run.state && freshnessOf(run.state) === "unreachable" ? (
+    <Empty>This could not be loaded. The top of the page says why.</Empty>
+  ) : (
+    <p class="empty loading">Loading…</p>
+  );
 export const Metrics = ({ children }: Children) => <dl class="metrics">{children}</dl>;
 
 // Text of parscope's own, in which `this` is code.
@@ -100,7 +109,7 @@ export function Search(props: { name: string; label: string; onEnter?: (isBackwa
   );
 }
 
-export const matches = (text: string, sought: string): boolean => text.toLowerCase().includes(sought.toLowerCase());
+export const matches = (text: string, sought: string): boolean => text.toLowerCase().includes(sought.trim().toLowerCase());
 
 export function Outward({ to, children }: { to: string } & Children) {
   if (!isSafeAddress(to)) return <>{children}</>;
@@ -173,7 +182,7 @@ export function Bars({ bars }: { bars: Bar[] }) {
             {bar.link ? <a href={bar.link}>{bar.name}</a> : bar.name} <small class="faint">{bar.note}</small>
           </span>
           <span class="amount">{bar.words}</span>
-          <span class="track">
+          <span class="track" hidden={Number.isNaN(bar.share)}>
             {bar.waiting ? (
               <span style={{ width: `${100 * bar.waiting}%`, background: "var(--waiting-fill)" }} />
             ) : null}

@@ -1,13 +1,18 @@
 // Any table of the run, drawn by its columns' units, with sorting, filtering and splitting.
 import type { ComponentChildren } from "preact";
-import { choose, setting } from "../address";
-import { counted, fileName, formatValue, heading, whole } from "../format";
+import { useMemo } from "preact/hooks";
+import { choose, linkTo, setting } from "../address";
+import { filtered } from "../filtering";
+import { counted, fileName, formatValue, heading, span, whole } from "../format";
+import { loadWhole, useWhole } from "../long_tables";
 import {
   amount,
   type By,
   type Column,
+  lagOf,
   numberIn,
   type Row,
+  refresh,
   type Table,
   textIn,
   usedTables,
@@ -16,25 +21,23 @@ import {
   useTable,
   type Value,
 } from "../run";
-import { Card, Choice, chosen, Empty, Facts, Loading, matches, Prose, Search } from "./basics";
+import { compare } from "../sorting";
+import { Card, Choice, chosen, Empty, Facts, Loading, phone, Prose, Search } from "./basics";
 
 export interface Looks {
   hide?: string[];
+  also?: string[]; // columns that go after the first text, though text may hide them
   keeps?: (row: Row) => boolean;
   cell?: (column: string, row: Row) => ComponentChildren;
   rowClass?: (row: Row) => string | undefined;
   firstRows?: number;
+  above?: (rows: Row[]) => ComponentChildren; // a picture of the rows that the filter finds
 }
 
 const usualRows = 12;
-const notOnPhones = ["module", "file", "line", "min_s", "mean_s", "max_s"];
+const notOnPhones = ["min_s", "mean_s", "max_s"];
 const proseColumns = ["what", "why", "remedy", "evidence", "advice", "title", "value", "text", "description"];
 const isAmount = (column: Column) => !["text", "id", "flag"].includes(column.unit);
-
-export function compare(a: Value, b: Value, sign: number): number {
-  if (a === null || b === null) return Number(a === null) - Number(b === null);
-  return a === b ? 0 : a < b ? -sign : sign;
-}
 
 export function formatCell(column: Column, row: Row): string {
   const value = row[column.name] ?? null;
@@ -42,10 +45,53 @@ export function formatCell(column: Column, row: Row): string {
   return mark + formatValue(value, column.unit, column.name);
 }
 
-function shownColumns(table: Table, rows: Row[], hide: string[] = []): Column[] {
-  return table.columns.filter(
-    (column) => column.isShown && !hide.includes(column.name) && rows.some((row) => row[column.name] !== null),
+function shownColumns(table: Table, rows: Row[], hide: string[] = [], also: string[] = []): Column[] {
+  const place = table.columns.findIndex((column) => column.unit === "text" && column.name !== "node") + 1;
+  const added = table.columns.filter((column) => also.includes(column.name));
+  return [...new Set([...table.columns.slice(0, place), ...added, ...table.columns])].filter(
+    (column) =>
+      (column.isShown || added.includes(column)) &&
+      !hide.includes(column.name) &&
+      rows.some((row) => row[column.name] !== null),
   );
+}
+
+// A phone shows two or three columns at once: what the row is about, and the amount that matters.
+function mainFirst(columns: Column[], weighed: Column | undefined): Column[] {
+  const at = columns.findIndex((column) => column.unit === "text" && !["node", "kind", "role"].includes(column.name));
+  const names = columns.filter(
+    (column, place) =>
+      place === at || (column.unit === "id" && column.name !== "line" && (place < at || at < 0)),
+  );
+  const value = columns.find((column) => column.name === "value") ?? weighed;
+  return [...new Set([...names.slice(-3), ...(value ? [value] : []), ...columns])];
+}
+
+// The rows in the reader's order. A table that is cut is fetched whole for that, and failing that only its first few
+// rows are sure to be the first.
+function useRowsAsAsked(id: string, table: Table, keeps: Looks["keeps"]) {
+  const [sort, sought] = [setting(`${id}.sort`), setting(`${id}.find`).trim()];
+  const wantsAll = sort !== "" || sought !== "" || Number(setting(`${id}.rows`)) > table.rows.length;
+  const name = (wantsAll && table.rest?.whole) || undefined;
+  const loaded = useWhole(name, name?.split("-").at(-1) ?? "");
+  const all = typeof loaded === "object" ? loaded : table;
+  const ends = all === table && wantsAll ? table.rest?.ends.rows : undefined;
+  const arranged = (rows: Row[]) => {
+    const sorted = sort.replace(/^-/, "");
+    const found = [...filtered(rows, table.columns, sought)];
+    return sort ? found.sort((a, b) => compare(a[sorted] ?? null, b[sorted] ?? null, sort === sorted ? 1 : -1)) : found;
+  };
+  const rows = useMemo(() => arranged([...all.rows, ...(ends ?? [])]), [all.rows, ends, sort, sought]);
+  const kept = (some: Row[]) => (keeps ? some.filter(keeps) : some);
+  const isUnsure = ends !== undefined && sort !== "" && sought === "";
+  const sure = isUnsure && table.rest?.sure ? rows.slice(0, table.rest.sure) : rows;
+  return {
+    rows: kept(sure),
+    lacking: all.leftOut + all.rows.length - (sought ? all.rows.length + (ends?.length ?? 0) : sure.length),
+    isLoading: name !== undefined && loaded === undefined,
+    canHaveAll: all === table && loaded !== "failed" && Boolean(table.rest?.whole),
+    allRows: async () => kept(arranged((await loadWhole(table.rest?.whole ?? "")).rows)),
+  };
 }
 
 function download(name: string, table: Table, rows: Row[]): void {
@@ -87,32 +133,35 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
   const sort = setting(`${id}.sort`);
   const sorted = sort.replace(/^-/, "");
   const sought = setting(`${id}.find`);
-  const rows = table.rows
-    .filter(looks.keeps ?? (() => true))
-    .filter(
-      (row) => !sought || Object.values(row).some((value) => typeof value === "string" && matches(value, sought)),
-    );
-  if (sort) rows.sort((a, b) => compare(a[sorted] ?? null, b[sorted] ?? null, sort === sorted ? 1 : -1));
+  const { rows, lacking, isLoading, canHaveAll, allRows } = useRowsAsAsked(id, table, looks.keeps);
+  if (isLoading) return <Loading />;
 
   const first = looks.firstRows ?? usualRows;
   const limit = Math.max(Number(setting(`${id}.rows`)) || 0, rows.length <= first + 3 ? rows.length : first);
   const showsAll = setting(`${id}.columns`) === "all";
   const usual = shownColumns(table, rows.length > 0 && !sort ? rows.slice(0, limit) : table.rows, [
     ...(looks.hide ?? []),
-    ...(innerWidth < 800 ? notOnPhones : []),
-  ]);
-  const columns = showsAll ? table.columns : usual;
+    ...(phone.matches ? notOnPhones : []),
+  ], looks.also);
+  const listed = showsAll ? table.columns : usual;
   const weighed =
-    columns.find((column) => column.name === sorted && isAmount(column)) ??
-    columns.find((column) => /^(time|self|total|wait|size|peak)_(s|bytes|events)$/.test(column.name));
+    listed.find((column) => column.name === sorted && isAmount(column)) ??
+    listed.find((column) => /^(time|self|total|wait|peak)_(s|bytes|events)$/.test(column.name)) ??
+    listed.find((column) => column.name === "size_bytes");
+  const columns = phone.matches ? mainFirst(listed, weighed ?? listed.find(isAmount)) : listed;
   const weights = rows.flatMap((row) => numberIn(row, weighed?.name ?? "") ?? []);
-  const greatest = weights.length > rows.length / 2 && rows.length > 1 ? Math.max(...weights) : undefined;
+  const greatest =
+    weights.length > rows.length / 2 && rows.length > 1 ? weights.reduce((a, b) => Math.max(a, b)) : undefined;
+  const count = rows.length + (canHaveAll ? lacking : 0);
+  const isPartial = lacking > 0 && !canHaveAll;
+  const save = async () => download(id, table, canHaveAll ? await allRows() : rows);
   const sortBy = (column: Column) => {
     const cycle = isAmount(column) ? [`-${column.name}`, column.name] : [column.name, `-${column.name}`];
     choose({ [`${id}.sort`]: cycle[cycle.indexOf(sort) + 1] ?? "" });
   };
   return (
     <>
+      {looks.above?.(rows)}
       <div class="scrolls">
         <table data-table={id}>
           <thead>
@@ -146,13 +195,12 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
           </tbody>
         </table>
       </div>
-      {rows.length === 0 && <Empty>No row has “{sought}”.</Empty>}
+      {rows.length === 0 && <Empty>No row {lacking > 0 && "on this page "}has “{sought.trim()}”.</Empty>}
       <div class="table-foot faint">
         <span>
-          {limit < rows.length ? `${whole(limit)} of ${counted(rows.length, "row")}` : counted(rows.length, "row")}
-          {table.leftOut > 0 && `; parscope report has ${whole(table.leftOut)} more`}
+          {limit < count ? `${whole(Math.min(limit, rows.length))} of ${counted(count, "row")}` : counted(count, "row")}
         </span>
-        {limit < rows.length && (
+        {limit < count && (
           <button type="button" class="plain" onClick={() => choose({ [`${id}.rows`]: String(4 * limit) })}>
             Show more
           </button>
@@ -168,10 +216,18 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
             {showsAll ? "Usual columns" : "All columns"}
           </button>
         )}
-        <button type="button" class="plain" onClick={() => download(id, table, rows)}>
-          Save as CSV
+        <button type="button" class="plain" onClick={() => save().catch(() => void refresh())}>
+          Save {isPartial && "these "}as CSV
         </button>
       </div>
+      {isPartial && (
+        <p class="faint note">
+          This page has no room for {counted(lacking, "more row")}. For all:{" "}
+          <code>
+            parscope report --table {id} {setting(`${id}.by`) && `--by ${setting(`${id}.by`)} `}--format csv
+          </code>
+        </p>
+      )}
       {[...new Set([table.note, ...columns.map((column) => column.note)])].filter(Boolean).map((note) => (
         <p key={note} class="faint note">
           <Prose text={note} />
@@ -198,6 +254,7 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
   if (kind?.rank && job.ranks > 1) splits.push(["rank", "By rank"]);
   const all = useTable(name);
   const table = useTable(name, chosen(`${name}.by`, splits) as By);
+  const lag = lagOf(kind?.all);
   const hasRows = (all?.rows.length ?? 0) > 0;
   if (isOptional && !hasRows) return null;
   const [only] = asFacts && table?.rows.length === 1 ? table.rows : [];
@@ -210,7 +267,7 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
     </>
   );
   return (
-    <Card id={name} title={title} about={kind?.description ?? ""} tools={tools}>
+    <Card id={name} title={title} about={`${kind?.description ?? ""}${lag > 0 ? `, ${span(lag)} before the last update` : ""}`} tools={tools}>
       {hasRows && children}
       {!table ? (
         <Loading />
@@ -248,3 +305,7 @@ export function OtherTables({ page }: { page: string }) {
 
 export const formatPlace = (row: Row | undefined): string =>
   row?.file ? `${fileName(textIn(row, "file"))}${row.line ? `:${row.line}` : ""}` : "";
+
+// The address of a table, filtered.
+export const rowsOf = (page: string, table: string, sought: string): string =>
+  linkTo(page, { show: table, [`${table}.find`]: sought });

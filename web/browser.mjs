@@ -4,13 +4,13 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
 const browser = await chromium.launch({ executablePath: process.argv[2], args: ["--disable-gpu", "--disable-quic"] });
-let page;
+let page = await browser.newPage();
 let faults = [];
 let requests = [];
 
 const own = {
   async open(options) {
-    await page?.context().close();
+    await page.context().close();
     page = await browser.newPage({ viewport: { width: 1360, height: 860 }, ...options });
     page.setDefaultTimeout(30_000);
     [faults, requests] = [[], []];

@@ -1,5 +1,6 @@
 """Chromium, driven by Playwright through web/browser.mjs."""
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,12 +9,23 @@ from typing import Any
 WEB = Path(__file__).resolve().parents[2] / "web"
 PAGES = ["main", "performance", "calls", "code", "communication", "timeline", "cpus", "gpus", "memory", "disks",
          "files", "software", "parameters", "usage", "links", "help"]
+PHONE = {"viewport": {"width": 360, "height": 740}, "isMobile": True, "hasTouch": True}
 
 # Effects, which send for data, run after the frame that shows their cause.
 SETTLED = """(async () => {
+    const start = performance.now();
     const isBusy = () => !document.querySelector("main") || document.querySelector(".loading, [aria-busy=true]");
-    for (let calm = 0; calm < 3; calm = isBusy() ? 0 : calm + 1) await new Promise(requestAnimationFrame);
+    for (let calm = 0; calm < 3; calm = isBusy() ? 0 : calm + 1) {
+        if (performance.now() > start + 60000) throw new Error("the page is still loading");
+        await new Promise(requestAnimationFrame);
+    }
 })()"""
+
+
+def served(parscope: Any, *words: object) -> str:
+    """Starts `parscope view`, and gives its address."""
+    [address] = re.findall(r"http://\S+", parscope.spawn(parscope.command, "view", *words).stdout.readline())
+    return str(address)
 
 
 class Browser:
@@ -34,7 +46,11 @@ class Browser:
         return answer.get("result")
 
     def open(self, address: str, **options: object) -> None:
+        """`script` runs before the page's own. The other options are Playwright's."""
+        script = options.pop("script", None)
         self("open", options)
+        if script:
+            self("addInitScript", script)
         self("goto", address)
         self.settle()
 
@@ -44,8 +60,6 @@ class Browser:
         self.settle()
 
     def settle(self) -> None:
-        self("waitForSelector", "main")
-        self("waitForSelector", ".loading", {"state": "detached"})
         self("evaluate", SETTLED)
 
     def all(self, selector: str, of_each: str = "element.textContent") -> Any:

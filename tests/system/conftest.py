@@ -8,6 +8,7 @@ import zlib
 
 import pytest
 
+from browser import Browser
 from runs import Parscope
 from toolchains import ALL_MPIS, DEBIAN_MPIS, ROOT, SERIAL
 
@@ -41,6 +42,22 @@ def parscope(tmp_path):
     command = Parscope(tmp_path)
     yield command
     command.end_what_still_runs()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """The one Chromium of all tests. A page must raise no error, and run no script that a run's text holds."""
+    yield chromium
+    faults, ran = chromium("faults"), chromium("evaluate", "window.ran")
+    chromium("goto", "about:blank")
+    assert (faults, ran) == ([], None)
 
 
 @pytest.fixture(params=DEBIAN_MPIS, ids=lambda mpi: mpi.name)

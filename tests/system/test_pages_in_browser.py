@@ -1,33 +1,17 @@
 """The pages in Chromium, opened in all three ways, on running and finished jobs."""
 import functools
 import re
-import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from browser import PAGES, Browser
+from browser import PAGES, PHONE, served
 from runs import Parscope, eventually
 from toolchains import BUILD, MPICH, OPEN_MPI, ROOT, SERIAL
 
 LIKE_A_SCRIPT = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1">'
-PHONE = {"viewport": {"width": 360, "height": 740}, "isMobile": True, "hasTouch": True}
 CANVAS = "[data-card=timeline] canvas"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium("faults") == []
-    assert chromium("evaluate", "window.ran") is None
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +38,6 @@ def plain_web_server(tmp_path):
         threading.Thread(target=server.serve_forever).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
-
-
-def served(parscope, *words):
-    return re.search(r"http://\S+", parscope.spawn(parscope.command, "view", *words).stdout.readline())[0]
 
 
 def calls_of(function, rows):
@@ -260,7 +240,7 @@ def test_the_bars_and_top_lists_are_those_of_the_tables(browser, finished):
         assert names and browser.all(f"[aria-label='{title}'] .name a") == names[:5]
     browser.go("communication")
     counts = browser.all(".histogram li", "parseInt(element.title.split(': ')[1].replaceAll(',', ''))")
-    assert sum(counts) == sum(row["calls"] for row in finished.table("sizes"))
+    assert sum(counts) == sum(row["transfers"] for row in finished.table("sizes"))
     browser.go("calls")
     assert browser.all("[data-card=application] .routines .name") == [
         row["name"] for row in finished.table("routines") if row["role"] == "application"]
@@ -304,19 +284,14 @@ def test_a_page_without_data_says_why(parscope, browser, tmp_path, subject):
         assert not re.search(r"NaN|undefined|Infinity|This run has none", browser.all("main")[0]), page
 
 
-@pytest.mark.timing
-def test_the_top_says_so_when_the_job_has_gone_silent(parscope, browser, tmp_path):
+def test_the_top_says_so_when_the_folder_is_gone(parscope, browser, tmp_path):
     run = parscope.start("cat", options=["--pages", "site", "--update", 0.1])
     eventually((tmp_path / "site/index.html").exists)
     browser.open((tmp_path / "site/index.html").as_uri())
     assert browser.all(".warning") == []
-    # What a reader finds when the job's node has died: pages that nobody renews.
-    (tmp_path / "site/parscope-data/writer").write_text("nobody")
-    eventually(lambda: browser("evaluate", "Date.now = (now => () => now() + 20000)(Date.now), true")
-               and browser.all("[data-status=silent]"))
-    assert "The job has gone silent" in browser.all(".warning")[0]
-    shutil.rmtree(tmp_path / "site/parscope-data")
+    (tmp_path / "site/parscope-data").rename(tmp_path / "elsewhere")
     browser("waitForSelector", ".warning:has-text('no longer answers')")
+    assert browser.all("[data-status=unknown]")
     run.wait("")
 
 

@@ -3,7 +3,11 @@ import { formatValue, heading } from "./format";
 import type { Column, Row, Value } from "./run";
 
 const plainly = (text: string): string =>
-  text.toLowerCase().replace(/[\s_]+/g, " ").replace(/[µμ]/g, "u").trim();
+  text
+    .toLowerCase()
+    .replace(/[\s_]+/g, " ")
+    .replace(/[µμ]/g, "u")
+    .trim();
 const squeezed = (text: string): string => plainly(text).replace(/[ ,~]/g, "");
 
 // Such as "0-3, 7".
@@ -34,7 +38,8 @@ function testOf(column: Column, sought: string, isExact: boolean): (value: Value
 
 // The columns that the first words name, with the rest. "Rank" stands for "From rank" only if no column is just that.
 function named(columns: Column[], sought: string): [Column[], string] | undefined {
-  const [, name, rest] = /^([a-z][a-z/ ]*?) ?[ :=] ?(~?\d.*)$/.exec(sought) ?? /^([^:=]+?) ?[:=] ?([^:].*)$/.exec(sought) ?? [];
+  const [, name, rest] =
+    /^([a-z][a-z/ ]*?) ?[ :=] ?(~?\d.*)$/.exec(sought) ?? /^([^:=]+?) ?[:=] ?([^:].*)$/.exec(sought) ?? [];
   if (!name || !rest) return undefined;
   const title = (column: Column) => plainly(heading(column.name));
   const exact = columns.filter((column) => title(column) === name);
@@ -52,7 +57,8 @@ export function filtered(rows: Row[], columns: Column[], typed: string): Row[] {
   const sought = plainly(typed);
   if (sought === "") return rows;
   const ids = columns.filter((column) => column.name === "rank" && column.isShown);
-  const column = named(columns, sought) ?? (ids.length > 0 && /^\d+$/.test(sought) ? ([ids, sought] as const) : undefined);
+  const column =
+    named(columns, sought) ?? (ids.length > 0 && /^\d+$/.test(sought) ? ([ids, sought] as const) : undefined);
   const words = sought.split(" ").map((word) => showing(columns, word));
   const readings = [
     ...(column ? [true, false].map((isExact) => showing([...column[0]], column[1], isExact)) : []),

@@ -36,7 +36,9 @@ function aboutJob(job: State): string | undefined {
     return `The job has gone silent: nothing has come from it since ${moment(job.updatedAt - job.silence)}. It may have been killed or suspended.`;
   if (job.isOver)
     return job.ending ? `The job ${job.status === "failed" ? "failed" : "was killed"}: ${job.ending}.` : undefined;
-  return job.mode === "file" ? `This file was written at ${moment(job.updatedAt)}, while the job still ran.` : undefined;
+  return job.mode === "file"
+    ? `This file was written at ${moment(job.updatedAt)}, while the job still ran.`
+    : undefined;
 }
 
 function aboutPages(job: State, freshness: Freshness): ComponentChildren {
@@ -54,7 +56,8 @@ function aboutPages(job: State, freshness: Freshness): ComponentChildren {
   return (
     freshness === "unrenewed" && (
       <>
-        These pages are no longer renewed, so they cannot tell whether the job has ended.{then} To bring them up to date:{" "}
+        These pages are no longer renewed, so they cannot tell whether the job has ended.{then} To bring them up to
+        date:{" "}
         <code>
           parscope view {job.runPath} --pages {/^[\w/.+-]+$/.test(folder) ? folder : "THIS_FOLDER"}
         </code>
@@ -71,7 +74,12 @@ function Pulse({ job, freshness }: { job: State; freshness: Freshness }) {
     else void refresh();
   };
   const rate = `every ${job.interval < 100 ? `${Number(job.interval.toPrecision(2))} s` : span(job.interval)}`;
-  const outlook = { fresh: rate, unchecked: "looking for a newer one", unrenewed: "none since", unreachable: "none since" };
+  const outlook = {
+    fresh: rate,
+    unchecked: "looking for a newer one",
+    unrenewed: "none since",
+    unreachable: "none since",
+  };
   const lag = lagOf("tables");
   return (
     <div class="pulse">

@@ -10,8 +10,8 @@ export interface Rest {
 }
 
 function addRows(table: Table): Table {
-  table.rows = (table.columns[0]?.values ?? []).map((_, row): Row =>
-    Object.fromEntries(table.columns.map((column) => [column.name, column.values[row] ?? null])),
+  table.rows = (table.columns[0]?.values ?? []).map(
+    (_, row): Row => Object.fromEntries(table.columns.map((column) => [column.name, column.values[row] ?? null])),
   );
   return table;
 }

@@ -14,7 +14,8 @@ function naturally(a: string, b: string): number {
     const [one, other] = [left?.next().value?.[0], right?.next().value?.[0]];
     if (one === undefined && other === undefined) return a < b ? -1 : 1;
     if (one === undefined || other === undefined) return one === undefined ? -1 : 1;
-    const order = /\d/.test(one) && /\d/.test(other) ? collator.compare(one, other) : Number(one > other) - Number(one < other);
+    const order =
+      /\d/.test(one) && /\d/.test(other) ? collator.compare(one, other) : Number(one > other) - Number(one < other);
     if (order !== 0) return order;
   }
 }

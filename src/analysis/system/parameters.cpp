@@ -43,7 +43,11 @@ Row setting_row(const std::string& name, const std::string& value, const std::st
 }
 
 Row setting_row(const auto& setting, const std::string& source) {
-    return setting_row(setting.name, setting.value, setting.default_, source);
+    Row row = setting_row(setting.name, setting.value, setting.default_, source);
+    // A variable's default may be unknown, but it is not set unless somebody sets it.
+    if (setting.default_.empty() && source != "kernel" && source != "scheduler" && source != "program")
+        row.back() = true;
+    return row;
 }
 
 void add_limits(Facts& facts, const Process& process, const model::Row<schema::Limits>& limits) {

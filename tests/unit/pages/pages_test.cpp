@@ -215,6 +215,18 @@ TEST(Pace, FollowsTheJobUnlessItIsSet) {
     EXPECT_EQ(set.interval(), 0.5);
 }
 
+TEST(Pace, ReachesASetIntervalByStepsFromTheRanksStart) {
+    Pace pace(300);
+    pace.start_over(0);
+    std::vector<int> updates;
+    for (int second = 0; second < 1000; second++) {
+        if (!pace.is_due(Tier::quick, second)) continue;
+        pace.renew(Tier::quick, second);
+        updates.push_back(second);
+    }
+    EXPECT_EQ(updates, (std::vector{0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 812}));
+}
+
 TEST(Links, HaveATitleAndASafeAddress) {
     const auto words = [](const char* text) {
         const std::optional<Link> link = link_in(text);

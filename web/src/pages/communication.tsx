@@ -44,7 +44,8 @@ function SizeBars({ rows }: { rows: Row[] }) {
 
 function toCode(column: string, row: Row) {
   const name = textIn(row, column);
-  if (column === "function" && name.startsWith("MPI_File_")) return <a href={rowsOf("files", "mpi-io", name)}>{name}</a>;
+  if (column === "function" && name.startsWith("MPI_File_"))
+    return <a href={rowsOf("files", "mpi-io", name)}>{name}</a>;
   if (column === "kind") return name.replaceAll("_", " ");
   if (!name || !["caller", "within", "cause_function"].includes(column) || name.startsWith("MPI_")) return undefined;
   return <a href={linkTo("code", { function: name, find: name })}>{name}</a>;
@@ -83,7 +84,14 @@ export function Communication() {
       <TableCard name="critical-path" title="Critical path" isOptional firstRows={6} />
       <TableCard name="mpi" title="Calls" cell={toCode} />
       <TableCard name="sites" title="Sites" cell={toCode} hide={[...spread, "address"]} />
-      <TableCard name="sizes" title="Sizes" whyEmpty="No call has moved data." hide={spread} firstRows={8} above={(rows) => <SizeBars rows={rows} />} />
+      <TableCard
+        name="sizes"
+        title="Sizes"
+        whyEmpty="No call has moved data."
+        hide={spread}
+        firstRows={8}
+        above={(rows) => <SizeBars rows={rows} />}
+      />
       <TableCard name="arrays" title="Arrays" hide={spread} />
       <TableCard name="messages" title="Messages" isOptional firstRows={6} />
       <TableCard name="one-sided" title="One-sided traffic" isOptional />

@@ -36,7 +36,8 @@ function Manual() {
   const section = setting("section");
   useEffect(() => {
     const count = (event: MouseEvent) => {
-      if ((event.target as Element).closest(".manual a")?.getAttribute("href") === location.hash) setClicks((n) => n + 1);
+      if ((event.target as Element).closest(".manual a")?.getAttribute("href") === location.hash)
+        setClicks((n) => n + 1);
     };
     addEventListener("click", count);
     return () => removeEventListener("click", count);

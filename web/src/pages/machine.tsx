@@ -95,7 +95,11 @@ export function Disks() {
         )}
         <DiskChart />
       </Pair>
-      <TableCard name="disks" title="File systems" cell={(column, row) => (column === "mount" ? <a href={onIt(row)}>{row.mount}</a> : undefined)} />
+      <TableCard
+        name="disks"
+        title="File systems"
+        cell={(column, row) => (column === "mount" ? <a href={onIt(row)}>{row.mount}</a> : undefined)}
+      />
       <TableCard name="file-kinds" title="Kinds of file" isOptional />
     </>
   );
@@ -150,14 +154,21 @@ export function Files() {
     );
   };
   const ofCall = (column: string, row: Row) => {
-    if (column === "function") return <a href={rowsOf("communication", "sites", textIn(row, column))}>{row.function}</a>;
+    if (column === "function")
+      return <a href={rowsOf("communication", "sites", textIn(row, column))}>{row.function}</a>;
     if (column === "path") return row.path && <a href={rowsOf("files", "files", stemOf(row))}>{shortPath(row)}</a>;
     return column === "mount" ? toDisk(row) : undefined;
   };
   return (
     <>
       <TableCard name="files" title="Files" firstRows={20} cell={ofFile} also={["mount"]} />
-      <TableCard name="mpi-io" title="MPI-IO" whyEmpty="The job has made no MPI-IO call." cell={ofCall} also={["path", "mount"]}>
+      <TableCard
+        name="mpi-io"
+        title="MPI-IO"
+        whyEmpty="The job has made no MPI-IO call."
+        cell={ofCall}
+        also={["path", "mount"]}
+      >
         <MpiIoParts />
       </TableCard>
       <TableCard name="hints" title="Hints" isOptional />

@@ -96,7 +96,11 @@ function Blocked() {
   };
   rows.sort((a, b) => amount(b, "rank_s") - amount(a, "rank_s"));
   return (
-    <Card id="top-blocked" title="Top blocking calls" about="Time off the CPU: asleep, or at a lock, a socket or a child">
+    <Card
+      id="top-blocked"
+      title="Top blocking calls"
+      about="Time off the CPU: asleep, or at a lock, a socket or a child"
+    >
       <Bars bars={rows.slice(0, 5).map(barOf)} />
     </Card>
   );
@@ -191,7 +195,13 @@ export function Main() {
         <Metric
           name={job.hasMpi ? "Ranks" : "Processes"}
           value={job.ranks > 0 || job.isOver ? whole(job.ranks) : "–"}
-          note={job.ranks === 0 && !job.isOver ? "none has started yet" : job.nodes.length > 0 ? `on ${counted(job.nodes.length, "node")}` : undefined}
+          note={
+            job.ranks === 0 && !job.isOver
+              ? "none has started yet"
+              : job.nodes.length > 0
+                ? `on ${counted(job.nodes.length, "node")}`
+                : undefined
+          }
         />
         {parallel !== undefined && job.hasMpi && (
           <Metric
@@ -250,7 +260,12 @@ export function Main() {
         <Hotspots kind="mpi" title="Top MPI calls" about="Time at each place that calls one" />
         <Blocked />
       </Pair>
-      <TableCard name="now" title={isRunning ? "In MPI now" : job.isOver ? "In MPI at the end" : "In MPI at the last update"} isOptional firstRows={6} />
+      <TableCard
+        name="now"
+        title={isRunning ? "In MPI now" : job.isOver ? "In MPI at the end" : "In MPI at the last update"}
+        isOptional
+        firstRows={6}
+      />
       <Job summary={summary} />
       <TableCard name="losses" title="Not measured" isOptional />
     </>

@@ -109,7 +109,8 @@ export function Search(props: { name: string; label: string; onEnter?: (isBackwa
   );
 }
 
-export const matches = (text: string, sought: string): boolean => text.toLowerCase().includes(sought.trim().toLowerCase());
+export const matches = (text: string, sought: string): boolean =>
+  text.toLowerCase().includes(sought.trim().toLowerCase());
 
 export function Outward({ to, children }: { to: string } & Children) {
   if (!isSafeAddress(to)) return <>{children}</>;

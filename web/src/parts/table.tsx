@@ -22,7 +22,7 @@ import {
   type Value,
 } from "../run";
 import { compare } from "../sorting";
-import { Card, Choice, chosen, Empty, Facts, Loading, phone, Prose, Search } from "./basics";
+import { Card, Choice, chosen, Empty, Facts, Loading, Prose, phone, Search } from "./basics";
 
 export interface Looks {
   hide?: string[];
@@ -60,8 +60,7 @@ function shownColumns(table: Table, rows: Row[], hide: string[] = [], also: stri
 function mainFirst(columns: Column[], weighed: Column | undefined): Column[] {
   const at = columns.findIndex((column) => column.unit === "text" && !["node", "kind", "role"].includes(column.name));
   const names = columns.filter(
-    (column, place) =>
-      place === at || (column.unit === "id" && column.name !== "line" && (place < at || at < 0)),
+    (column, place) => place === at || (column.unit === "id" && column.name !== "line" && (place < at || at < 0)),
   );
   const value = columns.find((column) => column.name === "value") ?? weighed;
   return [...new Set([...names.slice(-3), ...(value ? [value] : []), ...columns])];
@@ -139,10 +138,12 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
   const first = looks.firstRows ?? usualRows;
   const limit = Math.max(Number(setting(`${id}.rows`)) || 0, rows.length <= first + 3 ? rows.length : first);
   const showsAll = setting(`${id}.columns`) === "all";
-  const usual = shownColumns(table, rows.length > 0 && !sort ? rows.slice(0, limit) : table.rows, [
-    ...(looks.hide ?? []),
-    ...(phone.matches ? notOnPhones : []),
-  ], looks.also);
+  const usual = shownColumns(
+    table,
+    rows.length > 0 && !sort ? rows.slice(0, limit) : table.rows,
+    [...(looks.hide ?? []), ...(phone.matches ? notOnPhones : [])],
+    looks.also,
+  );
   const listed = showsAll ? table.columns : usual;
   const weighed =
     listed.find((column) => column.name === sorted && isAmount(column)) ??
@@ -195,7 +196,11 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
           </tbody>
         </table>
       </div>
-      {rows.length === 0 && <Empty>No row {lacking > 0 && "on this page "}has “{sought.trim()}”.</Empty>}
+      {rows.length === 0 && (
+        <Empty>
+          No row {lacking > 0 && "on this page "}has “{sought.trim()}”.
+        </Empty>
+      )}
       <div class="table-foot faint">
         <span>
           {limit < count ? `${whole(Math.min(limit, rows.length))} of ${counted(count, "row")}` : counted(count, "row")}
@@ -267,7 +272,12 @@ export function TableCard({ name, title, whyEmpty, isOptional, asFacts, children
     </>
   );
   return (
-    <Card id={name} title={title} about={`${kind?.description ?? ""}${lag > 0 ? `, ${span(lag)} before the last update` : ""}`} tools={tools}>
+    <Card
+      id={name}
+      title={title}
+      about={`${kind?.description ?? ""}${lag > 0 ? `, ${span(lag)} before the last update` : ""}`}
+      tools={tools}
+    >
       {hasRows && children}
       {!table ? (
         <Loading />

@@ -49,7 +49,7 @@ def test_a_region_has_its_half_while_the_job_runs(browser, seldom):
     eventually(lambda: seldom.summary()["mpi_span_s"] and seldom.summary()["mpi_span_s"] > 2)
     browser.open(served(seldom.parscope, seldom.path) + "#performance")
     for update in range(2, 5):
-        browser("waitForFunction", f"document.querySelector('[data-updates]').dataset.updates >= {update}")
+        eventually(lambda: int(browser("getAttribute", "[data-updates]", "data-updates")) >= update)
         assert int(re.search(r"half\s*(\d+)%", browser.all("[data-card=tasks]")[0])[1]) == pytest.approx(50, abs=5)
 
 
@@ -93,14 +93,16 @@ def test_clocks_and_pauses_raise_no_alarm_and_a_dead_writer_none_about_the_job(p
 
 def test_ranks_that_are_killed_while_they_compute_have_their_last_places(parscope, browser, halves, tmp_path):
     run = parscope.start(*halves, "compute")
-    eventually(lambda: parscope("stacks", run.path, check=False).stdout.count("Ranks 0-1: outside MPI, last sampled in churn"))
+    eventually(lambda: "Ranks 0-1: outside MPI, last sampled in churn" in parscope(
+        "stacks", run.path, check=False).stdout)
     for process in run.table("processes"):
         if process["rank"] is not None:
             os.kill(process["pid"], signal.SIGKILL)
     screen = " ".join(run.wait().stderr.split())
     parscope("view", run.path, "--html", "run.html")
     browser.open((tmp_path / "run.html").as_uri())
-    places = browser.all("[data-card=places] [data-fact]", "`${element.dataset.fact}: ${element.lastChild.textContent}`")
+    places = browser.all("[data-card=places] [data-fact]",
+                         "`${element.dataset.fact}: ${element.lastChild.textContent}`")
     assert places and all("last sampled in churn (half_in_region.c:" in place and place in screen for place in places)
     assert re.findall(r"\d", "".join(place.split(":")[0] for place in places)) == ["0", "1"]
 

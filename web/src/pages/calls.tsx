@@ -69,7 +69,10 @@ export function Calls() {
       <p class="lead">
         Each list is in the order of first call, with calls and time summed over ranks.{" "}
         <span class="active">▶ Red</span> routines{" "}
-        {job.status === "running" ? "are on the stack now" : "were on the stack at the end"}.
+        {job.status === "running"
+          ? "are on the stack now"
+          : `were on the stack at the ${job.isOver ? "end" : "last update"}`}
+        .
       </p>
 
       <div class="roles">

@@ -39,7 +39,10 @@ function Now({ stack }: { stack: Row[] }) {
   const documented = stack.findLast((row) => row.link);
   const below = [routine && textIn(call, "function"), textIn(waiting, "function")].filter(Boolean);
   return (
-    <Card id="progress" title={isRunning ? "Now running" : name ? "Where it stopped" : "Progress"}>
+    <Card
+      id="progress"
+      title={isRunning ? "Now running" : !job.isOver ? "At the last update" : name ? "Where it stopped" : "Progress"}
+    >
       {name && (
         <div class="now">
           <p class="routine">{routine?.link ? <Outward to={textIn(routine, "link")}>{name}</Outward> : name}</p>
@@ -175,11 +178,11 @@ export function Performance() {
             <Metric
               name="Routine started"
               value={at(since)}
-              note={`${span(Math.max(job.wall - since, 0))} ${isRunning ? "ago" : "before the end"}`}
+              note={`${span(Math.max(job.wall - since, 0))} ${isRunning ? "ago" : job.isOver ? "before the end" : "earlier"}`}
             />
           )}
           <Metric
-            name={isRunning ? "Time now" : "Ended"}
+            name={isRunning ? "Time now" : job.isOver ? "Ended" : "Last update"}
             value={at(job.wall)}
             note={isRunning ? "at the last update" : `after ${span(job.wall)}`}
           />

@@ -18,7 +18,9 @@ function ProgressBar({ row }: { row: Row }) {
   const outlook = !isUnderWay(row)
     ? ""
     : job.status !== "running"
-      ? "stopped here"
+      ? job.isOver
+        ? "stopped here"
+        : "at the last update"
       : left === undefined || end === undefined
         ? "no estimate yet"
         : `${roughly(left)} left, until ~${moment(job.startedAt + end)}`;

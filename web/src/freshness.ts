@@ -14,7 +14,8 @@ const watch = {
   answeredAt: 0,
   askedAt: undefined as number | undefined,
   failures: 0,
-  misses: 0, // of parts, in a row
+  updatedAt: 0,
+  misses: 0, // of one update's parts, in a row. One may well be missed because the next update has replaced it
 };
 
 export function noteAsking(): void {
@@ -29,6 +30,8 @@ export function noteAnswer(state?: State): void {
   const isNew = state.writtenAt !== watch.writtenAt;
   watch.hasChanged ||= isNew && watch.writtenAt !== 0;
   watch.quiet = isNew ? 0 : watch.quiet + Math.max(now() - watch.answeredAt, 0);
+  if (state.updatedAt !== watch.updatedAt) watch.misses = 0;
+  watch.updatedAt = state.updatedAt;
   watch.writtenAt = state.writtenAt;
   watch.answeredAt = now();
 }

@@ -51,6 +51,16 @@ Calls Evidence::mean_calls(const std::function<bool(const format::Site&)>& is_me
     return mean;
 }
 
+double Evidence::cost_of_transfer(double transfer) const {
+    double gain = 0;
+    for (const WorldReplay& world : query.analysis.waiting().worlds) {
+        if (!world.ideal_span || !query.ranks.empty()) return transfer;
+        gain += (static_cast<double>(world.span) - *world.ideal_span) / 1e9;
+    }
+    const Calls all = mean_calls([](const format::Site&) { return true; });
+    return gain > 0 && all.time > all.wait ? gain * std::min(transfer / (all.time - all.wait), 1.0) : transfer;
+}
+
 std::string format_ranks(const std::vector<int>& ranks) {
     constexpr size_t longest = 24;
     const std::set<int> distinct(ranks.begin(), ranks.end());

@@ -24,7 +24,7 @@ struct Calls {
 };
 
 struct Crowd;
-struct Delay;
+struct Delays;
 
 // What many rules ask.
 struct Evidence {
@@ -32,6 +32,13 @@ struct Evidence {
 
     // Whether saving this much is worth the reader's while.
     bool matters(double saving) const { return saving >= 0.05 * span && saving >= 0.02; }
+
+    // Likewise for waiting and queueing, of which a healthy run has some.
+    bool stands_out(double saving) const { return saving >= 0.1 * span && matters(saving); }
+
+    // The wall time that goes with so much of a rank's time in transfers, by the replay on an ideal network. That
+    // counts the waiting that they cause, and leaves out what is hidden behind other ranks' work.
+    double cost_of_transfer(double transfer) const;
 
     Calls calls(const RankTime& rank, const std::function<bool(const format::Site&)>& is_meant) const;
 
@@ -48,7 +55,7 @@ struct Evidence {
 
     // Each is found by the first rule that needs it.
     mutable std::shared_ptr<const std::vector<Crowd>> crowds;
-    mutable std::shared_ptr<const std::vector<Delay>> delays;
+    mutable std::shared_ptr<const Delays> delays;
 };
 
 struct Rule {

@@ -48,15 +48,18 @@ static void take_steps(int iterations) {
 static void in_cache(void) { take_steps(600); }
 static void long_in_cache(void) { take_steps(4000); }
 
-static void threaded(void) {
+static void sweep_large_array(int steps) {
     enum { size = 2000000 };
     double* large = calloc(size, sizeof(double));
-    for (int step = 0; step < 5000; step++) {
+    for (int step = 0; step < steps; step++) {
         polynomial(large, size);
         reduce();
     }
     free(large);
 }
+
+static void threaded(void) { sweep_large_array(5000); }
+static void briefly_threaded(void) { sweep_large_array(400); }
 
 static void dots(void) {
     enum { count = 100 };
@@ -117,8 +120,16 @@ int main(int argc, char** argv) {
     static const struct {
         const char* name;
         void (*run)(void);
-    } kernels[] = {{"in_cache", in_cache},   {"threaded", threaded},   {"dots", dots},   {"one_sleeps", one_sleeps},
-                   {"all_sleep", all_sleep}, {"file_lock", file_lock}, {"slows", slows}, {"polls", polls}, {"long_in_cache", long_in_cache}};
+    } kernels[] = {{"in_cache", in_cache},
+                   {"threaded", threaded},
+                   {"dots", dots},
+                   {"one_sleeps", one_sleeps},
+                   {"all_sleep", all_sleep},
+                   {"file_lock", file_lock},
+                   {"slows", slows},
+                   {"polls", polls},
+                   {"briefly_threaded", briefly_threaded},
+                   {"long_in_cache", long_in_cache}};
     int provided = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -82,12 +82,13 @@ void migrate() {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::map<std::string, std::function<void()>> steps = {{"triangle", triangle},
-                                                                {"critical", critical},
-                                                                {"migrate", migrate},
-                                                                {"text", [] { move(), write_positions(); }},
-                                                                {"flushes", [] { move(), log_events(); }},
-                                                                {"leak", [] { move(), move(), move(), remember_state(); }}};
+    const std::map<std::string, std::function<void()>> steps = {
+        {"triangle", triangle},
+        {"critical", critical},
+        {"migrate", migrate},
+        {"text", [] { move(), write_positions(); }},
+        {"flushes", [] { move(), log_events(); }},
+        {"leak", [] { move(), move(), move(), remember_state(); }}};
     int provided = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

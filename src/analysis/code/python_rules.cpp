@@ -51,6 +51,23 @@ NamedTimes mean_wall_times(const Evidence& evidence, NameOf name_of) {
     return times;
 }
 
+// Those whose Python code was sampled outside imports.
+std::set<std::string> packages_in_use(const Evidence& evidence) {
+    const Profile& profile = evidence.query.analysis.profile();
+    const model::Code& code = evidence.run.code;
+    std::set<FunctionId> used;
+    for (PathId path = 1; path < profile.kept_paths; path++) {
+        const FunctionId function = profile.paths[path].place.function;
+        if (!code.is_python(function) || used.contains(function)) continue;
+        const std::vector<FunctionId> functions = profile.functions_on(path);
+        if (find_import(code, functions) == functions.size()) used.insert(function);
+    }
+    std::set<std::string> packages;
+    for (const FunctionId function : used)
+        packages.insert(import_name(code.binaries[code.functions[function].binary].path, true));
+    return packages;
+}
+
 }  // namespace
 
 Findings slow_imports(const Evidence& evidence) {
@@ -72,6 +89,13 @@ Findings slow_imports(const Evidence& evidence) {
     const double time = sum_of(modules);
     const double wall = seconds(evidence.query.analysis.overview.wall);
     if (time < min_seconds || time < min_share * wall) return {};
+    // A package that the program then runs cannot be left out.
+    double needless = time;
+    for (const std::string& module : packages_in_use(evidence))
+        if (modules.contains(module)) needless -= modules.at(module);
+    if ((needless < min_seconds || needless < min_share * wall) &&
+        (time < 10 * min_seconds || time < 2 * min_share * wall))
+        return {};
     modules.erase(unknown);
     std::vector<std::string> named;
     for (const auto& [module, part] : longest_first(modules))

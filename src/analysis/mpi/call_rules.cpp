@@ -14,7 +14,7 @@ using table::with_commas;
 Findings tiny_messages(const Evidence& evidence) {
     constexpr int tiny_key = 9;  // up to 256 bytes
     constexpr double min_a_second = 20'000;
-    constexpr double saved_by_packing = 0.8;
+    constexpr double saved_by_packing = 0.9;
     double tiny = 0;
     double all = 0;
     for (const RankTime& rank : evidence.ranks) {
@@ -31,23 +31,30 @@ Findings tiny_messages(const Evidence& evidence) {
     // A few large messages may hold most of the time, but a tiny one takes no longer than this.
     constexpr double max_tiny_time = 5e-6;
     const double transfer = std::min(calls.time - calls.wait, max_tiny_time * tiny / evidence.chosen_at_once);
-    if (!evidence.matters(saved_by_packing * transfer / 2)) return {};
+    if (!evidence.stands_out(saved_by_packing * transfer)) return {};
     return {{"Many tiny messages",
              fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",
                          with_commas(std::llround(tiny / evidence.chosen_at_once)), format_duration(transfer)),
-             "Pack what goes to one rank into one message.", saved_by_packing * transfer}};
+             "Pack what goes to one rank into one message.", saved_by_packing * evidence.cost_of_transfer(transfer)}};
 }
 
-// The waiting that uneven load causes would only move to the next call. That is known only of all ranks together.
+// Much of the waiting in a barrier would only move to the next call. That is known only of all ranks together.
 Findings barriers(const Evidence& evidence) {
     constexpr double min_calls = 10;
+    constexpr double max_jitter = 2e-6;  // the waiting that goes with the barrier itself
     const Calls calls = evidence.mean_calls([](const format::Site& site) { return site.function == "MPI_Barrier"; });
-    const double saving = calls.time - std::min(calls.wait, evidence.imbalance);
-    if (!evidence.query.ranks.empty() || calls.count < min_calls || !evidence.matters(saving)) return {};
+    if (!evidence.query.ranks.empty() || calls.count < min_calls) return {};
+    double saving =
+        calls.time - std::max(std::min(calls.wait, evidence.imbalance), calls.wait - max_jitter * calls.count);
+    const std::vector<WorldReplay>& worlds = evidence.query.analysis.waiting().worlds;
+    const bool is_replayed = worlds.size() == 1 && worlds.front().span_without_barriers;
+    if (is_replayed)
+        saving = (static_cast<double>(worlds.front().span) - worlds.front().span_without_barriers.value_or(0)) / 1e9;
+    if (!evidence.stands_out(saving)) return {};
     return {{"Barriers hold the ranks up",
-             fmt::format("A rank spent {} in {} calls of MPI_Barrier, and uneven load explains only {} of it.",
-                         format_duration(calls.time), with_commas(std::llround(calls.count)),
-                         format_duration(calls.time - saving)),
+             fmt::format("A rank spent {} in {} calls of MPI_Barrier{}.", format_duration(calls.time),
+                         with_commas(std::llround(calls.count)),
+                         is_replayed ? ", and a replay without them ends sooner" : ""),
              "Remove those that only keep order: messages and collective calls need none.", saving}};
 }
 
@@ -76,8 +83,9 @@ Findings polling(const Evidence& evidence) {
              "Poll a tenth as often.", 0.9 * polls.time}};
 }
 
-const DeclaredRule tiny_messages_rule({"tiny_messages", tiny_messages, "sizes", "the sizes of messages", 30});
-const DeclaredRule barriers_rule({"barriers", barriers, "sites", "the MPI calls", 40});
+const DeclaredRule tiny_messages_rule({"tiny_messages", tiny_messages, "sizes", "the sizes of messages", 30,
+                                       "late_partner"});
+const DeclaredRule barriers_rule({"barriers", barriers, "sites", "the MPI calls", 40, "late_partner,tiny_collectives"});
 const DeclaredRule polling_rule({"polling", polling, "sites", "the MPI calls", 50});
 
 }  // namespace parscope::analysis::rules

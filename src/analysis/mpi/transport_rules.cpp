@@ -2,12 +2,35 @@
 #include <fmt/core.h>
 
 #include "analysis/rules.hpp"
+#include "analysis/system/settings.hpp"
 
 namespace parscope::analysis::rules {
+namespace {
+
+// Whether a list of transports, or with ^ of those to leave out, rules out all that are faster than TCP.
+bool leaves_only_tcp(const std::string& list) {
+    const auto has = [&](std::string_view word) { return list.find(word) != std::string::npos; };
+    if (list.starts_with('^')) return !has("tcp");
+    return has("tcp") || has("sockets");
+}
+
+std::string advice_on_tcp(const Run& run, const Process& process) {
+    for (const char* variable : {"OMPI_MCA_btl", "UCX_TLS", "FI_PROVIDER", "I_MPI_OFI_PROVIDER", "I_MPI_FABRICS"})
+        if (const auto setting = setting_of(run, process, variable); setting && leaves_only_tcp(setting->value))
+            return setting->words + " forces TCP: remove it.";
+    for (const char* variable :
+         {"MPIR_CVAR_NOLOCAL", "MPICH_NOLOCAL", "I_MPI_FABRICS", "UCX_NET_DEVICES", "OMPI_MCA_pml"})
+        if (const auto setting = setting_of(run, process, variable))
+            return setting->words + " limits the ways that messages may take: remove it.";
+    return "No variable of the job forces it. Look in the MPI's own files of settings, or load one that was built for "
+           "this machine.";
+}
+
+}  // namespace
 
 Findings tcp(const Evidence& evidence) {
     constexpr double min_bytes = 100'000;
-    constexpr double saved = 0.7;
+    constexpr double saved = 0.8;
     double by_tcp = 0;
     double sent = 0;
     double within_nodes = 0;
@@ -36,16 +59,18 @@ Findings tcp(const Evidence& evidence) {
     if (!evidence.run.has_mpi || !evidence.run.range.is_all() || by_tcp < min_bytes || sent == 0 || !is_used) return {};
     const Calls calls = evidence.mean_calls(
         [](const format::Site& site) { return site.role != schema::Role::local && site.role != schema::Role::file; });
-    const double saving = saved * (calls.time - calls.wait) * (has_better ? 1 : within_nodes / sent);
+    const double saving =
+        saved * evidence.cost_of_transfer(calls.time - calls.wait) * (has_better ? 1 : within_nodes / sent);
     if (!evidence.matters(saving)) return {};
     return {{fmt::format("Messages go by TCP, though {} is there",
                          is_one_node || fast_network.empty() ? "shared memory" : fast_network),
              fmt::format("The ranks sent {} through MPI and at least {} through TCP, and transfers took {} a rank.",
                          table::format_size(sent), table::format_size(by_tcp),
                          table::format_duration(calls.time - calls.wait)),
-             "Look for a setting that forces it: OMPI_MCA_btl, UCX_TLS, FI_PROVIDER, I_MPI_FABRICS.", saving}};
+             advice_on_tcp(evidence.run, *evidence.ranks.front().process), saving}};
 }
 
-const DeclaredRule tcp_rule({"tcp", tcp, "sites", "the MPI calls", 150});
+const DeclaredRule tcp_rule({"tcp", tcp, "sites", "the MPI calls", 150,
+                             "tiny_messages,tiny_collectives,barriers,late_partner,polling"});
 
 }  // namespace parscope::analysis::rules

@@ -1,103 +1,18 @@
-// Rules about waiting. The waits that one function causes are due to a blocked partner if that was off the CPU there, a
-// serial section if only one rank runs it, and uneven load if the late ranks compute more than those that wait. Else
-// the ranks take turns at being late.
+// Rules about waiting: one for each nature of delay.
 #include <fmt/core.h>
-
-#include <set>
 
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
 #include "analysis/imported.hpp"
+#include "analysis/mpi/delays.hpp"
 #include "analysis/mpi/waiting/culprit.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
-#include "analysis/rules.hpp"
-#include "analysis/threads/blocking.hpp"
 #include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis::rules {
-
-using table::format_duration;
-
-enum class Nature : uint8_t { uneven, serial, in_turn, blocked };
-
-// All the waiting that one function causes.
-struct Delay {
-    const Wait* longest = nullptr;
-    double time = 0;
-    bool is_estimated = false;
-    std::map<const Process*, double> waiters;
-    std::map<const Process*, double> causes;
-    std::map<std::pair<FunctionId, std::string>, double> calls;  // by MPI function and caller
-    std::map<WaitKind, double> kinds;
-    Nature nature = Nature::uneven;
-    const BlockingCall* blocking = nullptr;  // in which the late rank spent most of that function's time
-};
-
 namespace {
 
-template <class Key>
-Key greatest(const std::map<Key, double>& times) {
-    return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
-}
-
-std::vector<int> notable(const std::map<const Process*, double>& times) {
-    std::vector<int> ranks;
-    const double most = times.at(greatest(times));
-    for (const auto& [process, time] : times)
-        if (4 * time >= most) ranks.push_back(process->rank.value_or(0));
-    return ranks;
-}
-
-std::vector<Delay> find_delays(const Evidence& evidence) {
-    const model::Code& code = evidence.run.code;
-    const Names& names = evidence.query.analysis.names();
-    std::vector<std::string> callers;
-    for (SiteId site = 0; site < code.sites.size(); site++) {
-        const FunctionId wrapper = names.wrapper_of(site);
-        const std::string words = names.place_of(site) + (wrapper == 0 ? "" : " through " + code.name_of(wrapper));
-        const model::Place& line = code.caller_of(site);
-        callers.push_back(code.is_python(line.function) ? table::with_line(words, code.files[line.file], line.line)
-                                                        : words);
-    }
-    std::set<std::pair<const Process*, uint32_t>> main_threads;
-    for (const RankTime& rank : evidence.ranks) main_threads.emplace(rank.process, rank.thread);
-    std::map<std::tuple<std::optional<FunctionId>, bool, std::string>, Delay> by_function;
-    for (const Wait& wait : evidence.query.analysis.waiting().waits) {
-        // A rank that was late because it was in MPI, or pickled for it, is no work to share out.
-        const bool was_in_mpi =
-            wait.on_gpu == nullptr && wait.is_sampled &&
-            (code.functions[wait.function.value_or(0)].binary == 0 || wait.function == code.pickling);
-        if (wait.cause == nullptr || was_in_mpi || !main_threads.contains({wait.waiter.process, wait.waiter.thread}))
-            continue;
-        Delay& delay = wait.on_gpu != nullptr ? by_function[{std::nullopt, false, work_name(*wait.on_gpu)}]
-                                              : by_function[{wait.function, wait.is_sampled, ""}];
-        const double time = wait.time / 1e9;
-        if (delay.longest == nullptr || wait.time > delay.longest->time) delay.longest = &wait;
-        delay.time += time;
-        delay.is_estimated |= wait.is_estimated;
-        delay.waiters[wait.waiter.process] += time;
-        delay.causes[wait.cause] += time;
-        delay.calls[{code.function_named(code.call_at(wait.waiter.site)), callers[wait.waiter.site]}] += time;
-        delay.kinds[wait.kind] += time;
-    }
-    std::vector<Delay> delays;
-    for (auto& [function, delay] : by_function)
-        if (evidence.matters(delay.time / evidence.at_once)) delays.push_back(std::move(delay));
-    return delays;
-}
-
-// Outside MPI, callees included.
-double time_in(const Evidence& evidence, const Process& process, FunctionId function) {
-    const Profile& profile = evidence.query.analysis.profile();
-    const RankTime* rank = rank_time_of(evidence.query.analysis.overview, process);
-    std::map<PathId, int64_t> paths;
-    for (const Sample& sample : profile.wall(process, rank->thread))
-        paths[sample.path] += sample.in_call ? 0 : sample.weight;
-    int64_t weight = 0;
-    for (const auto& [path, own] : paths)
-        weight += std::ranges::count(profile.functions_on(path), function) != 0 ? own : 0;
-    return seconds(Nanoseconds(weight));
-}
+using table::format_duration;
 
 // For a library's function, ", under make_mesh": the user's function in Python below which it mostly ran.
 std::string under_python(const Evidence& evidence, const Process& process, FunctionId function) {
@@ -118,87 +33,27 @@ std::string under_python(const Evidence& evidence, const Process& process, Funct
     return callers.empty() || greatest(callers) == 0 ? "" : ", under " + code.name_of(greatest(callers));
 }
 
-double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {
-    double sum = 0;
-    double all = 0;
-    for (const RankTime& rank : evidence.query.analysis.overview.ranks) {
-        const auto weight = weights.find(rank.process);
-        if (weight == weights.end()) continue;
-        sum += weight->second * seconds(rank.computing());
-        all += weight->second;
-    }
-    return sum / all;
-}
-
-// The call under the late rank's function that explains most of the waiting, if there is one.
-const BlockingCall* blocking_behind(const Evidence& evidence, const Delay& delay) {
-    const Wait& wait = *delay.longest;
-    if (!wait.is_sampled || !wait.function || wait.on_gpu != nullptr) return nullptr;
-    const Profile& profile = evidence.query.analysis.profile();
-    const Process& late = *greatest(delay.causes);
-    Nanoseconds all = 0;
-    std::pair<Nanoseconds, const BlockingCall*> longest{0, nullptr};
-    for (const BlockingCall& call : late.metrics<schema::BlockingCall>()) {
-        if (!call.is_leading || !is_in_span(late, call) || call.kind == "file" ||
-            std::ranges::count(profile.functions_on(profile.path_of(call)), *wait.function) == 0)
-            continue;
-        const Nanoseconds time = Range{call.covered, blocked_time(late, call)}.length();
-        all += time;
-        if (time > longest.first) longest = {time, &call};
-    }
-    const double waited = delay.waiters.at(greatest(delay.waiters)) * delay.causes.at(&late) / delay.time;
-    return 2 * seconds(all) > waited ? longest.second : nullptr;
-}
-
-Nature nature_of(const Evidence& evidence, const Delay& delay) {
-    if (delay.blocking != nullptr) return Nature::blocked;
-    const Wait& wait = *delay.longest;
-    const Process* cause = greatest(delay.causes);
-    if (wait.is_sampled && wait.on_gpu == nullptr && delay.causes.at(cause) > 0.9 * delay.time) {
-        const double late = time_in(evidence, *cause, wait.function.value_or(0));
-        const bool is_alone = std::ranges::all_of(delay.waiters, [&](const auto& waiter) {
-            return waiter.first == cause || !evidence.query.analysis.profile().keeps(*waiter.first) ||
-                   time_in(evidence, *waiter.first, wait.function.value_or(0)) < 0.02 * late;
-        });
-        if (is_alone) return Nature::serial;
-        // The waiter may have more of other work, so that their sums are equal.
-        const Process* waiter = greatest(delay.waiters);
-        if (2 * (late - time_in(evidence, *waiter, wait.function.value_or(0))) > delay.waiters.at(waiter))
-            return Nature::uneven;
-    }
-    const double more = mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters);
-    return 2 * more > delay.waiters.at(greatest(delay.waiters)) ? Nature::uneven : Nature::in_turn;
-}
-
-const std::vector<Delay>& delays_of(const Evidence& evidence) {
-    if (evidence.delays) return *evidence.delays;
-    std::vector<Delay> delays = find_delays(evidence);
-    for (Delay& delay : delays) {
-        delay.blocking = blocking_behind(evidence, delay);
-        delay.nature = nature_of(evidence, delay);
-    }
-    return *(evidence.delays = std::make_shared<std::vector<Delay>>(std::move(delays)));
-}
-
 std::string title_of(const Evidence& evidence, const Delay& delay) {
     const model::Code& code = evidence.run.code;
     const std::vector<int> waiters = notable(delay.waiters);
     const std::vector<int> causes = notable(delay.causes);
     const auto [function, caller] = greatest(delay.calls);
     const bool is_mutual = table::ranges(waiters) == table::ranges(causes);
-    const bool is_one_call = delay.calls.at({function, caller}) > 0.9 * delay.time;
+    const double share = delay.calls.at({function, caller}) / delay.time;
     return fmt::format("{} waited {}{}{} for {}{} in {}{}", capitalised(format_ranks(waiters)),
                        delay.is_estimated ? "about " : "", format_duration(delay.time),
                        waiters.size() > 1 ? " in all" : "", is_mutual ? "each other" : format_ranks(causes),
-                       is_one_call ? "" : ", most", code.name_of(function),
-                       caller.empty() ? "" : ", called by " + caller);
+                       share > 0.9   ? ""
+                       : share > 0.5 ? ", most"
+                                     : ", longest",
+                       code.name_of(function), caller.empty() ? "" : ", called by " + caller);
 }
 
 std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature nature) {
     const model::Code& code = evidence.run.code;
     const Wait& wait = *delay.longest;
-    const Process& late = *greatest(delay.causes);
-    const Process& waiter = *greatest(delay.waiters);
+    const Process& late = *delay.late;
+    const Process& waiter = *delay.waiter;
     const std::string who = nature == Nature::in_turn && notable(delay.causes).size() > 1
                                 ? "the late one"
                                 : format_ranks({late.rank.value_or(0)});
@@ -221,14 +76,28 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
             "Meanwhile {} was on its way to {} in {}, in code that no sample shows: brief, in the kernel, or off the "
             "CPU.",
             who, code.sites[wait.next_site].function, as_place(name));
-    const std::string time = format_duration(time_in(evidence, late, *wait.function));
+    const double own = time_in(evidence, late, *wait.function, delay.phase);
     name += under_python(evidence, late, *wait.function);
-    if (nature == Nature::serial) return fmt::format("Meanwhile {} alone ran {} ({}).", who, name, time);
+    const std::string second =
+        delay.second ? ", and " + as_place(evidence.query.analysis.names().label(*delay.second)) : "";
+    if (nature == Nature::serial)
+        return fmt::format("Meanwhile {} alone ran {} ({}){}.", who, name, format_duration(own), second);
     if (nature == Nature::in_turn)
-        return fmt::format("Meanwhile {} ran {}, though the ranks compute about equally long.", who, name);
-    return fmt::format("Meanwhile {} ran {} ({}, against {} on {}).", who, name, time,
-                       format_duration(time_in(evidence, waiter, *wait.function)),
-                       format_ranks({waiter.rank.value_or(0)}));
+        return fmt::format("Meanwhile {} ran {}, though the ranks spend about equally long there.", who, name);
+    const std::string other = format_ranks({waiter.rank.value_or(0)});
+    const double others = time_in(evidence, waiter, *wait.function, delay.phase);
+    if (own > 1.1 * others)
+        return fmt::format("Meanwhile {} ran {} ({}, against {} on {}{}){}.", who, name, format_duration(own),
+                           format_duration(others), other,
+                           delay.phase.is_all() ? ""
+                                                : fmt::format(", from {:.1f} to {:.1f} s", seconds(delay.phase.from),
+                                                              seconds(delay.phase.to)),
+                           second);
+    const auto useful = [&](const Process& process) {
+        return format_duration(seconds(rank_time_of(evidence.query.analysis.overview, process)->useful()));
+    };
+    return fmt::format("Meanwhile {} ran {}. In all it computed for {}, against {} on {}.", who, name, useful(late),
+                       useful(waiter), other);
 }
 
 // Where the log was not read, two ranks' samples may still show a function.
@@ -263,7 +132,7 @@ std::optional<const char*> one_sided_advice(const Delay& delay) {
 // Sharing the work out turns the waiting of all ranks into work, and so saves its mean. Not blocking saves all of it.
 Findings findings_of(const Evidence& evidence, Nature nature, const std::function<const char*(const Delay&)>& advice) {
     Findings findings;
-    for (const Delay& delay : delays_of(evidence))
+    for (const Delay& delay : delays_of(evidence).notable)
         if (delay.nature == nature)
             findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature),
                                 one_sided_advice(delay).value_or(advice(delay)),
@@ -278,8 +147,10 @@ Findings uneven_load(const Evidence& evidence) {
     if (!evidence.run.has_mpi || evidence.ranks.empty()) return {};
     // Time off the CPU is no load.
     const auto [least, most] = std::ranges::minmax(evidence.query.analysis.overview.ranks, {}, &RankTime::useful);
-    const double imbalance = std::min(evidence.imbalance, seconds(most.useful() - least.useful()));
-    if (!evidence.query.ranks.empty() || !delays_of(evidence).empty() || !evidence.matters(imbalance))
+    const Delays& delays = delays_of(evidence);
+    const double imbalance =
+        std::min(evidence.imbalance, seconds(most.useful() - least.useful())) - delays.pickling / evidence.at_once;
+    if (!evidence.query.ranks.empty() || !delays.notable.empty() || !evidence.stands_out(imbalance))
         return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
     // No one function is to blame.
     return {{"The ranks' load is uneven",

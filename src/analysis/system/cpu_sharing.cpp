@@ -24,7 +24,7 @@ void describe_nodes(const Run& run, std::vector<Crowd>& crowds) {
     }
     for (Crowd& crowd : crowds) {
         const model::Segment& segment = *crowd.segment;
-        crowd.has_idle_core = !idle_cores[&segment].empty();
+        crowd.idle_cores = idle_cores[&segment].size();
         if (run.range.is_all() && segment.last_snapshot > segment.first_snapshot)
             crowd.foreign_load = static_cast<double>(segment.load.busy_ns - own_time[&segment]) /
                                  static_cast<double>(segment.last_snapshot - segment.first_snapshot);
@@ -51,6 +51,7 @@ std::vector<Crowd> find_crowds(const Evidence& evidence) {
             const double demand = std::min((running + queued) / std::max(evidence.span, 1e-9), 1.0);
             if (demand < min_demand || facts.cpus.empty()) continue;
             Crowd& crowd = crowds[{process->segment, facts.cpus}];
+            crowd.threads.emplace_back(process, number);
             crowd.ranks.push_back(process->rank.value_or(0));
             crowd.demand += demand;
             crowd.queued = std::max(crowd.queued, std::min(queued, evidence.span));
@@ -68,6 +69,33 @@ std::vector<Crowd> find_crowds(const Evidence& evidence) {
 }
 
 }  // namespace
+
+double saving_on(const Evidence& evidence, const Crowd& crowd, size_t cpus) {
+    const Profile& profile = evidence.query.analysis.profile();
+    const model::Code& code = evidence.run.code;
+    double work = 0;
+    for (const auto& [process, thread] : crowd.threads) {
+        const auto& mpi = process->facts.mpi;
+        for (const Sample& sample :
+             profile.of(*process, thread, mpi ? Range{mpi->init_returned_ns, mpi->finalize_entered_ns} : Range())) {
+            const FunctionId function = profile.paths[sample.path].place.function;
+            const std::string& name = code.name_of(function);
+            const bool spins = sample.in_call || (function != 0 && function == code.idle_in_openmp) ||
+                               name.ends_with("sched_yield") || name.starts_with("blas_thread_server");
+            if (!spins) work += seconds(Nanoseconds(sample.weight));
+        }
+    }
+    if (work == 0 || !profile.weighs_time) return crowd.queued;
+    // The crowd may have been there for only a part of the run.
+    const double crowded =
+        std::min(evidence.span, crowd.queued / (1 - std::min(0.99, static_cast<double>(crowd.cpus.size()) /
+                                                                       static_cast<double>(crowd.threads.size()))));
+    return std::clamp(evidence.span - work / static_cast<double>(cpus), 0.0, crowded);
+}
+
+std::string format_owners(const Evidence& evidence, const Crowd& crowd) {
+    return evidence.run.has_mpi || evidence.ranks.size() > 1 ? format_ranks(crowd.ranks) : "the program";
+}
 
 const std::vector<Crowd>& crowds_of(const Evidence& evidence) {
     if (!evidence.crowds) evidence.crowds = std::make_shared<std::vector<Crowd>>(find_crowds(evidence));

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "analysis/system/cpu_sharing.hpp"
+#include "analysis/system/settings.hpp"
 
 namespace parscope::analysis::rules {
 namespace {
@@ -10,7 +11,72 @@ using table::counted;
 using table::format_duration;
 
 bool shares_needlessly(const Crowd& crowd) {
-    return crowd.is_too_many() && crowd.has_idle_core && crowd.has_one_thread_a_rank();
+    return crowd.is_too_many() && crowd.idle_cores != 0 && crowd.has_one_thread_a_rank();
+}
+
+size_t cpus_if_spread(const Crowd& crowd) {
+    return std::min(crowd.threads.size(), crowd.cpus.size() + crowd.idle_cores);
+}
+
+std::string with_option(const char* advice, const std::string& option) {
+    return fmt::format("{}{}{}.", advice, option.empty() ? "" : ": ", option);
+}
+
+std::string advice_to_bind(const Evidence& evidence, const Process& process, const char* advice) {
+    const std::string given = option_in_command(
+        evidence.run, {"--cpu-set", "--cpu-list", "--cpu-bind", "--bind-to", "--map-by", "--rankfile"});
+    const std::string option = launcher_of(evidence.run, process).binds_to_cores;
+    if (given.empty() || option.ends_with(given)) return with_option(advice, option);
+    return fmt::format("{} puts them there. {}", given, with_option("Remove it, or bind each to a core", option));
+}
+
+// The threads are kept off cores that are idle, by OpenMP or else by the launcher.
+std::string advice_to_spread(const Evidence& evidence, const Crowd& crowd, size_t threads_a_rank) {
+    const Process& process = crowd.process();
+    if (const auto binding = setting_of(evidence.run, process, "OMP_PROC_BIND");
+        binding && table::starts_with_any(binding->value, {"master", "primary", "MASTER", "PRIMARY"}))
+        return binding->words + " keeps them on one core: unset it, or set OMP_PROC_BIND=spread.";
+    for (const char* variable : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_PLACES"})
+        if (const auto places = setting_of(evidence.run, process, variable);
+            places && places->value.find_first_of("0123456789") != std::string::npos)
+            return places->words + " keeps them there: unset it.";
+    const std::string option =
+        fmt::format(fmt::runtime(launcher_of(evidence.run, process).cores_a_rank), threads_a_rank);
+    return with_option(
+        evidence.run.has_mpi ? "The ranks are bound to too few cores. Give each thread one" : "Give each thread a core",
+        option);
+}
+
+// The variable that says how many threads there are, by the library whose code a thread other than the first began in.
+const char* variable_for_threads(const Evidence& evidence, const Crowd& crowd) {
+    const Profile& profile = evidence.query.analysis.profile();
+    const model::Code& code = evidence.run.code;
+    for (const auto& [process, thread] : crowd.threads) {
+        const std::optional<Sample> sample = thread == 0 ? std::nullopt : profile.last_of(*process, thread);
+        for (const FunctionId function : sample ? profile.functions_on(sample->path) : std::vector<FunctionId>()) {
+            const std::string module = code.module_name(code.functions[function].binary);
+            if (module.find("openblas") != std::string::npos) return "OPENBLAS_NUM_THREADS";
+            if (module.starts_with("libmkl")) return "MKL_NUM_THREADS";
+            if (module.starts_with("libblis")) return "BLIS_NUM_THREADS";
+            if ((function != 0 && function == code.idle_in_openmp) ||
+                table::starts_with_any(module, {"libgomp", "libomp", "libiomp"}))
+                return "OMP_NUM_THREADS";
+        }
+    }
+    return nullptr;
+}
+
+std::string advice_to_start_fewer(const Evidence& evidence, const Crowd& crowd, size_t fitting) {
+    const char* const variable = variable_for_threads(evidence, crowd);
+    // Each BLAS goes by OpenMP's variable if it lacks its own.
+    for (const char* name : {variable, "OMP_NUM_THREADS"})
+        if (const auto setting = name != nullptr ? setting_of(evidence.run, crowd.process(), name) : std::nullopt;
+            setting && std::strtoull(setting->value.c_str(), nullptr, 10) > fitting)
+            return fmt::format("{} starts too many: set {}={}.", setting->words, name, fitting);
+    if (variable != nullptr && !setting_of(evidence.run, crowd.process(), variable))
+        return fmt::format("Set {}={}: without it there is a thread for every CPU.", variable, fitting);
+    return fmt::format("Start {}{}, or ask for more cores.", counted(static_cast<int64_t>(fitting), "thread"),
+                       evidence.ranks.size() > 1 ? " in each process" : "");
 }
 
 std::map<FunctionId, double> profile_of(const Evidence& evidence, const std::vector<RankTime>& ranks) {
@@ -30,21 +96,27 @@ Findings too_many_threads(const Evidence& evidence) {
     for (const Crowd& crowd : crowds_of(evidence)) {
         if (!crowd.is_too_many() || shares_needlessly(crowd) || !evidence.matters(crowd.queued)) continue;
         const bool is_ranks = crowd.has_one_thread_a_rank() && evidence.run.has_mpi;
+        const size_t ranks = std::set(crowd.ranks.begin(), crowd.ranks.end()).size();
+        const bool can_spread = cpus_if_spread(crowd) == crowd.threads.size();
+        const std::string advice =
+            is_ranks     ? fmt::format("Run {} there, or ask for more cores.", counted(std::ssize(crowd.cpus), "rank"))
+            : can_spread ? advice_to_spread(evidence, crowd, crowd.threads.size() / ranks)
+                         : advice_to_start_fewer(evidence, crowd, std::max<size_t>(crowd.cpus.size() / ranks, 1));
+        // Threads that sleep while they wait lose little by sharing. Then only more cores would help.
+        const double saving = saving_on(evidence, crowd, can_spread ? crowd.threads.size() : crowd.cpus.size());
         return {{fmt::format("More {} than cores", is_ranks ? "ranks" : "threads"),
                  fmt::format("On {}, {} of {} shared {} ({}), and waited up to {} for one.", crowd.segment->node.name,
-                             counted(std::ssize(crowd.ranks), "busy thread"), format_ranks(crowd.ranks),
+                             counted(std::ssize(crowd.ranks), "busy thread"), format_owners(evidence, crowd),
                              counted(std::ssize(crowd.cpus), "CPU"), crowd.cpu_list, format_duration(crowd.queued)),
-                 is_ranks ? "Give each rank a core of its own."
-                 : !evidence.run.has_mpi
-                     ? "Give each thread a core (srun -c N), or start fewer."
-                     : "Give each thread a core (mpirun --map-by slot:PE=N, srun -c N), or start fewer.",
-                 crowd.queued}};
+                 advice, evidence.matters(saving) ? std::optional(saving) : std::nullopt}};
     }
     return {};
 }
 
 Findings shared_core(const Evidence& evidence) {
-    constexpr const char* advice = "Bind each rank to a core of its own: mpirun --bind-to core, srun --cpu-bind=cores.";
+    const auto advice = [&](const Crowd& crowd) {
+        return advice_to_bind(evidence, crowd.process(), "Bind each rank to a core of its own");
+    };
     std::map<std::pair<const model::Segment*, uint32_t>, std::vector<int>> on_core;
     for (const Crowd& crowd : crowds_of(evidence)) {
         if (shares_needlessly(crowd) && evidence.matters(crowd.queued) && evidence.run.has_mpi)
@@ -52,9 +124,9 @@ Findings shared_core(const Evidence& evidence) {
                                  crowd.cpus.size() == 1 ? "one core" : "cores"),
                      fmt::format("On {} they are bound to CPU {}, and waited up to {} for it.",
                                  crowd.segment->node.name, crowd.cpu_list, format_duration(crowd.queued)),
-                     advice, crowd.queued}};
+                     advice(crowd), std::max(crowd.queued, saving_on(evidence, crowd, cpus_if_spread(crowd)))}};
         const std::vector<uint32_t>& cores = crowd.segment->node.cores;
-        if (crowd.has_idle_core &&
+        if (crowd.idle_cores != 0 &&
             std::ranges::all_of(crowd.cpus, [&](int cpu) { return cores[cpu] == cores[*crowd.cpus.begin()]; })) {
             std::vector<int>& ranks = on_core[{crowd.segment, cores[*crowd.cpus.begin()]}];
             ranks.insert(ranks.end(), crowd.ranks.begin(), crowd.ranks.end());
@@ -67,7 +139,7 @@ Findings shared_core(const Evidence& evidence) {
             return {{fmt::format("{} share one core while others are idle", capitalised(format_ranks(ranks))),
                      fmt::format("On {} they are bound to the hardware threads of the core of CPU {}.",
                                  core.first->node.name, core.second),
-                     advice}};
+                     advice(crowds_of(evidence).front())}};
     }
     return {};
 }
@@ -76,14 +148,14 @@ Findings shared_core(const Evidence& evidence) {
 Findings unbound_ranks(const Evidence& evidence) {
     for (const Crowd& crowd : crowds_of(evidence)) {
         if (!evidence.run.has_mpi || std::set(crowd.ranks.begin(), crowd.ranks.end()).size() < 2 ||
-            crowd.ranks.size() > crowd.cpus.size() || !evidence.matters(crowd.queued) ||
+            crowd.ranks.size() > crowd.cpus.size() || !evidence.stands_out(crowd.queued) ||
             crowd.foreign_load >= notable_foreign_load)
             continue;
         return {{"The ranks are not bound to cores",
                  fmt::format("On {}, {} may all run on CPUs {}, and waited up to {} for one though there are enough.",
                              crowd.segment->node.name, format_ranks(crowd.ranks), crowd.cpu_list,
                              format_duration(crowd.queued)),
-                 "Bind them: mpirun --bind-to core, srun --cpu-bind=cores.", crowd.queued}};
+                 advice_to_bind(evidence, crowd.process(), "Bind each to a core"), crowd.queued}};
     }
     return {};
 }
@@ -112,14 +184,17 @@ Findings slow_node(const Evidence& evidence) {
          fmt::format("Each of its ranks computed for at least {}, no other rank for more than {}, and no main function "
                      "was as fast there.",
                      format_duration(fastest), format_duration(slowest_other)),
-         fmt::format("Unless they have more work, run without it (sbatch --exclude={}) and tell the administrators.",
-                     node.node.name),
+         fmt::format(
+             "Unless they have more work, run without it{} and tell the administrators.",
+             is_under_slurm(evidence.run, *own.front().process) ? " (sbatch --exclude=" + node.node.name + ')' : ""),
          fastest - slowest_other}};
 }
 
-const DeclaredRule too_many_threads_rule({"too_many_threads", too_many_threads, "threads", "the threads", 60});
-const DeclaredRule shared_core_rule({"shared_core", shared_core, "threads", "the threads", 70});
-const DeclaredRule unbound_ranks_rule({"unbound_ranks", unbound_ranks, "threads", "the threads", 80});
-const DeclaredRule slow_node_rule({"slow_node", slow_node, "cpus", "the CPUs", 90});
+const DeclaredRule too_many_threads_rule({"too_many_threads", too_many_threads, "threads", "the threads", 60,
+                                          symptoms_of_queueing});
+const DeclaredRule shared_core_rule({"shared_core", shared_core, "threads", "the threads", 70, symptoms_of_queueing});
+const DeclaredRule unbound_ranks_rule({"unbound_ranks", unbound_ranks, "threads", "the threads", 80,
+                                       symptoms_of_queueing});
+const DeclaredRule slow_node_rule({"slow_node", slow_node, "cpus", "the CPUs", 90, "uneven_load"});
 
 }  // namespace parscope::analysis::rules

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "analysis/system/cpu_sharing.hpp"
+#include "analysis/system/settings.hpp"
 
 namespace parscope::analysis::rules {
 
@@ -82,11 +83,13 @@ Findings governor(const Evidence& evidence) {
 Findings busy_neighbour(const Evidence& evidence) {
     for (const Crowd& crowd : crowds_of(evidence)) {
         const double load = crowd.foreign_load;
-        if (load < notable_foreign_load || crowd.is_too_many() || !evidence.matters(crowd.queued)) continue;
+        if (load < notable_foreign_load || crowd.is_too_many() || !evidence.stands_out(crowd.queued)) continue;
         return {{fmt::format("Something else is running on {}", crowd.segment->node.name),
                  fmt::format("It kept {:.1f} CPUs busy, and {} waited up to {} for one.", load,
-                             format_ranks(crowd.ranks), format_duration(crowd.queued)),
-                 "Ask for the whole node (sbatch --exclusive), or stop the other work.", crowd.queued}};
+                             format_owners(evidence, crowd), format_duration(crowd.queued)),
+                 is_under_slurm(evidence.run, crowd.process()) ? "Ask for the whole node: sbatch --exclusive."
+                                                               : "Stop the other work, or run on a node of your own.",
+                 crowd.queued}};
     }
     return {};
 }
@@ -94,8 +97,9 @@ Findings busy_neighbour(const Evidence& evidence) {
 const DeclaredRule stack_limit_rule({"stack_limit", stack_limit, "parameters", "the limits", 100});
 const DeclaredRule locked_memory_limit_rule({"locked_memory_limit", locked_memory_limit, "parameters", "the limits",
                                              110});
-const DeclaredRule swapping_rule({"swapping", swapping, "memory", "the memory", 120});
+const DeclaredRule swapping_rule({"swapping", swapping, "memory", "the memory", 120, "uneven_load,late_partner"});
 const DeclaredRule governor_rule({"governor", governor, "cpus", "the CPUs", 130});
-const DeclaredRule busy_neighbour_rule({"busy_neighbour", busy_neighbour, "threads", "the threads", 140});
+const DeclaredRule busy_neighbour_rule({"busy_neighbour", busy_neighbour, "threads", "the threads", 140,
+                                        symptoms_of_queueing});
 
 }  // namespace parscope::analysis::rules

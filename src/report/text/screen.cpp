@@ -9,6 +9,10 @@
 namespace parscope::text {
 namespace {
 
+constexpr ptrdiff_t screen_lines = 23;
+
+ptrdiff_t line_count(const std::string& text) { return std::ranges::count(text, '\n'); }
+
 std::string without_colours(std::string text) {
     for (size_t at = 0; (at = text.find("\x1b[", at)) != std::string::npos;) {
         const size_t end = text.find_first_not_of("0123456789", at + 2);
@@ -47,15 +51,23 @@ std::string fitted_phases(const std::string& phases, table::Style style) {
 
 // The longest list gives up its last row, and with the last of those its heading.
 std::string fitted_lists(std::vector<std::string> lists, const std::string& rest) {
-    constexpr ptrdiff_t screen_lines = 23;
-    const auto lines = [](const std::string& part) { return std::ranges::count(part, '\n'); };
-    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - lines(rest), 0);
+    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - line_count(rest), 0);
     const auto joined = [&] { return fmt::format("{}", fmt::join(lists, "")); };
-    while (lines(joined()) > room) {
-        std::string& longer = *std::ranges::max_element(lists, {}, lines);
-        longer.erase(lines(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
+    while (line_count(joined()) > room) {
+        std::string& longer = *std::ranges::max_element(lists, {}, line_count);
+        longer.erase(line_count(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
     }
     return joined().empty() ? "" : '\n' + joined();
+}
+
+// Those after the first give way where the screen would overflow, and a line says so.
+std::string fitted_findings(std::string findings, ptrdiff_t room, table::Style style) {
+    std::string text = wrapped_lines(findings, strlen("1. "), style);
+    while (line_count(text) > room && line_count(findings) > 2) {
+        findings.erase(findings.rfind('\n', findings.size() - 2) + 1);
+        text = wrapped_lines(findings, strlen("1. "), style) + "   There are more: --table findings\n";
+    }
+    return text;
 }
 
 std::string run_word(const std::filesystem::path& run) {
@@ -71,20 +83,27 @@ std::string run_word(const std::filesystem::path& run) {
 std::string fitted(const Screen& screen, const std::filesystem::path& run, table::Style style) {
     std::string text;
     std::vector<std::string> lists;
+    std::string findings;
+    size_t place_of_findings = 0;
     size_t place_of_lists = 0;
     for (const ScreenPart& part : screen) {
         const std::string own = style.has_colour ? part.text : without_colours(part.text);
         switch (part.fit) {
             case Fit::as_is: text += own; break;
             case Fit::prose: text += wrapped_lines(own, 0, style); break;
-            case Fit::numbered: text += wrapped_lines(own, strlen("1. "), style); break;
+            case Fit::numbered:
+                findings = own;
+                place_of_findings = text.size();
+                break;
             case Fit::note: text += style(table::Style::faint, table::wrapped(own, 0, style.width)) + '\n'; break;
             case Fit::phases: text += fitted_phases(own, style); break;
             case Fit::run_name: text += run_word(run); break;
             case Fit::list: lists.push_back(own); place_of_lists = text.size();
         }
     }
-    return text.insert(place_of_lists, fitted_lists(lists, text));
+    findings = fitted_findings(findings, screen_lines - line_count(text), style);
+    text.insert(place_of_lists, fitted_lists(lists, text + findings));
+    return text.insert(place_of_findings, findings);
 }
 
 table::Table as_table(const Screen& screen) {

@@ -126,7 +126,10 @@ private:
     void pass(LoggedTime& time) { (*this)(time.time, time.wait, time.other); }
     void pass(Bucket& bucket) { (*this)(bucket.key, bucket.calls, bucket.time, bucket.wait, bucket.gain); }
     void pass(SiteWait& site) { (*this)(site.wait, site.is_estimated, site.between_polls); }
-    void pass(WorldReplay& world) { (*this)(world.span, world.ideal_span, world.is_estimated); }
+    void pass(WorldReplay& world) {
+        (*this)(world.span, world.ideal_span, world.span_without_barriers, world.is_estimated);
+    }
+    void pass(Lag& lag) { (*this)(lag.first, lag.last); }
     void pass(ClockFit& fit) { (*this)(fit.offset, fit.drift, fit.uncertainty, fit.bounds); }
 
     void pass(Shift& shift) {
@@ -180,7 +183,8 @@ private:
     }
 
     void pass(Tally& tally) {
-        (*this)(tally.sites, tally.intervals, tally.lag, tally.is_thinned, tally.first_lag, tally.has_partners);
+        (*this)(tally.sites, tally.intervals, tally.on_ideal_network, tally.without_barriers, tally.is_thinned,
+                tally.has_partners);
         require(tally.intervals.size() == intervals && (tally.sites.empty() || is_site(tally.sites.rbegin()->first)));
     }
 

@@ -235,7 +235,8 @@ Collective& Matcher::collective(const Link& link) {
     const auto fresh = entries.begin() + static_cast<ptrdiff_t>(std::exchange(collective.sorted, entries.size()));
     std::ranges::sort(fresh, entries.end(), {}, &Collective::Member::time);
     const auto moved = std::ranges::upper_bound(entries.begin(), fresh, fresh->time, {}, &Collective::Member::time);
-    if (static_cast<size_t>(moved - entries.begin()) < collective.replayed) collective.replayed = 0;
+    for (Collective::Replayed& replayed : collective.replayed)
+        if (static_cast<size_t>(moved - entries.begin()) < replayed.entries) replayed.entries = 0;
     std::ranges::inplace_merge(moved, fresh, entries.end(), {}, &Collective::Member::time);
     collective.found = {};
     return collective;

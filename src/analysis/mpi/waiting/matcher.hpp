@@ -54,9 +54,12 @@ struct Collective {
         int searches = 0;               // for such a one
     } found;
 
-    // For the ideal network: the latest ideal time among the first so many entries.
-    size_t replayed = 0;
-    Nanoseconds ideal = 0;
+    // For each replay of what_if.hpp: the latest time at which one of the first so many entries would have come.
+    struct Replayed {
+        size_t entries = 0;
+        Nanoseconds latest = 0;
+    };
+    std::array<Replayed, 2> replayed;
 };
 
 // A part of a call, and the message or operation that it belongs to, or 0.

@@ -72,10 +72,11 @@ SliceResult Partition::result_of(size_t slice, const Tracks& tracks) const {
     SliceResult result{std::vector<Tally>(tracks.size()), PathEdges(tracks.size())};
     Splitter splitter(run, tracks, plan.slices[slice]);
     IdealNetwork ideal_network(splitter, result.tallies);
+    WhatIf<Change::no_barriers> no_barriers(splitter, result.tallies, has_many_barriers(run, tracks));
     SiteTotals site_totals{splitter, ideal_network, result.tallies};
     IntervalTimes intervals(splitter, round_.interval_ends, result.tallies);
     Blame blame(splitter, profile, plan.unread_events == 0, result.tallies);
-    splitter.feed(ideal_network, site_totals, intervals, blame, result.edges);
+    splitter.feed(ideal_network, no_barriers, site_totals, intervals, blame, result.edges);
     for (TrackId id = 0; id < tracks.size(); id++) result.tallies[id].is_thinned = splitter.is_thinned(id);
     result.losses = splitter.losses();
     return result;

@@ -2,7 +2,7 @@
 // its failed polls. `estimate` scales these sums to the calls that were not logged.
 #pragma once
 
-#include "analysis/mpi/waiting/ideal_network.hpp"
+#include "analysis/mpi/waiting/what_if.hpp"
 
 namespace parscope::analysis {
 

@@ -86,8 +86,10 @@ void SliceSum::add(SliceResult slice) {
         for (const PathEdges::Edge& edge : std::exchange(slice.edges.by_track[track], {})) edges.add(track, edge);
         for (size_t i = 0; i < sum.intervals.size(); i++) sum.intervals[i] += more.intervals[i];
         sum.is_thinned |= more.is_thinned;
-        sum.lag += more.lag - more.first_lag;
-        const Nanoseconds difference = std::exchange(last_lags_[track], more.lag) - more.first_lag;
+        const Lag lag = more.on_ideal_network;
+        sum.on_ideal_network.last += lag.last - lag.first;
+        sum.without_barriers.last += more.without_barriers.last - more.without_barriers.first;
+        const Nanoseconds difference = std::exchange(last_lags_[track], lag.last) - lag.first;
         if (more.has_partners) differences.widen({difference, difference});
     }
     doubt_in_lags += differences.length();

@@ -86,15 +86,19 @@ struct SiteTally {
     Nanoseconds between_polls = 0;
 };
 
+// See what_if.hpp.
+struct Lag {
+    Nanoseconds first = 0;  // that a time slice began with
+    Nanoseconds last = 0;   // at the end of the range
+};
+
 struct Tally {
     std::map<SiteId, SiteTally> sites;
     std::vector<LoggedTime> intervals;
-    Nanoseconds lag = 0;  // at the end of the range
+    Lag on_ideal_network;
+    Lag without_barriers;
     bool is_thinned = false;
-
-    // Of one time slice: the lag that it began with, and whether the thread's lag depended on any other's.
-    Nanoseconds first_lag = 0;
-    bool has_partners = false;
+    bool has_partners = false;  // in one time slice, the thread's lag depended on another's
 };
 
 // Among thousands of ranks, each may have waited for each. These bound what is kept of that.

@@ -6,6 +6,7 @@
 #include "analysis/mpi/waiting/estimate.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/mpi/waiting/partition.hpp"
+#include "analysis/mpi/waiting/what_if.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -74,13 +75,15 @@ public:
     void add_replay(std::span<const RankTime> ranks, const std::vector<SiteEstimate>& estimates) {
         const auto [span, last] = course_of(tracks_, ranks);
         Nanoseconds ideal_end = -model::never;
+        Nanoseconds end_without_barriers = -model::never;
         Nanoseconds max_computing = 0;
         std::map<TrackId, Nanoseconds> ends;
         for (const RankTime& rank : ranks) {
             const TrackId track = tracks_.find(*rank.process, rank.thread);
             if (track == no_track || rank.span.length() == 0) continue;
             const Nanoseconds end = ends[track] = (*tracks_[track].shift)(rank.span.to);
-            ideal_end = std::max(ideal_end, end - sum_.tallies[track].lag);
+            ideal_end = std::max(ideal_end, end - sum_.tallies[track].on_ideal_network.last);
+            end_without_barriers = std::max(end_without_barriers, end - sum_.tallies[track].without_barriers.last);
             max_computing = std::max(max_computing, rank.computing());
         }
         WorldReplay& world = result_.worlds.emplace_back(WorldReplay{span.length()});
@@ -91,6 +94,9 @@ public:
         if (std::ssize(ranks) == tracks_.world.size)
             world.ideal_span =
                 std::min(std::max(ideal, static_cast<double>(max_computing)), static_cast<double>(span.length()));
+        if (world.ideal_span && !world.is_estimated && has_many_barriers(run_, tracks_))
+            world.span_without_barriers =
+                static_cast<double>(std::max(end_without_barriers - span.from, max_computing));
         world.is_estimated |= 200 * sum_.doubt_in_lags > span.length();
         const auto samples = [&](TrackId track) {
             return has_samples(track) ? samples_of(track) : std::vector<Sample>();

@@ -50,6 +50,7 @@ struct PathPart {
 struct WorldReplay {
     Nanoseconds span = 0;  // from the first MPI_Init to the last MPI_Finalize, on aligned clocks
     std::optional<double> ideal_span;
+    std::optional<double> span_without_barriers;  // where there are many, and the log has every call
     bool is_estimated = false;
 };
 

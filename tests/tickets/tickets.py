@@ -1,10 +1,12 @@
 """Programs that are slow for one known reason, each with its cure, and programs with nothing to find."""
 import os
+import re
 import shlex
 import subprocess
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 LIBRARIES = Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH")
 ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMP_NUM_THREADS": "1",
@@ -23,6 +25,10 @@ class Ticket:
 
     def commands(self) -> dict[str, str]:
         return {"mistake": self.mistake, "cure": self.cure or f"{self.mistake} cured"}
+
+    def is_solved_by(self, finding: dict[str, Any]) -> bool:
+        text = " ".join(finding[column] for column in ("title", "evidence", "advice"))
+        return bool(re.fullmatch(self.rule, finding["rule"]) and re.search(self.says, text))
 
 
 MPI = "mpirun.openmpi -np 2"
@@ -62,7 +68,7 @@ TICKETS = {
                             f"OPENBLAS_NUM_THREADS=1 {UNBOUND} {PYTHON} ranks.py multiply"),
     "threads_on_one_core": Ticket("kernels-omp", "too_many_threads", "OMP_PROC_BIND=master",
                                   f"OMP_PROC_BIND=master {THREADS} ./kernels-omp briefly_threaded",
-                                  f"{THREADS} ./kernels-omp briefly_threaded"),
+                                  f"{THREADS} ./kernels-omp briefly_threaded", is_quick=True),
     "threads_of_a_bound_rank": Ticket("heat-omp", "too_many_threads", "--bind-to|--map-by",
                                       "OMP_NUM_THREADS=2 mpirun.openmpi -np 1 ./heat-omp one_thread cured",
                                       f"{THREADS} ./heat-omp one_thread cured", is_quick=True),
@@ -74,7 +80,7 @@ TICKETS = {
                         f"{THREADS} ./kernels-omp threaded"),
     # Communication
     "lammps_tcp": Ticket("inputs", "tcp", "btl.tcp,self", f"{MPI} --mca btl tcp,self lmp -in in.small -var steps 15000",
-                         f"{MPI} lmp -in in.small -var steps 15000"),
+                         f"{MPI} lmp -in in.small -var steps 15000", is_quick=True),
     "petsc_tcp": Ticket("ex2", "tcp", "OMPI_MCA_btl=tcp,self", f"OMPI_MCA_btl=tcp,self {MPI} {PETSC}", f"{MPI} {PETSC}"),
     "c_dots": Ticket("kernels", "tiny_collectives", "MPI_Allreduce", f"{MPI} ./kernels dots", is_quick=True),
     "petsc_gram_schmidt": Ticket("ex2", "tiny_collectives", "MPI_Allreduce",

@@ -1,7 +1,7 @@
 #include "analysis/columns.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/rules.hpp"
-#include "analysis/table/selection.hpp"
+#include "analysis/table/totals.hpp"
 
 namespace parscope::analysis::tables {
 namespace {

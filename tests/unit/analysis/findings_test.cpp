@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "analysis/made_up_run.hpp"
+#include "analysis/rules.hpp"
+#include "analysis/table/totals.hpp"
 
 namespace parscope::made_up {
 namespace {
@@ -38,7 +40,7 @@ void place(Run& run, const std::string& cpus, Nanoseconds queued) {
 constexpr Case cases[] = {
     {"uneven_load", 2, 1,
      [](Run& run, bool triggers) {
-         run.compute(0, "solve", (triggers ? 130 : 100) * ms);
+         run.compute(0, "solve", (triggers ? 270 : 230) * ms);
          work(run);
      }},
     {"serial_section", 4, 1,
@@ -49,8 +51,8 @@ constexpr Case cases[] = {
      }},
     {"late_partner", 2, 1,
      [](Run& run, bool triggers) {
-         for (int turn = 0; turn < 4; turn++) {
-             run.compute(turn % 2, "pack", (triggers ? 35 : 25) * ms);
+         for (int turn = 0; turn < 20; turn++) {
+             run.compute(turn % 2, "pack", (triggers ? 24 : 19) * ms);
              run.send(turn % 2, 1 - turn % 2);
          }
          work(run);
@@ -62,7 +64,7 @@ constexpr Case cases[] = {
     {"barriers", 2, 1,
      [](Run& run, bool triggers) {
          run.latency = 100 * us;
-         for (int turn = 0; turn < (triggers ? 600 : 450); turn++) run.collective();
+         for (int turn = 0; turn < (triggers ? 1200 : 1000); turn++) run.collective();
          work(run);
      }},
     {"polling", 2, 1,
@@ -84,7 +86,7 @@ constexpr Case cases[] = {
          work(run);
          run.nodes[0].facts.cores = triggers ? std::vector<uint32_t>{0, 0, 2, 2} : std::vector<uint32_t>{0, 1, 0, 1};
      }},
-    {"unbound_ranks", 2, 1, [](Run& run, bool triggers) { place(run, "0-3", (triggers ? 60 : 40) * ms); }},
+    {"unbound_ranks", 2, 1, [](Run& run, bool triggers) { place(run, "0-3", (triggers ? 110 : 90) * ms); }},
     {"slow_node", 4, 2,
      [](Run& run, bool triggers) {
          run.compute(1, "solve", 150 * ms);
@@ -120,7 +122,7 @@ constexpr Case cases[] = {
      [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].load.busy_ns += 1000 * ms;
-         run.ranks[0].thread.queued_ns = (triggers ? 60 : 40) * ms;
+         run.ranks[0].thread.queued_ns = (triggers ? 110 : 90) * ms;
      }},
     {"tcp", 2, 2,
      [](Run& run, bool triggers) {
@@ -172,6 +174,66 @@ TEST(Findings, TheGreatestSavingComesFirstAndIsWhatSharingOutWouldSave) {
     EXPECT_NEAR(rows[0]["saving_s"], 0.4 - 0.4 / 4, 1e-3);
     EXPECT_NEAR(rows[1]["saving_s"], 0.2 - 0.2 / 4, 1e-3);
     EXPECT_TRUE(rows[2].is_null("saving_s"));
+}
+
+TEST(Findings, RulesExplainOnlyRulesThatExist) {
+    for (const analysis::rules::Rule& rule : analysis::rules::all_rules())
+        for (const std::string& name : table::column_names(rule.explains))
+            EXPECT_EQ(analysis::rules::rule_named(name).name, name);
+}
+
+TEST(Findings, OneImbalanceInTwoFunctionsIsOneFinding) {
+    made_up::Run run(2);
+    for (int step = 0; step < 5; step++)
+        for (const auto& [function, time] : {std::pair("smooth", 40 * ms), {"precondition", 30 * ms}}) {
+            run.compute(0, function, 4 * time);
+            run.compute(1, function, time);
+            run.collective("MPI_Allreduce");
+        }
+    const std::vector<Row> rows = run.table("findings");
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_NEAR(rows[0]["saving_s"], 5 * 0.07 * (4 - 2.5), 1e-3);
+    EXPECT_EQ(rows[0].text("evidence"),
+              "Meanwhile rank 0 ran smooth (0.80 s, against 0.20 s on rank 1), and precondition.");
+}
+
+TEST(Findings, BalanceIsJudgedInThePhaseOfTheWaiting) {
+    made_up::Run run(2);
+    for (int step = 0; step < 20; step++) {
+        run.compute(step / 10, "solve", (step < 10 ? 80 : 60) * ms);
+        run.compute(1 - step / 10, "solve", (step < 10 ? 20 : 10) * ms);
+        run.collective("MPI_Allreduce");
+    }
+    const std::vector<Row> rows = run.table("findings");
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_EQ(rows[0].text("rule"), "uneven_load");
+    EXPECT_NE(rows[0].text("evidence").find("from 0.0 to 0.8 s"), std::string::npos) << rows[0].text("evidence");
+}
+
+TEST(Findings, RanksThatQueueForACpuAreNotToldToRemoveBarriers) {
+    made_up::Run run(2);
+    run.latency = 1 * ms;
+    for (int turn = 0; turn < 500; turn++) run.collective();
+    place(run, "0", 500 * ms);
+    const std::vector<Row> rows = run.table("findings");
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_EQ(rows[0].text("rule"), "shared_core");
+}
+
+// Without its barrier, each turn's waiting either goes, or only moves to the all-reduce that follows.
+TEST(Findings, WhatBarriersCostIsFoundByAReplayWithoutThem) {
+    for (const bool moves : {false, true}) {
+        made_up::Run run(2);
+        for (int turn = 0; turn < 100; turn++) {
+            run.compute(turn % 2, "solve", 10 * ms);
+            run.collective();
+            if (moves) run.collective("MPI_Allreduce");
+        }
+        std::vector<Row> rows = run.table("findings");
+        std::erase_if(rows, [](const Row& row) { return row.text("rule") != "barriers"; });
+        ASSERT_EQ(rows.size(), moves ? 0 : 1);
+        for (const Row& row : rows) EXPECT_NEAR(row["saving_s"], 0.5, 1e-3);
+    }
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ bool has_same_cause(const Delay& greater, const Delay& lesser) {
     return is_of_load &&
            (lesser.nature == greater.nature || (lesser.nature == Nature::uneven && 4 * lesser.time < greater.time)) &&
            greater.phase.is_all() && lesser.phase.is_all() && greater.longest->on_gpu == lesser.longest->on_gpu &&
-           std::ranges::count(notable(greater.causes), lesser.late->rank.value_or(0)) != 0;
+           std::ranges::count(notable(greater.causes), int{lesser.late->rank.value_or(0)}) != 0;
 }
 
 void merge(Delay& greater, const Delay& lesser) {

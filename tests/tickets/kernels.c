@@ -108,8 +108,8 @@ static void polls(void) {
     MPI_Request stop;
     int has_come = 0;
     MPI_Irecv(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD, &stop);
-    for (int piece = 0; piece < 15000000; piece++) {
-        result += dot(values, values, 100);
+    for (int piece = 0; piece < 8000000; piece++) {
+        result += dot(values, values, 350);
         if (!is_cured || piece % 10 == 0) MPI_Test(&stop, &has_come, MPI_STATUS_IGNORE);
     }
     MPI_Send(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD);

@@ -4,6 +4,7 @@
 
 #include "analysis/code/names.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
+#include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis::rules {
 namespace {

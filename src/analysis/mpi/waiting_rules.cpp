@@ -78,8 +78,8 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
             who, code.sites[wait.next_site].function, as_place(name));
     const double own = time_in(evidence, late, *wait.function, delay.phase);
     name += under_python(evidence, late, *wait.function);
-    const std::string second =
-        delay.second ? ", and " + as_place(evidence.query.analysis.names().label(*delay.second)) : "";
+    std::string second = delay.second ? as_place(evidence.query.analysis.names().label(*delay.second)) : "";
+    second = name.starts_with(second) ? "" : ", and " + second;
     if (nature == Nature::serial)
         return fmt::format("Meanwhile {} alone ran {} ({}){}.", who, name, format_duration(own), second);
     if (nature == Nature::in_turn)

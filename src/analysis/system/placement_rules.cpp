@@ -52,8 +52,9 @@ const char* variable_for_threads(const Evidence& evidence, const Crowd& crowd) {
     const Profile& profile = evidence.query.analysis.profile();
     const model::Code& code = evidence.run.code;
     for (const auto& [process, thread] : crowd.threads) {
-        const std::optional<Sample> sample = thread == 0 ? std::nullopt : profile.last_of(*process, thread);
-        for (const FunctionId function : sample ? profile.functions_on(sample->path) : std::vector<FunctionId>()) {
+        const std::vector<Sample> samples = profile.of(*process, thread);
+        if (thread == 0 || samples.empty()) continue;
+        for (const FunctionId function : profile.functions_on(samples[samples.size() / 2].path)) {
             const std::string module = code.module_name(code.functions[function].binary);
             if (module.find("openblas") != std::string::npos) return "OPENBLAS_NUM_THREADS";
             if (module.starts_with("libmkl")) return "MKL_NUM_THREADS";

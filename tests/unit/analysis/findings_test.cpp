@@ -86,7 +86,7 @@ constexpr Case cases[] = {
          work(run);
          run.nodes[0].facts.cores = triggers ? std::vector<uint32_t>{0, 0, 2, 2} : std::vector<uint32_t>{0, 1, 0, 1};
      }},
-    {"unbound_ranks", 2, 1, [](Run& run, bool triggers) { place(run, "0-3", (triggers ? 110 : 90) * ms); }},
+    {"unbound_ranks", 2, 1, [](Run& run, bool triggers) { place(run, "0-3", (triggers ? 130 : 100) * ms); }},
     {"slow_node", 4, 2,
      [](Run& run, bool triggers) {
          run.compute(1, "solve", 150 * ms);
@@ -122,7 +122,7 @@ constexpr Case cases[] = {
      [](Run& run, bool triggers) {
          work(run);
          run.nodes[0].load.busy_ns += 1000 * ms;
-         run.ranks[0].thread.queued_ns = (triggers ? 110 : 90) * ms;
+         run.ranks[0].thread.queued_ns = (triggers ? 130 : 100) * ms;
      }},
     {"tcp", 2, 2,
      [](Run& run, bool triggers) {
@@ -188,6 +188,7 @@ TEST(Findings, OneImbalanceInTwoFunctionsIsOneFinding) {
         for (const auto& [function, time] : {std::pair("smooth", 40 * ms), {"precondition", 30 * ms}}) {
             run.compute(0, function, 4 * time);
             run.compute(1, function, time);
+            run.caller = function;
             run.collective("MPI_Allreduce");
         }
     const std::vector<Row> rows = run.table("findings");
@@ -207,14 +208,15 @@ TEST(Findings, BalanceIsJudgedInThePhaseOfTheWaiting) {
     const std::vector<Row> rows = run.table("findings");
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(rows[0].text("rule"), "uneven_load");
-    EXPECT_NE(rows[0].text("evidence").find("from 0.0 to 0.8 s"), std::string::npos) << rows[0].text("evidence");
+    EXPECT_NE(rows[0].text("evidence").find("from 0.1 to 0.9 s"), std::string::npos) << rows[0].text("evidence");
 }
 
 TEST(Findings, RanksThatQueueForACpuAreNotToldToRemoveBarriers) {
     made_up::Run run(2);
     run.latency = 1 * ms;
     for (int turn = 0; turn < 500; turn++) run.collective();
-    place(run, "0", 500 * ms);
+    work(run);
+    for (RankState& rank : run.ranks) rank.thread = {.cpu_ns = 750 * ms, .queued_ns = 750 * ms, .cpus = "0"};
     const std::vector<Row> rows = run.table("findings");
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(rows[0].text("rule"), "shared_core");

@@ -7,8 +7,8 @@ import pytest
 from runs import TIMEOUT_S, Run
 from toolchains import ROOT
 
-sys.path.insert(0, str(ROOT / "tests/tickets"))
-from tickets import TICKETS, prepare, start  # noqa: E402
+sys.path.append(str(ROOT / "tests/tickets"))
+from cases import TICKETS, prepare, start  # noqa: E402
 
 
 @pytest.mark.timing

@@ -81,7 +81,8 @@ TICKETS = {
     # Communication
     "lammps_tcp": Ticket("inputs", "tcp", "btl.tcp,self", f"{MPI} --mca btl tcp,self lmp -in in.small -var steps 15000",
                          f"{MPI} lmp -in in.small -var steps 15000", is_quick=True),
-    "petsc_tcp": Ticket("ex2", "tcp", "OMPI_MCA_btl=tcp,self", f"OMPI_MCA_btl=tcp,self {MPI} {PETSC}", f"{MPI} {PETSC}"),
+    "petsc_tcp": Ticket("ex2", "tcp", "OMPI_MCA_btl=tcp,self", f"OMPI_MCA_btl=tcp,self {MPI} {PETSC}",
+                        f"{MPI} {PETSC}"),
     "c_dots": Ticket("kernels", "tiny_collectives", "MPI_Allreduce", f"{MPI} ./kernels dots", is_quick=True),
     "petsc_gram_schmidt": Ticket("ex2", "tiny_collectives", "MPI_Allreduce",
                                  f"{MPI} {PETSC} -ksp_gmres_modifiedgramschmidt", f"{MPI} {PETSC}"),

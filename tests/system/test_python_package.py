@@ -161,3 +161,27 @@ def test_a_run_is_named_for_its_script(parscope, command, name):
     (parscope.folder / "app.py").write_text(f"#!{sys.executable} -u\n")
     (parscope.folder / "app.py").chmod(0o755)
     assert parscope(*command).stderr.split()[0] == name and (parscope.folder / f"{name}.parscope").is_dir()
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("lengths", [(0.05, 0.25), (0.25, 0.05), (0.15, 0.05, 0.25)])
+def test_calls_that_are_open_in_several_coroutines_are_each_timed(parscope, lengths):
+    script = f"""
+import asyncio, parscope, time
+async def fetch(delay, length):
+    await asyncio.sleep(delay)
+    began = time.monotonic()
+    with parscope.region("fetch"):
+        await asyncio.sleep(length)
+    return began, time.monotonic()
+async def main():
+    print(await asyncio.gather(*(fetch(0.02 * i, length) for i, length in enumerate({lengths}))))
+asyncio.run(main())
+"""
+    run = parscope.measure(sys.executable, "-c", script, env=IN_CHECKOUT)
+    calls = ast.literal_eval(run.stdout)
+    own = [end - began for began, end in calls]
+    [row] = run.table("regions")
+    assert row["calls"] == row["timed_calls"] == len(lengths)
+    assert [row[column] for column in ("call_min_s", "call_mean_s", "call_max_s", "total_s")] == pytest.approx(
+        [min(own), sum(own) / len(own), max(own), max(end for _, end in calls) - min(calls)[0]], abs=0.015)

@@ -13,6 +13,21 @@ table::Rows unsplit_rows(const char* name, const Query& query) {
     return table::Rows(table_kind(name)({.analysis = query.analysis, .ranks = query.ranks}));
 }
 
+// A region that lies in an instrumented routine of its own name, or around one, marks calls that the routine counts.
+std::vector<bool> regions_marking_routines(const table::Rows& regions) {
+    std::vector<bool> marks(regions.size());
+    std::vector<size_t> outer;
+    for (size_t i = 0; i < regions.size(); i++) {
+        outer.resize(static_cast<size_t>(regions.number("depth", i)));
+        for (const size_t around : outer)
+            if (regions.at("name", around) == regions.at("name", i) &&
+                regions.at("kind", around) != regions.at("kind", i))
+                marks[regions.text("kind", i) == "region" ? i : around] = true;
+        outer.push_back(i);
+    }
+    return marks;
+}
+
 Table routines(const Query& query) {
     // The earliest time is the greatest of the negatives.
     table::Grouping grouping({{"role"},
@@ -26,14 +41,16 @@ Table routines(const Query& query) {
                               flag_column("is_active"),
                               flag_column("estimated")},
                              {}, {});
-    const auto add = [&](const table::Rows& rows, size_t i, const Value& role, const Value& name, const Value& time) {
+    const auto add = [&](const table::Rows& rows, size_t i, const Value& role, const Value& name, const Value& time,
+                         bool has_own_calls = true) {
         const auto at = [&](const char* column) { return rows.has_column(column) ? rows.at(column, i) : Value(); };
         const Value is_estimated = at(rows.has_column("time_estimated") ? "time_estimated" : "estimated");
-        grouping.add({},
-                     {role, name, at("calls"), time, rows.has("first_s", i) ? -rows.number("first_s", i) : Value(),
-                      at("link"), at("file"), at("line"), at("is_active") == Value(true), is_estimated == Value(true)});
+        grouping.add({}, {role, name, has_own_calls ? at("calls") : Value(), time,
+                          rows.has("first_s", i) ? -rows.number("first_s", i) : Value(), at("link"), at("file"),
+                          at("line"), at("is_active") == Value(true), is_estimated == Value(true)});
     };
     const table::Rows regions = unsplit_rows("regions", query);
+    const std::vector<bool> marks_routine = regions_marking_routines(regions);
     std::set<Value> region_names;
     std::vector<Value> outer;
     for (size_t i = 0; i < regions.size(); i++) {
@@ -41,7 +58,7 @@ Table routines(const Query& query) {
         outer.resize(static_cast<size_t>(regions.number("depth", i)));
         // A routine's time inside itself is part of its outermost call already.
         add(regions, i, regions.at("role", i), name,
-            std::ranges::count(outer, name) != 0 ? Value() : regions.at("total_s", i));
+            std::ranges::count(outer, name) != 0 ? Value() : regions.at("total_s", i), !marks_routine[i]);
         outer.push_back(name);
         region_names.insert(name);
     }
@@ -109,11 +126,19 @@ std::vector<TaskTime> tasks_by_library(const Query& query) {
     return all;
 }
 
+// A library's own regions, such as PETSc's events, may cover little of a program that only sometimes calls it.
+bool has_telling_regions(const Query& query, const table::Rows& regions) {
+    for (size_t i = 0; i < regions.size(); i++)
+        if (regions.text("role", i) != "library") return true;
+    return regions.size() != 0 && regions.sum("self_s") > ranks_time(query) / 2;
+}
+
 // By the regions' own time, where there are regions, and else by what needs no annotation.
 Table tasks(const Query& query) {
     constexpr double min_share = 0.0005;
     const table::Rows regions = unsplit_rows("regions", query);
-    const std::vector<TaskTime> all = regions.size() != 0 ? tasks_by_region(query, regions) : tasks_by_library(query);
+    const std::vector<TaskTime> all =
+        has_telling_regions(query, regions) ? tasks_by_region(query, regions) : tasks_by_library(query);
     double sum = 0;
     for (const TaskTime& task : all) sum += std::max(task.time, 0.0);
     Table result{.columns = {hidden({"kind"}),

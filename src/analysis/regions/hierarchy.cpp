@@ -10,9 +10,10 @@ namespace {
 
 std::string mpe_name(auto event) { return fmt::format("MPE event {:.0f}", static_cast<double>(event)); }
 
-// The Fortran module's routines, and NVTX's inline functions.
+// The Fortran module's routines, and the functions of other tools' interfaces.
 bool only_passes_on(const SourcePlace& place) {
-    return place.function.starts_with("parscope::") || place.function.starts_with("nvtx") ||
+    const auto is_in = [&](std::string_view start) { return place.function.starts_with(start); };
+    return std::ranges::any_of(std::array{"parscope::", "nvtx", "Kokkos::", "cali::", "cali_", "__itt_"}, is_in) ||
            table::base_name(place.file) == "parscope.f90";
 }
 

@@ -73,7 +73,7 @@ Row metrics_of(const RegionTime& time) {
             seconds_or_null(time.self),
             seconds_or_null(time.mpi),
             has_extremes ? Value(seconds(region.least)) : Value(),
-            time.total ? Value(seconds(region.time)) : Value(),
+            time.total ? Value(seconds(region.lasted > 0 ? *region.lasted : region.time)) : Value(),
             has_extremes ? Value(seconds(region.greatest)) : Value(),
             region.flops.value_or(0),
             seconds_or_null(region.first),

@@ -5,6 +5,7 @@
 // program's, and closing a copy flushes its file, which can swallow a write error.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -24,6 +25,7 @@ enum class ProxyTask : uint32_t {
     start_counters,   // the data is the Offset of `number` formulas; it returns a bit for each that is counted
     place_counters,   // the data is a RecordId for each, whose count the collector keeps up
     end_counters,
+    find_kokkos,  // the data is a LinkedFile; it returns KokkosFunctions
 };
 
 struct LinkedFile {
@@ -36,6 +38,14 @@ struct VariableBounds {
     uint64_t begin = 0;
     uint64_t end = UINT64_MAX;
 };
+
+// The last came with release 3.4, in which a tool could first decline the fences.
+inline constexpr const char* kokkos_functions[] = {
+    "_ZN6Kokkos5Tools12Experimental13set_callbacksE25Kokkos_Profiling_EventSet",
+    "_ZN6Kokkos5Tools20profileLibraryLoadedEv", "_ZN6Kokkos5Tools9parseArgsEiPPc"};
+
+// Their addresses as linked, or 0.
+using KokkosFunctions = std::array<uint64_t, std::size(kokkos_functions)>;
 
 struct ProxyCall {
     // Only the collector goes on from `asked` and `abandoned`, but for the caller's going from one to the other.

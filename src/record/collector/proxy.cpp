@@ -11,8 +11,8 @@
 
 #include "record/channel/loadable.hpp"
 #include "record/collector/kernel_text.hpp"
+#include "record/collector/linked_file.hpp"
 #include "record/collector/nested.hpp"
-#include "record/collector/variable_bounds.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -97,6 +97,11 @@ int64_t Proxy::perform(ProxyCall& call) {
             const auto bounds = variable_bounds(pid_, data_of<channel::LinkedFile>(call), call.number);
             if (bounds) memcpy(call.data, &*bounds, sizeof *bounds);
             return bounds ? 0 : -1;
+        }
+        case ProxyTask::find_kokkos: {
+            const channel::KokkosFunctions found = find_kokkos(pid_, data_of<channel::LinkedFile>(call));
+            memcpy(call.data, found.data(), sizeof found);
+            return 0;
         }
         case ProxyTask::start_counters: return start_counters(thread, data_of<channel::Offset>(call), call.number);
         case ProxyTask::place_counters:

@@ -147,6 +147,17 @@ void name_array(const void* begin, size_t bytes, std::string_view name) {
     if (!named.is_in_block || !visit_block_at(first, gap, take_over)) named.account->add(size);
 }
 
+void unname_array(const void* begin, size_t bytes) {
+    const auto first = reinterpret_cast<uintptr_t>(begin);
+    if (in_arrays != 0 || first == 0 || first + bytes <= first) return;
+    const KeepErrno keep;
+    const InArrays inside;
+    const Locked locked(arrays.names_lock);
+    // A name in a block ends with that.
+    if (const std::optional<Named> old = name_within(first, first + 1); old && !old->is_in_block)
+        unname(first, first + bytes);
+}
+
 void put_back(const Block& block) {
     const size_t number = shelf_of(block.begin);
     if ((arrays.used_shelves.load(std::memory_order_relaxed) >> number & 1) == 0)

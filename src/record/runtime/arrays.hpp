@@ -12,6 +12,9 @@ namespace parscope::runtime {
 // The name holds until the memory is freed, reallocated or named again.
 void name_array(const void* begin, size_t bytes, std::string_view name);
 
+// For memory that is about to be freed, perhaps by way of another address.
+void unname_array(const void* begin, size_t bytes);
+
 struct Block {
     uintptr_t begin;
     size_t size;

@@ -23,6 +23,10 @@ struct alignas(64) Probe {
     // For each program and library, before its constructors and perhaps before `begin_process`. The loader's list is
     // locked.
     void (*note_object)(const LinkedObject&);
+
+    // For each `getenv` of the program's, with the value that it has found and the code that asks. What it returns is
+    // given instead, unless that is null. It may be called at any moment.
+    const char* (*answer_variable)(const char* name, const char* value, const void* asker);
 };
 
 #define PARSCOPE_PROBE(...) \

@@ -13,6 +13,7 @@
 #include "record/runtime/shared.hpp"
 #include "record/runtime/signal_mask.hpp"
 #include "record/runtime/system_calls.hpp"
+#include "record/runtime/unwind/modules.hpp"
 
 extern "C" [[gnu::weak]] char __libc_single_threaded;  // from glibc 2.32
 
@@ -62,6 +63,15 @@ bool is_only_thread() {
     struct stat tasks {};
     return (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) ||
            (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 && tasks.st_nlink == 3);
+}
+
+std::optional<channel::LinkedFile> file_of(uint64_t address) {
+    const Module* module = module_by_id(address >> module_shift);
+    channel::LinkedFile file{};
+    if (module == nullptr || strlen(module->path) >= sizeof file.path) return std::nullopt;
+    file.modified_ns = module->modified_ns;
+    std::copy_n(module->path, strlen(module->path), file.path);
+    return file;
 }
 
 void expect_proxy_calls() {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "record/channel/proxy.hpp"
@@ -19,6 +20,9 @@ void expect_proxy_calls();
 // Waits for the result, but not long, and not at all while the collector is known to be stuck. `answer` gets the data.
 int64_t call_proxy(channel::ProxyTask task, pid_t thread, std::span<const std::byte> data = {}, int64_t number = 0,
                    std::span<char> answer = {});
+
+// The file that some code or data lies in, by its CodeAddress. Nothing if its path is too long.
+std::optional<channel::LinkedFile> file_of(uint64_t address);
 
 template <class Data>
 std::span<const std::byte> bytes_of(const Data& data) {

@@ -20,7 +20,7 @@ extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::Sym
 namespace parscope::runtime {
 namespace {
 
-constexpr size_t max_patchers = 8;
+constexpr size_t max_patchers = 16;
 
 // The least range of addresses that holds some objects.
 struct Hull {

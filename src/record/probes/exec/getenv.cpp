@@ -65,6 +65,10 @@ extern "C" char* __wrap_getenv(const char* name) {
 PARSCOPE_EXPORT char* getenv(const char* __name) noexcept {
     using namespace parscope;
     char* const value = exec::next_getenv != nullptr ? exec::next_getenv(__name) : exec::visible_value(__name);
+    for (const runtime::Probe& probe : runtime::probes())
+        if (probe.answer_variable != nullptr)
+            if (const char* answer = probe.answer_variable(__name, value, __builtin_return_address(0)))
+                return const_cast<char*>(answer);
     if (value != nullptr) return value;
     return exec::is_for_tools(__name) ? exec::hidden_value(__name)
                                       : exec::value_for_julia(__name, __builtin_return_address(0));

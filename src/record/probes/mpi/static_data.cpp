@@ -29,17 +29,12 @@ constinit Statics statics;
 
 // Where the file is gone or rebuilt, all the module's data is one without a name.
 StaticData read_bounds(CodeAddress address) {
-    const runtime::Module* module = runtime::module_by_id(address >> channel::module_shift);
-    channel::LinkedFile file{};
+    const std::optional<channel::LinkedFile> file = runtime::file_of(address);
     channel::VariableBounds bounds;
-    bool is_found = module != nullptr && strlen(module->path) < sizeof file.path;
-    if (is_found) {
-        file.modified_ns = module->modified_ns;
-        std::copy_n(module->path, strlen(module->path), file.path);
-        is_found = runtime::call_proxy(channel::ProxyTask::bound_variable, runtime::own_thread_id(),
-                                       runtime::bytes_of(file), static_cast<int64_t>(address & address_mask),
-                                       {reinterpret_cast<char*>(&bounds), sizeof bounds}) == 0;
-    }
+    const bool is_found =
+        file && runtime::call_proxy(channel::ProxyTask::bound_variable, runtime::own_thread_id(),
+                                    runtime::bytes_of(*file), static_cast<int64_t>(address & address_mask),
+                                    {reinterpret_cast<char*>(&bounds), sizeof bounds}) == 0;
     if (!is_found) bounds = {};
     const CodeAddress first = address & ~address_mask;
     return {first | bounds.begin, first | std::min(bounds.end, address_mask), is_found ? address : 0};

@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "record/probes/regions/blocks.hpp"
+#include "record/probes/regions/foreign/foreign.hpp"
 #include "record/probes/regions/known.hpp"
-#include "record/probes/regions/nvtx.hpp"
+#include "record/probes/regions/ranges.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/own_stack.hpp"
 
@@ -147,6 +148,7 @@ void forget_notes() {
     settings_made = 0;
     forget_blocks();
     forget_ranges();
+    unlock_copies();
 }
 
 }  // namespace parscope::regions

@@ -1,9 +1,10 @@
-#include "record/probes/regions/nvtx.hpp"
-
+// NVTX's ranges and marks. Its library, and its headers of version 3, load the tool that NVTX_INJECTION64_PATH names,
+// and ask that for the functions.
 #include <bit>
 
-#include "record/probes/regions/known.hpp"
+#include "record/probes/regions/foreign/foreign.hpp"
 #include "record/probes/regions/notes.hpp"
+#include "record/probes/regions/ranges.hpp"
 #include "record/probes/regions/stack.hpp"
 #include "record/runtime/next.hpp"
 
@@ -72,17 +73,6 @@ private:
     std::array<char, max_name_size> encoded_;
 };
 
-// One that is started and ended, perhaps by different threads. It is on no stack.
-struct Range {
-    runtime::Series<schema::Region> series;
-    Ticks start;
-
-    bool is_spent() const { return start == 0; }
-};
-
-constinit Known<Handle, 65'536> handles;
-constinit Known<runtime::Series<schema::Region>, 2000> range_series;
-constinit Known<Range, 1U << 20> ranges;
 constinit std::atomic<uint64_t> last_range{0};
 
 template <class Given>
@@ -105,50 +95,17 @@ int pop_in(Handle domain) {
     return not_tracked;
 }
 
-// With several open, `since` is the mean of their starts.
-void count_open(RegionMetrics& metrics, Ticks start, int change) {
-    const int64_t open = (metrics.since == 0 ? 0 : metrics.also_open + 1) + change;
-    const Ticks mean = metrics.since == 0 ? start : metrics.since;
-    metrics.since = open == 0 ? Ticks(0) : mean + change * static_cast<int64_t>(start - mean) / open;
-    metrics.also_open = std::max<int64_t>(open - 1, 0);
-}
-
 template <class Given>
 uint64_t start_in(Handle /*domain*/, const Given* given) {
     const Entered tree;
     if (!tree) return 0;
     Message message(given);
-    Range range{};
-    range_series.with(hash_of(message.text()), [&](runtime::Series<schema::Region>& series) {
-        if (series.id == 0) series = add_region(message.naming(), channel::whole_process, 0, false);
-        range = {series, runtime::ticks()};
-        series->calls++;
-        count_open(*series.metrics, range.start, 1);
-    });
     const uint64_t id = ++last_range;
-    if (range.series.id == 0 || !ranges.with(id, [&](Range& open) { open = range; })) {
-        runtime::count_loss(schema::Loss::regions_not_timed);
-        return 0;
-    }
-    return id;
+    return start_range(id, message.naming()) ? id : 0;
 }
 
 void end_in(Handle /*domain*/, uint64_t id) {
-    const Entered tree;
-    if (!tree || id == 0) return;
-    Range range{};
-    ranges.with(id, [&](Range& open) { std::swap(open, range); });
-    if (range.is_spent()) return warn_unbalanced("nvtxRangeEnd", {});
-    const Ticks now = std::max(runtime::ticks(), range.start);
-    {
-        const runtime::Locked locked(range_series.lock());
-        RegionMetrics& metrics = *range.series.metrics;
-        count_open(metrics, range.start, -1);
-        metrics.time += now - range.start;
-        if (metrics.timed++ == 0 || now - range.start < metrics.least) metrics.least = now - range.start;
-        metrics.greatest = std::max(metrics.greatest, now - range.start);
-    }
-    tree->thread->spans.add(range.series.id, schema::Region::Span::region, range.start, now);
+    if (const Entered tree; tree && id != 0 && !end_range(*tree, id)) warn_unbalanced("nvtxRangeEnd", {});
 }
 
 template <class Given>
@@ -159,15 +116,7 @@ void mark_in(Handle /*domain*/, const Given* given) {
 template <class Given>
 Handle register_in(Handle /*domain*/, const Given* given) {
     const Entered tree;
-    if (!tree) return nullptr;
-    const Message message(given);
-    const Text text = as_kept(message.text());
-    Handle found = nullptr;
-    handles.with(hash_of(text), [&](Handle& handle) {
-        if (handle == nullptr) handle = copy_of(text).data();
-        found = handle;
-    });
-    return found;
+    return tree ? lasting_copy(Message(given).text()) : nullptr;
 }
 
 void ignore_in(Handle /*domain*/) {}
@@ -229,9 +178,3 @@ PARSCOPE_EXPORT int InitializeInjectionNvtx2(const void* (*export_table)(uint32_
 #undef PARSCOPE_NVTX
 
 }  // namespace parscope::regions::nvtx
-
-void parscope::regions::forget_ranges() {
-    nvtx::handles.lock().unlock();
-    nvtx::range_series.forget();
-    nvtx::ranges.forget();
-}

@@ -35,6 +35,7 @@ struct Inittab {
     Each(PyCFunction_GetFunction, void*(Object*))                                                   \
     Each(PyDescr_NewMethod, Object*(Object* type, MethodDef*))                                      \
     Each(PyErr_Clear, void())                                                                       \
+    Each(PyEval_GetFrame, Object*())                                                                \
     Each(PyArg_ParseTuple, int(Object*, const char*, ...))                                          \
     Each(PyImport_AddModule, Object*(const char*))                                                  \
     Each(PyLong_AsSsize_t, ssize_t(Object*))                                                        \

@@ -46,7 +46,7 @@ void claim_time(Tree& tree, Frame& frame, Ticks now) {
 void add_long_call(Tree& tree, const Frame& frame) {
     RegionMetrics& metrics = *frame.node->metrics;
     const Ticks now = time_now(tree);
-    metrics.timed++;
+    add_call(metrics, now - frame.start);
     metrics.time += now - frame.start;
     metrics.mpi += mpi_so_far(tree) - metrics.mpi_before;
     tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
@@ -65,6 +65,15 @@ void end_beneath(Tree& tree, Frame& ended) {
     close_frame(tree);
     for (const Frame* frame = &ended + 1; frame <= top; frame++)
         if (outlasts(frame->family, family)) reopen(tree, *frame, is_instrumented(family));
+}
+
+bool repeats_innermost(const Tree& tree, const Node& node, Family family) {
+    const auto interface = [](Family of) { return of == Family::scope ? Family::annotation : of; };
+    for (const Frame* frame = tree.top; frame != tree.frames && frame->node == &node; frame--) {
+        if (interface(frame->family) == interface(family)) return false;
+        if (frame->clocking != Clocking::none) return true;
+    }
+    return false;
 }
 
 void end_all(Tree& tree) {

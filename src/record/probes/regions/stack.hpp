@@ -75,6 +75,15 @@ inline void open_again(Tree& tree, Node& node, const Frame& earlier, Clocking cl
 // Gives the frame's flops the time since it was last given any.
 void claim_time(Tree& tree, Frame& frame, Ticks now);
 
+// For a timed call that has ended.
+[[gnu::always_inline]] inline void add_call(RegionMetrics& metrics, Ticks whole) {
+    metrics.lasted += whole;
+    if (metrics.timed++ == 0 || whole < metrics.least) [[unlikely]]
+        metrics.least = whole;
+    if (whole > metrics.greatest) [[unlikely]]
+        metrics.greatest = whole;
+}
+
 // For a timed frame that has been taken off the stack. `is_over` unless the call goes on under another parent.
 [[gnu::always_inline]] inline void add_time(Tree& tree, Frame& frame, Ticks now, bool is_over) {
     RegionMetrics& metrics = *frame.node->metrics;
@@ -89,17 +98,11 @@ void claim_time(Tree& tree, Frame& frame, Ticks now);
         frame.earlier = whole;
         return;
     }
-    if (metrics.timed++ == 0 || whole < metrics.least) [[unlikely]]
-        metrics.least = whole;
-    if (whole > metrics.greatest) [[unlikely]]
-        metrics.greatest = whole;
+    add_call(metrics, whole);
 }
 
 // The others' regions are drawn one by one.
-constexpr bool may_step_down(Family family) {
-    return family == Family::annotation || family == Family::scope || family == Family::nvtx ||
-           family == Family::python;
-}
+constexpr bool may_step_down(Family family) { return family < Family::control; }
 
 // For a region that the program has named.
 [[gnu::always_inline]] inline Clocking clocking_of_named(const Node& node, Family family) {
@@ -109,7 +112,8 @@ constexpr bool may_step_down(Family family) {
 // After such a region has been timed. Only one with nothing inside it steps down, and a reader estimates its time.
 [[gnu::always_inline]] inline void note_timed(Tree& tree, Node& node, Ticks start, Ticks end) {
     RegionMetrics& metrics = *node.metrics;
-    if (node.first_child != nullptr || (metrics.nested | metrics.mpi | std::bit_cast<uint64_t>(metrics.flops)) != 0) {
+    if (node.first_child != nullptr || node.open != 0 ||
+        (metrics.nested | metrics.mpi | std::bit_cast<uint64_t>(metrics.flops)) != 0) {
         if (node.stride.has_stepped_down()) node.stride = {};
         return;
     }
@@ -152,6 +156,10 @@ constexpr bool may_step_down(Family family) {
     }
 }
 
+// Whether this is the call that has just begun, told again by another interface. Programs mark a region for several
+// tools, and PETSc and Caliper pass theirs on to NVTX.
+[[gnu::cold]] bool repeats_innermost(const Tree& tree, const Node& node, Family family);
+
 // Begins a region that the program has named. Returns its token, or 0 if it has no frame.
 template <class Name>
 [[gnu::always_inline]] inline size_t begin_region(Tree& tree, uint64_t key, Family family, uintptr_t tag, Name name) {
@@ -160,13 +168,17 @@ template <class Name>
         node = add_node(tree, key, name());
     if (node == nullptr) [[unlikely]]
         node = &tree.root;
-    node->metrics->calls++;
-    if (node->open != 0) node->metrics->nested++;
+    const bool is_repeated = node->open != 0 && repeats_innermost(tree, *node, family);
+    if (!is_repeated) {
+        node->metrics->calls++;
+        if (node->open != 0 && family != Family::python) node->metrics->nested++;  // Python's are each timed
+    }
     if (tree.top == tree.last && !deepen(tree)) [[unlikely]] {
         tree.too_deep += family != Family::scope ? 1 : 0;
         return 0;
     }
-    return open_frame(tree, *node, key, family, tag, clocking_of_named(*node, family)).token;
+    return open_frame(tree, *node, key, family, tag, is_repeated ? Clocking::none : clocking_of_named(*node, family))
+        .token;
 }
 
 template <class Test>

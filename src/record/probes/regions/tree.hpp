@@ -63,7 +63,11 @@ struct Node {
 };
 
 // Who began a region. An end is for the innermost one of its own family.
-enum class Family : uint8_t { annotation, scope, control, nvtx, mpe, python, plug_in, hook };
+// clang-format off
+enum class Family : uint8_t {
+    annotation, scope, nvtx, python, kokkos, petsc, caliper, itt, roctx, perfstubs, control, mpe, plug_in, hook
+};
+// clang-format on
 
 // One that is `guarded` is timed only if it proves long.
 enum class Clocking : uint8_t { none, guarded, whole, sample };
@@ -74,7 +78,7 @@ struct Frame {
     uint64_t key;
     uintptr_t tag;  // its family's own
     size_t token;
-    uintptr_t caller;  // these two are for a hook
+    uintptr_t caller;  // these two are for a hook, and the first is Python's and PETSc's own too
     const void* function;
     Family family;
     Clocking clocking;
@@ -86,6 +90,12 @@ struct Frame {
 
     // Even a comparison may raise a floating-point exception.
     bool has_flops() const { return std::bit_cast<uint64_t>(flops) != 0; }
+};
+
+struct CallStart {
+    Ticks time;
+
+    bool is_spent() const { return time == 0; }
 };
 
 struct Tree {
@@ -104,6 +114,7 @@ struct Tree {
     Frame* frames = nullptr;
     uint64_t too_deep = 0;  // open regions that have no frame and no token
     runtime::FlatMap<Slot*> slots;
+    runtime::FlatMap<CallStart> python_calls;  // those that overlap others of their region
     Node root;
     RegionMetrics unshared{};
 };

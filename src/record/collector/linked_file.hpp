@@ -1,4 +1,4 @@
-// Where a variable of a program or library begins and ends, for a process that sends from it.
+// What a process asks about the symbols of one of its programs or libraries.
 #pragma once
 
 #include <optional>
@@ -9,5 +9,7 @@ namespace parscope::collector {
 
 // The range round `address` in which no symbol begins or ends. Nothing if the file is gone or rebuilt.
 std::optional<channel::VariableBounds> variable_bounds(int pid, const channel::LinkedFile& file, uint64_t address);
+
+channel::KokkosFunctions find_kokkos(int pid, const channel::LinkedFile& file);
 
 }  // namespace parscope::collector

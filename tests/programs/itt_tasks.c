@@ -21,5 +21,5 @@ int main(int argc, char** argv) {
     __itt_task_end(domain);
     __itt_marker(domain, __itt_null, __itt_string_handle_create("done"), __itt_scope_global);
     printf("%d %d %d %d %d\n", !!getenv("INTEL_LIBITTNOTIFY64"), !!dlsym(RTLD_DEFAULT, "__itt_api_init"),
-           !!__itt_api_version(), !!__itt_sync_acquired_ptr, __itt_get_collection_state());
+           !!__itt_frame_begin_v3_ptr, !!__itt_sync_acquired_ptr, __itt_get_collection_state());
 }

@@ -64,7 +64,7 @@ int main() {
     const cali::Attribute loop{&loop}, iteration{&iteration};
     void* early = ps_timer_create_("too early");
     ps_initialize_();
-    void* timer = ps_timer_create_("write");
+    void* timer = ps_timer_create_("write [{output.c} {12}]");
     int depths = 0;
     const uint64_t range = roctxRangeStartA("transfer");
     cali::Caliper().begin(loop, {uint64_t{4} << 32 | 4, "main loop"});

@@ -70,9 +70,9 @@ def petsc(request, build):
 
 def counts_in_log(text):
     """By stage and event, of the rank with the most."""
-    parts = re.split(r"--- Event Stage \d+: (.*)", text.partition("Memory usage is given")[0].partition("Object Type")[0])
+    parts = re.split(r"--- Event Stage \d+: (.*)", text.partition("Object Type")[0])
     return {(stage, name): int(count) for stage, lines in zip(parts[1::2], parts[2::2])
-            for name, count in re.findall(r"^(\S.{0,17}?) +(\d+) +\d+\.\d ", lines, re.MULTILINE)}
+            for name, count in re.findall(r"^ *(\S.{0,17}?) +(\d+) +\d+\.\d ", lines, re.MULTILINE)}
 
 
 def counts_in_run(run):
@@ -83,9 +83,8 @@ def counts_in_run(run):
     return {event: max(ranks.values()) for event, ranks in counts.items()}
 
 
-@pytest.mark.parametrize("preconditioner", ["bjacobi", "gamg"])
-def test_petscs_events_are_counted_as_log_view_counts_them(parscope, petsc, preconditioner):
-    command = [*petsc, "-pc_type", preconditioner]
+def test_petscs_events_are_counted_as_log_view_counts_them(parscope, petsc):
+    command = [*petsc, "-pc_type", "gamg", "-mg_levels_pc_type", "bjacobi"]  # solvers within solvers
     environment = {"OMP_NUM_THREADS": "1"}
     expected = counts_in_log(parscope.bare(*command, "-log_view", env=environment).stdout)
     assert (expected["Assembly", "FillRow"], expected["Solution", "KSPSolve"]) == (200, 3)
@@ -122,6 +121,7 @@ def marked_for_others(build, *options, binding=()):
 def test_caliper_roctx_and_perfstubs_give_regions_and_one_that_two_mark_counts_once(parscope, build, binding):
     run = parscope.as_bare(marked_for_others(build, binding=binding))
     assert calls_by_path(run) == MARKED | TIMERS
+    assert [(row["file"], row["line"]) for row in run.table("regions") if row["name"] == "write"] == [("output.c", 12)]
     assert [row["text"] for row in run.table("marks")] == ["done"] and "unbalanced_regions" not in losses(run)
 
 

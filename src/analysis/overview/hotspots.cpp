@@ -31,10 +31,10 @@ Ranking kernel_ranking(const Query& query) {
     return {"kernel", kinds, "name", "time_s", table::Rows(kinds).sum("time_s")};
 }
 
-// By their own time, without that of the regions inside them.
+// By their own time, without that of the regions inside them, and wherever they lie in the hierarchy.
 Ranking region_ranking(const Query& query) {
-    Table regions = regions_without_mpi_ends(query);
-    regions.order = {{"self_s", true}};
+    Table regions = totals(regions_without_mpi_ends(query), {"name", "self_s", "calls", "self_estimated"});
+    if (!regions.rows.empty()) regions.order = {{"self_s", true}};
     const Overview& overview = query.analysis.overview;
     const double walls = seconds(overview.wall) * static_cast<double>(query.rank_times().size());
     return {"region", std::move(regions), "name", "self_s", overview.mpi_is_unmeasured ? walls : ranks_time(query)};

@@ -17,6 +17,16 @@ bool only_passes_on(const SourcePlace& place) {
            table::base_name(place.file) == "parscope.f90";
 }
 
+// PerfStubs names a function's timer as TAU does: "solve [{solver.c} {12}]".
+void take_place_from_name(Region& region) {
+    const size_t file = region.name.rfind(" [{");
+    const size_t line = region.name.rfind("} {");
+    if (!region.name.ends_with("}]") || file == 0 || line == std::string::npos || file > line) return;
+    region.place = {region.name.substr(file + 3, line - file - 3),
+                    static_cast<uint32_t>(std::strtoul(&region.name[line + 3], nullptr, 10))};
+    region.name.resize(file);
+}
+
 }  // namespace
 
 std::string SourcePlace::format() const { return line != 0 ? table::format_line(file, line) : function; }
@@ -60,6 +70,7 @@ Region Hierarchy::describe(const RegionRow& own) const {
     if (const auto event = mpe_events_.find(own.name); event != mpe_events_.end())
         region.colour = table::css_colour(event->second.description->colour);
     if (own.is_unnamed) region.name = "MPI_Pcontrol(1)";
+    take_place_from_name(region);
     // It is known by its first instruction, which may belong to something that was inlined.
     if (region.name.empty()) {
         const model::Place& place = run_.code.locations[own.location].places.back();

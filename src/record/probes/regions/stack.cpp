@@ -30,6 +30,33 @@ void reopen(Tree& tree, const Frame& closed, bool moves) {
     open_again(tree, *node, closed, closed.clocking == Clocking::whole ? Clocking::whole : Clocking::none);
 }
 
+[[gnu::noinline]] void close_top(Tree& tree, bool is_over) { close_frame(tree, is_over); }
+
+// A closed frame stays where it was until one is opened there, and each is opened below where it was.
+[[gnu::cold, gnu::noinline]] void end_beneath(Tree& tree, Frame& ended) {
+    const Family family = ended.family;
+    const Frame* const top = tree.top;
+    while (tree.top != &ended) {
+        const bool is_over = !outlasts(tree.top->family, family);
+        if (is_over) warn_if_left_open(*tree.top);
+        close_top(tree, is_over);
+    }
+    close_top(tree, true);
+    for (const Frame* frame = &ended + 1; frame <= top; frame++)
+        if (outlasts(frame->family, family)) reopen(tree, *frame, is_instrumented(family));
+}
+
+// Whether this is the call that has just begun, told again by another interface. Programs mark a region for several
+// tools, and PETSc and Caliper pass theirs on to NVTX.
+[[gnu::cold]] bool repeats_innermost(const Tree& tree, const Node& node, Family family) {
+    const auto interface = [](Family of) { return of == Family::scope ? Family::annotation : of; };
+    for (const Frame* frame = tree.top; frame != tree.frames && frame->node == &node; frame--) {
+        if (interface(frame->family) == interface(family)) return false;
+        if (frame->clocking != Clocking::none) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 void claim_time(Tree& tree, Frame& frame, Ticks now) {
@@ -53,34 +80,27 @@ void add_long_call(Tree& tree, const Frame& frame) {
     note_timed(tree, *frame.node, frame.start, now);
 }
 
-// A closed frame stays where it was until one is opened there, and each is opened below where it was.
-void end_beneath(Tree& tree, Frame& ended) {
-    const Family family = ended.family;
-    const Frame* const top = tree.top;
-    while (tree.top != &ended) {
-        const bool is_over = !outlasts(tree.top->family, family);
-        if (is_over) warn_if_left_open(*tree.top);
-        close_frame(tree, is_over);
+[[gnu::noinline]] size_t begin_call(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag) {
+    const bool is_repeated = node.open != 0 && repeats_innermost(tree, node, family);
+    if (!is_repeated) {
+        node.metrics->calls++;
+        if (node.open != 0 && family != Family::python) node.metrics->nested++;  // Python's are each timed
     }
-    close_frame(tree);
-    for (const Frame* frame = &ended + 1; frame <= top; frame++)
-        if (outlasts(frame->family, family)) reopen(tree, *frame, is_instrumented(family));
+    if (tree.top == tree.last && !deepen(tree)) [[unlikely]] {
+        tree.too_deep += family != Family::scope ? 1 : 0;
+        return 0;
+    }
+    return open_frame(tree, node, key, family, tag, is_repeated ? Clocking::none : clocking_of_named(node, family))
+        .token;
 }
 
-bool repeats_innermost(const Tree& tree, const Node& node, Family family) {
-    const auto interface = [](Family of) { return of == Family::scope ? Family::annotation : of; };
-    for (const Frame* frame = tree.top; frame != tree.frames && frame->node == &node; frame--) {
-        if (interface(frame->family) == interface(family)) return false;
-        if (frame->clocking != Clocking::none) return true;
-    }
-    return false;
-}
+void end_frame(Tree& tree, Frame& frame) { &frame == tree.top ? close_top(tree, true) : end_beneath(tree, frame); }
 
 void end_all(Tree& tree) {
     while (tree.top != tree.frames) {
         warn_if_left_open(*tree.top);
         if (tree.top->family == Family::control) doubt_name(*tree.top);
-        close_frame(tree);
+        close_top(tree, true);
     }
     tree.too_deep = 0;
 }

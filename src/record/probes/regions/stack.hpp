@@ -156,9 +156,8 @@ constexpr bool may_step_down(Family family) { return family < Family::control; }
     }
 }
 
-// Whether this is the call that has just begun, told again by another interface. Programs mark a region for several
-// tools, and PETSc and Caliper pass theirs on to NVTX.
-[[gnu::cold]] bool repeats_innermost(const Tree& tree, const Node& node, Family family);
+// The rest of `begin_region`. It and `end_frame` are calls, since a dozen interfaces use them.
+size_t begin_call(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag);
 
 // Begins a region that the program has named. Returns its token, or 0 if it has no frame.
 template <class Name>
@@ -166,19 +165,7 @@ template <class Name>
     Node* node = known_node(tree, key);
     if (node == nullptr) [[unlikely]]
         node = add_node(tree, key, name());
-    if (node == nullptr) [[unlikely]]
-        node = &tree.root;
-    const bool is_repeated = node->open != 0 && repeats_innermost(tree, *node, family);
-    if (!is_repeated) {
-        node->metrics->calls++;
-        if (node->open != 0 && family != Family::python) node->metrics->nested++;  // Python's are each timed
-    }
-    if (tree.top == tree.last && !deepen(tree)) [[unlikely]] {
-        tree.too_deep += family != Family::scope ? 1 : 0;
-        return 0;
-    }
-    return open_frame(tree, *node, key, family, tag, is_repeated ? Clocking::none : clocking_of_named(*node, family))
-        .token;
+    return begin_call(tree, node != nullptr ? *node : tree.root, key, family, tag);
 }
 
 template <class Test>
@@ -196,16 +183,8 @@ template <class Test>
     return true;
 }
 
-// Ends a frame that has others inside it. Those that cannot outlast it end too, and the rest go on under its parent.
-[[gnu::cold]] void end_beneath(Tree& tree, Frame& ended);
-
-[[gnu::always_inline]] inline void end_frame(Tree& tree, Frame& frame) {
-    if (&frame == tree.top) [[likely]] {
-        close_frame(tree);
-    } else {
-        end_beneath(tree, frame);
-    }
-}
+// Of the frames inside it, those that cannot outlast it end too, and the rest go on under its parent.
+void end_frame(Tree& tree, Frame& frame);
 
 // When the thread ends.
 void end_all(Tree& tree);

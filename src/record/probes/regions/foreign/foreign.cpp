@@ -61,7 +61,7 @@ void* variable_of(const runtime::LinkedObject& library, std::string_view name) {
     return address;
 }
 
-const Wrapped* find_wrapped(std::span<const Wrapped> functions, std::string_view name) {
+[[gnu::noinline]] const Wrapped* find_wrapped(std::span<const Wrapped> functions, std::string_view name) {
     const auto found = std::ranges::find(functions, name, &Wrapped::name);
     return found == functions.end() ? nullptr : &*found;
 }

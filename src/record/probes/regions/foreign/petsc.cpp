@@ -92,13 +92,20 @@ const char* old_name_of(const Library& library, int event) {
     return nullptr;
 }
 
+// PETSc pads some names, to lay its table out.
+Text trimmed(Text name) {
+    while (name.starts_with(' ')) name.remove_prefix(1);
+    while (name.ends_with(' ')) name.remove_suffix(1);
+    return name;
+}
+
 // Empty for a number that was never registered, about which PETSc would print an error.
 [[gnu::cold]] Text name_of(const Library& library, int event) {
-    if (library.is_old()) return text_at(old_name_of(library, event));
+    if (library.is_old()) return trimmed(text_at(old_name_of(library, event)));
     int64_t count = 0;  // a PetscInt may be only its lower half
     const char* name = nullptr;
     if (library.count_events(*library.log, &count) == 0 && event < count) library.name_of(event, &name);
-    return text_at(name);
+    return trimmed(text_at(name));
 }
 
 [[gnu::cold]] uint64_t learn_event(Library& library, int event) {

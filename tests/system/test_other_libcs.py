@@ -49,8 +49,9 @@ def test_what_is_loaded_into_programs_needs_only_glibc_2_17(parscope):
             continue
         needs = parscope.bare("objdump", "-p", library).stdout
         assert set(re.findall(r"NEEDED +(\S+)", needs)) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
-        versions = re.findall(r"GLIBC_(\S+)", needs.split("Version References:")[1])
-        assert max(tuple(map(int, version.split("."))) for version in versions) <= (2, 17)
+        versions = re.findall(r"GLIBC_(\S+)", needs.partition("Version References:")[2])
+        assert versions or "NEEDED" not in needs
+        assert all(tuple(map(int, version.split("."))) <= (2, 17) for version in versions)
 
 
 def test_a_blocking_function_that_an_old_glibc_lacks_stays_absent(build, old_glibc, parscope):

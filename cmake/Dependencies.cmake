@@ -49,6 +49,11 @@ if(TARGET parscope::papi)
 endif()
 parscope_find(hwloc HEADER hwloc.h LIBRARIES hwloc PACKAGE libhwloc-dev
               WITHOUT "the table `cpus` has no caches, NUMA nodes or devices")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # This header is new in version 4.
+  parscope_find(zydis HEADER Zydis/Disassembler.h LIBRARIES Zydis PACKAGE libzydis-dev
+                WITHOUT "loops are not found in machine code")
+endif()
 parscope_find(otf2 HEADER otf2/otf2.h LIBRARIES otf2 PACKAGE libotf2-trace-dev WITHOUT "OTF2 is neither read nor written")
 parscope_find(sqlite HEADER sqlite3.h LIBRARIES sqlite3 PACKAGE libsqlite3-dev WITHOUT "`export` has no format `sqlite`")
 parscope_find(expat HEADER expat.h LIBRARIES expat PACKAGE libexpat1-dev WITHOUT "PerfSuite's XML is not imported")

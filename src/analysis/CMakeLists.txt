@@ -18,7 +18,7 @@ file(GLOB hot CONFIGURE_DEPENDS mpi/waiting/*.cpp mpi/cache/*.cpp mpi/deadlock.c
 # build's are used.
 set(root ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE sealed CONFIGURE_DEPENDS RELATIVE ${root} ${root}/schema/* ${root}/store/* ${root}/analysis/*
-     ${root}/report/text/* ${root}/record/symbols/*)
+     ${root}/report/text/* ${root}/record/symbols/* ${root}/record/loops/*)
 list(FILTER sealed INCLUDE REGEX "/[a-z0-9_]+\\.(cpp|hpp|def|proto|cmake)$")
 list(TRANSFORM sealed PREPEND ${root}/ OUTPUT_VARIABLE sealed_paths)
 set(hash_file ${generated}/source_hash.cpp)

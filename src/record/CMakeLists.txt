@@ -1,3 +1,3 @@
-foreach(folder symbols clock channel runtime probes collector launch timing instrument)
+foreach(folder symbols loops clock channel runtime probes collector launch timing instrument)
   add_subdirectory(${folder})
 endforeach()

@@ -5,6 +5,7 @@
 
 #include "error/error.hpp"
 #include "record/collector/sources/progress_log.hpp"
+#include "record/loops/describe.hpp"
 #include "record/symbols/generated_name.hpp"
 #include "record/symbols/generated_object.hpp"
 #include "record/symbols/perf_map.hpp"
@@ -63,6 +64,26 @@ void parse_registered_object(std::string_view bytes) {
 
 Seeds registered_objects() { return {read_file(PARSCOPE_SMALL_OBJECT)}; }
 
+// The bytes are a function, its jump tables too, and every one is sampled.
+void parse_machine_code(std::string_view bytes) {
+    const auto read = [&](uint64_t address, size_t size) {
+        return std::string(bytes.substr(std::min<uint64_t>(address, bytes.size()), size));
+    };
+    std::vector<loops::Sampled> sampled;
+    for (uint32_t address = 0; address <= bytes.size(); address++) sampled.push_back({LocationId(address), address});
+    loops::describe(loops::decode(0, bytes.size(), read), sampled);
+}
+
+// Two nested loops with a strided sum, and a loop around a jump table.
+Seeds machine_code() {
+    using namespace std::string_literals;
+    return {
+        "\x48\x89\xfa\x31\xc0\x83\xc0\x01\xf2\x0f\x58\x02\x48\x01\xca\x39\xc6\x75\xf2\x48\x83\xc7\x08\x4d\x39\xc1"
+        "\x75\xe4\xc3"s,
+        "\x83\xff\x01\x77\x14\x48\x8d\x15\x0e\0\0\0\x48\x63\x04\xba\x48\x01\xd0\xff\xe0\xff\xc7\xeb\xe7\xc3"
+        "\xfb\xff\xff\xff\xff\xff\xff\xff"s};
+}
+
 }  // namespace
 
 bool Target::accepts(std::string_view bytes) const {
@@ -81,6 +102,7 @@ std::vector<Target> all_targets() {
     targets.push_back({"progress", parse_progress_log, progress_logs});
     targets.push_back({"perf_map", parse_perf_map, perf_maps});
     targets.push_back({"registered_object", parse_registered_object, registered_objects});
+    targets.push_back({"machine_code", parse_machine_code, machine_code});
     return targets;
 }
 

@@ -1,4 +1,5 @@
 """Real, stripped applications give the same results as without parscope."""
+import platform
 import re
 import shutil
 
@@ -91,3 +92,8 @@ def test_gromacs_keeps_its_coordinates(parscope):
     run = measure_and_compare(parscope, lambda _: (parscope.folder / "confout.gro").read_text(),
                               "gmx_mpi", "mdrun", "-reprod", "-ntomp", 1)
     assert "+0x" not in run.stderr and not run.table("hotspots", "--match", r"\+0x")
+    if platform.machine() == "x86_64":
+        simd = re.search(r"SIMD instructions: +(\S+)", (parscope.folder / "md.log").read_text())[1]
+        bits = 128 if "SSE" in simd or "128" in simd else 256 if "256" in simd else 512
+        kernel = next(row for row in run.table("loops") if "gromacs" in row["module"] and row["arithmetic"] > 50)
+        assert (kernel["vector_bits"], kernel["precision"]) == (bits, "single")

@@ -219,6 +219,9 @@ def test_the_code_page_leads_from_a_search_to_the_hot_line(parscope, browser, fi
     browser("click", ".flames .found")
     assert browser.all("[data-card=source] h2") == ["simmer"]
     assert any("the hot line" in row and re.search(r"\d m?s", row) for row in browser.all(".source tr"))
+    assert any("the hot line" in row and "Loop of depth 2" in row and "scalar" in row
+               for row in browser.all(".source tr"))
+    assert "simmer" in browser.all("[data-card=loops] tbody tr")[0]
     parscope("view", finished.path, "--html", "bare.html")
     browser.open((tmp_path / "bare.html").as_uri() + "#code?function=simmer")
     assert "--with-source" in browser.all("main")[0] and "the hot line" not in browser.all("main")[0]

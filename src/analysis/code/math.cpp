@@ -1,4 +1,7 @@
 // The tables `math`, `math-tasks` and `math-sizes`.
+#include <cmath>
+
+#include "analysis/code/blas.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
 #include "schema/code.hpp"
@@ -153,7 +156,24 @@ Table math_by(const Query& query, Keyed keyed) {
 
 }  // namespace
 
-Table math(const Query& query) { return math_by(query, Keyed::by_function); }
+Table math(const Query& query) {
+    Table result = math_by(query, Keyed::by_function);
+    const std::optional<double> peak = peak_gflops(query);
+    const Column column{.name = "peak_gflops",
+                        .unit = Unit::number,
+                        .combine = Combine::latest,
+                        .is_shown = peak.has_value(),
+                        .note = "The peak is one core's, at its nominal clock, if it has two vector units."};
+    result.derive(column, [&](const Row& row) {
+        const auto text = [&](const char* name) { return table::text_in(row[result.position(name)]); };
+        const std::optional<BlasRoutine> routine = blas_routine(text("function"));
+        return peak && routine && routine->level == 3 && text("device") == "cpu"
+                   ? Value(std::round(*peak * (routine->is_single ? 2 : 1)))
+                   : Value();
+    });
+    return result;
+}
+
 Table math_tasks(const Query& query) { return math_by(query, Keyed::by_task); }
 Table math_sizes(const Query& query) { return math_by(query, Keyed::by_size); }
 

@@ -49,15 +49,21 @@ std::vector<Column> SampledTable::all_columns(std::vector<Column> keys) const {
 
 void SampledTable::for_each_thread(
     const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) {
+    for_each_threads_samples(
+        [&](const table::Where& where, const std::vector<Sample>& samples) { visit(where, by_path(samples)); });
+}
+
+void SampledTable::for_each_threads_samples(
+    const std::function<void(const table::Where&, const std::vector<Sample>&)>& visit) {
     totals_ = query_.grouping({count_column("weight")});
     for (const Process* process : processes_) {
         for (const auto& [number, thread] : process->threads) {
-            const std::map<PathId, PathWeight> paths =
-                by_path(amounts_.back() == "wall" ? profile_.wall(*process, number) : profile_.of(*process, number));
+            const std::vector<Sample> samples =
+                amounts_.back() == "wall" ? profile_.wall(*process, number) : profile_.of(*process, number);
             int64_t weight = 0;
-            for (const auto& [path, sampled] : paths) weight += sampled.weight;
+            for (const Sample& sample : samples) weight += sample.is_off_cpu ? 0 : sample.weight;
             totals_->add(query_.where(*process, number), {weight});
-            visit(query_.where(*process, number), paths);
+            visit(query_.where(*process, number), samples);
         }
     }
 }

@@ -9,6 +9,7 @@ table::Table functions(const Query& query);
 table::Table lines(const Query& query);
 table::Table callgraph(const Query& query);
 table::Table phases(const Query& query);
+table::Table math(const Query& query);
 table::Table math_tasks(const Query& query);
 
 // Functions' own time, without MPI's, which is known exactly from their calls. Nameless ones go by their labels, and

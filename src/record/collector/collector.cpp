@@ -136,6 +136,7 @@ private:
         is_last &= !asking.empty();
         if (must_store || is_last) {
             recorder_.store_now();
+            if (is_last) recorder_.find_loops();
             recorder_.name_all(is_last ? 2s : 200ms);
             recorder_.store_now();
             if (!asking.empty()) recorder_.storage().wait_until_stored();

@@ -258,6 +258,8 @@ void Image::drain_samples(Lane& lane, Blocks& blocks) {
         frames.clear();
         for (size_t i = sample.frames; i-- > 0;) frames.push_back(location_of(unread[head + i], sample.time));
         const auto [stack, has_callers] = intern_tables_.stacks().find(frames);
+        intern_tables_.weigh(frames, static_cast<int64_t>(sample.weight),
+                             sample.in_call != 0 ? site_of(sample.site) : SiteId());
         blocks.add(thread_of(sample.thread),
                    format::Sample{time(sample.time), static_cast<int64_t>(sample.weight), stack, site_of(sample.site),
                                   sample.in_call != 0, sample.whole != 0 && has_callers});

@@ -50,6 +50,7 @@ uint32_t InternTables::binary(const format::Binary& described, int pid) {
         names_.push_back(std::make_shared<symbols::Names>(
             symbols::Binary{described.path, described.build_id, described.size, described.modified_ns},
             program.empty() && inside ? path_of(inside) : program));
+        names_.back()->keep_open();
         const symbols::Names::State state = names_.back()->state();
         if (state == symbols::Names::State::missing || state == symbols::Names::State::changed) unreadable_binaries_++;
     }
@@ -68,7 +69,10 @@ std::pair<LocationId, bool> InternTables::number_location(uint32_t binary, uint6
 LocationId InternTables::location(uint32_t binary, uint64_t address) {
     if (binary == 0) return 0;
     const auto [location, is_new] = number_location(binary, address);
-    if (is_new && names_[binary - 1]) symbolizer_.ask(location, names_[binary - 1], address);
+    if (is_new && names_[binary - 1]) {
+        symbolizer_.ask(location, names_[binary - 1], address);
+        hot_code_.add({{location, address}, binary, names_[binary - 1].get()});
+    }
     return location;
 }
 
@@ -97,8 +101,23 @@ LocationId InternTables::gap_in_stack() {
 SiteId InternTables::site(const format::Site& described) {
     const auto [known, is_new] =
         sites_.try_emplace({described.function, described.location, described.method}, sites_.size() + 1);
-    if (is_new) new_.sites.push_back(described);
+    if (is_new) {
+        new_.sites.push_back(described);
+        callers_.push_back(described.location);
+    }
     return known->second;
+}
+
+// What MPI does inside a call is no code of the program's.
+void InternTables::weigh(std::span<const LocationId> frames, int64_t weight, SiteId call) {
+    const auto caller = std::ranges::find(frames, callers_[call]);
+    if (call != 0) frames = frames.first(caller == frames.end() ? 0 : caller - frames.begin() + 1);
+    hot_code_.weigh(frames, weight, call == 0);
+}
+
+void InternTables::decode_hot_code() {
+    symbolizer_.name_all();
+    hot_code_.decode(symbolizer_.queue());
 }
 
 uint32_t InternTables::known_record_type(std::string_view signature) const {
@@ -116,6 +135,14 @@ uint32_t InternTables::record_type(std::string_view signature) {
 }
 
 format::Update InternTables::definitions() {
+    for (loops::HotFunction& function : hot_code_.take()) {
+        for (size_t i = 0; i < function.places.size(); i++) {
+            const auto [location, is_new] = number_location(function.binary, function.places[i].address);
+            if (is_new) symbolizer_.tell(location, std::move(function.places[i].frames));
+            function.decoded.loops[i].location = location;
+        }
+        new_.decoded.push_back(std::move(function.decoded));
+    }
     symbolizer_.take(new_.names);
     return new_;
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "record/collector/container.hpp"
+#include "record/collector/hot_code.hpp"
 #include "record/collector/stack_table.hpp"
 #include "record/collector/symbolizer.hpp"
 #include "store/format/messages.hpp"
@@ -29,6 +30,12 @@ public:
     LocationId awaited_location(schema::CodeKind kind, const std::string& module, uint64_t hash);
     StackTable& stacks() { return stacks_; }
     SiteId site(const format::Site& described);
+
+    // A sample's frames, from the outermost on, and the MPI call that it was in, or 0.
+    void weigh(std::span<const LocationId> frames, int64_t weight, SiteId call);
+
+    // Has the symbolizer's thread decode the hot functions, after it has named all.
+    void decode_hot_code();
 
     // 0 if that is no record type's signature, or for the second, if it is not known yet.
     uint32_t record_type(std::string_view signature);
@@ -58,6 +65,8 @@ private:
     std::map<std::string, uint32_t, std::less<>> type_numbers_;
     std::deque<format::Form> record_types_{1};
     uint64_t unreadable_binaries_ = 0;
+    std::vector<LocationId> callers_{0};  // by site
+    HotCode hot_code_;
     Symbolizer symbolizer_;
 };
 

@@ -262,6 +262,7 @@ void Recorder::finish(const std::function<void()>& on_progress) {
     constexpr int max_waits = 600;
     read_system(Reading::last, on_progress);
     keep_snapshot(false);
+    find_loops();
     for (int waits = 0; waits < max_waits && !name_all(waits == 0 ? 10ms : 500ms); waits++) {
         if (waits == 0 || !storage_.is_storing()) store_now();
         if (!storage_.is_stalled()) on_progress();

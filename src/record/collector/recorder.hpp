@@ -42,6 +42,9 @@ public:
     // stuck.
     void finish(const std::function<void()>& on_progress);
 
+    // For the end of a job. `name_all` waits for it too.
+    void find_loops() { intern_tables_.decode_hot_code(); }
+
     // Waits for the names of what has been drained. False if there is more to wait for.
     bool name_all(std::chrono::milliseconds timeout);
 

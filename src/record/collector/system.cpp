@@ -12,6 +12,7 @@
 #include "record/channel/affinity.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/kernel_text.hpp"
+#include "record/loops/instruction.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -87,6 +88,7 @@ uint64_t kibibytes_after(const std::string& text, std::string_view label) {
 
 format::Node describe_node() {
     format::Node node{.governor = slowing_governor(), .fast_network = fast_network()};
+    node.instruction_set = loops::own_instruction_set();
     for (long cpu = 0, cpus = sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
         const std::string siblings =
             text_of(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu), 64);

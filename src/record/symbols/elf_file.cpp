@@ -155,9 +155,21 @@ bool ElfFile::unchanged() const {
 
 void ElfFile::finish_reading() {
     if (descriptor_ < 0) return;
-    elf_cntl(elf_, ELF_C_FDDONE);
+    finish_parsing();
     close(descriptor_);
     descriptor_ = -1;
+}
+
+void ElfFile::finish_parsing() {
+    if (descriptor_ >= 0) elf_cntl(elf_, ELF_C_FDDONE);
+}
+
+std::string ElfFile::bytes_at(uint64_t offset, size_t size) const {
+    if (offset < image_.size()) return {&image_[offset], std::min(size, image_.size() - offset)};
+    std::string bytes(size, '\0');
+    const ssize_t read = pread(descriptor_, bytes.data(), size, static_cast<off_t>(offset));
+    bytes.resize(read > 0 && unchanged() ? read : 0);
+    return bytes;
 }
 
 }  // namespace parscope::symbols

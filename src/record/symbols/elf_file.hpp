@@ -63,6 +63,12 @@ public:
     bool unchanged() const;
     // Closes the descriptor. What has been read stays valid, and nothing of a later version can join it.
     void finish_reading();
+    // The same, but `bytes_at` still works.
+    void finish_parsing();
+    bool is_open() const { return descriptor_ >= 0 || !image_.empty(); }
+
+    // By their offset. Fewer where the file ends, and none if it has changed.
+    std::string bytes_at(uint64_t offset, size_t size) const;
 
 private:
     ElfFile();

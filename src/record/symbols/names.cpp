@@ -63,11 +63,14 @@ struct Names::Files {
     std::unique_ptr<ElfFile> debug_file;
     const LoopNames* loops = nullptr;  // only for generated code
 
+    bool stays_open = false;
     bool is_read = false;
     std::optional<int64_t> expected_ns;
     bool probably_fortran = false;
     bool may_be_julia = false;
-    RangeIndex<bool> code;  // sections, true for those of stubs
+    RangeIndex<bool> code;         // sections, true for those of stubs
+    RangeIndex<uint64_t> offsets;  // in the file, of all sections that are loaded from it
+    int machine = 0;
     FunctionBounds bounds;
     SymbolTable symbols;
     SymbolTable variables;
@@ -94,15 +97,21 @@ void Names::Files::read() {
     }
     // Asked again, since the file may have been overwritten while we read it.
     if (!binary->unchanged()) state = State::changed;
-    binary->finish_reading();
+    stays_open ? binary->finish_parsing() : binary->finish_reading();
     if (debug_file) debug_file->finish_reading();
 }
 
 void Names::Files::read_tables() {
     std::vector<Range<bool>> sections;
-    for (const Section& section : binary->sections())
+    std::vector<Range<uint64_t>> loaded;
+    for (const Section& section : binary->sections()) {
         if (section.is_code()) sections.push_back({section.start(), section.end(), is_plt(section)});
+        if ((section.header.sh_flags & SHF_ALLOC) != 0 && section.header.sh_type == SHT_PROGBITS)
+            loaded.push_back({section.start(), section.end(), section.header.sh_offset});
+    }
     code = RangeIndex(std::move(sections));
+    offsets = RangeIndex(std::move(loaded));
+    if (GElf_Ehdr header; gelf_getehdr(binary->elf(), &header) != nullptr) machine = header.e_machine;
     probably_fortran = needs_any(*binary, {"libgfortran", "libifcore", "libflang", "libFortranRuntime", "libnvf."});
     may_be_julia = loops != nullptr || needs_any(*binary, {"libjulia"});
     bounds = read_function_bounds(*binary);
@@ -198,6 +207,36 @@ std::pair<uint64_t, uint64_t> Names::function_at(uint64_t address) {
     const auto* symbol = files_->symbols.find(address);
     return symbol != nullptr ? std::pair(symbol->start, symbol->end) : std::pair<uint64_t, uint64_t>();
 }
+
+std::pair<uint64_t, uint64_t> Names::code_around(uint64_t address) {
+    const std::pair<uint64_t, uint64_t> symbol = function_at(address);
+    const Files& files = *files_;
+    const Range<bool>* section = files.code.find(address);
+    if (section == nullptr || section->value) return {};
+    if (symbol.second != 0) return symbol;
+    if (const auto* function = files.bounds.find(address)) return {function->start, function->end};
+    return {files.stripped_start(address, section->start),
+            std::min({section->end, files.bounds.next_start(address), files.symbols.next_start(address)})};
+}
+
+int Names::machine() {
+    if (!files_->is_read) files_->read();
+    return files_->state == State::found ? files_->machine : 0;
+}
+
+std::string Names::bytes_at(uint64_t address, size_t size) {
+    const Range<uint64_t>* section = machine() != 0 ? files_->offsets.find(address) : nullptr;
+    if (section == nullptr) return {};
+    const ElfFile& known = *files_->binary;
+    const std::unique_ptr<ElfFile> again = known.is_open() ? nullptr : ElfFile::open(files_->path);
+    if (again &&
+        !is_described_by(*again, {files_->path, known.build_id(), known.stamp().size, known.stamp().modified_ns}))
+        return {};
+    return (again ? *again : known)
+        .bytes_at(section->value + address - section->start, std::min(size, section->end - address));
+}
+
+void Names::keep_open() { files_->stays_open = true; }
 
 std::vector<Frame> Names::at(uint64_t address) {
     if (!files_->is_read) files_->read();

@@ -58,6 +58,16 @@ public:
     // The start and the end of the symbol that holds it, or zeros.
     std::pair<uint64_t, uint64_t> function_at(uint64_t address);
 
+    // The same for any function's machine code, even without a symbol.
+    std::pair<uint64_t, uint64_t> code_around(uint64_t address);
+
+    // ELF's number for the binary's processor, or 0.
+    int machine();
+
+    // Of one section, or fewer. They come from the binary's path, unless `keep_open` was called before all else.
+    std::string bytes_at(uint64_t address, size_t size);
+    void keep_open();
+
     State state() const;
 
     // Of names that are `from_debug_file`.

@@ -31,6 +31,14 @@ std::vector<Frame> Names::at(uint64_t address) {
     return {{fmt::format("{}+{:#x}", module_name(files_->binary.path), address)}};
 }
 
+std::pair<uint64_t, uint64_t> Names::code_around(uint64_t /*address*/) { return {}; }
+
+int Names::machine() { return 0; }
+
+std::string Names::bytes_at(uint64_t /*address*/, size_t /*size*/) { return {}; }
+
+void Names::keep_open() {}
+
 Names::State Names::state() const { return State::not_built_in; }
 
 std::string Names::debug_path() const { return files_->binary.path; }

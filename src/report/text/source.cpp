@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "analysis/code/loops.hpp"
 #include "analysis/code/packages.hpp"
 #include "analysis/code/tables.hpp"
+#include "analysis/table/rows.hpp"
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
 #include "report/text/source_files.hpp"
@@ -16,6 +18,7 @@ using table::Style;
 struct Amount {
     double self = 0;
     double total = 0;
+    std::string loop;  // words for the one that begins there
 };
 using LineAmounts = std::map<int64_t, Amount>;
 
@@ -46,8 +49,18 @@ std::string listing(const analysis::Query& query, const std::string& file, const
                                       line <= std::ssize(source) ? source[line - 1] : "");
         row.erase(row.find_last_not_of(' ') + 1);
         text += (amount.total > greatest / 4 ? style(Style::red, row) : row) + '\n';
+        if (!amount.loop.empty()) text += style(Style::blue, fmt::format("{:>34}^ {}", "", amount.loop)) + '\n';
     }
     return text;
+}
+
+std::string loop_words(const table::Rows& loops, size_t row, const std::string& unit) {
+    const auto amount = [&](const char* column) {
+        const double number = loops.number(column + unit, row);
+        return unit == "_s" ? table::format_duration(number) : table::counted(static_cast<int64_t>(number), "event");
+    };
+    return fmt::format("loop of depth {}: {} in all, {} its own{}{}", loops.number("depth", row), amount("total"),
+                       amount("self"), loops.has("summary", row) ? "; " : "", loops.text("summary", row));
 }
 
 }  // namespace
@@ -65,6 +78,13 @@ std::string source_text(const analysis::Query& query, const std::string& functio
         Amount& amount = files[table::text_in(value("file"))][std::get<int64_t>(value("line"))];
         amount.self += table::number_in(value("self" + unit));
         amount.total += table::number_in(value("total" + unit));
+    }
+    const table::Rows loops(analysis::tables::loops(query));
+    for (size_t row = 0; row < loops.size(); row++) {
+        if (!loops.has("line", row)) continue;
+        auto& amounts = functions[loops.raw("function", row)][loops.raw("file", row)];
+        std::string& words = amounts[std::get<int64_t>(loops.at("line", row))].loop;
+        if (words.empty()) words = loop_words(loops, row, unit);
     }
     // A name may be given without its class, namespace or module.
     std::vector<std::string> names;

@@ -58,19 +58,27 @@ std::vector<Place> places_of(Code& code, const std::vector<symbols::Frame>& fram
 
 }  // namespace
 
-void add_missing_names(Code& code) {
-    // A live view reads its run again and again.
+BinariesHere::BinariesHere() {
     static std::mutex mutex;
+    lock_ = std::unique_lock(mutex);
+}
+
+symbols::Names& BinariesHere::names_of(const format::Binary& binary) const {
     static std::map<std::tuple<std::string, std::string, uint64_t, int64_t>, std::optional<symbols::Names>> opened;
-    const std::lock_guard lock(mutex);
+    std::optional<symbols::Names>& names = opened[{binary.path, binary.build_id, binary.size, binary.modified_ns}];
+    return names ? *names
+                 : names.emplace(symbols::Binary{binary.path, binary.build_id, binary.size, binary.modified_ns});
+}
+
+void add_missing_names(Code& code) {
+    const BinariesHere here;
     for (Location& location : code.locations) {
         if (!location.places.empty() || location.binary == 0) continue;
         const format::Binary& binary = code.binaries[location.binary];
         if (binary.kind != schema::CodeKind::native) continue;
-        std::optional<symbols::Names>& names = opened[{binary.path, binary.build_id, binary.size, binary.modified_ns}];
-        if (!names) names.emplace(symbols::Binary{binary.path, binary.build_id, binary.size, binary.modified_ns});
-        const std::vector<symbols::Frame> frames = names->at(location.address);
-        if (names->state() == symbols::Names::State::found) location.places = places_of(code, frames, location.binary);
+        symbols::Names& names = here.names_of(binary);
+        const std::vector<symbols::Frame> frames = names.at(location.address);
+        if (names.state() == symbols::Names::State::found) location.places = places_of(code, frames, location.binary);
     }
 }
 

@@ -1,9 +1,27 @@
 // Names and lines that the reader finds, and that the run's nodes had no time or no debug files for.
 #pragma once
 
+#include <mutex>
+
 #include "store/model/run.hpp"
 
+namespace parscope::symbols {
+class Names;
+}
+
 namespace parscope::model {
+
+// A run's binaries on the reader's machine. Each is read once, since a live view reads its run again and again.
+class BinariesHere {
+public:
+    BinariesHere();
+
+    // For as long as this lives.
+    symbols::Names& names_of(const format::Binary& binary) const;
+
+private:
+    std::unique_lock<std::mutex> lock_;
+};
 
 // For the locations that no collector has named, from those of their binaries that are here as they were.
 void add_missing_names(Code& code);

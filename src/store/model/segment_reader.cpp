@@ -59,6 +59,19 @@ void SegmentReader::add_code(const format::Update& update) {
                 {code.add_function(item(strings_, item_or_zero(names.functions, i)), location.binary),
                  code.add_file(item(strings_, item_or_zero(names.files, i))), item_or_zero(names.lines, i)});
     }
+    for (const format::DecodedFunction& function : update.decoded) add_decoded(function);
+}
+
+// Most nodes say the same, so it is kept only if it has news.
+void SegmentReader::add_decoded(format::DecodedFunction function) {
+    bool has_news = false;
+    for (uint32_t& location : function.locations) {
+        location = item(locations_, location);
+        has_news |= !std::exchange(run_.code.locations[location].is_decoded, true);
+    }
+    for (uint32_t& location : function.after_loads) location = item(locations_, location);
+    for (format::Loop& loop : function.loops) loop.location = item(locations_, loop.location);
+    if (has_news) run_.code.decoded.push_back(std::move(function));
 }
 
 // The nodes of a job share theirs.

@@ -31,6 +31,7 @@ private:
 
     void keep_or_drop_last(const format::Update& next, Nanoseconds age, bool is_before_range);
     void add_code(const format::Update& update);
+    void add_decoded(format::DecodedFunction function);
     void add_record_types(const format::Update& update);
     void add_facts(Tally& tally, const format::ProcessUpdate& update) const;
     void add_counts(Tally& tally, const format::ProcessUpdate& update, Nanoseconds time);

@@ -3,6 +3,7 @@ import { choose, setting } from "../address";
 import { duration, whole } from "../format";
 import { Bars, Card, Choice, chosen, Empty, Loading, Pair, Prose, Search } from "../parts/basics";
 import { Flames } from "../parts/flames";
+import { LoopNote, LoopTables, useLoops } from "../parts/loops";
 import { TableCard } from "../parts/table";
 import { amount, groupBy, type Row, textIn, usePart, useRows, useTable } from "../run";
 
@@ -27,9 +28,10 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
   const source = sources?.find((one) => one.file === file);
   const text = new Map(source?.lines);
   const sampled = new Map(lines.map((row) => [amount(row, "line"), row]));
+  const loops = useLoops(lines);
   const near = (line: number) => Array.from({ length: 2 * context + 1 }, (_, i) => line - context + i);
-  const numbers = [...new Set([...sampled.keys()].flatMap(near))]
-    .filter((line) => text.has(line) || sampled.has(line))
+  const numbers = [...new Set([...sampled.keys(), ...loops.keys()].flatMap(near))]
+    .filter((line) => text.has(line) || sampled.has(line) || loops.has(line))
     .sort((a, b) => a - b);
   const weight = (line: number, column: string) => amount(sampled.get(line), column + unit);
   const greatest = Math.max(...numbers.map((line) => weight(line, "total")));
@@ -64,7 +66,10 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
                 <td class="number">{weight(line, "self") > 0 && words(weight(line, "self"))}</td>
                 <td class="number">{weight(line, "total") > 0 && words(weight(line, "total"))}</td>
                 <td class="number faint">{line}</td>
-                <td class="line">{text.get(line)}</td>
+                <td class="line">
+                  {text.get(line)}
+                  <LoopNote loop={loops.get(line)} unit={unit} words={words} />
+                </td>
               </tr>
             ))}
           </tbody>
@@ -190,6 +195,7 @@ export function Code() {
         <Flames rows={tree.rows} isWall={isWall} />
       </Card>
       <TableCard name="functions" title="Functions" cell={chooser} rowClass={rowClass} firstRows={10} />
+      <LoopTables cell={chooser} rowClass={rowClass} />
       <TableCard name="modules" title="Libraries" firstRows={5} />
       <TableCard name="blocked" title="Blocked" firstRows={10} isOptional />
       {functions.length > 0 && <Source functions={functions} />}

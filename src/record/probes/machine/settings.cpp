@@ -67,6 +67,7 @@ constexpr Family families[] = {
     {"GPU", "HIP_", "VISIBLE_DEVICES"},
     {"libraries", "MALLOC_", "ARENA_MAX MMAP_THRESHOLD_ MMAP_MAX_=65536 TRIM_THRESHOLD_ TOP_PAD_ CHECK_ PERTURB_=0"},
     {"libraries", "GLIBC_", "TUNABLES"},
+    {"libraries", "LD_", "LIBRARY_PATH"},
     {"libraries", "HDF5_", "USE_FILE_LOCKING"},
     {"libraries", "GFORTRAN_", "UNBUFFERED_ALL=n"},
     {"libraries", "FORT_", "BUFFERED=false"},
@@ -81,7 +82,7 @@ constexpr Family families[] = {
 };
 
 void record_if_known(const Family& family, string_view name, string_view value) {
-    constexpr size_t max_value_size = 256;
+    const size_t max_value_size = name.ends_with("PATH") ? 4096 : 256;
     const string_view ending{name.begin() + family.prefix.size(), name.end()};
     for (const char* word = family.variables.begin(); word < family.variables.end();) {
         const char* const end = std::find(word, family.variables.end(), ' ');

@@ -1,0 +1,39 @@
+// The tables that come from machine code, and what they and the rules about it share.
+#pragma once
+
+#include "analysis/code/sampled.hpp"
+#include "store/model/loops.hpp"
+
+namespace parscope::analysis {
+
+// The samples of one thread that have one stack.
+struct SampledStack {
+    std::vector<LocationId> frames;  // innermost first, without those that its path hides, such as the inside of MPI
+    bool has_innermost = false;      // else they are all callers
+    int64_t weight = 0;
+    int64_t samples = 0;
+};
+
+std::vector<SampledStack> by_stack(const Analysis& analysis, const std::vector<Sample>& samples);
+
+// What the CPUs of all the chosen ranks have.
+schema::InstructionSet cpus_instruction_set(const Query& query);
+
+// "AVX2" and 256. They are empty and 0 if it is untold.
+std::string name_of(schema::InstructionSet set);
+int vector_bits_of(schema::InstructionSet set);
+
+namespace tables {
+
+// Values of the column `limit`.
+inline constexpr const char* limited_by_memory = "probably memory";
+inline constexpr const char* limited_by_arithmetic = "probably arithmetic";
+
+Table loops(const Query& query);
+Table builds(const Query& query);
+
+// Why a table of machine code has no rows, if that is not for lack of samples.
+void explain_undecoded(const Query& query, Table& table, const char* otherwise);
+
+}  // namespace tables
+}  // namespace parscope::analysis

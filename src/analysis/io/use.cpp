@@ -92,6 +92,17 @@ void add_rates(Table& table) {
     quotient(hidden({"mean_write_bytes", Unit::bytes}), "written_bytes", {"writes"});
 }
 
+std::string without_numbers(const std::string& path) {
+    std::string pattern;
+    for (const char letter : path)
+        if (isdigit(static_cast<unsigned char>(letter)) == 0) {
+            pattern += letter;
+        } else if (!pattern.ends_with('*')) {
+            pattern += '*';
+        }
+    return pattern;
+}
+
 std::string why_no_files(const Query& query) {
     return query.run().coverage.has_files ? "No file was used." : "This run did not measure files.";
 }

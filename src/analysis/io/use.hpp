@@ -30,6 +30,9 @@ void add_use(table::Row& row, const Use& use);
 // Derives the rates and mean sizes from those columns.
 void add_rates(table::Table& table);
 
+// With a star for each number, as the names of a series of files have it in common.
+std::string without_numbers(const std::string& path);
+
 // Why there are no rows.
 std::string why_no_files(const Query& query);
 

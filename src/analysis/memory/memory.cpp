@@ -20,9 +20,7 @@ void for_each_allocation(const Run& run, const Process& process, Visit visit) {
         const auto* place = series->as<schema::Allocation>();
         if (place == nullptr || heap == nullptr) continue;
         const int64_t live = place->is_current ? place->live : 0;
-        const int64_t at_peak = heap != &*largest                        ? 0
-                                : place->peak_number < heap->peak_number ? place->live
-                                                                         : place->at_peak;
+        const int64_t at_peak = heap != &*largest ? 0 : held_at_peak(*place, *heap);
         if (place->allocations != 0 || live != 0 || at_peak != 0)
             visit(origin_of(run.code, *place),
                   Row{place->allocations, place->bytes, place->largest, live, at_peak, false});
@@ -60,9 +58,8 @@ std::string allocations_note(const Query& query) {
 Table memory(const Query& query) {
     table::Grouping grouping = query.grouping(with_metrics({{"name"}, hidden({"kind"})}));
     for (const ProcessGroup& group : process_groups(query)) {
-        Peak peak = resident_peak(group.processes);
+        const Peak peak = highest_resident(group.processes);
         const auto resident = resident_in(group.processes, {.to = group.processes.front()->segment->range.to - 1});
-        if (resident > peak.bytes) peak = {*resident, true};
         grouping.add(group.where, {"(resident)", "resident", null, null, null, integer_or_null(resident),
                                    peak.bytes > 0 ? integer(peak.bytes) : Value(), peak.is_estimated});
     }

@@ -20,6 +20,10 @@ struct AllocationOrigin {
 
 AllocationOrigin origin_of(const model::Code& code, const model::Row<schema::Allocation>& allocation);
 
+inline int64_t held_at_peak(const model::Row<schema::Allocation>& place, const model::Row<schema::Heap>& heap) {
+    return place.peak_number < heap.peak_number ? place.live : place.at_peak;
+}
+
 // Adds the column `label` to a table whose `name` is an origin's name or call, for those that are addresses.
 void add_origin_labels(table::Table& table, const model::Code& code,
                        const std::vector<const model::Process*>& processes);

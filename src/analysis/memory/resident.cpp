@@ -20,7 +20,10 @@ Peak peak_on_one_node(const std::vector<const Process*>& processes) {
         const auto& usage = *process->first<schema::Usage>();
         peak.bytes = std::max(peak.bytes, own_peak(*process));
         lives.push_back(process->life());
-        for (const auto& change : usage.history) at_snapshots[time_of(change)] += static_cast<double>(change.resident);
+        // Two changes may have one reading.
+        std::map<Nanoseconds, int64_t> readings;
+        for (const auto& change : usage.history) readings[time_of(change)] = change.resident;
+        for (const auto& [time, resident] : readings) at_snapshots[time] += static_cast<double>(resident);
         if (const auto moment = usage.node_peak; moment && *moment >= process->segment->range.from)
             at_peaks[*moment] += static_cast<double>(usage.resident_at_node_peak);
     }
@@ -48,6 +51,11 @@ std::vector<ProcessGroup> process_groups(const Query& query) {
     listed.reserve(groups.size());
     for (auto& [key, group] : groups) listed.push_back(std::move(group));
     return listed;
+}
+
+std::vector<const Process*> with_usage(std::vector<const Process*> processes) {
+    std::erase_if(processes, [](const Process* process) { return process->first<schema::Usage>() == nullptr; });
+    return processes;
 }
 
 std::optional<double> resident_in(std::span<const Process* const> processes, Range interval) {
@@ -86,6 +94,12 @@ Peak resident_peak(std::span<const Process* const> processes) {
         sum = {sum.bytes + peak.bytes, sum.is_estimated || peak.is_estimated};
     }
     return sum;
+}
+
+Peak highest_resident(std::span<const Process* const> processes) {
+    const Peak peak = resident_peak(processes);
+    const auto last = resident_in(processes, {.to = processes.front()->segment->range.to - 1});
+    return last > peak.bytes ? Peak{*last, true} : peak;
 }
 
 }  // namespace parscope::analysis

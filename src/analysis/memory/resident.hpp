@@ -13,6 +13,9 @@ struct ProcessGroup {
 };
 std::vector<ProcessGroup> process_groups(const Query& query);
 
+// Those whose usage was recorded, which the functions below need.
+std::vector<const Process*> with_usage(std::vector<const Process*> processes);
+
 // Nodes' snapshots are due at the same times, and taken a little apart.
 inline constexpr Nanoseconds snapshot_slack = 30'000'000;
 
@@ -29,6 +32,9 @@ struct Peak {
 
 // On each node the most that they held at one time, summed over nodes.
 Peak resident_peak(std::span<const Process* const> processes);
+
+// The same, or what they hold at the range's end if that is more.
+Peak highest_resident(std::span<const Process* const> processes);
 
 double own_peak(const Process& process);
 

@@ -1,7 +1,7 @@
 // Rules about memory.
 #include "analysis/rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 
@@ -22,12 +22,13 @@ struct Growth {
     double from_bytes;
     double to_bytes;
     double duration;
+    Nanoseconds middle;  // of that time
 
     double rate() const { return (to_bytes - from_bytes) / duration; }
 };
 
-// Leaves out the first fifth, in which a program sets itself up, and its end. Each quarter of the rest must add its
-// part.
+// Leaves out the first fifth, in which a program sets itself up, and what follows its peak, since it may free
+// everything as it ends. Each quarter of the rest must add its part.
 std::optional<Growth> steady_growth(const Process& process) {
     constexpr double min_bytes = 32e6;
     constexpr double min_share = 0.2;
@@ -38,41 +39,87 @@ std::optional<Growth> steady_growth(const Process& process) {
     Range life = process.life();
     if (const auto& mpi = process.facts.mpi) life = life.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
     std::map<Nanoseconds, double> sizes;
+    int64_t last_peak = 0;
     for (const auto& change : usage->history)
         if (const Nanoseconds time = time_of(change);
-            life.from <= time && time <= life.to && time < process.facts.ended_ns)
+            life.from <= time && time <= life.to && time < process.facts.ended_ns) {
             sizes[time] = static_cast<double>(change.resident) + static_cast<double>(change.swapped);
-    if (life.length() < min_life || sizes.size() <= quarters) return std::nullopt;
+            last_peak = change.peak_resident;
+        }
+    // A short run has few readings, but the kernel knows of a peak that came after the last.
+    if (!sizes.empty() && process.facts.ended_ns < process.segment->range.to && usage->peak_resident > last_peak)
+        sizes.emplace(life.to, usage->peak_resident);
+    if (life.length() < min_life || sizes.size() < quarters) return std::nullopt;
 
     const Nanoseconds from = std::max(life.from + life.length() / 5, sizes.begin()->first);
-    const Nanoseconds to = sizes.rbegin()->first;
+    const Nanoseconds to =
+        std::ranges::max_element(sizes, {}, [](const auto& size) { return std::pair(size.second, size.first); })->first;
     if (to - from < life.length() / 2) return std::nullopt;
-    const auto at = [&](int quarter) { return *std::prev(sizes.upper_bound(from + (to - from) * quarter / quarters)); };
-    const double grown = at(quarters).second - at(0).second;
-    if (grown < min_bytes || grown < min_share * at(0).second) return std::nullopt;
+    const auto time_at = [&](int quarter) { return from + (to - from) * quarter / quarters; };
+    // A busy node is read only a few times a second.
+    const auto at = [&](int quarter) {
+        const auto next = sizes.lower_bound(time_at(quarter));
+        if (next->first == time_at(quarter)) return next->second;
+        const auto [time, bytes] = *std::prev(next);
+        return bytes + (next->second - bytes) * seconds(time_at(quarter) - time) / seconds(next->first - time);
+    };
+    const double grown = at(quarters) - at(0);
+    if (grown < min_bytes || grown < min_share * at(0)) return std::nullopt;
     for (int quarter = 0; quarter < quarters; quarter++)
-        if (at(quarter + 1).second - at(quarter).second < grown / quarters / 3) return std::nullopt;
-    return Growth{&process, at(0).second, at(quarters).second, seconds(to - at(0).first)};
+        if (at(quarter + 1) - at(quarter) < grown / quarters / 3) return std::nullopt;
+    return Growth{&process, at(0), at(quarters), seconds(to - from), time_at(quarters / 2)};
 }
 
-// The function that has allocated again and again, and still holds much of `bytes`. Empty if there is none.
-std::string format_holder(const Run& run, const Process& process, double bytes) {
-    struct Held {
-        double live = 0;
-        int64_t allocations = 0;
-    };
-    std::map<std::string, Held> holders;
-    for (const auto& place : process.metrics<schema::Allocation>()) {
-        if (!place.is_current) continue;
+struct Holder {
+    std::string name;
+    double live = 0;
+    double at_peak = 0;
+    int64_t allocations = 0;
+
+    double bytes() const { return std::max(live, at_peak); }
+};
+
+// The functions that went on allocating while it grew, and came to hold much of that. The one with most is first.
+std::vector<Holder> holders_of(const Run& run, const Growth& growth) {
+    const auto* heap = growth.process->last<schema::Heap>();
+    std::map<std::string, Holder> by_name;
+    for (const auto& place : growth.process->metrics<schema::Allocation>()) {
+        if (!place.is_current || heap == nullptr || place.last.value_or(growth.middle) < growth.middle) continue;
         const AllocationOrigin origin = origin_of(run.code, place);
-        Held& held = holders[origin.label.empty() ? origin.name : origin.label];
-        held = {held.live + static_cast<double>(place.live), held.allocations + place.allocations};
+        const std::string& name = origin.label.empty() ? origin.name : origin.label;
+        Holder& held = by_name[name];
+        held = {name, held.live + static_cast<double>(place.live),
+                held.at_peak + static_cast<double>(held_at_peak(place, *heap)), held.allocations + place.allocations};
     }
-    std::erase_if(holders, [](const auto& holder) { return holder.second.allocations < min_allocations; });
-    const auto most = std::ranges::max_element(holders, {}, [](const auto& holder) { return holder.second.live; });
-    if (most == holders.end() || most->second.live < bytes / 2) return "";
-    return fmt::format(" {}{} still holds {}.", most->first.starts_with("code in ") ? "The " : "", most->first,
-                       format_size(most->second.live));
+    std::vector<Holder> holders;
+    for (const auto& [name, held] : by_name)
+        if (held.allocations >= min_allocations && held.bytes() >= (growth.to_bytes - growth.from_bytes) / 4)
+            holders.push_back(held);
+    std::ranges::sort(holders, std::greater(), &Holder::bytes);
+    holders.resize(std::min<size_t>(holders.size(), 2));
+    return holders;
+}
+
+std::string format_holders(const std::vector<Holder>& holders) {
+    std::vector<std::string> parts;
+    for (const Holder& held : holders) {
+        const bool is_live = held.live >= held.at_peak / 2;
+        parts.push_back(fmt::format("{}{} {} {}",
+                                    !held.name.starts_with("code in ") ? ""
+                                    : parts.empty()                    ? "The "
+                                                                       : "the ",
+                                    held.name, is_live ? "still holds" : "came to hold",
+                                    format_size(is_live ? held.live : held.at_peak)));
+    }
+    return parts.empty() ? "" : fmt::format(" {}.", fmt::join(parts, ", and "));
+}
+
+// Small blocks are followed only on request, and Python keeps its own in pools.
+std::string leak_advice(const Run& run, const std::vector<Holder>& holders) {
+    if (!holders.empty()) return "If that is not meant, free it sooner. The table `allocations` has the lines.";
+    if (run.job.follows_heap) return "If that is not meant, look for the leak in the table `allocations`.";
+    return fmt::format("If that is not meant, run with --heap{}, and look for the leak in the table `allocations`.",
+                       run.code.importing != 0 ? " and PYTHONMALLOC=malloc" : "");
 }
 
 // At the rate of all that grow on the first one's node.
@@ -111,7 +158,8 @@ std::optional<Finding> shared_limit(const std::vector<const Process*>& processes
                                format_size(used), format_size(own)),
                    fmt::format("{}. The table `memory` shows what holds it.",
                                is_node ? "Put fewer ranks on a node"
-                                       : "Ask for more (sbatch --mem), or put fewer ranks on a node")};
+                                       : "Ask for more, as the table `request` says, or put fewer ranks on a node"),
+                   std::nullopt, was_killed};
 }
 
 // One of `ulimit`. A request that was refused counts as if it had been granted.
@@ -132,7 +180,8 @@ std::optional<Finding> own_limit(const Process& process) {
                         : fmt::format("Rank {} is near its limit of memory", rank),
             fmt::format("Its {} was seen at {}, of a limit of {}.{}", words, format_size(used), format_size(limit),
                         refused > 0 ? fmt::format(" A request for {} failed.", format_size(refused)) : ""),
-            fmt::format("Put `ulimit -{} unlimited` into the job script, or ask for more memory.", flag)};
+            fmt::format("Put `ulimit -{} unlimited` into the job script, or ask for more memory.", flag), std::nullopt,
+            refused > 0};
     }
     return std::nullopt;
 }
@@ -151,14 +200,12 @@ Findings memory_growth(const Evidence& evidence) {
     if (growths.empty()) return {};
     std::ranges::sort(growths, std::greater(), &Growth::rate);
     const Growth& worst = growths.front();
-    const std::string holder = format_holder(evidence.run, *worst.process, worst.to_bytes - worst.from_bytes);
+    const std::vector<Holder> holders = holders_of(evidence.run, worst);
     return {{fmt::format("Memory grows steadily in {}", format_ranks(ranks)),
              fmt::format("Rank {} went from {} to {} in {}, or {} a second.{}{}", worst.process->rank.value_or(0),
                          format_size(worst.from_bytes), format_size(worst.to_bytes), format_duration(worst.duration),
-                         format_size(worst.rate()), holder, format_prospect(growths)),
-             holder.empty() && !evidence.run.job.follows_heap
-                 ? "If that is not meant, run with --heap, and look for the leak in the table `allocations`."
-                 : "If that is not meant, look for the leak in the table `allocations`."}};
+                         format_size(worst.rate()), format_holders(holders), format_prospect(growths)),
+             leak_advice(evidence.run, holders), std::nullopt, true}};
 }
 
 Findings memory_limit(const Evidence& evidence) {

@@ -3,10 +3,12 @@
 
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
+#include "analysis/memory/resident.hpp"
 #include "analysis/overview/breakdown.hpp"
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/overhead.hpp"
 #include "analysis/overview/tables.hpp"
+#include "analysis/system/cores.hpp"
 #include "schema/gpu.hpp"
 
 namespace parscope::analysis::tables {
@@ -24,6 +26,23 @@ void add_launchers_account(Table& summary, const model::Coverage& coverage, cons
     at("system_s") = std::max(at("system_s"), only_if(coverage.has_cpu_times, seconds(end.system_ns)));
     if (table::is_null(at("peak_rss_bytes")))
         at("peak_rss_bytes") = only_if(coverage.has_peak_rss, integer(end.peak_rss_bytes));
+}
+
+// The scheduler's cores are those of whole nodes, and not of any rank.
+void add_resources(const Query& query, const auto& add) {
+    const Allocation allocation = allocation_of(query.run());
+    for (const ProcessGroup& group : process_groups(query)) {
+        const CoreUse use = !query.ranks.empty() || query.by == table::By::rank
+                                ? core_use(query.analysis, group.processes)
+                                : allocated_use(query.analysis, group.processes, allocation,
+                                                query.by == table::By::node ? 1 : allocation.nodes);
+        const Peak peak = highest_resident(group.processes);
+        add(group.where, {{"cores", only_if(use.cores > 0, integer(use.cores))},
+                          {"cores_used", use.used},
+                          {"threads", integer(use.threads)},
+                          {"memory_bytes", only_if(peak.bytes > 0, integer(peak.bytes))},
+                          {"memory_estimated", peak.is_estimated}});
+    }
 }
 
 }  // namespace
@@ -63,7 +82,12 @@ Table summary(const Query& query) {
                        flag_column("io_estimated"),
                        hidden({"stepped_down"}),
                        {"imported_from"},
-                       count_column("workers")}};
+                       count_column("workers"),
+                       count_column("cores"),
+                       {"cores_used", Unit::number, Combine::sum},
+                       count_column("threads"),
+                       {"memory_bytes", Unit::bytes, Combine::sum, "memory_estimated"},
+                       flag_column("memory_estimated")}};
     table::Grouping grouping = query.grouping(shape.columns);
     Row job = {text_or_null(table::shell_line(run.job.command)),
                only_if(overview.is_status_known, name_of(overview.status)),
@@ -131,6 +155,7 @@ Table summary(const Query& query) {
              {"estimated", rank.has_untimed_polls},
              {"wait_estimated", split.is_estimated}});
     }
+    if (coverage.has_scheduling && query.by != table::By::thread) add_resources(query, add);
     Table result = grouping.finish({});
     if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, coverage, *run.end);
     const bool is_known = coverage.has_overhead && overview.wall > 0;

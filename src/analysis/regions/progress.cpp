@@ -168,6 +168,11 @@ rules::Findings time_limit(const rules::Evidence& evidence) {
              std::nullopt, true}};
 }
 
+std::optional<double> seconds_allowed(const Run& run) {
+    const TimeLimit* limit = scheduler_limit(run);
+    return limit != nullptr ? std::optional(seconds(end_of_limit(*limit))) : std::nullopt;
+}
+
 const DeclaredTable progress_table({.name = "progress",
                                     .description = "How far the job has come, and when it will end",
                                     .make = tables::progress,

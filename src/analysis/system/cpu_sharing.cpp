@@ -5,13 +5,6 @@
 namespace parscope::analysis::rules {
 namespace {
 
-std::set<int> cpus_in(const std::string& list, size_t on_node) {
-    std::set<int> cpus;
-    for (const auto& [first, last] : cpu_ranges(list))
-        for (int cpu = std::max(first, 0); cpu <= last && static_cast<size_t>(cpu) < on_node; cpu++) cpus.insert(cpu);
-    return cpus;
-}
-
 void describe_nodes(const Run& run, std::vector<Crowd>& crowds) {
     std::map<const model::Segment*, Nanoseconds> own_time;
     for (const Process& process : run.processes)

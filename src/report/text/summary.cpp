@@ -17,6 +17,7 @@
 #include "analysis/tables.hpp"
 #include "report/text/progress.hpp"
 #include "report/text/rank_states.hpp"
+#include "report/text/resources.hpp"
 
 namespace parscope::text {
 namespace {
@@ -324,8 +325,9 @@ Summary summary_of(const Query& query) {
     constexpr size_t max_places = 4;
     const Rows summary(analysis::table_kind("summary")(query));
     const Status status = query.analysis.overview.status;
-    Screen screen = {{Fit::as_is, headline(query, summary, unfitted) + wall_line(summary)},
-                     {Fit::phases, phase_lines(query)}};
+    Screen screen = {
+        {Fit::as_is, headline(query, summary, unfitted) + wall_line(summary) + resource_lines(query, summary)},
+        {Fit::phases, phase_lines(query)}};
     const auto add = [&](const Screen& parts) { screen.insert(screen.end(), parts.begin(), parts.end()); };
     const std::string deadlocks = deadlock_lines(query.analysis, unfitted);
     const bool was_cut_short =

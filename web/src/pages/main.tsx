@@ -122,6 +122,14 @@ function Places() {
   );
 }
 
+// Each row has a unit of its own.
+function requestCell(column: string, row: Row) {
+  if (column === "option" && row.option !== null) return <code>{textIn(row, "option")}</code>;
+  if (!["had", "used", "advised"].includes(column) || row[column] === null) return undefined;
+  const format = row.unit === "bytes" ? size : row.unit === "seconds" ? span : undefined;
+  return format && `${column === "advised" ? tilde(row) : ""}${format(amount(row, column))}`;
+}
+
 function Job({ summary }: { summary: Row }) {
   const job = useJob();
   const maxNodes = 24;
@@ -266,6 +274,7 @@ export function Main() {
         isOptional
         firstRows={6}
       />
+      <TableCard name="request" title="What to ask for" isOptional hide={["unit"]} cell={requestCell} />
       <Job summary={summary} />
       <TableCard name="losses" title="Not measured" isOptional />
     </>

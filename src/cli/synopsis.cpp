@@ -17,7 +17,7 @@ constexpr Command known_commands[] = {PARSCOPE_COMMANDS(PARSCOPE_COMMAND)};
 Synopsis* awaited_synopsis = nullptr;
 
 std::string help_for(const Option& option) {
-    constexpr size_t max_choices = 12;
+    constexpr size_t max_choices = 16;
     const std::string form =
         fmt::format("{}{}{}", fmt::join(option.names, ","), option.needs_value() ? " " : "", option.placeholder);
     std::string text = fmt::format("  {:<25} {}\n", form, option.help);

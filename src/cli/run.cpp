@@ -178,7 +178,7 @@ int run(const Words& words) {
     options.value("--progress-file", "FILE", progress_file, "Read the job's progress from this log");
     options.value("--progress-match", "REGEX", progress_match,
                   "Its lines of progress; the first group is how much is done");
-    options.value("--progress-total", "N", progress_total, "How much there is to do");
+    options.value("--progress-total", "N", progress_total, "How much there is to do; alone, how many steps");
     PageOptions pages;
     pages.add_to(options);
     const std::optional<Words> command = options.parse_before_command(words);

@@ -33,7 +33,9 @@ def test_a_running_job_has_a_time_of_completion(parscope, steps):
     [row] = eventually(lambda: [row for row in while_running(run, "progress") if row["done"] >= 50])
     assert (row["name"], row["total"], row["estimated"]) == ("steps", 1000, True)
     assert row["rate"] == pytest.approx(row["done"] / (row["updated_s"] - row["started_s"]), rel=0.3)
-    assert row["remaining_s"] == pytest.approx((1000 - row["done"]) / row["rate"], rel=0.02)
+    assert row["earliest_end_s"] < row["end_s"] < row["latest_end_s"]
+    at_its_rate = row["updated_s"] + (1000 - row["done"]) / row["rate"]
+    assert row["end_s"] == pytest.approx(at_its_rate, rel=0.02)
     assert 16 < row["end_s"] < 3590 < row["limit_s"] < 3601
     assert limit_findings(run) == []
 
@@ -100,7 +102,7 @@ def test_the_log_of_an_earlier_job_does_not_count(parscope, tmp_path):
 
 @pytest.mark.quick
 @pytest.mark.parametrize("options, words", [
-    (FROM_LOG[:2], "--progress-match"), (FROM_LOG[2:], "--progress-file"), (["--progress-total", "3"], "needs"),
+    (FROM_LOG[:2], "--progress-match"), (FROM_LOG[2:], "--progress-file"),
     ([*FROM_LOG[:3], "step ("], "not a regular expression"), ([*FROM_LOG[:3], "step"], "no group"),
     (["--progress-file", ".", *FROM_LOG[2:]], "no regular file")])
 def test_mistaken_options_are_refused_before_the_job_starts(parscope, options, words):

@@ -1,4 +1,6 @@
 // The table `activity`: the breakdown of the ranks' time, in intervals.
+#include "analysis/overview/activity.hpp"
+
 #include "analysis/code/names.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/imported.hpp"
@@ -10,18 +12,6 @@ namespace {
 
 // Of an interval. Less is the difference between two clocks.
 constexpr double min_notable_share = 0.02;
-
-// Exact at a snapshot, and on a straight line between two. None is spent outside `life`.
-double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time) {
-    if (steps.empty()) return 0;
-    const auto after = std::ranges::lower_bound(steps, time, {}, &model::Step::time);
-    if (after == steps.end() || time >= life.to) return static_cast<double>(steps.back().spent);
-    const model::Step before = after == steps.begin() ? model::Step{life.from} : after[-1];
-    const Range between = Range{before.time, after->time}.within(life);
-    const double share = static_cast<double>(between.within({.to = time}).length()) /
-                         static_cast<double>(std::max<Nanoseconds>(between.length(), 1));
-    return static_cast<double>(before.spent) + share * static_cast<double>(after->spent - before.spent);
-}
 
 double in_mpi_until(const RankTime& rank, Nanoseconds time) {
     const auto thread = rank.process->threads.find(rank.thread);
@@ -52,6 +42,17 @@ Unplaced unplaced_shares(const Analysis& analysis, const RankTime& rank, std::sp
 }
 
 }  // namespace
+
+double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time) {
+    if (steps.empty()) return 0;
+    const auto after = std::ranges::lower_bound(steps, time, {}, &model::Step::time);
+    if (after == steps.end() || time >= life.to) return static_cast<double>(steps.back().spent);
+    const model::Step before = after == steps.begin() ? model::Step{life.from} : after[-1];
+    const Range between = Range{before.time, after->time}.within(life);
+    const double share = static_cast<double>(between.within({.to = time}).length()) /
+                         static_cast<double>(std::max<Nanoseconds>(between.length(), 1));
+    return static_cast<double>(before.spent) + share * static_cast<double>(after->spent - before.spent);
+}
 
 Table activity(const Query& query) {
     const Waiting& waiting = query.analysis.waiting();

@@ -8,6 +8,7 @@
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/overhead.hpp"
 #include "analysis/overview/tables.hpp"
+#include "analysis/steps/steps.hpp"
 #include "analysis/system/cores.hpp"
 #include "schema/gpu.hpp"
 
@@ -158,6 +159,14 @@ Table summary(const Query& query) {
     if (coverage.has_scheduling && query.by != table::By::thread) add_resources(query, add);
     Table result = grouping.finish({});
     if (is_whole_job && run.end && run.range.is_all()) add_launchers_account(result, coverage, *run.end);
+    const Steps& steps = query.analysis.steps();
+    const auto add_fixed = [&](Column column, const Value& value) {
+        result.derive(std::move(column), [&](const Row& /*row*/) { return only_if(steps.total != 0, value); });
+    };
+    add_fixed({"steps", Unit::count, Combine::latest, "steps_estimated"}, steps.count);
+    add_fixed({"step_s", Unit::seconds, Combine::latest, "steps_estimated"}, number_or_null(steps.step_s));
+    add_fixed(hidden(fixed("setup_s")), steps.total != 0 ? seconds(steps.ranks.front().marks.front().time) : 0);
+    add_fixed(flag_column("steps_estimated"), steps.is_guess);
     const bool is_known = coverage.has_overhead && overview.wall > 0;
     const double share = is_known ? overhead.share_of_wall() : 0;
     result.derive(hidden({"measuring_share", Unit::share}),

@@ -5,6 +5,7 @@
 #include "analysis/regions/completion.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/steps/steps.hpp"
 #include "schema/regions.hpp"
 
 namespace parscope::analysis {
@@ -26,11 +27,43 @@ struct Task {
     std::optional<double> rate;
     std::optional<double> remaining;
     std::optional<double> end;
+    std::optional<std::pair<double, double>> end_range;
+    std::optional<Outlook> outlook;  // none for a task that stands still
+    bool is_found = false;           // it is the steps that parscope has found
+    bool is_stalled = false;
 
     bool is_complete() const { return total > 0 && done >= total; }
+
+    std::optional<double> done_at(double time) const {
+        if (!outlook || is_bounded || is_complete()) return std::nullopt;
+        const double reached = done + outlook->units_in(time - updated);
+        return total > 0 ? std::min(reached, total) : reached;
+    }
 };
 
-Task task_of(const model::Row<schema::Progress>& reported, table::Where where, Nanoseconds now) {
+// A task is stalled when it has not advanced for far longer than ever before.
+void estimate(Task& task, std::span<const Report> reports, double now, bool is_deadlocked) {
+    const double step = std::max(task.updated - task.started, 0.0) / std::max(task.reports - 1, 1.0);
+    double longest = 0;
+    for (size_t i = 1; i < reports.size(); i++) longest = std::max(longest, reports[i].time - reports[i - 1].time);
+    task.rate = rate_of(reports);
+    task.is_stalled =
+        !task.is_complete() && (is_deadlocked || now - task.updated > std::max({20 * step, 3 * longest, 5.0}));
+    if (task.rate && !task.is_stalled) task.outlook = Outlook(reports, *task.rate);
+    if (task.is_complete()) {
+        task.remaining = 0;
+        task.end = task.updated;
+    } else if (task.total > 0 && task.outlook && !task.is_bounded) {
+        const double left = task.total - task.done;
+        const double time = task.outlook->time_of(left);
+        task.remaining = remaining_time(reports.back(), task.total, left / time, step, now);
+        task.end = std::max(now, task.updated) + *task.remaining;
+        const auto [least, most] = task.outlook->range_of(left);
+        task.end_range = {*task.end - *task.remaining * (1 - least / time), *task.end + most - time};
+    }
+}
+
+Task task_of(const model::Row<schema::Progress>& reported, table::Where where, Nanoseconds now, bool is_deadlocked) {
     Task task{.name = reported.name,
               .where = std::move(where),
               .is_bounded = reported.cut_short >= schema::cuts_of_a_bounded_task,
@@ -45,15 +78,32 @@ Task task_of(const model::Row<schema::Progress>& reported, table::Where where, N
         if (time > reports.back().time && time < task.updated) reports.push_back({time, change.done});
     }
     reports.push_back({task.updated, task.done});
-    task.rate = rate_of(reports);
-    if (task.is_complete()) {
-        task.remaining = 0;
-        task.end = task.updated;
-    } else if (task.total > 0 && task.rate && !task.is_bounded) {
-        const double step = std::max(task.updated - task.started, 0.0) / std::max(task.reports - 1, 1.0);
-        task.remaining = remaining_time(reports.back(), task.total, *task.rate, step, seconds(now));
-        task.end = std::max(seconds(now), task.updated) + *task.remaining;
-    }
+    estimate(task, reports, seconds(now), is_deadlocked);
+    return task;
+}
+
+std::optional<Task> steps_as_task(const Query& query, bool is_deadlocked) {
+    const Steps& steps = query.analysis.steps();
+    const int64_t done = steps.skipped + steps.count;
+    if (done == 0) return std::nullopt;
+    const RankSteps& rank = steps.ranks.front();
+    std::vector<Report> reports;
+    for (const StepMark& mark : rank.marks)
+        if (mark.done <= done) reports.push_back({seconds(mark.time), static_cast<double>(mark.done)});
+    const double given = query.run().job.progress_file.empty() ? query.run().job.progress_total : 0;
+    const bool has_finished = query.analysis.overview.status == Status::finished && done == steps.total;
+    Task task{.name = "steps",
+              .where = {.world = rank.world, .rank = rank.rank},
+              .done = reports.back().done,
+              // More than were given are not the steps that were meant.
+              .total = reports.back().done <= 1.02 * given + 1 ? given : 0,
+              .reports = static_cast<double>(done + 1),
+              .started = reports.front().time,
+              .updated = reports.back().time,
+              .is_found = true};
+    if (has_finished && task.total == 0) return std::nullopt;
+    if (has_finished && task.done >= 0.98 * task.total - 1) task.total = task.done;
+    estimate(task, reports, seconds(std::min(query.run().last_snapshot(), query.run().range.to)), is_deadlocked);
     return task;
 }
 
@@ -68,6 +118,9 @@ bool is_behind(const Task& task, const Task& other) {
 
 std::vector<Task> tasks_of(const Query& query) {
     std::map<std::tuple<std::string, std::string, int, int>, Task> tasks;
+    const bool is_deadlocked = query.analysis.overview.status == Status::running &&
+                               std::ranges::any_of(query.analysis.wait_for_graph().deadlocks,
+                                                   [](const Deadlock& deadlock) { return !deadlock.polls; });
     const auto add = [&](const Task& task) {
         const bool is_by_rank = query.by >= table::By::rank;
         const auto [known, is_new] = tasks.try_emplace(
@@ -78,14 +131,18 @@ std::vector<Task> tasks_of(const Query& query) {
     };
     for (const Process* process : query.processes())
         for (const auto& reported : process->metrics<schema::Progress>())
-            if (reported.reports != 0) add(task_of(reported, query.where(*process), process->life().to));
+            if (reported.reports != 0) add(task_of(reported, query.where(*process), process->life().to, is_deadlocked));
     for (const model::Segment& segment : query.run().segments) {
         for (const auto& reported : segment.metrics<schema::Progress>()) {
-            Task task = task_of(reported, {segment.node.name}, std::min(segment.last_snapshot, segment.range.to));
+            Task task = task_of(reported, {segment.node.name}, std::min(segment.last_snapshot, segment.range.to),
+                                is_deadlocked);
             task.is_from_log = true;
             if (task.reports != 0) add(task);
         }
     }
+    // What the program reports has the first claim.
+    if (const std::optional<Task> found = tasks.empty() ? steps_as_task(query, is_deadlocked) : std::nullopt)
+        add(*found);
     std::vector<Task> all;
     all.reserve(tasks.size());
     for (const auto& [key, task] : tasks) all.push_back(task);
@@ -105,10 +162,14 @@ const TimeLimit* scheduler_limit(const Run& run) {
     return found;
 }
 
-std::string why_no_progress(const Run& run) {
+std::string why_no_progress(const Analysis& analysis) {
+    const Run& run = analysis.run;
+    if (run.job.progress_file.empty() && analysis.steps().total != 0)
+        return fmt::format("The job has made {}: see the table `steps`.",
+                           table::counted(analysis.steps().total, "step"));
     if (run.job.progress_file.empty())
-        return "The program reported no progress. `parscope_progress` does that, and --progress-file reads it from a "
-               "log.";
+        return "The program reported no progress, and no steps were found. `parscope_progress` reports it, and "
+               "--progress-file reads it from a log.";
     for (const model::Segment& segment : run.segments)
         for (const auto& log : segment.metrics<schema::ProgressLog>())
             if (log.is_open)
@@ -133,16 +194,27 @@ table::Table tables::progress(const Query& query) {
                                                hidden(latest("updated_s", Unit::seconds)),
                                                latest("end_s", Unit::seconds, "estimated"),
                                                latest("limit_s", Unit::seconds),
+                                               latest("earliest_end_s", Unit::seconds, "estimated"),
+                                               latest("latest_end_s", Unit::seconds, "estimated"),
+                                               latest("done_at_limit", Unit::number, "estimated"),
+                                               hidden(latest("unit_s", Unit::seconds)),
+                                               flag_column("is_found"),
+                                               flag_column("is_guess"),
+                                               flag_column("is_stalled"),
                                                flag_column("estimated")});
     const TimeLimit* limit = scheduler_limit(query.run());
     for (const Task& task : tasks_of(query))
-        grouping.add(task.where,
-                     {task.name, task.done, task.total > 0 ? task.total : Value(), share_of(task.done, task.total),
-                      number_or_null(task.rate), number_or_null(task.remaining), task.started, task.updated,
-                      number_or_null(task.end), limit != nullptr ? Value(seconds(end_of_limit(*limit))) : Value(),
-                      !task.is_complete()});
+        grouping.add(
+            task.where,
+            {task.name, task.done, task.total > 0 ? task.total : Value(), share_of(task.done, task.total),
+             number_or_null(task.rate), number_or_null(task.remaining), task.started, task.updated,
+             number_or_null(task.end), limit != nullptr ? Value(seconds(end_of_limit(*limit))) : Value(),
+             task.end_range ? task.end_range->first : Value(), task.end_range ? task.end_range->second : Value(),
+             number_or_null(limit != nullptr ? task.done_at(seconds(end_of_limit(*limit))) : std::nullopt),
+             number_or_null(task.is_found ? query.analysis.steps().step_s : std::nullopt), task.is_found,
+             task.is_found && query.analysis.steps().is_guess, task.is_stalled, !task.is_complete()});
     Table result = grouping.finish({{"started_s"}});
-    if (result.rows.empty()) result.note = why_no_progress(query.run());
+    if (result.rows.empty()) result.note = why_no_progress(query.analysis);
     return result;
 }
 
@@ -156,7 +228,7 @@ rules::Findings time_limit(const rules::Evidence& evidence) {
     for (const Task& task : tasks_of(evidence.query))
         if (!task.is_complete() && task.reports >= min_reports && task.end > (last ? last->end : allowed)) last = task;
     if (!last) return {};
-    const double reached = std::clamp(last->total - (*last->end - allowed) * *last->rate, 0.0, last->total);
+    const double reached = last->done_at(allowed).value_or(0);
     return {{fmt::format("The job {} within its time limit",
                          status == Status::running ? "will not finish" : "could not have finished"),
              fmt::format("At its rate, '{}' needs about {} in all, and {} allows {}, which is enough for {}.",

@@ -38,6 +38,7 @@ struct Steps {
     std::optional<double> step_s;         // the mean
     std::optional<double> steady_step_s;  // the same without the first tenth, for comparing short trials
 
+    int64_t skipped = 0;   // those that ended before the range
     int64_t total = 0;     // in the whole run, so far
     std::string why_none;  // a sentence, if that is 0
 
@@ -57,7 +58,11 @@ Steps find_steps(const Analysis& analysis);
 // Where a rank was after `done` steps.
 StepMark mark_at(std::span<const StepMark> marks, int64_t done);
 
-// From the start of step `first` to the end of step `last`, or of the last there is. Nothing if `first` was not reached.
+// Where it was as that step began, which is later than the end of the one before if a new loop begins.
+StepMark start_of(std::span<const StepMark> marks, int64_t step);
+
+// From the start of step `first` to the end of step `last`, or of the last there is. Nothing if `first` was not
+// reached.
 std::optional<StepRange> range_of_steps(const Steps& steps, int64_t first, int64_t last);
 
 }  // namespace parscope::analysis

@@ -17,7 +17,7 @@ void check_progress(const Request& request) {
     if (limit != nullptr && *limit != '\0' && !collector::seconds_in(limit))
         throw Error(fmt::format("{} is '{}', which is no length of time", collector::time_limit_variable, limit),
                     "Give seconds, or [DAYS-]HOURS:MINUTES:SECONDS.");
-    if (request.progress_file.empty() && request.progress_match.empty() && request.progress_total == 0) return;
+    if (request.progress_file.empty() && request.progress_match.empty()) return;
     if (request.progress_file.empty() || request.progress_match.empty())
         throw Error(fmt::format("reading progress from a log needs {}",
                                 request.progress_file.empty() ? "--progress-file" : "--progress-match"),

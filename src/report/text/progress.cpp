@@ -8,6 +8,7 @@
 #include "analysis/code/tables.hpp"
 #include "analysis/overview/breakdown.hpp"
 #include "analysis/regions/tables.hpp"
+#include "analysis/steps/steps.hpp"
 #include "analysis/table/rows.hpp"
 
 namespace parscope::text {
@@ -25,28 +26,61 @@ std::string format_amount(double amount) {
 std::string format_ending(const Query& query, const Rows& progress, size_t row) {
     constexpr double half_a_day = 12 * 3600;
     const double left = progress.number("remaining_s", row);
+    const double now = progress.number("end_s", row) - left;
     const auto end = static_cast<time_t>(seconds(query.run().job.started_ns) + progress.number("end_s", row));
     std::tm local{};
     localtime_r(&end, &local);
-    return fmt::format(", about {} left: ends at {}", table::format_duration(left),
+    return fmt::format("\n{:<10}about {} left ({} to {}): ends at {}", "", table::format_duration(left),
+                       table::format_duration(progress.number("earliest_end_s", row) - now),
+                       table::format_duration(progress.number("latest_end_s", row) - now),
                        left < half_a_day ? fmt::format("{:%H:%M:%S}", local) : fmt::format("{:%H:%M on %d %b}", local));
 }
 
-std::string task_lines(const Query& query, Style style) {
+// "step 4,120, 8.3 ms each".
+std::string step_line(const Query& query, const Rows& progress) {
+    const analysis::Steps& steps = query.analysis.steps();
+    if (!steps.step_s) return "";
+    const bool is_found = progress.size() == 1 && progress.number("is_found") != 0;
+    if (progress.size() != 0 && !is_found) return "";
+    const char* mark = steps.is_guess ? "~" : "";
+    const bool is_running = query.analysis.overview.status == analysis::Status::running;
+    const double set_up = seconds(steps.ranks.front().marks.front().time);
+    const std::string& function = steps.loops.back().function;
+    std::string text =
+        fmt::format("{:<10}{}, {} each", "steps",
+                    steps.skipped != 0 ? fmt::format("steps {}{} to {}", mark, table::with_commas(steps.skipped + 1),
+                                                     table::with_commas(steps.skipped + steps.count))
+                                       : fmt::format("step {}{}", mark, table::with_commas(steps.count)),
+                    table::format_duration(*steps.step_s));
+    if (is_running && is_found && progress.number("is_stalled") != 0)
+        return text + fmt::format("; none for {}\n", table::format_duration(seconds(query.analysis.overview.wall) -
+                                                                            progress.number("updated_s")));
+    if (is_running && is_found && !progress.has("total") && progress.has("done_at_limit"))
+        return text + fmt::format("; about {} fit in the time limit\n",
+                                  format_amount(std::floor(progress.number("done_at_limit"))));
+    if (steps.skipped == 0) text += fmt::format(", after {} of set-up", table::format_duration(set_up));
+    return text + (function.empty() ? "" : " (" + table::shortened(table::printable(function), 36) + ')') + '\n';
+}
+
+std::string task_lines(const Query& query, const Rows& progress, Style style) {
     constexpr size_t max_shown = 2;
     const bool is_running = query.analysis.overview.status == analysis::Status::running;
-    const Rows progress(analysis::tables::progress(query));
     std::string text;
-    for (size_t i = 0, shown = 0; i < progress.size() && shown < max_shown; i++) {
+    size_t under_way = 0;
+    for (size_t i = 0; i < progress.size(); i++) {
         const double done = progress.number("done", i);
         const double total = progress.number("total", i);
-        if (total <= 0 || done >= total) continue;
-        shown++;
+        if (total <= 0 || done >= total || ++under_way > max_shown) continue;
         text += fmt::format("{}    {}: {} of {}{}\n",
                             bar_line("progress", progress.number("share", i), "", Style::blue, style),
                             table::shortened(progress.text("name", i), 24), format_amount(done), format_amount(total),
-                            is_running && progress.has("remaining_s", i) ? format_ending(query, progress, i) : "");
+                            !is_running                             ? ""
+                            : progress.has("remaining_s", i)        ? format_ending(query, progress, i)
+                            : progress.number("is_stalled", i) != 0 ? ", and not advancing"
+                                                                    : "");
     }
+    if (under_way > max_shown)
+        text += fmt::format("{:<10}and {} more under way: see --table progress\n", "", under_way - max_shown);
     return text;
 }
 
@@ -86,7 +120,8 @@ std::string bar_line(const std::string& name, double share, const char* mark, St
 }
 
 std::string progress_lines(const Query& query, Style style) {
-    const std::string text = task_lines(query, style) + rate_line(query);
+    const Rows progress(analysis::tables::progress(query));
+    const std::string text = step_line(query, progress) + task_lines(query, progress, style) + rate_line(query);
     return text.empty() ? "" : '\n' + text;
 }
 

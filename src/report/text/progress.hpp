@@ -12,7 +12,7 @@ std::string bar_of(double share, int width, table::Style::Code colour, table::St
 std::string bar_line(const std::string& name, double share, const char* mark, table::Style::Code colour,
                      table::Style style);
 
-// Lines for a job that has unfinished progress, or operations worth a mention, after an empty one.
+// Lines for a job that has steps, unfinished progress, or operations worth a mention, after an empty one.
 std::string progress_lines(const analysis::Query& query, table::Style style);
 
 }  // namespace parscope::text

@@ -11,6 +11,7 @@
 #include "analysis/table/totals.hpp"
 #include "analysis/tables.hpp"
 #include "report/text/source_files.hpp"
+#include "report/web/block_tiles.hpp"
 
 namespace parscope::web {
 namespace {
@@ -188,6 +189,7 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
                 tables.emplace_back(name + " totals",
                                     json(table::totals(made, table::column_names(kind.on_page.totals))));
             const size_t max_rows = max_rows_of(kind, by, limits);
+            if (name == "blocks") made = summed_in_tiles(std::move(made), max_rows);
             if (kind.on_page.length == Length::tree) table::select_rows(made, {.top = max_rows});
             if (Json rest = cut_long_table(made, name + '-' + word, max_rows, limits.wholes); made.rows_left_out != 0)
                 rests.emplace_back(name + ' ' + word, std::move(rest));

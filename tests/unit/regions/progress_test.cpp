@@ -1,6 +1,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 
@@ -44,6 +45,33 @@ TEST(Estimate, MovesAwayWhileATaskIsStuck) {
     EXPECT_DOUBLE_EQ(analysis::remaining_time({10, 10}, 20, 1, 1, 10.5), 9.5);
     EXPECT_DOUBLE_EQ(analysis::remaining_time({10, 10}, 20, 1, 1, 500), 9);
     EXPECT_FALSE(analysis::rate_of(std::vector<Report>{{1, 5}, {2, 5}}));
+}
+
+// At 55% of 200 steps: the estimate of the rest, its range, and the truth.
+template <class Length>
+std::array<double, 4> outlook_of(Length length_of) {
+    std::vector<Report> reports{{0, 0}};
+    for (int step = 1; step <= 200; step++)
+        reports.push_back({reports.back().time + length_of(step), static_cast<double>(step)});
+    const std::span so_far(reports.data(), 111);
+    const analysis::Outlook outlook(so_far, analysis::rate_of(so_far).value_or(0));
+    EXPECT_NEAR(outlook.units_in(outlook.time_of(90)), 90, 1e-3);
+    const auto [least, most] = outlook.range_of(90);
+    return {outlook.time_of(90), least, most, reports.back().time - so_far.back().time};
+}
+
+TEST(Estimate, FollowsATrendAndHasTheTruthInItsRange) {
+    for (const auto& [likely, least, most, truth] :
+         {outlook_of([](int step) { return 6.0 + step; }), outlook_of([](int step) { return std::exp(step / 100.0); }),
+          outlook_of([](int step) { return 1 + std::exp(-step / 40.0); })}) {
+        EXPECT_NEAR(likely, truth, 0.05 * truth);
+        EXPECT_TRUE(least < truth && truth < most);
+    }
+}
+
+TEST(Estimate, TakesNeitherNoiseNorOneJumpForATrend) {
+    EXPECT_NEAR(outlook_of([](int step) { return 1 + step * step % 7 / 3.0; })[0], 150, 8);
+    EXPECT_LT(outlook_of([](int step) { return step < 85 ? 1 : 2; })[0], 180);
 }
 
 TEST(Task, BeginsAnewOnlyWhenItFallsFarBack) {

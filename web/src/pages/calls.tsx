@@ -3,8 +3,11 @@ import { choose, setting } from "../address";
 import { duration, whole } from "../format";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
+import { Steps } from "../parts/steps";
 import { formatPlace, TableCard } from "../parts/table";
 import { amount, type Row, textIn, tilde, useJob, useRows, useTable } from "../run";
+import { Phases } from "./main";
+import { Now } from "./performance";
 
 const roles: [role: string, title: string, whyEmpty: string][] = [
   [
@@ -63,20 +66,33 @@ export function Calls() {
   const routines = useTable("routines");
   const kernels = useTable("kernels");
   const now = useRows("now");
-  if (!routines) return <Loading />;
+  const regions = useTable("regions");
+  if (!routines || !regions) return <Loading />;
+  // Without regions, the samples and the steps say what the program does.
+  const isPlain = regions.rows.length === 0 && !job.source;
+  const shownRoles = roles.filter(([role]) => !isPlain || routines.rows.some((row) => row.role === role));
   return (
     <>
-      <p class="lead">
-        Each list is in the order of first call, with calls and time summed over ranks.{" "}
-        <span class="active">▶ Red</span> routines{" "}
-        {job.status === "running"
-          ? "are on the stack now"
-          : `were on the stack at the ${job.isOver ? "end" : "last update"}`}
-        .
-      </p>
+      {isPlain && (
+        <>
+          <Now stack={[]} />
+          <Phases />
+          <Steps isOptional />
+        </>
+      )}
+      {shownRoles.length > 0 && (
+        <p class="lead">
+          Each list is in the order of first call, with calls and time summed over ranks.{" "}
+          <span class="active">▶ Red</span> routines{" "}
+          {job.status === "running"
+            ? "are on the stack now"
+            : `were on the stack at the ${job.isOver ? "end" : "last update"}`}
+          .
+        </p>
+      )}
 
       <div class="roles">
-        {roles.map(([role, title, whyEmpty]) => (
+        {shownRoles.map(([role, title, whyEmpty]) => (
           <Role
             key={role}
             title={title}
@@ -87,7 +103,8 @@ export function Calls() {
       </div>
       {routines.rows.length === 0 && now.length === 0 && (
         <Empty>
-          The <a href="#code">Code</a> page shows every function by samples, with no change to the program.
+          The <a href="#code">Code</a> page shows every function by samples, with no change to the program.{" "}
+          <Prose text="To time routines exactly, build with `parscope flags --instrument routines`." />
         </Empty>
       )}
       <TableCard

@@ -2,7 +2,7 @@
 import { linkTo } from "../address";
 import { counted, duration, formatLibrary, moment, percent, size, span, whole } from "../format";
 import { type Bar, Bars, Card, Empty, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
-import { estimatedEnd, Progress } from "../parts/progress";
+import { lastToEnd, Progress } from "../parts/progress";
 import { formatPlace, rowsOf, TableCard } from "../parts/table";
 import { Activity, RankBars, slicesOf } from "../parts/time";
 import { amount, numberIn, type Row, textIn, tilde, useJob, usePart, useRows } from "../run";
@@ -54,7 +54,7 @@ function Hotspots(props: { kind: string; title: string; about: string; whyEmpty?
   );
 }
 
-function Phases() {
+export function Phases() {
   const all = useRows("phases");
   const rows = all.filter((row) => amount(row, "share") >= 0.01);
   if (rows.length === 0) return null;
@@ -186,8 +186,10 @@ export function Main() {
   if (!summary) return <Loading />;
   const isRunning = job.status === "running";
   const parallel = numberIn(efficiency, "parallel");
-  const end = isRunning ? estimatedEnd(progress) : undefined;
-  const when = end === undefined ? `started ${moment(job.startedAt)}` : `ends at ~${moment(job.startedAt + end)}`;
+  const last = isRunning ? lastToEnd(progress) : undefined;
+  const when = last
+    ? `end of ${last.name} at ~${moment(job.startedAt + amount(last, "end_s"))}`
+    : `started ${moment(job.startedAt)}`;
   const factor = (column: string) => percent(amount(efficiency, column));
   const whyNoSamples = job.source
     ? "There are no samples: the recording has none."

@@ -1,13 +1,15 @@
 // What the job does now, how fast, and when it will end.
 import { linkTo } from "../address";
 import { checkedColour, nthColour, placeOf } from "../colours";
-import { moment, plain, roughly, span, whole } from "../format";
+import { counted, duration, moment, plain, roughly, span, whole } from "../format";
 import { Card, Empty, Facts, Loading, Metric, Metrics, Outward, Pair, Prose, Shares } from "../parts/basics";
 import { Blocks } from "../parts/blocks";
-import { estimatedEnd, isUnderWay, Progress } from "../parts/progress";
+import { isUnderWay, lastToEnd, Progress } from "../parts/progress";
+import { Steps } from "../parts/steps";
 import { formatPlace, Grid, TableCard } from "../parts/table";
 import { sliceOf } from "../parts/time";
 import { amount, groupBy, numberIn, type Row, textIn, useJob, useRows, useTable } from "../run";
+import { Phases } from "./main";
 
 // From the outermost region in, by the latest to begin where ranks differ.
 export function stackOf(regions: Row[]): Row[] {
@@ -27,7 +29,7 @@ const routineOf = (stack: Row[], progress: Row[]): Row | undefined =>
   stack.findLast((row) => row.link) ??
   stack.at(-1);
 
-function Now({ stack }: { stack: Row[] }) {
+export function Now({ stack }: { stack: Row[] }) {
   const job = useJob();
   const progress = useRows("progress");
   const call = useRows("math").find((row) => row.is_active && !stack.some((region) => region.name === row.function));
@@ -36,6 +38,8 @@ function Now({ stack }: { stack: Row[] }) {
   const routine = routineOf(stack, progress);
   const isRunning = job.status === "running";
   const name = textIn(routine, "name") || textIn(call, "function") || (isRunning ? sampled : "");
+  const [summary] = useRows("summary");
+  const steps = numberIn(summary, "steps");
   const documented = stack.findLast((row) => row.link);
   const below = [routine && textIn(call, "function"), textIn(waiting, "function")].filter(Boolean);
   return (
@@ -67,9 +71,19 @@ function Now({ stack }: { stack: Row[] }) {
         </div>
       )}
       <Progress rows={progress} />
-      {progress.length === 0 && (
+      {progress.length === 0 && steps !== undefined && (
+        <p data-steps>
+          <b>
+            {summary?.steps_estimated ? "~" : ""}
+            {counted(steps, "step")}
+          </b>
+          {steps > 0 && `, ${duration(amount(summary, "step_s"))} each`}, after {duration(amount(summary, "setup_s"))}{" "}
+          of set-up
+        </p>
+      )}
+      {progress.length === 0 && steps === undefined && (
         <Empty>
-          <Prose text="The job reports no progress. Call `parscope_progress`, or have it read from the job's log with `--progress-file` and `--progress-match`." />
+          <Prose text="The job reports no progress, and no steps were found. Call `parscope_progress`, or have it read from the job's log with `--progress-file` and `--progress-match`." />
         </Empty>
       )}
     </Card>
@@ -163,10 +177,14 @@ export function Performance() {
   const progress = useRows("progress");
   const hasBlocks = useRows("blocks").length > 0;
   if (!regions) return <Loading />;
+  const hasRegions = regions.rows.length > 0;
   const stack = stackOf(regions.rows);
   const isRunning = job.status === "running";
-  const since = numberIn(routineOf(stack, progress), "since_s") ?? numberIn(progress.findLast(isUnderWay), "started_s");
-  const end = estimatedEnd(progress);
+  const task = progress.findLast((row) => isUnderWay(row) && !row.is_found);
+  const since = numberIn(routineOf(stack, progress), "since_s") ?? numberIn(task, "started_s");
+  const last = lastToEnd(progress);
+  const end = numberIn(last, "end_s");
+  const whyNoEnd = progress.some((row) => row.is_stalled) ? "the job is not advancing" : "needs progress and a total";
   const at = (seconds: number) => moment(job.startedAt + seconds);
   return (
     <>
@@ -190,10 +208,16 @@ export function Performance() {
             <Metric
               name="Estimated end"
               value={end === undefined ? "–" : `~${at(end)}`}
-              note={end === undefined ? "needs progress" : `in ${roughly(end - job.wall)}`}
+              note={end === undefined ? whyNoEnd : `of ${last?.name}, in ${roughly(end - job.wall)}`}
             />
           )}
         </Metrics>
+      )}
+      {!hasRegions && (
+        <>
+          <Steps isOptional={Boolean(job.source)} />
+          <Phases />
+        </>
       )}
       {hasBlocks ? (
         <>
@@ -211,9 +235,10 @@ export function Performance() {
           <Tasks />
           <Rates />
           <Problem />
-          <Blocks />
+          {hasRegions && <Blocks />}
         </Pair>
       )}
+      {hasRegions && <Steps isOptional />}
       <TableCard name="math" title="Library calls" isOptional />
       <TableCard name="math-sizes" title="Library calls by size" isOptional />
     </>

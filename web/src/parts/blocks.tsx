@@ -1,7 +1,7 @@
 // The program's matrices and vectors, as blocks in the colours and letters of their states.
 import { inkOn, nthColour, placeOf } from "../colours";
 import { whole } from "../format";
-import { amount, groupBy, type Row, textIn, useTable } from "../run";
+import { amount, groupBy, numberIn, type Row, textIn, useTable } from "../run";
 import { Card, Empty, Prose } from "./basics";
 
 const colourOf = (state: string) => nthColour(placeOf("block", state));
@@ -17,6 +17,7 @@ function letterOf(state: string): string {
 
 function Picture({ name, blocks, side }: { name: string; blocks: Row[]; side: number }) {
   const [rows, columns] = [amount(blocks[0], "rows"), amount(blocks[0], "columns")];
+  const tile = numberIn(blocks[0], "tile") ?? 1;
   const gap = side >= 5 ? 0.05 : 0;
   const pattern = `blocks-${placeOf("matrix", name)}`;
   return (
@@ -31,13 +32,13 @@ function Picture({ name, blocks, side }: { name: string; blocks: Row[]; side: nu
           .map((block) => {
             const [x, y, state] = [amount(block, "column"), amount(block, "row"), textIn(block, "state")];
             return (
-              <g key={`${y} ${x}`}>
+              <g key={`${y} ${x} ${state}`}>
                 <title>{`${name}(${y}, ${x}): ${state}`}</title>
                 <rect
                   x={x + gap}
                   y={y + gap}
-                  width={1 - 2 * gap}
-                  height={1 - 2 * gap}
+                  width={tile - 2 * gap}
+                  height={tile - 2 * gap}
                   rx={2 * gap}
                   fill={colourOf(state)}
                 />
@@ -63,6 +64,7 @@ export function Blocks() {
     rows.filter((row) => row.state !== null),
     (row) => textIn(row, "state"),
   );
+  const tile = Math.max(...matrices.map(([, [row]]) => amount(row, "tile")));
   const longest = Math.max(...matrices.flatMap(([, [row]]) => [amount(row, "rows"), amount(row, "columns")]));
   return (
     <Card id="blocks" title="The matrix" about="Each block in the state that it has reached">
@@ -84,10 +86,16 @@ export function Blocks() {
               <i class="swatch lettered" style={{ background: colourOf(state), color: inkOn(colourOf(state)) }}>
                 {letterOf(state)}
               </i>
-              {state} <span class="faint">{whole(blocks.length)}</span>
+              {state}{" "}
+              <span class="faint">{whole(blocks.reduce((sum, row) => sum + (numberIn(row, "blocks") ?? 1), 0))}</span>
             </li>
           ))}
       </ul>
+      {tile > 1 && (
+        <p class="faint note">
+          Each square of up to {tile} × {tile} blocks is drawn in the state that most of them have. The key counts all.
+        </p>
+      )}
       {table && table.leftOut > 0 && <p class="faint note">{whole(table.leftOut)} more blocks are not drawn.</p>}
     </Card>
   );

@@ -12,6 +12,7 @@
 #include "record/collector/sources/progress_log.hpp"
 #include "record/collector/sources/source.hpp"
 #include "schema/regions.hpp"
+#include "schema/steps.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -166,6 +167,10 @@ private:
                              format_clock(end - snapshot.now)));
         };
         if (!limit && !may_ask_) return;
+        // Steps are found by the reader. A short job is not worth a question to the scheduler.
+        if (may_ask_ && (snapshot.job.progress_total > 0 || snapshot.now - first_snapshot_ > 60 * clock::second))
+            for (const ProcessView& process : snapshot.processes)
+                for ([[maybe_unused]] const auto& tree : process.metrics.all<schema::CallTree>()) weigh({});
         for (const auto& task : snapshot.node.all<schema::Progress>()) weigh(*task.metrics);
         for (const ProcessView& process : snapshot.processes)
             for (const auto& task : process.metrics.all<schema::Progress>()) weigh(*task.metrics);

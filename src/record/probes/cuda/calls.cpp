@@ -8,6 +8,7 @@
 #include "record/runtime/off_cpu.hpp"
 #include "record/runtime/python_frames.hpp"
 #include "record/runtime/spin_lock.hpp"
+#include "record/runtime/turns.hpp"
 
 namespace parscope::cuda {
 namespace {
@@ -169,6 +170,7 @@ void leave_call() {
     call->since = 0;
     call->calls++;
     call->time += now - caller->entered;
+    if (caller->kind == CallKind::launch) runtime::count_kernel_launch(call.id, now);
     if (caller->kind != CallKind::launch || now - caller->entered >= calls.long_launch)
         runtime::current_thread->spans.add(call.id, schema::GpuCall::Span::call, caller->entered, now);
 }

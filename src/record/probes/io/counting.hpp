@@ -9,6 +9,7 @@
 #include "record/runtime/blocking.hpp"
 #include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
+#include "record/runtime/turns.hpp"
 
 namespace parscope::io {
 
@@ -186,6 +187,8 @@ template <class Perform>
                                                        int64_t offset = -1, bool is_small = false) {
     const int64_t result = measure(descriptor, what, perform, offset, is_small);
     count_known(what, result);
+    // Whole blocks are written when a buffer is full, and say nothing of steps.
+    if (what == Operation::write && result > 0 && result % 512 != 0) runtime::count_write(descriptor);
     return result;
 }
 

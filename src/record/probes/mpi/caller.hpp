@@ -12,6 +12,7 @@
 #include "record/runtime/site.hpp"
 #include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
+#include "record/runtime/turns.hpp"
 
 namespace parscope::mpi {
 
@@ -69,8 +70,9 @@ struct CallSite {
     Origin origin;  // it decides whether a call inside another is counted
     uint16_t tool;  // the module of another tool whose function is called, or 0
     channel::CodeAddress caller;
-    runtime::Stride stride;  // of a local call
-    Passage binding;         // of a site in a binding: the frame that makes the call
+    runtime::Stride stride;       // of a local call
+    Passage binding;              // of a site in a binding: the frame that makes the call
+    runtime::Turns::Event event;  // it has a name if steps are found by it
     runtime::PollPace pace;
     KnownType type;
     KnownArray source;
@@ -109,6 +111,7 @@ struct Caller {
     runtime::FlatMap<Hop> hops;  // by a hash of the return addresses so far
     uint32_t unloads = 0;        // when those two were last known to be right
     CallSite* in_progress = nullptr;
+    runtime::Turns turns;
     Scratch scratch;
     runtime::FlatMap<CallSite*> by_code_address;
     uint16_t thread_number = 0;

@@ -30,6 +30,10 @@ Word pass_on(const Function& function, void* next, Word* arguments) {
 Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
     site.counters.open(site.function->name(), site.function->role, site.caller, thread.number, site.method.data());
     site.behave = site.function->behave;
+    if (const schema::Role role = site.function->role; role != schema::Role::local && role != schema::Role::poll &&
+                                                       role != schema::Role::start_up &&
+                                                       role != schema::Role::shut_down)
+        site.event = {site.function->name(), site.caller};
     return site.behave(thread, site, arguments);
 }
 
@@ -234,7 +238,9 @@ Word dispatch_nested(Thread& thread, Caller& caller, CallSite& direct, Word* arg
 
 // The next thread to take over this one's tables finds them stale, and so goes through `prepare_caller`.
 PARSCOPE_PROBE(.end_thread = [](Thread& thread) {
-    if (thread.mpi != nullptr) caller_of(thread).unloads = UINT32_MAX;
+    if (thread.mpi == nullptr) return;
+    caller_of(thread).unloads = UINT32_MAX;
+    caller_of(thread).turns = {};
 });
 
 }  // namespace

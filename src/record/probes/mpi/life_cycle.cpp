@@ -44,6 +44,8 @@ void join_world(Call& call, Word group) {
     ask(Id::MPI_Group_size, group, &world.size);
     world.on_one_node = channel::job_is_on_one_node(world.size);
     runtime::budget.share_out(world.size);
+    if (schema::follows_steps(world.rank, world.size))
+        caller_of(call.thread).turns.start(call.thread, schema::steps_by_mpi);
     facts().rank = world.rank;
     facts().size = world.size;
     facts().init_returned = call.end;

@@ -11,6 +11,7 @@
 #include "record/runtime/series.hpp"
 #include "record/runtime/stepping.hpp"
 #include "record/runtime/thread.hpp"
+#include "record/runtime/turns.hpp"
 #include "schema/threads.hpp"
 
 namespace parscope::openmp {
@@ -228,6 +229,7 @@ void close_region() {
     if (member.series.id != 0 && !member.is_untimed)
         worker->thread->spans.add(member.series.id, Span::region, member.opened, now, member.series->threads);
     end_visit(*worker, member, now, true);
+    if (worker->depth == 0) runtime::count_parallel_region(member.code, now);
     if (!member.was_busy_outside) return;
     Member& outer = worker->present();
     outer.series->nested_since = 0;

@@ -1,0 +1,354 @@
+#include "record/runtime/turns.hpp"
+
+#include "record/clock/floating_point.hpp"
+#include "record/runtime/call_stack.hpp"
+#include "record/runtime/guards.hpp"
+#include "record/runtime/overhead.hpp"
+#include "record/runtime/python_frames.hpp"
+#include "record/runtime/spin_lock.hpp"
+
+namespace parscope::runtime {
+namespace {
+
+using TurnState = schema::InProcess<schema::Recurring>;
+
+constexpr uint32_t max_edges = 20'000;
+constexpr uint32_t max_mark_pages = 1024;
+constexpr uint32_t marks_in_page = schema::marks_side * schema::marks_side;
+constexpr uint64_t no_return_address = 0;
+
+Ticks computing_until(const TurnState& state) { return state.time - state.in_mpi - state.in_files; }
+
+bool is_parscopes(CodeAddress frame) {
+    return (frame ^ locate_code(reinterpret_cast<uintptr_t>(&computing_until))) >> module_shift == 0;
+}
+
+// Where the function that made the event, and its caller, have their return addresses.
+void find_returns(Frame frame, const StackBounds& bounds, CodeAddress caller, std::span<const uint64_t*> returns) {
+    constexpr int max_frames = 16;
+    bool is_reached = false;
+    for (int i = 0; i < max_frames && !returns.empty() && Retracer::can_walk(frame, bounds); i++) {
+        const CodeAddress place = locate_code(frame.return_address - 1);
+        is_reached |= caller != 0 ? place == caller : !is_parscopes(place);
+        const FrameShape shape = FrameShape::at(frame.return_address);
+        const uintptr_t top = shape.top_of(frame);
+        if (!shape.is_plain() || top <= frame.stack_pointer || top > bounds.high) return;
+        frame = shape.caller_of(frame);
+        if (!is_reached) continue;
+        returns.front() = reinterpret_cast<const uint64_t*>(top) - 1;
+        returns = returns.subspan(1);
+    }
+}
+
+[[gnu::always_inline]] inline uint64_t hash_of_returns(const uint64_t* const (&returns)[2]) {
+    return *returns[0] * 9 + *returns[1];
+}
+
+Ticks ticks_in_100_microseconds() {
+    return clock::keeping_float_state([] { return static_cast<Ticks>(100'000 / rough_tick_ns() + 1); });
+}
+
+}  // namespace
+
+// Of a call that has been seen to repeat.
+struct Turns::History {
+    TurnState first;
+    TurnState marked;
+    TurnState window;  // where the mean that `Call::brief` rests on begins
+    Series<schema::TurnMarks> page;
+    uint32_t marks;
+    uint32_t slow_marks;
+};
+
+struct Turns::Call {
+    TurnState* state = &own;  // until it is shared
+    Ticks next_look = 0;
+    Ticks brief = 0;
+    bool is_outer = true;  // then its turns count for the calls inside it too, which would be dear for all
+    RecordId id = 0;
+    Call* parent = nullptr;
+    TurnState own{};
+    Call* child = nullptr;
+    Call* sibling = nullptr;
+    CodeAddress place = 0;
+    uint64_t site = 0;
+    const char* name = "";
+    History* history = nullptr;
+
+    [[gnu::always_inline]] void take_turn(const Thread& thread, Ticks now) const {
+        const Ticks before = computing_until(*state);
+        const TurnState next{state->turns + 1, state->brief, now, thread.mpi_ticks, thread.files.ticks};
+        *state = next;
+        state->brief += static_cast<int64_t>(computing_until(next) - before) < static_cast<int64_t>(brief) ? 1 : 0;
+    }
+
+    // Whether a call beside it has always come just before it, and so has the marks for both.
+    bool follows_another(const TurnState& before) const {
+        for (const Call* other = parent->child; other != nullptr; other = other->sibling)
+            if (other != this && other->state->turns == state->turns && other->state->time > before.time) return true;
+        return false;
+    }
+};
+
+struct Turns::Tree {
+    Call root;
+    const char* source;
+    Series<schema::CallTree> series;
+    Ticks started;
+    Ticks min_spacing;
+    uint32_t pages;
+    uint32_t marked_calls;
+    CodeAddress frames[200];
+};
+
+void Turns::start(const Thread& thread, const char* source) {
+    *this = {};
+    if ((tree_ = make<Tree>()) == nullptr) return;
+    tree_->source = source;
+    tree_->started = ticks();
+    tree_->min_spacing = ticks_in_100_microseconds();
+    last_ = &tree_->root;
+    thread_ = &thread;
+}
+
+void Turns::give_up() {
+    if (tree_ != nullptr && tree_->series.id != 0) tree_->series->is_given_up = 1;
+    thread_ = nullptr;
+    edges_.clear();
+}
+
+[[gnu::always_inline]] inline void Turns::follow(const Edge& edge, Ticks now) {
+    Call& entered = *edge.entered;
+    last_ = edge.leaf;
+    if (entered.is_outer)
+        for (const Call* call = edge.leaf; call != &entered; call = call->parent) call->take_turn(*thread_, now);
+    if (now >= entered.next_look) [[unlikely]]
+        return look(entered, now);
+    entered.take_turn(*thread_, now);
+}
+
+void Turns::count(uint64_t site, const void* depth, Ticks now, const Event& event) {
+    const uint64_t key =
+        ((site * 0x6a09e667f3bcc909 ^ reinterpret_cast<uintptr_t>(depth) << 32) + reinterpret_cast<uintptr_t>(last_)) |
+        1;
+    const Edge* edge = edges_.find(key);
+    if (edge == nullptr || edge->seen != hash_of_returns(edge->returns)) [[unlikely]]
+        return count_new(key, site, now, event);
+    follow(*edge, now);
+}
+
+[[gnu::noinline]] void Turns::count_new(uint64_t key, uint64_t site, Ticks now, const Event& event) {
+    const Edge* edge = edges_.find(key);
+    if (edge != nullptr) edge = edges_.find(key = channel::mix(key, hash_of_returns(edge->returns)) | 1);
+    if (edge == nullptr) edge = learn(key, site, event);
+    if (edge == nullptr) return give_up();
+    follow(*edge, now);
+}
+
+[[gnu::noinline]] Turns::Edge* Turns::learn(uint64_t key, uint64_t site, const Event& event) {
+    const ReentrancyGuard guard;
+    const SettingUp timed;
+    const Frame frame = callers_frame();
+    Edge* edge = nullptr;
+    on_own_stack([&] {
+        Call* const leaf = edges_.size() < max_edges ? leaf_of(site, event) : nullptr;
+        if (leaf == nullptr || (edge = edges_.insert(key)) == nullptr) return;
+        *edge = {leaf, leaf, {&no_return_address, &no_return_address}};
+        const auto was_in = [&](const Call* call) {
+            const Call* earlier = last_;
+            while (earlier != nullptr && earlier != call) earlier = earlier->parent;
+            return earlier != nullptr;
+        };
+        while (!was_in(edge->entered->parent)) edge->entered = edge->entered->parent;
+        find_returns(frame, thread_->stack, event.caller, edge->returns);
+        edge->seen = hash_of_returns(edge->returns);
+    });
+    return edge;
+}
+
+Turns::Call* Turns::leaf_of(uint64_t site, const Event& event) {
+    const std::span<CodeAddress> room(tree_->frames);
+    const Unwound stack =
+        add_python_frames(room, unwind_here(current_thread->stack, room.data(), room.size(), nullptr), Reads::checked);
+    std::span frames = room.first(stack.frames);
+    if (const auto own = std::ranges::find(frames, event.caller); own != frames.end()) frames = {own, frames.end()};
+    size_t size = 0;
+    for (const CodeAddress frame : frames)
+        if (!is_parscopes(frame)) room[size++] = frame;
+    if (size == 0) room[size++] = event.caller;
+    Call* call = &tree_->root;
+    while (size-- > 0) {
+        const uint64_t own_site = size == 0 ? site : 0;
+        Call* child = call->child;
+        while (child != nullptr && (child->place != room[size] || child->site != own_site)) child = child->sibling;
+        if (child == nullptr) {
+            if ((child = make<Call>()) == nullptr) return nullptr;
+            child->parent = call;
+            child->sibling = std::exchange(call->child, child);
+            child->place = room[size];
+            child->site = own_site;
+        }
+        call = child;
+    }
+    call->name = event.name;
+    return call;
+}
+
+// Takes a turn, and decides whether to mark it. Marks grow rarer as the run ages, but a slow turn has one at each end.
+[[gnu::noinline, gnu::cold]] void Turns::look(Call& call, Ticks now) {
+    constexpr int64_t window_turns = 32;
+    const TurnState before = *call.state;
+    now = clock::max(now, before.time);  // an untimed region has only a likely time
+    call.take_turn(*thread_, now);
+    const TurnState state = *call.state;
+    bool repeats = before.turns != 0;
+    call.is_outer = true;
+    for (const Call* outer = call.parent; outer != nullptr; outer = outer->parent) {
+        const Ticks since = outer->state->time;
+        repeats &= before.time >= since;
+        call.is_outer &= outer->history == nullptr || 8 * (now - since) >= since - outer->history->first.time;
+    }
+    const Ticks age = now - clock::min(now, tree_->started);
+    const auto part_of_age = [&](uint32_t parts) { return clock::max(age / parts, tree_->min_spacing); };
+    call.next_look = state.turns < 3 ? Ticks(0) : now + part_of_age(call.is_outer ? 1024 : 32);
+
+    const ReentrancyGuard guard;
+    if (call.history == nullptr) {
+        if (repeats && (call.history = make<History>()) != nullptr) *call.history = {before, {}, state};
+        return;
+    }
+    History& history = *call.history;
+    const int64_t turns = state.turns - history.window.turns;
+    const Ticks mean = (now - history.window.time) / turns;
+    if (turns >= window_turns || history.window.turns < window_turns) {
+        const auto computed = static_cast<int64_t>(computing_until(state) - computing_until(history.window));
+        call.brief = Ticks(std::max<int64_t>(computed, 0) / turns / 5);
+    }
+    if (turns >= window_turns) history.window = state;
+
+    if (history.marks == 0) {
+        if (!call.is_outer || now - history.first.time < 4 * tree_->min_spacing || !share(call)) return;
+        if (call.follows_another(before)) return;
+        tree_->marked_calls++;
+        mark(call, history.first);
+        mark(call, before);
+    }
+    const uint32_t parts = history.marks >= 800 || tree_->pages >= max_mark_pages / 4 ? 32
+                           : history.marks >= 520                                     ? 128
+                                                                                      : 1024;
+    const Ticks spacing = part_of_age(call.is_outer ? parts : std::clamp(4 * parts / tree_->marked_calls, 4U, parts));
+    call.next_look = std::min(call.next_look, now + spacing);
+    const bool is_slow = call.is_outer && now - before.time > 2 * mean && history.slow_marks < 32 + history.marks / 8;
+    if (is_slow && history.marked.turns < before.turns) {
+        history.slow_marks++;
+        mark(call, before);
+    }
+    if (is_slow || now - history.marked.time >= spacing) mark(call, state);
+}
+
+bool Turns::share(Call& call) {
+    if (call.id != 0) return true;
+    if (call.parent == nullptr) {
+        tree_->series = add_series<schema::CallTree>({.labels = {tree_->source}, .thread = thread_->number});
+        return (call.id = tree_->series.id) != 0;
+    }
+    while (call.parent->id == 0) {
+        Call* outermost = call.parent;
+        while (outermost->parent != nullptr && outermost->parent->id == 0) outermost = outermost->parent;
+        if (!share(*outermost)) return false;
+    }
+    const auto series =
+        add_series<schema::Recurring>({.labels = {call.name}, .parent = call.parent->id, .place = call.place});
+    if (series.id != 0) *(call.state = series.metrics) = call.own;
+    return (call.id = series.id) != 0;
+}
+
+void Turns::mark(Call& call, const TurnState& state) {
+    History& history = *call.history;
+    const uint32_t place = history.marks % marks_in_page;
+    if (state.turns <= history.marked.turns || (place == 0 && tree_->pages >= max_mark_pages)) return;
+    if (place == 0) {
+        history.page = add_series<schema::TurnMarks>({.parent = call.id});
+        tree_->pages++;
+    }
+    history.page->brief[place] = state.brief;
+    history.page->time[place] = state.time;
+    history.page->in_mpi[place] = state.in_mpi;
+    history.page->in_files[place] = state.in_files;
+    std::atomic_ref(history.page->turns[place]).store(state.turns, std::memory_order_release);
+    history.marked = state;
+    history.marks++;
+}
+
+namespace {
+
+// One kind of event of a process without other ranks.
+struct LoneTurns {
+    const Thread* owner = nullptr;  // a forked child has another
+    bool is_busy = false;           // a signal handler may write
+    Turns turns;
+
+    // Whether the event is to be counted, which must then follow.
+    bool begin(const char* source) {
+        const Thread* thread = current_thread;
+        if (thread == nullptr || thread->number != 0 || thread->call_frame != 0 || own_work != 0 || is_busy)
+            return false;
+        if (locks_held != 0 || header().mpi.size > 1) return false;
+        is_busy = true;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (std::exchange(owner, thread) != thread) {
+            const ReentrancyGuard guard;
+            turns.start(*thread, source);
+        }
+        return is_busy = turns.is_on();
+    }
+
+    void count(uint64_t site, Ticks now, const char* name, uint64_t way = 0) {
+        turns.count(site, static_cast<const char*>(__builtin_frame_address(0)) + (way >> 32), now, {name, 0});
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        is_busy = false;
+    }
+};
+
+constinit LoneTurns region_turns;
+constinit LoneTurns launch_turns;
+constinit LoneTurns write_turns;
+
+}  // namespace
+
+void count_parallel_region(uintptr_t code, Ticks now) {
+    if (region_turns.begin(schema::steps_by_regions)) region_turns.count(code, now, "a parallel region");
+}
+
+void count_kernel_launch(RecordId site, Ticks now) {
+    if (launch_turns.begin(schema::steps_by_kernels)) launch_turns.count(site, now, "a launch");
+}
+
+// All writes come by a few ways through libc, so each one's stack is walked. That stops if they come in a flood.
+[[gnu::noinline]] void count_write(int descriptor) {
+    constexpr uint32_t flood = 2048;  // in 0.1 s
+    static constinit Retracer retracer;
+    static constinit Ticks period = 0;
+    static constinit Ticks flood_began = 0;
+    static constinit uint32_t writes = 0;
+    if (current_thread == nullptr || (write_turns.owner == current_thread && !write_turns.turns.is_on())) return;
+    const KeepErrno keep;
+    if (period == 0) period = 1000 * ticks_in_100_microseconds();
+    // Most processes write little and end soon.
+    if (write_turns.owner != current_thread && ticks() - header().started < period / 32) return;
+    if (!write_turns.begin(schema::steps_by_writes)) return;
+    const Ticks now = ticks();
+    const Frame frame = callers_frame();
+    StackBounds& bounds = current_thread->stack;
+    uint64_t key = 0;
+    static constinit uint64_t frames[20]{};
+    // The bounds of the stack grow as the unwinder meets it.
+    if (!Retracer::can_walk(frame, bounds)) unwind_here(bounds, frames, 1, nullptr);
+    retracer.forget_if_stale();
+    if (Retracer::can_walk(frame, bounds)) key = hash_of_frames(key, retracer.walk(frame, bounds, frames));
+    if (has_python()) key += hash_of_python_frames(3, Reads::checked);
+    write_turns.count(descriptor, now, "a write", key * 0x9e3779b97f4a7c15);
+    if (++writes % flood == 0 && now - std::exchange(flood_began, now) < period) write_turns.turns.give_up();
+}
+
+}  // namespace parscope::runtime

@@ -1,0 +1,51 @@
+// The steps that the program was found to make: their time over the run, and the slow ones.
+import { duration } from "../format";
+import { amount, type Row, useTable } from "../run";
+import { Chart } from "./chart";
+import { Grid, TableCard } from "./table";
+
+const withEnds = new WeakMap<Row[], Row[]>();
+
+// The chart is drawn anew only if its rows are other ones.
+function intervalsOf(rows: Row[]): Row[] {
+  const known =
+    withEnds.get(rows) ??
+    rows.map((row) => ({
+      ...row,
+      from_s: amount(row, "start_s"),
+      to_s: amount(row, "start_s") + amount(row, "time_s"),
+    }));
+  withEnds.set(rows, known);
+  return known;
+}
+
+export function Steps({ isOptional = false }: { isOptional?: boolean }) {
+  const table = useTable("steps");
+  const hasSlow = table?.rows.some((row) => row.is_slow) ?? false;
+  return (
+    <TableCard name="steps" title="Steps" isOptional={isOptional} firstRows={5} hide={["extra"]}>
+      {table && (
+        <>
+          <Chart
+            id="steps"
+            rows={intervalsOf(table.rows)}
+            words={duration}
+            series={[{ name: "Time a step", of: (row) => amount(row, "step_s"), colour: "compute" }]}
+          />
+          {hasSlow && (
+            <>
+              <h3>Slow steps</h3>
+              <Grid
+                id="slow-steps"
+                table={{ ...table, note: "" }}
+                keeps={(row) => row.is_slow === true}
+                firstRows={5}
+              />
+              <h3>All steps</h3>
+            </>
+          )}
+        </>
+      )}
+    </TableCard>
+  );
+}

@@ -97,6 +97,16 @@ def test_around_srun(any_mpi, build, parscope):
     expect_whole_ring(parscope.run_named("ring.parscope"), ["n1", "n1", "n2"])
 
 
+def test_slurm_takes_the_advised_request_and_gives_the_same_ranks(build, parscope):
+    ring = line(srun(MPICH, build("ring.c", MPICH)))
+    output = parscope.output_of(parscope.submit(f"parscope -o first {ring}", "-n3", "-c4"))
+    request = parscope.run_named("first").by("resource", "request")
+    assert "Next time: " in output and request["cores"]["advised"] == 3 < request["cores"]["had"] <= 12
+    options = f"{request['cores']['option']} {request['time']['option']}".replace("--threads-per-core=1", "")
+    parscope.output_of(parscope.submit(f"parscope -o second {ring}", *options.split()))
+    expect_whole_ring(parscope.run_named("second"), ["n1", "n1", "n2"])
+
+
 def test_inside_srun_for_a_user_who_is_not_root(mpi, build, slurm, parscope):
     program = slurm.share(build("ring.c", mpi))
     result = parscope.bare(*srun(mpi, "-N2", "-n3", "parscope", "run", program), user="first")

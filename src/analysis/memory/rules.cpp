@@ -115,11 +115,18 @@ std::string format_holders(const std::vector<Holder>& holders) {
 }
 
 // Small blocks are followed only on request, and Python keeps its own in pools.
-std::string leak_advice(const Run& run, const std::vector<Holder>& holders) {
-    if (!holders.empty()) return "If that is not meant, free it sooner. The table `allocations` has the lines.";
-    if (run.job.follows_heap) return "If that is not meant, look for the leak in the table `allocations`.";
-    return fmt::format("If that is not meant, run with --heap{}, and look for the leak in the table `allocations`.",
-                       run.code.importing != 0 ? " and PYTHONMALLOC=malloc" : "");
+std::string leak_advice(const Run& run, const Growth& growth, const std::vector<Holder>& holders) {
+    const std::string follow =
+        fmt::format("run with --heap{}", run.code.importing != 0 ? " and PYTHONMALLOC=malloc" : "");
+    if (holders.empty())
+        return fmt::format("If that is not meant, {}look for the leak in the table `allocations`.",
+                           run.job.follows_heap ? "" : follow + ", and ");
+    double held = 0;
+    for (const Holder& holder : holders) held += holder.bytes();
+    return "If that is not meant, free it sooner. " +
+           (held < 0.8 * (growth.to_bytes - growth.from_bytes) && !run.job.follows_heap
+                ? fmt::format("To see who holds the rest, {}.", follow)
+                : "The table `allocations` has the lines.");
 }
 
 // At the rate of all that grow on the first one's node.
@@ -205,7 +212,7 @@ Findings memory_growth(const Evidence& evidence) {
              fmt::format("Rank {} went from {} to {} in {}, or {} a second.{}{}", worst.process->rank.value_or(0),
                          format_size(worst.from_bytes), format_size(worst.to_bytes), format_duration(worst.duration),
                          format_size(worst.rate()), format_holders(holders), format_prospect(growths)),
-             leak_advice(evidence.run, holders), std::nullopt, true}};
+             leak_advice(evidence.run, worst, holders), std::nullopt, true}};
 }
 
 Findings memory_limit(const Evidence& evidence) {

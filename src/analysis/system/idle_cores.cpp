@@ -47,7 +47,7 @@ bool needs_their_memory(const std::vector<const Process*>& processes) {
 // Without an allocation, cores are there for others too. Only a single rank that runs parallel regions wants them.
 Findings idle_cores(const Evidence& evidence) {
     constexpr double max_share = 0.6;
-    constexpr double min_span = 0.2;
+    constexpr double min_span = 0.1;
     constexpr double efficiency = 0.9;
     const Analysis& analysis = evidence.query.analysis;
     const std::vector<const Process*> processes = evidence.query.processes();
@@ -85,7 +85,9 @@ Findings idle_cores(const Evidence& evidence) {
     const bool wants_threads = wanted > layout.threads_a_task && in_regions >= evidence.span / 2;
     if (!is_allocated && (!wants_threads || layout.threads_a_task > 1)) return {};
     const std::string title = fmt::format("The job leaves {} of {} cores idle", use.cores - use.threads, use.cores);
-    const std::string had = fmt::format("It has only {} at work.", counted(use.threads, "thread"));
+    const std::string had = fmt::format(
+        "It has only {} at work{}.", counted(use.threads, "thread"),
+        !is_allocated && bound_to < use.cores ? ", which its launcher has bound to " + counted(bound_to, "core") : "");
     if (!wants_threads) {
         const std::string option = cores_option(allocation, layout);
         return {{title, had,

@@ -7,6 +7,8 @@
 #include <csignal>
 
 #include "analysis/memory/origin.hpp"
+#include "analysis/system/request.hpp"
+#include "analysis/table/rows.hpp"
 #include "schema/system.hpp"
 
 namespace parscope::analysis {
@@ -57,6 +59,12 @@ protected:
         return findings.empty() ? rules::Finding() : findings.front();
     }
 
+    std::optional<double> requested_memory(const char* column) const {
+        const Analysis analysis(run);
+        const table::Rows request(tables::request(Query{analysis}));
+        return request.has(column, 1) ? std::optional(request.number(column, 1)) : std::nullopt;
+    }
+
     model::Run run;
     model::Segment& segment = run.segments.emplace_back();
     Process& process = run.processes.emplace_back();
@@ -69,6 +77,27 @@ TEST_F(MemoryRules, SteadyGrowthHasItsRateAndItsEnd) {
     EXPECT_EQ(found("memory_growth").evidence,
               "Rank 0 went from 120 MB to 200 MB in 8.00 s, or 10.0 MB a second. At that rate the 1.00 GB on n1 would "
               "last 50.0 s more.");
+}
+
+TEST_F(MemoryRules, GrowthCountsUpToItsPeak) {
+    hold([](double time) { return time <= 9 ? 100 * mb + 10 * mb * time : 20 * mb; });
+    EXPECT_EQ(found("memory_growth").evidence, "Rank 0 went from 120 MB to 190 MB in 7.00 s, or 10.0 MB a second.");
+}
+
+TEST_F(MemoryRules, OneReadingInTwoSnapshotsCountsOnce) {
+    hold([](double) { return 100 * mb; });
+    usage.history.push_back(usage.history.back());
+    EXPECT_EQ(requested_memory("used"), 100 * mb);
+}
+
+TEST_F(MemoryRules, AJobThatWasKilledForMemoryIsToldToAskForTwiceItsLimit) {
+    hold([](double) { return 300 * mb; });
+    process.facts.ended_ns = 10 * second;
+    run.end = format::JobEnd{.wall_ns = 10 * second, .exit_code = 128 + SIGKILL, .signal = SIGKILL};
+    limit("cgroup", 300 * mb);
+    EXPECT_EQ(requested_memory("advised"), std::nullopt) << "something else has killed it";
+    limit("cgroup", 300 * mb, 1);
+    EXPECT_EQ(requested_memory("advised"), 1950.0 * (1 << 20));
 }
 
 TEST_F(MemoryRules, OtherShapesAreNoSteadyGrowth) {

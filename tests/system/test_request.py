@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from browser import Browser, served
 from runs import STORED_RUNS, Parscope, Run
 from toolchains import OPEN_MPI, SERIAL
 
@@ -51,6 +52,12 @@ def test_each_scheduler_gets_its_own_options(parscope: Parscope, variables: dict
     assert options == [cores, memory, limit]
     [line] = [line for line in run.stderr.splitlines() if "Next time: " in line]
     assert line.endswith(limit) and len(line) <= 100
+
+
+def test_the_main_page_gives_each_amount_in_its_unit(parscope: Parscope, browser: Browser) -> None:
+    browser.open(served(parscope, parscope.measure(*BRIEF_PEAK, env=SLURM).path))
+    assert browser.all("[data-table=request] td[data-column=advised]")[:2] == ["1", "367 MB"]
+    assert browser.all("[data-table=request] code")[1:3] == ["--mem=350M", "--time=0:02:00"]
 
 
 def test_memory_for_each_cpu_is_enough_for_the_fewer_cpus_advised(parscope: Parscope) -> None:

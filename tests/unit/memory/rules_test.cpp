@@ -140,6 +140,27 @@ TEST_F(MemoryRules, TheAddressSpaceHasItsOwnLimit) {
     EXPECT_EQ(found("memory_limit").title, "Rank 0 is near its limit of memory");
 }
 
+TEST_F(MemoryRules, AllocatedCoresAreIdleUnlessOthersUseThemOrTheJobNeedsTheirMemory) {
+    for (const auto& [name, value] : {std::pair("SLURM_JOB_ID", "7"), {"SLURM_JOB_CPUS_PER_NODE", "4"}}) {
+        auto& setting = add<schema::Setting>(process);
+        std::tie(setting.name, setting.value, setting.source) = std::tuple(name, value, "scheduler");
+    }
+    process.facts.ended_ns = 10 * second;
+    run.end = format::JobEnd{.wall_ns = 10 * second};
+    segment.has_ended = true;
+    segment.node.cores = {0, 1, 2, 3};
+    segment.load.busy_ns = 10 * second;
+    limit("node", 300 * mb);
+    hold([](double) { return 300 * mb; });
+    EXPECT_EQ(found("idle_cores").title, "The job leaves 3 of 4 cores idle");
+    EXPECT_TRUE(found("idle_cores").advice.ends_with("ask for --ntasks=1 --cpus-per-task=1."));
+    hold([](double) { return 600 * mb; });
+    EXPECT_EQ(found("idle_cores").title, "");
+    hold([](double) { return 300 * mb; });
+    segment.load.busy_ns = 38 * second;
+    EXPECT_EQ(found("idle_cores").title, "");
+}
+
 TEST(Allocators, AreToldFromTheProgramsOwnFunctions) {
     for (const char* function :
          {"std::vector<double>::resize", "xmalloc", "operator new[]", "gmx::Allocator<...>::allocate"})

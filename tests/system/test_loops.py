@@ -21,6 +21,7 @@ CLANG = Toolchain("clang", "clang", "clang++", None)
 CPU_FLAGS = set(re.findall(r"\w+", Path("/proc/cpuinfo").read_text()))
 CPU_BITS = 512 if "avx512vl" in CPU_FLAGS else 256 if "avx" in CPU_FLAGS else 128
 needs_avx2 = pytest.mark.skipif(not {"avx2", "fma"} <= CPU_FLAGS, reason="this CPU has no AVX2")
+OPENBLAS = {**A_CORE_A_RANK, "LD_LIBRARY_PATH": f"{LIBRARIES}/openblas-pthread"}
 OFTEN = ["--rate", 2000]
 
 
@@ -68,9 +69,8 @@ def test_each_loop_has_its_line_its_nesting_and_what_it_does(parscope, build, to
     for name in "stream", "polynomial", "roots", "scattered", "choices":
         assert 0.8 * functions[name]["total_s"] <= loops[name]["total_s"] <= functions[name]["total_s"] + 1e-9
     assert loops["again"]["total_s"] >= loops["polynomial"]["total_s"] + loops["choices"]["total_s"]
-    own = [row for row in run.table("builds") if row["module"] == program.name]
-    assert own[0]["is_optimised"] == ("-O0" not in flags) and own[0]["instruction_set"] == "SSE2"
-    assert "-O0" in flags or len(own) == 1
+    [own] = [row for row in run.table("builds") if row["module"] == program.name]
+    assert columns(own, "is_optimised", "instruction_set") == ("-O0" not in flags, "SSE2")
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O3"])
@@ -139,6 +139,19 @@ def test_the_reader_decodes_for_a_running_job_and_for_one_killed_with_its_collec
     assert "polynomial" not in by_mark(run)
 
 
+@pytest.mark.timing
+def test_the_example_solvers_loops_agree_with_their_instrumented_times(parscope):
+    parscope.bare("make", "-f", ROOT / "examples/solver/Makefile", f"PARSCOPE={parscope.command}",
+                  "INSTRUMENT=--instrument loops")
+    run = parscope.measure(*OPEN_MPI.launch(1, "./solver", 5000), env=A_CORE_A_RANK, options=OFTEN)
+    span = run.summary()["mpi_span_s"]
+    queued = run.table("threads")[0]["queued_s"] or 0
+    sampled = {row["line"]: row["wall_s"] for row in run.table("loops") if row["function"] == "cholesky::factor"}
+    exact = {row["line"]: row["total_s"] for row in run.table("regions")
+             if row["kind"] == "loop" and row["file"].endswith("cholesky.f90") and row["line"] in sampled}
+    assert len(exact) == 2 and sampled == approx(exact, abs=0.03 * span + queued)
+
+
 def test_a_counters_events_fall_on_loops(parscope, build):
     run = parscope.measure(kinds(build), 0.1, "polynomial", options=["--sample-on", "perf::TASK-CLOCK"], check=False)
     if not run.path.exists() or not run.table("functions"):
@@ -163,6 +176,9 @@ def test_narrow_vectors_are_a_finding_only_where_wider_ones_would_pay(parscope, 
     run = parscope.measure(kinds(build, "-O3"), 0.4, "polynomial", options=OFTEN)
     finding = run.by("rule", "findings")["narrow_vectors"]
     assert f"128 bits, and this CPU has {CPU_BITS}" in finding["title"] and "-march=native" in finding["advice"]
+    program = build("multiplies.c", SERIAL, "-lblas")
+    forced = parscope.measure(program, env={**OPENBLAS, "OPENBLAS_CORETYPE": "PRESCOTT"})
+    assert "OPENBLAS_CORETYPE=PRESCOTT" in forced.by("rule", "findings")["narrow_vectors"]["advice"]
     for flags, name in (("-O3",), "stream"), (("-O1", "-fno-pie", "-no-pie"), "polynomial"):
         assert not {"narrow_vectors", "unoptimised_build"} & {*rules(parscope.measure(kinds(build, *flags), 0.2, name))}
 
@@ -178,5 +194,5 @@ def test_the_reference_blas_is_named_with_the_setting_that_chose_it(parscope, bu
     assert rate["gflops"] < rate["peak_gflops"]
     assert f"{rate['gflops']:.1f} GFLOP/s" in finding["evidence"]
     assert f"about {rate['peak_gflops']:.0f}." in finding["evidence"]
-    optimised = parscope.measure(program, env={**A_CORE_A_RANK, "LD_LIBRARY_PATH": f"{LIBRARIES}/openblas-pthread"})
+    optimised = parscope.measure(program, env=OPENBLAS)
     assert not {"reference_blas", "narrow_vectors"} & {*rules(optimised)}

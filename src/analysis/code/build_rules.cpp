@@ -56,13 +56,13 @@ Findings unoptimised_build(const Evidence& evidence) {
 
 namespace {
 
+constexpr double long_kernel = 64;  // instructions of arithmetic
+
 // A scalar loop may have a few operations on pairs, such as on complex numbers, which no build would widen. Many CPUs
 // divide a wide vector no faster than its parts. A long kernel was vectorised by hand, however it finds its data.
 bool would_gain_by_width(const table::Rows& loops, size_t row) {
-    constexpr double long_kernel = 64;
     const double arithmetic = loops.number("arithmetic", row);
-    return loops.number("vector_bits", row) == 128 && loops.raw("instruction_set", row).starts_with("SSE") &&
-           loops.raw("limit", row) == tables::limited_by_arithmetic &&
+    return loops.raw("limit", row) == tables::limited_by_arithmetic &&
            loops.number("vector_arithmetic", row) >= 0.9 * arithmetic &&
            8 * (loops.number("divisions", row) + loops.number("square_roots", row)) <= arithmetic &&
            (loops.raw("access", row) == "contiguous" || arithmetic >= long_kernel);
@@ -88,28 +88,35 @@ Findings narrow_vectors(const Evidence& evidence) {
     double sampled = 0;
     double share = 0;
     for (size_t row = 0; row < loops.size(); row++) {
-        if (!would_gain_by_width(loops, row) || (top && loops.raw("module", row) != loops.raw("module", *top)))
+        if (loops.number("vector_bits", row) != 128 || !loops.raw("instruction_set", row).starts_with("SSE") ||
+            (top && loops.raw("module", row) != loops.raw("module", *top)))
             continue;
         const std::string path = path_of_module(evidence.run.code, loops.raw("module", row));
-        if (is_systems_file(path) && !is_forced(path)) continue;
+        // Of a BLAS, it is the long kernels that are limited by arithmetic.
+        if (is_forced(path) ? loops.number("arithmetic", row) < long_kernel
+                            : is_systems_file(path) || !would_gain_by_width(loops, row))
+            continue;
         top = top.value_or(row);
         sampled += loops.number("self_s", row);
         share += loops.number("share", row);
     }
-    const double saving = (cpus == InstructionSet::avx512 ? 0.7 : 0.55) * wall_time_of(evidence, sampled, share);
-    if (!top || !evidence.matters(saving / 3)) return {};
+    if (!top) return {};
     const std::string& module = loops.raw("module", *top);
+    const bool is_by_setting = is_forced(path_of_module(evidence.run.code, module));
+    const double saved = cpus == InstructionSet::avx512 && !is_by_setting ? 0.7 : 0.55;
+    const double saving = saved * wall_time_of(evidence, sampled, share);
+    if (!evidence.matters(saving / 3)) return {};
     const std::string function = loops.raw(loops.has("label", *top) ? "label" : "function", *top);
-    return {
-        {fmt::format("{} uses vectors of 128 bits, and this CPU has {}", module, vector_bits_of(cpus)),
-         fmt::format(
-             "Its hottest such loop, in {}, takes {} of the sampled time, and is probably limited by arithmetic.",
-             table::with_line(function, loops.raw("file", *top), static_cast<int64_t>(loops.number("line", *top))),
-             table::percent(loops.number("share", *top))),
-         is_forced(path_of_module(evidence.run.code, module))
-             ? fmt::format("OPENBLAS_CORETYPE={} chose these kernels: remove it.", core_type)
-             : fmt::format("Compile it on such a node with -O3 -march=native, or use a build for {}.", name_of(cpus)),
-         saving}};
+    return {{fmt::format("{} uses vectors of 128 bits, and this CPU has {}", module, vector_bits_of(cpus)),
+             fmt::format(
+                 "Its hottest such loop, in {}, takes {} of the sampled time{}.",
+                 table::with_line(function, loops.raw("file", *top), static_cast<int64_t>(loops.number("line", *top))),
+                 table::percent(loops.number("share", *top)),
+                 is_by_setting ? "" : ", and is probably limited by arithmetic"),
+             is_by_setting ? fmt::format("OPENBLAS_CORETYPE={} chose these kernels: remove it.", core_type)
+                           : fmt::format("Compile it on such a node with -O3 -march=native, or use a build for {}.",
+                                         name_of(cpus)),
+             saving}};
 }
 
 const DeclaredRule unoptimised_build_rule({"unoptimised_build", unoptimised_build, "builds", "the builds", 55});

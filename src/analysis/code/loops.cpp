@@ -13,6 +13,7 @@ using model::Loop;
 struct LoopSamples {
     int64_t self = 0;
     int64_t total = 0;
+    int64_t wall = 0;
     int64_t samples = 0;
     int64_t after_loads = 0;  // of those
     uint32_t last_line = 0;
@@ -143,23 +144,31 @@ public:
           decoded_(query.analysis.loops()),
           sources_(source_loops(decoded_.all)),
           seen_(sources_.size()),
+          has_wall_(query.analysis.profile().weighs_time),
           sampled_(query,
                    {{"function"}, {"module"}, {"file"}, id_column("line"), {"label"}, {"address"}, id_column("depth")},
-                   {"self", "total"}) {}
+                   has_wall_ ? std::vector<std::string>{"self", "total", "wall"}
+                             : std::vector<std::string>{"self", "total"}) {}
 
     Table make() {
-        sampled_.for_each_threads_samples([&](const table::Where& where, const std::vector<Sample>& samples) {
+        sampled_.for_each_threads_samples([&](const Process& process, uint32_t thread,
+                                              const std::vector<Sample>& samples) {
             std::map<uint32_t, LoopSamples> rows;
             for (const SampledStack& stack : by_stack(query_.analysis, samples)) add(stack, rows);
+            if (has_wall_)
+                for (const SampledStack& stack : wall_by_stack(query_.analysis, process, thread, samples))
+                    for (const uint32_t source : sources_on(stack)) rows[source].wall += stack.weight;
             for (const auto& [source, row] : rows) {
                 const Loop& loop = decoded_.all[source];
+                std::vector<std::optional<int64_t>> weights{row.self, row.total};
+                if (has_wall_) weights.emplace_back(row.wall);
                 // The loop's number stands for its address and depth, until the hottest of its line is known.
                 sampled_.add(
-                    where,
+                    query_.where(process, thread),
                     {loop.function, code_.module_name(loop.binary), text_or_null(loop.file), line_or_null(loop.line),
                      loop.function == code_.name_of(loop.holder) ? label_or_null(query_, loop.holder) : Value(), null,
                      integer(source)},
-                    {row.self, row.total}, row.samples);
+                    weights, row.samples);
             }
         });
         Table result = sampled_.finish();
@@ -170,15 +179,20 @@ public:
 
 private:
     // What a stack has twice counts once.
+    std::set<uint32_t> sources_on(const SampledStack& stack) const {
+        std::set<uint32_t> sources;
+        for (const LocationId frame : stack.frames)
+            for (uint32_t loop = decoded_.locations[frame].loop; loop != 0; loop = decoded_.all[loop].code.parent)
+                sources.insert(sources_[loop]);
+        return sources;
+    }
+
     void add(const SampledStack& stack, std::map<uint32_t, LoopSamples>& rows) {
-        std::vector<uint32_t> counted;
+        for (const uint32_t source : sources_on(stack)) rows[source].total += stack.weight;
         for (const LocationId frame : stack.frames) {
             for (uint32_t loop = decoded_.locations[frame].loop; loop != 0; loop = decoded_.all[loop].code.parent) {
                 seen_[loop].total += stack.weight;
                 note_line(loop, frame);
-                if (std::ranges::count(counted, sources_[loop]) != 0) continue;
-                counted.push_back(sources_[loop]);
-                rows[sources_[loop]].total += stack.weight;
             }
         }
         const model::Decoding innermost =
@@ -230,6 +244,9 @@ private:
             if (table::starts_with_any(column.name, {"module", "min_", "mean_", "max_"})) column.is_shown = false;
         result.columns[address].is_shown = std::ranges::any_of(
             result.rows, [line = result.position("line")](const Row& row) { return table::is_null(row[line]); });
+        if (has_wall_)
+            result.columns[result.position("wall_s")].note =
+                "wall_s adds the time off the CPU and in the kernel of MPI's calls, file calls and calls that block.";
         for (const Column& column : code_columns()) result.columns.push_back(column);
         result.columns[result.position("vector_bits")].note =
             "vector_bits is of most of the floating-point arithmetic, and 0 if that is scalar." +
@@ -241,6 +258,7 @@ private:
     const model::Loops& decoded_;
     std::vector<uint32_t> sources_;  // these two are by loop
     std::vector<LoopSamples> seen_;
+    bool has_wall_;
     SampledTable sampled_;
 };
 

@@ -16,6 +16,10 @@ struct SampledStack {
 
 std::vector<SampledStack> by_stack(const Analysis& analysis, const std::vector<Sample>& samples);
 
+// The same from `Profile::wall`, with wall time for the weights, in which MPI's calls have their measured times.
+std::vector<SampledStack> wall_by_stack(const Analysis& analysis, const Process& process, uint32_t thread,
+                                        std::vector<Sample> samples);
+
 // What the CPUs of all the chosen ranks have.
 schema::InstructionSet cpus_instruction_set(const Query& query);
 

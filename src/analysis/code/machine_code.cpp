@@ -37,6 +37,7 @@ std::vector<SampledStack> by_stack(const Analysis& analysis, const std::vector<S
     std::vector<SampledStack> stacks;
     std::unordered_map<uint64_t, size_t> places;
     for (const Sample& sample : samples) {
+        if (sample.is_off_cpu) continue;
         const auto [place, is_new] = places.try_emplace(uint64_t{sample.stack} << 32 | sample.path, stacks.size());
         if (is_new) {
             const std::vector<FunctionId> shown = analysis.profile().functions_on(sample.path);
@@ -98,7 +99,7 @@ Table builds(const Query& query) {
     };
     std::map<std::pair<std::string, bool>, Build> all;  // by path, and whether it is optimised
     SampledTable sampled(query, {{"module"}, {"is_optimised", Unit::flag}, hidden({"path"})}, {"self"});
-    sampled.for_each_threads_samples([&](const table::Where& where, const std::vector<Sample>& samples) {
+    sampled.for_each_threads_samples([&](const Process& process, uint32_t thread, const std::vector<Sample>& samples) {
         std::map<std::pair<uint32_t, bool>, PathWeight> rows;
         for (const SampledStack& stack : by_stack(query.analysis, samples)) {
             if (!stack.has_innermost || !decoded.locations[stack.frames.front()].is_known) continue;
@@ -111,7 +112,8 @@ Table builds(const Query& query) {
             build.functions[location.places.back().function] += stack.weight;
         }
         for (const auto& [key, row] : rows)
-            sampled.add(where, {code.module_name(key.first), key.second, code.binaries[key.first].path}, {row.weight},
+            sampled.add(query.where(process, thread),
+                        {code.module_name(key.first), key.second, code.binaries[key.first].path}, {row.weight},
                         row.samples);
     });
     Table result = sampled.finish();

@@ -49,12 +49,13 @@ std::vector<Column> SampledTable::all_columns(std::vector<Column> keys) const {
 
 void SampledTable::for_each_thread(
     const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit) {
-    for_each_threads_samples(
-        [&](const table::Where& where, const std::vector<Sample>& samples) { visit(where, by_path(samples)); });
+    for_each_threads_samples([&](const Process& process, uint32_t thread, const std::vector<Sample>& samples) {
+        visit(query_.where(process, thread), by_path(samples));
+    });
 }
 
 void SampledTable::for_each_threads_samples(
-    const std::function<void(const table::Where&, const std::vector<Sample>&)>& visit) {
+    const std::function<void(const Process&, uint32_t, const std::vector<Sample>&)>& visit) {
     totals_ = query_.grouping({count_column("weight")});
     for (const Process* process : processes_) {
         for (const auto& [number, thread] : process->threads) {
@@ -63,7 +64,7 @@ void SampledTable::for_each_threads_samples(
             int64_t weight = 0;
             for (const Sample& sample : samples) weight += sample.is_off_cpu ? 0 : sample.weight;
             totals_->add(query_.where(*process, number), {weight});
-            visit(query_.where(*process, number), samples);
+            visit(*process, number, samples);
         }
     }
 }

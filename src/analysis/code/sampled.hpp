@@ -17,7 +17,8 @@ public:
     void for_each_thread(const std::function<void(const table::Where&, const std::map<PathId, PathWeight>&)>& visit);
 
     // The same with the samples themselves.
-    void for_each_threads_samples(const std::function<void(const table::Where&, const std::vector<Sample>&)>& visit);
+    void for_each_threads_samples(
+        const std::function<void(const Process&, uint32_t thread, const std::vector<Sample>&)>& visit);
 
     // `samples` are those behind the first amount.
     void add(const table::Where& where, Row keys, const std::vector<std::optional<int64_t>>& weights, int64_t samples,

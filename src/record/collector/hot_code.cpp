@@ -23,9 +23,8 @@ void HotCode::weigh(std::span<const LocationId> frames, int64_t weight, bool has
 void HotCode::decode(WorkQueue& queue) {
     if (all_ - all_when_decoded_ <= all_ / 100) return;
     all_when_decoded_ = all_;
-    std::vector<loops::Weighed> sampled;
-    for (const loops::Weighed& location : locations_)
-        if (location.names != nullptr && location.weight.total > 0) sampled.push_back(location);
+    std::vector<loops::Weighed> sampled = locations_;
+    std::erase_if(sampled, [](const loops::Weighed& location) { return location.names == nullptr; });
     queue.perform([this, all = all_, sampled = std::move(sampled)] {
         std::vector<loops::HotFunction> functions = loops::decode_hot_functions(sampled, all);
         const std::lock_guard lock(mutex_);

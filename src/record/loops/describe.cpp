@@ -11,27 +11,24 @@ namespace {
 
 // Without optimisation every variable lives in the frame, and each statement loads it anew. Optimised code that keeps
 // a frame pointer goes to its frame that often only when all its registers are full.
-bool is_unoptimised(const Nest& nest, std::span<const Instruction> instructions) {
+bool is_unoptimised(std::span<const Instruction> instructions) {
     constexpr size_t prologue = 4;
-    if (std::ranges::none_of(instructions.first(std::min(instructions.size(), prologue)),
-                             &Instruction::sets_frame_pointer))
+    const size_t all = instructions.size();
+    if (std::ranges::none_of(instructions.first(std::min(all, prologue)), &Instruction::sets_frame_pointer))
         return false;
     size_t in_frame = 0;
     size_t needless_loads = 0;
     size_t with_late_registers = 0;
-    for (const Block& block : nest.blocks) {
-        std::set<int64_t> at_hand;
-        for (const Instruction& instruction : block.instructions) {
-            with_late_registers += instruction.uses_late_register ? 1 : 0;
-            if (instruction.flow == Flow::call) at_hand.clear();
-            if (!instruction.memory.is_in_frame) continue;
-            in_frame++;
-            if (!at_hand.insert(instruction.memory.displacement).second && !instruction.memory.is_written)
-                needless_loads++;
-        }
+    std::set<int64_t> at_hand;
+    for (const Instruction& instruction : instructions) {
+        const Memory& memory = instruction.memory;
+        with_late_registers += instruction.uses_late_register ? 1 : 0;
+        if (instruction.flow == Flow::call) at_hand.clear();
+        if (!memory.is_in_frame) continue;
+        in_frame++;
+        if (!at_hand.insert(memory.displacement).second && !memory.is_written) needless_loads++;
     }
-    const size_t all = instructions.size();
-    return in_frame * 5 >= all && needless_loads * 12 >= in_frame && with_late_registers * 10 <= all;
+    return in_frame * 5 >= all && needless_loads * 8 >= in_frame && with_late_registers * 10 <= all;
 }
 
 bool is_plain_load(const Instruction& access) {
@@ -114,7 +111,7 @@ Description describe(std::span<const Instruction> instructions, std::span<const 
     const Nest nest = nest_of(instructions);
     Description description;
     format::DecodedFunction& function = description.function;
-    function.is_unoptimised = is_unoptimised(nest, instructions);
+    function.is_unoptimised = is_unoptimised(instructions);
     function.instruction_set =
         std::ranges::max_element(instructions, {}, &Instruction::instruction_set)->instruction_set;
 

@@ -1,13 +1,14 @@
 #include "record/loops/hot_functions.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace parscope::loops {
 namespace {
 
 struct Candidate {
     // A caller only adds time to loops, and a function's own samples also say what those do.
-    int64_t heat() const { return std::max(weight.self, weight.total / 20); }
+    int64_t heat() const { return std::max(weight.self, weight.total / 4); }
 
     uint32_t binary = 0;
     symbols::Names* names = nullptr;
@@ -18,8 +19,11 @@ struct Candidate {
 
 std::vector<Candidate> candidates_among(std::span<const Weighed> locations) {
     std::map<std::pair<uint32_t, uint64_t>, Candidate> functions;
+    std::set<uint32_t> sampled;  // no other binary need be read
+    for (const Weighed& location : locations)
+        if (location.weight.total > 0) sampled.insert(location.binary);
     for (const auto& [place, binary, names, weight] : locations) {
-        if (!can_decode(names->machine())) continue;
+        if (!sampled.contains(binary) || !can_decode(names->machine())) continue;
         const std::pair<uint64_t, uint64_t> bounds = names->code_around(place.address);
         if (bounds.first >= bounds.second) continue;
         Candidate& function =
@@ -72,7 +76,7 @@ std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations
     std::vector<HotFunction> hot;
     for (const Candidate& candidate : candidates_among(locations)) {
         const auto [start, end] = candidate.bounds;
-        if (candidate.heat() < all / one_part_in || bytes_left < cost_of_any) break;
+        if (candidate.heat() <= all / one_part_in || bytes_left < cost_of_any) break;
         if (end - start > bytes_left - cost_of_any) continue;
         bytes_left -= end - start + cost_of_any;
         symbols::Names& names = *candidate.names;

@@ -32,7 +32,8 @@ struct HotFunction {
     std::vector<LoopPlace> places;    // one for each loop
 };
 
-// The hottest first, up to an amount of code that takes less than 0.1 s. `all` is the weight of all samples.
+// Locations without samples, such as those of calls that block, are placed in their loops too. The hottest comes first,
+// up to an amount of code that takes less than 0.1 s. `all` is the weight of all samples.
 std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all);
 
 }  // namespace parscope::loops

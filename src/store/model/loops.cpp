@@ -48,9 +48,7 @@ std::vector<loops::HotFunction> decode_here(const Code& code, const LocationWeig
     for (uint32_t number = 1; number < code.locations.size(); number++) {
         const Location& location = code.locations[number];
         const format::Binary& binary = code.binaries[location.binary];
-        if (weights.total[number] <= 0 || location.is_decoded || location.binary == 0 ||
-            binary.kind != schema::CodeKind::native)
-            continue;
+        if (location.is_decoded || location.binary == 0 || binary.kind != schema::CodeKind::native) continue;
         sampled.push_back({{LocationId(number), location.address},
                            location.binary,
                            &here.names_of(binary),

@@ -5,7 +5,7 @@ import { type Looks, TableCard } from "./table";
 export function LoopTables(looks: Looks) {
   return (
     <>
-      <TableCard name="loops" title="Loops" firstRows={10} {...looks} />
+      <TableCard name="loops" title="Loops" hide={["address"]} firstRows={10} {...looks} />
       <TableCard name="builds" title="Builds" firstRows={5} isOptional />
     </>
   );

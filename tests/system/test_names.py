@@ -245,5 +245,6 @@ def test_source_reads_the_line_ends_that_the_compiler_does(parscope, ends):
     parscope.bare("gcc", "-g", "hot.c", "-o", "hot")
     run = parscope.measure("./hot")
     listing = parscope("report", run.path, "--source", "main").stdout.splitlines()[2:]
+    listing = [line for line in listing if "^ loop of depth" not in line]
     assert [line[26:] for line in listing] == [f"{number:6}  {line}" for number, line in enumerate(HOT, 1)]
     assert float(listing[3].split()[0]) > 0

@@ -51,7 +51,7 @@ std::string advice_for(const Evidence& evidence, const std::string& path) {
     const std::string folder = path.substr(0, path.rfind('/'));
     if (path.find(".so") == std::string::npos)
         return "It is linked into the program. Link that with OpenBLAS (-lopenblas), BLIS or MKL in its place.";
-    const std::string search_path = ':' + setting_of(evidence, "LD_LIBRARY_PATH") + ':';
+    const std::string search_path = ':' + value_of_setting(evidence, "LD_LIBRARY_PATH") + ':';
     if (search_path.find(':' + folder + ':') != std::string::npos ||
         search_path.find(':' + folder + "/:") != std::string::npos)
         return fmt::format(

@@ -2,8 +2,8 @@
 #include "analysis/code/build_rules.hpp"
 
 #include "analysis/code/loops.hpp"
+#include "analysis/system/settings.hpp"
 #include "analysis/table/rows.hpp"
-#include "schema/system.hpp"
 
 namespace parscope::analysis::rules {
 
@@ -29,11 +29,9 @@ std::string path_of_module(const model::Code& code, const std::string& module) {
     return module;
 }
 
-std::string setting_of(const Evidence& evidence, std::string_view name) {
+std::string value_of_setting(const Evidence& evidence, std::string_view name) {
     if (evidence.ranks.empty()) return {};
-    for (const auto& setting : evidence.ranks.front().process->metrics<schema::Setting>())
-        if (setting.is_current && setting.name == name) return setting.value;
-    return {};
+    return setting_of(evidence.run, *evidence.ranks.front().process, name).value_or(GivenSetting()).value;
 }
 
 Findings unoptimised_build(const Evidence& evidence) {
@@ -79,7 +77,7 @@ Findings narrow_vectors(const Evidence& evidence) {
         return loop.code.vector_bits == 128 && loop.code.instruction_set < InstructionSet::avx;
     };
     if (cpus < InstructionSet::avx2 || std::ranges::none_of(evidence.query.analysis.loops().all, is_narrow)) return {};
-    const std::string core_type = setting_of(evidence, "OPENBLAS_CORETYPE");
+    const std::string core_type = value_of_setting(evidence, "OPENBLAS_CORETYPE");
     const auto is_forced = [&](const std::string& path) {
         return !core_type.empty() && path.find("openblas") != std::string::npos;
     };

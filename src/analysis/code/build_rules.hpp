@@ -17,6 +17,6 @@ bool is_systems_file(const std::string& path);
 std::string path_of_module(const model::Code& code, const std::string& module);
 
 // A variable of the first rank's environment. Empty if it is not set.
-std::string setting_of(const Evidence& evidence, std::string_view name);
+std::string value_of_setting(const Evidence& evidence, std::string_view name);
 
 }  // namespace parscope::analysis::rules

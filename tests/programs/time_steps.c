@@ -18,7 +18,7 @@ static double now(void) {
 static inline __attribute__((always_inline)) void spin(double microseconds) {
     struct timespec time;
     for (double end = 0, at = -1; at < end;) {
-        for (volatile int i = 0; i < 3000; i++) continue;
+        for (volatile int i = 0; i < 20000; i++) continue;
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
         at = time.tv_sec * 1e6 + time.tv_nsec / 1e3;
         if (end == 0) end = at + microseconds;

@@ -40,10 +40,6 @@ void find_returns(Frame frame, const StackBounds& bounds, CodeAddress caller, st
     }
 }
 
-[[gnu::always_inline]] inline uint64_t hash_of_returns(const uint64_t* const (&returns)[2]) {
-    return *returns[0] * 9 + *returns[1];
-}
-
 Ticks ticks_in_100_microseconds() {
     return clock::keeping_float_state([] { return static_cast<Ticks>(100'000 / rough_tick_ns() + 1); });
 }
@@ -60,35 +56,13 @@ struct Turns::History {
     uint32_t slow_marks;
 };
 
-struct Turns::Call {
-    TurnState* state = &own;  // until it is shared
-    Ticks next_look = 0;
-    Ticks brief = 0;
-    bool is_outer = true;  // then its turns count for the calls inside it too, which would be dear for all
-    RecordId id = 0;
-    Call* parent = nullptr;
-    TurnState own{};
-    Call* child = nullptr;
-    Call* sibling = nullptr;
-    CodeAddress place = 0;
-    uint64_t site = 0;
-    const char* name = "";
-    History* history = nullptr;
+constinit Turns::Edge Turns::nowhere{0, &nowhere, {&no_return_address, &no_return_address}, 1};
 
-    [[gnu::always_inline]] void take_turn(const Thread& thread, Ticks now) const {
-        const Ticks before = computing_until(*state);
-        const TurnState next{state->turns + 1, state->brief, now, thread.mpi_ticks, thread.files.ticks};
-        *state = next;
-        state->brief += static_cast<int64_t>(computing_until(next) - before) < static_cast<int64_t>(brief) ? 1 : 0;
-    }
-
-    // Whether a call beside it has always come just before it, and so has the marks for both.
-    bool follows_another(const TurnState& before) const {
-        for (const Call* other = parent->child; other != nullptr; other = other->sibling)
-            if (other != this && other->state->turns == state->turns && other->state->time > before.time) return true;
-        return false;
-    }
-};
+bool Turns::Call::follows_another(const State& before) const {
+    for (const Call* other = parent->child; other != nullptr; other = other->sibling)
+        if (other != this && other->state->turns == state->turns && other->state->time > before.time) return true;
+    return false;
+}
 
 struct Turns::Tree {
     Call root;
@@ -107,19 +81,19 @@ void Turns::start(const Thread& thread, const char* source) {
     tree_->source = source;
     tree_->started = ticks();
     tree_->min_spacing = ticks_in_100_microseconds();
-    last_ = &tree_->root;
     thread_ = &thread;
 }
 
 void Turns::give_up() {
     if (tree_ != nullptr && tree_->series.id != 0) tree_->series->is_given_up = 1;
     thread_ = nullptr;
+    last_ = &nowhere;
     edges_.clear();
 }
 
-[[gnu::always_inline]] inline void Turns::follow(const Edge& edge, Ticks now) {
+void Turns::follow(Edge& edge, Ticks now) {
     Call& entered = *edge.entered;
-    last_ = edge.leaf;
+    edge.counts_inside = entered.is_outer && edge.leaf != &entered;
     if (entered.is_outer)
         for (const Call* call = edge.leaf; call != &entered; call = call->parent) call->take_turn(*thread_, now);
     if (now >= entered.next_look) [[unlikely]]
@@ -127,41 +101,37 @@ void Turns::give_up() {
     entered.take_turn(*thread_, now);
 }
 
-void Turns::count(uint64_t site, const void* depth, Ticks now, const Event& event) {
-    const uint64_t key =
-        ((site * 0x6a09e667f3bcc909 ^ reinterpret_cast<uintptr_t>(depth) << 32) + reinterpret_cast<uintptr_t>(last_)) |
-        1;
-    const Edge* edge = edges_.find(key);
-    if (edge == nullptr || edge->seen != hash_of_returns(edge->returns)) [[unlikely]]
-        return count_new(key, site, now, event);
-    follow(*edge, now);
-}
-
-[[gnu::noinline]] void Turns::count_new(uint64_t key, uint64_t site, Ticks now, const Event& event) {
-    const Edge* edge = edges_.find(key);
-    if (edge != nullptr) edge = edges_.find(key = channel::mix(key, hash_of_returns(edge->returns)) | 1);
-    if (edge == nullptr) edge = learn(key, site, event);
+void Turns::count_other(uint64_t key, uint64_t site, Ticks now, const Event& event) {
+    if (!is_on()) return;
+    uint64_t place = (key * 0x6a09e667f3bcc909 + reinterpret_cast<uintptr_t>(last_->leaf)) | 1;
+    Edge** known = edges_.find(place);
+    if (known != nullptr && (*known)->seen != (*known)->returns_now())
+        known = edges_.find(place = channel::mix(place, (*known)->returns_now()) | 1);
+    Edge* const edge = known != nullptr ? *known : learn(place, key, site, event);
     if (edge == nullptr) return give_up();
+    if (last_ != &nowhere) last_->next = edge;
+    last_ = edge;
     follow(*edge, now);
 }
 
-[[gnu::noinline]] Turns::Edge* Turns::learn(uint64_t key, uint64_t site, const Event& event) {
+[[gnu::noinline]] Turns::Edge* Turns::learn(uint64_t place, uint64_t key, uint64_t site, const Event& event) {
     const ReentrancyGuard guard;
     const SettingUp timed;
     const Frame frame = callers_frame();
     Edge* edge = nullptr;
     on_own_stack([&] {
         Call* const leaf = edges_.size() < max_edges ? leaf_of(site, event) : nullptr;
-        if (leaf == nullptr || (edge = edges_.insert(key)) == nullptr) return;
-        *edge = {leaf, leaf, {&no_return_address, &no_return_address}};
+        Edge** const known = leaf != nullptr ? edges_.insert(place) : nullptr;
+        if (known == nullptr || (edge = *known = make<Edge>()) == nullptr) return;
+        *edge = {key, &nowhere, {&no_return_address, &no_return_address}, 0, leaf, leaf};
         const auto was_in = [&](const Call* call) {
-            const Call* earlier = last_;
+            const Call* earlier = last_->leaf;
             while (earlier != nullptr && earlier != call) earlier = earlier->parent;
-            return earlier != nullptr;
+            return earlier != nullptr || call == &tree_->root;
         };
         while (!was_in(edge->entered->parent)) edge->entered = edge->entered->parent;
         find_returns(frame, thread_->stack, event.caller, edge->returns);
-        edge->seen = hash_of_returns(edge->returns);
+        edge->seen = edge->returns_now();
     });
     return edge;
 }
@@ -200,6 +170,8 @@ Turns::Call* Turns::leaf_of(uint64_t site, const Event& event) {
     const TurnState before = *call.state;
     now = clock::max(now, before.time);  // an untimed region has only a likely time
     call.take_turn(*thread_, now);
+    call.state->in_mpi = thread_->mpi_ticks;
+    call.state->in_files = thread_->files.ticks;
     const TurnState state = *call.state;
     bool repeats = before.turns != 0;
     call.is_outer = true;
@@ -222,7 +194,7 @@ Turns::Call* Turns::leaf_of(uint64_t site, const Event& event) {
     const Ticks mean = (now - history.window.time) / turns;
     if (turns >= window_turns || history.window.turns < window_turns) {
         const auto computed = static_cast<int64_t>(computing_until(state) - computing_until(history.window));
-        call.brief = Ticks(std::max<int64_t>(computed, 0) / turns / 5);
+        call.brief = mean < tree_->min_spacing / 200 ? 0 : std::max<int64_t>(computed / turns / 5, 1);
     }
     if (turns >= window_turns) history.window = state;
 
@@ -304,7 +276,7 @@ struct LoneTurns {
     }
 
     void count(uint64_t site, Ticks now, const char* name, uint64_t way = 0) {
-        turns.count(site, static_cast<const char*>(__builtin_frame_address(0)) + (way >> 32), now, {name, 0});
+        turns.count(*owner, site, static_cast<const char*>(__builtin_frame_address(0)) + (way >> 32), now, {name, 0});
         std::atomic_signal_fence(std::memory_order_seq_cst);
         is_busy = false;
     }

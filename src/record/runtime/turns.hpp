@@ -8,6 +8,8 @@
 // the two return addresses above the site. The calls of the outer loops are shared, with marks of their history.
 #pragma once
 
+#include <utility>
+
 #include "record/runtime/flat_map.hpp"
 #include "record/runtime/thread.hpp"
 #include "schema/steps.hpp"
@@ -27,32 +29,78 @@ public:
     bool is_on() const { return thread_ != nullptr; }
 
     // `site` is a number for it, and `depth` an address in a frame of parscope's.
-    void count(uint64_t site, const void* depth, Ticks now, const Event& event);
+    [[gnu::always_inline]] void count(const Thread& thread, uint64_t site, const void* depth, Ticks now,
+                                      const Event& event) {
+        const uint64_t key = site ^ reinterpret_cast<uintptr_t>(depth) << 32;
+        Edge* const edge = last_->next;
+        if (edge->key != key || edge->seen != edge->returns_now()) [[unlikely]]
+            return count_other(key, site, now, event);
+        last_ = edge;
+        if (now >= edge->entered->next_look || edge->counts_inside) [[unlikely]]
+            return follow(*edge, now);
+        edge->entered->take_turn(thread, now);
+    }
 
 private:
-    struct Call;
+    using State = schema::InProcess<schema::Recurring>;
     struct History;
     struct Tree;
 
-    // From one stack to the next.
-    struct Edge {
-        Call* entered;
-        Call* leaf;
-        const uint64_t* returns[2];  // places on the stack
-        uint64_t seen;               // a hash of what they held
+    struct Call {
+        State* state = &own;  // until it is shared
+        Ticks next_look = 0;
+        int64_t brief = 1;     // ticks; 0 if its turns are far too short for steps, and so are only counted
+        bool is_outer = true;  // then its turns count for the calls inside it too, which would be dear for all
+        RecordId id = 0;
+        Call* parent = nullptr;
+        State own{};
+        Call* child = nullptr;
+        Call* sibling = nullptr;
+        CodeAddress place = 0;
+        uint64_t site = 0;
+        const char* name = "";
+        History* history = nullptr;
+
+        [[gnu::always_inline]] void take_turn(const Thread& thread, Ticks now) const {
+            State& latest = *state;
+            latest.turns++;
+            const Ticks gap = now - std::exchange(latest.time, now);
+            if (brief == 0) return;
+            const Ticks in_mpi = thread.mpi_ticks - std::exchange(latest.in_mpi, thread.mpi_ticks);
+            const Ticks in_files = thread.files.ticks - std::exchange(latest.in_files, thread.files.ticks);
+            latest.brief += static_cast<int64_t>(gap - in_mpi - in_files) < brief ? 1 : 0;
+        }
+
+        // Whether a call beside it has always come just before it, and so has the marks for both.
+        bool follows_another(const State& before) const;
     };
 
-    void count_new(uint64_t key, uint64_t site, Ticks now, const Event& event);
-    Edge* learn(uint64_t key, uint64_t site, const Event& event);
+    // From one stack to the next. Never freed.
+    struct Edge {
+        uint64_t key;
+        Edge* next;                  // the one that followed it last
+        const uint64_t* returns[2];  // places on the stack
+        uint64_t seen;               // what they held
+        Call* entered;
+        Call* leaf;
+        bool counts_inside;
+
+        [[gnu::always_inline]] uint64_t returns_now() const { return *returns[0] + *returns[1] * 2; }
+    };
+
+    void count_other(uint64_t key, uint64_t site, Ticks now, const Event& event);
+    Edge* learn(uint64_t place, uint64_t key, uint64_t site, const Event& event);
     Call* leaf_of(uint64_t site, const Event& event);
-    void follow(const Edge& edge, Ticks now);
+    void follow(Edge& edge, Ticks now);
     void look(Call& call, Ticks now);
     bool share(Call& call);
-    void mark(Call& call, const schema::InProcess<schema::Recurring>& state);
+    void mark(Call& call, const State& state);
 
+    [[gnu::visibility("hidden")]] static Edge nowhere;  // no event has its key
+
+    Edge* last_ = &nowhere;
     const Thread* thread_ = nullptr;
-    Call* last_ = nullptr;
-    FlatMap<Edge> edges_;
+    FlatMap<Edge*> edges_;  // by the leaf that they leave and their key, and then by their returns too
     Tree* tree_ = nullptr;
 };
 

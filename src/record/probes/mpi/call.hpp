@@ -56,8 +56,8 @@ public:
         if (thread.streak.is_open()) [[unlikely]]
             thread.streak.close(now(), thread.log, runtime::ticks());
         time<arity>();
-        if (runtime::Turns& turns = caller_of(thread).turns; site.event.name != nullptr && turns.is_on())
-            turns.count(as_word(&site), arguments, end, site.event);
+        if (site.event.name != nullptr)
+            caller_of(thread).turns.count(thread, as_word(&site), arguments, end, site.event);
         kept = thread.log.keeps(end, mode() != blocking);
         return has_succeeded();
     }

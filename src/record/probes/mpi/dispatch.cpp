@@ -30,9 +30,9 @@ Word pass_on(const Function& function, void* next, Word* arguments) {
 Word first_counted(Thread& thread, CallSite& site, Word* arguments) {
     site.counters.open(site.function->name(), site.function->role, site.caller, thread.number, site.method.data());
     site.behave = site.function->behave;
-    if (const schema::Role role = site.function->role; role != schema::Role::local && role != schema::Role::poll &&
-                                                       role != schema::Role::start_up &&
-                                                       role != schema::Role::shut_down)
+    using schema::Role;
+    if (const Role role = site.function->role; caller_of(thread).turns.is_on() && role != Role::local &&
+                                               role != Role::poll && role != Role::start_up && role != Role::shut_down)
         site.event = {site.function->name(), site.caller};
     return site.behave(thread, site, arguments);
 }

@@ -91,6 +91,10 @@ void Turns::give_up() {
     edges_.clear();
 }
 
+void Turns::count_apart(const Thread& thread, uint64_t site, uint64_t depth, Ticks now, const Event& event) {
+    count(thread, site, depth, now, event);
+}
+
 void Turns::follow(Edge& edge, Ticks now) {
     Call& entered = *edge.entered;
     edge.counts_inside = entered.is_outer && edge.leaf != &entered;
@@ -260,12 +264,16 @@ struct LoneTurns {
     bool is_busy = false;           // a signal handler may write
     Turns turns;
 
+    static bool is_alone() {
+        const Thread* thread = current_thread;
+        return thread != nullptr && thread->number == 0 && thread->call_frame == 0 && own_work == 0 &&
+               locks_held == 0 && header().mpi.size <= 1;
+    }
+
     // Whether the event is to be counted, which must then follow.
     bool begin(const char* source) {
         const Thread* thread = current_thread;
-        if (thread == nullptr || thread->number != 0 || thread->call_frame != 0 || own_work != 0 || is_busy)
-            return false;
-        if (locks_held != 0 || header().mpi.size > 1) return false;
+        if (!is_alone() || is_busy) return false;
         is_busy = true;
         std::atomic_signal_fence(std::memory_order_seq_cst);
         if (std::exchange(owner, thread) != thread) {
@@ -275,8 +283,8 @@ struct LoneTurns {
         return is_busy = turns.is_on();
     }
 
-    void count(uint64_t site, Ticks now, const char* name, uint64_t way = 0) {
-        turns.count(*owner, site, static_cast<const char*>(__builtin_frame_address(0)) + (way >> 32), now, {name, 0});
+    void count(uint64_t site, uint64_t depth, Ticks now, const char* name) {
+        turns.count_apart(*owner, site, depth, now, {name, 0});
         std::atomic_signal_fence(std::memory_order_seq_cst);
         is_busy = false;
     }
@@ -289,38 +297,42 @@ constinit LoneTurns write_turns;
 }  // namespace
 
 void count_parallel_region(uintptr_t code, Ticks now) {
-    if (region_turns.begin(schema::steps_by_regions)) region_turns.count(code, now, "a parallel region");
+    if (region_turns.begin(schema::steps_by_regions))
+        region_turns.count(code, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)), now, "a parallel region");
 }
 
 void count_kernel_launch(RecordId site, Ticks now) {
-    if (launch_turns.begin(schema::steps_by_kernels)) launch_turns.count(site, now, "a launch");
+    if (launch_turns.begin(schema::steps_by_kernels)) launch_turns.count(site, 0, now, "a launch");
 }
 
 // All writes come by a few ways through libc, so each one's stack is walked. That stops if they come in a flood.
 [[gnu::noinline]] void count_write(int descriptor) {
+    // Most processes write little and end soon. It is a few milliseconds, or on the slowest clocks 0.2 s.
+    constexpr Ticks brief_life = 1 << 22;
     constexpr uint32_t flood = 2048;  // in 0.1 s
     static constinit Retracer retracer;
-    static constinit Ticks period = 0;
     static constinit Ticks flood_began = 0;
     static constinit uint32_t writes = 0;
-    if (current_thread == nullptr || (write_turns.owner == current_thread && !write_turns.turns.is_on())) return;
-    const KeepErrno keep;
-    if (period == 0) period = 1000 * ticks_in_100_microseconds();
-    // Most processes write little and end soon.
-    if (write_turns.owner != current_thread && ticks() - header().started < period / 32) return;
-    if (!write_turns.begin(schema::steps_by_writes)) return;
+    const Thread* const thread = current_thread;
+    if (thread == nullptr || (write_turns.owner == thread && !write_turns.turns.is_on()) || !LoneTurns::is_alone())
+        return;
     const Ticks now = ticks();
+    if (now - header().started < brief_life) return;
     const Frame frame = callers_frame();
-    StackBounds& bounds = current_thread->stack;
-    uint64_t key = 0;
-    static constinit uint64_t frames[20]{};
-    // The bounds of the stack grow as the unwinder meets it.
-    if (!Retracer::can_walk(frame, bounds)) unwind_here(bounds, frames, 1, nullptr);
-    retracer.forget_if_stale();
-    if (Retracer::can_walk(frame, bounds)) key = hash_of_frames(key, retracer.walk(frame, bounds, frames));
-    if (has_python()) key += hash_of_python_frames(3, Reads::checked);
-    write_turns.count(descriptor, now, "a write", key * 0x9e3779b97f4a7c15);
-    if (++writes % flood == 0 && now - std::exchange(flood_began, now) < period) write_turns.turns.give_up();
+    on_own_stack([&] {
+        const KeepErrno keep;
+        if (!write_turns.begin(schema::steps_by_writes)) return;
+        StackBounds& bounds = current_thread->stack;
+        uint64_t frames[20];
+        // The bounds of the stack grow as the unwinder meets it.
+        if (!Retracer::can_walk(frame, bounds)) unwind_here(bounds, frames, 1, nullptr);
+        retracer.forget_if_stale();
+        uint64_t way = Retracer::can_walk(frame, bounds) ? hash_of_frames(0, retracer.walk(frame, bounds, frames)) : 0;
+        if (has_python()) way += hash_of_python_frames(3, Reads::checked);
+        write_turns.count(descriptor, way * 0x9e3779b97f4a7c15 >> 32, now, "a write");
+        if (++writes % flood == 0 && now - std::exchange(flood_began, now) < 1000 * ticks_in_100_microseconds())
+            write_turns.turns.give_up();
+    });
 }
 
 }  // namespace parscope::runtime

@@ -29,9 +29,9 @@ public:
     bool is_on() const { return thread_ != nullptr; }
 
     // `site` is a number for it, and `depth` an address in a frame of parscope's.
-    [[gnu::always_inline]] void count(const Thread& thread, uint64_t site, const void* depth, Ticks now,
+    [[gnu::always_inline]] void count(const Thread& thread, uint64_t site, uint64_t depth, Ticks now,
                                       const Event& event) {
-        const uint64_t key = site ^ reinterpret_cast<uintptr_t>(depth) << 32;
+        const uint64_t key = site ^ depth << 32;
         Edge* const edge = last_->next;
         if (edge->key != key || edge->seen != edge->returns_now()) [[unlikely]]
             return count_other(key, site, now, event);
@@ -40,6 +40,9 @@ public:
             return follow(*edge, now);
         edge->entered->take_turn(thread, now);
     }
+
+    // The same in less code.
+    void count_apart(const Thread& thread, uint64_t site, uint64_t depth, Ticks now, const Event& event);
 
 private:
     using State = schema::InProcess<schema::Recurring>;

@@ -17,15 +17,18 @@ using model::NameSource;
 using model::RunFiles;
 using table::text_in;
 
-// Two more tables say what the others were made from.
+// More tables say what the others were made from.
 constexpr const char* files_table = "(files)";
+constexpr const char* size_table = "(size)";
 constexpr const char* sources_table = "(name sources)";
 
 // Nobody waits for the checksum of more.
 constexpr uint64_t max_checked_bytes = 1U << 28;
 
+constexpr const char* any_versions_seal = "summary of parscope ";
+
 std::string seal_of_tables(WorkLimit limit) {
-    return fmt::format("summary of parscope " PARSCOPE_VERSION ", sources {}, patience {}", &cache::source_hash[0],
+    return fmt::format("{}" PARSCOPE_VERSION ", sources {}, patience {}", any_versions_seal, &cache::source_hash[0],
                        limit.seconds);
 }
 
@@ -72,15 +75,29 @@ std::optional<table::NamedTables> read_stored_tables(const format::Path& run) {
     return tables;
 }
 
-bool can_store_tables(const Analysis& analysis) {
+std::optional<table::Table> read_table_of_any_version(const format::Path& run, const RunFiles& files,
+                                                      const std::string& name) {
+    const std::optional<std::string> bytes =
+        model::read_sealed(run / RunFiles::summary_name, any_versions_seal, model::Seal::beginning);
+    std::optional<table::NamedTables> tables = bytes ? table::unpack(*bytes) : std::nullopt;
+    if (!tables || !tables->contains(name) ||
+        (*tables)[size_table].rows != std::vector<table::Row>{{table::integer(files.bytes())}})
+        return std::nullopt;
+    return std::move((*tables)[name]);
+}
+
+bool is_over_for_good(const Analysis& analysis) {
     // After that, no more silence changes what is said of a node.
     constexpr Nanoseconds given_up = 10'000'000'000;
     const Run& run = analysis.run;
     const auto is_over = [&](const model::Segment& segment) {
         return segment.has_ended || run.silence_of(segment) > given_up;
     };
-    return analysis.overview.status != Status::running && std::ranges::all_of(run.segments, is_over) &&
-           run.range.is_all() && is_own_and_writable(run.path);
+    return analysis.overview.status != Status::running && std::ranges::all_of(run.segments, is_over);
+}
+
+bool can_store_tables(const Analysis& analysis) {
+    return is_over_for_good(analysis) && analysis.run.range.is_all() && is_own_and_writable(analysis.run.path);
 }
 
 void store_tables(const Analysis& analysis, const RunFiles& before_loading, table::NamedTables tables) {
@@ -90,6 +107,7 @@ void store_tables(const Analysis& analysis, const RunFiles& before_loading, tabl
     const std::string checksum = before_loading.bytes() <= max_checked_bytes ? before_loading.checksum() : "";
     if (RunFiles(run.path).stamp() != before_loading.stamp()) return;
     tables[files_table] = {{{"stamp"}, {"checksum"}}, {{before_loading.stamp(), checksum}}};
+    tables[size_table] = {{{"bytes"}}, {{table::integer(before_loading.bytes())}}};
     table::Table& sources = tables[sources_table] = {{{"kind"}, {"path"}, {"build_id"}, {"state"}}};
     for (const NameSource& source : name_sources_of(run)) sources.rows.push_back(row_of_source(source));
     write_tables(run.path, analysis.work_limit, tables);

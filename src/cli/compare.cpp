@@ -9,8 +9,7 @@
 #include "cli/report.hpp"
 #include "error/error.hpp"
 #include "report/text/comparison.hpp"
-#include "report/web/comparison_page.hpp"
-#include "report/web/files.hpp"
+#include "report/web/many_runs.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -37,7 +36,7 @@ std::vector<compare::Measures> measures_of_all(const Words& paths) {
 
 int compare(const Words& words) {
     Options options("parscope compare RUN RUN... [OPTIONS]",
-                    "Shows what changed since the first run or, if their numbers of ranks differ, how they scale.");
+                    "Shows what changed since the first run or, if their numbers of cores differ, how they scale.");
     std::optional<std::string> name, format, html, fail_over;
     TableOptions shape;
     bool is_weak = false;
@@ -47,7 +46,7 @@ int compare(const Words& words) {
     options.choices({{"text"}, {"csv"}, {"json"}});
     shape.add_to(options);
     options.value("--html", "FILE", html, "Write a page with plots, which needs no network");
-    options.flag("--weak", is_weak, "The problem grows with the ranks, so ideally the time stays the same");
+    options.flag("--weak", is_weak, "The problem grows with the cores, so ideally the time stays the same");
     options.value("--fail-over", "PERCENT", fail_over,
                   "Exit with 1 if a run, or with --match a part of it, takes that much longer than the first");
     const std::optional<Words> paths = options.parse(words);
@@ -66,7 +65,7 @@ int compare(const Words& words) {
     if (wants_table) select_rows(rows, selection);
     const std::string text = wants_table ? rendered(rows, selection, format.value_or("text"))
                                          : text::screen_of(compared, table::Style::of(STDOUT_FILENO));
-    if (html) web::write_page(*html, web::page_of(compared));
+    if (html) web::write_comparison(*html, compared);
     print(html && !wants_table ? fmt::format("Wrote {}.\n", table::printable(*html)) : text);
     for (const std::string& failure : failures) fmt::print(stderr, "parscope: {}\n", table::printable(failure));
     return failures.empty() ? 0 : 1;

@@ -84,6 +84,7 @@ Completion complete_command(const Synopsis& synopsis, const Words& words, size_t
     }
     if (wraps) return {"programs"};
     if (takes(" PATH...")) return {"files"};
+    if (takes("[DIR]")) return {"folders"};
     return takes("RUN") ? complete_run_name(begun) : complete_option(synopsis);
 }
 

@@ -3,12 +3,14 @@ import csv
 import io
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
 from browser import Browser
-from runs import Parscope
-from toolchains import MPICH, OPEN_MPI, ROOT
+from runs import Parscope, Run
+from toolchains import MPICH, OPEN_MPI, ROOT, SERIAL
 
 SCRIPT = "=<script>document.title='run'</script>"
 
@@ -92,17 +94,59 @@ def test_a_check_fails_with_1_and_a_mistake_with_2(compare, arguments, code, wor
     assert result.returncode == code and words in result.stderr and bool(result.stderr) == bool(words)
 
 
+@pytest.mark.quick
+def test_a_run_that_did_not_finish_is_never_the_faster(compare):
+    text = compare("two", "failed").stdout
+    assert "failed failed after" in text and "as fast" not in text and "What changed" not in text
+    assert [row["speed_up"] for row in table(compare, "two", "failed", "--table", "runs")] == [1, None]
+    assert {row["change_s"] for row in table(compare, "two", "failed")} == {None}
+    assert compare("one", "failed", "two").stdout.startswith("From 1 to 2 cores")
+
+
+def test_what_starts_and_ends_mpi_is_no_change_within_its_span(compare):
+    calls = {row["name"] for row in table(compare, "two", "slow") if row["kind"] == "mpi"}
+    assert "MPI_Barrier" in calls and not calls & {"MPI_Init", "MPI_Finalize"}
+
+
+def test_cores_are_counted_and_not_ranks(build, parscope):
+    program = build("shared_work.c", MPICH, "-fopenmp")
+    for ranks, threads in (1, 1), (1, 2), (2, 1):
+        parscope("-o", f"{ranks}x{threads}", *MPICH.launch(ranks, program), env={"OMP_NUM_THREADS": str(threads)})
+
+    def compare(*arguments):
+        return parscope("compare", *arguments)
+
+    assert [(row["cores"], row["ideal_speed_up"]) for row in table(compare, "1x2", "2x1", "-t", "runs")] == [(2, 1)] * 2
+    assert [row["ideal_speed_up"] for row in table(compare, "1x1", "1x2", "-t", "runs")] == [1, 2]
+    [work] = table(compare, "1x2", "2x1", "--match", "^work$")
+    sampled = [Run(parscope, parscope.folder / name, None).by("function", "functions")["work"]["self_s"]
+               for name in ("1x2", "2x1")]
+    assert [2 * work["before_s"], 2 * work["after_s"]] == pytest.approx(sampled)
+
+
+def test_the_compilers_flags_and_the_blas_are_shown_among_many_settings(build, parscope):
+    [blas] = Path("/usr/lib").glob("*/libblas.so.3")
+    (parscope.folder / "own").mkdir()
+    shutil.copy(blas, parscope.folder / "own")
+    others = {name: "7" for name in ("OMP_NUM_TEAMS", "OMP_THREAD_LIMIT", "MKL_NUM_THREADS", "BLIS_JC_NT", "BLIS_IC_NT",
+                                     "BLIS_JR_NT", "BLIS_IR_NT")}
+    for level, env in ("-O3", {}), ("-O0", {"LD_LIBRARY_PATH": str(parscope.folder / "own"), **others}):
+        parscope("-o", level[1:], build("says_ok.c", SERIAL, level, "-Wl,--no-as-needed", str(blas)), env=env)
+    text = " ".join(parscope("compare", "O3", "O0").stdout.split())
+    assert "`-O3` became `-O0`" in text and re.search(r"libblas: from 3\S* in .* to 3\S* in own/", text), text
+    assert all(name in text for name in others)
+
+
 def test_names_stay_text_in_csv_and_on_the_page(compare):
     rows = csv.DictReader(io.StringIO(compare("two", "odd", "-f", "csv").stdout))
     assert f"'{SCRIPT}" in {row["name"] for row in rows}
     compare("one", "odd", "--html", "page.html")
     browser = Browser()
     try:
-        browser("open", {})
-        browser("goto", f"file://{compare.folder}/page.html")
-        assert SCRIPT in browser("innerText", "main")
-        assert browser("evaluate", "document.scripts.length") == 0
-        assert browser("evaluate", "document.querySelectorAll('svg[role=img]').length") == 2
+        browser.open(f"file://{compare.folder}/page.html")
+        assert SCRIPT in browser("innerText", "main") and browser("evaluate", "document.title") != "run"
+        assert len(browser.all("svg[role=img]")) == 2 and browser("faults") == []
+        assert [(row["run"], row["cores"]) for row in browser.rows("runs")] == [("one", "1"), ("odd", "2")]
     finally:
         browser.close()
 

@@ -85,6 +85,17 @@ def line(words):
     return shlex.join(map(str, words))
 
 
+def test_a_sweep_keeps_to_its_job_and_is_listed_under_it(build, parscope):
+    trial = line(srun(MPICH, "--export=NONE", "-n", "{ranks}", build("paced.c", MPICH), 1, 1, 0))
+    job = parscope.submit(f"parscope sweep --ranks 2,4 --set MODE=swept --repeats 1 -o trials -- {trial}", "-N1", "-n2",
+                          "--account=physics")
+    output = parscope.output_of(job)
+    assert "in this job's 2 cores" in output and "too large" in output and "Advised" in output, output
+    assert "rank 1 of 2: threads unset, mode swept" in (parscope.folder / "trials/r2-MODE=swept.out").read_text()
+    rows = parscope("list", "-f", "csv", "--columns", "job,user,account,program,ranks").stdout.splitlines()
+    assert rows[1:] == [f"{job},root,physics,paced,2"]
+
+
 def test_srun_spreads_an_analysis_over_nodes(parscope):
     parscope.bare(BUILD / "tests/make_up_solver", "long.parscope", 4, 2, 33_000, 10, 1)
     assert "in 2 stretches, on 2 of 2 processes.\n" in parscope.bare("srun", "-N2", "-n2", "parscope", "analyze").stdout

@@ -9,7 +9,7 @@ export interface Rest {
   sure: number;
 }
 
-function addRows(table: Table): Table {
+export function addRows(table: Table): Table {
   table.rows = (table.columns[0]?.values ?? []).map(
     (_, row): Row => Object.fromEntries(table.columns.map((column) => [column.name, column.values[row] ?? null])),
   );

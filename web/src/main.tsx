@@ -4,6 +4,8 @@ import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { address, choose, linkTo, setting } from "./address";
 import { failures } from "./freshness";
 import { Header } from "./header";
+import { isOfManyRuns } from "./many/data";
+import { showManyRuns } from "./many/frame";
 import { pages } from "./pages/list";
 import { Empty, Loading, phone } from "./parts/basics";
 import { OtherTables } from "./parts/table";
@@ -98,5 +100,10 @@ addEventListener("keydown", (event) => {
 });
 phone.addEventListener("change", changed);
 
-render(<App />, document.getElementById("app") ?? document.body);
-void refresh();
+const place = document.getElementById("app") ?? document.body;
+if (isOfManyRuns()) {
+  void showManyRuns(place);
+} else {
+  render(<App />, place);
+  void refresh();
+}

@@ -47,16 +47,28 @@ std::string item_behind(const Comparison& comparison, size_t part, double sign) 
     return {};
 }
 
+std::string format_ending(const Measures& run) {
+    return fmt::format("{} {} after {}", label_of(run),
+                       run.status == analysis::Status::running  ? "is still running"
+                       : run.status == analysis::Status::killed ? "was killed"
+                                                                : "failed",
+                       format_duration(run.wall));
+}
+
 std::string doubts(const Comparison& comparison) {
     std::string text;
     for (const Measures& run : comparison.runs())
-        if (run.status != analysis::Status::finished)
-            text += fmt::format("{} {}, so it may have done less work. ", label_of(run),
-                                run.status == analysis::Status::running  ? "is still running"
-                                : run.status == analysis::Status::killed ? "was killed"
-                                                                         : "failed");
+        if (!run.has_finished() && comparison.can_time(comparison.last()))
+            text += format_ending(run) + ", and has no speed-up. ";
         else if (run.is_crowded)
             text += fmt::format("{} had more busy threads than cores. ", label_of(run));
+    // Launchers differ by less than a second.
+    const double outside = comparison.last().wall - comparison.time(comparison.last()) -
+                           (comparison.first().wall - comparison.time(comparison.first()));
+    if (comparison.can_time(comparison.last()) &&
+        std::abs(outside) > std::max(1.0, 0.1 * comparison.time(comparison.last())))
+        text += fmt::format("That leaves out the time before MPI_Init and after MPI_Finalize, which is {} {}. ",
+                            format_duration(std::abs(outside)), outside > 0 ? "longer" : "shorter");
     return text;
 }
 
@@ -66,6 +78,11 @@ std::string label_of(const Measures& run) { return table::printable(run.name); }
 
 std::string format_ratio(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 10 ? 2 : ratio < 100 ? 1 : 0); }
 
+std::string format_amount(double amount) {
+    if (amount >= 100 || amount <= 0) return table::with_commas(std::llround(amount));
+    return fmt::format("{:.{}f}", amount, 2 - static_cast<int>(std::floor(std::log10(amount))));
+}
+
 std::string format_item(const Key& key) {
     const bool is_plain = key.first == "function" || key.first == "mpi";
     return (is_plain ? "" : key.first + ' ') + table::shortened(table::printable(key.second), 60);
@@ -74,11 +91,13 @@ std::string format_item(const Key& key) {
 std::string headline(const Comparison& comparison) {
     const Measures& first = comparison.first();
     const Measures& last = comparison.last();
+    if (!comparison.can_time(last))
+        return format_ending(last.has_finished() ? first : last) + ", so the times cannot be compared";
     const Number speed_up = comparison.speed_up(last);
     if (!speed_up || *speed_up <= 0) return fmt::format("{} and {}", label_of(first), label_of(last));
     if (comparison.is_scaling())
-        return fmt::format("From {} to {} ranks{}: a speed-up of {}, where {} is ideal",
-                           table::with_commas(first.ranks), table::with_commas(last.ranks),
+        return fmt::format("From {} to {} cores{}: a speed-up of {}, where {} is ideal",
+                           table::with_commas(first.cores), table::with_commas(last.cores),
                            comparison.is_weak() ? ", with as much work for each" : "", format_ratio(*speed_up),
                            fmt::format("{:.4g}", comparison.ideal_speed_up(last)));
     if (std::abs(*speed_up - 1) < min_change)
@@ -92,6 +111,8 @@ std::string explanation(const Comparison& comparison) {
     const double lost = time - comparison.time(comparison.first()) * comparison.ideal_ratio(comparison.last());
     const double sign = lost < 0 ? -1 : 1;
     std::string text = doubts(comparison);
+    if (!comparison.can_time(comparison.last()))
+        return text + "A run that stops early has done less work. --steps compares the steps that both have made.";
     if (comparison.is_scaling() && lost < 2.5 * min_change * time) return text + "Nothing stops it from scaling yet.";
     size_t part = 0;
     for (size_t other = 1; other < time_kinds.size(); other++)

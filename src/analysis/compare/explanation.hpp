@@ -13,6 +13,9 @@ std::string explanation(const Comparison& comparison);
 std::string label_of(const Measures& run);
 std::string format_ratio(double ratio);
 
+// Such as 0.000312, 4.50 and 12,345.
+std::string format_amount(double amount);
+
 // Such as "region solve".
 std::string format_item(const Key& key);
 

@@ -4,11 +4,13 @@
 
 #include "analysis/code/names.hpp"
 #include "analysis/code/tables.hpp"
+#include "analysis/compare/listing.hpp"
 #include "analysis/io/tables.hpp"
 #include "analysis/mpi/tables.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/system/cores.hpp"
 #include "analysis/system/tables.hpp"
 #include "analysis/table/rows.hpp"
 
@@ -38,10 +40,9 @@ struct Source {
 };
 
 // The same file of two jobs that ran in different folders has the same name.
-std::string item_name(const Source& source, const Rows& rows, size_t row, const format::Job& job) {
-    const std::string& name = rows.raw(source.name, row);
-    const bool is_inside = source.make == tables::files && name.starts_with(job.directory + '/');
-    return is_inside && !job.directory.empty() ? name.substr(job.directory.size() + 1) : name;
+std::string from_jobs_folder(const std::string& path, const format::Job& job) {
+    const bool is_inside = !job.directory.empty() && path.starts_with(job.directory + '/');
+    return is_inside ? path.substr(job.directory.size() + 1) : path;
 }
 
 void add_items(Measures& measures, const Source& source, const Query& query, double ranks) {
@@ -49,7 +50,8 @@ void add_items(Measures& measures, const Source& source, const Query& query, dou
     const bool is_sampled = source.make == tables::comparable_functions;
     for (size_t i = 0; i < rows.size(); i++) {
         if (is_sampled && !rows.has(source.time, i)) continue;
-        const std::string name = item_name(source, rows, i, query.run().job);
+        std::string name = rows.raw(source.name, i);
+        if (source.make == tables::files) name = from_jobs_folder(name, query.run().job);
         measures.kinds.insert(source.kind);
         const double time = rows.number(source.time, i) / ranks;
         if (is_sampled && time == 0) continue;
@@ -65,12 +67,24 @@ void add_items(Measures& measures, const Source& source, const Query& query, dou
     }
 }
 
+// A build is known even where its compiler's flags are not.
+std::string build_of(const model::Run& run, const std::string& program) {
+    constexpr size_t id_bytes = 4;
+    for (const format::Binary& binary : run.code.binaries)
+        if (table::base_name(binary.path) == program && binary.build_id.size() >= id_bytes)
+            return fmt::format(
+                "build {:02x}",
+                fmt::join(std::span(reinterpret_cast<const uint8_t*>(binary.build_id.data()), id_bytes), ""));
+    return {};
+}
+
 // Where ranks differ, a setting has all their values.
 void add_settings(Measures& measures, const Query& query) {
     std::map<Key, std::set<std::string>> values;
     const Rows parameters(tables::parameters(query));
     for (size_t i = 0; i < parameters.size(); i++)
-        values[{parameters.raw("source", i), parameters.raw("name", i)}].insert(parameters.raw("value", i));
+        if (!is_job_identity(parameters.raw("name", i)))
+            values[{parameters.raw("source", i), parameters.raw("name", i)}].insert(parameters.raw("value", i));
     std::set<std::string> busy_modules;
     const Rows functions(tables::functions(query));
     for (size_t i = 0; i < functions.size(); i++) busy_modules.insert(functions.raw("module", i));
@@ -79,6 +93,11 @@ void add_settings(Measures& measures, const Query& query) {
         const Key key(software.raw("kind", i), software.raw("name", i));
         if (key.first == "library" && !busy_modules.contains(format::Path(software.raw("path", i)).filename()))
             measures.idle_libraries.insert(key);
+        if (key.first == "library")
+            measures.folders[key] =
+                from_jobs_folder(format::Path(software.raw("path", i)).parent_path().string() + '/', query.run().job);
+        if (const std::string build = key.first == "program" ? build_of(query.run(), key.second) : ""; !build.empty())
+            values[{"build", key.second}].insert(build);
         std::string value = software.raw("version", i);
         if (key.first == "compiler" && software.has("details", i)) value += ' ' + software.raw("details", i);
         values[key].insert(value.empty() ? "in use" : value);
@@ -89,7 +108,18 @@ void add_settings(Measures& measures, const Query& query) {
     for (const auto& [key, all] : values) measures.settings[key] = fmt::format("{}", fmt::join(all, ", "));
 
     measures.settings[{"job", "command"}] = table::shell_line(measures.command);
+    measures.settings[{"job", "threads a rank"}] = fmt::format("{:.3g}", measures.threads_a_rank());
     if (measures.nodes != 0) measures.settings[{"job", "nodes"}] = std::to_string(measures.nodes);
+}
+
+void count_cores(Measures& measures, const Query& query) {
+    const analysis::CoreUse use =
+        query.run().coverage.has_scheduling ? core_use(query.analysis, query.processes()) : analysis::CoreUse();
+    measures.threads = std::max(use.threads, measures.ranks);
+    // Ranks that were not measured had cores too.
+    const bool is_whole =
+        std::ranges::all_of(query.run().worlds, [](const model::World& world) { return world.missing_ranks() == 0; });
+    measures.cores = use.cpus > 0 && is_whole ? std::min(measures.threads, use.cpus) : measures.threads;
 }
 
 double time_at(const Measures& run, const Key& key) {
@@ -118,6 +148,12 @@ std::optional<Key> programs_code(const Measures& run) {
 }
 
 }  // namespace
+
+Number median_of(std::vector<double> values) {
+    if (values.empty()) return std::nullopt;
+    std::ranges::sort(values);
+    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
 
 void match_nameless(std::vector<Measures>& runs) {
     const std::optional<Key> program = programs_code(runs.front());
@@ -150,6 +186,7 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
         .wall = summary.number("wall_s"),
         .has_wall = summary.has("wall_s"),
         .span = number_or_none(summary, "mpi_span_s"),
+        .step = summary.number("steps_estimated") == 0 ? number_or_none(summary, "step_s") : std::nullopt,
         .peak_rss = number_or_none(summary, "peak_rss_bytes"),
         .is_estimated = summary.number("estimated") + summary.number("wait_estimated") != 0,
         .is_crowded = !analysis::rules::rule_named("too_many_threads").apply(analysis::rules::Evidence(query)).empty(),
@@ -161,6 +198,7 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
         const auto missing = world.missing_ranks();
         measured = std::max(measured, static_cast<double>(std::ssize(world.ranks) - missing));
     }
+    count_cores(measures, query);
     const Rows times(analysis::breakdown_of(run, summary.table()));
     for (size_t i = 0; i < times.size(); i++)
         if (times.has("time_s", i)) measures.part_times.at(i) = times.number("time_s", i) / measured;

@@ -12,6 +12,8 @@ namespace parscope::compare {
 
 using Number = std::optional<double>;
 
+Number median_of(std::vector<double> values);
+
 using analysis::time_kinds;
 using analysis::TimeKind;
 
@@ -40,11 +42,14 @@ using Key = std::pair<std::string, std::string>;
 struct Measures {
     std::string name;
     analysis::Status status = analysis::Status::finished;
-    int ranks = 1;  // of its largest world; without MPI, all processes count as one
+    int ranks = 1;    // of its largest world; without MPI, all processes count as one
+    int threads = 1;  // the busy ones of all ranks
+    int cores = 1;    // that those ran on
     int nodes = 0;
     double wall = 0;
     bool has_wall = true;  // else it is an imported profile, and `wall` is its sampled time
     Number span;
+    Number step;  // its time, unless the steps are a guess
     Number peak_rss;
     std::array<Number, time_kinds.size()> part_times;
     std::array<Number, factors.size()> factor_values;
@@ -54,8 +59,13 @@ struct Measures {
     std::set<std::string> kinds;  // those that the run measured, in which an item that is absent took no time
     std::map<Key, Item> items;
     std::map<Key, std::string> settings;
-    std::set<Key> idle_libraries;  // without a sample
+    std::set<Key> idle_libraries;        // without a sample
+    std::map<Key, std::string> folders;  // of the libraries
     std::vector<std::string> command;
+
+    // Otherwise its time is not that of the whole work.
+    bool has_finished() const { return status == analysis::Status::finished; }
+    double threads_a_rank() const { return static_cast<double>(threads) / ranks; }
 };
 
 Measures measures_of(const std::string& name, const analysis::Analysis& analysis);

@@ -23,7 +23,10 @@ Variables schedulers_variables(const Run& run) {
     return variables;
 }
 
-// From Slurm's "16(x2),8".
+std::string clock_time(int64_t minutes) { return fmt::format("{}:{:02}", minutes / 60, minutes % 60); }
+
+}  // namespace
+
 std::optional<int> summed_cpus(const std::string& list) {
     constexpr int64_t max_cpus = 1 << 30;
     std::istringstream parts(list);
@@ -42,10 +45,6 @@ std::string slurms_tasks(const Layout& layout) {
         "--nodes={} --ntasks-per-node={}{}", layout.nodes, layout.tasks_a_node,
         layout.tasks == layout.nodes * layout.tasks_a_node ? "" : fmt::format(" --ntasks={}", layout.tasks));
 }
-
-std::string clock_time(int64_t minutes) { return fmt::format("{}:{:02}", minutes / 60, minutes % 60); }
-
-}  // namespace
 
 Allocation allocation_of(const Run& run) {
     constexpr double mebibyte = 1 << 20;

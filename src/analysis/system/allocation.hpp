@@ -22,6 +22,9 @@ struct Allocation {
 
 Allocation allocation_of(const Run& run);
 
+// From Slurm's "16(x2),8".
+std::optional<int> summed_cpus(const std::string& list);
+
 // Where the next job is to run.
 struct Layout {
     int nodes = 1;

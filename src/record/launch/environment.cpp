@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/auxv.h>
 
+#include <sstream>
+
 #include "error/error.hpp"
 #include "record/channel/launcher.hpp"
 #include "record/channel/settings.hpp"
@@ -73,6 +75,8 @@ Settings job_settings(const Installation& installation, const format::Job& job, 
                              channel::nvml_variable, collector::time_limit_variable, "PARSCOPE_CLOCK"})
         if (const std::string value = value_of(name); !value.empty())
             settings.push_back({name, value, Setting::Way::unless_set});
+    std::istringstream swept(value_of(swept_variable));
+    for (std::string name; swept >> name;) settings.push_back({name, value_of(name), Setting::Way::unless_set, true});
     return settings;
 }
 

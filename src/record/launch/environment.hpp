@@ -9,6 +9,9 @@ namespace parscope::launch {
 // Set in a run that the user has not asked for, and which therefore gives way to one of their own.
 inline constexpr const char* unasked_variable = "PARSCOPE_UNASKED";
 
+// The names of the variables that `parscope sweep` has set for a trial, with spaces between them.
+inline constexpr const char* swept_variable = "PARSCOPE_SWEPT";
+
 struct Setting {
     enum class Way {
         replace,    // an empty value removes the variable
@@ -19,6 +22,7 @@ struct Setting {
     std::string name;
     std::string value;
     Way way = Way::replace;
+    bool is_for_program = false;  // which is to see it, even where its launcher would have dropped it
 
     // What the variable is to be, where it was `earlier`.
     std::string after(const std::string& earlier) const;

@@ -40,7 +40,8 @@ std::string with_settings(const Settings& settings, const std::string& list) {
             items.push_back(is_own || setting.value.find(',') != std::string::npos ? setting.name
                                                                                    : start + setting.value);
             // The user's own settings stay, since a task hands them to the collector that it starts.
-            if (setting.way != Setting::Way::unless_set || !setting.name.starts_with("PARSCOPE_"))
+            if (!setting.is_for_program &&
+                (setting.way != Setting::Way::unless_set || !setting.name.starts_with("PARSCOPE_")))
                 hidden.push_back(setting.name);
         }
     }

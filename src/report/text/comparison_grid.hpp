@@ -1,7 +1,8 @@
-// The compared runs side by side, for the screen and for the page.
+// Runs side by side on a screen.
 #pragma once
 
 #include "analysis/compare/explanation.hpp"
+#include "analysis/table/format.hpp"
 
 namespace parscope::text {
 
@@ -11,7 +12,10 @@ std::string signed_duration(double seconds);
 // Rows of cells, the first of them headings, and the first cell of each a name.
 using Grid = std::vector<std::vector<std::string>>;
 
-// Of two runs on as many ranks, a column for each. Else a row for each.
+// The first column to the left, and the others to the right.
+std::string aligned(Grid grid, table::Style style, size_t widest = 28);
+
+// Of two runs on as many cores, a column for each. Else a row for each.
 Grid overview_grid(const compare::Comparison& comparison);
 
 }  // namespace parscope::text

@@ -1,5 +1,6 @@
 #include "report/text/stored_summary.hpp"
 
+#include "analysis/compare/listing.hpp"
 #include "analysis/stored_tables.hpp"
 
 namespace parscope::text {
@@ -29,6 +30,7 @@ void store_summary(const analysis::Analysis& analysis, const model::RunFiles& be
     store_tables(analysis, before_loading,
                  {{"summary", summary.summary},
                   {"findings", summary.findings},
+                  {compare::listing_name, compare::listing_of({analysis}, summary.summary, summary.findings)},
                   {"(screen)", as_table(summary.screen)},
                   {"(caveat)", as_table(summary.caveat)},
                   {"(gaps)", {.note = summary.gaps}}});

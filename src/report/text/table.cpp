@@ -46,7 +46,7 @@ Shown show(const Table& table, size_t position, int decimals, bool is_whole, boo
     const Column& column = table.columns[position];
     Shown shown{column.name, {}, column.unit == Unit::text, column.name.size()};
     for (const Row& row : table.rows) {
-        std::string cell = cell_text(row[position], column.unit, decimals);
+        std::string cell = cell_text(row[position], column.unit, column.name.ends_with("step_s") ? 6 : decimals);
         if (!is_whole && column.name == "file") cell = base_name(cell);
         if (!is_whole && table.rows.size() > 1 && shown.is_text && column.combine == Combine::key)
             cell = (column.name == "path" || cell.starts_with('/') ? shortened_in_front : shortened)(cell, widest_text);

@@ -96,22 +96,24 @@ void Folder::remove_stale() {
     for (const std::string& file : std::exchange(stale_, {})) unlink((data_ / file).c_str());
 }
 
-void write_page(const Path& path, std::string_view html) {
+size_t write_page(const Path& path, const std::vector<std::pair<std::string, std::string>>& packed_by_name) {
+    require_bundle();
     require_replaceable(path, "Name another file, or remove this one.");
-    replace(path, html);
+    std::string data;
+    for (const auto& [name, packed_data] : packed_by_name)
+        data += fmt::format("<script type=\"text/plain\" id=\"{}\">{}</script>\n", name, packed_data);
+    std::string page(bundle());
+    page.replace(page.find(place_for_data), place_for_data.size(), data);
+    replace(path, page);
+    return page.size();
 }
 
 size_t write_single_file(const Path& path, Website& site) {
-    std::string data;
-    const auto add = [&](const std::string& name, const std::string& packed_data) {
-        data += fmt::format("<script type=\"text/plain\" id=\"{}\">{}</script>\n", name, packed_data);
-    };
-    site.hand_out(add);
-    add("state", site.state());
-    std::string page(bundle());
-    page.replace(page.find(place_for_data), place_for_data.size(), data);
-    write_page(path, page);
-    return page.size();
+    std::vector<std::pair<std::string, std::string>> parts;
+    site.hand_out(
+        [&](const std::string& name, const std::string& packed_data) { parts.emplace_back(name, packed_data); });
+    parts.emplace_back("state", site.state());
+    return write_page(path, parts);
 }
 
 }  // namespace parscope::web

@@ -38,8 +38,8 @@ private:
     std::chrono::steady_clock::time_point written_at_;
 };
 
-// These replace only a page of parscope's. The second returns the size.
-void write_page(const format::Path& path, std::string_view html);
+// These write the front end with its data in it, replace only a page of parscope's, and return the size.
+size_t write_page(const format::Path& path, const std::vector<std::pair<std::string, std::string>>& packed_by_name);
 size_t write_single_file(const format::Path& path, Website& site);
 
 }  // namespace parscope::web

@@ -123,19 +123,21 @@ bool write_sealed(const format::Path& path, std::string_view seal, std::string_v
     return format::replace_file(path, bytes);
 }
 
-std::optional<std::string> read_sealed(const format::Path& path, std::string_view seal) {
+std::optional<std::string> read_sealed(const format::Path& path, std::string_view seal, Seal given) {
     try {
         const auto file = format::FrameFile::open(path, false);
         if (!file || file->frames().empty()) return std::nullopt;
         const std::optional<std::string> first = file->content(file->frames().front());
-        if (!first || !first->starts_with(fmt::format("{}\n", seal))) return std::nullopt;
+        if (!first) return std::nullopt;
+        const std::string_view its_seal = std::string_view(*first).substr(0, first->rfind('\n'));
+        if (given == Seal::whole ? its_seal != seal : !its_seal.starts_with(seal)) return std::nullopt;
         std::string content;
         for (const format::FramePlace& place : std::span(file->frames()).subspan(1)) {
             const std::optional<std::string> part = file->content(place);
             if (!part) return std::nullopt;
             content += *part;
         }
-        if (*first != heading(seal, content)) return std::nullopt;
+        if (*first != heading(its_seal, content)) return std::nullopt;
         return content;
     } catch (const Error&) {
         return std::nullopt;  // it cannot be read, or is not parscope's

@@ -41,6 +41,9 @@ private:
 // At once or not at all. False, with `errno` set, on failure.
 bool write_sealed(const format::Path& path, std::string_view seal, std::string_view content);
 
-std::optional<std::string> read_sealed(const format::Path& path, std::string_view seal);
+// How much of a file's seal is given.
+enum class Seal : uint8_t { whole, beginning };
+
+std::optional<std::string> read_sealed(const format::Path& path, std::string_view seal, Seal given = Seal::whole);
 
 }  // namespace parscope::model

@@ -74,11 +74,11 @@ constexpr Family families[] = {
     {"scheduler", "SLURM_",
      "JOB_ID ARRAY_TASK_ID JOB_PARTITION JOB_NUM_NODES NTASKS NTASKS_PER_NODE CPUS_PER_TASK MEM_PER_NODE MEM_PER_CPU "
      "CPU_BIND_TYPE DISTRIBUTION HINT MPI_TYPE GPUS_PER_NODE GPUS_ON_NODE JOB_CPUS_PER_NODE CPUS_ON_NODE "
-     "JOB_START_TIME"},
-    {"scheduler", "PBS_", "JOBID QUEUE NP NUM_NODES NUM_PPN WALLTIME"},
+     "JOB_START_TIME JOB_ACCOUNT JOB_USER"},
+    {"scheduler", "PBS_", "JOBID QUEUE NP NUM_NODES NUM_PPN WALLTIME ACCOUNT"},
     {"scheduler", "NCPU", "S"},
     {"scheduler", "FLUX_", "JOB_ID JOB_NNODES"},
-    {"scheduler", "LSB_", "JOBID QUEUE DJOB_NUMPROC"},
+    {"scheduler", "LSB_", "JOBID QUEUE DJOB_NUMPROC PROJECT_NAME"},
 };
 
 void record_if_known(const Family& family, string_view name, string_view value) {

@@ -1,0 +1,160 @@
+#include "analysis/compare/list_tables.hpp"
+
+#include <ctime>
+
+#include "analysis/columns.hpp"
+
+namespace parscope::compare {
+namespace {
+
+using namespace analysis::tables;
+
+// Null for a column that the version which stored it did not have.
+Value listed(const Listed& run, std::string_view column, size_t row = 0) {
+    const auto found = std::ranges::find(run.listing.columns, column, &Column::name);
+    const bool is_there = found != run.listing.columns.end() && row < run.listing.rows.size();
+    const Value value = is_there ? run.listing.rows[row][found - run.listing.columns.begin()] : Value();
+    return column == "user" && table::is_null(value) ? Value(run.owner) : value;
+}
+
+Value local_time(const Value& since_1970) {
+    const auto time = static_cast<time_t>(std::clamp(number_in(since_1970), 0.0, 1e11));
+    std::array<char, 32> text{};
+    tm parts{};
+    if (time == 0 || localtime_r(&time, &parts) == nullptr) return {};
+    return std::string(text.data(), strftime(text.data(), text.size(), "%F %R", &parts));
+}
+
+Column hours_column(std::string name) { return {std::move(name), Unit::number, Combine::sum}; }
+
+// Runs, or the parts of them on one node.
+struct RunGroup {
+    std::vector<const Listed*> runs;
+    std::optional<double> hours;
+    double wasted = 0;
+    const Listed* worst = nullptr;
+    double worst_wasted = 0;
+    std::map<Value, double> wasted_by_rule;
+    std::map<Value, std::pair<double, Value>> worst_finding_by_rule;
+
+    void add(const Listed& run, size_t row) {
+        runs.push_back(&run);
+        const Value had = listed(run, "core_hours", row);
+        if (table::is_null(had)) return;
+        const double lost = number_in(listed(run, "wasted_core_hours", row));
+        hours = hours.value_or(0) + number_in(had);
+        wasted += lost;
+        if (worst == nullptr || lost > worst_wasted) std::tie(worst, worst_wasted) = std::pair(&run, lost);
+        if (const Value rule = listed(run, "rule"); !table::is_null(rule)) {
+            wasted_by_rule[rule] += lost;
+            worst_finding_by_rule[rule] = std::max(worst_finding_by_rule[rule], {lost, listed(run, "finding")});
+        }
+    }
+
+    Row sums() const {
+        return {integer(runs.size()), number_or_null(hours), only_if(hours.has_value(), wasted),
+                share_of(wasted, hours.value_or(0))};
+    }
+
+    // Of the rule whose runs waste most.
+    Row finding() const {
+        const auto most = std::ranges::max_element(wasted_by_rule, {}, [](const auto& each) { return each.second; });
+        if (most == wasted_by_rule.end()) return {null, null};
+        return {most->first, worst_finding_by_rule.at(most->first).second};
+    }
+
+    // Other users and other sizes mean other problems, so the latest run is held against the first that is like it.
+    Row step_trend() const {
+        std::vector<const Listed*> timed = runs;
+        std::erase_if(timed, [](const Listed* run) { return number_in(listed(*run, "step_s")) <= 0; });
+        if (timed.empty()) return Row(4);
+        const auto start = [](const Listed* run) { return number_in(listed(*run, "started_at")); };
+        const Listed& latest = *std::ranges::max(timed, {}, start);
+        std::erase_if(timed, [&](const Listed* run) {
+            return std::ranges::any_of(std::array{"user", "ranks", "cores", "threads"}, [&](const char* column) {
+                return listed(*run, column) != listed(latest, column);
+            });
+        });
+        const double from = number_in(listed(*std::ranges::min(timed, {}, start), "step_s"));
+        const double to = number_in(listed(latest, "step_s"));
+        return {only_if(timed.size() > 1, from), to, only_if(timed.size() > 1, to / from - 1),
+                listed(latest, "steps_estimated")};
+    }
+};
+
+std::vector<Column> sum_columns() {
+    return {
+        count_column("runs"), hours_column("core_hours"), hours_column("wasted_core_hours"), {"wasted", Unit::share}};
+}
+
+}  // namespace
+
+Table listed_runs(const Survey& survey) {
+    const bool have_all_finished =
+        std::ranges::all_of(survey.runs, [](const Listed& run) { return listed(run, "status") == Value("finished"); });
+    Table result{.columns = {{"run"},
+                             {.name = "started", .is_searched = false},
+                             {"job"},
+                             {"user"},
+                             hidden({"account"}),
+                             {"program"},
+                             {.name = "status", .is_shown = !have_all_finished},
+                             count_column("ranks"),
+                             count_column("cores"),
+                             hidden(count_column("threads")),
+                             hidden(count_column("nodes")),
+                             time_column("wall_s"),
+                             hidden(count_column("steps")),
+                             time_column("step_s", "steps_estimated"),
+                             {"efficiency", Unit::share},
+                             hidden(hours_column("core_hours")),
+                             hours_column("wasted_core_hours"),
+                             {"finding"},
+                             hidden({"rule"}),
+                             hidden(time_column("saving_s")),
+                             hidden({"started_at", Unit::number}),
+                             flag_column("steps_estimated")},
+                 .order = {{"started_at", true}, {"run"}}};
+    for (const Listed& run : survey.runs) {
+        Row& row = result.rows.emplace_back(Row{run.path, local_time(listed(run, "started_at"))});
+        for (const Column& column : std::span(result.columns).subspan(row.size()))
+            row.push_back(listed(run, column.name));
+    }
+    return result;
+}
+
+Table listed_by(const Survey& survey, const std::string& grouping) {
+    std::map<Value, RunGroup> groups;
+    for (const Listed& run : survey.runs)
+        if (grouping != "node" || run.listing.rows.size() < 2)
+            groups[listed(run, grouping)].add(run, 0);
+        else
+            for (size_t row = 1; row < run.listing.rows.size(); row++) groups[listed(run, grouping, row)].add(run, row);
+    Table result{.columns = sum_columns(), .order = {{"wasted_core_hours", true}, {grouping}}};
+    result.columns.insert(result.columns.begin(), {grouping});
+    if (grouping == "program")
+        result.columns.insert(result.columns.end(), {time_column("first_step_s", "steps_estimated"),
+                                                     time_column("step_s", "steps_estimated"),
+                                                     {"step_change", Unit::share},
+                                                     flag_column("steps_estimated")});
+    result.columns.insert(result.columns.end(), {{.name = "worst_run", .is_searched = false},
+                                                 hidden({.name = "rule", .is_searched = false}),
+                                                 {.name = "finding", .is_searched = false}});
+    for (const auto& [key, group] : groups) {
+        Row& row = result.rows.emplace_back(1, key);
+        for (const Row& part : {group.sums(), grouping == "program" ? group.step_trend() : Row(),
+                                Row{group.worst != nullptr ? group.worst->path : Value()}, group.finding()})
+            row.insert(row.end(), part.begin(), part.end());
+    }
+    return result;
+}
+
+Table listed_in_all(const Survey& survey) {
+    RunGroup all;
+    for (const Listed& run : survey.runs) all.add(run, 0);
+    Table result{.columns = sum_columns(), .rows = {all.sums()}};
+    result.derive(count_column("unreadable"), [&](const Row&) { return integer(survey.unreadable.size()); });
+    return result;
+}
+
+}  // namespace parscope::compare

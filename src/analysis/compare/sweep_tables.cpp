@@ -1,0 +1,203 @@
+#include "analysis/compare/sweep_tables.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/columns.hpp"
+#include "analysis/compare/explanation.hpp"
+
+namespace parscope::compare {
+namespace {
+
+using namespace analysis::tables;
+
+const char* status_of(const Trial& trial) {
+    if (!trial.runs.empty()) return trial.runs.front().was_cut ? "ended early" : "finished";
+    return !trial.fits ? "too large" : trial.failure.empty() ? "not run" : "failed";
+}
+
+const TrialRun& middle_run(const Trial& trial) {
+    std::vector<const TrialRun*> runs;
+    runs.reserve(trial.runs.size());
+    for (const TrialRun& run : trial.runs) runs.push_back(&run);
+    std::ranges::sort(runs, {}, [](const TrialRun* run) {
+        return run->was_cut ? run->steps.found.step_s.value_or(0) : run->measures.wall;
+    });
+    return *runs[(runs.size() - 1) / 2];
+}
+
+Value core_hours(const Trial& trial, const Number& time, double times = 1) {
+    return time ? Value(*time * times * trial.cores() / 3600) : Value();
+}
+
+std::string labels_of(const Sweep& sweep, const std::vector<size_t>& places) {
+    constexpr size_t max_named = 3;
+    std::vector<std::string> labels;
+    for (size_t i = 0; i < std::min(places.size(), max_named); i++) labels.push_back(sweep.trials[places[i]].label());
+    if (places.size() > max_named) labels.push_back(fmt::format("and {} more", places.size() - max_named));
+    return fmt::format("{}", fmt::join(labels, "; "));
+}
+
+std::string why_not_compared(const TrialScore& score) {
+    if (score.is_guess) return "too few of its calls recur to tell how it keeps up with the others' steps";
+    return "no steps were found in it";
+}
+
+}  // namespace
+
+Table sweep_table(const Sweep& sweep, const Verdict& verdict) {
+    const bool by_step = verdict.yardstick == Yardstick::step;
+    Table result{.columns = {count_column("ranks"),
+                             count_column("threads"),
+                             {"settings"},
+                             count_column("cores"),
+                             time_column("time_s"),
+                             time_column("step_s", "estimated"),
+                             {"speed_up", Unit::number, Combine::latest, "speed_up_estimated"},
+                             {"efficiency", Unit::share, Combine::latest, "speed_up_estimated"},
+                             {.name = "core_hours", .unit = Unit::number, .is_shown = !by_step},
+                             {"core_hours_per_1000_steps", Unit::number, Combine::latest, "estimated", by_step},
+                             count_column("runs"),
+                             {"spread", Unit::share},
+                             {"is_advised", Unit::flag},
+                             flag_column("is_fastest"),
+                             {"status"},
+                             hidden({"ideal_speed_up", Unit::number}),
+                             hidden(count_column("nodes")),
+                             hidden(time_column("wall_s")),
+                             hidden(count_column("steps")),
+                             hidden(bytes_column("peak_rss_bytes")),
+                             hidden({"parallel_efficiency", Unit::share}),
+                             hidden({"finding"}),
+                             hidden({"run"}),
+                             hidden({"trial"}),
+                             hidden({"command"}),
+                             flag_column("estimated"),
+                             flag_column("speed_up_estimated")}};
+    for (size_t i = 0; i < sweep.trials.size(); i++) {
+        const Trial& trial = sweep.trials[i];
+        const TrialScore& score = verdict.scores[i];
+        const bool has_run = !trial.runs.empty();
+        Row& row = result.rows.emplace_back(
+            Row{only_if(has_run || trial.ranks, integer(trial.ranks_used())),
+                only_if(has_run || trial.threads, integer(trial.threads_used())), text_or_null(trial.settings),
+                only_if(has_run || trial.ranks || trial.threads, integer(trial.cores())), number_or_null(score.time),
+                number_or_null(score.step), number_or_null(score.speed_up), number_or_null(score.efficiency),
+                core_hours(trial, score.time), core_hours(trial, score.step, 1000), integer(trial.runs.size()),
+                number_or_null(score.spread), verdict.advised == i, verdict.fastest == i, status_of(trial),
+                number_or_null(score.ideal_speed_up)});
+        if (has_run) {
+            const TrialRun& run = middle_run(trial);
+            const Measures& measures = run.measures;
+            row.insert(row.end(), {integer(measures.nodes), measures.wall,
+                                   only_if(run.steps.found.total > 0 && !score.is_guess, run.steps.found.total),
+                                   only_if(measures.peak_rss.has_value(), integer(measures.peak_rss.value_or(0))),
+                                   number_or_null(measures.factor_values[Factor::parallel]), text_or_null(run.finding),
+                                   measures.name});
+        }
+        row.resize(result.position("trial"));
+        row.insert(row.end(), {trial.label(), trial.line, score.is_guess, score.is_speed_up_guess});
+    }
+    return result;
+}
+
+Table sweep_breakdown(const Sweep& sweep) {
+    Table result{.columns = {{"trial"}, hidden({"kind"}), {"name"}, {"share", Unit::share}}};
+    for (const Trial& trial : sweep.trials) {
+        if (trial.runs.empty()) continue;
+        const auto& times = middle_run(trial).measures.part_times;
+        double all = 0;
+        for (const Number& time : times) all += time.value_or(0);
+        for (size_t kind = 0; kind < times.size(); kind++)
+            if (const Number& time = times[kind])
+                result.rows.push_back(
+                    {trial.label(), time_kinds[kind].kind, time_kinds[kind].name, share_of(*time, all)});
+    }
+    return result;
+}
+
+Table sweep_setting(const Sweep& sweep) {
+    Table result{.columns = {{"name"}, prose_column("value")}, .rows = {{"Command", sweep.command}}};
+    for (const auto& [name, source] :
+         {std::pair("Processor", "machine"), {"MPI", "mpi"}, {"Compiler", "compiler"}, {"System", "system"}}) {
+        std::set<std::string> values;
+        for (const Trial& trial : sweep.trials)
+            for (const TrialRun& run : trial.runs)
+                for (const auto& [key, value] : run.measures.settings)
+                    if (key.first == source) values.insert(key.first == "machine" ? value : key.second + ' ' + value);
+        if (!values.empty()) result.rows.push_back({name, fmt::format("{}", fmt::join(values, "; "))});
+    }
+    return result;
+}
+
+std::vector<SweepAdvice> advice_of(const Sweep& sweep, const Verdict& verdict) {
+    if (!verdict.fastest || !verdict.advised || !verdict.first) return {};
+    const auto advice = [&](const std::string& heading, size_t i, size_t first) {
+        const Trial& trial = sweep.trials[i];
+        const TrialScore& score = verdict.scores[i];
+        const char* mark = score.is_speed_up_guess ? "~" : "";
+        std::string why = fmt::format("{}: {}{}", trial.label(), table::format_duration(score.measure.value_or(0)),
+                                      verdict.yardstick == Yardstick::step ? " a step" : "");
+        if (i != first)
+            why += fmt::format(", {}{} times as fast as {}", mark, format_ratio(score.speed_up.value_or(0)),
+                               sweep.trials[first].label());
+        if (trial.cores() != sweep.trials[first].cores())
+            why += fmt::format(", {}{} efficient", mark, table::percent(score.efficiency.value_or(0)));
+        return SweepAdvice{heading, why, trial.line};
+    };
+    if (verdict.fastest == verdict.advised)
+        return {advice("Advised, and the fastest", *verdict.advised, *verdict.first)};
+    return {
+        advice("Fastest", *verdict.fastest, *verdict.first),
+        advice(fmt::format("Advised, as the largest that is still {} efficient", table::percent(sweep.min_efficiency)),
+               *verdict.advised, *verdict.first)};
+}
+
+std::string method_of(const Sweep& sweep, const Verdict& verdict) {
+    if (!verdict.first || !verdict.reference) return {};
+    const bool has_repeats =
+        std::ranges::any_of(sweep.trials, [](const Trial& trial) { return trial.runs.size() > 1; });
+    return fmt::format(
+        "{}{} Speed-up is against {}. Efficiency is the core-hours of {} over a trial's own.",
+        verdict.yardstick == Yardstick::step
+            ? fmt::format(
+                  "Trials ran for up to {:g} s, and are compared by the time of a step, without the first tenth.",
+                  sweep.seconds.value_or(0))
+        : verdict.yardstick == Yardstick::wall ? "Trials are compared by wall time."
+                                               : "Trials are compared by the time from MPI_Init to MPI_Finalize.",
+        has_repeats ? " Repeated ones give their median." : "", sweep.trials[*verdict.first].label(),
+        verdict.first == verdict.reference ? "that" : sweep.trials[*verdict.reference].label());
+}
+
+std::vector<std::string> remarks_on(const Sweep& sweep, const Verdict& verdict) {
+    // Trials of which the same is to be said share a sentence.
+    std::vector<std::pair<std::string, std::vector<size_t>>> said;
+    const auto say = [&](size_t i, const std::string& words) {
+        if (said.empty() || said.back().first != words) said.emplace_back(words, std::vector<size_t>());
+        said.back().second.push_back(i);
+    };
+    for (size_t i = 0; i < sweep.trials.size(); i++) {
+        const Trial& trial = sweep.trials[i];
+        const TrialScore& score = verdict.scores[i];
+        if (!trial.failure.empty()) say(i, (trial.runs.empty() ? "failed: " : "a repeat failed: ") + trial.failure);
+        if (trial.runs.empty()) continue;
+        if (!score.measure)
+            say(i,
+                "not compared, since " + why_not_compared(score) + ". Give more --seconds, or none to time whole runs");
+        else if (score.is_guess && score.step)
+            say(i, "its step is reckoned from rarer calls, and so is marked ~");
+        if (const TrialRun& run = middle_run(trial); run.measures.is_crowded)
+            say(i, "it had more busy threads than cores to run them on");
+        else if (!run.finding.empty() && (verdict.advised == i || verdict.fastest == i))
+            say(i, fmt::format("{}. See parscope report {}", run.finding, table::shell_word(run.measures.name)));
+    }
+    for (const size_t i : verdict.rivals) say(i, "too close to tell from the fastest");
+    for (const size_t i : verdict.borderline)
+        say(i, fmt::format("too close to {} efficiency to tell on which side", table::percent(sweep.min_efficiency)));
+    std::vector<std::string> remarks;
+    remarks.reserve(said.size());
+    for (const auto& [words, places] : said)
+        remarks.push_back(fmt::format("{}: {}.", labels_of(sweep, places), table::printable(words)));
+    return remarks;
+}
+
+}  // namespace parscope::compare

@@ -1,0 +1,102 @@
+#include "analysis/compare/trial_steps.hpp"
+
+#include <fmt/core.h>
+
+#include "schema/steps.hpp"
+
+namespace parscope::compare {
+namespace {
+
+// The same in each run of a program.
+std::string stack_of(const model::Code& code, const model::Series* call) {
+    std::string stack;
+    for (; call->parent != nullptr; call = call->parent) {
+        const model::Location& place = code.locations[call->location];
+        stack += fmt::format("{} {:x} ", code.module_name(place.binary), place.address);
+    }
+    return stack;
+}
+
+// A call that has no marks is taken to have recurred since the steps began. One that began before them is not theirs.
+std::map<std::string, double> paces_in(const model::Code& code, const model::Process& process,
+                                       std::optional<Nanoseconds> start) {
+    constexpr int64_t min_turns = 3;
+    std::map<const model::Series*, std::pair<int64_t, Nanoseconds>> first_marks;
+    for (const auto& page : process.metrics<schema::TurnMarks>())
+        if (const std::optional<Nanoseconds> time = page.time[0])
+            first_marks.try_emplace(page.parent, page.turns[0], *time);
+    std::map<std::string, double> paces;
+    for (const auto& call : process.metrics<schema::Recurring>()) {
+        const auto marked = first_marks.find(&call);
+        if (marked == first_marks.end() && !start) continue;
+        const auto [turns, since] =
+            marked != first_marks.end() ? marked->second : std::pair(int64_t{0}, start.value_or(0));
+        const Nanoseconds length = call.time.value_or(since) - since;
+        if (call.turns >= std::max(min_turns, turns + 1) && length > 0 && since >= start.value_or(since))
+            paces.emplace(stack_of(code, &call), seconds(length) / static_cast<double>(call.turns - turns));
+    }
+    return paces;
+}
+
+// Where other calls come between a rare one's turns, those are counted at one of its callers. Empty if at none.
+std::string counterpart_in(const TrialSteps& run, const std::string& stack) {
+    if (run.paces.contains(stack)) return stack;
+    std::string innermost;
+    for (const auto& [caller, pace] : run.paces)
+        if (stack.ends_with(caller) && caller.size() > innermost.size()) innermost = caller;
+    return !innermost.empty() && run.paces.at(innermost) > 1.5 * run.found.step_s.value_or(0) ? innermost : "";
+}
+
+}  // namespace
+
+TrialSteps trial_steps_of(const analysis::Analysis& analysis) {
+    TrialSteps steps{analysis.steps()};
+    std::vector<analysis::RankSteps>& ranks = steps.found.ranks;
+    ranks.resize(std::min<size_t>(ranks.size(), 1));
+    for (const analysis::RankTime& rank : analysis.overview.ranks) {
+        const model::Process& process = *rank.process;
+        if (!ranks.empty() && (process.world.value_or(0) != ranks[0].world || process.rank != ranks[0].rank)) continue;
+        steps.paces = paces_in(analysis.run.code, process,
+                               ranks.empty() ? std::nullopt : std::optional(ranks[0].marks.front().time));
+        if (!steps.paces.empty()) break;
+    }
+    return steps;
+}
+
+CommonSteps::CommonSteps(const std::vector<const TrialSteps*>& runs) {
+    const auto sureness = [](const TrialSteps* run) { return std::pair(!run->found.is_guess, run->found.total); };
+    for (const TrialSteps* run : runs)
+        if (run->has_any() && (surest_ == nullptr || sureness(run) > sureness(surest_))) surest_ = run;
+    for (const TrialSteps* run : runs)
+        if (surest_ != nullptr && !is_foreign(*run)) reached_by_all_ = std::min(reached_by_all_, run->found.total);
+}
+
+bool CommonSteps::is_foreign(const TrialSteps& run) const {
+    return surest_ != nullptr &&
+           (!run.has_any() || (run.found.is_guess && run.found.landmark != surest_->found.landmark));
+}
+
+Number CommonSteps::step_of(const TrialSteps& run) const {
+    constexpr int64_t min_common = 20;
+    if (surest_ == nullptr) return std::nullopt;
+    if (is_foreign(run)) {
+        // It is as much slower as the calls that both come back to. Of those under one caller, the rarest keeps its
+        // pace.
+        std::map<std::string, double> paces;
+        for (const auto& [stack, pace] : run.paces)
+            if (const std::string other = counterpart_in(*surest_, stack); !other.empty())
+                paces[other] = std::max(paces[other], pace);
+        std::vector<double> ratios;
+        ratios.reserve(paces.size());
+        for (const auto& [stack, pace] : paces) ratios.push_back(pace / surest_->paces.at(stack));
+        const Number ratio = median_of(ratios);
+        return ratio ? Number(*ratio * step_of(*surest_).value_or(0)) : std::nullopt;
+    }
+    if (reached_by_all_ < min_common) return run.found.steady_step_s;
+    const int64_t warm = reached_by_all_ / 10;
+    const std::vector<analysis::StepMark>& marks = run.found.ranks.front().marks;
+    return seconds(mark_at(marks, reached_by_all_).time - mark_at(marks, warm).time) /
+           static_cast<double>(reached_by_all_ - warm);
+}
+
+}  // namespace parscope::compare

@@ -143,13 +143,17 @@ def test_the_reader_decodes_for_a_running_job_and_for_one_killed_with_its_collec
 def test_the_example_solvers_loops_agree_with_their_instrumented_times(parscope):
     parscope.bare("make", "-f", ROOT / "examples/solver/Makefile", f"PARSCOPE={parscope.command}",
                   "INSTRUMENT=--instrument loops")
-    run = parscope.measure(*OPEN_MPI.launch(1, "./solver", 5000), env=A_CORE_A_RANK, options=OFTEN)
-    span = run.summary()["mpi_span_s"]
-    queued = run.table("threads")[0]["queued_s"] or 0
+    run = parscope.measure(*OPEN_MPI.launch(1, "./solver", 5000), env=A_CORE_A_RANK)
+    summary, thread = run.summary(), run.table("threads")[0]
+    # Time that is queued or in page faults has no stack.
+    unplaced = (thread["queued_s"] or 0) + max((thread["kernel_s"] or 0) - summary["io_s"] - summary["mpi_s"], 0)
     sampled = {row["line"]: row["wall_s"] for row in run.table("loops") if row["function"] == "cholesky::factor"}
     exact = {row["line"]: row["total_s"] for row in run.table("regions")
              if row["kind"] == "loop" and row["file"].endswith("cholesky.f90") and row["line"] in sampled}
-    assert len(exact) == 2 and sampled == approx(exact, abs=0.03 * span + queued)
+    assert len(exact) == 2 and sampled == approx(exact, abs=0.03 * summary["mpi_span_s"] + unplaced)
+    # This one's time is in the kernel, where no sample falls.
+    assembly = [row["wall_s"] for row in run.table("loops") if row["function"] == "cholesky::assemble"]
+    assert not assembly or max(assembly) >= 0.99 * run.by("function", "mpi")["MPI_File_write_at_all"]["time_s"]
 
 
 def test_a_counters_events_fall_on_loops(parscope, build):

@@ -181,9 +181,11 @@ private:
     // What a stack has twice counts once.
     std::set<uint32_t> sources_on(const SampledStack& stack) const {
         std::set<uint32_t> sources;
-        for (const LocationId frame : stack.frames)
-            for (uint32_t loop = decoded_.locations[frame].loop; loop != 0; loop = decoded_.all[loop].code.parent)
-                sources.insert(sources_[loop]);
+        const auto add_from = [&](uint32_t loop) {
+            for (; loop != 0; loop = decoded_.all[loop].code.parent) sources.insert(sources_[loop]);
+        };
+        add_from(stack.loop);
+        for (const LocationId frame : stack.frames) add_from(decoded_.locations[frame].loop);
         return sources;
     }
 
@@ -246,7 +248,8 @@ private:
             result.rows, [line = result.position("line")](const Row& row) { return table::is_null(row[line]); });
         if (has_wall_)
             result.columns[result.position("wall_s")].note =
-                "wall_s adds the time off the CPU and in the kernel of MPI's calls, file calls and calls that block.";
+                "wall_s adds the time off the CPU and in the kernel of MPI's calls, file calls and calls that block. "
+                "The callers of an MPI call are estimated from the samples.";
         for (const Column& column : code_columns()) result.columns.push_back(column);
         result.columns[result.position("vector_bits")].note =
             "vector_bits is of most of the floating-point arithmetic, and 0 if that is scalar." +

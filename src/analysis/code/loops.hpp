@@ -12,6 +12,7 @@ struct SampledStack {
     bool has_innermost = false;      // else they are all callers
     int64_t weight = 0;
     int64_t samples = 0;
+    uint32_t loop = 0;  // one more that it is in, though none of its frames is
 };
 
 std::vector<SampledStack> by_stack(const Analysis& analysis, const std::vector<Sample>& samples);

@@ -30,16 +30,21 @@ void add_off_cpu(const Analysis& analysis, const Process& process, uint32_t thre
     }
 }
 
-// A call that no sample has met is given the callers that its function has for most of the time.
-SampledStack guess_stack(const model::Code& code, LocationId call, const std::vector<SampledStack>& stacks) {
-    const FunctionId function = code.locations[call].places.back().function;
-    SampledStack guess{.frames = {call}};
+// A call that no sample has met is given the callers that its function has for most of the time. If that was never met
+// either, it may have one loop that calls it.
+SampledStack guess_stack(const Analysis& analysis, LocationId call, const std::vector<SampledStack>& stacks) {
+    const model::Code& code = analysis.run.code;
+    const model::Loops& loops = analysis.loops();
+    SampledStack guess{.frames = {call}, .loop = loops.locations[call].calling_loop};
+    const FunctionId function =
+        guess.loop != 0 ? loops.all[guess.loop].holder : code.locations[call].places.back().function;
     for (const SampledStack& stack : stacks) {
         const auto own = std::ranges::find_if(
             stack.frames, [&](LocationId frame) { return code.locations[frame].places.back().function == function; });
         if (own == stack.frames.end() || stack.weight <= guess.weight) continue;
-        guess = {.frames = {own, stack.frames.end()}, .weight = stack.weight};
+        guess.frames.assign(own, stack.frames.end());
         guess.frames.front() = call;
+        guess.weight = stack.weight;
     }
     return guess;
 }
@@ -68,7 +73,7 @@ std::vector<SampledStack> wall_by_stack(const Analysis& analysis, const Process&
     constexpr int64_t worth_a_guess = 100'000;
     for (const auto& [site, time] : measured) {
         if (sampled.contains(site) || time < worth_a_guess) continue;
-        stacks.push_back(guess_stack(code, code.sites[site].location, stacks));
+        stacks.push_back(guess_stack(analysis, code.sites[site].location, stacks));
         stacks.back().weight = time;
     }
     return stacks;

@@ -138,6 +138,12 @@ Description describe(std::span<const Instruction> instructions, std::span<const 
         function.innermost_loops.push_back(numbers.at(block.loop));
         if (loads.contains(instruction_before(block, address))) function.after_loads.push_back(location);
     }
+    for (const Block& block : nest.blocks) {
+        int loop = block.loop;
+        while (!numbers.contains(loop)) loop = nest.loops[loop].parent;
+        for (const Instruction& instruction : block.instructions)
+            if (instruction.callee != 0) description.calls.emplace_back(instruction.callee, numbers.at(loop));
+    }
     return description;
 }
 

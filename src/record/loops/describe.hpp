@@ -23,6 +23,9 @@ struct Branches {
 struct Description {
     format::DecodedFunction function;  // its loops have no locations yet
     std::vector<Branches> branches;    // for each loop
+
+    // Each direct call's function, and the innermost of those loops around it, from 1.
+    std::vector<std::pair<uint64_t, uint32_t>> calls;
 };
 
 Description describe(std::span<const Instruction> instructions, std::span<const Sampled> sampled);

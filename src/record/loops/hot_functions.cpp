@@ -67,6 +67,24 @@ LoopPlace place_of(const format::Loop& loop, const Branches& branches, uint32_t 
     return test;
 }
 
+// By the binary and the address that is called: the places among the hot functions, each with a loop.
+using Callers = std::map<std::pair<uint32_t, uint64_t>, std::set<std::pair<size_t, uint32_t>>>;
+
+// A function that only calls MPI-IO may take long, and yet be in no sample's stack.
+void add_unsampled_callees(const std::vector<Candidate>& candidates, const Callers& callers,
+                           std::vector<HotFunction>& hot) {
+    for (const Candidate& candidate : candidates) {
+        const auto found = callers.find({candidate.binary, candidate.bounds.first});
+        if (candidate.weight.total != 0 || found == callers.end() || found->second.size() != 1) continue;
+        const auto [caller, loop] = *found->second.begin();
+        if (loop == 0) continue;
+        for (const Sampled& place : candidate.sampled) {
+            hot[caller].decoded.locations.push_back(place.location);
+            hot[caller].decoded.innermost_loops.push_back(loop);
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all) {
@@ -74,7 +92,9 @@ std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations
     constexpr uint64_t cost_of_any = 512;  // as if it were so many bytes longer
     uint64_t bytes_left = 1'000'000;
     std::vector<HotFunction> hot;
-    for (const Candidate& candidate : candidates_among(locations)) {
+    Callers callers;
+    const std::vector<Candidate> candidates = candidates_among(locations);
+    for (const Candidate& candidate : candidates) {
         const auto [start, end] = candidate.bounds;
         if (candidate.heat() <= all / one_part_in || bytes_left < cost_of_any) break;
         if (end - start > bytes_left - cost_of_any) continue;
@@ -83,6 +103,8 @@ std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations
         const auto read = [&](uint64_t address, size_t size) { return names.bytes_at(address, size); };
         Description description = describe(decode(start, end, read), candidate.sampled);
         if (description.function.locations.empty()) continue;
+        for (const auto& [callee, loop] : description.calls)
+            callers[{candidate.binary, callee}].emplace(hot.size(), loop);
         hot.push_back({candidate.binary, std::move(description.function)});
         std::vector<LoopPlace>& places = hot.back().places;
         for (const format::Loop& loop : hot.back().decoded.loops) {
@@ -90,6 +112,7 @@ std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations
             places.push_back(place_of(loop, description.branches[places.size()], outer_line, names));
         }
     }
+    add_unsampled_callees(candidates, callers, hot);
     return hot;
 }
 

@@ -47,6 +47,7 @@ struct Instruction {
     uint64_t address = 0;
     Flow flow = Flow::onward;
     std::vector<uint64_t> targets;  // of a branch or a jump, as far as they are known
+    uint64_t callee = 0;            // of a direct call
 
     Arithmetic arithmetic = Arithmetic::none;
     uint16_t vector_bits = 0;  // these two are of that arithmetic

@@ -186,9 +186,8 @@ Instruction translate(const Decoded& decoded, uint64_t address) {
             if (operand.visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
                 instruction.meta.category != ZYDIS_CATEGORY_PREFETCH)
                 result.memory = memory_of(operand, next);
-        } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0 &&
-                   result.flow != Flow::call) {
-            result.targets = {next + operand.imm.value.u};
+        } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0) {
+            (result.flow == Flow::call ? result.callee : result.targets.emplace_back()) = next + operand.imm.value.u;
         }
     }
     result.uses_late_register = ((result.reads | result.writes) & late_registers) != 0;

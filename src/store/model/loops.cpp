@@ -27,11 +27,18 @@ public:
             }
             numbers.push_back(known->second);
         }
-        for (size_t i = 0; i < std::min(function.locations.size(), function.innermost_loops.size()); i++)
-            loops.locations[function.locations[i]] = {.is_known = true,
-                                                      .is_unoptimised = function.is_unoptimised,
-                                                      .instruction_set = function.instruction_set,
-                                                      .loop = number_of(function.innermost_loops[i])};
+        for (size_t i = 0; i < std::min(function.locations.size(), function.innermost_loops.size()); i++) {
+            Decoding& decoding = loops.locations[function.locations[i]];
+            const uint32_t loop = number_of(function.innermost_loops[i]);
+            if (code_.locations[function.locations[i]].places.back().function != any.places.back().function) {
+                decoding.calling_loop = loop;
+                continue;
+            }
+            decoding = {.is_known = true,
+                        .is_unoptimised = function.is_unoptimised,
+                        .instruction_set = function.instruction_set,
+                        .loop = loop};
+        }
         for (const uint32_t location : function.after_loads) loops.locations[location].follows_load = true;
     }
 

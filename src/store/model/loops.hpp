@@ -23,7 +23,8 @@ struct Decoding {
     bool follows_load = false;
     bool is_unoptimised = false;  // these two are of its function
     schema::InstructionSet instruction_set = schema::InstructionSet::untold;
-    uint32_t loop = 0;  // the innermost
+    uint32_t loop = 0;          // the innermost
+    uint32_t calling_loop = 0;  // if its function is in no sample: the only hot one that calls that
 };
 
 struct Loops {

@@ -166,7 +166,6 @@ function Stage({ tiles }: { tiles: Tiles }) {
           }}
         />
       )}
-      <Choice name="shape" label="Rows" options={shapes.filter(([name]) => name !== "whole" || hasSamples)} />
       <fieldset class="choice" aria-label="Zoom">
         <button type="button" aria-label="Zoom out" onClick={() => zoom(index, 3)}>
           −
@@ -178,6 +177,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
           All
         </button>
       </fieldset>
+      <Choice name="shape" label="Rows" options={shapes.filter(([name]) => name !== "whole" || hasSamples)} />
     </>
   );
   const about = `${duration((to - from) / 1e9)} in view${job.status === "running" ? `, as of ${span(index.asOf)}` : ""}`;

@@ -3,7 +3,7 @@
 import { channels, inkOn, themed } from "../colours";
 import { stackLaneHeight, ticksHeight } from "./layout";
 import type { Scene } from "./painting";
-import { colourOfFunction, labelOf, samplesIn, streaksOf } from "./stacks";
+import { colourOfFunction, farApart, labelOf, samplesIn, streaksOf } from "./stacks";
 import { bandOf, type Piece, pathLane, type Sampled, within } from "./tiles";
 
 const narrowest = 3;
@@ -82,15 +82,17 @@ export class Raster {
 
   // Samples that can be told apart are marks, and what lies between two with the same frame is paler.
   private paintStacks(row: number, top: number): void {
-    const { pieces, index, found } = this.scene;
+    const { pieces, index, found, view } = this.scene;
     const samples = samplesIn(pieces.get(bandOf(row)) ?? [], row);
     const reach = (weight: number) =>
       Math.min(Math.max(index.stacks.weighsTime ? (weight * this.scale) / 2 : 1, 0.5), 2);
     const [ink, faint] = [themed("ink"), this.faint];
     const tick = pixelOf(faint, this.paper, 0.25);
-    const apart = samples.filter(({ start }, i) => this.x(start) - this.x(samples[i - 1]?.start ?? -Infinity) > 4);
-    const areApart = apart.length > 0.8 * samples.length;
-    for (const { start } of areApart ? samples : [])
+    const inView = within(samples, view.from, view.to);
+    const gaps = inView.map(({ start }, i) => (start - (inView[i - 1]?.start ?? -Infinity)) * this.scale);
+    const areMostOver = (pixels: number) => gaps.filter((gap) => gap > pixels).length >= 0.7 * gaps.length;
+    const areApart = areMostOver(farApart);
+    for (const { start } of areMostOver(4) ? inView : [])
       this.fill(this.x(start) - 1, this.x(start) + 1, top - ticksHeight + 1, ticksHeight - 2, tick);
     for (const [lane, streaks] of streaksOf(this.scene, row).entries()) {
       const y = top + lane * stackLaneHeight;

@@ -1,7 +1,7 @@
 // The sampled call stacks. A sample tells of one instant, so a frame reaches only from a sample to the next that has it.
 import { nthColour, placeOf, themed } from "../colours";
 import type { Scene } from "./painting";
-import { bandOf, firstNestedLane, type Index, type Piece, type Sample, type Sampled, within } from "./tiles";
+import { bandOf, firstNestedLane, type Index, type Kind, type Piece, type Sample, type Sampled, within } from "./tiles";
 
 export interface Frame {
   number: number;
@@ -24,6 +24,7 @@ export function chainOf(frame: Frame | undefined): Frame[] {
 export class Stacks {
   readonly frames: Frame[];
   readonly heaviest: Sampled[]; // by their own samples, but for MPI's and stand-ins
+  private readonly leadingTo = new Map<string, Set<Frame>>();
 
   constructor({ functions, callers, called, shares }: Index["stacks"]) {
     const nothing = { name: "", label: "", module: "", language: "" };
@@ -44,6 +45,14 @@ export class Stacks {
     this.heaviest = sorted.map(([own]) => own);
     // So the heaviest differ in colour.
     for (const own of this.heaviest) placeOf("function", labelOf(own));
+  }
+
+  // Whether a call of MPI or of the system by `caller` can lie below a frame. The caller may never have been sampled.
+  mayCall(frame: Frame, caller: string): boolean {
+    const own = () => this.frames.filter((one) => caller && one.function.name === caller);
+    const leading = this.leadingTo.get(caller) ?? new Set(own().flatMap(chainOf));
+    this.leadingTo.set(caller, leading);
+    return leading.size > 0 ? leading.has(frame) : frame.callsMpi;
   }
 
   // Which frames of each stack get a lane. As far as is needed, those go that have nearly all their caller's samples,
@@ -82,6 +91,7 @@ export class Stacks {
 }
 
 export const wholeLanes = 64;
+export const farApart = 16; // pixels between samples
 
 export const colourOfFunction = (own: Sampled): string =>
   isMpi(own) || labelOf(own).startsWith("(") ? themed("other") : nthColour(placeOf("function", labelOf(own)));
@@ -107,33 +117,37 @@ export function samplesIn(pieces: Piece[], row: number): Sample[] {
   );
 }
 
-// By lane. Where it would be seen, a streak ends at a time without samples, and at a call that its frame did not make.
+// By lane. Where it would be seen, a streak ends at a time without samples, at a logged call that its frame did not
+// make, and at the edge of a logged call of its own function.
 export function streaksOf(scene: Scene, row: number): Streak[][] {
-  const { index, view } = scene;
+  const { index, view, stacks } = scene;
   const pieces = scene.pieces.get(bandOf(row)) ?? [];
   const pixel = (view.to - view.from) / (view.width - view.left);
-  const hasCall = (from: number, to: number) =>
+  const edgesIn = (from: number, to: number) =>
     (pieces.find((piece) => piece.to >= from) ?? pieces.at(-1))?.tile.rows
       .get(row)
       ?.slice(firstNestedLane)
       .flatMap((lane) => within(lane?.items ?? [], from, to))
-      .some(
-        ({ start, end, kind }) =>
-          end - start >= 2 * pixel &&
-          (start > from || end < to) &&
-          /^(mpi|blocked)/.test(index.states[kind.state]?.subject ?? ""),
+      .filter(
+        ({ start, end }) => (start > from || end < to) && (end - start >= 2 * pixel || to - from > farApart * pixel),
       );
+  const ends = (frame: Frame, { state, caller }: Kind) => {
+    const { name, subject = "" } = index.states[state] ?? {};
+    return name === frame.function.name || (/^(mpi|blocked)/.test(subject) && !stacks.mayCall(frame, caller));
+  };
   const lanes: Streak[][] = [];
   let [before, earlier] = [-Infinity, [] as Frame[]];
   for (const { start: time, weight, frame } of samplesIn(pieces, row)) {
     const isSeen = time - before > 3 * pixel;
     const isParted = isSeen && (!index.stacks.weighsTime || time - before > 3 * weight);
-    const isCut = isSeen && !isParted && hasCall(before, time);
+    const kinds = [...new Set(isSeen && !isParted ? edgesIn(before, time)?.map(({ kind }) => kind) : [])];
     const frames = scene.framesOf(frame);
+    let goesOn = !isParted;
     for (const [lane, one] of frames.entries()) {
       lanes[lane] ??= [];
       const last = lanes[lane].at(-1);
-      if (last && earlier[lane] === one && !isParted && (!isCut || one.callsMpi)) {
+      goesOn &&= earlier[lane] === one && !kinds.some((kind) => ends(one, kind));
+      if (last && goesOn) {
         last.end = time;
         last.count++;
         last.weight += weight;

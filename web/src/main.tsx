@@ -93,7 +93,7 @@ function App() {
 
 // Wherever the focus is. A search field keeps its text until there is nothing else to close.
 addEventListener("keydown", (event) => {
-  const open = ["pick", "sum", "pair"].filter(setting);
+  const open = ["pick", "sample", "sum", "pair"].filter(setting);
   if (event.key !== "Escape" || open.length === 0) return;
   event.preventDefault();
   choose(Object.fromEntries(open.map((name) => [name, ""])));

@@ -8,6 +8,7 @@
 #include "report/web/links.hpp"
 #include "report/web/pace.hpp"
 #include "report/web/tiles.hpp"
+#include "report/web/timeline_stacks.hpp"
 
 namespace parscope::web {
 namespace {
@@ -174,6 +175,40 @@ TEST(Tiles, SumToTheTablesAndAreBounded) {
     ASSERT_FALSE(few.packed.empty());
     EXPECT_EQ(few.packed.front(), all.packed.front());
     EXPECT_LT(size_of(few), size_of(all));
+}
+
+// The seconds of a tile's samples that end in each function.
+std::map<std::string, double> sampled_in(const Timeline& timeline, const model::Code& code, const Tile& tile) {
+    const auto samples = columns_of(tile)[3];
+    std::map<std::string, double> times;
+    for (size_t i = 0; i < samples[0].size(); i++) {
+        const FunctionId function = timeline.frames.at(samples[3][i]).function;
+        times[function == 0 ? "rare" : code.name_of(function)] += static_cast<double>(samples[2][i]) / 1e6;
+    }
+    return times;
+}
+
+TEST(Tiles, KeepTheSharesOfSamplesThatTheyThinOut) {
+    made_up::Run run(1);
+    run.sample_period = ms;
+    for (int step = 0; step < 2000; step++) {
+        run.compute(0, "step/forces", 3 * ms);
+        run.compute(0, "step/move", ms);
+    }
+    run.compute(0, "output/format/digits", 5 * ms);
+    const analysis::Analysis& analysis = run.analysis();
+    Timeline timeline = timeline_of(analysis, plenty);
+    const Tile thin = tile_of(timeline, {}, true);
+    ASSERT_TRUE(thin.is_summed);
+    EXPECT_EQ(columns_of(thin)[3][0].size(), 1000);
+    std::map<std::string, double> times = sampled_in(timeline, analysis.run.code, thin);
+    EXPECT_NEAR(times["forces"], 6, 0.2);
+    EXPECT_NEAR(times["forces"] + times["move"] + times["digits"], 8.005, 1e-6);
+
+    keep_heaviest_frames(timeline, 5);
+    times = sampled_in(timeline, analysis.run.code, tile_of(timeline, {0, 3, 63}));
+    EXPECT_NEAR(times["rare"], 0.005, 1e-9);
+    EXPECT_FALSE(times.contains("digits"));
 }
 
 TEST(Tiles, HaveOneNameEach) {

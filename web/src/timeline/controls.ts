@@ -295,10 +295,3 @@ export function onKey(tiles: Tiles, scene: Scene, event: KeyboardEvent): void {
   event.preventDefault();
   action();
 }
-
-// Wherever the focus is. A field keeps its text if there was something to close.
-export function onEscape(event: KeyboardEvent): void {
-  if (event.key !== "Escape" || !["pick", "sample", "sum"].some(setting)) return;
-  event.preventDefault();
-  choose({ ...nothingPicked, sum: "" });
-}

@@ -136,6 +136,7 @@ export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scen
   const streak = within(streaksOf(scene, row)[lane] ?? [], sample.start, sample.end).find((one) => one.frame === frame);
   const amount = (weight: number) =>
     index.stacks.weighsTime ? `~${lasting(weight)} of CPU time` : `~${counted(weight, "event")}`;
+  const isCut = streak && (streak.start < scene.view.from || streak.end > scene.view.to);
   const { count, weight } = streak ?? { count: 1, weight: sample.weight };
   return (
     <Box
@@ -151,7 +152,9 @@ export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scen
           ["Sampled", `at ${instant(sample.start).replace(/\u2009\d+ s$/, " s")}`],
           [
             "Seen in",
-            count > 1 ? `${whole(count)} samples in a row, for ${amount(weight)}` : `1 sample, for ${amount(weight)}`,
+            count > 1
+              ? `${whole(count)} samples in a row, for ${amount(weight)}${isCut ? ", counting only those near the view" : ""}`
+              : `1 sample, for ${amount(weight)}`,
           ],
           ["Module", own.module && `${own.module}${own.language && ` (${own.language})`}`],
         ]}

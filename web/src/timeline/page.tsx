@@ -1,10 +1,10 @@
 // The Timeline page.
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { choose, goTo, isRankSelected, linkTo, setting } from "../address";
 import { counted, duration, span } from "../format";
 import { Card, Choice, Empty, Loading, Prose, Swatch, useWidth } from "../parts/basics";
 import { useJob } from "../run";
-import { click, type Hit, hit, nothingPicked, onEscape, onKey, pan, rangeOf, viewOf, zoom } from "./controls";
+import { click, type Hit, hit, nothingPicked, onKey, pan, rangeOf, viewOf, zoom } from "./controls";
 import { Details, lasting, SampleDetails } from "./details";
 import { useEdition } from "./edition";
 import { ticksHeight, timeAt } from "./layout";
@@ -29,6 +29,9 @@ function notesOn({ index, region }: Scene, isCoarse: boolean, mode: string): str
       `To bound memory, calls under ${duration(index.shortest / 1e9)} are summed, and other states that short are left out. \`parscope view --from A --to B\` has a part in full.`,
     index.unplacedBlocked > 0.01 * (index.to - index.from) * index.rows.length &&
       `Threads were also blocked for ${lasting(index.unplacedBlocked)} in calls that are not drawn: those under 1 ms, and those of workers. The Code page has them.`,
+    ["steps", "from", "to"].some(setting) &&
+      boundsOf(index).join() === [index.from, index.to].join() &&
+      "The selected times or steps cut nothing off this run, so all of it is shown.",
     index.stacks.lacksRanks &&
       "There are too many samples, so only some ranks have their stacks. PARSCOPE_PATIENCE allows more.",
     region && region.states.size + region.frames.size === 0 && `Neither the log nor the samples have “${region.name}”.`,
@@ -88,10 +91,6 @@ function Stage({ tiles }: { tiles: Tiles }) {
   const hasStreams = index.rows.some((row) => row.gpu !== null);
   const hasSamples = index.rows.some((row) => row.isSampled);
 
-  useEffect(() => {
-    addEventListener("keydown", onEscape);
-    return () => removeEventListener("keydown", onEscape);
-  }, []);
   useLayoutEffect(() => {
     if (!canvas.current || !scroller.current || width <= view.left) return;
     if (Math.abs(scroller.current.scrollTop - scroll) > 1) scroller.current.scrollTop = scroll;

@@ -10,13 +10,20 @@ function afterSteps({ done, times }: Index["steps"], count: number): number | un
   return Math.round(early + ((late - early) * (count - least)) / (most - least));
 }
 
-// The times that can be shown.
+function timesOfSteps(steps: Index["steps"], text: string): (number | undefined)[] {
+  if (/^set-?up$/.test(text)) return [undefined, steps.times[0]];
+  const [first, last = first] = (text === "all" ? "1-" : text).split("-");
+  return first ? [afterSteps(steps, Number(first) - 1), afterSteps(steps, last ? Number(last) : Infinity)] : [];
+}
+
+// The times that can be shown. They are all, if the selection has none of the run's.
 export function boundsOf(index: Index): [from: number, to: number] {
-  const time = (name: string) => (setting(name) ? Math.round(1e9 * Number(setting(name))) : undefined);
-  const [first, last = first] = setting("steps").split("-");
-  const from = first ? afterSteps(index.steps, Number(first) - 1) : time("from");
-  const to = last ? afterSteps(index.steps, Number(last)) : time("to");
-  const bounds: [number, number] = [Math.max(from ?? index.from, index.from), Math.min(to ?? index.to, index.to)];
+  const time = (name: string) => (setting(name) ? Math.round(1e9 * Number.parseFloat(setting(name))) : undefined);
+  const [from = index.from, to = index.to] = timesOfSteps(index.steps, setting("steps"));
+  const bounds: [number, number] = [
+    Math.max(from, time("from") ?? from, index.from),
+    Math.min(to, time("to") ?? to, index.to),
+  ];
   return bounds[0] < bounds[1] ? bounds : [index.from, index.to];
 }
 

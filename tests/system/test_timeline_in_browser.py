@@ -49,6 +49,10 @@ class Timeline:
         left = name["right"] + 4
         return left + (canvas["right"] - left) * (1e9 * seconds - start) / (end - start), name[edge] + down
 
+    def stacks_top(self, row: int) -> float:
+        """Below the row's top."""
+        return self.box(".row-names i", row)["top"] - self.box(".row-names li", row)["top"]
+
     def wait_for(self, state: str, row: str) -> dict[str, str]:
         """The facts of the details, once they are of that state on that row."""
         self.browser("waitForSelector", f".details[aria-label='{state}']:has([data-fact=On] :text('{row},'))")
@@ -113,9 +117,9 @@ def test_samples_fill_the_computation_and_claim_no_duration(timeline: Timeline, 
     seen = float(re.sub(r"[^\d.]", "", facts["Sampled"]))
     assert call_of(relay, "MPI_Recv", 1)["end_s"] - 1e-3 < seen < wait["end_s"]
 
-    timeline.do("keyboard.press", "Escape")
-    timeline.do("mouse.click", *timeline.point(1, seen, "top", timeline.box(".row-names i", 1)["top"]
-                                               - timeline.box(".row-names li", 1)["top"] + 22))
+    timeline.browser.go(f"timeline?messages=off&view={1e9 * seen - 1e7:.0f},{1e9 * seen + 1e7:.0f}")
+    assert not timeline.browser.all(".details")
+    timeline.do("mouse.click", *timeline.point(1, seen, "top", timeline.stacks_top(1) + 22))
     timeline.wait_for("second_leg", "Rank 1")
 
 
@@ -128,8 +132,7 @@ def test_a_sleep_is_a_state_and_has_no_samples(timeline: Timeline, relay: Run) -
     assert facts["Inside"] == "rest" and facts["Source"].startswith("main relay.c:")
     asleep = middle_of(call_of(relay, "MPI_Barrier", 1))
     timeline.do("keyboard.press", "Escape")
-    stacks = timeline.box(".row-names i")["top"] - timeline.box(".row-names li")["top"]
-    timeline.do("mouse.click", *timeline.point(0, asleep, "top", stacks + 7))
+    timeline.do("mouse.click", *timeline.point(0, asleep, "top", timeline.stacks_top(0) + 7))
     assert not timeline.browser.all(".details")
 
 
@@ -152,8 +155,8 @@ def test_a_message_is_followed_both_ways_and_by_its_arrow(timeline: Timeline, re
     receive = call_of(relay, "MPI_Recv", 1)
     end = round(1e9 * receive["end_s"])
     timeline.open(relay, f"view={end - 10**8},{end + 10**8}")
-    view, lane = timeline.view(), timeline.box(".row-names i")["top"] - timeline.box(".row-names li")["top"]
-    timeline.do("mouse.click", *timeline.point(1, receive["end_s"] - 0.01, "top", lane / 2))
+    view = timeline.view()
+    timeline.do("mouse.click", *timeline.point(1, receive["end_s"] - 0.01, "top", timeline.stacks_top(1) / 2))
     assert timeline.wait_for("MPI_Recv", "Rank 1")["Peer"] == "rank 0, tag 1"
     timeline.do("click", ".details :text('Sent by rank 0')")
     assert timeline.wait_for("MPI_Send", "Rank 0")["Peer"] == "rank 1, tag 1"
@@ -208,14 +211,26 @@ def test_a_range_is_the_axis_and_has_what_is_open_once(timeline: Timeline, relay
 
 def test_a_dragged_range_becomes_the_selection(timeline: Timeline, relay: Run) -> None:
     timeline.open(relay)
-    timeline.browser("mouse.move", *timeline.point(0, 0.5, "top", 5))
+    start = call_of(relay, "MPI_Barrier", 1)["start_s"]
+    timeline.browser("mouse.move", *timeline.point(0, start, "top", 5))
     timeline.browser("mouse.down")
-    timeline.browser("mouse.move", *timeline.point(1, 1.5, "top", 5), {"steps": 2})
+    timeline.browser("mouse.move", *timeline.point(1, start + 1, "top", 5), {"steps": 2})
     timeline.do("mouse.up")
     timeline.do("click", "text=Select it on all pages")
     [link] = timeline.browser.all(".menu [data-page=code]", "element.hash")
     chosen = [1e9 * float(time) for time in re.findall(r"(?:from|to)=([\d.]+)", link)]
-    assert chosen == pytest.approx([0.5e9, 1.5e9], rel=0.03) and timeline.view() == pytest.approx(chosen)
+    assert chosen == pytest.approx([1e9 * start, 1e9 * (start + 1)], abs=3e7) and timeline.view() == pytest.approx(chosen)
+
+
+def test_selected_steps_are_the_axis(timeline: Timeline, parscope: Parscope, build: Any) -> None:
+    run = parscope.measure(*MPICH.launch(2, build("halo.c", MPICH), 200, 1, 3000))
+    starts = {row["step"]: 1e9 * row["start_s"] for row in run.table("steps")}
+    numbered = sorted(step for step in starts if step)
+    first, after = numbered[2], numbered[-2]
+    timeline.open(run, f"steps={first}-{after - 1}")
+    assert timeline.view() == pytest.approx([starts[first], starts[after]], abs=2000)
+    timeline.open(run, "steps=setup")
+    assert timeline.view()[1] == pytest.approx(starts[1], abs=2000)
 
 
 def test_a_selected_region_narrows_the_sums(timeline: Timeline, relay: Run) -> None:
@@ -254,7 +269,8 @@ def test_a_search_leaves_the_other_states_visible(timeline: Timeline, relay: Run
 
 
 def test_the_arrow_keys_keep_the_zoom_back_undoes_it_and_escape_closes(timeline: Timeline, relay: Run) -> None:
-    timeline.open(relay)
+    start = round(1e9 * call_of(relay, "MPI_Barrier", 1)["start_s"])
+    timeline.open(relay, f"view={start},{start + 10**9}")
     views = [timeline.view()]
     for _ in range(2):
         timeline.do("click", "[aria-label='Zoom in']")

@@ -4,6 +4,7 @@
 #include "analysis/mpi/waiting/critical_path.hpp"
 #include "analysis/mpi/waiting/single_calls.hpp"
 #include "analysis/regions/times.hpp"
+#include "analysis/steps/steps.hpp"
 #include "analysis/threads/teams.hpp"
 #include "report/web/timeline_lanes.hpp"
 #include "report/web/timeline_stacks.hpp"
@@ -64,6 +65,7 @@ public:
         for (const Arrow& arrow : result_.arrows)
             result_.longest_flight = std::max(result_.longest_flight, arrow.received - arrow.sent);
         add_stacks(result_, analysis_, shifts_);
+        add_steps();
         return std::move(result_);
     }
 
@@ -307,6 +309,22 @@ private:
         };
         for_each_span(process, process.threads.at(result_.rows[row].thread),
                       process.segment->range.within(shift.undone(shown_)), add);
+    }
+
+    // Those of the rank that stands for all.
+    void add_steps() {
+        constexpr size_t max_lines = 2000;
+        const analysis::Steps& steps = analysis_.steps();
+        if (steps.ranks.empty()) return;
+        const analysis::RankSteps& own = steps.ranks.front();
+        const auto row = std::ranges::find_if(result_.rows, [&](const Row& any) {
+            return any.process->world.value_or(0) == own.world && any.process->rank.value_or(0) == own.rank;
+        });
+        const size_t stride = own.marks.size() / max_lines + 1;
+        for (size_t i = 0; i < own.marks.size() && row != result_.rows.end(); i++)
+            if (const analysis::StepMark& mark = own.marks[i]; i % stride == 0 || i + 1 == own.marks.size())
+                result_.steps.push_back(
+                    {mark.done, shift_of(*row->process)(mark.time), mark.is_exact && !steps.is_guess});
     }
 
     // What was open at the end of a range may have ended since, and is in the log then.

@@ -97,6 +97,7 @@ struct Occurrence {
 struct StepLine {
     int64_t done = 0;
     Nanoseconds time = 0;
+    bool is_exact = false;
 };
 
 struct Timeline {
@@ -108,7 +109,6 @@ struct Timeline {
     std::vector<Kind> kinds;
     std::vector<Occurrence> occurrences;  // by state; those of an inner state are with the outer one
     std::vector<StepLine> steps;
-    bool are_steps_guessed = false;
     std::vector<Frame> frames{1};
     double unit_of_weight = 1;  // in which tiles have it: microseconds, or events
 

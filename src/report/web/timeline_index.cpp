@@ -42,12 +42,13 @@ Json stacks_of(const Timeline& timeline, const analysis::Analysis& analysis) {
 }
 
 Json steps_of(const Timeline& timeline) {
-    std::vector<Json> done, times;
+    std::vector<Json> done, times, exact;
     for (const StepLine& line : timeline.steps) {
         done.push_back(whole(line.done));
         times.push_back(whole(line.time));
+        exact.push_back(json(line.is_exact));
     }
-    return object({{"done", json(done)}, {"times", json(times)}, {"isGuess", json(timeline.are_steps_guessed)}});
+    return object({{"done", json(done)}, {"times", json(times)}, {"areExact", json(exact)}});
 }
 
 }  // namespace

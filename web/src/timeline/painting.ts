@@ -64,9 +64,9 @@ function paintAxis(pen: CanvasRenderingContext2D, view: View): void {
   }
 }
 
-// Each line is the start of a step that was timed. Of those that are too close, the rounder numbers stay.
+// Each line is the start of a step whose time is known. Of those that are too close, the rounder numbers stay.
 function paintSteps(pen: CanvasRenderingContext2D, { index, view }: Scene): void {
-  const { done, times, isGuess } = index.steps;
+  const { done, times, areExact } = index.steps;
   const places = [...times.keys()].filter((i) => (times[i] ?? 0) >= view.from && (times[i] ?? 0) <= view.to);
   const roundness = (i: number) =>
     [1e5, 1e4, 1000, 500, 100, 50, 10, 5, 1].findIndex((n) => ((done[i] ?? 0) + 1) % n === 0);
@@ -79,7 +79,7 @@ function paintSteps(pen: CanvasRenderingContext2D, { index, view }: Scene): void
   pen.fillRect(first, timesHeight - 4, last - first, stepsHeight);
   for (const i of places.sort((a, b) => Number(b === 0) - Number(a === 0) || roundness(a) - roundness(b))) {
     const x = Math.round(xOf(view, times[i] ?? 0));
-    const words = `${isGuess ? "~" : ""}${whole((done[i] ?? 0) + 1)}`;
+    const words = `${areExact[i] ? "" : "~"}${whole((done[i] ?? 0) + 1)}`;
     const hasRoom = i + 1 < times.length && taken.every((other) => Math.abs(other - x) > 26 + 6 * words.length);
     pen.fillStyle = line;
     if (hasRoom || places.length < (view.width - view.left) / 12)

@@ -58,8 +58,8 @@ export interface Index {
     weighsTime: boolean; // else a counter's events
     lacksRanks: boolean;
   };
-  // When so many steps were done, for those that were timed.
-  steps: { done: number[]; times: number[]; isGuess: boolean };
+  // When so many steps were done, for some of them.
+  steps: { done: number[]; times: number[]; areExact: boolean[] };
   unplacedBlocked: number;
   shortest: number;
   isThinned: boolean;

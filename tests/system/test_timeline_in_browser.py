@@ -209,6 +209,15 @@ def test_a_range_is_the_axis_and_has_what_is_open_once(timeline: Timeline, relay
     assert [timeline.find(name) for name in ("race", "MPI_Send")] == ["2 calls", "no match"]
 
 
+def test_a_range_begins_on_time_although_its_snapshot_was_late(timeline: Timeline, parscope: Parscope) -> None:
+    run = Run(parscope, STORED_RUNS / "version-1-lammps", None)
+    timeline.open(run, "from=0.2&to=0.205")
+    expected = timeline.sums("time_s")
+    timeline.open(run, "", "--from", 0.2, "--to", 0.205)
+    assert timeline.view() == [2e8, 2.05e8]
+    assert expected and timeline.sums("time_s") == pytest.approx(expected, rel=1e-3)
+
+
 def test_a_dragged_range_becomes_the_selection(timeline: Timeline, relay: Run) -> None:
     timeline.open(relay)
     start = call_of(relay, "MPI_Barrier", 1)["start_s"]
@@ -219,7 +228,8 @@ def test_a_dragged_range_becomes_the_selection(timeline: Timeline, relay: Run) -
     timeline.do("click", "text=Select it on all pages")
     [link] = timeline.browser.all(".menu [data-page=code]", "element.hash")
     chosen = [1e9 * float(time) for time in re.findall(r"(?:from|to)=([\d.]+)", link)]
-    assert chosen == pytest.approx([1e9 * start, 1e9 * (start + 1)], abs=3e7) and timeline.view() == pytest.approx(chosen)
+    assert chosen == pytest.approx([1e9 * start, 1e9 * (start + 1)], abs=3e7)
+    assert timeline.view() == pytest.approx(chosen)
 
 
 def test_selected_steps_are_the_axis(timeline: Timeline, parscope: Parscope, build: Any) -> None:

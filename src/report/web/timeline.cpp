@@ -59,7 +59,8 @@ public:
                 if (!lane.empty()) all.widen({lane.front().start, lane.back().end});
             all.widen(row.life);
         }
-        for (const Range range : {all.within(shown_), all.within(shown_).within(asked_)})
+        const Range selected = run_.selection ? run_.range : Range();
+        for (const Range range : {all.within(shown_), all.within(shown_).within(asked_).within(selected)})
             if (range.length() > 0) result_.range = range;
         put_in_order(result_.arrows, [](const Arrow& a, const Arrow& b) { return a.received < b.received; });
         for (const Arrow& arrow : result_.arrows)
@@ -385,7 +386,21 @@ private:
 }  // namespace
 
 Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range asked) {
-    return Gatherer(analysis, max_items, asked).gather();
+    if (analysis.run.selection || asked.from <= 0 || analysis.run.range.from <= asked.from)
+        return Gatherer(analysis, max_items, asked).gather();
+
+    // The snapshot that was due at the start of the range came a little late, so the one before is needed.
+    struct Reloaded {
+        explicit Reloaded(model::Run loaded) : run(std::move(loaded)), analysis(run) {}
+
+        model::Run run;
+        analysis::Analysis analysis;
+    };
+    constexpr Nanoseconds lateness = 50'000'000;
+    const auto part = std::make_shared<Reloaded>(model::load_run(analysis.run.path, {asked.from - lateness, asked.to}));
+    Timeline timeline = Gatherer(part->analysis, max_items, asked).gather();
+    timeline.reloaded = {part, &part->analysis};
+    return timeline;
 }
 
 }  // namespace parscope::web

@@ -101,6 +101,7 @@ struct StepLine {
 };
 
 struct Timeline {
+    std::shared_ptr<const analysis::Analysis> reloaded;  // if it is made from another part of the run than was given
     Range range{0, 1};
     std::vector<Row> rows;
     std::vector<Arrow> arrows;  // in the order of their arrival

@@ -101,7 +101,7 @@ Json index_of(const Timeline& timeline, const analysis::Analysis& analysis, cons
                    {"rows", json(rows)},
                    {"states", json(states)},
                    {"kinds", json(kinds)},
-                   {"stacks", stacks_of(timeline, analysis)},
+                   {"stacks", stacks_of(timeline, timeline.reloaded ? *timeline.reloaded : analysis)},
                    {"steps", steps_of(timeline)},
                    {"unplacedBlocked", whole(timeline.unplaced_blocked)},
                    {"shortest", whole(timeline.shortest)},

@@ -42,7 +42,8 @@ export function regionOf(index: Index, name: string): Region | undefined {
   const frames = new Set<number>();
   for (const [place, back] of states.size === 0 ? callers.entries() : []) {
     const own = functions[called[place] ?? 0];
-    if (own?.name === name || own?.label === name || frames.has(place + 1 - back)) frames.add(place + 1);
+    if (own?.name === name || own?.name.endsWith(`::${name}`) || own?.label === name || frames.has(place + 1 - back))
+      frames.add(place + 1);
   }
   return { name, states, frames };
 }

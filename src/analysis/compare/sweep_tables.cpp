@@ -38,7 +38,7 @@ std::string labels_of(const Sweep& sweep, const std::vector<size_t>& places) {
 }
 
 std::string why_not_compared(const TrialScore& score) {
-    if (score.is_guess) return "too few of its calls recur to tell how it keeps up with the others' steps";
+    if (score.is_guess) return "the others' steps could not be found in it";
     return "no steps were found in it";
 }
 

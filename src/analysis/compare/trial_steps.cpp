@@ -47,10 +47,30 @@ std::string counterpart_in(const TrialSteps& run, const std::string& stack) {
     return !innermost.empty() && run.paces.at(innermost) > 1.5 * run.found.step_s.value_or(0) ? innermost : "";
 }
 
+// By the calls that both come back to. Of those under one caller, the rarest keeps its pace.
+Number slowness_of(const TrialSteps& run, const TrialSteps& against) {
+    std::map<std::string, double> paces;
+    for (const auto& [stack, pace] : run.paces)
+        if (const std::string other = counterpart_in(against, stack); !other.empty())
+            paces[other] = std::max(paces[other], pace);
+    std::vector<double> ratios;
+    ratios.reserve(paces.size());
+    for (const auto& [stack, pace] : paces) ratios.push_back(pace / against.paces.at(stack));
+    return median_of(ratios);
+}
+
+// All cores' seconds outside MPI, which more cores change little.
+double work_a_step(const TrialSteps& run) {
+    const analysis::StepMark& first = run.found.ranks.front().marks.front();
+    const analysis::StepMark& last = run.found.ranks.front().marks.back();
+    return run.cores * seconds(last.time - first.time - (last.in_mpi - first.in_mpi)) /
+           static_cast<double>(run.found.total);
+}
+
 }  // namespace
 
-TrialSteps trial_steps_of(const analysis::Analysis& analysis) {
-    TrialSteps steps{analysis.steps()};
+TrialSteps trial_steps_of(const analysis::Analysis& analysis, int cores) {
+    TrialSteps steps{analysis.steps(), {}, cores};
     std::vector<analysis::RankSteps>& ranks = steps.found.ranks;
     ranks.resize(std::min<size_t>(ranks.size(), 1));
     for (const analysis::RankTime& rank : analysis.overview.ranks) {
@@ -72,25 +92,21 @@ CommonSteps::CommonSteps(const std::vector<const TrialSteps*>& runs) {
 }
 
 bool CommonSteps::is_foreign(const TrialSteps& run) const {
-    return surest_ != nullptr &&
-           (!run.has_any() || (run.found.is_guess && run.found.landmark != surest_->found.landmark));
+    if (surest_ == nullptr || (run.has_any() && run.found.landmark == surest_->found.landmark)) return false;
+    if (!run.has_any() || run.found.is_guess) return true;
+    // Two runs may each be sure of its steps, and one of them count only those that rebuild a list of neighbours.
+    const auto differs = [](double ratio, double limit) { return ratio > limit || ratio < 1 / limit; };
+    const Number slowness = slowness_of(run, *surest_);
+    return slowness ? differs(run.found.step_s.value_or(0) / surest_->found.step_s.value_or(1) / *slowness, 1.5)
+                    : differs(work_a_step(run) / work_a_step(*surest_), 5);
 }
 
 Number CommonSteps::step_of(const TrialSteps& run) const {
     constexpr int64_t min_common = 20;
     if (surest_ == nullptr) return std::nullopt;
     if (is_foreign(run)) {
-        // It is as much slower as the calls that both come back to. Of those under one caller, the rarest keeps its
-        // pace.
-        std::map<std::string, double> paces;
-        for (const auto& [stack, pace] : run.paces)
-            if (const std::string other = counterpart_in(*surest_, stack); !other.empty())
-                paces[other] = std::max(paces[other], pace);
-        std::vector<double> ratios;
-        ratios.reserve(paces.size());
-        for (const auto& [stack, pace] : paces) ratios.push_back(pace / surest_->paces.at(stack));
-        const Number ratio = median_of(ratios);
-        return ratio ? Number(*ratio * step_of(*surest_).value_or(0)) : std::nullopt;
+        const Number slowness = slowness_of(run, *surest_);
+        return slowness ? Number(*slowness * step_of(*surest_).value_or(0)) : std::nullopt;
     }
     if (reached_by_all_ < min_common) return run.found.steady_step_s;
     const int64_t warm = reached_by_all_ / 10;

@@ -10,18 +10,19 @@ namespace parscope::compare {
 struct TrialSteps {
     analysis::Steps found;                // of one rank
     std::map<std::string, double> paces;  // for each call that recurs, by its stack, the seconds from turn to turn
+    int cores = 1;
 
     bool has_any() const { return found.steady_step_s && !found.ranks.empty(); }
 };
 
-TrialSteps trial_steps_of(const analysis::Analysis& analysis);
+TrialSteps trial_steps_of(const analysis::Analysis& analysis, int cores);
 
 // The steps of the surest of some runs, by which all of them are timed.
 class CommonSteps {
 public:
     explicit CommonSteps(const std::vector<const TrialSteps*>& runs);
 
-    // Whether a run shows no steps where others do, or only a guess from another call.
+    // Whether a run shows no steps where others do, or others than the surest, for all that can be told.
     bool is_foreign(const TrialSteps& run) const;
 
     // Nothing if no run has steps, or if it is foreign and has no recurring call in common with the surest.

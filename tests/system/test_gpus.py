@@ -46,6 +46,12 @@ def test_what_holds_on_any_gpu(parscope, programs, name):
         pytest.skip(str(why))
 
 
+@pytest.mark.timing
+def test_steps_are_found_from_launches(parscope, programs):
+    warming_up = 20
+    assert parscope.measure(programs["scenes"], "solver", 100).summary()["steps"] == 100 + warming_up
+
+
 @pytest.mark.quick
 @needs_nvml
 @pytest.mark.parametrize("visible, wanted", [

@@ -55,7 +55,7 @@ def test_each_step_has_its_time_and_a_slow_one_its_cause(parscope, stepping):
 def test_a_run_that_slows_down_is_told_so_and_its_end_follows_the_trend(parscope, stepping):
     run = parscope.measure(*stepping("slowing", 400), options=["--progress-total", 400])
     [finding] = [row for row in run.table("findings") if row["rule"] == "slowing_down"]
-    assert "more of update" in finding["evidence"]
+    assert "more of spin" in finding["evidence"]
     rows = run.table("steps")
     start, end = rows[0]["start_s"], rows[-1]["start_s"] + rows[-1]["time_s"]
     [task] = run.table("progress", "--to", start + 0.4 * (end - start))

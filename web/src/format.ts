@@ -109,6 +109,7 @@ const spellings: Record<string, string> = {
 
 // The cells carry the unit.
 export function heading(column: string): string {
+  if (column === "step_s") return "A step";
   if (/^(min|mean|max)_(s|bytes|events)$/.test(column)) return `Rank ${column.split("_")[0]}`;
   const words = column.replace(/_?bytes_per_s$/, "_rate").replace(/(?<!_per)_(s|bytes)$|^_|^is_/g, "");
   return capitalised(

@@ -21,7 +21,9 @@ function intervalsOf(rows: Row[]): Row[] {
 
 export function Steps({ isOptional = false }: { isOptional?: boolean }) {
   const table = useTable("steps");
-  const hasSlow = table?.rows.some((row) => row.is_slow) ?? false;
+  const slow = (table?.rows ?? [])
+    .filter((row) => row.is_slow)
+    .sort((a, b) => amount(b, "time_s") - amount(a, "time_s"));
   return (
     <TableCard name="steps" title="Steps" isOptional={isOptional} firstRows={5} hide={["extra"]}>
       {table && (
@@ -32,15 +34,10 @@ export function Steps({ isOptional = false }: { isOptional?: boolean }) {
             words={duration}
             series={[{ name: "Time a step", of: (row) => amount(row, "step_s"), colour: "compute" }]}
           />
-          {hasSlow && (
+          {slow.length > 0 && (
             <>
               <h3>Slow steps</h3>
-              <Grid
-                id="slow-steps"
-                table={{ ...table, note: "" }}
-                keeps={(row) => row.is_slow === true}
-                firstRows={5}
-              />
+              <Grid id="slow-steps" table={{ ...table, rows: slow, note: "" }} firstRows={5} />
               <h3>All steps</h3>
             </>
           )}

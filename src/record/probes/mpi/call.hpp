@@ -56,9 +56,11 @@ public:
         if (thread.streak.is_open()) [[unlikely]]
             thread.streak.close(now(), thread.log, runtime::ticks());
         time<arity>();
-        if (runtime::Turns& turns = caller_of(thread).turns; site.event.name != nullptr) {
-            if (arity == any_arity) turns.count_apart(thread, as_word(&site), as_word(arguments), end, site.event);
-            if (arity != any_arity) turns.count(thread, as_word(&site), as_word(arguments), end, site.event);
+        if constexpr (arity == any_arity) {
+            if (site.event.name != nullptr)
+                caller_of(thread).turns.count_apart(thread, as_word(&site), as_word(arguments), end, site.event);
+        } else if (site.event.name != nullptr) {
+            caller_of(thread).turns.count(thread, as_word(&site), as_word(arguments), end, site.event);
         }
         kept = thread.log.keeps(end, mode() != blocking);
         return has_succeeded();

@@ -28,7 +28,7 @@ add_custom_command(OUTPUT ${hash_file} DEPENDS ${sealed_paths} WORKING_DIRECTORY
 parscope_topic(source_hash ${hash_file})
 
 parscope_topic(waiting ${hot})
-foreach(folder . overview mpi io memory code regions steps threads gpu system)
+foreach(folder . overview mpi io memory code regions steps threads gpu selection system)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(REMOVE_ITEM sources ${hot})
   string(REPLACE . analysis name ${folder})

@@ -1,6 +1,7 @@
 #include "analysis/tables.hpp"
 
 #include "analysis/named.hpp"
+#include "analysis/selection/marking.hpp"
 
 namespace parscope::analysis {
 
@@ -22,6 +23,7 @@ table::Table TableKind::operator()(const Query& query) const {
     if (probe && table.rows.empty() && is_among(*probe, query.run().job.without))
         table.note =
             std::string("This was not measured: the run was made with --without ") + describe(*probe).name + '.';
+    if (query.run().selection) mark_estimates(table, *this, *query.run().selection);
     return table;
 }
 

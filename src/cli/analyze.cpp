@@ -38,19 +38,19 @@ std::string format_effort(const analysis::cache::Effort& effort, const Worker& w
 int analyze(const Words& words) {
     Options options("[mpirun -np N] parscope analyze [RUN] [OPTIONS]",
                     "Finds the waiting in all of a run's log, and keeps the result in the run for the other commands.");
-    RangeOptions times;
+    ScopeOptions times;
     options.value("--from", "SECONDS", times.from,
                   "For reports of only what happened this long after the job began, or later");
     options.value("--to", "SECONDS", times.to, "For reports of only what happened until then");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
-    const model::Range range = times.range();
+    const model::Range range = times.scope().range;
     const std::string path = run_named_by(*others);
     const Worker worker = place_in_launch();
     if (worker.number >= worker.count) return 0;
 
     const model::Run run = worker.number == 0 ? model::load_run(path, range) : model::load_streams(path, range);
-    require_start(run, range);
+    analysis::require_start(run, range);
     const analysis::Analysis analysis(run);
     if (analysis.overview.status == analysis::Status::running)
         throw Error(fmt::format("the job of {} is still running", path), "Analyze it when it has ended.");

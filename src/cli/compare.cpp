@@ -19,11 +19,13 @@ double percent_in(const std::string& text) {
     return number == "0" ? 0 : positive_number("--fail-over", number);
 }
 
-std::vector<compare::Measures> measures_of_all(const Words& paths) {
+std::vector<compare::Measures> measures_of_all(const Words& paths, const analysis::Scope& scope) {
     std::vector<compare::Measures> runs;
     for (const std::string& path : paths) {
-        const model::Run run = model::load_run(path);
+        const model::Run run = narrowed(model::load_run(path, scope.range), scope);
         const analysis::Analysis analysis(run);
+        if (!scope.is_all()) fmt::print(stderr, "{}: ", table::printable(path));
+        check_scope({analysis}, scope);
         runs.push_back(
             compare::measures_of(path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1)), analysis));
         tell_caveat(analysis, analysis::Basis::waiting);
@@ -39,12 +41,14 @@ int compare(const Words& words) {
                     "Shows what changed since the first run or, if their numbers of cores differ, how they scale.");
     std::optional<std::string> name, format, html, fail_over;
     TableOptions shape;
+    ScopeOptions part;
     bool is_weak = false;
     options.value("-t,--table", "NAME", name, "The table to print");
     options.choices(compare::table_kinds(), &compare::TableKind::description);
     options.value("-f,--format", "NAME", format, "text, csv or json");
     options.choices({{"text"}, {"csv"}, {"json"}});
     shape.add_to(options);
+    part.add_to(options);
     options.value("--html", "FILE", html, "Write a page with plots, which needs no network");
     options.flag("--weak", is_weak, "The problem grows with the cores, so ideally the time stays the same");
     options.value("--fail-over", "PERCENT", fail_over,
@@ -57,7 +61,7 @@ int compare(const Words& words) {
     const table::Selection selection = shape.selection(is_text);
     const double percent = fail_over ? percent_in(*fail_over) : 0;
 
-    std::vector<compare::Measures> runs = measures_of_all(*paths);
+    std::vector<compare::Measures> runs = measures_of_all(*paths, part.scope());
     const Words failures = fail_over ? compare::failures(runs, percent, selection.match) : Words();
     const compare::Comparison compared(std::move(runs), is_weak);
     const bool wants_table = name || !is_text || shape.is_given();

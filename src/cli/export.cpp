@@ -108,7 +108,7 @@ int export_run(const Words& words) {
                     "Writes a run in another tool's format. RUN is the newest here unless named.");
     std::optional<std::string> format, output, by;
     RankOption ranks;
-    RangeOptions times;
+    ScopeOptions part;
     Words given_labels;
     bool replaces = false;
     options.value("-f,--format", "NAME", format, "One of these");
@@ -117,7 +117,7 @@ int export_run(const Words& words) {
                   "What to make, or - for standard output; otherwise named after the run");
     options.flag("--force", replaces, "Replace that file, if there is one");
     ranks.add_to(options);
-    times.add_to(options);
+    part.add_to(options);
     options.value("--by", "rank|thread|node", by, "For folded, sqlite and prometheus: keep these apart");
     options.values("--label", "NAME=VALUE", given_labels, "For prometheus: a label for every series");
     const std::optional<Words> others = options.parse(words);
@@ -133,14 +133,14 @@ int export_run(const Words& words) {
         throw Error(fmt::format("one run is expected, but '{}' follows '{}'", (*others)[1], others->front()),
                     "What to make is named with -o.");
 
-    const model::Range range = times.range();
+    const analysis::Scope scope = part.scope();
     const auto chosen_ranks = ranks.ranges();
-    const model::Run run = load_with_news(run_named_by(*others), range);
+    const model::Run run = narrowed(load_with_news(run_named_by(*others), scope.range), scope);
     const std::string path = output ? *output : name_after_run(run, chosen);
     const Destination destination(path, chosen.content, replaces, run.path);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, grouping, chosen_ranks};
-    check_scope(query, range);
+    check_scope(query, scope);
     signal(SIGXFSZ, SIG_IGN);  // so that the draft is removed
     chosen.write({query, labels, destination});
     tell_caveat(analysis, chosen.basis);

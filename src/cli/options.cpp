@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <cmath>
 #include <sstream>
 
+#include "analysis/selection/scope.hpp"
 #include "error/error.hpp"
-#include "store/model/run.hpp"
 
 namespace parscope::cli {
 namespace {
@@ -101,15 +100,6 @@ double positive_number(const std::string& option, const std::string& text) {
     return *number;
 }
 
-Nanoseconds time_since_start(const std::string& option, const std::string& text) {
-    constexpr double longest = 1e9;
-    const std::optional<double> number =
-        number_in<double>(std::string_view(text).substr(0, text.size() - (text.ends_with('s') ? 1 : 0)));
-    if (!number || !(*number >= 0 && *number < longest))
-        throw Error(fmt::format("{} takes seconds since the job began, such as 2.5, not '{}'", option, text));
-    return Nanoseconds(std::llround(*number * 1e9));
-}
-
 Words list_in(const std::string& text, char separator) {
     constexpr const char* spaces = " \t\n\r\f\v";
     Words items;
@@ -123,21 +113,19 @@ Words list_in(const std::string& text, char separator) {
 void RankOption::add_to(Options& options) { options.value("--ranks", "0,4-7", text, "Only these ranks"); }
 
 std::vector<std::pair<int, int>> RankOption::ranges() const {
-    if (!text) return {};
-    const std::string& given = *text;
-    std::vector<std::pair<int, int>> ranges;
-    const auto refuse = [&] {
-        return Error(fmt::format("--ranks takes numbers and ranges, such as 0,4-7, not '{}'", given));
-    };
-    for (const std::string& item : list_in(given)) {
-        const size_t dash = item.find('-');
-        const std::optional<int> first = number_in<int>(item.substr(0, dash));
-        const std::optional<int> last = dash == std::string::npos ? first : number_in<int>(item.substr(dash + 1));
-        if (!first || !last || *last < *first) throw refuse();
-        ranges.emplace_back(*first, *last);
-    }
-    if (ranges.empty()) throw refuse();
-    return ranges;
+    return text ? analysis::ranks_in(*text) : std::vector<std::pair<int, int>>();
+}
+
+void ScopeOptions::add_to(Options& options) {
+    options.value("--from", "SECONDS", from, "Only what happened this long after the job began, or later");
+    options.value("--to", "SECONDS", to, "Only what happened until then");
+    options.value("--steps", "A-B", steps, "Only these time steps; also A, A-, all, or setup for what comes before");
+    options.value("--region", "NAME", region, "Only the time inside this region, phase or function");
+}
+
+analysis::Scope ScopeOptions::scope() const {
+    return {analysis::range_between(from, to), steps ? std::optional(analysis::steps_in(*steps)) : std::nullopt,
+            region.value_or("")};
 }
 
 std::string run_named_by(const Words& words) {

@@ -7,6 +7,10 @@
 #include "cli/synopsis.hpp"
 #include "schema/units.hpp"
 
+namespace parscope::analysis {
+struct Scope;
+}
+
 namespace parscope::cli {
 
 class Options {
@@ -47,7 +51,6 @@ private:
 
 uint64_t whole_number(const std::string& option, const std::string& text, uint64_t min, uint64_t max);
 double positive_number(const std::string& option, const std::string& text);
-Nanoseconds time_since_start(const std::string& option, const std::string& text);
 
 // Spaces around the items do not count.
 Words list_in(const std::string& text, char separator = ',');
@@ -58,6 +61,14 @@ struct RankOption {
     std::vector<std::pair<int, int>> ranges() const;  // none if it was not given
 
     std::optional<std::string> text;
+};
+
+// --from, --to, --steps and --region.
+struct ScopeOptions {
+    void add_to(Options& options);
+    analysis::Scope scope() const;
+
+    std::optional<std::string> from, to, steps, region;
 };
 
 // The one that `words` names, or else the newest here.

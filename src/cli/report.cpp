@@ -22,7 +22,7 @@ constexpr size_t usual_text_rows = 40;
 struct Request {
     std::optional<std::string> table, by, format, source;
     RankOption ranks;
-    RangeOptions times;
+    ScopeOptions part;
     TableOptions shape;
     bool list = false;
 };
@@ -101,39 +101,22 @@ table::By grouping_of(const std::optional<std::string>& by) {
     return static_cast<table::By>(by ? 1 + choice_of("grouping", *by, {"node", "rank", "thread"}) : 0);
 }
 
-void RangeOptions::add_to(Options& options) {
-    options.value("--from", "SECONDS", from, "Only what happened this long after the job began, or later");
-    options.value("--to", "SECONDS", to, "Only what happened until then");
-}
-
-model::Range RangeOptions::range() const {
-    model::Range range;
-    if (from) range.from = time_since_start("--from", *from);
-    if (to) range.to = time_since_start("--to", *to);
-    if (range.to <= std::max<Nanoseconds>(range.from, 0)) throw Error("--to must be later than --from");
-    return range;
-}
-
 void tell_caveat(const analysis::Analysis& analysis, analysis::Basis basis) {
     const std::string gaps = analysis::tables::gaps_in(analysis);
     tell_lacks(analysis.run.path, gaps, text::caveat_of(analysis, basis));
 }
 
-void require_start(const model::Run& run, model::Range asked) {
-    const Nanoseconds last = run.last_snapshot();
-    if (asked.from > 0 && asked.from >= last)
-        throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", seconds(last)));
-}
-
-void check_scope(const analysis::Query& query, model::Range asked) {
+void check_scope(const analysis::Query& query, const analysis::Scope& asked, bool is_in_output) {
     const model::Run& run = query.run();
-    require_start(run, asked);
-    const Nanoseconds last = run.last_snapshot();
-    const std::string note =
-        fmt::format("From {:.2f} s to {:.2f} s, where the run has readings.\n",
-                    seconds(std::max<Nanoseconds>(run.range.from, 0)), seconds(std::min(run.range.to, last)));
-    if (!asked.is_all()) fputs(note.c_str(), stderr);
+    analysis::require_start(run, asked.range);
     query.require_ranks();
+    if (run.selection && !is_in_output) {
+        fputs((table::wrapped(analysis::part_note(run), 0) + '\n').c_str(), stderr);
+    } else if (!run.selection && !asked.is_all()) {
+        const model::Range shown = run.range.within({0, run.last_snapshot()});
+        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n", seconds(shown.from),
+                   seconds(shown.to));
+    }
 }
 
 int report(const Words& words) {
@@ -149,7 +132,7 @@ int report(const Words& words) {
     options.choices({{"text"}, {"csv"}, {"json"}, {"gprof"}});
     request.shape.add_to(options);
     request.ranks.add_to(options);
-    request.times.add_to(options);
+    request.part.add_to(options);
     options.value("--source", "FUNCTION", request.source, "Print a function's source with the time on each line");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
@@ -171,23 +154,23 @@ int report(const Words& words) {
     const table::By by = grouping_of(request.by);
     const bool shapes_table = request.table || request.by || request.shape.is_given();
     if ((request.source || format == "gprof") && (shapes_table || (request.source && format != "text")))
-        throw Error(
-            fmt::format("{} goes only with --ranks, --from and --to", request.source ? "--source" : "--format gprof"));
+        throw Error(fmt::format("{} goes only with --ranks, --from, --to, --steps and --region",
+                                request.source ? "--source" : "--format gprof"));
 
-    const model::Range range = request.times.range();
+    const analysis::Scope scope = request.part.scope();
     const auto ranks = request.ranks.ranges();
     const format::Path path = run_named_by(*others);
-    const bool is_in_summary = range.is_all() && ranks.empty() && !request.by && !request.source && format != "gprof" &&
+    const bool is_in_summary = scope.is_all() && ranks.empty() && !request.by && !request.source && format != "gprof" &&
                                (!request.table || request.table == "summary" || request.table == "findings");
     if (const std::optional<text::Summary> stored = is_in_summary ? text::read_summary(path) : std::nullopt) {
         print_from(*stored, path, request, format);
         return 0;
     }
     const model::RunFiles files(path);
-    const model::Run run = load_with_news(path, range);
+    const model::Run run = narrowed(load_with_news(path, scope.range), scope);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, by, ranks};
-    check_scope(query, range);
+    check_scope(query, scope, !request.source && !shapes_table && format == "text");
     if (is_in_summary && text::is_worth_storing(analysis, files)) {
         const text::Summary summary = text::summary_of(query);
         print_from(summary, path, request, format);

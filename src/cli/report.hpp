@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "analysis/selection/scope.hpp"
 #include "analysis/table/selection.hpp"
 #include "cli/options.hpp"
 
@@ -24,20 +25,11 @@ std::string rendered(const table::Table& rows, const table::Selection& selection
 // What --by asks for.
 table::By grouping_of(const std::optional<std::string>& by);
 
-struct RangeOptions {
-    void add_to(Options& options);
-    model::Range range() const;
-
-    std::optional<std::string> from, to;
-};
-
 // Prints on standard error what the run lacks, and what results with that basis lack.
 void tell_caveat(const analysis::Analysis& analysis, analysis::Basis basis);
 
-// Throws if the run ends before the range begins.
-void require_start(const model::Run& run, model::Range asked);
-
-// The same, and if the run has none of the chosen ranks. It prints the range that is used on standard error.
-void check_scope(const analysis::Query& query, model::Range asked);
+// Throws if the run ends before the range begins, or has none of the chosen ranks. It says on standard error which part
+// of the run is used, unless the output does.
+void check_scope(const analysis::Query& query, const analysis::Scope& asked, bool is_in_output = false);
 
 }  // namespace parscope::cli

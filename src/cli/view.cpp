@@ -171,22 +171,25 @@ int view(const Words& words) {
     Options options("parscope view [RUN] [OPTIONS]",
                     "Shows a running or finished job in the browser. RUN is the newest here unless named.");
     PageOptions shared;
-    std::optional<std::string> html, port;
-    RangeOptions times;
+    std::optional<std::string> html, port, against;
+    ScopeOptions part;
     options.value("--port", "N", port, "Serve on this port of loopback; otherwise on any that is free");
     options.value("--html", "FILE", html, "Write one file that needs no network, instead of serving");
+    options.value("--against", "RUN", against, "Let the flame graph show its difference from this other run");
     shared.add_to(options);
-    times.add_to(options);
+    part.add_to(options);
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (html.has_value() + shared.folder.has_value() + port.has_value() > 1)
         throw Error("--html, --pages and --port are three ways to open the pages, so give only one");
     if (html && shared.update) throw Error("--html writes its file once, so it takes no --update");
     const int port_number = port ? static_cast<int>(whole_number("--port", *port, 1, 65535)) : 0;
-    const model::Range range = times.range();
-    const web::Settings settings{run_named_by(*others), range, shared.update_s(),
-                                 shared.shows_source(!html && !shared.folder), shared.checked_links()};
-    if (range.from > 0) require_start(model::load_run(settings.run, range), range);
+    const analysis::Scope scope = part.scope();
+    const web::Settings settings{run_named_by(*others),  scope,
+                                 shared.update_s(),      shared.shows_source(!html && !shared.folder),
+                                 shared.checked_links(), against.value_or("")};
+    if (against) model::load_streams(*against, {});
+    if (scope.range.from > 0) analysis::require_start(model::load_run(settings.run, scope.range), scope.range);
 
     signal(SIGXFSZ, SIG_IGN);
     web::Website site(settings, html ? web::Mode::file : shared.folder ? web::Mode::folder : web::Mode::served);

@@ -1,5 +1,6 @@
 // All that the reader has chosen is in the address, so that a refresh keeps it and it can be shared.
 import { changed } from "./run";
+import { holdView } from "./scrolling";
 
 export const address = { page: "", settings: new URLSearchParams() };
 
@@ -46,6 +47,10 @@ function write(): void {
 }
 
 function change(settings: Record<string, string>): void {
+  // A copy of the address opens at the card that the reader has turned to since a link was followed.
+  const card = document.activeElement?.closest<HTMLElement>("[data-card]")?.dataset.card;
+  if (card && setting("show")) address.settings.set("show", card);
+  if (settings.show) holdView(settings.show);
   for (const [name, value] of Object.entries(settings)) {
     if (value === "") address.settings.delete(name);
     else address.settings.set(name, value);
@@ -85,5 +90,6 @@ addEventListener("hashchange", () => {
   const before = address.page;
   read();
   if (address.page !== before) scrollTo(0, 0);
+  holdView(setting("show"), history.state?.top);
   changed();
 });

@@ -1,8 +1,10 @@
 // The top of every page: which job this is, and how fresh the page is.
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { linkTo } from "./address";
 import { counted, formatLibrary, moment, span } from "./format";
 import { type Freshness, freshnessOf } from "./freshness";
+import { SelectionNote } from "./parts/selection";
 import { changed, lagOf, refresh, run, type State } from "./run";
 import { switchTheme, theme } from "./theme";
 
@@ -118,7 +120,9 @@ export function Header({ job }: { job: State }) {
   const freshness = freshnessOf(job);
   const status = !job.isOver && job.silence >= longestQuiet ? "silent" : job.status;
   const warnings = [aboutPages(job, freshness), aboutJob(job)].filter(Boolean);
-  const places = <a href="#main?show=places">See where they {job.status === "running" ? "stand" : "stood"}</a>;
+  const places = (
+    <a href={linkTo("main", { show: "places" })}>See where they {job.status === "running" ? "stand" : "stood"}</a>
+  );
   return (
     <header ref={useHeight()}>
       <div class="job">
@@ -160,11 +164,7 @@ export function Header({ job }: { job: State }) {
           {job.standstill.verdict} {places}
         </p>
       )}
-      {(job.from !== null || job.to !== null) && (
-        <p class="warning">
-          Only the time from {span(job.from ?? 0)} to {span(job.to ?? job.wall)} is shown.
-        </p>
-      )}
+      <SelectionNote />
     </header>
   );
 }

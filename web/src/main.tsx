@@ -8,8 +8,10 @@ import { isOfManyRuns } from "./many/data";
 import { showManyRuns } from "./many/frame";
 import { pages } from "./pages/list";
 import { Empty, Loading, phone } from "./parts/basics";
+import { SelectionBar, WithinSelection } from "./parts/selection";
 import { OtherTables } from "./parts/table";
 import { changed, groupBy, refresh, run, useChanges, usedTables } from "./run";
+import { holdView, watchScrolling } from "./scrolling";
 
 // Going back to a page by the menu finds it as it was left.
 const lastViews = new Map<string, URLSearchParams>();
@@ -22,7 +24,7 @@ function Menu({ current }: { current: string }) {
   }, [current]);
   return (
     <nav ref={menu} class="menu" aria-label="Pages">
-      <a class="brand" href="#main">
+      <a class="brand" href={linkTo("main")}>
         <svg viewBox="0 0 16 16" aria-hidden="true">
           <path fill="var(--compute)" d="M0 1h16v4H0zM0 6h9v4H0zM0 11h12v4H0z" />
           <path fill="var(--waiting)" d="M10 6h6v4h-6zM13 11h3v4h-3z" />
@@ -80,8 +82,11 @@ function App() {
       <div class="content">
         <Header job={job} />
         <main ref={main} tabIndex={-1} aria-label={page?.title}>
+          {page && !["links", "help"].includes(page.name) && <SelectionBar />}
           {page ? (
-            <Guarded key={page.name} name={page.name} View={page.View} />
+            <WithinSelection page={page.name}>
+              <Guarded key={page.name} name={page.name} View={page.View} />
+            </WithinSelection>
           ) : (
             <Empty>There is no page “{address.page}”.</Empty>
           )}
@@ -100,6 +105,8 @@ addEventListener("keydown", (event) => {
 });
 phone.addEventListener("change", changed);
 
+watchScrolling(document.body);
+holdView(setting("show"), history.state?.top);
 const place = document.getElementById("app") ?? document.body;
 if (isOfManyRuns()) {
   void showManyRuns(place);

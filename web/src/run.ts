@@ -1,8 +1,10 @@
 // The run as it is known now. The state is asked for again and again; a part is loaded while a page shows it.
 import { useEffect, useLayoutEffect, useReducer } from "preact/hooks";
+import { selection, selectionNames, setting } from "./address";
 import { failures, freshnessOf, noteAnswer, noteAsking, notePart } from "./freshness";
 import { loadJson } from "./loading";
 import { type Rest, unpackTables } from "./long_tables";
+import { type About, useAnswer } from "./selected";
 
 export type Value = string | number | boolean | null;
 export type Unit = "text" | "id" | "flag" | "count" | "bytes" | "seconds" | "share" | "number";
@@ -42,6 +44,8 @@ export interface Part {
   rankGroups?: { first: number; last: number; table: string }[];
   matrix?: Matrix | null;
   sources?: { file: string; isNewer: boolean; lines: [number, string][] }[] | null;
+  withoutLines?: string[];
+  refusal?: string; // why it has no tables
 }
 
 export interface State {
@@ -64,6 +68,9 @@ export interface State {
   wall: number;
   from: number | null;
   to: number | null;
+  about: About;
+  stored: string[]; // the keys of the selections that a folder or a file holds
+  against: string;
   silence: number;
   deadlocks: { ranks: number[]; polls: boolean }[];
   standstill: { verdict: string; places: { ranks: string; words: string }[]; leftOut: number } | null;
@@ -155,13 +162,21 @@ export function useJob(): State {
   return run.state;
 }
 
-// The latest edition that has come.
-export function usePart(part: PartName | null | undefined): Part | undefined {
+// The latest edition that has come, whatever is selected.
+export function useWholePart(part: PartName | null | undefined): Part | undefined {
   const { parts: names } = useJob();
   useEffect(() => {
     if (part && requested.get(part) !== names[part]) void loadPart(part, names[part]);
   });
   return part ? parts.get(part) : undefined;
+}
+
+// The same for what is selected.
+export function usePart(part: PartName | null | undefined): Part | undefined {
+  const isSelecting = selectionNames.some(setting);
+  const whole = useWholePart(isSelecting ? null : part);
+  const answer = useAnswer(part, selection());
+  return answer?.refusal ? { asOf: 0, tables: {}, refusal: answer.refusal } : isSelecting ? answer?.part : whole;
 }
 
 // By how many seconds a part is older than the state, where that is enough to matter.
@@ -181,13 +196,16 @@ export function useTable(name: string, by: By = "all"): Table | undefined {
   usedTables.add(name);
   const holder = useJob().tables[name]?.[by];
   const part = usePart(holder);
-  return holder && !part ? undefined : (part?.tables[`${name} ${by}`] ?? noTable);
+  return holder && !part
+    ? undefined
+    : (part?.tables[`${name} ${by}`] ?? (part?.refusal ? { ...noTable, note: part.refusal } : noTable));
 }
 
-// What the tables are about. Its times are seconds since the job began, and null where they are the run's own.
-export function useSelected(): { title: string; from: number | null; to: number | null } | undefined {
-  const { from, to } = useJob();
-  return { title: "", from, to };
+// What the tables are about. Undefined while that loads, and if there are none for what is selected.
+export function useSelected(): About | undefined {
+  const { about } = useJob();
+  const answer = useAnswer("quick", selection());
+  return selectionNames.some(setting) ? answer?.about : about;
 }
 
 export const useRows = (name: string, by: By = "all"): Row[] => (useTable(name, by) ?? noTable).rows;

@@ -61,7 +61,9 @@ RankPaths wall_times(const Query& query, const RankTime& rank) {
     Nanoseconds last = rank.span.from;
     for (const Sample& sample : profile.wall(*rank.process, thread, has_span ? Range(rank.span) : Range())) {
         const auto weight = static_cast<double>(sample.weight);
-        const double gap = std::clamp(static_cast<double>(sample.time - last) - weight, 0.0, max_brief_ns + weight);
+        const double gap =
+            std::clamp(static_cast<double>(rank.process->selected({last, sample.time}).length()) - weight, 0.0,
+                       max_brief_ns + weight);
         paths.times[sample.path] += weight;
         paths.samples[sample.path] += sample.is_off_cpu ? 0 : sample.count;
         gaps[sample.path] += gap;

@@ -376,8 +376,10 @@ std::vector<Sample> Profile::off_cpu(const Process& process, uint32_t thread, Ra
         model::for_each_span(
             process, *sampled, range.within(life), [&](const model::Series& series, const format::Span& span) {
                 const BlockingCall* call = series.as<schema::BlockingCall>();
-                if (call != nullptr && span.end <= life.to)
-                    samples.push_back(sample_of(*call, span.end, Range{span.start, span.end}.within(life).length()));
+                // A selection may end during a call that the counters have whole.
+                if (call != nullptr && (span.end <= life.to || (process.periods && !call->since)))
+                    samples.push_back(sample_of(*call, std::min(span.end, life.to),
+                                                process.selected(Range{span.start, span.end}.within(life)).length()));
             });
     std::erase_if(samples, [&](const Sample& sample) {
         return sample.weight <= 0 || sample.time < range.from || sample.time >= range.to;

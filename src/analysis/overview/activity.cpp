@@ -86,7 +86,7 @@ Table activity(const Query& query) {
             logged = found->second;
         std::vector<double> in_mpi(ends.size());
         for (size_t i = 0; i < ends.size(); i++) {
-            const Range own = interval_at(i).within(rank.span);
+            const model::SelectedRange own = rank.process->selected(interval_at(i).within(rank.span));
             const auto length = static_cast<double>(own.length());
             in_mpi[i] = std::clamp(in_mpi_until(rank, own.to) - in_mpi_until(rank, own.from), 0.0, length);
             // The log spreads a streak of polls evenly, and so may put more waiting into an interval than the counters
@@ -108,7 +108,7 @@ Table activity(const Query& query) {
             reads_samples ? profile.of(*rank.process, rank.thread) : std::vector<Sample>();
         for (size_t i = 0; i < ends.size(); i++) {
             const Range interval = interval_at(i);
-            const Range own = interval.within(rank.span);
+            const model::SelectedRange own = rank.process->selected(interval.within(rank.span));
             if (own.length() == 0) continue;
             const auto length = static_cast<double>(own.length());
             const double mpi = in_mpi[i];

@@ -57,8 +57,9 @@ struct Computation {
         if (slots.empty()) return;
         for (const double useful : slots) mean += useful / static_cast<double>(slots.size());
         max += std::ranges::max(slots);
-        outside_max += seconds(group.span.length());
-        span += seconds(group.span.length());
+        const double length = seconds(std::min(group.span.length(), query.analysis.overview.wall));
+        outside_max += length;
+        span += length;
     }
 };
 

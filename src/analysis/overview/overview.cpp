@@ -8,6 +8,7 @@
 #include "analysis/overview/off_cpu.hpp"
 #include "analysis/threads/worker_groups.hpp"
 #include "schema/io.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -161,6 +162,24 @@ void split_wall(Overview& overview, const Run& run) {
     overview.exit = overview.wall - *overview.launch - *overview.mpi_span;
 }
 
+// Each rank enters a step or a region in its own time, so that takes as long as it does on the slowest.
+void fit_to_selection(Overview& overview, const Run& run) {
+    std::map<std::optional<int>, Nanoseconds> spans;  // by world
+    Nanoseconds longest_life = 0;
+    for (const RankTime& rank : overview.ranks) {
+        spans[rank.process->world] = std::max(spans[rank.process->world], rank.span.length());
+        longest_life = std::max(longest_life, rank.process->life().length());
+    }
+    Nanoseconds span = 0;
+    for (const auto& [world, own] : spans) span += own;
+    overview.span = std::min(run.has_mpi ? span : model::never, run.selection->length);
+    overview.wall = std::max(overview.span, longest_life);
+    if (!overview.mpi_span) return;
+    overview.mpi_span = overview.span;
+    overview.launch = std::min(overview.launch.value_or(0), overview.wall - overview.span);
+    overview.exit = overview.wall - overview.span - *overview.launch;
+}
+
 RankTime time_of(const Run& run, const Process& process) {
     RankTime rank{&process, process.selected(mpi_life(process))};
     std::map<uint32_t, Nanoseconds> by_thread;
@@ -179,6 +198,8 @@ RankTime time_of(const Run& run, const Process& process) {
         rank.gpu_wait = std::min(off->gpu_wait.back().spent, rank.on_cpu());
         rank.blocked = std::min(off->blocked.back().spent, rank.on_cpu());
         rank.queued = std::min(off->queued.back().spent, rank.on_cpu());
+        // They are counted at snapshots, and shared out among a selection's periods.
+        rank.is_off_cpu_estimated |= run.selection && 50 * (rank.blocked + rank.queued) > rank.span.length();
     }
     return rank;
 }
@@ -243,6 +264,7 @@ Overview overview_of(const Run& run) {
     overview.mpi_is_unmeasured = !run.has_mpi && std::ranges::any_of(run.processes, [&](const Process& process) {
         return !run.coverage.has_all_mpi || loss_of(process, schema::Loss::unknown_mpi) != 0;
     });
+    if (run.selection && !run.selection->is_set_up) fit_to_selection(overview, run);
     find_worker_groups(run, overview);
     return overview;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/steps/choice.hpp"
 #include "analysis/table/format.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -220,6 +221,11 @@ std::optional<StepRange> range_of_steps(const Steps& steps, int64_t first, int64
 Steps find_steps(const Analysis& analysis) {
     const Range range = analysis.run.range;
     Steps steps{.why_none = "No steps were found in this range."};
+    const model::Selection* selected = analysis.run.selection.get();
+    if (selected != nullptr && selected->is_region) {
+        steps.why_none = "The times of steps are not divided by region.";
+        return steps;
+    }
     // A part of a run may show only an inner loop.
     if (range.is_all()) {
         steps = steps_in_whole(analysis.run, analysis.overview);
@@ -230,8 +236,10 @@ Steps find_steps(const Analysis& analysis) {
     }
     if (steps.ranks.empty()) return steps;
     const std::vector<StepMark>& marks = steps.ranks.front().marks;
-    steps.skipped = done_by(marks, range.from);
-    const int64_t last = done_by(marks, range.to);
+    // The range around selected steps is a little wider than they are on any one rank.
+    const bool is_known = selected != nullptr && (selected->steps > 0 || selected->is_set_up);
+    steps.skipped = is_known ? selected->earlier_steps : done_by(marks, range.from);
+    const int64_t last = is_known ? steps.skipped + selected->steps : done_by(marks, range.to);
     steps.count = last - steps.skipped;
     steps.step_s = mean_step(marks, steps.skipped, last);
     steps.steady_step_s = mean_step(marks, steps.skipped + (steps.count + 8) / 10, last);

@@ -26,7 +26,7 @@ std::vector<Range> lives_at_work(const Overview& overview, const Process& proces
         const format::Thread& facts = thread.facts;
         const Range life = process.life().within({facts.started_ns, facts.ended_ns});
         const Nanoseconds wanted = facts.cpu_ns.value_or(0) + facts.queued_ns + at_locks[number];
-        if (in_teams.contains(number) || wanted * min_duty > life.length()) lives.push_back(life);
+        if (in_teams.contains(number) || wanted * min_duty > process.selected(life).length()) lives.push_back(life);
     }
     return lives;
 }
@@ -77,8 +77,8 @@ CoreUse use_of_node(const Overview& overview, const std::vector<const Process*>&
     for (const int cpu : cpus) cores.insert(core_of[cpu]);
     CoreUse use{static_cast<int>(cores.size()), static_cast<int>(cpus.size()), std::max(most_at_once(lives), 1)};
     // Its CPU time has a little from before and after the span.
-    if (span.length() > 0)
-        use.used = std::clamp(seconds(busy) / seconds(span.length()), 0.0,
+    if (const Nanoseconds length = std::min(span.length(), overview.wall); length > 0)
+        use.used = std::clamp(seconds(busy) / seconds(length), 0.0,
                               1.0 * (use.cpus > 0 ? std::min(use.cpus, use.threads) : use.threads));
     return use;
 }

@@ -53,7 +53,8 @@ Table threads(const Query& query) {
     for (const Process* process : query.processes()) {
         for (const auto& [number, thread] : process->threads) {
             const format::Thread& facts = thread.facts;
-            const Nanoseconds wall = Range{facts.started_ns, facts.ended_ns}.within(process->life()).length();
+            const Nanoseconds wall =
+                process->selected(Range{facts.started_ns, facts.ended_ns}.within(process->life())).length();
             const std::vector<Sample>& samples = profile.of(*process, number);
             Nanoseconds weight = 0;
             int64_t count = 0;

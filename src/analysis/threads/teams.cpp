@@ -134,7 +134,7 @@ ThreadUse thread_use(const Run& run, const RankTime& rank) {
             if (number != use.leader && thread != rank.process->threads.end())
                 life = life.within({thread->second.facts.started_ns, thread->second.facts.ended_ns});
             const double in_mpi = number == rank.thread ? std::max(seconds(rank.in_mpi) - times.in_mpi, 0.0) : 0;
-            serial = std::max(seconds(life.length()) - times.leading - in_mpi, 0.0);
+            serial = std::max(seconds(rank.process->selected(life).length()) - times.leading - in_mpi, 0.0);
         }
         if (number == use.leader) serial = std::max(serial - blocked_alone, 0.0);
         if (number == use.leader) std::tie(use.serial, use.in_regions) = std::pair(serial, times.leading);

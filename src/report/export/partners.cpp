@@ -87,7 +87,7 @@ void Partners::add_process(const model::Process& process) {
     };
     for (const auto& [number, thread] : process.threads)
         for (model::EventStream stream(process, thread, range); stream.next();)
-            if (stream.event.end >= range.from && stream.event.start <= range.to)
+            if (is_selected(process, stream.event))
                 for (const format::Part& part : stream.parts) add(part);
     for (const auto& [sequence, numbers] : entered) {
         Gathering& gathering = gatherings_[sequence];

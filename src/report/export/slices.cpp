@@ -23,9 +23,8 @@ public:
 
     bool operator()(SliceBatch& batch) {
         constexpr size_t length = 4096;
-        const model::Range range = process_.segment->range;
         while (batch.slices.size() < length && stream.next())
-            if (stream.event.end >= range.from && stream.event.start <= range.to) add(batch);
+            if (is_selected(process_, stream.event)) add(batch);
         std::span<const format::Part> later(batch.parts);
         for (Slice& slice : batch.slices) {
             slice.parts = later.first(slice.parts.size());

@@ -12,6 +12,7 @@
 #include "analysis/overview/breakdown.hpp"
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
+#include "analysis/selection/scope.hpp"
 #include "analysis/table/rows.hpp"
 #include "analysis/table/totals.hpp"
 #include "analysis/tables.hpp"
@@ -75,14 +76,14 @@ std::string headline(const Query& query, const Rows& summary, Style style) {
     return text + (overview.ending.empty() ? "" : ", " + overview.ending) + '\n';
 }
 
-std::string wall_line(const Rows& summary) {
+std::string wall_line(const Rows& summary, bool is_selection = false) {
     if (!summary.has("wall_s")) return {};
     const double wall = summary.number("wall_s");
     const int decimals = wall < 0.1 ? 3 : wall < 1000 ? 2 : 0;
     const double unit = std::pow(10, decimals);
     const auto rounded = [&](double time) { return std::round(time * unit) / unit; };
     std::string text = fmt::format("Wall {:.{}f} s", rounded(wall), decimals);
-    if (summary.has("mpi_span_s")) {
+    if (summary.has("mpi_span_s") && !(is_selection && summary.number("mpi_span_s") == wall)) {
         // Rounded at the boundaries, so that the parts add up as printed.
         const double begin = rounded(summary.number("launch_s"));
         const double end = std::min(rounded(summary.number("launch_s") + summary.number("mpi_span_s")), rounded(wall));
@@ -305,6 +306,7 @@ Screen caveat_of(const analysis::Analysis& analysis, analysis::Basis basis) {
     const std::string caveat = analysis.caveat(basis);
     if (caveat.empty()) return {};
     if (!analysis.waiting().is_partial()) return {{Fit::prose, caveat}};
+    if (analysis.run.selection) return {{Fit::prose, caveat + " A greater PARSCOPE_PATIENCE reads more."}};
     return {{Fit::prose, caveat},
             {Fit::as_is, "To read it all, alone or under mpirun: parscope analyze "},
             {Fit::run_name},
@@ -326,7 +328,9 @@ Summary summary_of(const Query& query) {
     const Rows summary(analysis::table_kind("summary")(query));
     const Status status = query.analysis.overview.status;
     Screen screen = {
-        {Fit::as_is, headline(query, summary, unfitted) + wall_line(summary) + resource_lines(query, summary)},
+        {Fit::as_is, headline(query, summary, unfitted)},
+        {Fit::prose, query.run().selection ? analysis::part_note(query.run()) : ""},
+        {Fit::as_is, wall_line(summary, query.run().selection != nullptr) + resource_lines(query, summary)},
         {Fit::phases, phase_lines(query)}};
     const auto add = [&](const Screen& parts) { screen.insert(screen.end(), parts.begin(), parts.end()); };
     const std::string deadlocks = deadlock_lines(query.analysis, unfitted);

@@ -5,6 +5,7 @@
 #include <array>
 #include <set>
 
+#include "analysis/regions/hierarchy.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/table/format.hpp"
 #include "analysis/table/selection.hpp"
@@ -69,23 +70,19 @@ Json matrix_of(const Table& messages, const model::Run& run) {
 }
 
 // The breakdown of each rank, or of groups of them, for the main page's bars. It returns the groups.
-Json add_rank_groups(const analysis::Analysis& analysis, Json::Members& tables) {
-    constexpr size_t max_bars = 16;
-    std::set<Rank> known;
-    for (const analysis::RankTime& rank : analysis.overview.ranks)
-        if (rank.process->rank) known.emplace(*rank.process->rank);
-    if (!analysis.run.has_mpi || known.size() < 2) return {};
-    const std::vector<Rank> ranks(known.begin(), known.end());
-    const size_t each = (ranks.size() + max_bars - 1) / max_bars;
+Json add_rank_groups(const analysis::Query& query, Json::Members& tables) {
+    if (!query.run().has_mpi) return {};
     std::vector<Json> groups;
-    for (size_t at = 0; at < ranks.size(); at += each) {
-        const Rank first = ranks[at], last = ranks[std::min(at + each, ranks.size()) - 1];
+    for (const auto& [first, last] : rank_groups(query)) {
+        analysis::Query own{.analysis = query.analysis, .ranks = query.ranks};
+        if (own.ranks.empty()) own.ranks = {{first, last}};
+        for (auto& [from, to] : own.ranks)
+            std::tie(from, to) = std::pair(std::max<int>(from, first), std::min<int>(to, last));
         const std::string name = fmt::format("breakdown {}", first);
-        tables.emplace_back(name, json(make_table(analysis::table_kind("breakdown"),
-                                                  {.analysis = analysis, .ranks = {{first, last}}})));
+        tables.emplace_back(name, json(make_table(analysis::table_kind("breakdown"), own)));
         groups.push_back(object({{"first", whole(first)}, {"last", whole(last)}, {"table", json(name)}}));
     }
-    return json(groups);
+    return groups.empty() ? Json() : json(groups);
 }
 
 // Only the text near the lines that were sampled, the heaviest first.
@@ -119,6 +116,42 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
     return json(files);
 }
 
+// Other pages link to the functions that call MPI and to regions, whether or not a sample fell in them.
+void add_sources(Table lines, const analysis::Query& query, Limits limits, Json::Members& contents,
+                 Json::Members& tables) {
+    const model::Code& code = query.run().code;
+    std::set<std::string> sampled;
+    for (const table::Row& row : lines.rows) sampled.insert(table::text_in(row[lines.position("function")]));
+    std::set<table::Row> known;
+    std::set<std::string> without_lines;
+    const auto add = [&](const std::string& function, const std::string& file, uint32_t line) {
+        if (sampled.contains(function) || known.size() + without_lines.size() >= limits.rows) return;
+        if (line != 0) known.insert({function, file, table::integer(line)});
+        if (line == 0) without_lines.insert(function);
+    };
+    const auto add_place = [&](model::Place place) {
+        add(code.name_of(place.function), code.files[place.file], place.line);
+    };
+    if (query.ranks.empty()) {
+        for (SiteId site = 0; site < code.sites.size(); site++) add_place(code.caller_of(site));
+        for (const analysis::Region& region : analysis::Hierarchy(query.run()).regions)
+            if (region.place.line != 0) add(region.name, region.place.file, region.place.line);
+        for (const model::Place& place : query.analysis.profile().definitions)
+            if (place.line != 0) add_place(place);
+    }
+    const Table places{{{"function"}, {"file"}, {"line", table::Unit::id}}, {known.begin(), known.end()}};
+    for (const table::Row& place : places.rows) {
+        table::Row& row = lines.rows.emplace_back(lines.columns.size());
+        std::tie(row[lines.position("file")], row[lines.position("line")]) = std::tie(place[1], place[2]);
+    }
+    std::vector<Json> names;
+    names.reserve(without_lines.size());
+    for (const std::string& name : without_lines) names.push_back(json(name));
+    tables.emplace_back("places", json(places));
+    contents.insert(contents.end(),
+                    {{"sources", sources_of(lines, query.run(), limits)}, {"withoutLines", json(names)}});
+}
+
 size_t max_rows_of(const analysis::TableKind& kind, By by, Limits limits) {
     constexpr size_t max_drawn = 16'384;
     const Length length = kind.on_page.length;
@@ -127,12 +160,11 @@ size_t max_rows_of(const analysis::TableKind& kind, By by, Limits limits) {
 }
 
 // Nobody reads a row for each of thousands of ranks and hundreds of functions, and making them takes long.
-bool is_too_large_to_split(const analysis::TableKind& kind, const analysis::Analysis& analysis) {
+bool is_too_large_to_split(const analysis::TableKind& kind, const analysis::Query& query) {
     constexpr size_t few_ranks = 128;
     constexpr size_t max_made = 100'000;
-    const size_t ranks = analysis.overview.ranks.size();
-    return ranks > few_ranks &&
-           ranks * make_table(kind, {.analysis = analysis, .may_estimate = true}).rows.size() > max_made;
+    const size_t ranks = query.rank_times().size();
+    return ranks > few_ranks && ranks * make_table(kind, query).rows.size() > max_made;
 }
 
 }  // namespace
@@ -140,6 +172,19 @@ bool is_too_large_to_split(const analysis::TableKind& kind, const analysis::Anal
 const char* name_of(Part part) {
     constexpr std::array names = {"quick", "tables", "code", "ranks", "timeline"};
     return names.at(static_cast<size_t>(part));
+}
+
+std::vector<std::pair<Rank, Rank>> rank_groups(const analysis::Query& query) {
+    constexpr size_t max_groups = 16;
+    std::set<Rank> known;
+    for (const analysis::RankTime& rank : query.analysis.overview.ranks)
+        if (query.includes(*rank.process)) known.emplace(rank.process->rank.value_or(0));
+    const std::vector<Rank> ranks(known.begin(), known.end());
+    const size_t each = (ranks.size() + max_groups - 1) / max_groups;
+    std::vector<std::pair<Rank, Rank>> groups;
+    for (size_t at = 0; at < ranks.size() && ranks.size() > 1; at += each)
+        groups.emplace_back(ranks[at], ranks[std::min(at + each, ranks.size()) - 1]);
+    return groups;
 }
 
 Json declared_tables() {
@@ -172,6 +217,7 @@ Json declared_rules() {
 }
 
 Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
+    const analysis::Query query{.analysis = analysis, .ranks = limits.ranks, .may_estimate = true};
     Json::Members tables, rests;
     Json::Members contents = {{"asOf", json(seconds(analysis.overview.wall))}};
     for (const analysis::TableKind& kind : analysis::table_kinds()) {
@@ -179,11 +225,12 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
         for (const auto& [by, word] : {std::pair(By::nothing, "all"), {By::rank, "rank"}, {By::node, "node"}}) {
             if (part_with(kind, by) != part) continue;
             if (by == By::node && analysis.run.nodes.size() < 2) continue;
-            Table made = by == By::rank && is_too_large_to_split(kind, analysis)
-                             ? Table{.note = fmt::format("By rank this is too large for a page. Use: parscope report "
-                                                         "RUN --table {} --by rank --ranks 0-15",
-                                                         name)}
-                             : make_table(kind, {.analysis = analysis, .by = by, .may_estimate = true});
+            Table made =
+                by == By::rank && is_too_large_to_split(kind, query)
+                    ? Table{.note = fmt::format("By rank this is too large for a page. Use: parscope report "
+                                                "RUN --table {} --by rank --ranks 0-15",
+                                                name)}
+                    : make_table(kind, {.analysis = analysis, .by = by, .ranks = limits.ranks, .may_estimate = true});
             if (name == "messages") contents.emplace_back("matrix", matrix_of(made, analysis.run));
             if (by == By::nothing && kind.on_page.totals != nullptr)
                 tables.emplace_back(name + " totals",
@@ -193,11 +240,11 @@ Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
             if (kind.on_page.length == Length::tree) table::select_rows(made, {.top = max_rows});
             if (Json rest = cut_long_table(made, name + '-' + word, max_rows, limits.wholes); made.rows_left_out != 0)
                 rests.emplace_back(name + ' ' + word, std::move(rest));
-            if (name == "lines") contents.emplace_back("sources", sources_of(made, analysis.run, limits));
+            if (name == "lines") add_sources(made, query, limits, contents, tables);
             tables.emplace_back(name + ' ' + word, json(made));
         }
     }
-    if (part == Part::tables) contents.emplace_back("rankGroups", add_rank_groups(analysis, tables));
+    if (part == Part::tables) contents.emplace_back("rankGroups", add_rank_groups(query, tables));
     contents.emplace_back("tables", object(tables));
     contents.emplace_back("rests", object(rests));
     return object(contents);

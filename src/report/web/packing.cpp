@@ -46,8 +46,8 @@ Json json(const table::Table& table) {
                    {"note", json(table.note)}});
 }
 
-std::string packed(std::string_view bytes) {
-    constexpr int level = 1;
+std::string packed(std::string_view bytes, Packing packing) {
+    const int level = packing == Packing::tight ? 9 : 1;
     std::string small(ZSTD_compressBound(bytes.size()), '\0');
     const size_t size = ZSTD_compress(small.data(), small.size(), bytes.data(), bytes.size(), level);
     if (ZSTD_isError(size) != 0) throw Error(fmt::format("cannot compress the pages: {}", ZSTD_getErrorName(size)));

@@ -13,7 +13,9 @@ using table::whole;
 
 Json json(const table::Table& table);
 
-std::string packed(std::string_view bytes);
+// `tight` takes ten times as long, and finds what repeats megabytes apart.
+enum class Packing : uint8_t { fast, tight };
+std::string packed(std::string_view bytes, Packing packing = Packing::fast);
 
 // Beside the page. It holds the scripts.
 inline constexpr const char* data_folder = "parscope-data";

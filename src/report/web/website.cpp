@@ -71,6 +71,10 @@ Stage stage_of(const analysis::Analysis& analysis) {
     return std::ranges::all_of(analysis.run.worlds, is_whole) ? Stage::has_all_ranks : Stage::has_some_ranks;
 }
 
+Range time_shown(const model::Run& run, const Settings& settings) {
+    return run.selection ? run.range : settings.scope.range;
+}
+
 double expected_length(const analysis::Analysis& analysis) {
     double length = seconds(analysis.overview.wall);
     const table::Table progress = analysis::table_kind("progress")({analysis});
@@ -123,7 +127,11 @@ std::string random_digits(size_t count) {
 }
 
 Website::Website(Settings settings, Mode mode)
-    : settings_(std::move(settings)), mode_(mode), pace_(settings_.update_s), mark_(random_digits(8)) {
+    : settings_(std::move(settings)),
+      mode_(mode),
+      pace_(settings_.update_s),
+      selections_(settings_.run, settings_.scope, settings_.other_run),
+      mark_(random_digits(8)) {
     require_bundle();
     update();
 }
@@ -157,7 +165,7 @@ bool Website::has_end() const {
 void Website::update(bool renews_all) {
     // What was spent since the last update counts for this one, unless a reader of a server asked for it.
     if (mode_ == Mode::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    const auto snapshot = std::make_shared<const Snapshot>(settings_.run, settings_.range);
+    const auto snapshot = std::make_shared<const Snapshot>(settings_.run, settings_.scope);
     const double now = read_clock(CLOCK_MONOTONIC);
     const auto condition = [&] { return std::tuple(is_over_, stage_, job_.empty() ? "" : job_.front().second.text); };
     const auto before = condition();
@@ -219,8 +227,10 @@ void Website::describe(const Snapshot& snapshot) {
             {"nodes", json(nodes)},
             {"startedAt", json(seconds(run.job.started_ns))},
             {"wall", json(seconds(overview.wall))},
-            {"from", settings_.range.from > 0 ? json(seconds(run.range.from)) : Json()},
-            {"to", run.range.to != model::never && !settings_.range.is_all() ? json(seconds(run.range.to)) : Json()},
+            {"from", run.range.from > 0 ? json(seconds(run.range.from)) : Json()},
+            {"to", run.range.to != model::never && !settings_.scope.is_all() ? json(seconds(run.range.to)) : Json()},
+            {"about", about({snapshot.analysis})},
+            {"against", json((settings_.other_run / "").parent_path().filename().string())},
             {"silence", json(silence_)},
             {"deadlocks", deadlocks_of(snapshot.analysis)},
             {"standstill", standstill_of(snapshot.analysis, !is_ending && !overview.ending.empty())},
@@ -252,6 +262,7 @@ std::string Website::state() const {
                                    {"interval", json(pace_.interval())},
                                    {"isPaceSet", json(pace_.is_set())},
                                    {"parts", object(parts)},
+                                   {"stored", json(stored_selections_)},
                                    {"tables", declared_tables()},
                                    {"rules", declared_rules()}});
     return packed(object(members).text);
@@ -261,14 +272,23 @@ std::optional<std::string> Website::find(const std::string& name) {
     for (const Part part : all_parts) {
         Edition& edition = edition_of(part);
         if (edition.made.contains(name)) return edition.made[name];
+        if (const std::string start = edition_name(part) + "-for-"; name.starts_with(start) && part != Part::timeline) {
+            charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+            auto found =
+                selections_.find(name, std::string_view(name).substr(start.size()), part, edition.snapshot->analysis,
+                                 edition.number, {usual_rows, settings_.has_source});
+            charge(tier_of(part));
+            return found;
+        }
         if (name != edition_name(part)) continue;
         charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
         const analysis::Analysis& analysis = edition.snapshot->analysis;
         WholeTables wholes;
         const Json contents =
             part == Part::timeline
-                ? index_of(timeline_.emplace(timeline_of(analysis, max_items_at_rest, settings_.range)), analysis,
-                           nullptr)
+                ? index_of(
+                      timeline_.emplace(timeline_of(analysis, max_items_at_rest, time_shown(analysis.run, settings_))),
+                      analysis, nullptr)
                 : contents_of(part, analysis, {usual_rows, settings_.has_source, &wholes});
         for (auto& [ending, data] : wholes) edition.made[name + ending] = std::move(data);
         if (part == Part::timeline && timeline_) slow_tiles_ = slow_tiles(*timeline_);
@@ -288,9 +308,14 @@ void Website::hand_out(const Sink& sink) {
         hand_out_one_file(sink);
         return;
     }
+    const double start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    if (edition_of(Part::tables).snapshot) stored_selections_.clear();
     for (const Part part : all_parts) {
         if (!edition_of(part).snapshot) continue;
         if (part == Part::timeline) {
+            // Beside a running job they would cost too much.
+            if (is_over_ && edition_of(Part::tables).snapshot)
+                hand_out_selections(sink, 500, running_folder_bytes, read_clock(CLOCK_PROCESS_CPUTIME_ID) - start);
             hand_out_timeline(sink, is_over_ ? final_folder_bytes : running_folder_bytes);
         } else {
             WholeTables wholes;
@@ -304,14 +329,15 @@ void Website::hand_out(const Sink& sink) {
     charge(Tier::quick);
 }
 
-// Tables give up rows until the timeline has some room. Whole tables may have half of what is left then, the smallest
-// first, and the timeline takes the rest.
+// Tables give up rows until the timeline has some room. Selections may have two thirds of what is left then, and whole
+// tables half of the rest, the smallest first, and the timeline takes the rest.
 void Website::hand_out_one_file(const Sink& sink) {
     const analysis::Analysis& analysis = edition_of(Part::quick).snapshot->analysis;
     const size_t max_bytes = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
     std::map<std::string, std::string> parts;
     std::multimap<size_t, std::pair<std::string, std::string>> wholes_by_size;
     size_t used = 0;
+    const double start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     for (const size_t rows : {1000, 250, 60}) {
         used = bundle().size() + state().size();
         wholes_by_size.clear();
@@ -325,6 +351,8 @@ void Website::hand_out_one_file(const Sink& sink) {
         }
         if (used + min_tile_bytes <= max_bytes) break;
     }
+    const size_t left = max_bytes - std::min(used + min_tile_bytes, max_bytes);
+    used += hand_out_selections(sink, 150, left - left / 3, read_clock(CLOCK_PROCESS_CPUTIME_ID) - start);
     const size_t with_wholes = used + (max_bytes - std::min(used + min_tile_bytes, max_bytes)) / 2;
     for (auto& [size, whole_table] : wholes_by_size) {
         if (used + size > with_wholes) break;
@@ -335,10 +363,19 @@ void Website::hand_out_one_file(const Sink& sink) {
     hand_out_timeline(sink, std::max(max_bytes - std::min(used, max_bytes), min_tile_bytes));
 }
 
+// Returns their size.
+size_t Website::hand_out_selections(const Sink& sink, size_t rows, size_t room, double cost_s) {
+    Selections::Stored stored = selections_.store(edition_of(Part::tables).snapshot->analysis, {rows}, room, cost_s);
+    stored_selections_ = std::move(stored.keys);
+    sink(edition_name(Part::tables) + "-selections", stored.data);
+    return stored.data.size();
+}
+
 void Website::hand_out_timeline(const Sink& sink, size_t room) {
     const analysis::Analysis& analysis = edition_of(Part::timeline).snapshot->analysis;
-    Timeline timeline = timeline_of(
-        analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running, settings_.range);
+    Timeline timeline =
+        timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running,
+                    time_shown(analysis.run, settings_));
     if (mode_ == Mode::file) {
         const auto index_size = [&] { return packed(index_of(timeline, analysis, nullptr).text).size(); };
         for (size_t frames = timeline.frames.size() / 2; frames >= min_frames && index_size() > room / 3; frames /= 2)

@@ -4,18 +4,19 @@
 
 #include <memory>
 
-#include "report/web/contents.hpp"
 #include "report/web/pace.hpp"
+#include "report/web/selections.hpp"
 #include "report/web/timeline.hpp"
 
 namespace parscope::web {
 
 struct Settings {
     format::Path run;
-    Range range;
+    analysis::Scope scope;
     std::optional<double> update_s;
     bool has_source = true;
     std::vector<std::string> links;  // beside the run's own
+    format::Path other_run;          // that the flame graph can be held against
 };
 
 enum class Mode : uint8_t { served, folder, file };
@@ -64,13 +65,6 @@ public:
     const std::string& mark() const { return mark_; }
 
 private:
-    struct Snapshot {
-        Snapshot(const format::Path& path, Range range) : run(model::load_run(path, range)), analysis(run) {}
-
-        model::Run run;
-        analysis::Analysis analysis;
-    };
-
     struct Edition {
         uint64_t number = 0;
         std::shared_ptr<const Snapshot> snapshot;  // null once it has been handed out
@@ -82,12 +76,15 @@ private:
     void follow_start(const Snapshot& snapshot, double now);
     void describe(const Snapshot& snapshot);
     void hand_out_one_file(const Sink& sink);
+    size_t hand_out_selections(const Sink& sink, size_t rows, size_t room, double cost_s);
     void hand_out_timeline(const Sink& sink, size_t room);
     void charge(Tier tier);
 
     Settings settings_;
     Mode mode_;
     Pace pace_;
+    Selections selections_;
+    std::vector<Json> stored_selections_;  // their keys
     std::string mark_;
     uint64_t updates_ = 0;
     bool is_over_ = false;

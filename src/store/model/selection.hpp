@@ -1,6 +1,9 @@
 // What a run that was narrowed to some steps or to a region knows about that. analysis/selection/ narrows it.
 #pragma once
 
+#include <set>
+
+#include "schema/probes.hpp"
 #include "store/format/events.hpp"
 #include "store/model/run.hpp"
 
@@ -33,15 +36,20 @@ private:
 };
 
 struct Selection {
-    std::string title;    // such as "steps 10-20"
-    std::string options;  // of the command line, which select it
-    std::string caveat;   // what is not exact in it
-    uint64_t steps = 0;   // how many it has, if they were selected
+    std::string title;   // such as "steps 10-20 of 200"
+    std::string caveat;  // what is not exact in it
+    int64_t steps = 0;   // how many it has, if whole ones were selected
+    int64_t earlier_steps = 0;
+    Nanoseconds length = 0;  // of the time in which any rank is in it
 
-    bool is_region = false;          // so each rank has its own periods, with gaps
+    bool is_set_up = false;          // then all ranks begin with the job. Else each has its own time in it
+    bool is_region = false;          // then a rank may have many periods
     bool are_periods_exact = false;  // else they come from samples, or lie between the steps that were timed
-    bool are_calls_exact = false;    // the log has every MPI call
-    bool are_spans_exact = false;    // and every region, file call and library call
+
+    std::set<schema::Probe> estimated;      // of the probes with a log, those whose calls it lacks some of
+    std::set<std::string> estimated_calls;  // the MPI functions of which it does
+
+    bool is_exact(schema::Probe probe) const { return !estimated.contains(probe); }
 };
 
 }  // namespace parscope::model

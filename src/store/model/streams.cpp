@@ -1,5 +1,7 @@
 #include "store/model/streams.hpp"
 
+#include "store/model/selection.hpp"
+
 namespace parscope::model {
 
 bool EventStream::open_block() {
@@ -28,6 +30,11 @@ bool EventStream::read_batch() {
     return true;
 }
 
+bool is_selected(const Process& process, const format::Event& event) {
+    const Range range = process.segment->range;
+    return event.end >= range.from && event.start <= range.to && (!process.periods || process.periods->touches(event));
+}
+
 std::vector<format::Sample> samples_of(const Process& process, const Thread& thread, uint64_t& damaged_blocks,
                                        Range range) {
     const Segment& segment = *process.segment;
@@ -41,7 +48,9 @@ std::vector<format::Sample> samples_of(const Process& process, const Thread& thr
             sample.time = segment.time(sample.time);
             sample.site = segment.site(sample.site);
             sample.stack = sample.stack < segment.stacks.size() ? segment.stacks[sample.stack] : StackId(0);
-            if (sample.time >= range.from && sample.time < range.to) samples.push_back(sample);
+            if (sample.time >= range.from && sample.time < range.to &&
+                (!process.periods || process.periods->has(sample.time)))
+                samples.push_back(sample);
         }
     }
     return samples;
@@ -49,6 +58,7 @@ std::vector<format::Sample> samples_of(const Process& process, const Thread& thr
 
 uint64_t for_each_span(const Process& process, const Thread& thread, Range range,
                        const std::function<void(const Series&, const format::Span&)>& visit) {
+    const Periods* periods = range.is_all() ? nullptr : process.periods.get();
     uint64_t damaged_blocks = 0;
     for (const StoredBlock& block : thread.spans) {
         if (block.range.to < range.from || block.range.from > range.to) continue;
@@ -57,6 +67,7 @@ uint64_t for_each_span(const Process& process, const Thread& thread, Range range
         for (format::Span span : format::read_spans(content.value_or(""))) {
             span.start = process.segment->time(span.start);
             span.end = std::max(span.start, process.segment->time(span.end));
+            if (periods != nullptr && !periods->touches(Range{span.start, span.end})) continue;
             const Series* series = process.find_series(span.series);
             if (series != nullptr && span.end >= range.from && span.start <= range.to) visit(*series, span);
         }

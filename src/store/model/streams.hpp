@@ -56,11 +56,15 @@ private:
     size_t next_event_ = 0;
 };
 
+// Whether any of it lies in the range of the process's segment, and in what was selected there.
+bool is_selected(const Process& process, const format::Event& event);
+
 // Those in both `range` and that of the process's segment, in order. It adds to `damaged_blocks`.
 std::vector<format::Sample> samples_of(const Process& process, const Thread& thread, uint64_t& damaged_blocks,
                                        Range range = {});
 
-// Those that reach into `range`, in the order of their ends. Returns how many blocks were damaged.
+// Those that reach into `range`, and unless that is all into what was selected, in the order of their ends. Returns how
+// many blocks were damaged.
 uint64_t for_each_span(const Process& process, const Thread& thread, Range range,
                        const std::function<void(const Series&, const format::Span&)>& visit);
 

@@ -1,5 +1,5 @@
 // The routines that the job has called, by their role, each in the order of its first call.
-import { choose, setting } from "../address";
+import { choose, linkTo, setting } from "../address";
 import { duration, whole } from "../format";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
@@ -103,7 +103,7 @@ export function Calls() {
       </div>
       {routines.rows.length === 0 && now.length === 0 && (
         <Empty>
-          The <a href="#code">Code</a> page shows every function by samples, with no change to the program.{" "}
+          The <a href={linkTo("code")}>Code</a> page shows every function by samples, with no change to the program.{" "}
           <Prose text="To time routines exactly, build with `parscope flags --instrument routines`." />
         </Empty>
       )}

@@ -1,11 +1,12 @@
 // Where the samples fell: the flame graph, functions, lines and source.
-import { choose, setting } from "../address";
+import { choose, selectionNames, setting } from "../address";
 import { duration, whole } from "../format";
 import { Bars, Card, Choice, chosen, Empty, Loading, Pair, Prose, Search } from "../parts/basics";
+import { OtherChoice, useOther } from "../parts/difference";
 import { Flames } from "../parts/flames";
 import { LoopNote, LoopTables, useLoops } from "../parts/loops";
 import { TableCard } from "../parts/table";
-import { amount, groupBy, type Row, textIn, usePart, useRows, useTable } from "../run";
+import { amount, groupBy, type Row, textIn, usePart, useRows, useTable, useWholePart } from "../run";
 
 const directions: [string, string][] = [
   ["tree", "Top down"],
@@ -22,9 +23,16 @@ interface Weighing {
   words: (weight: number) => string;
 }
 
+// A stored selection has no text of its own.
+function useSources() {
+  const own = usePart("code")?.sources;
+  const ofAll = useWholePart(own ? null : "code")?.sources;
+  return own ?? ofAll;
+}
+
 function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & Weighing) {
   const context = 6;
-  const sources = usePart("code")?.sources;
+  const sources = useSources();
   const source = sources?.find((one) => one.file === file);
   const text = new Map(source?.lines);
   const sampled = new Map(lines.map((row) => [amount(row, "line"), row]));
@@ -34,7 +42,7 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
     .filter((line) => text.has(line) || sampled.has(line) || loops.has(line))
     .sort((a, b) => a - b);
   const weight = (line: number, column: string) => amount(sampled.get(line), column + unit);
-  const greatest = Math.max(...numbers.map((line) => weight(line, "total")));
+  const greatest = Math.max(...numbers.map((line) => weight(line, "total"))) || 1;
   return (
     <>
       <p class="faint note">
@@ -60,7 +68,7 @@ function Listing({ file, lines, unit, words }: { file: string; lines: Row[] } & 
             {numbers.map((line, place) => (
               <tr
                 key={line}
-                class={place > 0 && numbers[place - 1] !== line - 1 ? "after-gap" : ""}
+                class={`${place > 0 && numbers[place - 1] !== line - 1 ? "after-gap" : ""} ${sampled.has(line) && !sampled.get(line)?.function ? "chosen" : ""}`}
                 style={{ background: `rgb(233 162 59 / ${(0.4 * weight(line, "total")) / greatest})` }}
               >
                 <td class="number">{weight(line, "self") > 0 && words(weight(line, "self"))}</td>
@@ -108,17 +116,22 @@ function Source({ functions }: { functions: Row[] }) {
   const labelOf = useLabels();
   const lines = useRows("lines").filter((row) => row.line !== null);
   const readable = new Set(
-    usePart("code")
-      ?.sources?.filter((source) => source.lines.length > 0)
+    useSources()
+      ?.filter((source) => source.lines.length > 0)
       .map((source) => source.file),
   );
   const name =
     setting("function") || textIn(lines.find((row) => readable.has(textIn(row, "file"))) ?? functions[0], "function");
   const weighing = functions[0]?.self_s === null ? { unit: "_events", words: whole } : { unit: "_s", words: duration };
-  const files = groupBy(
-    lines.filter((row) => row.function === name),
-    (row) => `${row.module} ${row.file}`,
+  const sampled = lines.filter((row) => row.function === name);
+  const known = useWholePart(sampled.length === 0 ? "code" : null);
+  const unsampled = (known?.tables.places?.rows ?? []).filter((row) => row.function === name);
+  const elsewhere = (known?.tables["lines all"]?.rows ?? []).filter(
+    (row) => row.function === name && row.line !== null,
   );
+  const places = [...unsampled, ...elsewhere].map(({ file = null, line = null }) => ({ file, line }));
+  const files = groupBy<Row, string>(sampled.length > 0 ? sampled : places, (row) => `${row.module} ${row.file}`);
+  const lacksLines = useRows("lines").some((row) => row.function === name) || known?.withoutLines?.includes(name);
   const leftOut = Math.max(useTable("lines")?.leftOut ?? 0, useTable("callgraph")?.leftOut ?? 0);
   return (
     <Card id="source" title={labelOf(name)} about="Choose another function in the graph or the tables">
@@ -131,12 +144,22 @@ function Source({ functions }: { functions: Row[] }) {
         <Neighbours name={name} own="callee" other="caller" {...weighing} />
         <Neighbours name={name} own="caller" other="callee" {...weighing} />
       </Pair>
+      {sampled.length === 0 && places.length > 0 && (
+        <p class="faint note">No sample fell in it here. These are the lines of it that the run knows.</p>
+      )}
       {[...files].map(([key, rows]) => (
         <Listing key={key} file={textIn(rows[0], "file")} lines={rows} {...weighing} />
       ))}
-      {files.size === 0 && (
+      {files.size === 0 && !known && <Loading />}
+      {files.size === 0 && known && (
         <Empty>
-          <Prose text="This function has no source lines. Compile it with `-g`, or install its debug package." />
+          <Prose
+            text={
+              lacksLines
+                ? "This function has no source lines. Compile it with `-g`, or install its debug package."
+                : "No sample fell in this function, and these pages have none of its lines."
+            }
+          />
         </Empty>
       )}
     </Card>
@@ -145,10 +168,7 @@ function Source({ functions }: { functions: Row[] }) {
 
 function chooser(column: string, row: Row) {
   if (column !== "function") return undefined;
-  const show = () => {
-    choose({ function: textIn(row, column) });
-    document.querySelector("[data-card=source]")?.scrollIntoView({ block: "start", behavior: "smooth" });
-  };
+  const show = () => choose({ function: textIn(row, column), show: "source" });
   return (
     <button type="button" class="plain" onClick={show}>
       {textIn(row, column)}
@@ -159,6 +179,7 @@ function chooser(column: string, row: Row) {
 export function Code() {
   const trees = [useTable("tree"), useTable("bottom-up")];
   const tree = trees[chosen("way", directions) === "tree" ? 0 : 1];
+  const other = useOther(chosen("way", directions));
   const functions = useRows("functions");
   // Without debug information a row is a whole function, as in the table above.
   const hasLines = useRows("lines").some((row) => row.line !== null);
@@ -170,29 +191,45 @@ export function Code() {
   const isWall = hasWall && (!hasCpu || chosen("clock", clocks) === "wall");
   if (tree.rows.length === 0)
     return (
-      <Card title="Flame graph">
-        <Empty>
-          <Prose
-            text={tree.note || "There are no samples: the job has used too little CPU time, or ran with `--rate 0`."}
-          />
-        </Empty>
-      </Card>
+      <>
+        <Card title="Flame graph">
+          <Empty>
+            <Prose
+              text={
+                selectionNames.some(setting)
+                  ? "No sample fell in what is selected."
+                  : tree.note || "There are no samples: the job has used too little CPU time, or ran with `--rate 0`."
+              }
+            />
+          </Empty>
+        </Card>
+        {setting("function") && <Source functions={functions} />}
+      </>
     );
   return (
     <>
       <Card
         id="flames"
         title="Flame graph"
-        about={`Each function is as wide as its ${isWall ? "sampled, blocked and file" : "sampled"} time, with what it calls below it`}
+        about={`Each function is as wide as its ${isWall ? "sampled, blocked and file" : "sampled"} time${other && typeof other === "object" ? " on both sides together" : ""}, with what it calls below it`}
         tools={
           <>
             <Search name="find" label="Find a function" />
             <Choice name="way" label="Direction" options={directions} />
             {hasWall && hasCpu && <Choice name="clock" label="Time" options={clocks} />}
+            <OtherChoice />
           </>
         }
       >
-        <Flames rows={tree.rows} isWall={isWall} />
+        {other === undefined ? (
+          <Loading />
+        ) : typeof other === "string" ? (
+          <Empty>
+            <Prose text={other} />
+          </Empty>
+        ) : (
+          <Flames rows={tree.rows} isWall={isWall} other={other ?? undefined} />
+        )}
       </Card>
       <TableCard name="functions" title="Functions" cell={chooser} rowClass={rowClass} firstRows={10} />
       <LoopTables cell={chooser} rowClass={rowClass} />

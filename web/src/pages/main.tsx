@@ -1,5 +1,5 @@
 // The answer first: is the job healthy, where does its time go, and what would help.
-import { linkTo } from "../address";
+import { linkTo, selectionNames, setting } from "../address";
 import { counted, duration, formatLibrary, moment, percent, size, span, whole } from "../format";
 import { type Bar, Bars, Card, Empty, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
 import { lastToEnd, Progress } from "../parts/progress";
@@ -200,11 +200,15 @@ export function Main() {
     <>
       <Metrics>
         {summary.wall_s !== null && (
-          <Metric name="Wall time" value={span(job.wall)} note={job.source ? "as recorded" : when} />
+          <Metric
+            name="Wall time"
+            value={span(selectionNames.some(setting) ? amount(summary, "wall_s") : job.wall)}
+            note={job.source ? "as recorded" : when}
+          />
         )}
         <Metric
           name={job.hasMpi ? "Ranks" : "Processes"}
-          value={job.ranks > 0 || job.isOver ? whole(job.ranks) : "–"}
+          value={job.ranks > 0 || job.isOver ? whole(setting("ranks") ? amount(summary, "ranks") : job.ranks) : "–"}
           note={
             job.ranks === 0 && !job.isOver
               ? "none has started yet"

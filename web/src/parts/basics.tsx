@@ -1,6 +1,6 @@
 // The small pieces of which every page is made.
 import type { ComponentChildren, RefObject } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { choose, isSafeAddress, setting } from "../address";
 import { percent } from "../format";
 import { freshnessOf } from "../freshness";
@@ -10,17 +10,11 @@ export const phone = matchMedia("(max-width: 800px)");
 
 type Children = { children?: ComponentChildren };
 
-// `show=ID` in the address brings a card into view.
+// `show=ID` in the address marks a card, and brings it into view.
 export function Card(props: { title: string; id?: string; about?: string; tools?: ComponentChildren } & Children) {
-  const element = useRef<HTMLElement>(null);
   const isMeant = props.id !== undefined && setting("show") === props.id;
-  useEffect(() => {
-    if (!isMeant) return undefined;
-    const timer = setTimeout(() => element.current?.scrollIntoView({ block: "start" }), 120);
-    return () => clearTimeout(timer);
-  }, [isMeant]);
   return (
-    <section ref={element} class={isMeant ? "card meant" : "card"} data-card={props.id} aria-label={props.title}>
+    <section class={isMeant ? "card meant" : "card"} data-card={props.id} aria-label={props.title}>
       <div class="card-head">
         <div>
           <h2>{props.title}</h2>

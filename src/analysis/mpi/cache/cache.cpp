@@ -14,7 +14,7 @@ std::string seal_of_damaged(const Run& run) { return seal_of(run) + ", damaged "
 
 std::optional<std::string> cached_bytes(const Run& run) {
     std::error_code error;
-    if (!exists(cache_of(run), error)) return std::nullopt;
+    if (run.selection || !exists(cache_of(run), error)) return std::nullopt;
     std::optional<std::string> bytes = model::read_sealed(cache_of(run), seal_of(run));
     return bytes ? std::move(bytes) : model::read_sealed(cache_of(run), seal_of_damaged(run));
 }

@@ -9,12 +9,15 @@ struct Share {
     std::map<FunctionId, double> sampled;
 };
 
-Share share_of(const std::vector<Range>& periods, const std::vector<Sample>& samples, const Shift& shift,
+Share share_of(const std::vector<Range>& periods, const std::vector<Sample>& samples, const Track& track,
                const Culprits& culprits) {
+    const Shift& shift = *track.shift;
     Share share;
     auto sample = samples.rbegin();
     for (const Range& period : periods) {
-        share.time += static_cast<double>(period.length());
+        const Nanoseconds offset = shift(period.from) - period.from;
+        const model::SelectedRange own{{period.from - offset, period.to - offset}, track.process->periods.get()};
+        share.time += static_cast<double>(own.length());
         for (; sample != samples.rend() && shift(sample->time) >= period.from; ++sample)
             if (shift(sample->time) < period.to)
                 share.sampled[culprits.own_function(sample->path)] += static_cast<double>(sample->weight);
@@ -50,7 +53,7 @@ std::vector<PathPart> critical_path(const Tracks& tracks, const SliceResult& fou
     std::vector<PathPart> parts;
     for (TrackId track = 0; track < tracks.size(); track++) {
         if (periods[track].empty()) continue;
-        const Share share = share_of(periods[track], samples_of(track), *tracks[track].shift, culprits);
+        const Share share = share_of(periods[track], samples_of(track), tracks[track], culprits);
         double sampled = 0;
         for (const auto& [function, weight] : share.sampled) sampled += weight;
         const bool is_covered = sampled >= nearly_all * share.time;

@@ -131,7 +131,7 @@ private:
     void fit_to_range(const FileCall& call, const Ranges& own) {
         const Range part = call.range.within(call.is_counted() ? Range{.to = call.asked.from} : call.asked);
         const double sign = call.is_counted() ? -1 : 1;
-        if (part.length() == 0) return;
+        if (part.length() == 0 || run_.selection) return;  // narrowing has done it
         splits_[call.split].time += sign * static_cast<double>(part.length());
         splits_[call.split].own_files += sign * static_cast<double>(covered(own, part));
     }

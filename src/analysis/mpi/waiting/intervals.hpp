@@ -14,7 +14,7 @@ public:
     }
 
     void pass_over(const Call& call) {
-        if (call.event.kind == schema::EventKind::call && splitter_.is_counting())
+        if (call.event.kind == schema::EventKind::call && splitter_.is_counting() && splitter_.is_in_range(call))
             add(call, {0, 0}, 0, splitter_.splitting[call.event.site] == Splitting::local);
     }
 

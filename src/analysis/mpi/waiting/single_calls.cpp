@@ -13,8 +13,7 @@ struct SingleCalls {
 
     void show(const Call& call, const Arrival& arrival) {
         const format::Event& event = call.event;
-        const Range range = splitter.tracks[call.track].range;
-        if (!splitter.is_counting() || event.end < range.from || event.start > range.to) return;
+        if (!splitter.is_counting() || !splitter.is_in_range(call)) return;
         const Matcher& matcher = splitter.matcher();
         SingleCall single{call.track, event};
         // The log has a collective MPI-IO call's partners, but not its bytes.

@@ -18,7 +18,14 @@ Splitter::Splitter(const Run& its_run, const Tracks& its_tracks, const TimeSlice
       matcher_(run, tracks, slice),
       histories_(tracks.size(), History(history_size)),
       arrivals_(tracks, matcher_, histories_, splitting, slice.read.from),
-      threads_(tracks.size()) {}
+      threads_(tracks.size()) {
+    for (const Track& track : tracks.all) {
+        if (!track.process->periods) break;
+        std::vector<Range> periods = track.process->periods->all();
+        for (Range& period : periods) period = (*track.shift)(period);
+        selected_.emplace_back(std::move(periods)).site_shares = track.process->periods->site_shares;
+    }
+}
 
 // When too many are open, a new streak is joined to the last one of its site.
 void Splitter::open_streak(const Call& streak) {
@@ -35,7 +42,7 @@ void Splitter::open_streak(const Call& streak) {
 
 void Splitter::note_skipped(const Call& skipped) {
     const Range time{skipped.event.start, skipped.event.end + 1};
-    threads_[skipped.track].is_thinned |= time.within(tracks[skipped.track].range).length() > 0;
+    threads_[skipped.track].is_thinned |= time.within(tracks[skipped.track].range).length() > 0 && is_in_range(skipped);
     arrivals_.is_any_thinned = true;
 }
 

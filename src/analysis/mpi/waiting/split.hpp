@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/mpi/waiting/arrival.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::analysis {
 
@@ -65,6 +66,13 @@ public:
     // Whether some of the thread's calls in the range were not logged, so far.
     bool is_thinned(TrackId track) const { return threads_[track].is_thinned; }
 
+    // Whether any of it lies in the range of the report, and in what was selected there.
+    bool is_in_range(const Call& call) const {
+        const Range range = tracks[call.track].range;
+        return call.event.end >= range.from && call.event.start <= range.to &&
+               (selected_.empty() || selected_[call.track].touches(call.event));
+    }
+
     schema::LossCounts losses() const;
 
     const Run& run;
@@ -100,9 +108,9 @@ private:
         const Nanoseconds from =
             event.kind == schema::EventKind::polls ? std::max(event.start, arrival.posted) : event.start;
         const Range waited = Range{from, until}.within(range);
-        const bool is_in_range = event.end >= range.from && event.start <= range.to;
+        const bool is_in = is_in_range(call);
         const SplitCall split{
-            call, arrival, until, waited, call.busy_in(waited), can_be_split, is_in_range, is_in_range && is_counting_};
+            call, arrival, until, waited, call.busy_in(waited), can_be_split, is_in, is_in && is_counting_};
         (passes.take(split), ...);
     }
 
@@ -118,6 +126,7 @@ private:
     std::vector<History> histories_;
     Arrivals arrivals_;
     std::vector<Thread> threads_;
+    std::vector<model::Periods> selected_;  // by track, on the common clock; empty without a selection
     bool is_counting_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "analysis/mpi/waiting/late_gpus.hpp"
 #include "analysis/mpi/waiting/partition.hpp"
 #include "analysis/mpi/waiting/what_if.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -77,6 +78,7 @@ public:
         Nanoseconds ideal_end = -model::never;
         Nanoseconds end_without_barriers = -model::never;
         Nanoseconds max_computing = 0;
+        Nanoseconds max_span = 0;
         std::map<TrackId, Nanoseconds> ends;
         for (const RankTime& rank : ranks) {
             const TrackId track = tracks_.find(*rank.process, rank.thread);
@@ -85,19 +87,25 @@ public:
             ideal_end = std::max(ideal_end, end - sum_.tallies[track].on_ideal_network.last);
             end_without_barriers = std::max(end_without_barriers, end - sum_.tallies[track].without_barriers.last);
             max_computing = std::max(max_computing, rank.computing());
+            max_span = std::max(max_span, rank.span.length());
         }
-        WorldReplay& world = result_.worlds.emplace_back(WorldReplay{span.length()});
+        // Each rank enters a step or a region in its own time, so what it gains there is added up call by call.
+        const bool is_by_rank = run_.selection && !run_.selection->is_set_up;
+        WorldReplay& world = result_.worlds.emplace_back(WorldReplay{is_by_rank ? max_span : span.length()});
         if (last == no_track) return;
         world.is_estimated = std::ranges::any_of(sum_.tallies, &Tally::is_thinned);
-        const double ideal = world.is_estimated ? static_cast<double>(span.length()) - usual_gain(estimates, ends, span)
-                                                : static_cast<double>(ideal_end - span.from);
+        const double ideal = is_by_rank ? ideal_selected(estimates, ranks)
+                             : world.is_estimated
+                                 ? static_cast<double>(span.length()) - usual_gain(estimates, ends, span)
+                                 : static_cast<double>(ideal_end - span.from);
         if (std::ssize(ranks) == tracks_.world.size)
             world.ideal_span =
-                std::min(std::max(ideal, static_cast<double>(max_computing)), static_cast<double>(span.length()));
-        if (world.ideal_span && !world.is_estimated && has_many_barriers(run_, tracks_))
+                std::min(std::max(ideal, static_cast<double>(max_computing)), static_cast<double>(world.span));
+        const bool has_gaps = is_by_rank && run_.selection->is_region;
+        if (world.ideal_span && !world.is_estimated && !has_gaps && has_many_barriers(run_, tracks_))
             world.span_without_barriers =
-                static_cast<double>(std::max(end_without_barriers - span.from, max_computing));
-        world.is_estimated |= 200 * sum_.doubt_in_lags > span.length();
+                static_cast<double>(std::max(end_without_barriers - span.to + world.span, max_computing));
+        world.is_estimated |= 200 * sum_.doubt_in_lags > span.length() || has_gaps;
         const auto samples = [&](TrackId track) {
             return has_samples(track) ? samples_of(track) : std::vector<Sample>();
         };
@@ -106,6 +114,17 @@ public:
     }
 
 private:
+    double ideal_selected(const std::vector<SiteEstimate>& estimates, std::span<const RankTime> ranks) const {
+        std::vector<double> gains(tracks_.size());
+        for (const SiteEstimate& site : estimates)
+            if (!starts_or_ends_mpi(run_.code.sites[site.site].role)) gains[site.track] += site.gain;
+        double ideal = 0;
+        for (const RankTime& rank : ranks)
+            if (const TrackId track = tracks_.find(*rank.process, rank.thread); track != no_track)
+                ideal = std::max(ideal, static_cast<double>(rank.span.length()) - gains[track]);
+        return ideal;
+    }
+
     // Ranks that run to the end all gain about the same, so their mean is the best estimate.
     double usual_gain(const std::vector<SiteEstimate>& estimates, std::map<TrackId, Nanoseconds> ends,
                       Range span) const {

@@ -18,6 +18,9 @@ export const counted = (count: number, thing: string): string =>
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 export const fileName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 
+// The end of a long path says most.
+export const endOfPath = (path: string): string => (path.length > 44 ? `…${path.slice(-43)}` : path);
+
 export function duration(seconds: number): string {
   if (seconds < 0) return `−${duration(-seconds)}`;
   if (seconds === 0) return "0 s";

@@ -20,7 +20,7 @@ function Menu({ current }: { current: string }) {
   const menu = useRef<HTMLElement>(null);
   useEffect(() => {
     const link = menu.current?.querySelector<HTMLElement>(`[data-page="${current}"]`);
-    if (link) menu.current?.scrollTo({ left: link.offsetLeft - 120 });
+    if (link) menu.current?.scrollTo({ left: link.offsetLeft - (innerWidth - link.offsetWidth) / 2 });
   }, [current]);
   return (
     <nav ref={menu} class="menu" aria-label="Pages">

@@ -44,8 +44,6 @@ function SizeBars({ rows }: { rows: Row[] }) {
 
 function toCode(column: string, row: Row) {
   const name = textIn(row, column);
-  if (column === "function" && name.startsWith("MPI_File_"))
-    return <a href={rowsOf("files", "mpi-io", name)}>{name}</a>;
   if (column === "kind") return name.replaceAll("_", " ");
   if (!name || !["caller", "within", "cause_function"].includes(column) || name.startsWith("MPI_")) return undefined;
   return <a href={linkTo("code", { function: name, find: name })}>{name}</a>;
@@ -54,6 +52,11 @@ function toCode(column: string, row: Row) {
 export function Communication() {
   const { hasMpi, source, isOver } = useJob();
   const clocks = useRows("clocks");
+  const onFiles = new Set(useRows("mpi-io").map((row) => row.function));
+  const toFile = (column: string, row: Row) =>
+    column === "function" && textIn(row, column).startsWith("MPI_File") && onFiles.has(row.function) ? (
+      <a href={rowsOf("files", "mpi-io", textIn(row, column))}>{row.function}</a>
+    ) : undefined;
   if (!hasMpi)
     return (
       <Card title="Communication">
@@ -82,8 +85,13 @@ export function Communication() {
         firstRows={8}
       />
       <TableCard name="critical-path" title="Critical path" isOptional firstRows={6} />
-      <TableCard name="mpi" title="Calls" cell={toCode} />
-      <TableCard name="sites" title="Sites" cell={toCode} hide={[...spread, "address"]} />
+      <TableCard name="mpi" title="Calls" cell={toFile} />
+      <TableCard
+        name="sites"
+        title="Sites"
+        cell={(column, row) => toFile(column, row) ?? toCode(column, row)}
+        hide={[...spread, "address"]}
+      />
       <TableCard
         name="sizes"
         title="Sizes"

@@ -1,6 +1,6 @@
 // The pages about the machine and what the job took of it.
 
-import { duration, heading, percent, plain, size } from "../format";
+import { duration, endOfPath, heading, percent, plain, size } from "../format";
 import { Bars, Card, Pair } from "../parts/basics";
 import { Chart, perSecond, type Series } from "../parts/chart";
 import { rowsOf, TableCard } from "../parts/table";
@@ -77,7 +77,7 @@ export function Disks() {
     <>
       <Pair>
         {disks.length > 0 && (
-          <Card title="Space" about="How full each file system is, as df says it">
+          <Card title="Space" about="How full each file system is, as df counts it">
             <Bars
               bars={disks.slice(0, 12).map((row) => {
                 const share = numberIn(row, "used_share");
@@ -125,12 +125,6 @@ function MpiIoParts() {
   );
 }
 
-// The end of a long path says most.
-function shortPath(row: Row): string {
-  const path = textIn(row, "path");
-  return path.length > 44 ? `…${path.slice(-43)}` : path;
-}
-
 const stemOf = (row: Row) => textIn(row, "path").replace(/\*$/, "");
 const toDisk = (row: Row) => row.mount && <a href={rowsOf("disks", "disks", `mount=${row.mount}`)}>{row.mount}</a>;
 
@@ -149,14 +143,15 @@ export function Files() {
             MPI-IO
           </a>
         )}{" "}
-        {shortPath(row)}
+        {endOfPath(textIn(row, "path"))}
       </>
     );
   };
   const ofCall = (column: string, row: Row) => {
     if (column === "function")
       return <a href={rowsOf("communication", "sites", textIn(row, column))}>{row.function}</a>;
-    if (column === "path") return row.path && <a href={rowsOf("files", "files", stemOf(row))}>{shortPath(row)}</a>;
+    if (column === "path")
+      return row.path && <a href={rowsOf("files", "files", stemOf(row))}>{endOfPath(textIn(row, "path"))}</a>;
     return column === "mount" ? toDisk(row) : undefined;
   };
   return (
@@ -176,7 +171,7 @@ export function Files() {
   );
 }
 
-export const Software = () => <TableCard name="software" title="Software" firstRows={50} />;
+export const Software = () => <TableCard name="software" title="Software" firstRows={30} />;
 
 export const Parameters = () => (
   <TableCard

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { choose, linkTo, setting } from "../address";
 import { filtered } from "../filtering";
-import { counted, fileName, formatValue, heading, span, whole } from "../format";
+import { counted, endOfPath, fileName, formatValue, heading, span, whole } from "../format";
 import { loadWhole, useWhole } from "../long_tables";
 import {
   amount,
@@ -58,11 +58,16 @@ function shownColumns(table: Table, rows: Row[], hide: string[] = [], also: stri
 
 // A phone shows two or three columns at once: what the row is about, and the amount that matters.
 function mainFirst(columns: Column[], weighed: Column | undefined): Column[] {
-  const at = columns.findIndex((column) => column.unit === "text" && !["node", "kind", "role"].includes(column.name));
+  const texts = columns.filter((column) => column.unit === "text");
+  const text = texts.find((column) => !["node", "kind", "role"].includes(column.name)) ?? texts[0];
+  const at = text ? columns.indexOf(text) : columns.length;
   const names = columns.filter(
-    (column, place) => place === at || (column.unit === "id" && column.name !== "line" && (place < at || at < 0)),
+    (column, place) =>
+      place === at ||
+      column.name.startsWith("up_to_b") ||
+      (column.unit === "id" && column.name !== "line" && place < at),
   );
-  const value = columns.find((column) => column.name === "value") ?? weighed;
+  const value = columns.find((column) => ["value", "why", "version"].includes(column.name)) ?? weighed;
   return [...new Set([...names.slice(-3), ...(value ? [value] : []), ...columns])];
 }
 
@@ -93,6 +98,12 @@ function useRowsAsAsked(id: string, table: Table, keeps: Looks["keeps"]) {
   };
 }
 
+// A note names columns as the terminal does.
+const withHeadings = (note: string, table: Table): string =>
+  note.replace(/(?<![\w-])`?([a-z]+(?:_[a-z]+)+)`?/g, (all, name) =>
+    table.columns.some((column) => column.name === name) ? `“${heading(name)}”` : all,
+  );
+
 function download(name: string, table: Table, rows: Row[]): void {
   // A spreadsheet would take some names for formulas.
   const field = (value: Value) =>
@@ -110,7 +121,9 @@ function Cell(props: { column: Column; row: Row; looks: Looks; indent: number; g
   const { column, row, greatest } = props;
   const value = row[column.name] ?? null;
   const isText = column.unit === "text";
-  const words = column.name === "file" && value !== null ? fileName(String(value)) : formatCell(column, row);
+  const shorten = { file: fileName, path: endOfPath }[column.name];
+  const words = shorten && value !== null ? shorten(String(value)) : formatCell(column, row);
+  const level = greatest ? amount(row, column.name) / greatest : 0;
   const kind = !isText ? "number" : proseColumns.includes(column.name) ? "prose" : "text";
   return (
     <td
@@ -118,7 +131,7 @@ function Cell(props: { column: Column; row: Row; looks: Looks; indent: number; g
       data-column={column.name}
       title={String(value ?? "not measured")}
     >
-      {greatest ? <i class="level" style={{ width: `${(3.6 * amount(row, column.name)) / greatest}rem` }} /> : null}
+      {level > 0.03 && <i class="level" style={{ width: `${3.6 * level}rem` }} />}
       <span style={props.indent ? { paddingLeft: `${props.indent}rem` } : undefined}>
         {props.looks.cell?.(column.name, row) ??
           (["why", "remedy"].includes(column.name) ? <Prose text={words} /> : words)}
@@ -235,7 +248,7 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
       )}
       {[...new Set([table.note, ...columns.map((column) => column.note)])].filter(Boolean).map((note) => (
         <p key={note} class="faint note">
-          <Prose text={note} />
+          <Prose text={withHeadings(note, table)} />
         </p>
       ))}
     </>

@@ -54,7 +54,7 @@ export function Activity() {
   const withMpiIo: Record<string, string> = hasMpiIo ? { transfer: "Transfer and MPI-IO", io: "Other files" } : {};
   const series = useRows("breakdown")
     .map((row) => ({ name: capitalised(textIn(row, "name")), kind: textIn(row, "kind") }))
-    .filter(({ kind }) => rows.some((row) => amount(row, `${kind}_share`) > 0))
+    .filter(({ kind }) => rows.some((row) => amount(row, `${kind}_share`) > 0.002))
     .map(({ name, kind }) => ({
       name: withMpiIo[kind] ?? name,
       of: (row: Row) => amount(row, `${kind}_share`),

@@ -142,7 +142,10 @@ def test_a_collective_write_leads_to_its_file_and_its_disk_which_is_as_full_as_d
         return row
     folder = written.parscope.folder
     mount, used = subprocess.check_output(["df", "--output=target,pcent", folder], text=True).split()[-2:]
-    browser.open(written.address + "#communication?mpi.rows=99")
+    browser.open(written.address + "#timeline?find=write_at_all")
+    browser("press", "[data-card=timeline] canvas", "n")
+    assert follow(".details [data-fact=File] a", "mpi-io")["path"] == f"{folder}/data"
+    browser.go("communication?mpi.rows=99")
     call = follow("[data-table=mpi] a:text-is('MPI_File_write_at_all')", "mpi-io")
     assert (call["path"], call["mount"]) == (f"{folder}/data", mount)
     assert follow("[data-table=mpi-io] [data-column=path] a", "files")["written_bytes"] == str(6 << 20)

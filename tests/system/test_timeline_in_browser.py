@@ -3,19 +3,18 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from browser import Browser
+from browser import PHONE, Browser
 from runs import STORED_RUNS, Parscope, Run, eventually
 from toolchains import BUILD, MPICH, ROOT
 
 CANVAS = "[data-card=timeline] canvas"
 SEARCH = "[data-card=timeline] input[type=search]"
-PHONE = {"viewport": {"width": 360, "height": 740}, "isMobile": True, "hasTouch": True}
 
 
 class Timeline:
@@ -75,17 +74,9 @@ class Timeline:
             {x - canvas["x"]}, {y - canvas["y"]}, 1, 1).data]""")[0]
 
 
-@pytest.fixture(scope="module")
-def chromium() -> Iterator[Browser]:
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
 @pytest.fixture
-def timeline(chromium: Browser) -> Iterator[Timeline]:
-    yield Timeline(chromium)
-    assert chromium("faults") == []
+def timeline(browser: Browser) -> Timeline:
+    return Timeline(browser)
 
 
 @pytest.fixture(scope="module")

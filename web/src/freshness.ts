@@ -6,12 +6,16 @@ import type { State } from "./run";
 export type Freshness = "fresh" | "unchecked" | "unrenewed" | "unreachable";
 
 const now = () => Date.now() / 1000;
+const steady = () => performance.now() / 1000;
 
 const watch = {
   writtenAt: 0,
-  hasChanged: false,
-  quiet: 0, // for how long it has been seen not to change
-  answeredAt: 0,
+  // When that state was written, by the reader's clock if it was seen to come, and its age at the last answer.
+  cameAt: 0,
+  age: 0,
+  // For how long it has been seen not to change, by a clock that never jumps.
+  seenAt: 0,
+  quiet: 0,
   askedAt: undefined as number | undefined,
   failures: 0,
   updatedAt: 0,
@@ -19,7 +23,7 @@ const watch = {
 };
 
 export function noteAsking(): void {
-  watch.askedAt ??= now();
+  watch.askedAt ??= steady();
 }
 
 // Without a state, the asking has failed.
@@ -27,13 +31,15 @@ export function noteAnswer(state?: State): void {
   watch.askedAt = undefined;
   watch.failures = state ? 0 : watch.failures + 1;
   if (!state) return;
-  const isNew = state.writtenAt !== watch.writtenAt;
-  watch.hasChanged ||= isNew && watch.writtenAt !== 0;
-  watch.quiet = isNew ? 0 : watch.quiet + Math.max(now() - watch.answeredAt, 0);
+  if (state.writtenAt !== watch.writtenAt) {
+    watch.cameAt = watch.writtenAt === 0 ? state.writtenAt : now();
+    watch.seenAt = steady();
+  }
+  watch.age = now() - watch.cameAt;
+  watch.quiet = steady() - watch.seenAt;
   if (state.updatedAt !== watch.updatedAt) watch.misses = 0;
   watch.updatedAt = state.updatedAt;
   watch.writtenAt = state.writtenAt;
-  watch.answeredAt = now();
 }
 
 export function notePart(hasCome: boolean): void {
@@ -45,9 +51,9 @@ export const failures = (): number => watch.failures;
 export function freshnessOf(state: State): Freshness {
   const patience = 4 * state.heartbeat;
   if (state.mode === "file") return "fresh";
-  if (watch.failures > 1 || watch.misses > 8 || now() - (watch.askedAt ?? now()) > 3 * patience) return "unreachable";
+  if (watch.failures > 1 || watch.misses > 8 || steady() - (watch.askedAt ?? Infinity) > 3 * patience)
+    return "unreachable";
   if (state.isOver || state.mode === "served") return "fresh";
-  if (watch.quiet > patience) return "unrenewed";
-  if (watch.hasChanged || watch.answeredAt - state.writtenAt < patience) return "fresh";
+  if (Math.max(watch.age, watch.quiet) < patience) return "fresh";
   return watch.quiet > Math.min(state.interval, state.heartbeat) + 3 ? "unrenewed" : "unchecked";
 }

@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { choose, goTo, linkTo } from "../address";
 import { counted, duration, fileName, size, whole } from "../format";
 import { Facts, Swatch } from "../parts/basics";
+import { rowsOf } from "../parts/table";
 import { around, follow, nothingPicked } from "./controls";
 import type { Lead } from "./following";
 import { stackLaneHeight, xOf } from "./layout";
@@ -99,7 +100,20 @@ export function Details({ tiles, scene, items, leads }: { tiles: Tiles; scene: S
           ["Peer", isMpi && item.peer >= 0 && `rank ${item.peer}${item.tag >= 0 ? `, tag ${item.tag}` : ""}`],
           ["Bytes", kind.form !== "many" && bytes >= 0 && `${whole(bytes)}${bytes >= 1000 ? ` (${size(bytes)})` : ""}`],
           ["Blocked", state.subject === "blocked" && "off the CPU for all of it"],
-          ["File", kind.path],
+          [
+            "File",
+            kind.path ? (
+              <a key="file" href={rowsOf("files", "files", `path=${kind.path}`)}>
+                {kind.path}
+              </a>
+            ) : (
+              state.subject === "mpi-io" && (
+                <a key="file" href={rowsOf("files", "mpi-io", state.name)}>
+                  See its file and disk
+                </a>
+              )
+            ),
+          ],
           ["Inside", outer && index.states[outer.kind.state]?.name],
           [
             "Source",

@@ -152,7 +152,12 @@ function Problem() {
       <div class="in-columns">
         <Facts
           facts={[
-            ...parameters.slice(0, 18).map((row): [string, string] => [textIn(row, "name"), textIn(row, "value")]),
+            ...parameters
+              .slice(0, 18)
+              .map((row): [string, string] => [
+                textIn(row, "name"),
+                textIn(row, "value") + (row.is_changed ? ` (default ${row.default})` : ""),
+              ]),
             ...matrices.map(([name, [row]]): [string, string] => [
               `Blocks of ${name}`,
               `${row?.rows} × ${row?.columns}`,

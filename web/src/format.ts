@@ -19,7 +19,8 @@ export const capitalised = (text: string): string => text.charAt(0).toUpperCase(
 export const fileName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 
 // The end of a long path says most.
-export const endOfPath = (path: string): string => (path.length > 44 ? `…${path.slice(-43)}` : path);
+export const endOfPath = (path: string): string =>
+  path.length > 44 ? `…${path.slice(-43).replace(/^[^/]+(?=\/.)/, "")}` : path;
 
 export function duration(seconds: number): string {
   if (seconds < 0) return `−${duration(-seconds)}`;
@@ -112,7 +113,7 @@ const spellings: Record<string, string> = {
 
 // The cells carry the unit.
 export function heading(column: string): string {
-  if (column === "step_s") return "A step";
+  if (column === "step_s") return "Time a step";
   if (/^(min|mean|max)_(s|bytes|events)$/.test(column)) return `Rank ${column.split("_")[0]}`;
   const words = column.replace(/_?bytes_per_s$/, "_rate").replace(/(?<!_per)_(s|bytes)$|^_|^is_/g, "");
   return capitalised(

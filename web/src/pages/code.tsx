@@ -121,7 +121,11 @@ function Source({ functions }: { functions: Row[] }) {
       .map((source) => source.file),
   );
   const name =
-    setting("function") || textIn(lines.find((row) => readable.has(textIn(row, "file"))) ?? functions[0], "function");
+    setting("function") ||
+    textIn(
+      lines.find((row) => readable.has(textIn(row, "file"))) ?? functions.find((row) => row.module) ?? functions[0],
+      "function",
+    );
   const weighing = functions[0]?.self_s === null ? { unit: "_events", words: whole } : { unit: "_s", words: duration };
   const sampled = lines.filter((row) => row.function === name);
   const known = useWholePart(sampled.length === 0 ? "code" : null);

@@ -101,6 +101,7 @@ function Tasks() {
   const slices = rows.map((row) => ({
     ...sliceOf(row),
     ...(row.kind === "region" && { name: textIn(row, "name") }),
+    ...(row.kind === "math" && row.name === "other" && { name: "Other library calls" }),
     fill: fillOf(row),
   }));
   if (rows.length === 0) return null;
@@ -147,6 +148,7 @@ function Problem() {
   const parameters = useRows("parameters").filter((row) => row.source === "program");
   const operations = amount(useRows("math-tasks", "totals")[0], "flops");
   const matrices = [...groupBy(useRows("blocks"), (row) => textIn(row, "name"))];
+  if (parameters.length + matrices.length + operations === 0) return null;
   return (
     <Card id="problem" title="The problem" tools={<a href={linkTo("parameters")}>All parameters</a>}>
       <div class="in-columns">

@@ -168,13 +168,18 @@ export interface Bar {
   waiting?: number; // the part of its share that is waiting
 }
 
+// On a phone a long name wraps, after its namespaces if it can.
+const breakable = (name: string) =>
+  phone.matches ? name.split(/(?<=::)/).flatMap((part, place) => [part, <wbr key={place} />]) : name;
+
 export function Bars({ bars }: { bars: Bar[] }) {
   return (
     <ul class="bars">
       {bars.map((bar) => (
         <li key={`${bar.name} ${bar.note}`} style={{ marginLeft: `${1.25 * (bar.indent ?? 0)}rem` }}>
           <span class="name" title={`${bar.name} ${bar.note ?? ""}`}>
-            {bar.link ? <a href={bar.link}>{bar.name}</a> : bar.name} <small class="faint">{bar.note}</small>
+            {bar.link ? <a href={bar.link}>{breakable(bar.name)}</a> : bar.name}{" "}
+            <small class="faint">{breakable(bar.note ?? "")}</small>
           </span>
           <span class="amount">{bar.words}</span>
           <span class="track" hidden={Number.isNaN(bar.share)}>

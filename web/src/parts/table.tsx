@@ -67,7 +67,7 @@ function mainFirst(columns: Column[], weighed: Column | undefined): Column[] {
       column.name.startsWith("up_to_b") ||
       (column.unit === "id" && column.name !== "line" && place < at),
   );
-  const value = columns.find((column) => ["value", "why", "version"].includes(column.name)) ?? weighed;
+  const value = columns.find((column) => ["value", "advised", "why", "version"].includes(column.name)) ?? weighed;
   return [...new Set([...names.slice(-3), ...(value ? [value] : []), ...columns])];
 }
 

@@ -71,7 +71,9 @@ Outlook::Outlook(std::span<const Report> reports, double rate) : unit_time_(1 / 
     curvature_ = std::min(later / earlier, later > 0 ? 1.6 : 1.0);
     const double latest = (earlier + later) * curvature_ / (1 + curvature_);
     change_ = latest * std::pow(curvature_, 1.5);
-    if (has_trend_) unit_time_ = std::max(parts[2] + latest * std::sqrt(curvature_) / 2, parts[2] / 2);
+    // A job that has sped up is promised no more than it has shown.
+    if (has_trend_) unit_time_ = later > 0 ? parts[2] + latest * std::sqrt(curvature_) / 2 : times[slices - 3];
+    has_trend_ &= later > 0;
 }
 
 double Outlook::along_trend(double units, int parts) const {

@@ -41,7 +41,7 @@ private:
 
     double along_trend(double units, int parts) const;
 
-    bool has_trend_ = false;  // else all take as long as by `rate`
+    bool has_trend_ = false;  // else all take as long as now
     double part_ = 0;         // units
     double unit_time_ = 0;    // now
     double change_ = 0;       // of that, in the next part

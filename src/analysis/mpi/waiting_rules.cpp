@@ -7,6 +7,7 @@
 #include "analysis/mpi/delays.hpp"
 #include "analysis/mpi/waiting/culprit.hpp"
 #include "analysis/mpi/waiting/late_gpus.hpp"
+#include "analysis/regions/causes.hpp"
 #include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis::rules {
@@ -78,6 +79,10 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
             who, code.sites[wait.next_site].function, as_place(name));
     const double own = time_in(evidence, late, *wait.function, delay.phase);
     name += under_python(evidence, late, *wait.function);
+    // A kernel's label says more than the template that runs it.
+    LateRegions regions(evidence.run);
+    if (const Region* region = regions.of(wait); region != nullptr && name.find(region->name) == std::string::npos)
+        name += " in the region " + region->name;
     std::string second = delay.second ? as_place(evidence.query.analysis.names().label(*delay.second)) : "";
     second = name.starts_with(second) ? "" : ", and " + second;
     if (nature == Nature::serial)

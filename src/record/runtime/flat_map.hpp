@@ -23,12 +23,6 @@ public:
         }
     }
 
-    // As `find`, but it looks only in the key's first slot, where most keys are.
-    [[gnu::always_inline]] Value* glance(uint64_t key) const {
-        Slot& slot = slots_[hash(key) & mask_];
-        return slot.key == key ? &slot.value : nullptr;
-    }
-
     // The key's value, zeroed if it is new. Null without memory.
     [[gnu::always_inline]] Value* insert(uint64_t key) {
         if (key == 0) [[unlikely]]

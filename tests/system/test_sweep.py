@@ -70,6 +70,9 @@ def test_trials_that_are_ended_early_are_compared_by_their_steps(parscope: Parsc
     one, two = sweep(parscope, "--ranks", "1,2", "--seconds", 1.5, "--", "sh", script, *paced, 100_000, 40, 0)
     assert (one["step_s"], two["step_s"], two["speed_up"]) == pytest.approx((0.04, 0.02, 2), rel=0.1)
     assert (two["status"], two["is_advised"]) == ("ended early", True)
+    assert "cannot be compared" in parscope("compare", one["run"], two["run"]).stdout
+    part = parscope("compare", one["run"], two["run"], "--steps", "3-12", "-t", "runs", "-f", "json").stdout
+    assert json.loads(part)[1]["speed_up"] == pytest.approx(2, rel=0.2)
     ranks = json.loads(parscope("report", two["run"], "-t", "processes", "-f", "json", "--match", "^paced$").stdout)
     assert len(ranks) == 2
     eventually(lambda: not any(Path(f"/proc/{rank['pid']}/exe").exists() for rank in ranks))

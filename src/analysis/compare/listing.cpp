@@ -28,16 +28,6 @@ Value identity_of(const model::Run& run, std::string_view column) {
     return {};
 }
 
-// A job's script may start many, so it is the one with most CPU time.
-Value main_program(const analysis::Analysis& analysis) {
-    std::map<std::string, Nanoseconds> times;
-    for (const analysis::RankTime& rank : analysis.overview.ranks)
-        times[rank.process->facts.name] += rank.process->facts.user_ns + rank.process->facts.system_ns;
-    if (times.empty())
-        return analysis.run.job.command.empty() ? Value() : table::base_name(analysis.run.job.command.front());
-    return text_or_null(std::ranges::max_element(times, {}, [](const auto& each) { return each.second; })->first);
-}
-
 struct NodeHours {
     double had = 0;
     double wasted = 0;
@@ -76,6 +66,15 @@ std::map<std::string, NodeHours> hours_by_node(const analysis::Query& query, dou
 
 }  // namespace
 
+std::string main_program(const analysis::Analysis& analysis) {
+    std::map<std::string, Nanoseconds> times;
+    for (const analysis::RankTime& rank : analysis.overview.ranks)
+        times[rank.process->facts.name] += rank.process->facts.user_ns + rank.process->facts.system_ns;
+    if (times.empty())
+        return analysis.run.job.command.empty() ? "" : table::base_name(analysis.run.job.command.front());
+    return std::ranges::max_element(times, {}, [](const auto& each) { return each.second; })->first;
+}
+
 bool is_job_identity(const std::string& variable) {
     return std::ranges::any_of(identities, [&](const auto& identity) { return identity.first == variable; });
 }
@@ -90,7 +89,7 @@ Table listing_of(const analysis::Query& query, const Table& summary, Table findi
         result.rows.front().push_back(std::move(value));
     };
     for (const char* column : {"job", "user", "account"}) add(column, identity_of(run, column));
-    add("program", main_program(query.analysis));
+    add("program", text_or_null(main_program(query.analysis)));
     add("started_at", only_if(run.coverage.has_date, seconds(run.job.started_ns)));
     for (const char* column :
          {"status", "ranks", "nodes", "cores", "threads", "wall_s", "steps", "step_s", "steps_estimated"})

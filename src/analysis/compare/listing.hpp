@@ -11,6 +11,9 @@ inline constexpr const char* listing_name = "(listing)";
 // The first row is the job's. Each other has only a `node`, with its `core_hours` and `wasted_core_hours`.
 table::Table listing_of(const analysis::Query& query, const table::Table& summary, table::Table findings);
 
+// A job's script may start many, so it is the one with most CPU time.
+std::string main_program(const analysis::Analysis& analysis);
+
 // Whether a scheduler's variable says which job this is, or whose, and so is no setting of it.
 bool is_job_identity(const std::string& variable);
 

@@ -10,9 +10,11 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/tables.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/steps/steps.hpp"
 #include "analysis/system/cores.hpp"
 #include "analysis/system/tables.hpp"
 #include "analysis/table/rows.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::compare {
 namespace {
@@ -199,6 +201,8 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
         measured = std::max(measured, static_cast<double>(std::ssize(world.ranks) - missing));
     }
     count_cores(measures, query);
+    const analysis::Steps& steps = analysis.steps();
+    measures.is_past_steps = run.selection && run.selection->steps > 0 && steps.skipped + steps.count < steps.total;
     const Rows times(analysis::breakdown_of(run, summary.table()));
     for (size_t i = 0; i < times.size(); i++)
         if (times.has("time_s", i)) measures.part_times.at(i) = times.number("time_s", i) / measured;

@@ -53,6 +53,7 @@ struct Measures {
     Number peak_rss;
     std::array<Number, time_kinds.size()> part_times;
     std::array<Number, factors.size()> factor_values;
+    bool is_past_steps = false;  // it went on after those that were selected
     bool is_estimated = false;
     bool is_crowded = false;  // it had more to run than cores
 
@@ -64,7 +65,7 @@ struct Measures {
     std::vector<std::string> command;
 
     // Otherwise its time is not that of the whole work.
-    bool has_finished() const { return status == analysis::Status::finished; }
+    bool has_finished() const { return status == analysis::Status::finished || is_past_steps; }
     double threads_a_rank() const { return static_cast<double>(threads) / ranks; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/compare/listing.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
 
@@ -82,7 +83,7 @@ void find_close_calls(const Sweep& sweep, Verdict& verdict, size_t reference, si
 }  // namespace
 
 TrialRun trial_run_of(const std::string& name, const analysis::Analysis& analysis, bool was_cut) {
-    TrialRun run{measures_of(name, analysis), {}, {}, was_cut};
+    TrialRun run{measures_of(name, analysis), {}, main_program(analysis), {}, was_cut};
     run.steps = trial_steps_of(analysis, run.measures.cores);
     run.measures.items.clear();
     // Most trials leave part of the allocation idle, on purpose.

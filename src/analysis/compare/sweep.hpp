@@ -9,6 +9,7 @@ namespace parscope::compare {
 struct TrialRun {
     Measures measures;  // without items
     TrialSteps steps;
+    std::string program;
     std::string finding;
     bool was_cut = false;  // by --seconds
 };
@@ -38,7 +39,6 @@ struct Trial {
 };
 
 struct Sweep {
-    std::string program;
     std::string command;        // with its {places}
     std::vector<Trial> trials;  // in the order of the plan
     Number seconds;

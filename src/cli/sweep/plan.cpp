@@ -11,8 +11,6 @@
 #include "analysis/table/format.hpp"
 #include "cli/options.hpp"
 #include "error/error.hpp"
-#include "record/channel/script.hpp"
-#include "record/launch/command_line.hpp"
 #include "record/launch/environment.hpp"
 #include "store/format/secrets.hpp"
 
@@ -169,13 +167,6 @@ void add_trial(SweepPlan& plan, Words command, compare::Trial trial, Variables v
     plan.launches.push_back({std::move(command), std::move(variables)});
 }
 
-std::string program_in(const Words& command) {
-    const auto launched =
-        launch::is_launcher(command.front()) ? launch::launched_programs(command) : std::vector<launch::Launched>();
-    return table::base_name(
-        channel::name_of_job(launch::arguments_of(command).data() + (launched.empty() ? 0 : launched.front().place)));
-}
-
 }  // namespace
 
 SweepPlan plan_of(const Words& command, const std::optional<std::string>& ranks,
@@ -206,7 +197,6 @@ SweepPlan plan_of(const Words& command, const std::optional<std::string>& ranks,
         throw Error(fmt::format("a sweep has at most {} trials", max_trials));
     for (const compare::Trial& size : sizes)
         for (const Variables& variables : combinations) add_trial(plan, command, size, variables);
-    plan.sweep.program = program_in(format::masked_command(plan.launches.front().command));
     return plan;
 }
 

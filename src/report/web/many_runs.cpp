@@ -52,7 +52,7 @@ void write_sweep(const format::Path& path, const compare::Sweep& sweep, const co
     std::vector<Json> advice;
     for (const auto& [heading, why, line] : advice_of(sweep, verdict))
         advice.push_back(object({{"heading", json(heading)}, {"why", json(why)}, {"line", json(line)}}));
-    write_many(path, "sweep", sweep.program,
+    write_many(path, "sweep", verdict.first ? sweep.trials[*verdict.first].runs.front().program : sweep.command,
                {{"sweep", sweep_table(sweep, verdict)},
                 {"breakdown", sweep_breakdown(sweep)},
                 {"setting", sweep_setting(sweep)}},

@@ -76,7 +76,14 @@ function Times({ rows, isByStep }: { rows: Row[]; isByStep: boolean }) {
 export function SweepPage(sweep: Sweep) {
   const { sweep: trials, breakdown, setting } = sweep.tables;
   const rows = compared(sweep);
-  const notOnPhones = ["cores", "runs", "spread", sweep.isByStep ? "time_s" : "step_s"];
+  const notOnPhones = [
+    "cores",
+    "runs",
+    "spread",
+    "core_hours",
+    "core_hours_per_1000_steps",
+    sweep.isByStep ? "time_s" : "step_s",
+  ];
   return (
     <>
       {sweep.advice.length === 0 && <Empty>No trial can be advised.</Empty>}

@@ -84,11 +84,22 @@ def test_quantum_espresso_keeps_its_energy(parscope):
     assert "+0x" not in run.stderr and not run.table("hotspots", "--match", r"\+0x")
 
 
-def test_gromacs_keeps_its_coordinates(parscope):
+def prepare_water(parscope):
     (parscope.folder / "topol.top").write_text(WATER_TOPOLOGY)
     (parscope.folder / "grompp.mdp").write_text(WATER_SETTINGS)
     parscope.bare("gmx", "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-nbox", 2, 2, 2, "-o", "conf.gro")
     parscope.bare("gmx", "grompp", "-maxwarn", 1)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_gromacs_has_its_own_count_of_steps(parscope, ranks):
+    prepare_water(parscope)
+    run = parscope.measure(*OPEN_MPI.launch(ranks, "gmx_mpi", "mdrun", "-ntomp", 1, "-notunepme", "-nsteps", 200))
+    assert run.summary()["steps"] == pytest.approx(200, rel=0.02)
+
+
+def test_gromacs_keeps_its_coordinates(parscope):
+    prepare_water(parscope)
     run = measure_and_compare(parscope, lambda _: (parscope.folder / "confout.gro").read_text(),
                               "gmx_mpi", "mdrun", "-reprod", "-ntomp", 1)
     assert "+0x" not in run.stderr and not run.table("hotspots", "--match", r"\+0x")

@@ -43,11 +43,10 @@ def test_steps_have_exactly_their_own_calls_messages_and_regions(annotated: Run)
     steps = ("--steps", "11-20")
     assert calls_in(annotated, *steps) == {"MPI_Irecv": 20, "MPI_Send": 20, "MPI_Wait": 20, "MPI_Allreduce": 20}
     calls = annotated.by("function", "mpi", *steps)
-    # A message's size is its step's number, which on a rank may be one off: see docs/selection.md.
+    # A message's size is its step's number.
     sends = [row for row in annotated.table("events", *steps) if row["function"] == "MPI_Send"]
     for rank in (0, 1):
-        sizes = [row["size_bytes"] for row in sends if row["rank"] == rank]
-        assert sizes in [list(range(first, first + 10)) for first in (10, 11, 12)]
+        assert [row["size_bytes"] for row in sends if row["rank"] == rank] == list(range(11, 21))
     assert calls["MPI_Send"]["sent_bytes"] == sum(row["size_bytes"] for row in sends)
     assert calls["MPI_Irecv"]["received_bytes"] == calls["MPI_Send"]["sent_bytes"]
     assert not calls["MPI_Send"]["estimated"]

@@ -32,6 +32,10 @@ MENDED |= {("version-1-annotated", "activity", 20, "top_function"): "code in Py_
 # It lost waiting here, where the log puts more into an interval than the counters do, as for an uneven streak of polls.
 # The test of the sums holds the right values.
 RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}, "version-1-nodes": {"wait_s", "transfer_s"}}
+# Its advice named no launcher's own options, and its savings could add up to more than the run. Of these runs' findings
+# it found the first one's waiting in no function, and said "most" of a call with under half of the second one's.
+REWORDED = {"version-1-delays": ("serial_section", "Ranks 1-2 waited 3.46 s in all for rank 0"),
+            "version-1-from-lam": ("late_partner", "Ranks 0-2 waited 0.60 s in all for ranks 0, 2, longest")}
 MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))
 
 
@@ -64,6 +68,14 @@ def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
             del released[name][number][column]
     if path.name in HELD:
         del released["waits"], released["critical-path"]
+    for number, finding in enumerate(released.get("findings", [])):
+        del finding["advice"]
+        if number > 0:
+            assert tables["findings"][number]["saving_s"] <= finding.pop("saving_s") * (1 + 1e-9)
+    if path.name in REWORDED:
+        [finding] = tables["findings"]
+        assert finding["rule"] == REWORDED[path.name][0] and finding["title"].startswith(REWORDED[path.name][1])
+        del released["findings"]
     for name, rows in released.items():
         assert len(tables[name]) == len(rows), name
         for number, (found, row) in enumerate(zip(tables[name], rows)):

@@ -158,6 +158,7 @@ void merge(Delay& greater, const Delay& lesser) {
     };
     if (!greater.second && lesser.longest->is_sampled && 3 * lesser.time > greater.time)
         greater.second = lesser.longest->function;
+    greater.lesser_ones++;
     greater.time += lesser.time;
     greater.is_estimated |= lesser.is_estimated;
     add(greater.waiters, lesser.waiters);

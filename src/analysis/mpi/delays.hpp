@@ -22,6 +22,7 @@ struct Delay {
     Nature nature = Nature::uneven;
     const BlockingCall* blocking = nullptr;  // in which the late rank spent most of that function's time
     std::optional<FunctionId> second;        // the greatest of the lesser functions, if it is worth a word
+    size_t lesser_ones = 0;
 
     // The pair of ranks that stands for all, and the part of the run in which their load differs.
     const Process* late = nullptr;

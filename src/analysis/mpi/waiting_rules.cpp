@@ -85,6 +85,7 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
         name += " in the region " + region->name;
     std::string second = delay.second ? as_place(evidence.query.analysis.names().label(*delay.second)) : "";
     second = name.starts_with(second) ? "" : ", and " + second;
+    if (delay.lesser_ones > (second.empty() ? 0 : 1) && delay.time > 2 * own) second += ", among others";
     if (nature == Nature::serial)
         return fmt::format("Meanwhile {} alone ran {} ({}){}.", who, name, format_duration(own), second);
     if (nature == Nature::in_turn)

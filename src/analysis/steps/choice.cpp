@@ -156,6 +156,8 @@ Cycle without_bursts(const Recorded& recorded) {
         std::ranges::lower_bound(cycle.marks, cycle.turns() / 2, {}, &StepMark::done) - cycle.marks.begin());
     const double early = burst(0, middle);
     const double late = burst(middle, last);
+    // Among few turns, bursts of unlike sizes cannot be told from steps.
+    cycle.is_guess = cycle.turns() < 20 && 4 * recorded.brief[last] > cycle.turns();
     if (std::min(early, late) < 1.6 || std::max(early, late) > 2 * std::min(early, late)) return cycle;
     const int64_t size = std::llround(late);
     const bool is_regular = std::abs(late - static_cast<double>(size)) < 0.1 * late &&
@@ -298,8 +300,11 @@ private:
         // A solver's iterations never keep in time with work at every Nth step.
         return std::ranges::any_of(irregular, [&](const Cycle* outer) {
             const bool only_skips_some = 3 * outer->turns() > 2 * cycle.turns();
-            return std::ranges::none_of(
-                regular, [&](const Cycle* nth) { return only_skips_some || !(fixed_ratio(*nth, *outer) > 1); });
+            return std::ranges::none_of(regular, [&](const Cycle* nth) {
+                // Work at every Nth step may have a part that follows a step later, as a thermostat's does.
+                const int64_t parts = nth->call->parent == cycle.call->parent ? max_stages : 1;
+                return only_skips_some || !(fixed_ratio(*nth, *outer) > parts);
+            });
         });
     }
 

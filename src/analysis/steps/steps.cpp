@@ -172,8 +172,15 @@ Steps steps_in_whole(const Run& run, const Overview& overview) {
                 steps.loops.push_back(
                     {added.marks.empty() ? 1 : added.marks.back().done + 1, function_around(run, own, cycle)});
             const bool is_over = has_finished || &cycle != &rank.cycles.back();
-            const bool is_test = is_over && is_loops_test(own, cycle);
-            add_marks(added.marks, cycle, !is_test && ends_its_step(own, cycle, rank.rank->span, has_finished),
+            // Ranks that count the same call number their steps alike.
+            const auto place_in_run = static_cast<size_t>(&cycle - rank.cycles.data());
+            const bool is_alike = first->cycles.size() == rank.cycles.size() &&
+                                  first->cycles[place_in_run].call->location == cycle.call->location &&
+                                  first->cycles[place_in_run].turns() == cycle.turns();
+            const RankTime& judge = is_alike ? *first->rank : *rank.rank;
+            const Cycle& judged = is_alike ? first->cycles[place_in_run] : cycle;
+            const bool is_test = is_over && is_loops_test(*judge.process, judged);
+            add_marks(added.marks, cycle, !is_test && ends_its_step(*judge.process, judged, judge.span, has_finished),
                       rank.rank->span, is_over && !is_test);
         }
     }

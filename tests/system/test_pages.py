@@ -66,7 +66,7 @@ def test_the_pages_are_final_when_parscope_ends_and_leave_nothing_behind(parscop
     assert state["updates"] > 1
     assert {path.name for path in folder.iterdir()} == {"index.html", "notes.txt", "parscope-data"}
     assert {path.name for path in (folder / "parscope-data").iterdir()} == {
-        "writer", "state.js", state["parts"]["timeline"] + "-0-0-0.js",
+        "writer", "state.js", state["parts"]["timeline"] + "-0-0-0.js", state["parts"]["tables"] + "-selections.js",
         *(name + ".js" for name in state["parts"].values())}
     eventually(lambda: not keepers(run.path))
 

@@ -107,7 +107,7 @@ def test_a_failed_trial_is_survived_and_is_the_only_one_that_is_run_again(parsco
 @pytest.mark.quick
 def test_an_interrupted_sweep_shows_what_it_has_and_resumes(parscope: Parscope) -> None:
     words = ["--set", "N=1,2,3", "--repeats", 1, "--", "sh", "-c", "[ ${N} != 2 -o -e seen ] || (: > seen; sleep 100)"]
-    process = parscope.spawn(parscope.command, "sweep", "-o", "trials", *words)
+    process = parscope.spawn("env", "--default-signal=INT", parscope.command, "sweep", "-o", "trials", *words)
     eventually((parscope.folder / "seen").exists)
     assert "another sweep is running" in parscope("sweep", "-o", "trials", *words, check=False).stderr
     process.send_signal(signal.SIGINT)

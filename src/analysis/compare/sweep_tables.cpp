@@ -144,6 +144,10 @@ std::vector<SweepAdvice> advice_of(const Sweep& sweep, const Verdict& verdict) {
             why += fmt::format(", {}{} efficient", mark, table::percent(score.efficiency.value_or(0)));
         return SweepAdvice{heading, why, trial.line};
     };
+    const auto has_run = [](const Trial& trial) { return !trial.runs.empty(); };
+    const auto is_timed = [](const TrialScore& score) { return score.measure.has_value(); };
+    if (std::ranges::count_if(verdict.scores, is_timed) == 1 && std::ranges::count_if(sweep.trials, has_run) > 1)
+        return {advice("The only one that could be timed", *verdict.advised, *verdict.first)};
     if (verdict.fastest == verdict.advised)
         return {advice("Advised, and the fastest", *verdict.advised, *verdict.first)};
     return {
@@ -181,8 +185,8 @@ std::vector<std::string> remarks_on(const Sweep& sweep, const Verdict& verdict) 
         if (!trial.failure.empty()) say(i, (trial.runs.empty() ? "failed: " : "a repeat failed: ") + trial.failure);
         if (trial.runs.empty()) continue;
         if (!score.measure)
-            say(i,
-                "not compared, since " + why_not_compared(score) + ". Give more --seconds, or none to time whole runs");
+            say(i, "not compared, since " + why_not_compared(score) +
+                       ". Leave out --seconds to time whole runs, or give more");
         else if (score.is_guess && score.step)
             say(i, "its step is reckoned from rarer calls, and so is marked ~");
         if (const TrialRun& run = middle_run(trial); run.measures.is_crowded)

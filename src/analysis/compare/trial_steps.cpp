@@ -106,7 +106,10 @@ Number CommonSteps::step_of(const TrialSteps& run) const {
     if (surest_ == nullptr) return std::nullopt;
     if (is_foreign(run)) {
         const Number slowness = slowness_of(run, *surest_);
-        return slowness ? Number(*slowness * step_of(*surest_).value_or(0)) : std::nullopt;
+        // The rare call may not keep its pace. More cores seldom make a program over twice as efficient.
+        const double max_slowness = 2.0 * surest_->cores / run.cores;
+        if (!slowness || (run.cores<surest_->cores&& * slowness> max_slowness)) return std::nullopt;
+        return *slowness * step_of(*surest_).value_or(0);
     }
     if (reached_by_all_ < min_common) return run.found.steady_step_s;
     const int64_t warm = reached_by_all_ / 10;

@@ -9,6 +9,7 @@
 #include "analysis/threads/worker_groups.hpp"
 #include "schema/io.hpp"
 #include "store/model/selection.hpp"
+#include "store/model/streams.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -180,6 +181,16 @@ void fit_to_selection(Overview& overview, const Run& run) {
     overview.exit = overview.wall - overview.span - *overview.launch;
 }
 
+Nanoseconds sampled_computation(const Run& run, const RankTime& rank) {
+    const auto thread = rank.process->threads.find(rank.thread);
+    if (thread == rank.process->threads.end() || !run.job.sample_on.empty()) return 0;
+    uint64_t damaged = 0;
+    int64_t weight = 0;
+    for (const format::Sample& sample : model::samples_of(*rank.process, thread->second, damaged, rank.span))
+        weight += sample.in_call ? 0 : sample.weight;
+    return Nanoseconds(weight);
+}
+
 RankTime time_of(const Run& run, const Process& process) {
     RankTime rank{&process, process.selected(mpi_life(process))};
     std::map<uint32_t, Nanoseconds> by_thread;
@@ -197,8 +208,9 @@ RankTime time_of(const Run& run, const Process& process) {
         rank.is_off_cpu_estimated = off->is_estimated;
         rank.gpu_wait = std::min(off->gpu_wait.back().spent, rank.on_cpu());
         rank.blocked = std::min(off->blocked.back().spent, rank.on_cpu());
-        rank.queued = std::min(off->queued.back().spent, rank.on_cpu());
-        // They are counted at snapshots, and shared out among a selection's periods.
+        // They are counted at snapshots, and shared out among a selection's periods, but not onto sampled work.
+        const Nanoseconds sampled = run.selection ? sampled_computation(run, rank) : Nanoseconds(0);
+        rank.queued = std::min(off->queued.back().spent, Range{sampled, rank.on_cpu()}.length());
         rank.is_off_cpu_estimated |= run.selection && 50 * (rank.blocked + rank.queued) > rank.span.length();
     }
     return rank;

@@ -172,7 +172,7 @@ RegionPeriods find_in_samples(const Analysis& analysis, const std::string& name,
     for (double& share : found.site_shares)
         share *= seconds(loaded.within(steps.usual).length()) / std::max(seconds(loaded.length()), 1e-9);
     found.selection = {.title = "the function " + name,
-                       .caveat = fmt::format("All this is estimated from the {} that have it on the stack.",
+                       .caveat = fmt::format("All this is estimated from {} with it on the stack.",
                                              table::counted(finder.samples, "sample")),
                        .is_region = true};
     return found;
@@ -219,7 +219,8 @@ StepPeriods periods_of_steps(const Analysis& analysis, StepChoice steps) {
     const bool is_exact = is_set_up || ((first == 1 || start_of(marks, first).is_exact) &&
                                         (last == found.total || mark_at(marks, last).is_exact));
     periods.selection = {
-        .title = is_set_up ? "the set-up before step 1" : fmt::format("{} of {}", numbers, found.total),
+        .title = is_set_up ? "the set-up before step 1"
+                           : fmt::format("{} of {}{}", numbers, found.is_guess ? "~" : "", found.total),
         .caveat =
             is_exact ? "" : "Not every step's time was kept, so its ends are reckoned from the steps around them.",
         .steps = is_set_up ? 0 : last - first + 1,

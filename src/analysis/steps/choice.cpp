@@ -12,6 +12,7 @@ using model::Series;
 
 constexpr int64_t min_turns = 5;
 constexpr int64_t max_stages = 4;  // so many turns in each of another's are stages, and more are steps between outputs
+constexpr int64_t min_sure_ratio = 10;  // with fewer than this, they may still be correctors
 
 const Series* root_of(const Series* call) {
     while (call->parent != nullptr) call = call->parent;
@@ -272,7 +273,10 @@ private:
     bool is_every_nth(const Cycle& outer, const Cycle& inner, int64_t ratio, bool& is_guess) {
         if (ratio <= max_stages) return false;
         const Series* branch = branch_to(inner.call, outer.call->parent);
-        if (branch == inner.call) return true;
+        if (branch == inner.call) {
+            is_guess |= ratio < min_sure_ratio;
+            return true;
+        }
         const std::optional<double> share = shares_.of(*branch, inner.range());
         if (!share || *share < 0.4 * share_of_usual_turns(inner, 6 * ratio)) return true;
         const auto is_twin = [&](const Cycle& other) {
@@ -294,7 +298,14 @@ private:
             if (ratio == 1 && outer.call->parent != cycle.call->parent) return true;
             if (ratio > 1 && !is_every_nth(outer, cycle, *ratio, is_guess)) return true;
             if (ratio > 1) regular.push_back(&outer);
-            if (!ratio && (outer.call->parent != cycle.call->parent || !has_alternatives(cycle, recorded_)))
+            const bool is_beside = outer.call->parent == cycle.call->parent;
+            if (ratio || (is_beside && has_alternatives(cycle, recorded_))) continue;
+            // What is done only when it is needed, such as rebuilding a list, may begin long after the steps.
+            const bool begins_late = seconds(outer.range().from - cycle.range().from) >
+                                     2 * time_a_turn(outer.marks.front(), outer.marks.back());
+            if (is_beside && begins_late)
+                is_guess = true;
+            else
                 irregular.push_back(&outer);
         }
         // A solver's iterations never keep in time with work at every Nth step.
@@ -352,7 +363,9 @@ std::vector<Cycle> choose_steps(const Run& run, const RankTime& rank, const mode
     double in_others = 0;
     for (const Cycle& loop : loops) {
         const double ratio = step_of(loop) / step_of(main);
-        const bool is_alike = ratio > 0.2 && ratio < 5 && time_of(loop) >= 0.15 * time_of(main);
+        // An interpreter may come to the same loop by another stack, once it has compiled its caller.
+        const bool is_alike = ratio > 0.2 && ratio < 5 &&
+                              (time_of(loop) >= 0.15 * time_of(main) || loop.call->location == main.call->location);
         if (is_alike) chosen.push_back(loop);
         (is_alike ? in_steps : in_others) += time_of(loop);
     }

@@ -55,7 +55,7 @@ struct Asking {
     // Why what it used is no measure of what it needs. Empty if it is one.
     std::string doubt() const {
         return !analysis.run.range.is_all() ? "Only a part of the run was chosen."
-               : !has_finished              ? "The job has not finished, and may need more."
+               : !has_finished              ? "The job has not run to a good end, and may need more."
                : !is_whole                  ? "Not every process was measured."
                                             : "";
     }

@@ -50,10 +50,15 @@ std::string fitted_phases(const std::string& phases, table::Style style) {
 }
 
 // The longest list gives up its last row, and with the last of those its heading.
-std::string fitted_lists(std::vector<std::string> lists, const std::string& rest) {
+std::string fitted_lists(std::vector<std::string> lists, const std::string& rest, size_t width) {
     const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - line_count(rest), 0);
     const auto joined = [&] { return fmt::format("{}", fmt::join(lists, "")); };
-    while (line_count(joined()) > room) {
+    const auto screen_lines_of = [&](const std::string& text) {
+        ptrdiff_t count = 0;
+        for (const std::string& line : each_line_of(without_colours(text))) count += line.size() > width + 1 ? 2 : 1;
+        return count;
+    };
+    while (screen_lines_of(joined()) > room) {
         std::string& longer = *std::ranges::max_element(lists, {}, line_count);
         longer.erase(line_count(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
     }
@@ -102,7 +107,7 @@ std::string fitted(const Screen& screen, const std::filesystem::path& run, table
         }
     }
     findings = fitted_findings(findings, screen_lines - line_count(text), style);
-    text.insert(place_of_lists, fitted_lists(lists, text + findings));
+    text.insert(place_of_lists, fitted_lists(lists, text + findings, style.width));
     return text.insert(place_of_findings, findings);
 }
 

@@ -180,9 +180,10 @@ def test_the_keys_reach_a_message_with_its_peer_bytes_and_source_line(browser, f
 def test_dragging_sums_a_range_and_the_legend_filters(browser, finished):
     browser.open(finished.address + "#timeline?sum.rows=99")
     box = canvas_box(browser)
-    browser("mouse.move", box["x"] + 20, box["y"] + 40)
+    [rows_top] = browser.all(".row-names", "element.getBoundingClientRect().top")
+    browser("mouse.move", box["x"] + 20, rows_top + 10)
     browser("mouse.down")
-    browser("mouse.move", box["right"] + 5, box["y"] + 60, {"steps": 3})
+    browser("mouse.move", box["right"] + 5, rows_top + 30, {"steps": 3})
     browser("mouse.up")
     browser("waitForSelector", "h2:has-text('Sum of the chosen')")
     [row] = [row for row in browser.rows("sum") if row["state"] == "MPI_Allreduce"]

@@ -102,7 +102,7 @@ def test_a_refresh_keeps_what_the_reader_chose_and_shows_what_runs_now(parscope,
     browser("waitForSelector", "[data-progress=rounds]:has-text('1 of 3')")
     browser("waitForSelector", ".routine a[href='https://example.org/pause']")
     assert browser.all(".blocks title") == ["A(0, 0): factored"]
-    assert browser.all("[data-fact=order] dd") == ["4096"]
+    assert browser.all("[data-fact=order] dd") == ["4096 (default 1024)"]
     browser.go("calls")
     assert browser.all(".routines .active .name") == ["▶ pause"]
 

@@ -46,7 +46,7 @@ def test_seldom_updates_begin_once_the_ranks_have_started(browser, seldom):
 
 @pytest.mark.timing
 def test_a_region_has_its_half_while_the_job_runs(browser, seldom):
-    eventually(lambda: seldom.summary()["mpi_span_s"] and seldom.summary()["mpi_span_s"] > 2)
+    eventually(lambda: (seldom.path / "job").exists() and (seldom.summary()["mpi_span_s"] or 0) > 2)
     browser.open(served(seldom.parscope, seldom.path) + "#performance")
     for update in range(2, 5):
         eventually(lambda: int(browser("getAttribute", "[data-updates]", "data-updates")) >= update)

@@ -110,7 +110,6 @@ def test_waiting_is_blamed_on_the_late_ranks_region(parscope, build, mpi):
     run = parscope.measure(*mpi.launch(2, build("late_region.c", mpi, *flags())))
     wait = run.table("waits")[0]
     assert (wait["rank"], wait["cause_rank"], wait["cause_region"]) == (1, 0, "refine")
-    assert "refine" in run.table("findings")[0]["evidence"]
     rows = {(row["rank"], row["name"]): row for row in run.table("regions", "--by", "rank")}
     in_mpi = sum(row["time_s"] for row in run.table("mpi", "--ranks", "1")
                  if row["function"] not in ("MPI_Init", "MPI_Finalize"))

@@ -115,7 +115,7 @@ TICKETS = {
     "reference_espresso": Ticket("inputs", "reference_blas", "LD_LIBRARY_PATH",
                                  f"{REFERENCE} {MPI} pw.x -in silicon.in", f"{MPI} pw.x -in silicon.in"),
     # Output
-    "lammps_dump": Ticket("inputs", "formatted_output", "Dump", f"{MPI} lmp -in in.liquid -var every 1",
+    "lammps_dump": Ticket("inputs", "formatted_output", "Dump|Output::write", f"{MPI} lmp -in in.liquid -var every 1",
                           f"{MPI} lmp -in in.liquid"),
     "foam_writes": Ticket("cavity-written cavity-even", "formatted_output", "[wW]rite", f"{FOAM} cavity-written",
                           f"{FOAM} cavity-even"),

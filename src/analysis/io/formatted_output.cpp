@@ -203,8 +203,9 @@ Findings formatted_output(const Evidence& evidence) {
     const FunctionId named = longest.writer != 0 ? longest.writer : longest.caller;
     const std::string& path = std::ranges::max_element(paths, {}, [](auto& each) { return each.second; })->first;
     return {{"Writing text takes long",
-             fmt::format("{} spent about {} on turning numbers into text{}{}.",
-                         evidence.run.has_mpi ? "A rank" : "The program", table::format_duration(longest.formatting),
+             fmt::format("{} spent about {} on turning numbers into text and writing it{}{}.",
+                         evidence.run.has_mpi ? "A rank" : "The program",
+                         table::format_duration(std::min(saving, evidence.span)),
                          named == 0 ? "" : ", under " + code.name_of(named),
                          path.empty() || path == "*" ? "" : ". Most was written to " + path),
              named != 0 && code.is_python(named) ? "Write less often, or in binary, as numpy.save does."

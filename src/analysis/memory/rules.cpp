@@ -208,11 +208,13 @@ Findings memory_growth(const Evidence& evidence) {
     std::ranges::sort(growths, std::greater(), &Growth::rate);
     const Growth& worst = growths.front();
     const std::vector<Holder> holders = holders_of(evidence.run, worst);
+    // An allocator's pools may take some seconds to reach their size.
+    const bool is_urgent = worst.to_bytes - worst.from_bytes > std::min(worst.from_bytes, 100e6);
     return {{fmt::format("Memory grows steadily in {}", format_ranks(ranks)),
              fmt::format("Rank {} went from {} to {} in {}, or {} a second.{}{}", worst.process->rank.value_or(0),
                          format_size(worst.from_bytes), format_size(worst.to_bytes), format_duration(worst.duration),
                          format_size(worst.rate()), format_holders(holders), format_prospect(growths)),
-             leak_advice(evidence.run, worst, holders), std::nullopt, true}};
+             leak_advice(evidence.run, worst, holders), std::nullopt, is_urgent}};
 }
 
 Findings memory_limit(const Evidence& evidence) {

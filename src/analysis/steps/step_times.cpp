@@ -331,6 +331,13 @@ rules::Findings slowing_down(const rules::Evidence& evidence) {
     for (const std::vector<SomeSteps>& part : rows)
         for (const SomeSteps& some : part)
             saving += (typical_of(part).each() - early.each()) * static_cast<double>(some.count);
+    // Work at every Nth step may grow too, and is in no typical step.
+    const auto mean_of = [](const SomeSteps& from, const SomeSteps& to) {
+        return seconds(to.range.to - from.range.from) / static_cast<double>(to.last() + 1 - from.first);
+    };
+    if (!rows.front().empty())
+        saving = std::max(saving, static_cast<double>(count) * (mean_of(rows.front().front(), all.back()) -
+                                                                mean_of(rows.front().front(), rows.front().back())));
     if (late.each() < 1.5 * early.each() || rises < 3 || !evidence.matters(saving) || rows.front().empty() ||
         rows.back().empty())
         return {};

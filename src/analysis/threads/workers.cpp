@@ -202,7 +202,7 @@ Findings idle_workers(const Evidence& evidence) {
     Findings findings;
     // Workers for whom the parent is the cause are worth a word only if they are mostly idle.
     for (const auto& [cause, idling] : by_cause)
-        if (evidence.matters(idling.is_for_parent ? idling.mean / 4 : idling.mean))
+        if (evidence.stands_out(idling.is_for_parent ? idling.mean / 2 : idling.mean))
             findings.push_back(finding_of(analysis, idling));
     return findings;
 }

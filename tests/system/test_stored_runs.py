@@ -71,7 +71,7 @@ def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
     for number, finding in enumerate(released.get("findings", [])):
         del finding["advice"]
         if number > 0:
-            assert tables["findings"][number]["saving_s"] <= finding.pop("saving_s") * (1 + 1e-9)
+            assert (tables["findings"][number]["saving_s"] or 0) <= (finding.pop("saving_s") or 0) * (1 + 1e-9)
     if path.name in REWORDED:
         [finding] = tables["findings"]
         assert finding["rule"] == REWORDED[path.name][0] and finding["title"].startswith(REWORDED[path.name][1])

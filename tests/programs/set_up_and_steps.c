@@ -1,5 +1,6 @@
 // An uneven set-up, and then 40 steps with a known number of calls in each. With the argument `regions` it annotates
-// them, and enters `tick` 50 times a step on rank 0 and 100 times on rank 1. It prints each rank's own clock for `uneven`.
+// them, and enters `tick` 50 times a step on rank 0 and 100 times on rank 1. It prints each rank's own clock for
+// `uneven`.
 #include <fcntl.h>
 #include <mpi.h>
 #include <parscope.h>

@@ -239,6 +239,13 @@ std::optional<int64_t> fixed_ratio(const Cycle& outer, const Cycle& inner) {
     return found;
 }
 
+Cycle in_pairs(const Cycle& cycle) {
+    Cycle pairs{cycle.call};
+    for (const StepMark& mark : cycle.marks)
+        if (mark.done % 2 == 0) pairs.marks.push_back({mark.done / 2, mark.time});
+    return pairs;
+}
+
 class Chooser {
 public:
     Chooser(const Run& run, const Process& process, const model::Row<schema::CallTree>& tree)
@@ -300,6 +307,8 @@ private:
             if (ratio > 1) regular.push_back(&outer);
             const bool is_beside = outer.call->parent == cycle.call->parent;
             if (ratio || (is_beside && has_alternatives(cycle, recorded_))) continue;
+            // Work at every Nth step may have a part that follows a step later, as a thermostat's does.
+            if (is_beside && fixed_ratio(in_pairs(outer), cycle) >= min_sure_ratio) continue;
             // What is done only when it is needed, such as rebuilding a list, may begin long after the steps.
             const bool begins_late = seconds(outer.range().from - cycle.range().from) >
                                      2 * time_a_turn(outer.marks.front(), outer.marks.back());
@@ -311,11 +320,8 @@ private:
         // A solver's iterations never keep in time with work at every Nth step.
         return std::ranges::any_of(irregular, [&](const Cycle* outer) {
             const bool only_skips_some = 3 * outer->turns() > 2 * cycle.turns();
-            return std::ranges::none_of(regular, [&](const Cycle* nth) {
-                // Work at every Nth step may have a part that follows a step later, as a thermostat's does.
-                const int64_t parts = nth->call->parent == cycle.call->parent ? max_stages : 1;
-                return only_skips_some || !(fixed_ratio(*nth, *outer) > parts);
-            });
+            return std::ranges::none_of(
+                regular, [&](const Cycle* nth) { return only_skips_some || !(fixed_ratio(*nth, *outer) > 1); });
         });
     }
 

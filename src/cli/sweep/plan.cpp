@@ -112,7 +112,7 @@ std::vector<Variables> combinations_of(const Words& settings) {
 std::string as_assignments(const Variables& variables) {
     Words words;
     for (const auto& [name, value] : variables) {
-        const std::string masked = format::masked_command({name + '=' + value}).front();
+        const std::string masked = format::masked_command({fmt::format("{}={}", name, value)}).front();
         words.push_back(name + '=' + (value.empty() ? "" : table::shell_word(masked.substr(name.size() + 1))));
     }
     return fmt::format("{}", fmt::join(words, " "));

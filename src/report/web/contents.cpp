@@ -86,7 +86,7 @@ Json add_rank_groups(const analysis::Query& query, Json::Members& tables) {
 }
 
 // Only the text near the lines that were sampled, the heaviest first.
-Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
+Json sources_of(const Table& lines, const model::Run& run, const Limits& limits) {
     constexpr int64_t context = 6;
     constexpr size_t max_files = 100;
     constexpr size_t widest = 200;
@@ -117,7 +117,7 @@ Json sources_of(const Table& lines, const model::Run& run, Limits limits) {
 }
 
 // Other pages link to the functions that call MPI and to regions, whether or not a sample fell in them.
-void add_sources(Table lines, const analysis::Query& query, Limits limits, Json::Members& contents,
+void add_sources(Table lines, const analysis::Query& query, const Limits& limits, Json::Members& contents,
                  Json::Members& tables) {
     const model::Code& code = query.run().code;
     std::set<std::string> sampled;
@@ -152,7 +152,7 @@ void add_sources(Table lines, const analysis::Query& query, Limits limits, Json:
                     {{"sources", sources_of(lines, query.run(), limits)}, {"withoutLines", json(names)}});
 }
 
-size_t max_rows_of(const analysis::TableKind& kind, By by, Limits limits) {
+size_t max_rows_of(const analysis::TableKind& kind, By by, const Limits& limits) {
     constexpr size_t max_drawn = 16'384;
     const Length length = kind.on_page.length;
     if (length == Length::whole && by == By::nothing) return max_drawn;
@@ -216,7 +216,7 @@ Json declared_rules() {
     return object(rules);
 }
 
-Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits) {
+Json contents_of(Part part, const analysis::Analysis& analysis, const Limits& limits) {
     const analysis::Query query{.analysis = analysis, .ranks = limits.ranks, .may_estimate = true};
     Json::Members tables, rests;
     Json::Members contents = {{"asOf", json(seconds(analysis.overview.wall))}};

@@ -32,7 +32,7 @@ Json declared_rules();
 std::vector<std::pair<Rank, Rank>> rank_groups(const analysis::Query& query);
 
 // Not for the timeline.
-Json contents_of(Part part, const analysis::Analysis& analysis, Limits limits);
+Json contents_of(Part part, const analysis::Analysis& analysis, const Limits& limits);
 
 const char* name_of(Part part);
 

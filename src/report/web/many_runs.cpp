@@ -17,9 +17,9 @@ namespace {
 void write_many(const format::Path& path, const char* kind, const std::string& title, table::NamedTables tables,
                 Json::Members more) {
     Json::Members sent;
-    for (auto& [name, rows] : tables) {
-        sort_rows(rows);
-        sent.emplace_back(name, json(rows));
+    for (auto& named : tables) {
+        sort_rows(named.second);
+        sent.emplace_back(named.first, json(named.second));
     }
     more.insert(more.end(), {{"kind", json(kind)},
                              {"title", json(title)},

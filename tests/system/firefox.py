@@ -36,6 +36,7 @@ class Firefox(Browser):
             self.stream = socket.create_connection(("127.0.0.1", int(port.read_text())), 90).makefile("rwb")
             self.receive()
             self.command("NewSession")
+            self.command("SetTimeouts", implicit=30_000)  # an element is waited for, as Playwright does
             self.command("SetWindowRect", width=1360, height=900)
         except BaseException:
             self.close()

@@ -61,7 +61,7 @@ STOPS_COLLECTOR = """
 import sys, threading, time
 def work():
     while time.thread_time() < 0.02:
-        pass
+        sum(range(10_000))  # time in the kernel is not sampled
 def in_threads():
     for _ in range(10):
         (thread := threading.Thread(target=work)).start()

@@ -277,14 +277,14 @@ def test_firefox_draws_every_page_from_a_file_a_folder_and_a_server(parscope, wr
         for address in ((tmp_path / "site/index.html").as_uri(), server, written.address):
             firefox.open(address + "#communication?mpi.rows=99")
             sort_by(firefox, "mpi", "calls")
-            assert [row["function"] for row in firefox.rows("mpi")] == [
-                row["function"] for row in written.table("mpi", "--sort", "calls")]
+            eventually(lambda: [row["function"] for row in firefox.rows("mpi")] == [
+                row["function"] for row in written.table("mpi", "--sort", "calls")])
         for page in PAGES:
             firefox.go(page)
             assert firefox.all(".card") and (page == "links" or not re.search(ILL_DRAWN, firefox.all("main")[0])), page
             assert firefox("evaluate", "document.documentElement.scrollWidth <= innerWidth"), page
         firefox.go("timeline")
-        assert firefox.all("[data-card=timeline] canvas", HAS_RED_OF_WAITING)[0]
+        eventually(lambda: any(firefox.all("[data-card=timeline] canvas", HAS_RED_OF_WAITING)))
         firefox.go("links")
         assert firefox.all(".manual article h1") and firefox("faults") == []
     finally:

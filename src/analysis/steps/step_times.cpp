@@ -39,6 +39,18 @@ const SomeSteps& typical_of(std::span<const SomeSteps> some) {
     return **std::ranges::find_if(sorted, [&](const SomeSteps* each) { return (left -= 2 * each->count) <= 0; });
 }
 
+bool rises_steadily(std::span<const SomeSteps> parts) {
+    const double growth = parts.back().each() - parts.front().each();
+    int rises = 0;
+    for (size_t i = 1; i < parts.size(); i++) {
+        if (parts[i].each() < 0.8 * parts[i - 1].each()) return false;
+        rises += parts[i].each() - parts[i - 1].each() > growth / 25 ? 1 : 0;
+    }
+    // One slow part at the end is no trend.
+    return rises >= 3 && parts.back().each() >= 1.5 * parts.front().each() &&
+           parts[parts.size() - 2].each() >= 1.3 * parts.front().each();
+}
+
 void find_slow(std::span<SomeSteps> loop) {
     constexpr size_t near = 8;
     const double whole = seconds(loop.back().range.to - loop.front().range.from);
@@ -315,32 +327,25 @@ rules::Findings slowing_down(const rules::Evidence& evidence) {
     std::array<std::vector<SomeSteps>, parts> rows;
     for (const SomeSteps& some : all)
         if (some.first >= first) rows[(some.first + some.count / 2 - first) * parts / count].push_back(some);
+    // Means count the work at every Nth step, which may grow too. Typical steps bear a rare long one.
+    std::vector<SomeSteps> means;
     std::vector<SomeSteps> typical;
-    for (const std::vector<SomeSteps>& part : rows)
-        if (!part.empty()) typical.push_back(typical_of(part));
-    if (typical.size() < parts - 2) return {};
-    const SomeSteps& early = typical.front();
-    const SomeSteps& late = typical.back();
-    const double growth = late.each() - early.each();
-    int rises = 0;
-    for (size_t i = 1; i < typical.size(); i++) {
-        if (typical[i].each() < 0.8 * typical[i - 1].each()) return {};
-        rises += typical[i].each() - typical[i - 1].each() > growth / 25 ? 1 : 0;
+    for (const std::vector<SomeSteps>& part : rows) {
+        if (part.empty()) continue;
+        means.push_back({part.front().first,
+                         part.back().last() + 1 - part.front().first,
+                         {part.front().range.from, part.back().range.to}});
+        typical.push_back(typical_of(part));
     }
+    if (means.size() < parts - 2 || rows.front().empty() || rows.back().empty()) return {};
+    const std::vector<SomeSteps>& trend = rises_steadily(means) ? means : typical;
+    const SomeSteps& early = trend.front();
+    const SomeSteps& late = trend.back();
+    const double growth = late.each() - early.each();
     double saving = 0;
-    for (const std::vector<SomeSteps>& part : rows)
-        for (const SomeSteps& some : part)
-            saving += (typical_of(part).each() - early.each()) * static_cast<double>(some.count);
-    // Work at every Nth step may grow too, and is in no typical step.
-    const auto mean_of = [](const SomeSteps& from, const SomeSteps& to) {
-        return seconds(to.range.to - from.range.from) / static_cast<double>(to.last() + 1 - from.first);
-    };
-    if (!rows.front().empty())
-        saving = std::max(saving, static_cast<double>(count) * (mean_of(rows.front().front(), all.back()) -
-                                                                mean_of(rows.front().front(), rows.front().back())));
-    if (late.each() < 1.5 * early.each() || rises < 3 || !evidence.matters(saving) || rows.front().empty() ||
-        rows.back().empty())
-        return {};
+    for (size_t i = 0; i < trend.size(); i++)
+        saving += (trend[i].each() - early.each()) * static_cast<double>(means[i].count);
+    if (!rises_steadily(trend) || !evidence.matters(saving)) return {};
 
     // The program must itself have done more, or the machine may only have become busier.
     const auto late_steps = static_cast<double>(rows.back().back().last() + 1 - rows.back().front().first);
@@ -355,7 +360,7 @@ rules::Findings slowing_down(const rules::Evidence& evidence) {
     if (model::has_samples(evidence.run) && most.time == 0) return {};
     return {
         {fmt::format("The steps keep getting slower, {:.1f} times in all", late.each() / early.each()),
-         fmt::format("One took {} at step {}, and {} at step {}.{}", table::format_duration(early.each()),
+         fmt::format("One took {} from step {}, and {} from step {}.{}", table::format_duration(early.each()),
                      table::with_commas(early.first), table::format_duration(late.each()),
                      table::with_commas(late.first),
                      most.words.empty() ? "" : " The later ones run " + most.words + '.'),

@@ -67,9 +67,21 @@ class Firefox(Browser):
         return self.command("ElementClick", id=element)
 
     def open(self, address: str, **options: object) -> None:
+        def has_settled() -> bool:
+            """Firefox may return from a navigation before it has moved the page to another process."""
+            try:
+                if self.command("GetCurrentURL").partition("#")[0] != address.partition("#")[0]:
+                    self.command("Navigate", url=address)
+                self.command("ExecuteScript", script=NOTE_FAULTS)
+                self.settle()
+                return self.command("GetCurrentURL").partition("#")[0] == address.partition("#")[0]
+            except AssertionError as error:
+                if "unloaded" not in str(error):
+                    raise
+                return False
+
         self.command("Navigate", url=address)
-        self.command("ExecuteScript", script=NOTE_FAULTS)
-        self.settle()
+        eventually(has_settled, 90)
 
     def close(self) -> None:
         self.process.terminate()

@@ -39,8 +39,12 @@ class Run:
         return json.loads(self.parscope("report", self.path, "--table", name, "--format", "json", *options).stdout)
 
     def by(self, key, name, *options):
-        """The rows of a table by their column `key`, which must tell them apart."""
+        """The rows of a table by their column `key`, which must tell them apart. Two modules may each have a function
+        of one name, and then the first stands for both."""
         rows = self.table(name, *options)
+        if (key, name) == ("function", "functions"):
+            modules = {row[key]: row["module"] for row in reversed(rows)}
+            rows = [row for row in rows if row["module"] == modules[row[key]]]
         found = {row[key]: row for row in rows}
         assert len(found) == len(rows), rows
         return found

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, posix, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 
@@ -19,21 +19,28 @@ const read = (...path) => readFileSync(join(...path), "utf8");
 function manual() {
   const docs = join(web, "../docs");
   const first = ["use.md", "pages.md", "tables.md"];
-  const files = new Set([...first, ...readdirSync(docs).sort()].filter((file) => file.endsWith(".md")));
+  const pagesIn = (folder) =>
+    readdirSync(join(docs, folder))
+      .filter((file) => file.endsWith(".md"))
+      .sort()
+      .map((file) => posix.join(folder, file));
+  const all = [...pagesIn("."), ...pagesIn("reference")];
+  const files = new Set([...first.filter((file) => all.includes(file)), ...all]);
   return [...files].map((file) => {
     const name = file.slice(0, -3);
     const renderer = {
       link({ href, tokens }) {
         const text = this.parser.parseInline(tokens);
         if (href.startsWith("https://")) return `<a href="${href}">${text}</a>`;
-        const [, page, section] = /^(?:([\w-]+)\.md)?(?:#(.*))?$/.exec(href) ?? [];
-        if (!page && !section) return text;
-        return `<a href="#links?doc=${page ?? name}&amp;section=${section ?? ""}">${text}</a>`;
+        const [path, section = ""] = href.split("#");
+        const page = path ? posix.join(posix.dirname(file), path) : file;
+        if (!files.has(page)) return text;
+        return `<a href="#links?doc=${page.slice(0, -3)}&amp;section=${section}">${text}</a>`;
       },
       image: () => "",
     };
     const text = read(docs, file);
-    return { name, title: /^# (.*)/.exec(text)?.[1] ?? name, html: new Marked({ renderer }).parse(text) };
+    return { name, title: /^# (.*)/m.exec(text)?.[1] ?? name, html: new Marked({ renderer }).parse(text) };
   });
 }
 

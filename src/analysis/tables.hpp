@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.hpp"
+#include "analysis/common_meanings.hpp"
 #include "schema/probes.hpp"
 
 namespace parscope::analysis {
@@ -53,6 +54,7 @@ struct Gauges {
 struct TableKind {
     const char* name;
     const char* description;
+    table::TableMeaning about;
     table::Table (*make)(const Query&);
     Basis basis = Basis::records;  // it decides which caveat is shown with the table
     bool takes_by = false;

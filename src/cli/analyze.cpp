@@ -38,6 +38,10 @@ std::string format_effort(const analysis::cache::Effort& effort, const Worker& w
 int analyze(const Words& words) {
     Options options("[mpirun -np N] parscope analyze [RUN] [OPTIONS]",
                     "Finds the waiting in all of a run's log, and keeps the result in the run for the other commands.");
+    options.details(
+        "Other commands read only a part of a log that would take longer than `PARSCOPE_PATIENCE`. Any number of "
+        "processes gives the same result, which is the file `analysis` in the run. It refuses a job that is still "
+        "running, and a folder that it cannot write to. Run it again after installing debug files.");
     ScopeOptions times;
     options.value("--from", "SECONDS", times.from,
                   "For reports of only what happened this long after the job began, or later");

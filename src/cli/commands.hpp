@@ -24,6 +24,7 @@
     X(flags, "flags", "Print compiler flags for annotations, and for timing routines and loops")    \
     X(complete, "--complete", "")                                                                   \
     X(manual_pages, "--manual-pages", "")                                                           \
+    X(reference, "--reference", "")                                                                 \
     X(collect, "collect", "")                                                                       \
     X(publish, "publish", "")                                                                       \
     X(summarise, "summarise", "")

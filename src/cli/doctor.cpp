@@ -158,6 +158,7 @@ std::vector<Check> check_folder() {
 
 int doctor(const Words& words) {
     Options options("parscope doctor", "Checks what works on this machine, and says how to fix the rest.");
+    options.details("It exits with 1 if something is broken.");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (!others->empty()) throw Error(fmt::format("doctor takes no '{}'", others->front()));

@@ -106,20 +106,30 @@ std::string name_after_run(const model::Run& run, const ExportFormat& chosen) {
 int export_run(const Words& words) {
     Options options("parscope export [RUN] --format NAME [-o PATH] [OPTIONS]",
                     "Writes a run in another tool's format. RUN is the newest here unless named.");
+    options.details("An export appears whole or not at all, and has a running job as far as it has come.");
     std::optional<std::string> format, output, by;
     RankOption ranks;
     ScopeOptions part;
     Words given_labels;
     bool replaces = false;
-    options.value("-f,--format", "NAME", format, "One of these");
+    options.value("-f,--format", "NAME", format, "The format to write");
     options.choices(export_formats, &ExportFormat::use);
     options.value("-o,--output", "PATH", output,
-                  "What to make, or - for standard output; otherwise named after the run");
+                  "What to make, or - for standard output; by default it is named after the run");
+    options.details(
+        "It then ends in `.otf2`, `.pftrace`, `.json`, `.folded`, `.pb.gz`, `.callgrind`, `.sqlite` or `.prom`. "
+        "Standard output and named pipes work for all formats but `otf2`, which is a folder.");
     options.flag("--force", replaces, "Replace that file, if there is one");
+    options.details("A folder is never replaced.");
     ranks.add_to(options);
     part.add_to(options);
     options.value("--by", "rank|thread|node", by, "For folded, sqlite and prometheus: keep these apart");
+    options.details(
+        "In `folded` they become the roots of the stacks. `sqlite` is by rank unless this says otherwise, and also has "
+        "each such table unsplit, as `NAME_job`.");
     options.values("--label", "NAME=VALUE", given_labels, "For prometheus: a label for every series");
+    options.details(
+        "It may be repeated. Each series has the label `run`, which is the folder's name unless this gives another.");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     const ExportFormat& chosen = export_format(format);

@@ -113,14 +113,25 @@ int flags(const Words& words) {
     bool wants_module = false;
     bool wants_mpe = false;
     options.value("--instrument", "WHAT", asked.what, "Time `routines`, or routines and `loops`");
+    options.details(
+        "The table `regions` then has their exact counts and times. GCC loads a plug-in for that. Clang, and a GCC "
+        "without the headers for plug-ins, have only plain `routines`.");
     options.choices({{"routines"}, {"loops"}});
     options.value("--compiler", "COMMAND", asked.compiler,
-                  "The one that will get the flags; otherwise $CC, $CXX, $FC or gcc");
+                  "The compiler that will get the flags; by default $CC, $CXX, $FC or gcc");
     options.values("--only", "PATTERN,...", asked.only, "Time only these: ROUTINE, FILE, FILE:LINE or FILE:FIRST-LAST");
-    options.values("--skip", "PATTERN,...", asked.skipped, "Leave these out");
+    options.details(
+        "A routine comes with its loops, and `mesh::*` is a class or a Fortran module. Files are as in `physics/*.c`, "
+        "and lines as in `solver.f90:120` or `solver.f90:100-180`.");
+    options.values("--skip", "PATTERN,...", asked.skipped, "Do not time these");
+    options.details("It takes the same patterns as `--only`.");
     options.flag("--innermost", asked.has_innermost, "Also time innermost loops that call nothing");
+    options.details(
+        "By default those that call none of the program's routines are timed only if `--only` names their single "
+        "line.");
     options.flag("--fortran", wants_module, "Add the source of the Fortran module, to come before the program's");
     options.flag("--mpe", wants_mpe, "Add headers and a library that stand in for MPE's logging");
+    options.details("Link with them before a static MPE, or in its place. They supply `mpe.h` and `mpe_logf.h`.");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (!others->empty())

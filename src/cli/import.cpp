@@ -30,7 +30,9 @@ int import_run(const Words& words) {
     std::optional<std::string> output;
     bool is_quiet = false;
     options.value("-o,--output", "RUN", output, "The run's folder, which must not exist. By default NAME.parscope");
+    options.details("It is made in the current folder and named for the first path. It appears whole or not at all.");
     options.flag("-q,--quiet", is_quiet, "Print no summary");
+    options.details("That spares reading the whole run again.");
     const std::optional<Words> given = options.parse(words);
     if (!given) return 0;
     if (given->empty()) throw Error("there is nothing to import", "Name a recording: parscope import traces.otf2");

@@ -5,6 +5,7 @@
 #include "analysis/compare/explanation.hpp"
 #include "analysis/compare/list_tables.hpp"
 #include "analysis/table/rows.hpp"
+#include "cli/reference.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
 #include "record/launch/environment.hpp"
@@ -53,6 +54,11 @@ void tell_unreadable(const Words& faults) {
 int list(const Words& words) {
     Options options("parscope list [DIR] [OPTIONS]",
                     "Prints a row for each run under DIR, which is otherwise PARSCOPE_RUNS or this folder.");
+    options.details(
+        "The rows are those of the table `list`. Nothing is written into a run. One that has no stored summary is "
+        "analysed once, and a running job each time. A run that is damaged, or that you may not read, is counted on "
+        "standard error and skipped. Hidden folders are not searched, and a link is followed only if it leads straight "
+        "to a run.");
     std::optional<std::string> by, format, html;
     TableOptions shape;
     options.value("--by", "program|user|account|node", by, "A row for each, the one that wastes most first");
@@ -62,6 +68,7 @@ int list(const Words& words) {
     options.value("--html", "FILE", html, "Write a page, which needs no network");
     const std::optional<Words> folders = options.parse(words);
     if (!folders) return 0;
+    if (shape.wants_meanings) return describe(by ? compare::about_list_groups : compare::about_list, format);
     if (folders->size() > 1) throw Error("list takes one folder", "It finds the runs in all folders under that.");
     if (by) choice_of("grouping", *by, {compare::list_groupings.begin(), compare::list_groupings.end()});
     const bool is_text = choice_of("format", format.value_or("text"), {"text", "csv", "json"}) == 0;

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "cli/options.hpp"
+#include "cli/variables.hpp"
 #include "error/error.hpp"
 
 namespace parscope::cli {
@@ -47,7 +48,7 @@ Print a table of the newest run.
 Write its pages as one file.
 .SH SEE ALSO
 The whole manual is in the installation's folder \fIshare/doc/parscope/docs\fR, and in the pages of \fBparscope view\fR.
-Begin with \fIuse.md\fR, which also lists the environment's variables.
+Its folder \fIreference\fR describes every table and column.
 )";
 
 // As text that roff neither obeys nor prettifies, with what stood between backticks in bold.
@@ -85,8 +86,8 @@ std::string roff_form(std::string_view form) {
 
 std::string roff_option(const Option& option) {
     std::string text =
-        fmt::format(".TP\n\\fB{}\\fR{}{}\n{}.\n", roff_text(fmt::to_string(fmt::join(option.names, ", "))),
-                    option.needs_value() ? " " : "", roff_form(option.placeholder), roff_text(option.help));
+        fmt::format(".TP\n\\fB{}\\fR{}{}\n{}\n", roff_text(fmt::to_string(fmt::join(option.names, ", "))),
+                    option.needs_value() ? " " : "", roff_form(option.placeholder), roff_text(option.sentences()));
     std::string choices;
     for (const Choice& choice : option.choices)
         if (!choice.description.empty())
@@ -100,7 +101,7 @@ std::string manual_page_of(const Command& command) {
     title.front() = static_cast<char>(tolower(title.front()));
     std::string text =
         fmt::format(".SH NAME\nparscope\\-{} \\- {}\n.SH SYNOPSIS\n{}\n.SH DESCRIPTION\n{}\n.SH OPTIONS\n",
-                    command.name, roff_text(title), roff_form(synopsis.usage), roff_text(synopsis.description));
+                    command.name, roff_text(title), roff_form(synopsis.usage), roff_text(synopsis.paragraphs()));
     for (const Option& option : synopsis.options) text += roff_option(option);
     if (!synopsis.notes.empty()) text += ".SH NOTES\n.nf\n" + roff_text(synopsis.notes) + ".fi\n";
     return text + ".SH SEE ALSO\n.BR parscope (1)\n";
@@ -128,6 +129,9 @@ int manual_pages(const Words& words) {
         list += fmt::format(".TP\n.BR parscope\\-{} (1)\n{}.\n", command.name, roff_text(command.description));
         write_manual_page(folder, fmt::format("parscope-{}", command.name), manual_page_of(command));
     }
+    list += ".SH ENVIRONMENT\n";
+    for (const auto& [name, value, meaning] : variables)
+        list += fmt::format(".TP\n\\fB{}\\fR={}\n{}\n", name, roff_form(value), roff_text(meaning));
     write_manual_page(folder, "parscope", about_parscope + list + after_commands);
     return 0;
 }

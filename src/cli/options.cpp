@@ -49,6 +49,10 @@ void Options::values(const std::string& names, const std::string& placeholder, W
     add(names, placeholder, help, [&texts](const std::string& given) { texts.push_back(given); });
 }
 
+void Options::details(const char* sentences) {
+    (synopsis_.options.size() == 1 ? synopsis_.details : synopsis_.options.back().details) = sentences;
+}
+
 void Options::choices(std::vector<Choice> known) { synopsis_.options.back().choices = std::move(known); }
 
 std::optional<Words> Options::parse(const Words& words) { return parse(words, false); }
@@ -110,7 +114,10 @@ Words list_in(const std::string& text, char separator) {
     return items;
 }
 
-void RankOption::add_to(Options& options) { options.value("--ranks", "0,4-7", text, "Only these ranks"); }
+void RankOption::add_to(Options& options) {
+    options.value("--ranks", "0,4-7", text, "Only these ranks");
+    options.details("A rank's children count with it.");
+}
 
 std::vector<std::pair<int, int>> RankOption::ranges() const {
     return text ? analysis::ranks_in(*text) : std::vector<std::pair<int, int>>();
@@ -118,9 +125,19 @@ std::vector<std::pair<int, int>> RankOption::ranges() const {
 
 void ScopeOptions::add_to(Options& options) {
     options.value("--from", "SECONDS", from, "Only what happened this long after the job began, or later");
+    options.details(
+        "Alone, `--from` and `--to` are widened to the snapshots around them, which are 0.1 s apart at first and later "
+        "up to a twelfth of the job's age. A call that spans an end gives its time to both sides, and its count to the "
+        "later. Options that select a part of the run together select what they have in common.");
     options.value("--to", "SECONDS", to, "Only what happened until then");
     options.value("--steps", "A-B", steps, "Only these time steps; also A, A-, all, or setup for what comes before");
+    options.details(
+        "Steps are counted from 1, as in the table `steps`. What the log lacks of them is shared out by time, and "
+        "marked as an estimate.");
     options.value("--region", "NAME", region, "Only the time inside this region, phase or function");
+    options.details(
+        "A region goes by its name or its `path`. Without such a region it is the function or phase of that name, "
+        "which may lack its class or module, and every number is then an estimate from samples.");
 }
 
 analysis::Scope ScopeOptions::scope() const {

@@ -25,6 +25,9 @@ public:
     // One that may be given many times.
     void values(const std::string& names, const std::string& placeholder, Words& texts, const std::string& help);
 
+    // More about the option that was added last, or before the first about the command. --help leaves that out.
+    void details(const char* sentences);
+
     // The values of the option that was added last, for completion and the manual page. The command checks them itself.
     void choices(std::vector<Choice> known);
 

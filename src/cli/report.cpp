@@ -8,6 +8,7 @@
 #include "analysis/tables.hpp"
 #include "cli/complete_run.hpp"
 #include "cli/options.hpp"
+#include "cli/reference.hpp"
 #include "error/error.hpp"
 #include "report/text/gprof.hpp"
 #include "report/text/render.hpp"
@@ -76,11 +77,17 @@ size_t choice_of(const char* kind, const std::string& given, const Words& names)
 }
 
 void TableOptions::add_to(Options& options) {
-    options.value("--sort", "COLUMN,...", sort, "Amounts fall and names rise, unless :asc or :desc follows");
+    options.value("--sort", "COLUMN,...", sort,
+                  "Sort by these: amounts fall and names rise, unless :asc or :desc follows");
+    options.details("Numbers in a text go by their value, so `rank 2` comes before `rank 10`.");
     options.value("--top", "N", top,
-                  fmt::format("The first N rows, or 0 for all; text has {} otherwise", usual_text_rows));
-    options.value("--match", "REGEX", match, "Only rows with a text that matches, in either case");
+                  fmt::format("The first N rows, or 0 for all; by default text has {}", usual_text_rows));
+    options.value("--match", "REGEX", match, "Only rows with a text that matches, in upper or lower case");
+    options.details("The syntax is Perl's (PCRE2). The very characters of a name, such as `operator()`, match too.");
     options.value("--columns", "NAME,...", columns, "Only these columns");
+    options.details("They come in that order and are not shortened. They may be columns that text leaves out.");
+    options.flag("--describe", wants_meanings, "Only say what the table's rows and columns mean");
+    options.details("That needs no run. With `--format csv` or `json` it gives a row for each column.");
 }
 
 table::Selection TableOptions::selection(bool is_text) const {
@@ -122,24 +129,38 @@ void check_scope(const analysis::Query& query, const analysis::Scope& asked, boo
 int report(const Words& words) {
     Options options("parscope report [RUN] [OPTIONS]",
                     "Prints the summary of a run, or one table. RUN is the newest here unless named.");
+    options.details(
+        "It reads a running, finished or killed job. If the run is incomplete, a line on standard error says so.");
     Request request;
     options.value("-t,--table", "NAME", request.table, "The table to print");
+    options.details(
+        "The default is the table `summary`. Without any option that shapes a table, text is the summary's screen.");
     options.choices(analysis::table_kinds(), &analysis::TableKind::description);
     options.flag("--list", request.list, "List the tables");
     options.value("--by", "rank|thread|node|module", request.by,
                   "A row for each, instead of their sum; `module` sums functions by library");
+    options.details("`--by module` gives the table `modules`. Not every table can be split.");
     options.value("-f,--format", "NAME", request.format, "text, csv, json, or gprof for the samples in its layout");
+    options.details(
+        "JSON is an array with an object for each row. In CSV, a text that a spreadsheet would take for a formula "
+        "begins with `'`. `gprof` gives a flat profile and a call graph, whose columns of calls are filled only for a "
+        "run that was imported from gprof.");
     options.choices({{"text"}, {"csv"}, {"json"}, {"gprof"}});
     request.shape.add_to(options);
     request.ranks.add_to(options);
     request.part.add_to(options);
     options.value("--source", "FUNCTION", request.source, "Print a function's source with the time on each line");
+    options.details(
+        "A method's class may be left out. The file is looked for where it was compiled, here, and in the job's "
+        "folder.");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (request.list) {
         print(list_of_tables());
         return 0;
     }
+    if (request.shape.wants_meanings)
+        return describe(analysis::table_kind(request.table.value_or("summary")).about, request.format);
     const std::string format = request.format.value_or("text");
     choice_of("format", format, {"text", "csv", "json", "gprof"});
     if (request.table) analysis::table_kind(*request.table);

@@ -17,6 +17,7 @@ struct TableOptions {
     table::Selection selection(bool is_text) const;
 
     std::optional<std::string> sort, top, match, columns;
+    bool wants_meanings = false;
 };
 
 // As "text", "csv" or "json".

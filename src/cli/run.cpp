@@ -102,13 +102,42 @@ struct MeasuringOptions {
 
     void add_to(Options& options) {
         options.flag("--trace", is_trace, "Log every MPI call, however many");
-        options.value("--budget", "EVENTS", budget,
-                      fmt::format("Thin each rank's log after this many; otherwise {}", channel::default_budget));
-        options.value("--rate", "HZ", rate, "Samples a second, or 0 for none; otherwise it falls from 1000");
-        options.value("--counters", "NAME,...", counters, "Count these through PAPI");
+        options.details(
+            "File calls and regions are all logged too, and no probe steps down. The overhead is higher, and the run "
+            "grows by a few bytes a call.");
+        options.value(
+            "--budget", "EVENTS", budget,
+            fmt::format("Thin each rank's log after this many events; by default {}", channel::default_budget));
+        options.details(
+            "The number is of MPI events, and other events get a quarter as many. It takes at least 1,000. With more "
+            "than 8 "
+            "ranks the default falls, to 25,000 from 128 ranks on. Counts and times stay exact, and wait states become "
+            "estimates.");
+        options.value("--rate", "HZ", rate, "The sampling rate, or 0 for no samples; by default it falls from 1000");
+        options.details(
+            "It is in samples for each second of a thread's CPU time, up to 20,000. By default a thread gets 1,000 for "
+            "its "
+            "first 0.13 s, 250 until 5 s, 100 until 160 s, and then 16,000 ÷ its age in seconds.");
+        options.value("--counters", "NAME,...", counters, "Read these hardware or software counters");
+        options.details(
+            "It takes up to 32, for the table `counters`. `parscope doctor`, "
+            "`papi_avail` and `papi_native_avail` list the names. Cycles, instructions and the kernel's common "
+            "`perf::` events need no PAPI. Counters are never multiplexed, so one that does not fit beside those "
+            "before it is left out.");
         options.value("--sample-on", "NAME", sample_on, "Sample on this counter instead of time");
+        options.details(
+            "It must be a single event. The tables of samples then have `self_events` and `total_events` in place of "
+            "times.");
         options.flag("--heap", follows_heap, "Follow every allocation, not only the large ones");
-        options.values("--without", "PROBE,...", without, "Leave these probes off");
+        options.details(
+            "By default only blocks of 64 KiB or more are followed. Each one that is followed adds some tens of "
+            "nanoseconds of overhead.");
+        options.values("--without", "PROBE,...", without, "Leave these probes off, to lower the overhead");
+        options.details(
+            "Their columns are then null and their tables empty. Their time counts as "
+            "computation or as blocked, but without `mpi` the summary does not divide the time, and ranks get their "
+            "numbers from the launcher. `sampler` is the same as `--rate 0`. `regions` also leaves off reports of "
+            "progress and all libraries' regions. Without `heap` the resident size is still read.");
         std::vector<Choice> probes;
         for (const schema::ProbeDescription& probe : schema::probes)
             probes.push_back({probe.name, fmt::format("Measure no {}", probe.measures)});
@@ -167,18 +196,39 @@ struct MeasuringOptions {
 int run(const Words& words) {
     Options options("parscope [run] [OPTIONS] [--] COMMAND...",
                     "Measures a command, around its launcher or inside it.");
+    options.details(
+        "The program is not rebuilt, and its input, output, signals and exit status pass through. When it ends, a "
+        "summary of one screen goes to standard error. A missing program gives the exit status 127, and one that "
+        "cannot be executed 126.");
     launch::Request request;
     bool runs_anyway = false;
     std::optional<std::string> output, progress_file, progress_match, progress_total;
-    options.value("-o,--output", "RUN", output, "The folder to make; otherwise PROGRAM.parscope");
+    options.value("-o,--output", "RUN", output, "The run's folder; by default PROGRAM.parscope");
+    options.details(
+        "A run is never overwritten. By default the next ones are `PROGRAM.2.parscope` and so on, and a Python or "
+        "Julia program goes by its script or module. A name that is given and taken is refused, but a job that Slurm "
+        "or Grid Engine has restarted takes the next.");
     options.flag("-q,--quiet", request.is_quiet, "Print no summary");
+    options.details("`parscope report` prints it later. The warning about the time limit is left out too.");
     options.flag("--anyway", runs_anyway, "If the command cannot be measured, say why and run it unmeasured");
+    options.details(
+        "Without it, a static, setuid or 32-bit program, or a run that cannot be made, is refused. Inside a launcher "
+        "no rank is refused in any case, since the others would wait for it.");
     MeasuringOptions measuring;
     measuring.add_to(options);
     options.value("--progress-file", "FILE", progress_file, "Read the job's progress from this log");
+    options.details(
+        "The log need not exist yet, and rank 0's node must see it. What it held before the job began is ignored. It "
+        "is read at least once a second.");
     options.value("--progress-match", "REGEX", progress_match,
-                  "Its lines of progress; the first group is how much is done");
-    options.value("--progress-total", "N", progress_total, "How much there is to do; alone, how many steps");
+                  "Match that log's lines of progress; the first group is how much is done");
+    options.details(
+        "The syntax is Perl's (PCRE2). A second group is the total. With the empty group `()`, the lines that match "
+        "are counted. Numbers may be written as `1,200` or `1.5D+03`. The first 2,000 bytes of each line are matched.");
+    options.value("--progress-total", "N", progress_total,
+                  "How much there is to do in all; without a log, how many time steps");
+    options.details(
+        "It takes the place of a second group. With it, the table `progress` estimates when the job will end.");
     PageOptions pages;
     pages.add_to(options);
     const std::optional<Words> command = options.parse_before_command(words);
@@ -208,6 +258,9 @@ int run(const Words& words) {
 int prolog(const Words& words) {
     Options options("parscope prolog FOLDER [OPTIONS]",
                     "For Slurm's TaskProlog: has each batch job measured, as one run in FOLDER.");
+    options.details(
+        "It prints the variables that Slurm is to set. Nothing is added to the job's output, and if the run cannot be "
+        "made the job is not measured.");
     MeasuringOptions measuring;
     measuring.add_to(options);
     const std::optional<Words> folder = options.parse(words);

@@ -72,9 +72,14 @@ text::StackAnswers ask_collectors(const model::Run& run) {
 int stacks(const Words& words) {
     Options options("parscope stacks [RUN] [OPTIONS]",
                     "Shows what every rank is doing now, and who waits for whom. The job goes on.");
+    options.details(
+        "It prints each rank's stack trace, and says if there is a deadlock. It asks through the run's folder, so it "
+        "works from a login node that may write there. Each running thread is stopped only while its stack is copied. "
+        "Where `ptrace` is refused, the pending calls and their sites remain.");
     bool is_full = false;
     RankOption ranks;
     options.flag("--full", is_full, "Also show the inside of MPI calls, and libraries' own threads");
+    options.details("Of a Python program it shows all frames and all threads.");
     ranks.add_to(options);
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;

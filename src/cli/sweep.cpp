@@ -8,6 +8,7 @@
 
 #include "analysis/compare/sweep_tables.hpp"
 #include "cli/complete_run.hpp"
+#include "cli/reference.hpp"
 #include "cli/report.hpp"
 #include "cli/sweep/journal.hpp"
 #include "cli/sweep/launcher.hpp"
@@ -144,23 +145,46 @@ int sweep(const Words& words) {
     Options options("parscope sweep [OPTIONS] -o DIR [--] COMMAND...",
                     "Runs trials, with {ranks} and {threads} in COMMAND replaced, and says which to use. The same line "
                     "again resumes.");
+    options.details(
+        "Put it into a job's script, before the launcher. Every combination of ranks, threads and settings is a trial, "
+        "and has a row in the table `sweep`. Inside a job of Slurm, PBS, LSF or Grid Engine, a trial that needs more "
+        "cores than the job has is skipped.\n\n"
+        "Trials run one after another in the current folder, and one that fails does not stop the others. If standard "
+        "input is a file, each reads it from the start. The exit status is 1 if no trial can be advised.");
     std::optional<std::string> ranks, threads, seconds, output, repeats, efficiency, format;
     Words settings;
     bool is_dry = false;
     options.value("--ranks", "1,2,4", ranks, "Numbers of ranks, for {ranks}");
+    options.details("Without this option, `{ranks}` gets the powers of two.");
     options.value("--threads", "1,2", threads, "Threads of each rank, for {threads} and OMP_NUM_THREADS");
+    options.details(
+        "Without it, `{threads}` gets the powers of two. The launcher must give each rank a core for each thread, as "
+        "`srun -c {threads}` and `mpirun --map-by slot:PE={threads}` do.");
     options.values("--set", "NAME=a,b", settings, "Values of a variable of the environment, and for {NAME}");
+    options.details(
+        "The variable is set on all nodes. The option may be repeated. `\\,` is a comma, and an empty value unsets the "
+        "variable.");
     options.value("--seconds", "N", seconds, "End each trial after that long, and compare the time of a step");
+    options.details(
+        "Choose N well above the program's set-up. A trial is ended by SIGTERM, and 30 s later by SIGKILL.");
     options.value("-o,--output", "DIR", output, "The folder for the runs, their output, the table and the page");
-    options.value("--repeats", "N", repeats, "The most runs of a trial that is too close to tell; otherwise 3");
-    options.value("--efficiency", "PERCENT", efficiency, "The least that is advised; otherwise 70");
+    options.details(
+        "It gets `sweep.html`, `sweep.csv`, the journal `sweep.trials`, and for each run a folder such as "
+        "`r4-t2.parscope` and its output, `r4-t2.out`. No run is overwritten, and the folder of another command is "
+        "refused.");
+    options.value("--repeats", "N", repeats, "The most runs of a trial that is too close to tell; by default 3");
+    options.details("It takes 1 to 100. Too close is 8% between single runs, and then their own spread.");
+    options.value("--efficiency", "PERCENT", efficiency, "The least scaling efficiency that is advised; by default 70");
+    options.details("The advised trial is the largest that is still so efficient, unless a smaller one is faster.");
     options.flag("--dry-run", is_dry, "Only print the plan");
     options.value("-f,--format", "NAME", format, "text, csv or json");
+    options.details("CSV and JSON are only the table.");
     options.choices({{"text"}, {"csv"}, {"json"}});
     TableOptions shape;
     shape.add_to(options);
     const std::optional<Words> command = options.parse_before_command(words);
     if (!command) return 0;
+    if (shape.wants_meanings) return describe(compare::about_sweep, format);
     if (command->empty() || !output)
         throw Error(command->empty() ? "there is no command to try" : "sweep needs a folder for its runs: -o DIR",
                     "For example: parscope sweep --ranks 1,2,4 -o trials -- mpirun -np {ranks} ./app");

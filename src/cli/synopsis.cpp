@@ -17,17 +17,25 @@ constexpr Command known_commands[] = {PARSCOPE_COMMANDS(PARSCOPE_COMMAND)};
 Synopsis* awaited_synopsis = nullptr;
 
 std::string help_for(const Option& option) {
-    constexpr size_t max_choices = 16;
-    const std::string form =
-        fmt::format("{}{}{}", fmt::join(option.names, ","), option.needs_value() ? " " : "", option.placeholder);
-    std::string text = fmt::format("  {:<25} {}\n", form, option.help);
-    if (option.choices.size() > max_choices) return text;
-    for (const Choice& choice : option.choices)
-        if (!choice.description.empty()) text += fmt::format("      {:<22}{}\n", choice.name, choice.description);
+    std::string text = fmt::format("  {:<25} {}\n", option.form(","), option.help);
+    for (const Choice& choice : option.listed_choices())
+        text += fmt::format("      {:<22}{}\n", choice.name, choice.description);
     return text;
 }
 
 }  // namespace
+
+std::string Option::form(std::string_view separator) const {
+    return fmt::format("{}{}{}", fmt::join(names, separator), needs_value() ? " " : "", placeholder);
+}
+
+std::vector<Choice> Option::listed_choices() const {
+    constexpr size_t max_choices = 16;
+    std::vector<Choice> listed;
+    for (const Choice& choice : choices)
+        if (!choice.description.empty() && choices.size() <= max_choices) listed.push_back(choice);
+    return listed;
+}
 
 const Option* Synopsis::find(const std::string& name) const {
     const auto found = std::ranges::find_if(

@@ -1,4 +1,5 @@
-// What a command says of itself. Its help, its manual page and the shells' completion are all made from that.
+// What a command says of itself. Its help, its manual page, its reference and the shells' completion are all made from
+// that.
 #pragma once
 
 #include <span>
@@ -15,17 +16,26 @@ struct Choice {
 struct Option {
     Words names;              // such as "-o" and "--output"
     std::string placeholder;  // empty for a flag, and such as "[=FOLDER]" for a value that may be left out
-    std::string help;
+    std::string help;         // one line, without a full stop
+    std::string details;      // more sentences, for the manual page and the reference
     std::vector<Choice> choices;
 
     bool needs_value() const { return !placeholder.empty() && !placeholder.starts_with("[="); }
+    std::string form(std::string_view separator) const;  // its names, and then the placeholder
+    std::string sentences() const { return help + (details.empty() ? "." : ". " + details); }
+
+    // Those that have a description, unless they are too many for a list of options.
+    std::vector<Choice> listed_choices() const;
 };
 
 struct Synopsis {
     std::string usage;
     std::string description;
     std::vector<Option> options;
-    std::string notes;  // laid out already
+    std::string notes;    // laid out already
+    std::string details;  // more paragraphs, for the manual page and the reference
+
+    std::string paragraphs() const { return details.empty() ? description : description + "\n\n" + details; }
 
     // Null if there is none of that name.
     const Option* find(const std::string& name) const;

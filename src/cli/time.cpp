@@ -14,20 +14,25 @@ namespace {
 
 // Its command line is GNU time's, so `timing` reads it, and not `Options`.
 Synopsis time_synopsis() {
-    return {"parscope time [OPTIONS] COMMAND...",
-            "Runs a command, and prints the time and the resources that it used, as GNU time does.",
-            {{{"-f", "--format"}, "FORMAT", "The report's form; otherwise that in the variable TIME, or the usual one"},
-             {{"-p", "--portability"}, "", "POSIX's three lines: real, user and sys"},
-             {{"-v", "--verbose"}, "", "Every figure, on a line with its name"},
-             {{"-o", "--output"}, "FILE", "Write the report over this file; otherwise to standard error"},
-             {{"-a", "--append"}, "", "Add to that file's end"},
-             {{"-q", "--quiet"}, "", "Do not say that the command failed or was killed"},
-             {{"--all-ranks"},
-              "[=FOLDER]",
-              "Add up all ranks on all nodes. They must all see FOLDER, or else the current one"},
-             {{"-V", "--version"}, "", "Print the version"},
-             {{"-h", "--help"}, "", "Print the options"}},
-            R"(In FORMAT:
+    return {
+        "parscope time [OPTIONS] COMMAND...",
+        "Runs a command, and prints the time and the resources that it used, as GNU time does.",
+        {{{"-f", "--format"}, "FORMAT", "The report's form; by default that in the variable TIME, or the usual one"},
+         {{"-p", "--portability"}, "", "POSIX's three lines: real, user and sys"},
+         {{"-v", "--verbose"}, "", "Every figure, on a line with its name"},
+         {{"-o", "--output"}, "FILE", "Write the report over this file; by default to standard error"},
+         {{"-a", "--append"}, "", "Add to that file's end"},
+         {{"-q", "--quiet"}, "", "Do not say that the command failed or was killed"},
+         {{"--all-ranks"},
+          "[=FOLDER]",
+          "Add up all ranks on all nodes. They must all see FOLDER, or else the current one",
+          "The kernel's account covers only what the command waited for, and so no other node. This measures the "
+          "job as `parscope run` does, without samples, in a hidden run in FOLDER, and prints the sums over all "
+          "its processes. It goes around the launcher. `%M` adds the peaks of the processes that were alive "
+          "together, and a figure that cannot be had is `?`."},
+         {{"-V", "--version"}, "", "Print the version"},
+         {{"-h", "--help"}, "", "Print the options"}},
+        R"(In FORMAT:
   %e %E   wall time, in seconds and as [h:]m:s
   %U %S   user and system time in seconds
   %P      their sum as a share of the wall time
@@ -39,7 +44,9 @@ Synopsis time_synopsis() {
   %Z      the size of a page in bytes
   %% \\ \n \t                  those characters
   %D %K %X %p %t %W %k %r %s   what Linux does not keep
-)"};
+)",
+        "It has the options, formats and exit statuses of GNU time 1.9. Without `--all-ranks` it preloads nothing "
+        "and makes no run. Under a link that is named `time`, parscope is this command."};
 }
 
 Descriptor open_time_output(const timing::TimeOptions& options) {

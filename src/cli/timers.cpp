@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/options.hpp"
+#include "cli/reference.hpp"
 #include "error/error.hpp"
 #include "report/text/render.hpp"
 
@@ -87,10 +88,15 @@ std::string timer_text(const std::vector<Timer>& timers, const TimerChoices& cho
 int timers(const Words& words) {
     Options options("parscope timers [OPTIONS]",
                     "Measures the resolution and the cost of each timer on this machine, and says which to use.");
+    options.details(
+        "It takes about a second, and covers the cycle counter, the timers of C, C++ and Fortran, `MPI_Wtime` and "
+        "`omp_get_wtime`. Run it on a compute node.");
     std::optional<std::string> format, mpi;
     options.value("-f,--format", "NAME", format, "text, csv or json");
+    options.details("CSV and JSON give the table `timers`.");
     options.choices({{"text"}, {"csv"}, {"json"}});
-    options.value("--mpi", "LIBRARY", mpi, "The MPI to load; otherwise that of the mpiexec in PATH, or the loader's");
+    options.value("--mpi", "LIBRARY", mpi, "The MPI to load; by default that of the mpiexec in PATH, or the loader's");
+    options.details("It is started without a launcher, so for one that cannot be, use `srun -n 1 parscope timers`.");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (!others->empty()) throw Error(fmt::format("`timers` takes only options, not '{}'", others->front()));
@@ -105,5 +111,24 @@ int timers(const Words& words) {
                             : timer_text(measured, choices));
     return 0;
 }
+
+constexpr table::TableMeaning about_timers{
+    .rows =
+        "A row for each timer. The text of `parscope timers` has \"within 1% from\" too: 100 times the greater of the "
+        "resolution and the overhead, which is the shortest interval worth timing.",
+    .columns = {
+        {"timer", "text", "The timer."},
+        {"kind", "text", "What it measures: `wall`, `user` or `system` time, or `cpu` for the sum of the last two."},
+        {"claimed_resolution_s", "seconds",
+         "What the timer says of itself, as by `clock_getres` or `MPI_Wtick`, or else its unit."},
+        {"resolution_s", "seconds",
+         "The step from one reading to the next, where there was one: the lower quartile, or of a coarse timer the "
+         "least. A fine timer's is about its overhead."},
+        {"cost_s", "seconds", "The timer's overhead: the time of one reading, as the median of 21 batches of 1,000."},
+        {"use_for", "text",
+         "What it is advised for. That is the usual timer, unless another that never jumps is three times as good."},
+        {"note", "text", "What to beware of."},
+        {"library", "text", "The file that was loaded for it."},
+        {"why_not", "text", "Why it could not be measured. Its figures are then null."}}};
 
 }  // namespace parscope::cli

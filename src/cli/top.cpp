@@ -41,11 +41,15 @@ int top(const Words& words) {
     constexpr int rest_for_work = 20;
     Options options("parscope top [RUN] [OPTIONS]",
                     "Shows a running job live, and its summary when it ends. The key q leaves it.");
+    options.details(
+        "It has a line for each rank: its shares of the last 5 s, its resident memory, and what it is doing now. Where "
+        "the ranks do not fit, those that compute most and least are shown.");
     RankOption ranks;
     std::optional<std::string> update;
     bool is_once = false;
     ranks.add_to(options);
-    options.value("--update", "SECONDS", update, "The time between screens; otherwise 1, or more for a large run");
+    options.value("--update", "SECONDS", update, "The time between screens; by default 1, or more for a large run");
+    options.details("Without this option, `top` takes at most 5% of a core.");
     options.flag("--once", is_once, "Print one screen, as it does without a terminal");
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;

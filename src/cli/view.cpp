@@ -87,10 +87,21 @@ void tell_address(int port, const std::string& token) {
 
 void PageOptions::add_to(Options& options) {
     options.value("--pages", "DIR", folder, "Keep static pages for the browser up to date in this folder");
-    options.value("--update", "SECONDS", update, "How often; otherwise it follows the job's pace");
+    options.details(
+        "parscope writes `DIR/index.html` and `DIR/parscope-data/`, which work from `file://` and from any plain web "
+        "server. It refuses to replace an `index.html` that is not its own. A later job may take the folder over.");
+    options.value("--update", "SECONDS", update, "How often to update the pages; by default it follows the job's pace");
+    options.details(
+        "It takes 0.1 to 86400, and every table is then renewed each time, whatever the overhead. By default a job "
+        "gets about 300 updates, from 1 s to a minute apart, or fewer where they would take more than 0.7% of a core.");
     options.values("--link", "[TITLE=]URL", links, "Add a link to the pages; it may be repeated");
-    options.flag("--with-source", has_source, "Put the text of the sampled lines into a folder or a file of pages");
-    options.flag("--no-source", has_no_source, "Keep it out of pages that are served, too");
+    options.details("A URL begins with `http`, `https`, `file` or `mailto`.");
+    options.flag("--with-source", has_source, "Put the sampled lines' source code into a folder or a file of pages");
+    options.details(
+        "They then hold six lines on either side of each sampled line. By default they have only the lines' numbers "
+        "and times, since they have no password.");
+    options.flag("--no-source", has_no_source, "Keep the source code out of pages that are served, too");
+    options.details("By default a server shows the source, behind its token.");
 }
 
 // A folder or a file gets handed on, and has no password.
@@ -170,12 +181,20 @@ int publish(const Words& words) {
 int view(const Words& words) {
     Options options("parscope view [RUN] [OPTIONS]",
                     "Shows a running or finished job in the browser. RUN is the newest here unless named.");
+    options.details(
+        "By default it serves the pages on 127.0.0.1, at an address with a random token, and prints the `ssh -L` line "
+        "for another machine. Only one of `--port`, `--html` and `--pages` can be given.");
     PageOptions shared;
     std::optional<std::string> html, port, against;
     ScopeOptions part;
-    options.value("--port", "N", port, "Serve on this port of loopback; otherwise on any that is free");
+    options.value("--port", "N", port, "Serve on this port of loopback; by default on any that is free");
     options.value("--html", "FILE", html, "Write one file that needs no network, instead of serving");
+    options.details(
+        "It keeps as much detail as fits in about 1 MB, or 10 MB for a trace. It refuses to replace a file that is not "
+        "one of its pages.");
     options.value("--against", "RUN", against, "Let the flame graph show its difference from this other run");
+    options.details(
+        "Red has more time in this run, and blue less. The other run is scaled to as many ranks and steps.");
     shared.add_to(options);
     part.add_to(options);
     const std::optional<Words> others = options.parse(words);

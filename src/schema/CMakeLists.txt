@@ -11,6 +11,7 @@ if(PARSCOPE_TESTS)
   target_compile_options(metrics_reference PRIVATE -O0)
   set_target_properties(metrics_reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-  # Rewrites the page. A test fails while that is due.
-  add_custom_target(reference COMMAND metrics_reference > ${PROJECT_SOURCE_DIR}/docs/metrics.md)
+  # Rewrites docs/reference. A test fails while that is due.
+  set(folder ${PROJECT_SOURCE_DIR}/docs/reference)
+  add_custom_target(reference COMMAND parscope --reference ${folder} COMMAND metrics_reference > ${folder}/metrics.md)
 endif()

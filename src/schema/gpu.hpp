@@ -31,7 +31,7 @@ PARSCOPE_RECORD(GpuUse, "gpu-use", of_process, "A device that the process has op
 
 PARSCOPE_RECORD(GpuState, "gpu-state", of_process, "Whether the process's GPUs are measured.",
     (),
-    ((state, "`measured`, or [why not](gpu.md#when-gpus-are-not-measured)"),
+    ((state, "`measured`, or [why not](losses.md)"),
      (detail, "Such as CUPTI's error")),
     ((Moment, since, "From when that holds")));
 

@@ -7,9 +7,9 @@
 //         ((Count, writes, "Calls that wrote"), // its metrics
 //          (Duration, writing, "Their time")));
 //
-// Probes, the collector, importers and readers all use the structs that this makes, and docs/metrics.md is made from
-// it. A run holds the names, so they are for ever. Add labels and kinds of span at the end. A metric that some stored
-// run lacks must be `Optional`, or that run's series would not be read.
+// Probes, the collector, importers and readers all use the structs that this makes, and docs/reference/metrics.md is
+// made from it. A run holds the names, so they are for ever. Add labels and kinds of span at the end. A metric that
+// some stored run lacks must be `Optional`, or that run's series would not be read.
 #pragma once
 
 #include <algorithm>
@@ -155,7 +155,7 @@ inline constexpr std::string_view signature{signature_text<Record>.data(), signa
 #define PARSCOPE_METRIC(Kind, name, about) typename Side::template Type<Kind> name;
 #define PARSCOPE_VISIT_METRIC(Kind, name, about) visit(Kind(), #name, about, name);
 
-// The program that writes docs/metrics.md defines this, to hear of each record type.
+// The program that writes docs/reference/metrics.md defines this, to hear of each record type.
 #ifndef PARSCOPE_DECLARED
 #define PARSCOPE_DECLARED(Name)
 #endif

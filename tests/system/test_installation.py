@@ -49,6 +49,8 @@ def test_each_command_has_a_manual_page_with_all_its_options(parscope, prefix):
         words = re.findall(r"[\w-]+", page(f"parscope-{command}"))
         assert {"--help"} <= set(options_of(parscope, command)) <= set(words)
     assert re.search(r"critical-path +The work", page("parscope-report"))
+    assert "Too close is 8%" in " ".join(page("parscope-sweep").split()) and "PARSCOPE_PATIENCE=SECONDS" in first
+    assert (prefix / "share/doc/parscope/docs/reference/tables.md").exists()
     assert r"%% \\ \n \t" in page("parscope-time")
 
 

@@ -107,7 +107,7 @@ def test_a_refresh_keeps_what_the_reader_chose_and_shows_what_runs_now(parscope,
     assert browser.all(".routines .active .name") == ["▶ pause"]
 
     browser.go("communication")
-    browser("click", "[data-table=mpi] th button[title='Sort by function']")
+    browser("click", "[data-table=mpi] th button[title$='Sort by function']")
     browser("evaluate", "scrollTo(0, 500)")
     (tmp_path / "go1").touch()
     eventually(lambda: calls_of("MPI_Allreduce", browser.rows("mpi")) == 80)

@@ -52,7 +52,7 @@ def written(recorded, build):
 
 
 def sort_by(browser, table, column):
-    browser("click", f"[data-table='{table}'] th button[title='Sort by {column}']")
+    browser("click", f"[data-table='{table}'] th button[title$='Sort by {column}']")
     browser.settle()
 
 
@@ -205,6 +205,29 @@ def test_every_link_into_the_manual_brings_its_heading_below_the_header(browser,
         return sections.size > 20 ? missed : ["there are too few links"];
     })()""")
     assert missed == []
+
+
+def test_each_column_head_says_what_the_column_means(browser, recorded, parscope):
+    def meanings(table):
+        heads = f"[data-table={table}] th button"
+        eventually(lambda: (titles := browser.all(heads, "element.title")) and all("\nSort by" in t for t in titles))
+        return dict(title.split("\nSort by ")[::-1] for title in browser.all(heads, "element.title"))
+
+    browser.open(recorded("lammps").address + "#communication?mpi.columns=all&waits.columns=all")
+    assert meanings("mpi")["max_rank"] == "The rank that has the greatest."
+    assert meanings("waits")["rank"] == "The rank that waited."
+    assert "\nlate_receiver: the matching receive begins" in meanings("waits")["kind"]
+    parscope("compare", STORED_RUNS / "version-1", STORED_RUNS / "version-1-delays", "--html", "compared.html")
+    browser.open(f"file://{parscope.folder}/compared.html")
+    assert meanings("mpi")["before_s"] == "Its time in the first run."
+
+
+def test_the_manual_has_the_reference_and_links_within_it(browser, recorded):
+    browser.open(recorded("deadlock").address + "#links?doc=reference/commands")
+    eventually(lambda: browser.all(".manual article h1") == ["Commands, options and variables"])
+    browser("click", ".manual article a[href$='section=regions']")
+    eventually(lambda: browser.all(".manual article .meant") == ["regions"])
+    assert browser.all(".manual nav [aria-current]") == ["Tables and columns"]
 
 
 def test_the_header_tells_two_runs_of_one_program_apart(browser, recorded):

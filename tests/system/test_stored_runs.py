@@ -118,4 +118,4 @@ def test_the_stored_runs_hold_every_released_record_type_and_each_keeps_its_name
 
 @pytest.mark.quick
 def test_the_reference_of_metrics_is_that_of_the_schema(reference):
-    assert (ROOT / "docs/metrics.md").read_text() == reference, "build the target `reference` to renew it"
+    assert (ROOT / "docs/reference/metrics.md").read_text() == reference, "build the target `reference` to renew it"

@@ -68,8 +68,19 @@ Table counters(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_counters{
+    .rows =
+        "A row for each hardware or software counter that `--counters` names, and for each figure that can be derived "
+        "from them.",
+    .columns = {
+        {"name", "text",
+         "The counter, or a derived figure such as instructions per cycle, a cache miss rate or FLOP/s."},
+        {"value", "number", "The count, or the figure. A rate is by the wall time of the longest-lived process."},
+        {"derived", "flag", "The row is a derived figure."}}};
+
 const DeclaredTable counters_table({.name = "counters",
                                     .description = "What --counters counted, and figures derived from it",
+                                    .about = about_counters,
                                     .make = counters,
                                     .takes_by = true,
                                     .on_page = {Page::code},

@@ -191,8 +191,69 @@ Table callgraph(const Query& query) {
     return table;
 }
 
+constexpr table::ColumnMeaning nearest_named_caller{
+    "within", "text", "The nearest caller that has a name, under which the function spends most time."};
+
+constexpr table::TableMeaning about_functions{
+    .rows =
+        "A row for each function that a sample has on its stack: the flat profile. An inlined function has its own "
+        "row, and the inside of an MPI call is folded into that call.",
+    .columns =
+        {{"function", "text",
+          "The function. One without a name has its module and start, as in `pw.x+0x4a1f0`. Some names are not "
+          "functions.\n"
+          "`(parscope)`: the overhead of measuring.\n"
+          "`(idle in OpenMP)`, `(idle in BLAS)`: threads that spin while they wait for work.\n"
+          "`(compiling)`: the compiler of generated code, such as Numba's or Julia's.\n"
+          "`(cut stack)`: the root of stacks of over 256 frames, and of those through code without unwind tables.\n"
+          "`(folded frames)`: calls that were left out of a rare, recursive stack.\n"
+          "`<module>`: a Python file's code outside its functions.\n"
+          "`(import)`: Python's finding, reading and compiling of a module.\n"
+          "`(pickling in mpi4py)`: what a method such as `comm.gather` does outside MPI.\n"
+          "`(Python itself)`: the interpreter while it has no frame."},
+         meanings::module,
+         meanings::file,
+         {"line", "id", "The first of its lines that was seen. It is null without debug information."},
+         meanings::label,
+         nearest_named_caller,
+         {"calls", "count",
+          "How often it was called, without its calls of itself. Samples count no calls, so only a run that was "
+          "imported from gprof has this column."}},
+    .shared = sampled_amounts,
+    .spread = "self_s"};
+
+constexpr table::TableMeaning about_lines{.rows =
+                                              "A row for each source line that a sample has on its stack. Code without "
+                                              "debug information has one row for each function.",
+                                          .columns = {meanings::function, meanings::module, meanings::file,
+                                                      meanings::line, meanings::label, nearest_named_caller},
+                                          .shared = sampled_amounts,
+                                          .spread = "self_s"};
+
+constexpr table::TableMeaning about_modules{
+    .rows =
+        "A row for each program, library or Python file that has samples. `--by module` prints it too. The row without "
+        "a module has the MPI calls, the overhead of measuring, and unknown code.",
+    .columns = {meanings::module},
+    .shared = sampled_amounts,
+    .spread = "self_s"};
+
+constexpr table::TableMeaning about_callgraph{
+    .rows =
+        "A row for each pair of a function and one that it calls directly. The times are those of the callee under "
+        "that caller.",
+    .columns = {{"caller", "text", "The function that calls."},
+                {"callee", "text", "The function that is called."},
+                {"caller_module", "text", "The program or library that holds the caller."},
+                {"callee_module", "text", "The one that holds the callee."},
+                {"calls", "count",
+                 "How often the one called the other. Only a run that was imported from gprof has this column."}},
+    .shared = sampled_amounts,
+    .spread = "total_s"};
+
 const DeclaredTable functions_table({.name = "functions",
                                      .description = "Sampled time in each function",
+                                     .about = about_functions,
                                      .make = functions,
                                      .takes_by = true,
                                      .on_page = {Page::code},
@@ -202,6 +263,7 @@ const DeclaredTable functions_table({.name = "functions",
 
 const DeclaredTable lines_table({.name = "lines",
                                  .description = "Sampled time on each source line",
+                                 .about = about_lines,
                                  .make = lines,
                                  .takes_by = true,
                                  .on_page = {.page = Page::code, .load = Load::on_demand},
@@ -209,6 +271,7 @@ const DeclaredTable lines_table({.name = "lines",
 
 const DeclaredTable modules_table({.name = "modules",
                                    .description = "Sampled time in each library and program",
+                                   .about = about_modules,
                                    .make = modules,
                                    .takes_by = true,
                                    .on_page = {Page::code},
@@ -216,6 +279,7 @@ const DeclaredTable modules_table({.name = "modules",
 
 const DeclaredTable callgraph_table({.name = "callgraph",
                                      .description = "Sampled time in each function's calls of each other",
+                                     .about = about_callgraph,
                                      .make = callgraph,
                                      .takes_by = true,
                                      .on_page = {.page = Page::code, .load = Load::on_demand},

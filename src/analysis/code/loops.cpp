@@ -269,8 +269,66 @@ private:
 
 Table loops(const Query& query) { return LoopTable(query).make(); }
 
+constexpr table::TableMeaning about_loops{
+    .rows =
+        "A row for each loop in the machine code of the hot functions. `self_s` leaves out its inner loops and what it "
+        "calls, and `total_s` includes them.\n\n"
+        "A compiler may make several loops of one: a vectorised one, one for the remainder, and a copy wherever it is "
+        "inlined. Those with one source line are one row, which describes the hottest. A loop that was unrolled "
+        "completely is gone. The columns from `instructions` to `calls` count instructions in the loop's body, without "
+        "its inner loops, and not their executions.",
+    .columns =
+        {{"function", "text", "The function that holds it."},
+         meanings::module,
+         meanings::file,
+         {"line", "id", "The line on which it begins. It is null without debug information."},
+         {"last_line", "id", "The last of its lines that was sampled."},
+         meanings::label,
+         {"address", "text", "Where it is in the binary."},
+         {"depth", "id",
+          "1 for an outermost loop of its function, after inlining, and one more for each loop around it."},
+         {"outer", "text", "The address of the loop around it."},
+         {"wall_s", "seconds",
+          "`total_s`, but with the measured times of MPI calls, file calls and calls that block. It lacks page faults "
+          "and the time queued for a CPU."},
+         {"vector_bits", "bits",
+          "The SIMD width of most of its floating-point arithmetic. It is 0 if that is scalar, and so not vectorised, "
+          "and null if there is none."},
+         {"cpu_vector_bits", "bits", "The widest vectors that the CPU has."},
+         {"precision", "text", "That of its arithmetic: `half`, `single`, `double` or `extended`."},
+         {"instruction_set", "text", "The newest instruction set that it uses, such as `SSE2`, `AVX2` or `AVX-512`."},
+         {"access", "text",
+          "How its addresses move from one iteration to the next. It is null if one could not be followed.\n"
+          "`contiguous`: it uses at least half of the bytes that it passes.\n"
+          "`strided`: it skips more than that.\n"
+          "`indirect`: an address is itself loaded, as in `x[index[i]]`.\n"
+          "`none`: no address moves."},
+         {"stride_bytes", "bytes",
+          "The step of those addresses. It is null if the step is set at run time, and so might be one element."},
+         {"limit", "text",
+          "A guess at the bottleneck. It needs an innermost loop without calls, and 20 samples, and is null where the "
+          "evidence is unclear.\n"
+          "`probably memory`: `after_loads` is at least 30%, and well above the loads' share of the instructions.\n"
+          "`probably arithmetic`: it is under 20%, a third of the instructions are arithmetic, and there are two of "
+          "those for each access. A division or a square root counts as five."},
+         {"after_loads", "share",
+          "The share of its samples that follow a plain load from an array. A sample lands just after the instruction "
+          "that held up the core."},
+         {"instructions", "count", "All its instructions."},
+         {"arithmetic", "count", "Those that do floating-point arithmetic."},
+         {"vector_arithmetic", "count", "Those that do it on vectors."},
+         {"fma", "count", "Its fused multiply-adds."},
+         {"divisions", "count", "Its divisions."},
+         {"square_roots", "count", "Its square roots."},
+         {"gathers", "count", "Its gathers."},
+         {"calls", "count", "Its calls of functions."},
+         {"summary", "text", "All that in words."}},
+    .shared = sampled_amounts,
+    .spread = "self_s"};
+
 const DeclaredTable loops_table({.name = "loops",
                                  .description = "Sampled time in each loop, and what its machine code does",
+                                 .about = about_loops,
                                  .make = loops,
                                  .takes_by = true,
                                  .on_page = {.page = Page::code, .load = Load::on_demand},

@@ -137,8 +137,30 @@ Table builds(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_builds{
+    .rows =
+        "A row for the hot functions of each program or library, or two if some of them are optimised and some are "
+        "not.",
+    .columns = {meanings::module,
+                {"path", "text", "Its file."},
+                {"is_optimised", "flag",
+                 "The compiler optimised these functions. One counts as unoptimised if it has a frame pointer, and "
+                 "keeps loading values from its frame while registers are free. `-Og` and `-O1` count as optimised."},
+                {"instruction_set", "text",
+                 "The newest instruction set that they use, which may be older than their compiler's target."},
+                {"cpu_has", "text", "The newest that the CPUs of all the ranks have."},
+                {"top_function", "text", "The one with most time."},
+                {"self_s", "seconds", "The sampled CPU time in them, without what they call."},
+                {"self_events", "count", "With `--sample-on`, the counter's events in place of that time."},
+                {"share", "share", "Their share of all that was sampled."},
+                {"samples", "count", "The samples that the row rests on."},
+                {"estimated", "flag",
+                 "The times are estimates, as in the table `functions`. Most runs lack this column."}},
+    .spread = "self_s"};
+
 const DeclaredTable builds_table({.name = "builds",
                                   .description = "Whether the hot code was optimised, and for which instruction set",
+                                  .about = about_builds,
                                   .make = builds,
                                   .takes_by = true,
                                   .on_page = {.page = Page::code, .load = Load::on_demand, .has_rank_view = false},

@@ -177,9 +177,56 @@ Table math(const Query& query) {
 Table math_tasks(const Query& query) { return math_by(query, Keyed::by_task); }
 Table math_sizes(const Query& query) { return math_by(query, Keyed::by_size); }
 
+constexpr table::ColumnMeaning math_rates[] = {
+    {"task", "text",
+     "The kind of work: `matrix multiply`, `triangular solve`, `factorisation`, `FFT` or `other`, or the name of a "
+     "region that has used `parscope_add_flops`."},
+    {"device", "text", "`cpu`, or `gpu` for cuBLAS."},
+    {"calls", "count", "The calls that have returned. One inside another counted call is a part of that one."},
+    {"flops", "FLOP",
+     "Their floating-point operations. These are nominal: the leading terms of the textbook's count, whatever the "
+     "library does. It is null where they are unknown, as for a plan from FFTW's MPI interface."},
+    {"time_s", "seconds", "The time in those calls. On a GPU it is that of their kernels."},
+    {"gflops", "GFLOP/s",
+     "`flops` ÷ `time_s`: the rate of one caller, with any threads of the library's own. It is null without "
+     "operations."},
+    {"latest_gflops", "GFLOP/s", "The same for each thread's latest timed call that had operations."},
+    meanings::first_s,
+    {"is_active", "flag", "A call is in progress, or was when the job was killed."},
+    {"flops_estimated", "flag", "The operations depend on iterations, and are those of a typical matrix."},
+    {"time_estimated", "flag", "The calls were tiny and frequent, and only some of them were timed."},
+    {"estimated", "flag", "Either of those holds, so the rates are estimates."}};
+
+constexpr table::TableMeaning about_math{.rows =
+                                             "A row for each function of BLAS, LAPACK, FFTW or cuBLAS that was called, "
+                                             "and for each region that has used `parscope_add_flops`.",
+                                         .columns = {{"function", "text", "The library's function, or the region."},
+                                                     {"peak_gflops", "GFLOP/s",
+                                                      "For BLAS of level 3 on a CPU: one core's peak at its nominal "
+                                                      "clock, if it has two vector units. It is null otherwise."}},
+                                         .shared = math_rates};
+
+constexpr table::TableMeaning about_math_tasks{
+    .rows = "A row for each task and device, over all the functions that do it.", .shared = math_rates};
+
+constexpr table::TableMeaning about_math_sizes{
+    .rows =
+        "A row for each library function and size of problem. Calls share a row if `m`, `n` and `k` each round up to "
+        "the same power of two. A process keeps 3,072 combinations of thread, function and size apart, and further "
+        "sizes are null.",
+    .columns = {{"function", "text", "The library's function."},
+                {"m", "number", "The mean of the calls' dimension m. It is null for a function that has none."},
+                {"n", "number", "The mean of n. For an FFT it is the points of one transform."},
+                {"k", "number", "The mean of k. For an FFT it is the number of transforms."},
+                {"up_to_m", "count", "The power of two that m rounds up to."},
+                {"up_to_n", "count", "The same for n."},
+                {"up_to_k", "count", "The same for k."}},
+    .shared = math_rates};
+
 const DeclaredTable math_table(
     {.name = "math",
      .description = "Operations, time and GFLOP/s of BLAS, LAPACK, FFTW and cuBLAS functions",
+     .about = about_math,
      .make = math,
      .takes_by = true,
      .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole},
@@ -187,6 +234,7 @@ const DeclaredTable math_table(
 
 const DeclaredTable math_tasks_table({.name = "math-tasks",
                                       .description = "Operations, time and GFLOP/s by task, such as matrix multiply",
+                                      .about = about_math_tasks,
                                       .make = math_tasks,
                                       .takes_by = true,
                                       .on_page = {.page = Page::performance, .load = Load::live, .totals = "flops"},
@@ -195,6 +243,7 @@ const DeclaredTable math_tasks_table({.name = "math-tasks",
 
 const DeclaredTable math_sizes_table({.name = "math-sizes",
                                       .description = "Operations, time and GFLOP/s by the size of the problem",
+                                      .about = about_math_sizes,
                                       .make = math_sizes,
                                       .takes_by = true,
                                       .on_page = {Page::performance},

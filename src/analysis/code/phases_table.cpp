@@ -147,8 +147,28 @@ Table phases(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_phases{
+    .rows =
+        "A row for each phase: a function with all that it calls, such as the set-up, the solver or the output. Phases "
+        "do not overlap, and add up to the ranks' time. With `--by rank`, all ranks have the same phases. The times "
+        "are estimates from samples, so there are no rows with `--rate 0` or `--sample-on`.",
+    .columns = {{"function", "text",
+                 "The phase's function, or one of these.\n"
+                 "`(rest of solve)`: that function's own time, and its phases of under 1%.\n"
+                 "`(rest of pw.x)`: code of that program or library that has no named caller.\n"
+                 "`(import)`: Python's imports.\n"
+                 "`(compiling)`: the compiler of generated code, such as Numba's.\n"
+                 "`(unknown)`: stacks that have no frame of the program's.\n"
+                 "`(not sampled)`: time that no stack accounts for, such as a long stay in the kernel."},
+                {"within", "text", "The function around the phase. It is null at the top of the call tree."},
+                {"time_s", "seconds",
+                 "Its wall time, with its MPI calls, its file calls and the time for which it was blocked."},
+                {"share", "share", "Its share of the ranks' time."},
+                {"samples", "count", "The samples that it rests on."}}};
+
 const DeclaredTable phases_table({.name = "phases",
                                   .description = "The few parts of the call tree that the time divides into",
+                                  .about = about_phases,
                                   .make = phases,
                                   .takes_by = true,
                                   .on_page = {.page = Page::main, .has_rank_view = false},

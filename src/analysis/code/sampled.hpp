@@ -44,4 +44,19 @@ private:
     table::Grouping grouping_;
 };
 
+inline constexpr table::ColumnMeaning sampled_amounts[] = {
+    {"self_s", "seconds", "The exclusive time: the sampled CPU time in user mode, without callees."},
+    {"total_s", "seconds",
+     "The inclusive time, with callees. Recursion counts once. It is null for imported samples without stacks."},
+    {"self_events", "count", "With `--sample-on`, the counter's events in place of `self_s`, which is then null."},
+    {"total_events", "count", "The same in place of `total_s`."},
+    {"share", "share",
+     "The time that the table is sorted by, as a share of all that was sampled in the job, or with `--by` in that "
+     "node, rank or thread."},
+    {"samples", "count",
+     "The samples behind that time. A share p of n samples in all has a standard error of about √(p(1−p)/n)."},
+    {"estimated", "flag",
+     "The times are estimates: gprof shared them among callers by their numbers of calls, or a page read only some of "
+     "very many ranks. Other runs lack this column."}};
+
 }  // namespace parscope::analysis::tables

@@ -110,8 +110,36 @@ Table make_tree(const Query& query, bool is_bottom_up) {
 Table tree(const Query& query) { return make_tree(query, false); }
 Table bottom_up(const Query& query) { return make_tree(query, true); }
 
+constexpr table::ColumnMeaning tree_id{"id", "id",
+                                       "The node's number. Each comes before its children, the heaviest first."};
+
+constexpr table::ColumnMeaning tree_parent{"parent", "id", "The `id` of the node above it. It is null at the top."};
+
+constexpr table::ColumnMeaning tree_depth{"depth", "id", "How many nodes are above it."};
+
+constexpr table::ColumnMeaning tree_wall{"wall_s", "seconds",
+                                         "`total_s`, with the time in file calls and in calls that block. A run that "
+                                         "did not measure blocked time lacks this column."};
+
+constexpr table::TableMeaning about_tree{
+    .rows =
+        "A row for each node of the call tree, from the outermost functions down. The flame graph draws it. A function "
+        "that calls itself directly is one node. `--top` keeps the heaviest nodes.",
+    .columns = {tree_id, tree_parent, tree_depth, meanings::function, meanings::module, meanings::label, tree_wall},
+    .shared = sampled_amounts,
+    .spread = "total_s"};
+
+constexpr table::TableMeaning about_bottom_up{
+    .rows =
+        "The call tree turned over. Each function that was sampled is at the top, and under it are its callers, with "
+        "the part of its own time that came by way of each. Only the rows at the top have `self_s`.",
+    .columns = {tree_id, tree_parent, tree_depth, meanings::function, meanings::module, meanings::label, tree_wall},
+    .shared = sampled_amounts,
+    .spread = "total_s"};
+
 const DeclaredTable tree_table({.name = "tree",
                                 .description = "The call tree, from the top down",
+                                .about = about_tree,
                                 .make = tree,
                                 .takes_by = true,
                                 .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree},
@@ -119,6 +147,7 @@ const DeclaredTable tree_table({.name = "tree",
 
 const DeclaredTable bottom_up_table({.name = "bottom-up",
                                      .description = "The call tree, from each function up through its callers",
+                                     .about = about_bottom_up,
                                      .make = bottom_up,
                                      .takes_by = true,
                                      .on_page = {.page = Page::code, .load = Load::on_demand, .length = Length::tree},

@@ -157,4 +157,55 @@ Table listed_in_all(const Survey& survey) {
     return result;
 }
 
+constexpr table::TableMeaning about_list{
+    .rows =
+        "A row for each run, the newest first. It comes from the run's stored summary, as the version that made it saw "
+        "the run, and what that version lacked is null.",
+    .columns = {{"run", "text", "Its folder."},
+                {"started", "text", "When it began, in local time."},
+                {"started_at", "seconds", "The same, since 1970."},
+                {"job", "text", "The scheduler's name for the job. It is null without a scheduler."},
+                {"account", "text", "The scheduler's account."},
+                {"user", "text", "Slurm's user, or else the folder's owner."},
+                {"program", "text", "Of the job's programs, the one with most CPU time."},
+                {"status", "text", "How it ended, as in the table `summary`."},
+                {"ranks", "count", "Its ranks."},
+                {"cores", "count", "The cores that it had."},
+                {"threads", "count", "Its threads at work, summed over ranks."},
+                {"nodes", "count", "Its nodes."},
+                {"wall_s", "seconds", "Its wall time."},
+                {"steps", "count", "The time steps that were found in it."},
+                {"step_s", "seconds", "The time of one of them."},
+                {"efficiency", "share", "Its parallel efficiency: `parallel` of its table `efficiency`."},
+                {"core_hours", "core-hours", "`cores` × the wall time."},
+                {"wasted_core_hours", "core-hours",
+                 "Those in which a core did no work for the program: it was idle, in MPI or spinning in OpenMP, or its "
+                 "thread was blocked."},
+                {"finding", "text", "Its first finding."},
+                {"rule", "text", "That finding's rule."},
+                {"saving_s", "seconds", "That finding's likely saving."},
+                meanings::steps_estimated}};
+
+constexpr table::TableMeaning about_list_groups{
+    .rows =
+        "A row for each program, user, account or node, the one that wastes most first. A node gets only its own part "
+        "of each job. Of the first four columns, the table has the one that `--by` names.",
+    .columns = {{"program", "text", "The program."},
+                {"user", "text", "The user."},
+                {"account", "text", "The scheduler's account."},
+                {"node", "text", "The node."},
+                {"runs", "count", "Its runs."},
+                {"core_hours", "core-hours", "The sum of theirs."},
+                {"wasted_core_hours", "core-hours", "The sum of those that they wasted, as in the table `list`."},
+                {"wasted", "share", "`wasted_core_hours` ÷ `core_hours`."},
+                {"worst_run", "text", "The run that wastes most."},
+                {"rule", "text", "The kind of finding whose runs waste most."},
+                {"finding", "text", "That finding, in the words of the worst of those runs."},
+                {"step_s", "seconds", "Only for a program: the time of a step in its latest run."},
+                {"first_step_s", "seconds",
+                 "The same in its first run by that user on as many ranks, threads and cores. Their inputs may differ. "
+                 "It is null if there is no such run."},
+                {"step_change", "share", "`step_s` ÷ `first_step_s` − 1."},
+                meanings::steps_estimated}};
+
 }  // namespace parscope::compare

@@ -204,4 +204,46 @@ std::vector<std::string> remarks_on(const Sweep& sweep, const Verdict& verdict) 
     return remarks;
 }
 
+constexpr table::TableMeaning about_sweep{
+    .rows =
+        "A row for each trial: a combination of ranks, threads and settings. What the sweep did not choose is as "
+        "measured. The columns from `nodes` to `run` are of the trial's median run.",
+    .columns = {
+        {"ranks", "count", "Its ranks."},
+        {"threads", "count", "The threads of each rank."},
+        {"settings", "text", "Its values of the variables of `--set`."},
+        {"cores", "count", "The cores that it takes."},
+        {"time_s", "seconds",
+         "The median time of its runs, from `MPI_Init` to `MPI_Finalize`. It is the wall time if a trial has no MPI, "
+         "or spends over 3 s and a tenth of its time outside it."},
+        {"step_s", "seconds",
+         "The median time of a step. With `--seconds`, trials are compared by that, over the steps that all have "
+         "reached, without the first tenth."},
+        {"speed_up", "number", "How many times as fast it is as the first trial on the fewest cores."},
+        {"ideal_speed_up", "number", "The speed-up of perfect scaling."},
+        {"efficiency", "share",
+         "The scaling efficiency: the core-hours of the best trial on the fewest cores ÷ its own."},
+        {"core_hours", "core-hours", "`cores` × `time_s`."},
+        {"core_hours_per_1000_steps", "core-hours", "`cores` × 1,000 × `step_s`."},
+        {"runs", "count",
+         "How often it was run. A trial is repeated while it is too close to the fastest, or to the least efficiency, "
+         "to tell."},
+        {"spread", "share", "The range of those runs' times ÷ their median."},
+        {"is_advised", "flag",
+         "It is the largest trial that is still as efficient as `--efficiency` asks, unless a smaller one is faster."},
+        {"is_fastest", "flag", "It is the fastest, which may cost far more."},
+        {"status", "text",
+         "`finished`, `ended early` by `--seconds`, `failed`, `too large` for the job's cores, or `not run`."},
+        {"trial", "text", "The trial in words."},
+        {"command", "text", "Its command line."},
+        {"nodes", "count", "The nodes that it ran on."},
+        {"wall_s", "seconds", "Its wall time."},
+        {"steps", "count", "The steps that it made. It is null if none were found, or if they are a guess."},
+        {"peak_rss_bytes", "bytes", "The peak resident size of its largest process."},
+        {"parallel_efficiency", "share", "`parallel` of its table `efficiency`."},
+        {"finding", "text", "Its first finding."},
+        {"run", "text", "The run's folder, for `report`, `view` and `compare`."},
+        {"estimated", "flag", "`step_s` is reckoned from a rarer call, since one rank alone may not show each step."},
+        {"speed_up_estimated", "flag", "`speed_up` and `efficiency` rest on such an estimate."}}};
+
 }  // namespace parscope::compare

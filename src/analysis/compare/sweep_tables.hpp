@@ -2,11 +2,13 @@
 #pragma once
 
 #include "analysis/compare/sweep.hpp"
+#include "analysis/table/meanings.hpp"
 
 namespace parscope::compare {
 
 // A row for each trial, in their order.
 table::Table sweep_table(const Sweep& sweep, const Verdict& verdict);
+extern const table::TableMeaning about_sweep;
 
 // The shares of each trial's time, by its median run.
 table::Table sweep_breakdown(const Sweep& sweep);

@@ -131,11 +131,105 @@ Table breakdown_table(const Comparison& comparison) {
     return result;
 }
 
+constexpr table::TableMeaning about_runs{
+    .rows =
+        "A row for each run. Runs on different numbers of cores are put in that order. The parts from `compute_s` on "
+        "are those of the mean rank. If one run did not measure blocked time, it counts as computation in all.",
+    .columns =
+        {{"run", "text", "The run."},
+         {"status", "text", "How it ended, as in the table `summary`."},
+         {"ranks", "count", "Its ranks."},
+         {"threads", "count", "Its threads at work, summed over ranks."},
+         {"cores", "count",
+          "The cores that those threads had. So one rank of two threads against two of one is no scaling."},
+         {"nodes", "count", "Its nodes."},
+         {"wall_s", "seconds", "Its wall time."},
+         {"mpi_span_s", "seconds", "Its time from `MPI_Init` to `MPI_Finalize`."},
+         {"time_s", "seconds", "The time that runs are compared by: `mpi_span_s` if all have that, and else `wall_s`."},
+         {"step_s", "seconds",
+          "The time of one of its steps. It is null if none were found, or if their count is a guess."},
+         {"speed_up", "number",
+          "The first run's time ÷ this one's. With `--weak` it is multiplied by the growth in cores. It is null for a "
+          "run that did not finish."},
+         {"ideal_speed_up", "number", "The speed-up of perfect scaling: the growth in cores."},
+         {"scaling_efficiency", "share", "The strong or weak scaling efficiency: `speed_up` ÷ `ideal_speed_up`."},
+         {"computation_scaling", "share",
+          "The ideal time outside MPI ÷ the real one. It falls where ranks repeat work or share memory bandwidth."},
+         {"parallel", "share", "Its parallel efficiency, as in the table `efficiency`."},
+         {"load_balance", "share", "Its load balance, from the same table."},
+         {"communication", "share", "Its communication efficiency."},
+         {"serialisation", "share", "Its serialisation efficiency."},
+         {"transfer", "share", "Its transfer efficiency."},
+         {"on_cpu", "share", "What is left by the time for which its busiest rank was blocked or queued."},
+         {"peak_rss_bytes", "bytes", "The peak resident size of its largest process."},
+         {"estimated", "flag", "The parts of its time are estimates."}},
+    .shared = meanings::time_parts};
+
+constexpr table::TableMeaning about_changes{
+    .rows =
+        "A row for each function, region, MPI function and file, in each later run against the first. Times are those "
+        "of the mean rank, its children included. Its threads' samples are summed, or averaged if the runs differ in "
+        "threads. Calls and bytes are those of all ranks. An item that a run lacks has 0 there, or null if the run did "
+        "not measure its kind.",
+    .columns = {
+        {"run", "text", "The later run."},
+        {"kind", "text",
+         "What the item is.\n"
+         "`function`: matched by its name, or without one by its label. Its time is sampled, without callees.\n"
+         "`region`: matched by its path. Its time includes the regions inside it.\n"
+         "`mpi`: an MPI function. Its bytes are those that it sent.\n"
+         "`file`: matched by its path from the job's folder. Its calls and bytes are reads and writes together."},
+        {"name", "text", "That name or path."},
+        {"before_s", "seconds", "Its time in the first run."},
+        {"after_s", "seconds", "Its time in the later one."},
+        {"change_s", "seconds", "`after_s` − `before_s`."},
+        {"change", "share", "`change_s` ÷ `before_s`. It is negative for a gain, and may exceed 1."},
+        {"ideal_s", "seconds", "What perfect scaling would leave of `before_s`."},
+        {"lost_s", "seconds", "`after_s` − `ideal_s`: what the item loses by not scaling."},
+        {"uncertainty_s", "seconds",
+         "The standard error of the change, or under scaling of `lost_s`, from sampling alone. One pair of runs cannot "
+         "show how much the machine "
+         "varies. It is null for an exact time."},
+        {"before_max_s", "seconds", "Its time on the busiest rank of the first run."},
+        {"after_max_s", "seconds", "The same in the later run."},
+        {"before_calls", "count", "Its calls in the first run. A sampled function has none."},
+        {"after_calls", "count", "Its calls in the later run."},
+        {"before_bytes", "bytes", "Its bytes in the first run."},
+        {"after_bytes", "bytes", "Its bytes in the later run."},
+        {"is_notable", "flag",
+         "The change is at least 1% of the run's time and three times its uncertainty, which the screen asks of those "
+         "that it lists."},
+        {"estimated", "flag", "One of its times is an estimate."}}};
+
+constexpr table::TableMeaning about_settings{
+    .rows =
+        "A row for each setting that differs between the first run and a later one: the command, the tables "
+        "`parameters` and `software`, the program's build and the processor. A library that only one run loaded is "
+        "listed if it is numerical or has samples.",
+    .columns = {{"run", "text", "The later run."},
+                {"source", "text",
+                 "Whose setting it is: a `source` of the table `parameters`, a `kind` of the table `software`, `job`, "
+                 "`build` or `machine`."},
+                {"name", "text", "The setting."},
+                {"before", "text", "Its value in the first run. It is null if that run lacks it."},
+                {"after", "text", "Its value in the later run, or null."}}};
+
+constexpr table::TableMeaning about_compared_breakdown{
+    .rows = "A row for each run and part of its time.",
+    .columns = {{"run", "text", "The run."},
+                {"kind", "text", "The part, as in the table `breakdown`."},
+                {"name", "text", "The label of its bar."},
+                {"time_s", "seconds",
+                 "The mean rank's time in it. Under strong scaling it is that of all cores together, which perfect "
+                 "scaling keeps the same."},
+                {"estimated", "flag", "The time is an estimate."}}};
+
 constexpr TableKind kinds[] = {
-    {"breakdown", "Each run's time as computation, MPI, files and time off the CPU", breakdown_table},
-    {"changes", "Each function, region, MPI function and file", changes_table},
-    {"runs", "Each run's time, its breakdown and its efficiency", runs_table},
-    {"settings", "The parameters and software that differ", settings_table}};
+    {"breakdown", "Each run's time as computation, MPI, files and time off the CPU", about_compared_breakdown,
+     breakdown_table},
+    {"changes", "Each function, region, MPI function and file", about_changes, changes_table},
+    {"runs", "Each run's time, its breakdown and its efficiency", about_runs, runs_table},
+    {"settings", "The parameters and software that differ", about_settings, settings_table}};
 
 }  // namespace
 

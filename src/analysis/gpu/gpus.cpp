@@ -146,8 +146,56 @@ Table gpus_over_time(const Query& query) {
     return result;
 }
 
+constexpr table::ColumnMeaning gpu_card[] = {
+    {"gpu", "id",
+     "CUDA's number, which follows `CUDA_VISIBLE_DEVICES` and `CUDA_DEVICE_ORDER`. Ranks that each see one GPU all "
+     "call it 0."},
+    {"nvidia_smi", "id", "The number that `nvidia-smi` and NVML give it, found by its PCI address."},
+    {"uuid", "text", "Its UUID."},
+    {"use_share", "share",
+     "Its utilisation, by NVML. Like the other sensors, that is a mean, of the whole card with any other jobs on it. "
+     "They are read five times a second at first, and later every few seconds. It is null for a MIG instance."},
+    {"clock_mhz", "MHz", "The clock of its multiprocessors."},
+    {"memory_clock_mhz", "MHz", "The clock of its memory."},
+    {"power_w", "watts", "The power that it draws."},
+    {"temperature_c", "°C", "Its temperature."},
+    {"used_bytes", "bytes", "The device memory in use. It is null for a MIG instance."}};
+
+constexpr table::TableMeaning about_gpus{
+    .rows = "A row for each GPU or MIG instance that a rank can see. `--by rank` gives each rank's view.",
+    .columns = {meanings::node,
+                {"model", "text", "Its model."},
+                {"capability", "text", "Its compute capability."},
+                {"memory_bytes", "bytes", "The size of its memory."},
+                {"multiprocessors", "count", "Its streaming multiprocessors."},
+                {"pci", "text", "Its PCI address."},
+                {"ranks", "text", "The ranks that use it."},
+                {"busy_s", "seconds",
+                 "The time in which any of the job's kernels, copies or memsets ran on it. Overlaps count once."},
+                {"idle_s", "seconds",
+                 "The rest of the time from the first context to the end of the process. It is null if no context was "
+                 "opened."},
+                {"busy_share", "share", "`busy_s` ÷ (`busy_s` + `idle_s`)."},
+                {"kernels", "count", "The kernels that ran on it."},
+                {"kernel_s", "seconds", "Their time on the device."},
+                {"transfer_s", "seconds", "The time of its copies."},
+                {"live_bytes", "bytes", "The device memory that the job has allocated and not freed."},
+                {"peak_bytes", "bytes", "The peak of that."},
+                {"most_clock_mhz", "MHz", "The highest clock of its multiprocessors."},
+                {"power_limit_w", "watts", "Its limit on power."},
+                {"estimated", "flag",
+                 "The busy and idle times are estimates. Processes share the GPU, so a kernel's time includes the "
+                 "others' turns, or records are missing or still to come."}},
+    .shared = gpu_card};
+
+constexpr table::TableMeaning about_gpus_over_time{
+    .rows = "A row for each GPU and interval, with the readings of its sensors.",
+    .columns = {meanings::node, meanings::from_s, meanings::to_s},
+    .shared = gpu_card};
+
 const DeclaredTable gpus_table({.name = "gpus",
                                 .description = "Each GPU, the ranks that use it, and its busy and idle time",
+                                .about = about_gpus,
                                 .make = gpus,
                                 .takes_by = true,
                                 .on_page = {Page::gpus},
@@ -156,6 +204,7 @@ const DeclaredTable gpus_table({.name = "gpus",
 const DeclaredTable gpus_over_time_table(
     {.name = "gpus-over-time",
      .description = "Each GPU's use, clock, power and temperature in each interval",
+     .about = about_gpus_over_time,
      .make = gpus_over_time,
      .on_page = {.page = Page::gpus, .length = Length::whole}});
 

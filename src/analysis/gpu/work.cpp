@@ -173,8 +173,72 @@ Table gpu_memory(const Query& query) {
     return result;
 }
 
+constexpr table::ColumnMeaning gpu_site[] = {{"caller", "text",
+                                              "The call site: the innermost function that is not NVIDIA's, nor "
+                                              "Thrust's, Kokkos's, RAJA's or an offloading runtime's."},
+                                             meanings::file,
+                                             meanings::line};
+
+constexpr table::TableMeaning about_kernels{
+    .rows = "A row for each kernel and call site. A graph's kernels belong to the call that launched the graph.",
+    .columns = {{"name", "text", "The kernel."},
+                {"signature", "text", "Its whole name, with its parameters."},
+                {"calls", "count", "Its launches."},
+                {"in_graphs", "count", "Those that were a part of a CUDA graph."},
+                {"time_s", "seconds", "Their time on the device."},
+                {"each_s", "seconds", "The mean time of one."},
+                {"longest_s", "seconds", "The time of the longest."},
+                {"grid", "text", "The grid of the longest launch, in blocks, such as `4x2`."},
+                {"block", "text", "The block of that launch, in threads."},
+                {"least_blocks", "count", "The fewest blocks of any launch."},
+                {"most_blocks", "count", "The most blocks of any launch."},
+                {"registers", "count", "The registers of each thread."},
+                {"shared_bytes", "bytes", "The shared memory of each block."},
+                meanings::first_s},
+    .shared = gpu_site};
+
+constexpr table::TableMeaning about_gpu_transfers{
+    .rows = "A row for each direction of copying, kind of memory and call site.",
+    .columns =
+        {{"direction", "text",
+          "Where the data went, such as `host to device`, or `memset` for calls that filled memory."},
+         {"memory", "text",
+          "The kind of the host's memory: `pageable`, `pinned` or `managed`. It is null if the host has no part in "
+          "it."},
+         {"calls", "count", "The copies. Those that CUDA joins in a batch count one by one."},
+         {"size_bytes", "bytes", "Their bytes in all."},
+         {"time_s", "seconds", "Their time on the device."},
+         {"bytes_per_s", "bytes/s", "Their bandwidth: `size_bytes` ÷ `time_s`."}},
+    .shared = gpu_site};
+
+constexpr table::TableMeaning about_gpu_calls{
+    .rows = "A row for each function of CUDA and call site.",
+    .columns = {{"function", "text", "The function of CUDA."},
+                {"kind", "text", "What it does: `synchronise`, `copy`, `launch` or `memory`."},
+                {"calls", "count", "The calls that have returned."},
+                {"time_s", "seconds", "The host's time in them, with a call in progress."},
+                meanings::first_s,
+                {"is_active", "flag", "A call is in progress, or was when the job was killed."}},
+    .shared = gpu_site};
+
+constexpr table::TableMeaning about_gpu_memory{
+    .rows =
+        "A row for each call site that allocates device memory: by `cudaMalloc`, its managed, pitched and "
+        "stream-ordered forms, the driver's equivalents, or `cuMemCreate`. A framework that keeps a pool shows the "
+        "pool. CUDA's arrays and static variables are not counted.",
+    .columns = {{"function", "text", "The function of CUDA."},
+                {"allocations", "count", "The blocks that were allocated there."},
+                {"frees", "count", "Those of them that have been freed."},
+                {"allocated_bytes", "bytes", "The bytes that were asked for in all."},
+                {"live_bytes", "bytes", "Those that have not been freed."},
+                {"peak_bytes", "bytes",
+                 "The peak of that. It is summed over callers, threads and ranks, whose peaks may have come at "
+                 "different times."}},
+    .shared = gpu_site};
+
 const DeclaredTable kernels_table({.name = "kernels",
                                    .description = "Calls and time on the GPU of each kernel, by call site",
+                                   .about = about_kernels,
                                    .make = kernels,
                                    .takes_by = true,
                                    .on_page = {.page = Page::gpus, .length = Length::whole},
@@ -183,6 +247,7 @@ const DeclaredTable kernels_table({.name = "kernels",
 
 const DeclaredTable gpu_transfers_table({.name = "gpu-transfers",
                                          .description = "Copies to, from and between GPUs, with their rates",
+                                         .about = about_gpu_transfers,
                                          .make = gpu_transfers,
                                          .takes_by = true,
                                          .on_page = {Page::gpus},
@@ -191,6 +256,7 @@ const DeclaredTable gpu_transfers_table({.name = "gpu-transfers",
 const DeclaredTable gpu_calls_table(
     {.name = "gpu-calls",
      .description = "The host's time in CUDA: synchronising, copying, launching, allocating",
+     .about = about_gpu_calls,
      .make = gpu_calls,
      .takes_by = true,
      .on_page = {.page = Page::gpus, .length = Length::whole},
@@ -198,6 +264,7 @@ const DeclaredTable gpu_calls_table(
 
 const DeclaredTable gpu_memory_table({.name = "gpu-memory",
                                       .description = "Device memory by call site, live and at its peak",
+                                      .about = about_gpu_memory,
                                       .make = gpu_memory,
                                       .takes_by = true,
                                       .on_page = {Page::gpus},

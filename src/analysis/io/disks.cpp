@@ -78,8 +78,29 @@ Table file_kinds(const Query& query) {
     return finish_summed(grouping, query);
 }
 
+constexpr table::TableMeaning about_disks{
+    .rows =
+        "A row for each mounted file system that the job used. Where nodes have disks of their own in the same place, "
+        "the sizes are those of the fullest. They are looked at no more than every 2 s, and ever more rarely.",
+    .columns = {{"mount", "text", "Where it is mounted."},
+                {"type", "text", "Its type, such as `lustre`, `nfs` or `tmpfs`."},
+                {"source", "text", "The device or the server that it comes from."},
+                {"size_bytes", "bytes", "Its size."},
+                {"free_bytes", "bytes", "Its free space."},
+                {"used_bytes", "bytes", "Its space in use."},
+                {"used_share", "share", "How full it is, as `df` has it."}},
+    .shared = io::use_meanings};
+
+constexpr table::TableMeaning about_file_kinds{
+    .rows = "A row for each kind of file, by the ending of its name.",
+    .columns = {{"kind", "text",
+                 "The ending, such as `*.h5`. A number after it, such as a step's or a rank's, does not count. Rows of "
+                 "the table `files` that are not one file have kinds of their own."}},
+    .shared = io::use_meanings};
+
 const DeclaredTable disks_table({.name = "disks",
                                  .description = "Each file system in use, its free space and its rates",
+                                 .about = about_disks,
                                  .make = disks,
                                  .takes_by = true,
                                  .on_page = {.page = Page::disks, .has_node_view = true},
@@ -89,6 +110,7 @@ const DeclaredTable disks_table({.name = "disks",
 
 const DeclaredTable file_kinds_table({.name = "file-kinds",
                                       .description = "Bytes and rates for each kind of file",
+                                      .about = about_file_kinds,
                                       .make = file_kinds,
                                       .takes_by = true,
                                       .on_page = {Page::disks},

@@ -66,8 +66,23 @@ Table file_calls(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_file_calls{
+    .rows = "A row for each file call in the log, up to a million. Only with `--trace` is every call sure to be there.",
+    .columns = {meanings::world,
+                meanings::rank,
+                meanings::thread,
+                {"call", "text", "What the call did, such as `read` or `write`."},
+                {"path", "text", "The file, as in the table `files`."},
+                {"start_s", "seconds", "When it began, on the aligned clocks."},
+                {"end_s", "seconds", "When it returned."},
+                {"time_s", "seconds", "How long it took."},
+                {"size_bytes", "bytes", "The bytes that it read or wrote. It is null for other calls."},
+                {"inside", "text", "The MPI call that it was made in, if any."},
+                {"inside_start_s", "seconds", "When that call began."}}};
+
 const DeclaredTable file_calls_table({.name = "file-calls",
                                       .description = "Single file calls, and the MPI-IO calls that they are inside",
+                                      .about = about_file_calls,
                                       .make = file_calls,
                                       .basis = Basis::clocks,
                                       .on_page = {Page::timeline},

@@ -108,8 +108,36 @@ Table files(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_files{
+    .rows =
+        "A row for each file, with the calls of all threads. The summary's `io_s` has only those of the threads that "
+        "stand for the ranks. Sockets, mapped files, `io_uring` and Linux's own AIO are in no row.",
+    .columns = {{"path", "text",
+                 "The file as it was opened or first used, with links resolved. Some rows are not one file.\n"
+                 "`/folder/*`: a process's files after its first 1,000, and lookups of paths that it has not opened. A "
+                 "file that reaches 1 MiB or 10,000 calls between opening and closing gets its own row after all, up "
+                 "to 1,000 more. After 400 folders, those above them stand in.\n"
+                 "`(pipes)`, `(terminals)`: these have bytes and no times, since their time is spent waiting for "
+                 "someone else.\n"
+                 "`(MPI's own files)`, `/proc/*`, `/sys/*`: the sum of that group of files.\n"
+                 "`(unseen)`: bytes that the kernel counted and parscope did not, from the loader's reads, direct "
+                 "system calls and libraries' constructors."},
+                {"kind", "text",
+                 "`file` for one file. The other rows have a kind such as `folder`, `stream`, `system` or `unseen`."},
+                {"mount", "text", "The file system that it lies in."},
+                {"size_bytes", "bytes", "Its size when it was last looked at. It is null once the file is gone."},
+                {"is_open", "flag", "It is open now, or at `--to`."},
+                {"open_in_ranks", "text", "The ranks that have it open."},
+                {"position_bytes", "bytes", "How far into it they have come."},
+                {"writers", "text", "The ranks that wrote to it."},
+                {"stripes", "count",
+                 "On Lustre, its stripe count. Of a progressive layout it is that of the widest part in use."},
+                {"stripe_bytes", "bytes", "On Lustre, its stripe size."}},
+    .shared = io::use_meanings};
+
 const DeclaredTable files_table({.name = "files",
                                  .description = "Calls, bytes and time for each file",
+                                 .about = about_files,
                                  .make = files,
                                  .takes_by = true,
                                  .on_page = {Page::files},

@@ -134,8 +134,47 @@ Table hints(const Query& query) {
                                      : "This MPI reports no hints, and the program set none."};
 }
 
+constexpr table::TableMeaning about_mpi_io{
+    .rows =
+        "A row for each MPI-IO function. What is read or written later for a non-blocking call has a row for the "
+        "function that did it, such as `MPI_Wait`, with only its time in files.",
+    .columns = {
+        {"function", "text", "The MPI function."},
+        {"calls", "count", "Its calls. It is null for a function that only finished another's work."},
+        {"time_s", "seconds",
+         "The time in them: `file_system_s` + `wait_s` + `exchange_s`. A call in progress counts as far as it has "
+         "come."},
+        {"file_system_s", "seconds",
+         "The time in which the rank is in a file call, or is in a collective call while another member is in one."},
+        {"own_files_s", "seconds", "The part of that in the rank's own file calls."},
+        {"wait_s", "seconds",
+         "The wait state, until the last rank enters. The table `waits` names its work. If that rank is still in a "
+         "file call of an earlier collective call, the time is `file_system_s` instead."},
+        {"exchange_s", "seconds", "The rest, in which data and offsets move between ranks, or are copied."},
+        {"data_bytes", "bytes", "The bytes that the program handed over or asked for."},
+        {"read_bytes", "bytes", "The bytes that were read from the file system."},
+        {"written_bytes", "bytes", "The bytes that were written to it."},
+        {"readers", "text", "The ranks that read them."},
+        {"writers", "text", "The ranks that wrote them: in a collective call, the aggregators."},
+        {"path", "text", "The file of the logged calls, or what several begin with and `*`."},
+        {"mount", "text", "Its file system."},
+        {"estimated", "flag",
+         "The split is scaled from a part of the calls: after a file's first 4,096 collective calls, or once the "
+         "budget is spent."},
+        {"unsplit", "flag", "A member was not measured, so the three parts are null."}}};
+
+constexpr table::TableMeaning about_hints{
+    .rows =
+        "A row for each hint of each file, from `MPI_File_get_info`, for up to 200 files. ROMIO reports all hints in "
+        "effect, and OMPIO only those that the program set.",
+    .columns = {{"path", "text", "The file."},
+                {"name", "text", "The hint, such as `cb_nodes`."},
+                {"value", "text",
+                 "Its value. That of a hint that parscope does not know is `?`, since it might be a secret."}}};
+
 const DeclaredTable mpi_io_table({.name = "mpi-io",
                                   .description = "MPI-IO calls, split into file system, waiting and exchange",
+                                  .about = about_mpi_io,
                                   .make = mpi_io_with_paths,
                                   .basis = Basis::waiting,
                                   .takes_by = true,
@@ -144,6 +183,7 @@ const DeclaredTable mpi_io_table({.name = "mpi-io",
 
 const DeclaredTable hints_table({.name = "hints",
                                  .description = "The MPI-IO hints in effect for each file",
+                                 .about = about_hints,
                                  .make = hints,
                                  .on_page = {Page::files},
                                  .probe = schema::Probe::mpi});

@@ -49,4 +49,31 @@ private:
     std::map<std::pair<std::string, std::string>, std::vector<int>> ranks_;  // by node and name
 };
 
+inline constexpr table::ColumnMeaning use_meanings[] = {
+    {"opens", "count", "The opens that succeeded."},
+    {"reads", "count", "The reads that succeeded, as the kernel gets them."},
+    {"writes", "count",
+     "The writes, likewise: a stream's whole buffer is one write. `copy_file_range`, `sendfile` and `splice` count as "
+     "a read and a write."},
+    {"seeks", "count", "The seeks."},
+    {"syncs", "count", "The calls such as `fsync`."},
+    {"lookups", "count",
+     "Other calls about a file, such as `stat`, `unlink`, `ftruncate` and locks, and opens that failed. Outside MPI, "
+     "waiting for a lock is blocked time."},
+    {"read_bytes", "bytes", "The bytes that the reads returned."},
+    {"written_bytes", "bytes", "The bytes that the writes took."},
+    {"small_reads", "count", "The reads of less than 4 KiB."},
+    {"small_writes", "count", "The writes of less than 4 KiB."},
+    {"mean_read_bytes", "bytes", "`read_bytes` ÷ `reads`."},
+    {"mean_write_bytes", "bytes", "`written_bytes` ÷ `writes`."},
+    {"time_s", "seconds", "The time in all the calls: `read_s` + `write_s` + `sync_s` + `metadata_s`."},
+    {"read_s", "seconds", "The time in reads."},
+    {"write_s", "seconds", "The time in writes."},
+    {"sync_s", "seconds", "The time in syncs."},
+    {"metadata_s", "seconds", "The time in opening, closing, seeking and lookups."},
+    {"read_bytes_per_s", "bytes/s",
+     "The bandwidth of reading: `read_bytes` ÷ `read_s`. That is the rate of one rank, and not of all together."},
+    {"written_bytes_per_s", "bytes/s", "The same for writing, with the time in syncs."},
+    {"estimated", "flag", "The times are estimates, because only some of the tiny, frequent calls were timed."}};
+
 }  // namespace parscope::analysis::io

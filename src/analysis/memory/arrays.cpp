@@ -63,8 +63,36 @@ Table arrays(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_arrays{
+    .rows =
+        "A row for each array that MPI sends from or receives into, by where the buffer argument points. "
+        "Point-to-point, collective and one-sided calls count, and MPI-IO does not. An operation on two arrays gives "
+        "half of its time to each. Barriers, probes and failed polls belong to no array.",
+    .columns = {{"name", "text", "The array. `kind` says where the name comes from."},
+                {"kind", "text",
+                 "Where it lies.\n"
+                 "`named`: the name is what `parscope_name_array` or a Kokkos view gave.\n"
+                 "`heap`: the name is the function that allocated it.\n"
+                 "`static`: the name is its symbol, such as `grid`, `mesh::density` in a Fortran module, or `/fields/` "
+                 "for a common block. In a stripped file it is `(static data of app)`.\n"
+                 "`stack`: on the calling thread's stack.\n"
+                 "`other`: small blocks unless `--heap` is given, mapped memory and other threads' stacks. "
+                 "`(MPI_BOTTOM)` stands for absolute addresses."},
+                meanings::label,
+                {"file", "text", "The source file that allocated it. It is null without debug information."},
+                meanings::line,
+                {"called_by", "text",
+                 "The caller of the function that allocated it, which tells apart the arrays of one such function."},
+                {"transfers", "count", "The operations that moved its data."},
+                {"sent_bytes", "bytes", "The bytes that were sent from it. They add up to those of the table `mpi`."},
+                {"received_bytes", "bytes", "The bytes that were received into it."},
+                {"time_s", "seconds",
+                 "The time of those operations. A non-blocking one also has an equal share of the wait or test that "
+                 "completes it."}}};
+
 const DeclaredTable arrays_table({.name = "arrays",
                                   .description = "Communication by the array that it sends from or receives into",
+                                  .about = about_arrays,
                                   .make = arrays,
                                   .takes_by = true,
                                   .on_page = {Page::communication},

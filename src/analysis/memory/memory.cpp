@@ -89,8 +89,43 @@ Table allocations(const Query& query) {
     return result;
 }
 
+constexpr table::ColumnMeaning heap_amounts[] = {
+    meanings::label,
+    {"allocations", "count", "The successful allocations. A `realloc` is a release and an allocation."},
+    {"allocated_bytes", "bytes", "The bytes that they asked for in all."},
+    {"largest_bytes", "bytes", "The largest single block."},
+    {"live_bytes", "bytes", "The bytes that have not been freed: now, or when the process ended. A leak shows here."},
+    {"peak_bytes", "bytes",
+     "The bytes that were live at the high-water mark, when the process held most in followed blocks. One process's "
+     "rows add up to that peak, and a buffer that was freed earlier shows 0."},
+    {"estimated", "flag", "`peak_bytes` is an estimate."}};
+
+constexpr table::TableMeaning about_memory{
+    .rows =
+        "A row for each function that holds heap memory, and one for the resident memory. Blocks of 64 KiB or more are "
+        "followed, and with `--heap` all.\n\n"
+        "The row `(resident)` is the kernel's resident size (RSS). For one process its peak is exact. For several on a "
+        "node it is the most that they were seen to hold at one time, and at least the largest one's own peak, so it "
+        "is an estimate. Nodes' peaks are summed. Pages that processes share count for each of them.",
+    .columns = {{"name", "text",
+                 "The innermost function that is no allocator's, or the name that `parscope_name_array` gave. What MPI "
+                 "allocates during a call goes by the MPI function. `(other places)` has what came after a process's "
+                 "32,000 frames and stacks."},
+                {"kind", "text", "`resident` for that one row, `heap` for a function, and `named` for a named array."}},
+    .shared = heap_amounts};
+
+constexpr table::TableMeaning about_allocations{
+    .rows = "The blocks of the table `memory`, with a row for each source line and caller.",
+    .columns = {{"name", "text", "The function that allocated, or the name that `parscope_name_array` gave."},
+                {"place", "text", "Its file and line, or without debug information its address."},
+                meanings::file,
+                meanings::line,
+                {"called_by", "text", "That function's caller, with its place."}},
+    .shared = heap_amounts};
+
 const DeclaredTable memory_table({.name = "memory",
                                   .description = "Resident memory, and allocations by function",
+                                  .about = about_memory,
                                   .make = memory,
                                   .takes_by = true,
                                   .on_page = {.page = Page::memory, .has_node_view = true},
@@ -98,6 +133,7 @@ const DeclaredTable memory_table({.name = "memory",
 
 const DeclaredTable allocations_table({.name = "allocations",
                                        .description = "Allocations by source line and caller",
+                                       .about = about_allocations,
                                        .make = allocations,
                                        .takes_by = true,
                                        .on_page = {Page::memory},

@@ -172,9 +172,86 @@ Table sizes(const Query& query) {
     return grouping.finish({{"function"}, {"up_to_bytes"}});
 }
 
+constexpr table::ColumnMeaning mpi_amounts[] = {
+    {"calls", "count",
+     "The calls that have returned. One in progress, or one that a rank died in, adds its time but is not counted. "
+     "Failed polls are counted exactly."},
+    {"time_s", "seconds",
+     "The time in the calls: `wait_s` + `transfer_s` + `other_mpi_s`. What the program does between polls is "
+     "computation."},
+    {"wait_s", "seconds",
+     "The wait states: the time that the calls would not have taken had their partners been inside MPI. It is 0 for a "
+     "local call, and null for one that cannot be split."},
+    {"transfer_s", "seconds",
+     "The rest of the time in calls that communicate. Calls that only post, such as `MPI_Isend`, are all transfer. It "
+     "is 0 or null where `wait_s` is for those reasons."},
+    {"other_mpi_s", "seconds",
+     "What is neither. Local calls involve no other rank, such as `MPI_Wtime`, `MPI_Type_commit` and `MPI_Pack`. A "
+     "call cannot be split if the log does not say whom it waited for, as with `MPI_Buffer_detach` and "
+     "`MPI_Comm_disconnect`. `MPI_Init` is here too, and `MPI_Finalize` apart from its waiting."},
+    {"sent_bytes", "bytes",
+     "The bytes that the calls sent. A non-blocking message's belong to the call that posted it. A collective call's "
+     "are those that go to other ranks, and a reduction counts its buffer once. A call that fails and a send that is "
+     "cancelled move none. It is null if an imported recording has no sizes."},
+    {"received_bytes", "bytes", "The bytes that came, not the size of the buffer. They are counted in the same way."},
+    {"estimated", "flag",
+     "`time_s` is an estimate. In a tight loop only about one failed poll in 512 is timed, and one in 256 of tiny, "
+     "frequent local calls."},
+    meanings::wait_estimated,
+    {"blocked_s", "seconds",
+     "The time that LAM/MPI measured as blocked. Only a run that was imported from LAM has this column."},
+    {"system_s", "seconds", "The rest of the time by LAM's measurement, in the same runs."}};
+
+constexpr table::TableMeaning about_mpi{.rows = "A row for each MPI function that was called.",
+                                        .columns = {{"function", "text", "The MPI function."}},
+                                        .shared = mpi_amounts,
+                                        .spread = "time_s"};
+
+constexpr table::TableMeaning about_sites{
+    .rows =
+        "A row for each call site: a place in the program that calls an MPI function. Where the program calls MPI "
+        "through a wrapper of its own, the row has the calls and the time of all who use that wrapper, and the table "
+        "`bottom-up` divides the sampled time among them. Only an inlined wrapper has a row for each.",
+    .columns =
+        {{"function", "text", "The MPI function."},
+         {"caller", "text", "The function that calls it. In an imported trace it is the innermost region."},
+         meanings::file,
+         meanings::line,
+         {"address", "text",
+          "Without debug information, the module and the address of the call. It is null where there is a line."},
+         {"within", "text",
+          "The code that wanted the call: the nearest named function above any wrappers. Of several it is the one with "
+          "most samples. Without wrappers it is `caller`."},
+         {"within_share", "share", "That function's share of the samples in the call."},
+         {"place", "text",
+          "The top list's words: `within`, with \"and others\" if its share is under 90%, or a label if no caller has "
+          "a name."},
+         {"through", "text", "The caller, if it is a wrapper with a name."},
+         {"method", "text",
+          "The method of mpi4py that made the call, such as `comm.allreduce`. Only runs that use mpi4py have this "
+          "column."}},
+    .shared = mpi_amounts,
+    .spread = "time_s"};
+
+constexpr table::TableMeaning about_sizes{
+    .rows =
+        "A histogram of message sizes: a row for each MPI function and power of two. Bytes are counted as in the table "
+        "`mpi`.",
+    .columns = {{"function", "text", "The MPI function."},
+                {"up_to_bytes", "bytes",
+                 "The power of two that the calls' sizes round up to, or 0 for calls without data."},
+                {"calls", "count", "The calls of that size."},
+                {"transfers", "count",
+                 "Those calls without the point-to-point receives, so that a message counts once."},
+                {"time_s", "seconds", "The time in the calls."},
+                {"sent_bytes", "bytes", "The bytes that they sent."},
+                {"received_bytes", "bytes", "The bytes that they received."}},
+    .spread = "time_s"};
+
 const DeclaredTable mpi_table(
     {.name = "mpi",
      .description = "Calls, time and bytes of each MPI function",
+     .about = about_mpi,
      .make = mpi,
      .basis = Basis::waiting,
      .takes_by = true,
@@ -185,6 +262,7 @@ const DeclaredTable mpi_table(
 
 const DeclaredTable sites_table({.name = "sites",
                                  .description = "Calls, time and bytes for each place that calls MPI",
+                                 .about = about_sites,
                                  .make = sites,
                                  .basis = Basis::waiting,
                                  .takes_by = true,
@@ -193,6 +271,7 @@ const DeclaredTable sites_table({.name = "sites",
 
 const DeclaredTable sizes_table({.name = "sizes",
                                  .description = "Calls and time by the size of the data",
+                                 .about = about_sizes,
                                  .make = sizes,
                                  .takes_by = true,
                                  .on_page = {.page = Page::communication, .length = Length::whole},

@@ -19,8 +19,24 @@ Table clocks(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_clocks{
+    .rows =
+        "A row for each node. Its times start from its wall clock. They are then shifted as far as is needed for no "
+        "message to arrive before it was sent, and for no rank to leave a barrier before another has entered.",
+    .columns = {
+        {"node", "text",
+         "The node. In an imported run whose ranks have their own clocks, each counts as a node `(unknown N)`."},
+        {"clock", "text", "The timer that it measured by: `cycle counter` or `clock_gettime`."},
+        {"offset_s", "seconds", "How far its times were shifted in the middle of the run, against the first node's."},
+        {"drift_ppm", "ppm", "How much its clock's rate differs from that node's."},
+        {"uncertainty_s", "seconds",
+         "How far the clock could be moved without breaking a bound. Waits that are shorter than that are not "
+         "reliable. It is null if nothing bounds it."},
+        {"bounds", "count", "The messages and collective calls that bound it."}}};
+
 const DeclaredTable clocks_table({.name = "clocks",
                                   .description = "Each node's clock, and how well it is aligned with the first one's",
+                                  .about = about_clocks,
                                   .make = clocks,
                                   .basis = Basis::waiting,
                                   .on_page = {Page::communication},

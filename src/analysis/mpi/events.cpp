@@ -82,8 +82,30 @@ Table events(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_events{
+    .rows =
+        "The trace: a row for each MPI call in the log, up to a million. With `--trace` that is every call but "
+        "`MPI_Wtime`. A streak of failed polls is one row.",
+    .columns = {meanings::world,
+                meanings::rank,
+                meanings::thread,
+                {"function", "text", "The MPI function."},
+                meanings::caller,
+                {"start_s", "seconds", "When the call began, on the aligned clocks."},
+                {"wait_end_s", "seconds",
+                 "When its last partner came. It is null if the call was not matched with its partners."},
+                {"end_s", "seconds", "When it returned."},
+                {"time_s", "seconds", "The time in MPI. Of a streak of polls, it leaves out the time between them."},
+                {"wait_s", "seconds",
+                 "The part of that which is a wait state. In a collective MPI-IO call it is as in the table `mpi-io`."},
+                {"peer", "id", "The partner that came last, or else the first that it names."},
+                {"tag", "id", "The message's tag, if it has one."},
+                {"size_bytes", "bytes", "The bytes that it moved. It is null for a call that moves none."},
+                {"calls", "count", "1, or the polls in a streak."}}};
+
 const DeclaredTable events_table({.name = "events",
                                   .description = "Single calls",
+                                  .about = about_events,
                                   .make = events,
                                   .basis = Basis::clocks,
                                   .on_page = {Page::timeline},

@@ -41,8 +41,25 @@ Table now(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_now{
+    .rows = "A row for each MPI call that is in progress, or that a rank died in.",
+    .columns = {meanings::world,
+                meanings::rank,
+                meanings::thread,
+                {"function", "text", "The MPI function."},
+                {"peer", "id",
+                 "The rank that it names as its partner or root. It is null if there is none, or if any rank will do."},
+                {"tag", "id", "The message's tag. It is null for a collective call, and if any tag will do."},
+                {"for_s", "seconds", "For how long the call has lasted."},
+                {"waits_for", "text", "The ranks that it waits for. Ranks that wait for each other are in a deadlock."},
+                meanings::caller,
+                meanings::file,
+                meanings::line,
+                {"polling", "flag", "The rank is in a loop of failed tests or probes, and not in one long call."}}};
+
 const DeclaredTable now_table({.name = "now",
                                .description = "Each call in progress, or at death",
+                               .about = about_now,
                                .make = now,
                                .on_page = {.page = Page::main, .load = Load::live},
                                .probe = schema::Probe::mpi});

@@ -47,14 +47,36 @@ Table one_sided(const Query& query) {
     return grouping.finish({{"calls", true}});
 }
 
+constexpr table::TableMeaning about_messages{
+    .rows =
+        "The communication matrix: a row for each pair of ranks with point-to-point messages from the one to the "
+        "other. A peer in another world has a null rank, and such messages have a row from each side. `--ranks` keeps "
+        "the pairs that one of those ranks belongs to.",
+    .columns = {meanings::world,
+                {"from_rank", "id", "The sender's rank in `MPI_COMM_WORLD`."},
+                {"to_rank", "id", "The receiver's."},
+                {"messages", "count", "The messages that were sent."},
+                {"size_bytes", "bytes", "Their bytes in all."}}};
+
+constexpr table::TableMeaning about_one_sided{
+    .rows = "A row for each pair of ranks with one-sided (RMA) accesses from the one to the other.",
+    .columns = {meanings::world,
+                {"origin_rank", "id", "The rank that made the calls, in `MPI_COMM_WORLD`."},
+                {"target_rank", "id", "The rank whose window they reached."},
+                {"calls", "count", "The puts, gets and accumulations."},
+                {"sent_bytes", "bytes", "The bytes that went to the target."},
+                {"received_bytes", "bytes", "The bytes that came from it."}}};
+
 const DeclaredTable messages_table({.name = "messages",
                                     .description = "Point-to-point traffic between each two ranks",
+                                    .about = about_messages,
                                     .make = messages,
                                     .on_page = {Page::communication},
                                     .probe = schema::Probe::mpi});
 
 const DeclaredTable one_sided_table({.name = "one-sided",
                                      .description = "One-sided traffic between each two ranks",
+                                     .about = about_one_sided,
                                      .make = one_sided,
                                      .on_page = {Page::communication},
                                      .probe = schema::Probe::mpi});

@@ -83,8 +83,70 @@ Table critical_path(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_waits{
+    .rows =
+        "The wait states, with their root causes: a row for each waiting rank, call site, kind and cause. A call with "
+        "several partners waits for the last of them. Failed polls are waiting from the posting of their request until "
+        "its partner arrives.",
+    .columns = {
+        meanings::world,
+        {"rank", "id", "The rank that waited."},
+        {"kind", "text",
+         "Until when the call waits.\n"
+         "`late_sender`: the matching send begins. This holds for receives, probes, and the waits and tests that "
+         "finish them. A posted message may also be held until its sender is back in MPI.\n"
+         "`late_receiver`: the matching receive begins, if the send is still in progress. The message may then be held "
+         "until its receiver is back in MPI.\n"
+         "`collective`: the last member that it needs enters. That is the root for a broadcast or scatter, the lower "
+         "ranks for a scan, all for the root of a reduction or gather, the neighbours for a neighbourhood collective, "
+         "and all otherwise. Any other member may hold it too. Fences, and calls that make communicators or make and "
+         "free windows, count as collective.\n"
+         "`late_target`: the targets of `MPI_Win_start` or `MPI_Win_complete` have posted.\n"
+         "`late_origin`: the origins of `MPI_Win_wait` or `MPI_Win_test` begin to complete.\n"
+         "`no_progress`: the target of a lock, unlock, flush or access is back in MPI. Some libraries serve a window "
+         "only then.\n"
+         "`lock`: another rank begins to unlock the same window, where one of the two locks is exclusive.\n"
+         "`finalize`: the last rank enters `MPI_Finalize`. This is outside the summary's `wait_s`.\n"
+         "`unknown`: the time is an estimate, and no logged call of that site shows a kind."},
+        {"function", "text", "The MPI function in which it waited."},
+        meanings::caller,
+        {"within", "text", "The code that wanted the call, above any wrappers, as in the table `sites`."},
+        meanings::file,
+        meanings::line,
+        {"wait_s", "seconds", "For how long it waited."},
+        {"cause_rank", "id",
+         "The straggler: the late rank at the start of the chain. A rank that was late because it had waited itself "
+         "passes that much of the blame on."},
+        {"cause_function", "text",
+         "What the late rank ran meanwhile: the function in which its samples differ from those of the rank that "
+         "waited for it directly, or the MPI call that it was in."},
+        {"cause_label", "text", "The label of that function, if it has no name."},
+        {"cause_before", "text",
+         "The late rank's next MPI call, if it left no useful samples: in the kernel, queued for a CPU, or in waits of "
+         "a few microseconds. `cause_function` then made that call."},
+        {"cause_region", "text",
+         "The innermost region that holds most of the time by which the late rank took longer on its way to the call."},
+        {"cause_gpu", "id",
+         "The late rank's GPU, if calls of CUDA make up over half of that time. `cause_function` is then the kernel or "
+         "copy with the greatest excess."},
+        meanings::logged_waiting_estimated}};
+
+constexpr table::TableMeaning about_critical_path{
+    .rows =
+        "A row for each rank and function on the critical path. The path runs back from the last rank to finish, and "
+        "crosses to the late rank at each wait state. It is as long as the time from `MPI_Init` to `MPI_Finalize`. "
+        "Only a function on it can shorten the run.",
+    .columns = {meanings::world,
+                meanings::rank,
+                {"function", "text", "The function or the MPI call, or `(not sampled)`."},
+                meanings::label,
+                {"time_s", "seconds", "Its time on the path."},
+                {"share", "share", "That time as a share of the whole path."},
+                meanings::logged_waiting_estimated}};
+
 const DeclaredTable waits_table({.name = "waits",
                                  .description = "Who waited, where, for whom, and what the late rank ran",
+                                 .about = about_waits,
                                  .make = waits,
                                  .basis = Basis::waiting,
                                  .takes_by = true,
@@ -93,6 +155,7 @@ const DeclaredTable waits_table({.name = "waits",
 
 const DeclaredTable critical_path_table({.name = "critical-path",
                                          .description = "The work that decided how long the run took",
+                                         .about = about_critical_path,
                                          .make = critical_path,
                                          .basis = Basis::waiting,
                                          .takes_by = true,

@@ -161,8 +161,29 @@ Table activity(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_activity{
+    .rows =
+        "A row for each of up to 30 intervals of the run, with the ranks' time in it, divided as in the table "
+        "`summary`.",
+    .columns = {meanings::from_s,
+                meanings::to_s,
+                {"mpi_s", "seconds", "Time in MPI calls: `wait_s` + `transfer_s` + `other_mpi_s`."},
+                {"top_function", "text", "The function outside MPI that has most samples in the interval."},
+                {"compute_share", "share", "`compute_s` as a share of the ranks' time in the interval."},
+                {"wait_share", "share", "The same for `wait_s`."},
+                {"transfer_share", "share", "The same for `transfer_s`."},
+                {"io_share", "share", "The same for `io_s`."},
+                {"other_mpi_share", "share", "The same for `other_mpi_s`."},
+                {"blocked_share", "share", "The same for `blocked_s`."},
+                {"queued_share", "share", "The same for `queued_s`."},
+                {"gpu_wait_share", "share", "The same for `gpu_wait_s`."},
+                {"estimated", "flag", "The log was thinned here, so the division of `mpi_s` is an estimate."},
+                meanings::off_cpu_estimated},
+    .shared = meanings::time_parts};
+
 const DeclaredTable activity_table({.name = "activity",
                                     .description = "Computation, waiting and transfer over time",
+                                    .about = about_activity,
                                     .make = activity,
                                     .basis = Basis::waiting,
                                     .takes_by = true,

@@ -98,8 +98,33 @@ Table breakdown_of(const Run& run, const Table& summary) {
 
 Table tables::breakdown(const Query& query) { return breakdown_of(query.run(), summary(query)); }
 
+constexpr table::TableMeaning about_breakdown{
+    .rows =
+        "Eight rows for the job, or for each node or rank, which add up to the ranks' time. The bars of the summary, "
+        "`top`, `compare` and the main page all show this table. A run that did not measure the last three kinds lacks "
+        "their rows.",
+    .columns = {{"kind", "text",
+                 "The part of the time.\n"
+                 "`compute`: all that is none of the others.\n"
+                 "`wait`: wait states, in which an MPI call waits for a partner.\n"
+                 "`transfer`: the rest of those calls.\n"
+                 "`io`: the summary's `io_s` and `file_system_s`. The tables `summary` and `activity` count the second "
+                 "in `transfer_s`.\n"
+                 "`other_mpi`: local calls, and those that cannot be split. Where no call is split it is all of MPI, "
+                 "and `wait` and `transfer` are null.\n"
+                 "`blocked`: off the CPU by the program's choice, outside MPI and file calls.\n"
+                 "`queued`: ready to run without a CPU, outside those.\n"
+                 "`gpu_wait`: calls of CUDA that synchronise or copy."},
+                {"name", "text", "The label of its bar."},
+                {"time_s", "seconds", "The ranks' time in this part."},
+                {"share", "share", "Its share of the ranks' time."},
+                {"is_notable", "flag",
+                 "It gets a bar. Computation, waiting and transfer always do, and the others from half a percent."},
+                {"estimated", "flag", "The time is an estimate."}}};
+
 const DeclaredTable breakdown_table({.name = "breakdown",
                                      .description = "The ranks' time as computation, MPI, files and time off the CPU",
+                                     .about = about_breakdown,
                                      .make = tables::breakdown,
                                      .basis = Basis::waiting,
                                      .takes_by = true,

@@ -139,9 +139,54 @@ Table efficiency(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_efficiency{
+    .rows =
+        "One row, with the factors of the POP model. 1 is ideal.\n\n"
+        "A rank's useful time is that in which it was neither in MPI, nor blocked, nor queued for a CPU. File calls "
+        "and waiting for the GPU are useful. With OpenMP teams of more than one thread, the first three factors are "
+        "over all threads, and each is the product of MPI's and OpenMP's. A thread is then not useful while it is "
+        "idle, as all but one are outside parallel regions. Without such teams OpenMP's factors are null. For workers "
+        "without MPI, `parallel` is `load_balance` × `on_cpu`, over the time that they ran.",
+    .columns = {
+        {"parallel", "share",
+         "The parallel efficiency: the mean useful time ÷ `span_s`. It equals `load_balance` × `communication` × "
+         "`on_cpu`."},
+        {"load_balance", "share",
+         "The mean useful time ÷ the greatest. It is low under load imbalance, when some ranks have more work than "
+         "others."},
+        {"communication", "share",
+         "The communication efficiency: the greatest useful time ÷ `span_s` ÷ `on_cpu`. Without OpenMP it equals "
+         "`serialisation` × `transfer`. It is null for workers without MPI."},
+        {"serialisation", "share",
+         "The longest time outside MPI of any rank ÷ `ideal_span_s`. It is low when ranks take turns."},
+        {"transfer", "share",
+         "`ideal_span_s` ÷ `span_s`. It is low when the network's latency or bandwidth, or the MPI library, holds the "
+         "job back."},
+        {"on_cpu", "share",
+         "The greatest useful time ÷ the longest time outside MPI. It is low when ranks are blocked, or wait for a CPU "
+         "as they do under oversubscription."},
+        {"span_s", "seconds",
+         "The time from `MPI_Init` to `MPI_Finalize`, or without MPI the life of the process or the pool."},
+        {"ideal_span_s", "seconds",
+         "What `span_s` would be on a network that takes no time, by a replay of the log. It is null with `--ranks`, "
+         "without MPI, and where partners are unknown. So are `serialisation` and `transfer`."},
+        {"mpi_parallel", "share", "`parallel` over ranks, whatever their threads do."},
+        {"mpi_load_balance", "share", "`load_balance` over ranks."},
+        {"mpi_communication", "share", "`communication` over ranks: `serialisation` × `transfer`."},
+        {"openmp_parallel", "share", "`parallel` ÷ `mpi_parallel`. It equals `openmp_serial` × `openmp_regions`."},
+        {"openmp_load_balance", "share",
+         "`load_balance` ÷ `mpi_load_balance`. It exceeds 1 where threads make up for the ranks' load imbalance."},
+        {"openmp_communication", "share", "`communication` ÷ `mpi_communication`. It too may exceed 1."},
+        {"openmp_serial", "share", "The efficiency that is left by the serial work outside parallel regions."},
+        {"openmp_regions", "share", "The efficiency that is left by the threads' idle time inside parallel regions."},
+        {"estimated", "flag",
+         "`ideal_span_s`, `serialisation` and `transfer` are estimates, because the log was thinned or read in "
+         "parts."}}};
+
 const DeclaredTable efficiency_table(
     {.name = "efficiency",
      .description = "Parallel efficiency and its factors, by the POP model",
+     .about = about_efficiency,
      .make = efficiency,
      .basis = Basis::waiting,
      .on_page = {Page::main},

@@ -55,8 +55,24 @@ Table findings(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_findings{
+    .rows =
+        "A row for each finding. Warnings come first, and then the greatest savings. One cause gives one finding, so "
+        "its symptoms are left out.",
+    .columns = {
+        {"title", "text", "What is wrong."},
+        {"evidence", "text", "The measurements that show it."},
+        {"advice", "text", "What to change."},
+        {"saving_s", "seconds",
+         "The wall time that the change would probably save. It is at most what the findings before it have left of "
+         "the run, and null if it cannot be told."},
+        {"rule", "text",
+         "The name of the rule that fired, such as `uneven_load`. The manual's page on findings says when each does."},
+        {"is_warning", "flag", "The job may fail or its figures may mislead, which matters whatever the saving."}}};
+
 const DeclaredTable findings_table({.name = "findings",
                                     .description = "Advice, with its evidence and likely saving",
+                                    .about = about_findings,
                                     .make = findings,
                                     .basis = Basis::waiting,
                                     .on_page = {Page::main},

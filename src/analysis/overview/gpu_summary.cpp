@@ -56,8 +56,25 @@ Table gpu_summary(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_gpu_summary{
+    .rows = "One row, over the GPUs that had work.",
+    .columns = {
+        {"gpus", "count", "The GPUs that had work."},
+        {"model", "text", "Their model. It is null if they differ."},
+        {"busy_share", "share", "The share of their time in which any of the job's kernels, copies or memsets ran."},
+        {"kernel_s", "seconds", "The time of all kernels, on the devices."},
+        {"transfer_s", "seconds", "The time of all copies, on the devices."},
+        {"cuda_s", "seconds", "The time in calls of CUDA, of the threads that stand for the ranks."},
+        {"cuda_share", "share", "`cuda_s` as a share of those ranks' lives."},
+        {"synchronise_s", "seconds", "The part of `cuda_s` in calls that wait for the device."},
+        {"copy_s", "seconds", "The part in calls that copy."},
+        {"launch_s", "seconds", "The part in launching kernels."},
+        {"memory_s", "seconds", "The part in allocating and freeing."},
+        {"estimated", "flag", "`busy_share` is an estimate, because processes share a GPU or records are missing."}}};
+
 const DeclaredTable gpu_summary_table({.name = "gpu-summary",
                                        .description = "How busy all the GPUs were, and the ranks' time in CUDA",
+                                       .about = about_gpu_summary,
                                        .make = gpu_summary,
                                        .on_page = {Page::gpus},
                                        .probe = schema::Probe::cuda});

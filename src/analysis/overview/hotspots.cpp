@@ -103,8 +103,36 @@ Table hotspots(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_hotspots{
+    .rows =
+        "The top lists of the summary: up to 10 rows of each kind, the longest first. A row needs a share of 1%. An "
+        "MPI call site needs 0.1%, and the first is always listed.",
+    .columns = {
+        {"kind", "text",
+         "The list that the row is in.\n"
+         "`function`: a function outside MPI, by its own sampled time.\n"
+         "`kernel`: a GPU's kernel, by its signature, wherever it was launched.\n"
+         "`region`: a region, by its own time.\n"
+         "`mpi`: a call site, other than those that start and end MPI."},
+        {"name", "text", "The function, kernel, region or MPI function. A function without a name goes by its label."},
+        {"caller", "text", "For an MPI call, the code that wanted it, above any wrappers."},
+        {"through", "text", "For an MPI call, the wrapper that made it, if there is one."},
+        {"file", "text", "For an MPI call, the source file of its site. It is null without debug information."},
+        meanings::line,
+        {"time_s", "seconds", "Its own time, without what it calls or contains."},
+        {"events", "count", "With `--sample-on`, the counter's events in a function, in place of `time_s`."},
+        {"share", "share",
+         "A function's share of all samples, a kernel's of all kernels' time, and a region's or an MPI call's of the "
+         "ranks' time. It is null for a region whose threads together took longer than that."},
+        {"wait_share", "share", "For an MPI call, its wait states as a share of the ranks' time."},
+        {"calls", "count",
+         "How often it was called. It is null for a sampled function, and for a method of mpi4py that pickles."},
+        {"is_nameless", "flag", "`name` is the label of code that has no name."},
+        {"estimated", "flag", "`time_s` is an estimate."}}};
+
 const DeclaredTable hotspots_table({.name = "hotspots",
                                     .description = "The top functions, kernels, regions and MPI calls",
+                                    .about = about_hotspots,
                                     .make = hotspots,
                                     .basis = Basis::waiting,
                                     .on_page = {.page = Page::main, .length = Length::whole}});

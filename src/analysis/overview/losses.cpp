@@ -365,8 +365,21 @@ std::vector<std::string> notable_losses(const Query& query) {
     return notable;
 }
 
+constexpr table::TableMeaning about_losses{
+    .rows =
+        "A row for each kind of thing that went unmeasured, the most important first. The summary lists the top ones "
+        "under \"Not measured\".",
+    .columns = {
+        {"what", "text", "What is missing."},
+        {"count", "count",
+         "How many are missing, or how often it happened. It is null for what an imported recording never had."},
+        {"why", "text", "Why it is missing."},
+        {"remedy", "text", "What to do about it."},
+        {"name", "text", "The loss's name, for programs. The reference of losses lists them all."}}};
+
 const DeclaredTable losses_table({.name = "losses",
                                   .description = "What was not measured, why, and what to do about it",
+                                  .about = about_losses,
                                   .make = losses,
                                   .basis = Basis::waiting,
                                   .on_page = {Page::main},

@@ -153,14 +153,47 @@ Table tasks(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_routines{
+    .rows = "A row for each name of a region, a library function or a GPU's kernel, in the order of their first calls.",
+    .columns = {{"role", "text",
+                 "A region's own role, `library` for a function of BLAS, LAPACK or FFTW, or `gpu` for a kernel."},
+                {"name", "text", "The region, function or kernel."},
+                {"calls", "count", "How often it was called."},
+                {"time_s", "seconds", "Its inclusive time, with what it calls. A routine inside itself counts once."},
+                meanings::first_s,
+                {"link", "text", "The address of its documentation, if the program gave one."},
+                meanings::file,
+                meanings::line,
+                {"is_active", "flag", "A call is in progress, or was when the job was killed."},
+                {"estimated", "flag", "`time_s` is an estimate, because only some of the calls were timed."}}};
+
+constexpr table::TableMeaning about_tasks{
+    .rows =
+        "The ranks' time, divided by the regions' own time. A run without regions gets the kinds of the table "
+        "`breakdown`, with each library task taken out of `compute`. Rows under 0.05% are left out.",
+    .columns = {{"kind", "text",
+                 "What the row holds.\n"
+                 "`region`: one of the eight longest regions.\n"
+                 "`other_regions`: all the others.\n"
+                 "`outside_regions`: the time in no region.\n"
+                 "`math`: a library task, such as matrix multiply.\n"
+                 "Any other value is a kind of the table `breakdown`."},
+                {"name", "text", "The region's or the task's name."},
+                {"time_s", "seconds", "Its own time, without the regions inside it."},
+                {"share", "share", "Its share of the sum of all rows."},
+                {"colour", "text", "The colour that the program gave the region, if any."},
+                {"estimated", "flag", "The time is an estimate."}}};
+
 const DeclaredTable routines_table(
     {.name = "routines",
      .description = "Regions, library calls and kernels by name, in the order of first call",
+     .about = about_routines,
      .make = routines,
      .on_page = {.page = Page::calls, .load = Load::live, .length = Length::whole}});
 
 const DeclaredTable tasks_table({.name = "tasks",
                                  .description = "The ranks' time by region, or else by library task",
+                                 .about = about_tasks,
                                  .make = tasks,
                                  .basis = Basis::waiting,
                                  .on_page = {Page::performance}});

@@ -174,9 +174,77 @@ Table summary(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_summary{
+    .rows =
+        "One row for the whole job, or with `--by` for each node or rank.\n\n"
+        "`compute_s`, `mpi_s`, `io_s`, `blocked_s`, `queued_s` and `gpu_wait_s` add up to the ranks' time from "
+        "`MPI_Init` to `MPI_Finalize`, without those two calls. Without MPI they add up to the processes' lives. Of a "
+        "rank's threads, the one that is in MPI longest stands for it. A pool's parent that only waits for its workers "
+        "is left out of these times and of `ranks`. An imported run has null for whatever its source lacks.",
+    .columns =
+        {{"command", "text", "The command line, with secrets masked."},
+         {"status", "text",
+          "How the job ended. It is null for an imported run without exit codes.\n"
+          "`running`: it has not ended.\n"
+          "`finished`: it exited with 0.\n"
+          "`failed`: it exited with another code, or called `MPI_Abort`.\n"
+          "`killed`: a signal ended it, or it fell silent."},
+         {"exit_code", "id", "The job's exit status. It is null while the job runs, and if its end was not recorded."},
+         {"ranks", "count", "The ranks that were measured, in all worlds."},
+         {"nodes", "count", "The nodes that they ran on."},
+         {"wall_s", "seconds",
+          "The wall time of the whole job, as `time` would give it: `launch_s` + `mpi_span_s` + `exit_s`. Of an "
+          "imported run it is the recording's length."},
+         {"launch_s", "seconds",
+          "The start-up time, until the first rank returns from `MPI_Init`. It is null without MPI."},
+         {"mpi_span_s", "seconds",
+          "From then until the last rank enters `MPI_Finalize`. This is the time that most profilers report. It is "
+          "null without MPI."},
+         {"exit_s", "seconds", "From then until the job's end. It is null without MPI."},
+         {"user_s", "seconds", "CPU time in user mode. For the whole job it includes launchers and scripts."},
+         {"system_s", "seconds", "CPU time in the kernel, of the same processes."},
+         {"mpi_s", "seconds", "Time in MPI calls: `wait_s` + `transfer_s` + `other_mpi_s`."},
+         {"file_system_s", "seconds",
+          "The part of `transfer_s` that MPI-IO spent in the file system. The bars and the table `breakdown` show it "
+          "as file I/O."},
+         {"peak_rss_bytes", "bytes", "The peak resident size (RSS) of the largest process, with parscope's own part."},
+         {"measuring_s", "seconds",
+          "The overhead: the time that the ranks spent on being measured. The run measures that itself."},
+         {"measuring_share", "share",
+          "The overhead of the whole job: the share of `wall_s` that it lost by being measured. It is the same in "
+          "every row. The screen calls it the cost of measuring."},
+         {"stepped_down", "text",
+          "The probes that timed only some of the program's tiny calls, to keep their overhead low. Their counts stay "
+          "exact. It is null if none did."},
+         {"imported_from", "text",
+          "The tool and the recording that an imported run was made from. It is null for a measured run."},
+         {"workers", "count", "Without MPI, the processes that belong to a pool. It is null if there is no pool."},
+         {"cores", "count",
+          "The cores that the scheduler gave the job, or else those in the ranks' CPU affinity. The hardware threads "
+          "of one core count once."},
+         {"cores_used", "number", "The CPUs that the ranks kept busy on average. Spinning in MPI counts as busy."},
+         {"threads", "count",
+          "The threads at work at one time, summed over ranks: each rank, each member of an OpenMP team, and any "
+          "thread that wanted a CPU for a fifth of its life. More of them than CPUs is oversubscription."},
+         {"memory_bytes", "bytes", "The peak of the ranks' resident memory on each node, summed over nodes."},
+         {"steps", "count", "The time steps or iterations that parscope found. It is null if it found none."},
+         {"step_s", "seconds", "The time of one step."},
+         {"setup_s", "seconds", "When the first step began, and so how long the set-up took."},
+         {"estimated", "flag",
+          "`mpi_s` is an estimate, because only some of the failed polls or tiny local calls were timed."},
+         meanings::wait_estimated,
+         meanings::off_cpu_estimated,
+         {"compute_estimated", "flag", "`compute_s` is an estimate, because one of the other parts is."},
+         {"io_estimated", "flag", "`io_s` is an estimate, because only some of the tiny file calls were timed."},
+         {"memory_estimated", "flag",
+          "`memory_bytes` is an estimate, as it is wherever several processes share a node."},
+         meanings::steps_estimated},
+    .shared = meanings::time_parts};
+
 const DeclaredTable summary_table(
     {.name = "summary",
      .description = "The job as a whole",
+     .about = about_summary,
      .make = summary,
      .basis = Basis::waiting,
      .takes_by = true,

@@ -91,8 +91,22 @@ Table blocks(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_blocks{
+    .rows =
+        "A row for each block that has a state, in the matrices that the program describes by `parscope_blocks`. A "
+        "matrix without any has one row, with nulls.",
+    .columns = {{"name", "text", "The matrix."},
+                {"rows", "count", "Its rows of blocks."},
+                {"columns", "count", "Its columns of blocks."},
+                {"row", "id", "The block's row, counted from 0, also for a Fortran program."},
+                {"column", "id", "The block's column, counted from 0."},
+                {"state", "text", "The latest state that any rank gave it."},
+                {"rank", "id", "The rank that set that state."},
+                {"time_s", "seconds", "When it did."}}};
+
 const DeclaredTable blocks_table({.name = "blocks",
                                   .description = "The state of each block of the program's matrices",
+                                  .about = about_blocks,
                                   .make = blocks,
                                   .on_page = {.page = Page::performance, .load = Load::live, .length = Length::whole},
                                   .probe = schema::Probe::regions});

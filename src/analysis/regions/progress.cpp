@@ -245,8 +245,38 @@ std::optional<double> seconds_allowed(const Run& run) {
     return limit != nullptr ? std::optional(seconds(end_of_limit(*limit))) : std::nullopt;
 }
 
+constexpr table::TableMeaning about_progress{
+    .rows =
+        "A row for each task whose progress is known: from `parscope_progress`, from the log that `--progress-file` "
+        "names, or else from the steps that parscope finds. Where several ranks report one task, the rank that will be "
+        "done last stands for all, and `--by rank` shows each. A process may have 256 tasks.",
+    .columns = {
+        {"name", "text", "The task, the log's file, or `steps`."},
+        {"done", "number",
+         "How much is done, in the program's own unit. If it falls below half of what it was, or to where it started, "
+         "the task begins anew."},
+        {"total", "number", "How much there is to do. It is null if that is unknown."},
+        {"share", "share", "`done` ÷ `total`."},
+        {"rate", "number", "Units a second."},
+        {"remaining_s", "seconds",
+         "An estimate of the time until the task is done. It needs two reports and a total. It is null for a stalled "
+         "task, and for one that has twice begun anew before its total, as a solver's iterations do."},
+        {"end_s", "seconds", "When it will be done by that estimate, or when it was."},
+        {"earliest_end_s", "seconds", "The lower end of that estimate's range."},
+        {"latest_end_s", "seconds", "The upper end of that range."},
+        {"started_s", "seconds", "When the first report came."},
+        {"updated_s", "seconds", "When the latest came."},
+        {"limit_s", "seconds", "When the scheduler will end the job. It is null if no time limit is known."},
+        {"done_at_limit", "number", "How much will be done by then."},
+        {"unit_s", "seconds", "The time of one step, if the task is the steps that parscope found."},
+        {"is_found", "flag", "The task is those steps, and not one that the program reported."},
+        {"is_guess", "flag", "The count of those steps is a guess."},
+        {"is_stalled", "flag", "The job is deadlocked, or the task has stood still for far longer than ever before."},
+        {"estimated", "flag", "The task is not done, so its end is an estimate."}}};
+
 const DeclaredTable progress_table({.name = "progress",
                                     .description = "How far the job has come, and when it will end",
+                                    .about = about_progress,
                                     .make = tables::progress,
                                     .takes_by = true,
                                     .on_page = {.page = Page::performance, .load = Load::live},

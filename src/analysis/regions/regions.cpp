@@ -247,9 +247,63 @@ Findings unbalanced(const Evidence& evidence) {
              "Give each beginning one end on every path, or the regions' times will mislead.", std::nullopt, true}};
 }
 
+constexpr table::TableMeaning about_regions{
+    .rows =
+        "A row for each region on each path that leads to it, in the order of their first calls, under their parents. "
+        "Regions come from annotations, from `parscope flags --instrument`, and from libraries such as Kokkos and "
+        "PETSc. Counts are exact. A region that begins inside itself stays one row, in which every call is counted and "
+        "the time only once. An open region has its time so far.",
+    .columns =
+        {{"id", "id", "The row's number in the hierarchy."},
+         {"parent", "id", "The `id` of the region around it. It is null at the top."},
+         {"depth", "id", "How many regions are around it."},
+         {"name", "text",
+          "Its name. A loop is named by its file and line. `(other regions)` holds those beyond a process's limits."},
+         {"path", "text", "The names from the top of the hierarchy down to it. `--region` takes that."},
+         {"kind", "text", "`region` for an annotation, and `routine` or `loop` for instrumented code."},
+         {"role", "text",
+          "`application`, `library`, `callback` or `internal`, as `parscope_kind` set it. PETSc's own events have "
+          "`library`."},
+         {"link", "text", "The address of its documentation, from `parscope_link`."},
+         {"colour", "text", "Its colour, if the program gave it one."},
+         {"order", "id", "The place of its first call among those of all regions, from 1."},
+         {"file", "text",
+          "The source file in which it lies, or in which it first began. It is null without debug information."},
+         meanings::line,
+         {"calls", "count", "How often it began. For a loop these are its entries, also those with no iteration."},
+         {"timed_calls", "count",
+          "The calls that were timed and have ended. Of a recursion that is the outermost, except in Python."},
+         {"total_s", "seconds",
+          "Its inclusive time, with the regions inside it. It is null if its calls are too brief to tell from the "
+          "timer's overhead, and the time is then in its parent's `self_s`."},
+         {"self_s", "seconds", "Its exclusive time, without those regions."},
+         {"mpi_s", "seconds", "The part of `total_s` in MPI calls, other than those that start and end MPI."},
+         {"call_min_s", "seconds", "The shortest timed call. It is null if some came before `--from`."},
+         {"call_mean_s", "seconds", "The mean of the timed calls."},
+         {"call_max_s", "seconds", "The longest timed call. It is null if some came before `--from`."},
+         {"flops", "FLOP", "The operations that `parscope_add_flops` added in the region itself."},
+         meanings::first_s,
+         {"is_active", "flag", "It is open, or was when the job was killed."},
+         {"since_s", "seconds", "Since when it has been open. It is null if it is not."},
+         {"is_thinned", "flag", "Its calls were tiny and frequent, so some were only counted and not timed."},
+         {"estimated", "flag", "`total_s` and `mpi_s` are estimated from the timed calls."},
+         {"self_estimated", "flag", "`self_s` is an estimate."}},
+    .spread = "total_s"};
+
+constexpr table::TableMeaning about_marks{
+    .rows =
+        "A row for each instant that the program marked, by `parscope_mark` or another tool's interface. Marks that "
+        "come too fast for the log are left out, unless the run was made with `--trace`.",
+    .columns = {meanings::world,
+                meanings::rank,
+                meanings::thread,
+                {"time_s", "seconds", "When it was set."},
+                {"text", "text", "The mark's text."}}};
+
 const DeclaredTable regions_table(
     {.name = "regions",
      .description = "Annotated regions, and instrumented routines and loops, as a hierarchy",
+     .about = about_regions,
      .make = tables::regions,
      .takes_by = true,
      .on_page = {.page = Page::calls, .load = Load::live, .length = Length::whole},
@@ -258,6 +312,7 @@ const DeclaredTable regions_table(
 
 const DeclaredTable marks_table({.name = "marks",
                                  .description = "The instant marks that the program has set",
+                                 .about = about_marks,
                                  .make = tables::marks,
                                  .on_page = {.page = Page::calls, .load = Load::live},
                                  .probe = schema::Probe::regions});

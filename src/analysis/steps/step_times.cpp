@@ -369,8 +369,32 @@ rules::Findings slowing_down(const rules::Evidence& evidence) {
          saving}};
 }
 
+constexpr table::TableMeaning about_steps{
+    .rows =
+        "A row for each time step or iteration, or for several in a row. Up to 500 steps have a row each, if they last "
+        "over a thousandth of the run. More share rows, but a slow step gets its own.\n\n"
+        "The parts from `compute_s` on are means over ranks here, and add up to `time_s`. Times in MPI and in file "
+        "calls are exact. A job of over 16 ranks follows about 16 of them, so `--by rank` shows only those. The very "
+        "first or last step has only one end that can be seen, and is taken to be as long as its neighbour.",
+    .columns = {{"step", "id", "The first step in the row, counted from 1."},
+                {"steps", "count", "How many steps the row has."},
+                {"start_s", "seconds", "When the first of them began."},
+                {"time_s", "seconds", "How long they took together."},
+                {"step_s", "seconds", "The time of one of them."},
+                {"is_slow", "flag", "They took over twice as long as the steps around them."},
+                {"extra", "text",
+                 "What ran in a slow row that does not run in the others, or \"more of\" a function that runs in all."},
+                {"loop", "text", "The function that holds the loop of steps."},
+                {"ranks", "count", "The ranks that the means are over."},
+                {"estimated", "flag", "An end of the row was not seen, so its times are estimates."},
+                {"split_estimated", "flag",
+                 "Waiting, transfer and the time off the CPU are estimated from the interval around the row. It is "
+                 "always set."}},
+    .shared = meanings::time_parts};
+
 const DeclaredTable declared_steps({.name = "steps",
                                     .description = "The time of each step or iteration",
+                                    .about = about_steps,
                                     .make = steps_table,
                                     .basis = Basis::waiting,
                                     .takes_by = true,

@@ -166,9 +166,43 @@ Table cpus(const Query& query) {
     return result.finish();
 }
 
+constexpr table::TableMeaning about_cpus{
+    .rows =
+        "A row for each part of each node's hardware, and for each rank's CPU affinity. `--by rank` gives only the "
+        "affinity, `--by thread` that of each thread, and `--by node` adds each logical CPU. A column that does not "
+        "apply to a row's kind is null.",
+    .columns = {
+        meanings::node,
+        meanings::world,
+        meanings::rank,
+        {"kind", "text",
+         "What the row describes.\n"
+         "`processor`: a package, or socket.\n"
+         "`cache`: the caches of one level and size.\n"
+         "`memory`: a NUMA node.\n"
+         "`network`: a device that is up.\n"
+         "`binding`: the CPU affinity of a rank or a thread, and so its pinning.\n"
+         "`cpu`: a logical CPU."},
+        {"name", "text", "The part, or the rank."},
+        {"model", "text", "A processor's model, how many CPUs share a cache, or a network device's link and driver."},
+        {"cpus", "text",
+         "The logical CPUs that it has, that are near it, or that the rank may run on, as a list such as `0-3,8`."},
+        {"cores", "count", "The cores of those CPUs. The hardware threads of one core count once."},
+        {"numa_nodes", "text", "The NUMA nodes of those CPUs, or the one that is nearest to a device."},
+        {"count", "count", "How many such caches the node has."},
+        {"size_bytes", "bytes", "The size of each cache, or the memory of a NUMA node."},
+        {"mhz", "MHz",
+         "The mean of the CPUs' latest speeds, which are read every 5 s. Without a driver for frequencies, as in a "
+         "virtual machine, it is what `/proc/cpuinfo` said at the start."},
+        {"most_mhz", "MHz", "The highest speed that they can reach."},
+        {"megabits", "Mbit/s", "The speed of a network device's link."},
+        {"core", "id", "A logical CPU's core."},
+        {"package", "id", "A logical CPU's package."}}};
+
 const DeclaredTable cpus_table(
     {.name = "cpus",
      .description = "Processors, caches, NUMA nodes, network devices and each rank's binding",
+     .about = about_cpus,
      .make = cpus,
      .takes_by = true,
      .on_page = {Page::cpus}});

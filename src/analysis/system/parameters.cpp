@@ -93,8 +93,28 @@ Table parameters(const Query& query) {
     return facts.finish("This run has no record of its settings.");
 }
 
+constexpr table::TableMeaning about_parameters{
+    .rows =
+        "A row for each setting and each value that it had. Open MPI's `--mca` options reach the ranks as variables, "
+        "and so are included. Settings in an MPI's configuration files are not.",
+    .columns = {{"name", "text", "The setting."},
+                {"value", "text", "Its value."},
+                {"default", "text", "Its default. It is null where that depends on the version or the machine."},
+                {"source", "text",
+                 "Whose setting it is.\n"
+                 "`program`: what the program passed to `parscope_parameter`. The latest value of a name counts.\n"
+                 "`MPI`, `OpenMP`, `BLAS`, `GPU`, `libraries`, `scheduler`: known environment variables that were set "
+                 "when the program started, and not to their default.\n"
+                 "`limit`: those of `ulimit`, and the control group's on memory.\n"
+                 "`kernel`: huge pages, the governor and NUMA balancing, and overcommit, zone reclaim and access to "
+                 "perf events where they are unusual.\n"
+                 "`parscope`: the run's own options."},
+                {"is_changed", "flag", "The value is not the default. It is null where that cannot be told."},
+                meanings::holding_ranks}};
+
 const DeclaredTable parameters_table({.name = "parameters",
                                       .description = "Settings and limits, and the program's own parameters",
+                                      .about = about_parameters,
                                       .make = parameters,
                                       .takes_by = true,
                                       .on_page = {Page::parameters}});

@@ -90,14 +90,61 @@ Table threads(const Query& query) {
     return grouping.finish({});
 }
 
+constexpr table::TableMeaning about_threads{
+    .rows =
+        "A row for each thread, or with `--by rank` or `--by node` their sums. The kernel's account is whole for the "
+        "thread that ends its process. For the others it may lack their last few seconds.",
+    .columns = {meanings::world,
+                meanings::rank,
+                meanings::thread,
+                {"name", "text", "The thread's name, as the kernel has it."},
+                {"wall_s", "seconds", "Its life: `sampled_s` + `kernel_s` + `off_cpu_s` + `not_measured_s`."},
+                {"sampled_s", "seconds", "The CPU time in user mode that its samples stand for."},
+                {"kernel_s", "seconds", "Its CPU time in the kernel, which is not sampled."},
+                {"off_cpu_s", "seconds", "The time in which it did not run."},
+                {"queued_s", "seconds", "The part of `off_cpu_s` in which it was ready to run, and waited for a CPU."},
+                {"not_measured_s", "seconds", "The rest, such as CPU time that no sample stands for."},
+                {"samples", "count", "Its samples."},
+                {"cut_stacks", "count", "Those whose stack trace does not reach the outermost frame."},
+                {"cpus", "text", "Its CPU affinity: the logical CPUs that it may run on."},
+                {"sampler", "text",
+                 "The source of samples that it had last: `perf_event`, `cpu_timer`, `counter` with `--sample-on`, or "
+                 "`none`."}}};
+
+constexpr table::TableMeaning about_processes{
+    .rows = "A row for each process of the job, with launchers and scripts, in the order of their starting.",
+    .columns = {meanings::node,
+                meanings::world,
+                meanings::rank,
+                {"pid", "id", "Its process id. In a container that has a collector of its own, it is the container's."},
+                {"parent_pid", "id", "Its parent's."},
+                {"name", "text", "Its program, or under Python or Julia its script or module."},
+                {"role", "text",
+                 "Its part in the job. It is null for a script's steps outside the launcher.\n"
+                 "`worker`: it belongs to a pool.\n"
+                 "`parent`: it started a pool.\n"
+                 "`helper`: it serves the parent, as `multiprocessing`'s resource tracker and fork server do.\n"
+                 "`launcher`: it started the ranks, or a pool's parent.\n"
+                 "`rank`: it is any other rank.\n"
+                 "`child`: a rank started it, and it counts under that rank."},
+                {"start_s", "seconds", "When it began."},
+                {"end_s", "seconds", "When it ended. It is null while it runs, and if its end was not seen."},
+                {"exit_code", "id", "Its exit status. It is null unless it exited."},
+                {"signal", "id", "The signal that killed it, if one did."},
+                {"user_s", "seconds", "Its CPU time in user mode."},
+                {"system_s", "seconds", "Its CPU time in the kernel."},
+                {"peak_rss_bytes", "bytes", "Its peak resident size (RSS), with parscope's own part."}}};
+
 const DeclaredTable threads_table({.name = "threads",
                                    .description = "Each thread's wall time: sampled, in the kernel, or off the CPU",
+                                   .about = about_threads,
                                    .make = threads,
                                    .takes_by = true,
                                    .on_page = {Page::cpus}});
 
 const DeclaredTable processes_table({.name = "processes",
                                      .description = "Every process of the job, launchers included",
+                                     .about = about_processes,
                                      .make = processes,
                                      .on_page = {Page::usage}});
 

@@ -275,8 +275,46 @@ Table request(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_request{
+    .rows =
+        "A row for each resource, with what to ask the scheduler for next time. The advice is for this command alone, "
+        "with the same input.",
+    .columns = {{"resource", "text",
+                 "What to ask for.\n"
+                 "`cores`: of the whole job.\n"
+                 "`memory`: of one node.\n"
+                 "`time`: the time limit.\n"
+                 "`gpus`: only if the job had any."},
+                {"had", "number",
+                 "What the job was given. Cores are as in the table `summary`. Memory is Slurm's amount, or else the "
+                 "control group's limit, or else the node's. Time is the limit, if that is known. GPUs are those that "
+                 "Slurm gave it, or that its ranks saw."},
+                {"used", "number",
+                 "What it used: the CPUs that were busy on average, the peak memory of the fullest node, the wall "
+                 "time, or the GPUs that had work."},
+                {"advised", "number",
+                 "What to ask for. It is null where the run cannot tell: the job has not finished well, some of it was "
+                 "not measured, only a part was chosen, or it needs more memory than such a node has.\n"
+                 "Cores: one for each thread at work.\n"
+                 "Memory: the sum of the processes' own peaks and their files in `tmpfs` on the fullest node, 20% "
+                 "more, and 64 MiB for parscope. That errs on the high side. A job that fitted into its control group "
+                 "with room to spare is never told to ask for more.\n"
+                 "Time: the wall time, 30% more, and a minute. It includes the job's time before the command, if Slurm "
+                 "23.02 or Torque tells that.\n"
+                 "GPUs: those that had work."},
+                {"unit", "text", "The unit of those three: `cores`, `bytes`, `seconds` or `gpus`."},
+                {"option", "text",
+                 "The options of Slurm, PBS, LSF or Flux that ask for it. It is null without a scheduler. On several "
+                 "nodes, and with `--mem-per-cpu`, the option for memory includes those for the cores, since a node's "
+                 "memory depends on its ranks."},
+                {"why", "text", "What the advice rests on, or why there is none."},
+                {"estimated", "flag",
+                 "The advice is a guess, for a job that did not finish: twice the memory if it was killed for lack of "
+                 "that, or the time to its end by its progress."}}};
+
 const DeclaredTable request_table({.name = "request",
                                    .description = "Cores, memory, time and GPUs to ask for next time",
+                                   .about = about_request,
                                    .make = request,
                                    .on_page = {Page::main},
                                    .keeps_note = true});

@@ -115,8 +115,28 @@ Table software(const Query& query) {
     return facts.finish("This run has no record of its software.");
 }
 
+constexpr table::TableMeaning about_software{
+    .rows =
+        "A row for each piece of software that the job ran on. A library that is opened after the start is listed once "
+        "it has been seen, which takes a few tenths of a second at first and longer as the process ages.",
+    .columns = {
+        {"kind", "text",
+         "`program`, `compiler`, `mpi`, `library`, `system` for the distribution, `kernel`, or `tool` for parscope."},
+        {"name", "text", "Its name."},
+        {"version", "text",
+         "Its version. A program has none.\n"
+         "A compiler's is from the debug information of the binary at `path`. Without that, or with over 64 MB of it, "
+         "it is from the `.comment` section, which distributions strip.\n"
+         "An MPI's is what the library says of itself.\n"
+         "A library's is from its file's name after links are followed, so it is often the version of its interface: "
+         "FFTW 3.3.10 is `libfftw3.so.3.6.10`."},
+        {"details", "text", "More about it. For a compiler these are the flags that bear on speed."},
+        {"path", "text", "The program's or the library's file, or the binary that the compiler made."},
+        meanings::holding_ranks}};
+
 const DeclaredTable software_table({.name = "software",
                                     .description = "The system, compilers, MPI and loaded libraries, with versions",
+                                    .about = about_software,
                                     .make = software,
                                     .takes_by = true,
                                     .on_page = {Page::software}});

@@ -224,8 +224,47 @@ Table usage_over_time(const Query& query) {
     return result;
 }
 
+constexpr table::ColumnMeaning usage_amounts[] = {
+    {"user_s", "seconds",
+     "The CPU time in user mode, of the ranks and their children. The summary's also includes launchers."},
+    {"system_s", "seconds", "Their CPU time in the kernel."},
+    {"minor_faults", "count", "The page faults that needed no read from a disk."},
+    {"major_faults", "count", "The page faults that did."},
+    {"voluntary_switches", "count", "The context switches in which a thread blocked."},
+    {"forced_switches", "count",
+     "The involuntary context switches, in which a thread's CPU was taken away. Many of them are a sign of "
+     "oversubscription."},
+    {"disk_read_bytes", "bytes",
+     "What the kernel read from storage. Reads from its page cache are not included, and the table `files` has those."},
+    {"disk_written_bytes", "bytes", "What it charges for writes to storage."},
+    {"tcp_sent_bytes", "bytes",
+     "What MPI's ranks sent by TCP. Connections are read only now and then, so it is a lower bound. It is null without "
+     "MPI."},
+    {"network_sent_bytes", "bytes",
+     "What the whole node sent over its Ethernet and RDMA devices, other jobs included. It is null for a rank."},
+    {"network_received_bytes", "bytes", "What the whole node received over them."}};
+
+constexpr table::TableMeaning about_usage{
+    .rows =
+        "One row of totals for the job, or with `--by` for each node or rank. A process that exits has exact totals, "
+        "however short it was. A killed one has those of its last snapshot.",
+    .columns =
+        {{"peak_rss_bytes", "bytes",
+          "The peak resident size (RSS) of the largest process. The table `memory` has the peak of all together."}},
+    .shared = usage_amounts};
+
+constexpr table::TableMeaning about_usage_over_time{
+    .rows =
+        "A row for each interval between two snapshots. CPU times are read for every snapshot. The rest is read up to "
+        "ten times a second, and less often as the job ages or while it uses every core.",
+    .columns = {meanings::from_s,
+                meanings::to_s,
+                {"rss_bytes", "bytes", "The resident size (RSS), as last read by the interval's end."}},
+    .shared = usage_amounts};
+
 const DeclaredTable usage_table({.name = "usage",
                                  .description = "CPU time, faults, context switches, disk and network traffic",
+                                 .about = about_usage,
                                  .make = usage,
                                  .takes_by = true,
                                  .on_page = {.page = Page::usage, .has_node_view = true},
@@ -237,6 +276,7 @@ const DeclaredTable usage_table({.name = "usage",
 const DeclaredTable usage_over_time_table(
     {.name = "usage-over-time",
      .description = "CPU time, faults, traffic and resident memory in each interval",
+     .about = about_usage_over_time,
      .make = usage_over_time,
      .takes_by = true,
      .on_page = {.page = Page::usage, .length = Length::whole, .has_rank_view = false}});

@@ -188,8 +188,43 @@ Table blocked(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_blocked{
+    .rows =
+        "A row for each blocking call and the place that made it, outside MPI and files. Idle threads of libraries, "
+        "such as MPI's, are left out, and `--by thread` lists them.",
+    .columns =
+        {{"kind", "text",
+          "What the thread waited for.\n"
+          "`sleep`: `sleep`, `usleep`, `nanosleep`, `clock_nanosleep`, `pause`, waits for signals, and `poll` or "
+          "`select` of nothing.\n"
+          "`lock`: mutexes, read-write locks, and file locks by `flock`, `lockf` or `fcntl`.\n"
+          "`condition`: condition variables, semaphores, barriers, joins, and `futex` by way of `syscall`. Python's "
+          "`threading.Lock`, `Event` and `Queue` are here.\n"
+          "`socket`: reading, writing and polling sockets, pipes and terminals, and `accept`, `connect` and "
+          "`getaddrinfo`.\n"
+          "`child`: `wait` and its relatives, `system` and `pclose`.\n"
+          "`gil`: CPython's global interpreter lock.\n"
+          "`other`: what only the thread's clocks show, so it has no stack: direct system calls, libc's inner locks, "
+          "page faults that read a disk, or a stopped process."},
+         {"function", "text", "The call that blocked."},
+         {"caller", "text",
+          "The innermost function on its stack that has a name and is outside the C, C++ and Fortran libraries."},
+         meanings::file,
+         meanings::line,
+         {"stack", "text", "The stack trace that has most of the row's time, outermost first, joined by `;`."},
+         {"time_s", "seconds",
+          "The time in these calls, summed over threads for their whole lives. It includes the wait for a CPU after a "
+          "thread is woken, and a call in progress."},
+         {"rank_s", "seconds", "The part of that which is in the summary's `blocked_s`."},
+         {"calls", "count", "The calls that have returned."},
+         {"is_idle", "flag",
+          "A worker thread waited for work, or the leading thread for its busy workers. These rows come last."},
+         {"is_unfinished", "flag", "A call is in progress, or the job was killed in it."}},
+    .spread = "time_s"};
+
 const DeclaredTable blocked_table({.name = "blocked",
                                    .description = "Where threads slept, or waited for locks, sockets and children",
+                                   .about = about_blocked,
                                    .make = blocked,
                                    .takes_by = true,
                                    .on_page = {Page::code},

@@ -46,8 +46,39 @@ Table openmp(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_openmp{
+    .rows =
+        "A row for each parallel region. `--by thread` shows who is idle, and so the load imbalance between threads. "
+        "The sum of idle time is exact, but its division among threads is an estimate where different threads form the "
+        "team each time. A nested region has its own row, and is busy time of the one around it.",
+    .columns = {
+        {"region", "text",
+         "Its function, file and line, in words. `(outside regions)` has the tasks that ran in none."},
+        {"function", "text", "The function that holds it."},
+        meanings::file,
+        meanings::line,
+        {"calls", "count", "How often it was opened."},
+        {"implicit_tasks", "count", "The threads that took part, summed over those calls."},
+        {"threads", "count", "Its largest team."},
+        {"threads_at_once", "count", "The most threads in all of the process's regions together, as it was opened."},
+        {"time_s", "seconds",
+         "The time from opening to closing, on the thread that opens it. One in progress has its time so far."},
+        {"busy_s", "seconds",
+         "The time in which its threads worked, summed over threads. With `idle_s` it makes `time_s` × the team's "
+         "size."},
+        {"idle_s", "seconds",
+         "The time in which they were being started, or waited: in a barrier, at the end of work-sharing, before a "
+         "`critical` or `ordered` section, or in `taskwait`, `taskgroup` or `taskloop`. A task that a thread runs "
+         "meanwhile is busy time."},
+        {"lock_s", "seconds", "The part of `idle_s` before `critical` and `ordered` sections."},
+        {"mpi_s", "seconds", "The part of `busy_s` in MPI calls."},
+        {"busy_share", "share", "`busy_s` ÷ (`busy_s` + `idle_s`)."},
+        {"tasks", "count", "The explicit tasks that ran in it."},
+        {"estimated", "flag", "The times are estimates, because only some of its tiny, frequent calls were timed."}}};
+
 const DeclaredTable openmp_table({.name = "openmp",
                                   .description = "Each parallel region's time, and its threads' busy and idle time",
+                                  .about = about_openmp,
                                   .make = openmp,
                                   .takes_by = true,
                                   .on_page = {Page::calls},

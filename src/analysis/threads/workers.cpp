@@ -80,8 +80,32 @@ Table workers(const Query& query) {
     return result;
 }
 
+constexpr table::TableMeaning about_workers{
+    .rows =
+        "For a job without MPI, a row for each worker or rank, and for a pool's parent. No message says who waited for "
+        "whom. So while some workers are blocked and others are not, the first are taken to wait for the others.",
+    .columns = {meanings::world,
+                meanings::rank,
+                {"role", "text", "`worker`, `rank` or `parent`, as in the table `processes`."},
+                {"pid", "id", "Its process id."},
+                {"time_s", "seconds", "Its life."},
+                {"useful_s", "seconds", "The part of that in which it was neither blocked nor queued for a CPU."},
+                {"idle_s", "seconds",
+                 "For how long it was idle while another was at work. It is idle while it waits for a lock, a "
+                 "condition, a socket or a pipe, and after it has ended before the others. It is null for a parent."},
+                {"blocked_in", "text", "The call that has most of that time."},
+                {"caller", "text", "The program's function that made that call."},
+                meanings::file,
+                meanings::line,
+                {"caused_s", "seconds",
+                 "The others' idle time that is put down to it, as the straggler. Several that are at work share the "
+                 "blame equally. A parent gets it only while no worker is at work."},
+                {"cause", "text", "The function that it ran then."},
+                {"estimated", "flag", "`idle_s` and `caused_s` are inferred. It is always set."}}};
+
 const DeclaredTable workers_table({.name = "workers",
                                    .description = "Without MPI: who was idle while who worked",
+                                   .about = about_workers,
                                    .make = workers,
                                    .on_page = {Page::cpus},
                                    .probe = schema::Probe::blocking});

@@ -98,6 +98,7 @@ export function ComparisonPage(comparison: Comparison) {
         <GridCard
           key={kind}
           id={kind}
+          section="changes"
           title={title}
           about={`Before is ${comparison.first}`}
           table={changes}

@@ -130,7 +130,13 @@ export function ListPage({ tables, unreadable }: List) {
       <div class="tools">
         <Choice name="by" label="Rows" options={splits} />
       </div>
-      <GridCard id={shown} title={shown === "runs" ? "Runs" : `By ${shown}`} table={tables[shown]} firstRows={25} />
+      <GridCard
+        id={shown}
+        section={shown === "runs" ? "list" : "list-with---by"}
+        title={shown === "runs" ? "Runs" : `By ${shown}`}
+        table={tables[shown]}
+        firstRows={25}
+      />
       {unreadable.length > 0 && (
         <Card
           id="unreadable"

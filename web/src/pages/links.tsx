@@ -1,30 +1,10 @@
-// The links that the user set, and the manual, which travels with the pages.
+// The links that the user set, and the manual.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { isSafeAddress, linkTo, setting } from "../address";
 import { freshnessOf } from "../freshness";
-import { fromBase64 } from "../loading";
+import { type Chapter, readManual, slugOf } from "../manual";
 import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
 import { textIn, useJob, useTable } from "../run";
-
-declare const MANUAL: string;
-
-interface Chapter {
-  name: string;
-  title: string;
-  html: string;
-}
-
-async function readManual(): Promise<Chapter[]> {
-  const text = new Blob([fromBase64(MANUAL)]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return (await new Response(text).json()) as Chapter[];
-}
-
-// As GitHub names a heading.
-const slugOf = (title: string | null) =>
-  title
-    ?.toLowerCase()
-    .replace(/[^\p{L}\p{N}_ -]/gu, "")
-    .replaceAll(" ", "-");
 
 function Manual() {
   // A second click on one link changes no address.

@@ -37,7 +37,7 @@ export function Steps({ isOptional = false }: { isOptional?: boolean }) {
           {slow.length > 0 && (
             <>
               <h3>Slow steps</h3>
-              <Grid id="slow-steps" table={{ ...table, rows: slow, note: "" }} firstRows={5} />
+              <Grid id="slow-steps" section="steps" table={{ ...table, rows: slow, note: "" }} firstRows={5} />
               <h3>All steps</h3>
             </>
           )}

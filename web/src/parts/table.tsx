@@ -5,6 +5,7 @@ import { choose, linkTo, setting } from "../address";
 import { filtered } from "../filtering";
 import { counted, endOfPath, fileName, formatValue, heading, span, whole } from "../format";
 import { loadWhole, useWhole } from "../long_tables";
+import { useMeanings } from "../manual";
 import {
   amount,
   type By,
@@ -25,6 +26,7 @@ import { compare } from "../sorting";
 import { Card, Choice, chosen, Empty, Facts, Loading, Prose, phone, Search } from "./basics";
 
 export interface Looks {
+  section?: string; // of the reference, where that is not the table's id
   hide?: string[];
   also?: string[]; // columns that go after the first text, though text may hide them
   keeps?: (row: Row) => boolean;
@@ -146,6 +148,7 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
   const sorted = sort.replace(/^-/, "");
   const sought = setting(`${id}.find`);
   const { rows, lacking, isLoading, canHaveAll, allRows } = useRowsAsAsked(id, table, looks.keeps);
+  const meaningOf = useMeanings(looks.section ?? id);
   if (isLoading) return <Loading />;
 
   const first = looks.firstRows ?? usualRows;
@@ -186,7 +189,11 @@ export function Grid({ id, table, ...looks }: { id: string; table: Table } & Loo
                   class={column.unit === "text" ? "text" : "number"}
                   aria-sort={column.name !== sorted ? undefined : sort === sorted ? "ascending" : "descending"}
                 >
-                  <button type="button" title={`Sort by ${column.name}`} onClick={() => sortBy(column)}>
+                  <button
+                    type="button"
+                    title={`${meaningOf(column.name)}\nSort by ${column.name}`.trim()}
+                    onClick={() => sortBy(column)}
+                  >
                     {heading(column.name)}
                   </button>
                 </th>

@@ -1,10 +1,27 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <set>
 
 #include "analysis/rules.hpp"
 
 namespace parscope::analysis::rules {
+
+namespace {
+
+// Without MPI every process is a rank, though a script only waits for its commands, and those follow one another.
+double processes_at_once(const Overview& overview) {
+    double at_work = 0;
+    for (const RankTime& rank : overview.ranks) {
+        const Nanoseconds cpu_time = rank.process->facts.user_ns + rank.process->facts.system_ns;
+        at_work += seconds(rank.has_off_cpu ? rank.useful() + rank.queued : std::min(rank.useful(), cpu_time));
+    }
+    double most = overview.span > 0 ? std::max(std::round(at_work / seconds(overview.span)), 1.0) : 1;
+    for (const WorkerGroup& group : overview.groups) most = std::max(most, static_cast<double>(group.slots.size()));
+    return most;
+}
+
+}  // namespace
 
 Evidence::Evidence(const Query& asked) : query(asked), run(asked.run()), ranks(asked.rank_times()) {
     const Overview& overview = asked.analysis.overview;
@@ -17,7 +34,15 @@ Evidence::Evidence(const Query& asked) : query(asked), run(asked.run()), ranks(a
         imbalance += std::ranges::max(computing);
         for (const double time : computing) imbalance -= time / size;
     }
+    if (!run.has_mpi) at_once = processes_at_once(overview);
     chosen_at_once = std::min(at_once, std::max(static_cast<double>(ranks.size()), 1.0));
+}
+
+double Evidence::kept_side_by_side(const RankTime& rank) const {
+    const auto is_kept = [&](const RankTime& each) { return query.analysis.profile().keeps(*each.process); };
+    if (!kept_share_)
+        kept_share_ = static_cast<double>(std::ranges::count_if(ranks, is_kept)) / static_cast<double>(ranks.size());
+    return std::max(side_by_side(rank) * *kept_share_, 1.0);
 }
 
 Calls Evidence::calls(const RankTime& rank, const std::function<bool(const format::Site&)>& is_meant) const {

@@ -13,6 +13,10 @@ struct Finding {
     std::string advice;
     std::optional<double> saving;  // of wall time
     bool is_warning = false;       // it matters more than any saving
+
+    // Where no saving is promised, the time that the cause itself takes, if that is known. Its symptoms are held
+    // against that.
+    std::optional<double> cost;
 };
 using Findings = std::vector<Finding>;
 
@@ -34,11 +38,18 @@ struct Evidence {
     bool matters(double saving) const { return saving >= 0.05 * span && saving >= 0.02; }
 
     // Likewise for waiting and queueing, of which a healthy run has some.
-    bool stands_out(double saving) const { return saving >= 0.1 * span && matters(saving); }
+    bool stands_out(double saving) const { return saving >= usual_waiting() && matters(saving); }
+    double usual_waiting() const { return 0.1 * span; }
 
     // The wall time that goes with so much of a rank's time in transfers, by the replay on an ideal network. That
     // counts the waiting that they cause, and leaves out what is hidden behind other ranks' work.
     double cost_of_transfer(double transfer) const;
+
+    // How many ranks do at the same time what this one does. A pool's parent is alone.
+    double side_by_side(const RankTime& rank) const { return rank.role == ProcessRole::parent ? 1 : chosen_at_once; }
+
+    // The same among those whose samples the profile keeps, which stand for the others.
+    double kept_side_by_side(const RankTime& rank) const;
 
     Calls calls(const RankTime& rank, const std::function<bool(const format::Site&)>& is_meant) const;
 
@@ -56,6 +67,10 @@ struct Evidence {
     // Each is found by the first rule that needs it.
     mutable std::shared_ptr<const std::vector<Crowd>> crowds;
     mutable std::shared_ptr<const Delays> delays;
+    mutable std::map<const Process*, std::map<FunctionId, double>> function_times;
+
+private:
+    mutable std::optional<double> kept_share_;
 };
 
 struct Rule {

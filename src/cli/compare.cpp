@@ -23,7 +23,7 @@ double percent_in(const std::string& text) {
 std::vector<compare::Measures> measures_of_all(const Words& paths, const analysis::Scope& scope) {
     std::vector<compare::Measures> runs;
     for (const std::string& path : paths) {
-        const model::Run run = narrowed(model::load_run(path, scope.range), scope);
+        const model::Run run = narrowed(model::load_run(path, scope.range_to_load()), scope);
         const analysis::Analysis analysis(run);
         if (!scope.is_all()) fmt::print(stderr, "{}: ", table::printable(path));
         check_scope({analysis}, scope);

@@ -145,7 +145,7 @@ int export_run(const Words& words) {
 
     const analysis::Scope scope = part.scope();
     const auto chosen_ranks = ranks.ranges();
-    const model::Run run = narrowed(load_with_news(run_named_by(*others), scope.range), scope);
+    const model::Run run = narrowed(load_with_news(run_named_by(*others), scope.range_to_load()), scope);
     const std::string path = output ? *output : name_after_run(run, chosen);
     const Destination destination(path, chosen.content, replaces, run.path);
     const analysis::Analysis analysis(run);

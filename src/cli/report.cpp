@@ -188,7 +188,7 @@ int report(const Words& words) {
         return 0;
     }
     const model::RunFiles files(path);
-    const model::Run run = narrowed(load_with_news(path, scope.range), scope);
+    const model::Run run = narrowed(load_with_news(path, scope.range_to_load()), scope);
     const analysis::Analysis analysis(run);
     const analysis::Query query{analysis, by, ranks};
     check_scope(query, scope, !request.source && !shapes_table && format == "text");

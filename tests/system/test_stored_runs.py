@@ -29,6 +29,9 @@ MENDED |= {("version-1-annotated", "activity", 20, "top_function"): "code in Py_
            "Install python3.11-minimal-dbgsym, or set DEBUGINFOD_URLS, " + UNPACK.format("that package"),
            ("version-1-lammps", "losses", 2, "remedy"):
            "Install lammps-dbgsym and liblammps0-dbgsym, or set DEBUGINFOD_URLS, " + UNPACK.format("those packages")}
+# It left the waiting for a late rank's small functions out of the saving.
+MENDED |= {("version-1-arrays", "findings", 0, "saving_s"): 0.1002331,
+           ("version-1-worlds", "findings", 0, "saving_s"): 0.2001297}
 # It lost waiting here, where the log puts more into an interval than the counters do, as for an uneven streak of polls.
 # The test of the sums holds the right values.
 RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}, "version-1-nodes": {"wait_s", "transfer_s"}}

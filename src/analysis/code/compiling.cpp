@@ -38,18 +38,15 @@ rules::Findings long_compiling(const rules::Evidence& evidence) {
     const Profile& profile = evidence.query.analysis.profile();
     const FunctionId compiling = code.function_named(compiling_name);
     double time = 0;
-    double ranks = 0;
-    for (const RankTime& rank : evidence.ranks) {
-        ranks += profile.keeps(*rank.process) ? 1 : 0;
+    for (const RankTime& rank : evidence.ranks)
         for (const Sample& sample : profile.kept(*rank.process, rank.thread))
-            if (profile.paths[sample.path].place.function == compiling) time += seconds(Nanoseconds(sample.weight));
-    }
-    time /= std::max(ranks, 1.0);
+            if (profile.paths[sample.path].place.function == compiling)
+                time += seconds(Nanoseconds(sample.weight)) / evidence.kept_side_by_side(rank);
     const double wall = seconds(evidence.query.analysis.overview.wall);
     if (!profile.weighs_time || time < min_seconds || time < min_share * wall) return {};
     return {{fmt::format("{} compiled for about {} of {}", is_numba ? "Numba" : "Julia", table::format_duration(time),
                          table::format_duration(wall)),
-             ranks > 1 ? "Each rank compiles for itself." : "",
+             evidence.chosen_at_once > 1 ? "Each rank compiles for itself." : "",
              is_numba ? "Give its decorators cache=True, so that later runs load what this one has made."
                       : "Put the code in a package with a PrecompileTools workload, so that it is compiled once."}};
 }

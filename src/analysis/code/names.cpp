@@ -1,7 +1,9 @@
 #include "analysis/code/names.hpp"
 
 #include "analysis/code/python.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/table/format.hpp"
+#include "schema/blocking.hpp"
 #include "store/format/names.hpp"
 
 namespace parscope::analysis {
@@ -9,11 +11,10 @@ namespace {
 
 constexpr double nearly_all = 0.9;  // of the samples, for one caller to be given alone
 
-bool is_address(const std::string& name) { return name.find("+0x") != std::string::npos; }
 bool is_library(const std::string& module) { return module.find(".so") != std::string::npos; }
 
 bool is_thread_runtime(std::string_view module) {
-    return table::starts_with_any(module, {"libgomp", "libomp", "libiomp", "libtbb"});
+    return is_openmp_runtime(module) || table::starts_with_any(module, {"libomptarget", "libtbb"});
 }
 
 // These call back into the program, as `qsort` and `GOMP_parallel` do, and say nothing about what they call.
@@ -27,17 +28,11 @@ bool starts_thread(std::string_view name) {
            table::starts_with_any(name, {"__libc_start_", "__clone"});
 }
 
-template <class Key>
-auto heaviest(const std::map<Key, int64_t>& weights) {
-    return std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
-}
-
 Names::Caller most_frequent(const std::map<FunctionId, int64_t>& weights) {
-    double all = 0;
-    for (const auto& [function, weight] : weights) all += static_cast<double>(weight);
+    const double all = sum_of(weights);
     if (all <= 0) return {};
-    const auto most = heaviest(weights);
-    return {most->first, static_cast<double>(most->second) / all};
+    const auto& [function, weight] = entry_of_most(weights);
+    return {function, static_cast<double>(weight) / all};
 }
 
 // A damaged run may hold any weights.
@@ -45,10 +40,27 @@ void add_weight(int64_t& sum, int64_t more) { sum += std::clamp<int64_t>(more, 0
 
 }  // namespace
 
+bool is_address(const std::string& name) { return name.find("+0x") != std::string::npos; }
+
 bool is_nameless(const model::Code& code, FunctionId function) {
     const auto& [name, binary] = code.functions[function];
     return is_address(name) || name == format::folded_frames ||
            (binary != 0 && (name.starts_with("(unnamed in ") || name.starts_with(code.module_name(binary) + " (")));
+}
+
+bool is_system_function(const model::Code& code, FunctionId function) {
+    const model::Function& described = code.functions[function];
+    if (code.is_python(function) || is_in_python_package(code, function))
+        return is_python_toolbox(code, function) || described.name.starts_with("std::");
+    return described.binary == 0 ||
+           table::starts_with_any(described.name, {"std::", "__gnu_cxx::", "__gthread_", "_mm"}) ||
+           table::starts_with_any(code.module_name(described.binary),
+                                  {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libstdc++", "libc++",
+                                   "libgcc_s", "libgomp", "libomp", "libiomp", "libgfortran", "libpthread", "[vdso]"});
+}
+
+bool is_openmp_runtime(std::string_view module) {
+    return std::ranges::any_of(schema::openmp_files, [&](std::string_view start) { return module.starts_with(start); });
 }
 
 std::string code_in(const std::string& caller) { return "code in " + caller; }
@@ -74,7 +86,7 @@ Names::Names(const Run& run, const Profile& profile)
         const std::string& name = code_.name_of(function);
         kinds_.push_back(function == 0 || function == code_.cut_stack || starts_thread(name) ? Kind::root
                          : is_nameless(code_, function)                                      ? Kind::nameless
-                         : name == "main" || name == "<module>"                              ? Kind::main
+                         : is_main(name)                                                     ? Kind::main
                                                                                              : Kind::named);
     }
     std::vector<int64_t> weights(profile.kept_paths);
@@ -175,9 +187,8 @@ std::string Names::label_under(FunctionId function, FunctionId caller) const {
     if (binary == 0 || !is_address(name)) return name;
     std::string words = words_for(function, caller, modules_[binary]);
     const Seen& seen = seen_[function];
-    const auto callee = heaviest(seen.callees);
-    if (words == modules_[binary] + " code" && callee != seen.callees.end() && callee->second >= seen.total / min_part)
-        words += " that calls " + callee->first;
+    if (words == modules_[binary] + " code" && !seen.callees.empty() && most_of(seen.callees) >= seen.total / min_part)
+        words += " that calls " + key_of_most(seen.callees);
     return words;
 }
 

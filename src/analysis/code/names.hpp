@@ -7,8 +7,19 @@
 
 namespace parscope::analysis {
 
-// Whether an address or its module's name stands in for a symbol, as in "pw.x+0x4a1f0" and "libm.so.6 (PLT)".
+// Whether a function's name is one such as "pw.x+0x4a1f0".
+bool is_address(const std::string& name);
+
+// Whether an address or its module's name stands in for a symbol, as in "libm.so.6 (PLT)".
 bool is_nameless(const model::Code& code, FunctionId function);
+
+// Of the C and C++ libraries and the compilers' runtimes, or of no binary. The user looks at its caller.
+bool is_system_function(const model::Code& code, FunctionId function);
+
+// The function that a program, or a script of Python, begins in.
+inline bool is_main(const std::string& name) { return name == "main" || name == "<module>"; }
+
+bool is_openmp_runtime(std::string_view module);
 
 // "code in MatSolve", and from that or any other label what may follow "in" or "called by": "MatSolve".
 std::string code_in(const std::string& caller);

@@ -3,6 +3,7 @@
 #include "analysis/code/compiling.hpp"
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 #include "store/format/names.hpp"
 
@@ -14,13 +15,6 @@ constexpr double min_opened = 0.5;
 constexpr double min_trunk = 0.9;  // it is opened without a branch, since it says nothing
 constexpr double min_branch = 0.05;
 constexpr double min_listed = 0.01;
-
-// The largest first.
-std::vector<std::pair<FunctionId, double>> by_time(const std::map<FunctionId, double>& times) {
-    std::vector<std::pair<FunctionId, double>> sorted(times.begin(), times.end());
-    std::ranges::stable_sort(sorted, std::greater(), &std::pair<FunctionId, double>::second);
-    return sorted;
-}
 
 std::string_view method_of(std::string_view name) {
     const size_t scope = name.rfind("::");
@@ -37,7 +31,7 @@ Phases::Phases(const model::Code& code, const Profile& profile, const PathTimes&
         whole_ += path != 0 ? time : 0;
     }
     for (bool has_opened = true; has_opened;) {
-        const auto phases = by_time(callees_of(0, opened_));
+        const auto phases = most_first(callees_of(0, opened_));
         has_opened = !phases.empty() && open(phases.front().first, phases.front().second);
     }
     for (const auto& [function, time] : callees_of(0, opened_)) follow_dispatch(function, time);
@@ -48,10 +42,8 @@ Phases::Phases(const model::Code& code, const Profile& profile, const PathTimes&
         by_caller[phase.function][phase.within] += time;
     }
     for (const auto& [function, callers] : by_caller) {
-        double time = 0;
-        for (const auto& [caller, part] : callers) time += part;
-        if (time < min_listed * whole_) small_.insert(function);
-        if (function != 0) callers_[function] = by_time(callers).front().first;
+        if (sum_of(callers) < min_listed * whole_) small_.insert(function);
+        if (function != 0) callers_[function] = key_of_most(callers);
     }
 }
 
@@ -97,11 +89,11 @@ Phases::Times Phases::callees_of(FunctionId function, const std::set<FunctionId>
 bool Phases::open(FunctionId function, double time) {
     std::set<FunctionId> opened = opened_;
     while (time > min_opened * whole_) {
-        const auto callees = by_time(callees_of(function, opened));
+        const auto callees = most_first(callees_of(function, opened));
         const bool branches = callees.size() > 1 && callees[1].second >= min_branch * whole_;
         const bool is_trunk = time >= min_trunk * whole_ && !callees.empty() && callees.front().second >= time / 4;
         opened.insert(function);
-        if (branches || is_trunk || code_.name_of(function) == "main" || code_.name_of(function) == "<module>") {
+        if (branches || is_trunk || is_main(code_.name_of(function))) {
             opened_ = std::move(opened);
             return true;
         }
@@ -114,7 +106,7 @@ bool Phases::open(FunctionId function, double time) {
 // A method that only hands on to another class's of the same name says less than that: Output::write is Dump::write.
 void Phases::follow_dispatch(FunctionId function, double time) {
     constexpr double min_handed_on = 0.97;
-    const auto callees = by_time(callees_of(function, opened_));
+    const auto callees = most_first(callees_of(function, opened_));
     if (!callees.empty() && callees.front().second >= min_handed_on * time &&
         method_of(code_.name_of(callees.front().first)) == method_of(code_.name_of(function)))
         shown_as_[function] = callees.front().first;

@@ -4,19 +4,68 @@
 #include "analysis/code/phases.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/columns.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::tables {
 namespace {
 
+using SitePaths = std::map<SiteId, PathTimes>;
+
 struct RankPaths {
-    const Process* process;
+    const RankTime* rank;
     PathTimes times;
     std::map<PathId, int64_t> samples;
+    PathTimes gaps;      // before the samples outside MPI
+    SitePaths in_calls;  // the part of `times` that is in MPI
+};
+
+// The paths by which the ranks reach each of MPI's call sites.
+class CallPaths {
+public:
+    CallPaths(const model::Code& code, const Profile& profile, const std::vector<RankPaths>& ranks)
+        : code_(code), profile_(profile) {
+        PathTimes all;
+        for (const RankPaths& rank : ranks) {
+            for (const auto& [path, time] : rank.times) all[path] += time;
+            for (const auto& [site, paths] : rank.in_calls)
+                for (const auto& [path, time] : paths) of_sites_[site][path] += time;
+        }
+        for (const auto& [path, time] : all)
+            for (PathId step = path; step != 0; step = profile.paths[step].parent) {
+                const FunctionId function = profile.paths[step].place.function;
+                callers_[function][profile.paths[step].parent] += time;
+                if (is_main(code.name_of(function))) mains_[step] += time;
+            }
+    }
+
+    // Without any sample, the calls alone would pass for the whole program.
+    bool empty() const { return callers_.empty(); }
+
+    // A site in which no sample fell is given the callers that its function has for most of the time. If that was
+    // never sampled either, all that is known is that it lies under `main`.
+    const PathTimes& of(SiteId site) {
+        PathTimes& paths = of_sites_[site];
+        if (!paths.empty()) return paths;
+        const std::vector<model::Place>& places = code_.locations[code_.sites[site].location].places;
+        const PathTimes& callers =
+            callers_.contains(places.back().function) ? callers_[places.back().function] : mains_;
+        PathId path = !callers.empty() ? key_of_most(callers) : profile_.path_to({0, {code_.cut_stack}});
+        for (size_t i = places.size(); i-- > 0;) path = profile_.path_to({path, places[i], i + 1 != places.size()});
+        return paths = {{profile_.path_to({path, {code_.site_functions[site]}}), 1}};
+    }
+
+private:
+    const model::Code& code_;
+    const Profile& profile_;
+    SitePaths of_sites_;
+    std::map<FunctionId, PathTimes> callers_;
+    PathTimes mains_;
 };
 
 // While the leading thread waits for busy workers, the rank's time is divided as theirs is.
-void hand_to_workers(const Profile& profile, const RankTime& rank, RankPaths& paths) {
+void hand_to_workers(const Profile& profile, RankPaths& paths) {
+    const RankTime& rank = *paths.rank;
     const Process& process = *rank.process;
     PathTimes theirs;
     double all = 0;
@@ -47,42 +96,67 @@ void hand_to_workers(const Profile& profile, const RankTime& rank, RankPaths& pa
     for (const auto& [path, time] : theirs) paths.times[path] += handed * time / all;
 }
 
-// Samples are of user time. Brief times in the kernel or queued for a CPU show as longer gaps between them, and go to
-// the sample that ends the gap. Where a long gap was spent is unknown, unless it has a stack of its own.
-RankPaths wall_times(const Query& query, const RankTime& rank) {
+RankPaths sampled_paths(const Query& query, const RankTime& rank) {
     constexpr double max_brief_ns = 30e6;
-    const Profile& profile = query.analysis.profile();
-    const uint32_t thread = rank.thread;
-    const bool has_span = query.run().coverage.has_history;
-    RankPaths paths{rank.process};
-    PathTimes gaps;
-    double known = 0;
-    double in_gaps = 0;
+    const Range span = query.run().coverage.has_history ? Range(rank.span) : Range();
+    RankPaths paths{&rank};
     Nanoseconds last = rank.span.from;
-    for (const Sample& sample : profile.wall(*rank.process, thread, has_span ? Range(rank.span) : Range())) {
+    for (const Sample& sample : query.analysis.profile().wall(*rank.process, rank.thread, span)) {
         const auto weight = static_cast<double>(sample.weight);
-        const double gap =
-            std::clamp(static_cast<double>(rank.process->selected({last, sample.time}).length()) - weight, 0.0,
-                       max_brief_ns + weight);
+        const auto gap = static_cast<double>(rank.process->selected({last, sample.time}).length()) - weight;
         paths.times[sample.path] += weight;
         paths.samples[sample.path] += sample.is_off_cpu ? 0 : sample.count;
-        gaps[sample.path] += gap;
-        known += weight;
-        in_gaps += gap;
+        if (!sample.in_call) paths.gaps[sample.path] += std::min(std::max(gap, 0.0), max_brief_ns + weight);
+        if (sample.in_call && weight > 0) paths.in_calls[sample.site][sample.path] += weight;
         last = sample.time;
     }
-    if (!has_span) return paths;
+    return paths;
+}
+
+// An MPI that yields its CPU while it waits, or moves data through the kernel, is seldom sampled. But its calls were
+// timed. Returns how much of the `room` it has given them.
+double add_unsampled_calls(const Run& run, CallPaths& call_paths, RankPaths& paths, double room) {
+    const RankTime& rank = *paths.rank;
+    std::map<SiteId, double> lacking;
+    for (const model::Counter& counter : rank.process->counters)
+        if (counter.cell.thread == rank.thread && is_mpi_time(run, counter))
+            lacking[counter.cell.site] += static_cast<double>(counter.time);
+    for (const auto& [site, own] : paths.in_calls)
+        if (lacking.contains(site)) lacking[site] -= sum_of(own);
+    const double added = std::min(sum_of(lacking), room);
+    if (added <= 0) return 0;
+    std::erase_if(lacking, [](const auto& site) { return site.second <= 0; });
+    const double scale = added / sum_of(lacking);
+    for (const auto& [site, time] : lacking) {
+        const PathTimes& like = paths.in_calls.contains(site) ? paths.in_calls[site] : call_paths.of(site);
+        const double each = scale * time / sum_of(like);
+        for (const auto& [path, weight] : like) paths.times[path] += each * weight;
+    }
+    return added;
+}
+
+// Samples are of user time. Outside MPI, brief times in the kernel or queued for a CPU show as longer gaps between
+// them, and go to the sample that ends the gap. Where a long gap was spent is unknown, unless it has a stack of its
+// own.
+void fill_span(const Query& query, CallPaths& call_paths, RankPaths& paths) {
+    const RankTime& rank = *paths.rank;
     const auto whole = static_cast<double>(rank.span.length());
-    const auto found = rank.process->threads.find(thread);
+    const double known = sum_of(paths.times);
+    if (known > whole)
+        for (auto& [path, time] : paths.times) time *= whole / known;
+    double rest = std::max(whole - known, 0.0);
+    if (!call_paths.empty()) rest -= add_unsampled_calls(query.run(), call_paths, paths, rest);
+    const auto found = rank.process->threads.find(rank.thread);
     const double unsampled = found == rank.process->threads.end()
                                  ? 0
                                  : static_cast<double>(found->second.facts.system_ns + found->second.facts.queued_ns);
-    const double spread = std::max(std::min({whole - known, unsampled, in_gaps}), 0.0);
-    for (auto& [path, time] : paths.times)
-        time = known > whole ? time * whole / known : time + (spread > 0 ? gaps[path] * spread / in_gaps : 0);
-    paths.times[0] += std::max(whole - known - spread, 0.0);
-    if (rank.process->threads.size() > 1) hand_to_workers(profile, rank, paths);
-    return paths;
+    const double in_gaps = sum_of(paths.gaps);
+    if (const double spread = std::min({rest, unsampled, in_gaps}); spread > 0) {
+        for (const auto& [path, gap] : paths.gaps) paths.times[path] += gap * spread / in_gaps;
+        rest -= spread;
+    }
+    paths.times[0] += rest;
+    if (rank.process->threads.size() > 1) hand_to_workers(query.analysis.profile(), paths);
 }
 
 std::string name_of(const model::Code& code, Phase phase) {
@@ -100,11 +174,14 @@ Table phases(const Query& query) {
     const bool reads_all = !query.may_estimate || query.by != table::By::nothing || !query.ranks.empty();
     const bool has_stacks = profile.weighs_time && query.run().coverage.callers != schema::Callers::unknown;
     std::vector<RankPaths> ranks;
-    PathTimes all;
     const std::vector<RankTime> chosen = query.rank_times();
-    for (const RankTime& rank : chosen) {
-        if (!has_stacks || (!reads_all && !profile.keeps(*rank.process))) continue;
-        for (const auto& [path, time] : ranks.emplace_back(wall_times(query, rank)).times) all[path] += time;
+    for (const RankTime& rank : chosen)
+        if (has_stacks && (reads_all || profile.keeps(*rank.process))) ranks.push_back(sampled_paths(query, rank));
+    CallPaths call_paths(code, profile, ranks);
+    PathTimes all;
+    for (RankPaths& rank : ranks) {
+        if (query.run().coverage.has_history) fill_span(query, call_paths, rank);
+        for (const auto& [path, time] : rank.times) all[path] += time;
     }
     table::Grouping grouping = query.grouping({{"function"},
                                                {"within"},
@@ -127,7 +204,7 @@ Table phases(const Query& query) {
     };
     std::map<const void*, double> wholes;
     for (const RankPaths& rank : ranks)
-        for (const auto& [path, time] : rank.times) wholes[place_of(*rank.process)] += time;
+        for (const auto& [path, time] : rank.times) wholes[place_of(*rank.rank->process)] += time;
     const double scale = static_cast<double>(chosen.size()) / static_cast<double>(ranks.size()) / 1e9;
     for (RankPaths& rank : ranks) {
         std::map<Phase, std::pair<double, int64_t>> sums;
@@ -137,9 +214,9 @@ Table phases(const Query& query) {
         }
         for (const auto& [phase, sum] : sums)
             if (sum.first > 0)
-                grouping.add(query.where(*rank.process),
+                grouping.add(query.where(*rank.rank->process),
                              {name_of(code, phase), only_if(phase.within != 0, code.name_of(phase.within)),
-                              sum.first * scale, sum.first / wholes[place_of(*rank.process)], sum.second});
+                              sum.first * scale, sum.first / wholes[place_of(*rank.rank->process)], sum.second});
     }
     Table result = grouping.finish({{"time_s", true}, {"function"}});
     result.note =

@@ -3,6 +3,7 @@
 
 #include "analysis/code/python.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::rules {
@@ -12,18 +13,6 @@ using table::format_duration;
 
 // Seconds by a name.
 using NamedTimes = std::map<std::string, double>;
-
-std::vector<std::pair<std::string, double>> longest_first(const NamedTimes& times) {
-    std::vector<std::pair<std::string, double>> sorted(times.begin(), times.end());
-    std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, double>::second);
-    return sorted;
-}
-
-double sum_of(const NamedTimes& times) {
-    double sum = 0;
-    for (const auto& [name, time] : times) sum += time;
-    return sum;
-}
 
 std::string line_words(const model::Code& code, const model::Place& place) {
     return table::with_line(code.name_of(place.function), code.files[place.file], place.line);
@@ -36,18 +25,18 @@ NamedTimes mean_wall_times(const Evidence& evidence, NameOf name_of) {
     constexpr Nanoseconds max_unsampled = 30'000'000;
     const Profile& profile = evidence.query.analysis.profile();
     std::map<PathId, double> paths;
-    double ranks = 0;
     for (const RankTime& rank : evidence.ranks) {
         if (!profile.keeps(*rank.process)) continue;
-        ranks++;
+        const double alike = evidence.kept_side_by_side(rank);
         Nanoseconds last = rank.process->life().from;
         for (const Sample& sample : profile.wall(*rank.process, rank.thread))
             paths[sample.path] += seconds(std::min(Range{std::exchange(last, sample.time), sample.time}.length(),
-                                                   Nanoseconds(sample.weight) + max_unsampled));
+                                                   Nanoseconds(sample.weight) + max_unsampled)) /
+                                  alike;
     }
     NamedTimes times;
     for (const auto& [path, time] : paths)
-        if (const std::string name = name_of(path); !name.empty()) times[name] += time / ranks;
+        if (const std::string name = name_of(path); !name.empty()) times[name] += time;
     return times;
 }
 
@@ -98,7 +87,7 @@ Findings slow_imports(const Evidence& evidence) {
         return {};
     modules.erase(unknown);
     std::vector<std::string> named;
-    for (const auto& [module, part] : longest_first(modules))
+    for (const auto& [module, part] : most_first(modules))
         if (named.size() < max_named && part >= time / 20) named.push_back(module + ' ' + format_duration(part));
     return {{fmt::format("Imports took about {} of {}", format_duration(time), format_duration(wall)),
              named.empty() ? "No one module stands out."
@@ -121,7 +110,7 @@ Findings pickling(const Evidence& evidence) {
     });
     const double time = sum_of(calls);
     if (!evidence.matters(time)) return {};
-    const auto [call, most] = longest_first(calls).front();
+    const auto [call, most] = entry_of_most(calls);
     return {{fmt::format("Pickling took about {} a rank{} in {}", format_duration(time),
                          most > 0.9 * time ? "" : ", most", call),
              "That is communication, though the bars have it as compute: mpi4py's lower-case methods turn objects into "
@@ -143,25 +132,23 @@ Findings gil(const Evidence& evidence) {
             if (call.kind != "gil" || !is_in_span(*rank.process, call)) continue;
             const double time = seconds(blocked_time(*rank.process, call));
             waits[call.thread.value_or(0)] += time;
-            places[line_words(code, own_caller(code, profile, profile.path_of(call)))] += time;
+            places[line_words(code, own_caller(code, profile, profile.path_of(call)))] +=
+                time / evidence.side_by_side(rank);
         }
-        double waited = 0;
-        for (const auto& [thread, time] : waits) waited += time;
+        const double waited = sum_of(waits);
         const double span = seconds(rank.span.length());
         const auto is_notable = [&](const auto& wait) {
             return wait.second >= waited / 4 / static_cast<double>(waits.size());
         };
         threads = std::max<size_t>(threads, std::ranges::count_if(waits, is_notable));
-        if (waited >= min_share * span)
-            saving += span * waited / (span + waited) / static_cast<double>(evidence.ranks.size());
+        if (waited > min_share * span) saving += span * waited / (span + waited) / evidence.side_by_side(rank);
     }
     if (!evidence.matters(saving)) return {};
     return {{"Threads take turns at Python's GIL",
              fmt::format("{}{} waited {} for it in all, most in {}. Only one at a time runs Python code.",
                          table::counted(static_cast<int64_t>(threads), "thread"),
-                         evidence.ranks.size() > 1 ? " of a rank" : "",
-                         format_duration(sum_of(places) / static_cast<double>(evidence.ranks.size())),
-                         longest_first(places).front().first),
+                         evidence.chosen_at_once > 1 ? " of a rank" : "", format_duration(sum_of(places)),
+                         key_of_most(places)),
              "Use processes in place of threads, or a free-threaded Python, and give each a core.", saving}};
 }
 

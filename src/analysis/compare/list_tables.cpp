@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "analysis/columns.hpp"
+#include "analysis/sums.hpp"
 
 namespace parscope::compare {
 namespace {
@@ -58,9 +59,9 @@ struct RunGroup {
 
     // Of the rule whose runs waste most.
     Row finding() const {
-        const auto most = std::ranges::max_element(wasted_by_rule, {}, [](const auto& each) { return each.second; });
-        if (most == wasted_by_rule.end()) return {null, null};
-        return {most->first, worst_finding_by_rule.at(most->first).second};
+        if (wasted_by_rule.empty()) return {null, null};
+        const Value rule = analysis::key_of_most(wasted_by_rule);
+        return {rule, worst_finding_by_rule.at(rule).second};
     }
 
     // Other users and other sizes mean other problems, so the latest run is held against the first that is like it.

@@ -2,11 +2,12 @@
 
 #include "analysis/columns.hpp"
 #include "analysis/overview/tables.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/system/cores.hpp"
+#include "analysis/system/settings.hpp"
 #include "analysis/table/rows.hpp"
 #include "analysis/threads/teams.hpp"
 #include "analysis/threads/worker_groups.hpp"
-#include "schema/system.hpp"
 
 namespace parscope::compare {
 namespace {
@@ -21,10 +22,10 @@ constexpr std::pair<std::string_view, std::string_view> identities[] = {
     {"SLURM_JOB_START_TIME", ""}};
 
 Value identity_of(const model::Run& run, std::string_view column) {
-    for (const model::Process& process : run.processes)
-        for (const auto& setting : process.metrics<schema::Setting>())
-            if (std::ranges::count(identities, std::pair(std::string_view(setting.name), column)) != 0)
-                return setting.value;
+    const std::map<std::string, std::string> variables = analysis::schedulers_variables(run);
+    for (const auto& [variable, its_column] : identities)
+        if (const auto found = variables.find(std::string(variable)); its_column == column && found != variables.end())
+            return found->second;
     return {};
 }
 
@@ -47,9 +48,7 @@ std::map<std::string, NodeHours> hours_by_node(const analysis::Query& query, dou
     constexpr double hour = 3600;
     const analysis::Analysis& analysis = query.analysis;
     const double wall = seconds(analysis.overview.wall) / hour;
-    const bool is_known =
-        cores > 0 && !analysis.overview.mpi_is_unmeasured &&
-        std::ranges::all_of(query.run().worlds, [](const model::World& world) { return world.missing_ranks() == 0; });
+    const bool is_known = cores > 0 && !analysis.overview.mpi_is_unmeasured && analysis::has_all_ranks(query.run());
     if (!is_known) return {};
     const analysis::Allocation allocation = analysis::allocation_of(query.run());
     std::map<std::string, NodeHours> nodes;
@@ -72,7 +71,7 @@ std::string main_program(const analysis::Analysis& analysis) {
         times[rank.process->facts.name] += rank.process->facts.user_ns + rank.process->facts.system_ns;
     if (times.empty())
         return analysis.run.job.command.empty() ? "" : table::base_name(analysis.run.job.command.front());
-    return std::ranges::max_element(times, {}, [](const auto& each) { return each.second; })->first;
+    return analysis::key_of_most(times);
 }
 
 bool is_job_identity(const std::string& variable) {

@@ -119,9 +119,8 @@ void count_cores(Measures& measures, const Query& query) {
         query.run().coverage.has_scheduling ? core_use(query.analysis, query.processes()) : analysis::CoreUse();
     measures.threads = std::max(use.threads, measures.ranks);
     // Ranks that were not measured had cores too.
-    const bool is_whole =
-        std::ranges::all_of(query.run().worlds, [](const model::World& world) { return world.missing_ranks() == 0; });
-    measures.cores = use.cpus > 0 && is_whole ? std::min(measures.threads, use.cpus) : measures.threads;
+    measures.cores =
+        use.cpus > 0 && analysis::has_all_ranks(query.run()) ? std::min(measures.threads, use.cpus) : measures.threads;
 }
 
 double time_at(const Measures& run, const Key& key) {

@@ -108,7 +108,8 @@ Number CommonSteps::step_of(const TrialSteps& run) const {
         const Number slowness = slowness_of(run, *surest_);
         // The rare call may not keep its pace. More cores seldom make a program over twice as efficient.
         const double max_slowness = 2.0 * surest_->cores / run.cores;
-        if (!slowness || (run.cores<surest_->cores&& * slowness> max_slowness)) return std::nullopt;
+        const bool has_fewer_cores = run.cores < surest_->cores;
+        if (!slowness || (has_fewer_cores && *slowness > max_slowness)) return std::nullopt;
         return *slowness * step_of(*surest_).value_or(0);
     }
     if (reached_by_all_ < min_common) return run.found.steady_step_s;

@@ -138,15 +138,11 @@ Table gpu_calls(const Query& query) {
          hidden(least_column("first_s", Unit::seconds)),
          flag_column("is_active")},
         "time_s", "No call of CUDA has been made.", [](const Process& process, const auto& call) {
-            const Range life = process.life();
             const auto since = call.is_current ? call.since : std::nullopt;
-            const auto earlier = call.before().since;
-            const Nanoseconds time = call.time + Range{since.value_or(life.to), life.to}.length() -
-                                     Range{earlier.value_or(life.from), life.from}.length();
+            const Nanoseconds time = with_open_calls(process, call.time, call.before().since, since);
             if (call.calls == 0 && !since) return Row();
-            return Row{
-                call.function,    call.kind, call.calls, std::max(seconds(time), 0.0), seconds(call.first.value_or(0)),
-                since.has_value()};
+            return Row{call.function,    call.kind, call.calls, seconds(time), seconds(call.first.value_or(0)),
+                       since.has_value()};
         });
 }
 

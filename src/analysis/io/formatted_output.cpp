@@ -5,6 +5,7 @@
 #include "analysis/code/python.hpp"
 #include "analysis/io/use.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::rules {
@@ -184,10 +185,10 @@ Findings formatted_output(const Evidence& evidence) {
     TextFinder finder(evidence);
     Texts longest;
     Written its_files;
+    // Where all ranks write, those that are kept stand for them.
+    const bool do_few_write = written.size() <= 16;
     for (const RankTime& rank : evidence.ranks) {
-        if (!profile.keeps(*rank.process) && !written.contains(rank.process)) continue;
-        // Where all ranks write, those that are kept stand for them.
-        if (!profile.keeps(*rank.process) && written.size() > 16) continue;
+        if (!profile.keeps(*rank.process) && !(do_few_write && written.contains(rank.process))) continue;
         const Texts texts = texts_of(evidence, rank, finder);
         const Written& files = written[rank.process];
         if (texts.formatting + files.time > longest.formatting + its_files.time && texts.formatting > 0)
@@ -201,7 +202,7 @@ Findings formatted_output(const Evidence& evidence) {
 
     const model::Code& code = evidence.run.code;
     const FunctionId named = longest.writer != 0 ? longest.writer : longest.caller;
-    const std::string& path = std::ranges::max_element(paths, {}, [](auto& each) { return each.second; })->first;
+    const std::string path = key_of_most(paths);
     return {{"Writing text takes long",
              fmt::format("{} spent about {} on turning numbers into text and writing it{}{}.",
                          evidence.run.has_mpi ? "A rank" : "The program",

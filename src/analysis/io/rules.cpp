@@ -8,6 +8,7 @@
 
 #include "analysis/code/python.hpp"
 #include "analysis/io/use.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/system/settings.hpp"
 #include "analysis/threads/blocking.hpp"
 
@@ -52,8 +53,7 @@ Many add_up(const Evidence& evidence, CallsOf calls_of, bool by_folder) {
         many.time += seconds(time);
         many.busiest_time = std::max(many.busiest_time, by_process[&use.process] += seconds(time));
     }
-    if (!by_path.empty())
-        many.path = std::ranges::max_element(by_path, {}, [](const auto& entry) { return entry.second; })->first;
+    if (!by_path.empty()) many.path = key_of_most(by_path);
     return many;
 }
 
@@ -107,7 +107,7 @@ Findings small_writes(const Evidence& evidence) {
         {"Many small writes",
          fmt::format("{} writes of under 4 KiB took {}, most of them to {}.",
                      table::with_commas(std::llround(many.calls)), format_duration(many.time), format_path(many.path)),
-         advice_on_buffers(evidence), many.saving(evidence)}};
+         advice_on_buffers(evidence), many.saving(evidence), false, many.busiest_time}};
 }
 
 Findings metadata_storm(const Evidence& evidence) {
@@ -125,7 +125,8 @@ Findings metadata_storm(const Evidence& evidence) {
         {"A storm of file metadata calls",
          fmt::format("{} calls that open, look up or remove files took {}, most of them on {}.",
                      table::with_commas(std::llround(many.calls)), format_duration(many.time), format_path(many.path)),
-         "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence)}};
+         "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence), false,
+         many.busiest_time}};
 }
 
 Findings file_for_each_rank(const Evidence& evidence) {

@@ -7,6 +7,7 @@
 
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/table/format.hpp"
 
 namespace parscope::analysis {
@@ -30,7 +31,7 @@ std::string format_place(const model::Code& code, StackFrame frame) {
 std::string format_call(const model::Code& code, StackFrame frame) {
     const std::string& function = code.name_of(frame.place->function);
     const std::string place = format_place(code, frame);
-    return function.find("+0x") != std::string::npos ? place : fmt::format("{} ({})", function, place);
+    return is_address(function) ? place : fmt::format("{} ({})", function, place);
 }
 
 }  // namespace
@@ -131,8 +132,7 @@ void add_origin_labels(table::Table& table, const model::Code& code,
     table.derive({"label"}, [&, name = table.position("name")](const table::Row& row) -> table::Value {
         const auto& labels = bytes[table::text_in(row[name])];
         if (labels.empty()) return table::null;
-        const auto most = std::ranges::max_element(labels, {}, [](const auto& label) { return label.second; });
-        return most->first + (labels.size() > 1 ? " and others" : "");
+        return key_of_most(labels) + (labels.size() > 1 ? " and others" : "");
     });
 }
 

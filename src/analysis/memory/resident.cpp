@@ -1,5 +1,7 @@
 #include "analysis/memory/resident.hpp"
 
+#include "analysis/system/cores.hpp"
+
 namespace parscope::analysis {
 namespace {
 
@@ -86,10 +88,8 @@ double own_peak(const Process& process) {
 }
 
 Peak resident_peak(std::span<const Process* const> processes) {
-    std::map<size_t, std::vector<const Process*>> nodes;
-    for (const Process* process : processes) nodes[process->segment->node_number].push_back(process);
     Peak sum;
-    for (const auto& [node, own] : nodes) {
+    for (const auto& [node, own] : on_nodes(processes)) {
         const Peak peak = peak_on_one_node(own);
         sum = {sum.bytes + peak.bytes, sum.is_estimated || peak.is_estimated};
     }

@@ -36,8 +36,7 @@ std::optional<Growth> steady_growth(const Process& process) {
     constexpr int quarters = 4;
     const auto* usage = process.first<schema::Usage>();
     if (usage == nullptr) return std::nullopt;
-    Range life = process.life();
-    if (const auto& mpi = process.facts.mpi) life = life.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
+    const Range life = process.life().within(time_with_mpi(process));
     std::map<Nanoseconds, double> sizes;
     int64_t last_peak = 0;
     for (const auto& change : usage->history)

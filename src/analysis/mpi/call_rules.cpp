@@ -69,7 +69,8 @@ Findings polling(const Evidence& evidence) {
     double between = 0;
     for (const model::Counter& counter : busiest.process->counters) {
         const auto site = sites.find({busiest.process, busiest.thread, counter.cell.site});
-        if (counter.cell.thread != busiest.thread || site == sites.end() || site->second.between_polls < min_work_ns)
+        if (counter.cell.thread != busiest.thread || !is_mpi_time(evidence.run, counter) || site == sites.end() ||
+            site->second.between_polls < min_work_ns)
             continue;
         polls.count += static_cast<double>(counter.count);
         polls.time += seconds(counter.time);

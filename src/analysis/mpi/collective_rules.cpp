@@ -107,7 +107,7 @@ Findings tiny_collectives(const Evidence& evidence) {
              option.empty() ? "Put the values into an array, and make one call for all of them."
                             : fmt::format("{} seems to ask for that: leave it out.", option),
              // Where the work between the calls outweighs them, what fusing does to that work decides.
-             calls.time > evidence.span / 4 ? std::optional(saving) : std::nullopt}};
+             calls.time > evidence.span / 4 ? std::optional(saving) : std::nullopt, false, calls.time}};
 }
 
 const DeclaredRule tiny_collectives_rule({"tiny_collectives", tiny_collectives, "sites", "the MPI calls", 28,

@@ -43,31 +43,49 @@ std::vector<Delay> delays_by_function(const Evidence& evidence, double& pickling
         delay.kinds[wait.kind] += time;
     }
     std::vector<Delay> delays;
-    for (auto& [function, delay] : by_function)
-        if (evidence.matters(10 * delay.time / evidence.at_once)) delays.push_back(std::move(delay));
+    delays.reserve(by_function.size());
+    for (auto& [function, delay] : by_function) delays.push_back(std::move(delay));
     std::ranges::stable_sort(delays, std::greater(), &Delay::time);
     return delays;
 }
 
-// Those outside MPI that have the function on their paths.
-std::vector<Sample> samples_under(const Evidence& evidence, const Process& process, FunctionId function, Range range) {
-    const Profile& profile = evidence.query.analysis.profile();
+std::vector<Sample> samples_outside_mpi(const Evidence& evidence, const Process& process, Range range = {}) {
+    const Analysis& analysis = evidence.query.analysis;
     std::vector<Sample> samples =
-        profile.wall(process, rank_time_of(evidence.query.analysis.overview, process)->thread, range);
+        analysis.profile().wall(process, rank_time_of(analysis.overview, process)->thread, range);
+    std::erase_if(samples, [](const Sample& sample) { return sample.in_call; });
+    return samples;
+}
+
+// Callees included.
+std::map<FunctionId, double> times_of_functions(const Evidence& evidence, const Process& process, Range range) {
+    std::map<FunctionId, double> times;
+    for (const auto& [path, sampled] : by_path(samples_outside_mpi(evidence, process, range))) {
+        const std::vector<FunctionId> functions = evidence.query.analysis.profile().functions_on(path);
+        for (const FunctionId function : std::set(functions.begin(), functions.end()))
+            times[function] += seconds(Nanoseconds(sampled.weight + sampled.off_cpu));
+    }
+    return times;
+}
+
+// Those that have the function on their paths.
+std::vector<Sample> samples_under(const Evidence& evidence, const Process& process, FunctionId function) {
+    const Profile& profile = evidence.query.analysis.profile();
+    std::vector<Sample> samples = samples_outside_mpi(evidence, process);
     std::map<PathId, bool> has_it;
     std::erase_if(samples, [&](const Sample& sample) {
         const auto [known, is_new] = has_it.try_emplace(sample.path);
         if (is_new) known->second = std::ranges::count(profile.functions_on(sample.path), function) != 0;
-        return sample.in_call || !known->second;
+        return !known->second;
     });
     return samples;
 }
 
 // The part of the run in which the late rank gains most time in the function over the waiter, and how much.
 std::pair<Range, double> most_uneven_phase(const Evidence& evidence, const Delay& delay, FunctionId function) {
-    std::vector<Sample> samples = samples_under(evidence, *delay.waiter, function, {});
+    std::vector<Sample> samples = samples_under(evidence, *delay.waiter, function);
     for (Sample& sample : samples) sample.weight = -sample.weight;
-    std::ranges::copy(samples_under(evidence, *delay.late, function, {}), std::back_inserter(samples));
+    std::ranges::copy(samples_under(evidence, *delay.late, function), std::back_inserter(samples));
     std::ranges::stable_sort(samples, {}, &Sample::time);
     std::pair<Range, double> most;
     std::pair<Nanoseconds, double> since;
@@ -82,14 +100,15 @@ std::pair<Range, double> most_uneven_phase(const Evidence& evidence, const Delay
 // Time in the queue for a CPU is no load.
 double mean_computing(const Evidence& evidence, const std::map<const Process*, double>& weights) {
     double sum = 0;
-    double all = 0;
-    for (const RankTime& rank : evidence.query.analysis.overview.ranks) {
-        const auto weight = weights.find(rank.process);
-        if (weight == weights.end()) continue;
-        sum += weight->second * seconds(rank.useful());
-        all += weight->second;
-    }
-    return sum / all;
+    for (const auto& [process, weight] : weights)
+        if (const RankTime* rank = rank_time_of(evidence.query.analysis.overview, *process))
+            sum += weight * seconds(rank->useful());
+    return sum / sum_of(weights);
+}
+
+// Whether the late ranks compute more in all than those that wait, by enough to explain that much of one's waiting.
+bool do_late_ones_compute_more(const Evidence& evidence, const Delay& delay, double waited) {
+    return 2 * (mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters)) > waited;
 }
 
 // The call under the late rank's function that explains most of the waiting, if there is one.
@@ -104,19 +123,19 @@ const BlockingCall* blocking_behind(const Evidence& evidence, const Delay& delay
         if (!call.is_leading || !is_in_span(late, call) || call.kind == "file" ||
             std::ranges::count(profile.functions_on(profile.path_of(call)), *wait.function) == 0)
             continue;
-        const Nanoseconds time = Range{call.covered, blocked_time(late, call)}.length();
+        const Nanoseconds time = uncovered_time(late, call);
         all += time;
         if (time > longest.first) longest = {time, &call};
     }
-    const double waited = delay.waiters.at(greatest(delay.waiters)) * delay.causes.at(&late) / delay.time;
+    const double waited = most_of(delay.waiters) * delay.causes.at(&late) / delay.time;
     return 2 * seconds(all) > waited ? longest.second : nullptr;
 }
 
 void find_nature(const Evidence& evidence, Delay& delay) {
-    delay.late = greatest(delay.causes);
+    delay.late = key_of_most(delay.causes);
     std::map<const Process*, double> others = delay.waiters;
     if (others.size() > 1) others.erase(delay.late);
-    delay.waiter = greatest(others);
+    delay.waiter = key_of_most(others);
     delay.blocking = blocking_behind(evidence, delay);
     delay.nature = Nature::blocked;
     if (delay.blocking != nullptr) return;
@@ -139,8 +158,7 @@ void find_nature(const Evidence& evidence, Delay& delay) {
             return;
         }
     }
-    if (2 * (mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters)) <= waited)
-        delay.nature = Nature::in_turn;
+    if (!do_late_ones_compute_more(evidence, delay, waited)) delay.nature = Nature::in_turn;
 }
 
 // A rank with too many cells is late in every function that goes through them, and that is one imbalance.
@@ -181,35 +199,42 @@ bool is_notable(const Evidence& evidence, const Delay& delay) {
 
 std::vector<int> notable(const std::map<const Process*, double>& times) {
     std::vector<int> ranks;
-    const double most = times.at(greatest(times));
-    for (const auto& [process, time] : times)
-        if (4 * time >= most) ranks.push_back(process->rank.value_or(0));
+    for (const auto& [process, time] : notable_ones(times)) ranks.push_back(process->rank.value_or(0));
     return ranks;
 }
 
 double time_in(const Evidence& evidence, const Process& process, FunctionId function, Range range) {
-    int64_t weight = 0;
-    for (const Sample& sample : samples_under(evidence, process, function, range)) weight += sample.weight;
-    return seconds(Nanoseconds(weight));
+    if (!range.is_all()) return times_of_functions(evidence, process, range)[function];
+    const auto [known, is_new] = evidence.function_times.try_emplace(&process);
+    if (is_new) known->second = times_of_functions(evidence, process, range);
+    return known->second[function];
 }
 
 const Delays& delays_of(const Evidence& evidence) {
     if (evidence.delays) return *evidence.delays;
     Delays delays;
     std::vector<Delay> all = delays_by_function(evidence, delays.pickling);
-    double sum = 0;
-    for (const Delay& delay : all) sum += delay.time;
-    if (!evidence.matters(sum / evidence.at_once)) all.clear();
-    for (Delay& delay : all) {
-        find_nature(evidence, delay);
+    const auto is_minor = [&](const Delay& delay) { return !evidence.matters(10 * delay.time / evidence.at_once); };
+    const std::span major(all.begin(), std::ranges::find_if(all, is_minor));
+    const auto merges = [&](const Delay& delay) {
         const auto same =
             std::ranges::find_if(delays.notable, [&](const Delay& each) { return has_same_cause(each, delay); });
-        if (same != delays.notable.end())
-            merge(*same, delay);
-        else
-            delays.notable.push_back(std::move(delay));
+        if (same != delays.notable.end()) merge(*same, delay);
+        return same != delays.notable.end();
+    };
+    double sum = 0;
+    for (const Delay& delay : major) sum += delay.time;
+    for (Delay& delay : evidence.matters(sum / evidence.at_once) ? major : std::span<Delay>()) {
+        find_nature(evidence, delay);
+        if (!merges(delay)) delays.notable.push_back(std::move(delay));
     }
     std::erase_if(delays.notable, [&](const Delay& delay) { return !is_notable(evidence, delay); });
+    // A flat profile has most of an imbalance in functions that have too few samples to tell their nature. They make no
+    // finding, since a healthy run has them too, but they add to one.
+    for (Delay& delay : std::span(all).subspan(major.size())) {
+        delay.late = key_of_most(delay.causes);
+        if (do_late_ones_compute_more(evidence, delay, most_of(delay.waiters))) merges(delay);
+    }
     return *(evidence.delays = std::make_shared<Delays>(std::move(delays)));
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/rules.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis::rules {
@@ -39,11 +40,6 @@ const Delays& delays_of(const Evidence& evidence);
 
 // Outside MPI, callees included.
 double time_in(const Evidence& evidence, const Process& process, FunctionId function, Range range = {});
-
-template <class Key>
-Key greatest(const std::map<Key, double>& times) {
-    return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
-}
 
 // The ranks that have at least a quarter of the greatest time.
 std::vector<int> notable(const std::map<const Process*, double>& times);

@@ -7,16 +7,30 @@
 namespace parscope::analysis::rules {
 namespace {
 
-// Whether a list of transports, or with ^ of those to leave out, rules out all that are faster than TCP.
-bool leaves_only_tcp(const std::string& list) {
-    const auto has = [&](std::string_view word) { return list.find(word) != std::string::npos; };
-    if (list.starts_with('^')) return !has("tcp");
-    return has("tcp") || has("sockets");
+// Whether a list of transports, or with ^ of those to leave out, rules out all that are faster than TCP. Shared memory
+// is not one of those between nodes.
+bool leaves_only_tcp(const std::string& list, bool is_within_nodes) {
+    bool has_tcp = false;
+    bool has_faster = false;
+    for (size_t at = 0; (at = list.find_first_not_of("^\\,:; ", at)) != std::string::npos;
+         at = list.find_first_of(",:; ", at)) {
+        const auto is_among = [&](std::initializer_list<std::string_view> starts) {
+            return table::starts_with_any(std::string_view(list).substr(at), starts);
+        };
+        if (is_among({"tcp", "sockets"}))
+            has_tcp = true;
+        else if (is_among({"vader", "sm", "shm", "mm", "posix", "sysv", "cma", "knem", "xpmem"}))
+            has_faster |= is_within_nodes;
+        else
+            has_faster |= !is_among({"self", "ofi_rx", "cuda", "gdr", "rocm"});
+    }
+    return list.starts_with('^') ? has_faster && !has_tcp : has_tcp && !has_faster;
 }
 
-std::string advice_on_tcp(const Run& run, const Process& process) {
+std::string advice_on_tcp(const Run& run, const Process& process, bool is_within_nodes) {
     for (const char* variable : {"OMPI_MCA_btl", "UCX_TLS", "FI_PROVIDER", "I_MPI_OFI_PROVIDER", "I_MPI_FABRICS"})
-        if (const auto setting = setting_of(run, process, variable); setting && leaves_only_tcp(setting->value))
+        if (const auto setting = setting_of(run, process, variable);
+            setting && leaves_only_tcp(setting->value, is_within_nodes))
             return setting->words + " forces TCP: remove it.";
     for (const char* variable :
          {"MPIR_CVAR_NOLOCAL", "MPICH_NOLOCAL", "I_MPI_FABRICS", "UCX_NET_DEVICES", "OMPI_MCA_pml"})
@@ -49,9 +63,7 @@ Findings tcp(const Evidence& evidence) {
                 within_nodes += bytes;
         }
     }
-    const bool is_one_node =
-        evidence.run.nodes.size() == 1 &&
-        std::ranges::all_of(evidence.run.worlds, [](const model::World& world) { return world.missing_ranks() == 0; });
+    const bool is_one_node = evidence.run.nodes.size() == 1 && has_all_ranks(evidence.run);
     // Connections are read now and then, so their count falls short. Between nodes TCP may be all that there is.
     const bool has_better = is_one_node || !fast_network.empty();
     const bool is_used =
@@ -62,12 +74,12 @@ Findings tcp(const Evidence& evidence) {
     const double saving =
         saved * evidence.cost_of_transfer(calls.time - calls.wait) * (has_better ? 1 : within_nodes / sent);
     if (!evidence.matters(saving)) return {};
-    return {{fmt::format("Messages go by TCP, though {} is there",
-                         is_one_node || fast_network.empty() ? "shared memory" : fast_network),
+    const bool is_within_nodes = is_one_node || fast_network.empty();
+    return {{fmt::format("Messages go by TCP, though {} is there", is_within_nodes ? "shared memory" : fast_network),
              fmt::format("The ranks sent {} through MPI and at least {} through TCP, and transfers took {} a rank.",
                          table::format_size(sent), table::format_size(by_tcp),
                          table::format_duration(calls.time - calls.wait)),
-             advice_on_tcp(evidence.run, *evidence.ranks.front().process), saving}};
+             advice_on_tcp(evidence.run, *evidence.ranks.front().process, is_within_nodes), saving}};
 }
 
 const DeclaredRule tcp_rule({"tcp", tcp, "sites", "the MPI calls", 150,

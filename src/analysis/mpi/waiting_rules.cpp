@@ -31,14 +31,14 @@ std::string under_python(const Evidence& evidence, const Process& process, Funct
             if (is_users_python(code, each) && !code.name_of(each).ends_with('>')) caller = each;
         }
     }
-    return callers.empty() || greatest(callers) == 0 ? "" : ", under " + code.name_of(greatest(callers));
+    return callers.empty() || key_of_most(callers) == 0 ? "" : ", under " + code.name_of(key_of_most(callers));
 }
 
 std::string title_of(const Evidence& evidence, const Delay& delay) {
     const model::Code& code = evidence.run.code;
     const std::vector<int> waiters = notable(delay.waiters);
     const std::vector<int> causes = notable(delay.causes);
-    const auto [function, caller] = greatest(delay.calls);
+    const auto [function, caller] = key_of_most(delay.calls);
     const bool is_mutual = table::ranges(waiters) == table::ranges(causes);
     const double share = delay.calls.at({function, caller}) / delay.time;
     return fmt::format("{} waited {}{}{} for {}{} in {}{}", capitalised(format_ranks(waiters)),
@@ -126,7 +126,7 @@ std::string format_difference(const Evidence& evidence, const RankTime& most, co
 
 // These waits need no balancing: the work could go on while others use the window.
 std::optional<const char*> one_sided_advice(const Delay& delay) {
-    switch (greatest(delay.kinds)) {
+    switch (key_of_most(delay.kinds)) {
         case WaitKind::no_progress:
             return "This MPI serves one-sided calls only while their target is inside MPI. Turn on its asynchronous "
                    "progress, or call MPI_Iprobe now and then in that work.";
@@ -142,8 +142,7 @@ Findings findings_of(const Evidence& evidence, Nature nature, const std::functio
         if (delay.nature == nature)
             findings.push_back({title_of(evidence, delay), meanwhile(evidence, delay, nature),
                                 one_sided_advice(delay).value_or(advice(delay)),
-                                nature == Nature::blocked ? delay.waiters.at(greatest(delay.waiters))
-                                                          : delay.time / evidence.at_once});
+                                nature == Nature::blocked ? most_of(delay.waiters) : delay.time / evidence.at_once});
     return findings;
 }
 
@@ -174,7 +173,7 @@ Findings serial_section(const Evidence& evidence) {
 
 Findings late_partner(const Evidence& evidence) {
     return findings_of(evidence, Nature::in_turn, [](const Delay& delay) {
-        switch (greatest(delay.kinds)) {
+        switch (key_of_most(delay.kinds)) {
             case WaitKind::late_sender:
                 return "Send before that work, or receive with MPI_Irecv and compute meanwhile.";
             case WaitKind::late_receiver:

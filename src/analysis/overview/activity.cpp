@@ -15,10 +15,8 @@ constexpr double min_notable_share = 0.02;
 
 double in_mpi_until(const RankTime& rank, Nanoseconds time) {
     const auto thread = rank.process->threads.find(rank.thread);
-    const auto& mpi = rank.process->facts.mpi;
     if (thread == rank.process->threads.end()) return 0;
-    return spent_until(thread->second.steps, mpi ? Range{mpi->init_returned_ns, mpi->finalize_entered_ns} : Range(),
-                       time);
+    return spent_until(thread->second.steps, time_with_mpi(*rank.process), time);
 }
 
 // Shares of a rank's time in MPI that the log does not place in any interval.

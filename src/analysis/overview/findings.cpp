@@ -11,10 +11,12 @@ struct Found {
     rules::Finding finding;
 };
 
-// A symptom that would save twice as much as its cause has a cause of its own too.
-bool is_symptom(const Found& found, const Found& cause) {
+// A symptom that would save twice as much as its cause has a cause of its own too. A cause of unknown size is taken to
+// be as large as the waiting of a healthy run.
+bool is_symptom(const Found& found, const Found& cause, const rules::Evidence& evidence) {
+    const double size = cause.finding.saving.value_or(cause.finding.cost.value_or(evidence.usual_waiting()));
     return std::ranges::count(table::column_names(cause.rule->explains), found.rule->name) != 0 &&
-           (!cause.finding.saving || found.finding.saving.value_or(0) < 2 * *cause.finding.saving);
+           (!found.finding.saving || *found.finding.saving < 2 * size);
 }
 
 // In the order in which they are shown. None saves more than those before it have left of the run.
@@ -28,7 +30,7 @@ std::vector<Found> distinct_findings(const rules::Evidence& evidence) {
     while (!all.empty()) {
         Found found = std::move(all.back());
         all.pop_back();
-        const auto explains_it = [&](const Found& cause) { return is_symptom(found, cause); };
+        const auto explains_it = [&](const Found& cause) { return is_symptom(found, cause, evidence); };
         if (std::ranges::none_of(all, explains_it) && std::ranges::none_of(distinct, explains_it))
             distinct.insert(distinct.begin(), std::move(found));
     }

@@ -7,13 +7,14 @@
 #include <cstring>
 #include <set>
 
+#include "analysis/code/debug_packages.hpp"
 #include "analysis/code/names.hpp"
-#include "analysis/code/packages.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/gpu/devices.hpp"
 #include "analysis/imported.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/regions/hierarchy.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/table/rows.hpp"
 #include "analysis/threads/worker_groups.hpp"
 #include "schema/python.hpp"
@@ -187,9 +188,7 @@ void count_samples(const Query& query, Counts& counts) {
     for (const format::Site& site : code.sites)
         if (code.importing == 0 || (site.role != schema::Role::shut_down && site.role != schema::Role::local))
             without_lines.insert(code.locations[site.location].binary);
-    if (!query.run().has_mpi && !weights.empty())
-        without_lines.insert(
-            std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first);
+    if (!query.run().has_mpi && !weights.empty()) without_lines.insert(key_of_most(weights));
     for (const model::Location& location : code.locations)
         if (location.places.front().line != 0) without_lines.erase(location.binary);
     std::erase_if(without_lines, [&](uint32_t binary) {
@@ -202,8 +201,7 @@ void count_samples(const Query& query, Counts& counts) {
 
 // The most frequent first.
 std::string format_programs(const std::map<std::string, uint64_t>& counts, size_t max_named, bool with_counts) {
-    std::vector<std::pair<std::string, uint64_t>> programs(counts.begin(), counts.end());
-    std::ranges::stable_sort(programs, std::greater(), [](const auto& program) { return program.second; });
+    const auto programs = most_first(counts);
     std::string text;
     for (const auto& [name, count] : std::span(programs).first(std::min(programs.size(), max_named)))
         text += (text.empty() ? "" : ", ") + name + (with_counts ? fmt::format(" ({})", count) : "");

@@ -223,6 +223,21 @@ const char* name_of(Status status) {
     return names.at(static_cast<size_t>(status));
 }
 
+bool has_all_ranks(const Run& run) { return std::ranges::none_of(run.worlds, &model::World::missing_ranks); }
+
+Range time_with_mpi(const Process& process) {
+    const std::optional<format::Mpi>& mpi = process.facts.mpi;
+    return mpi ? Range{mpi->init_returned_ns, mpi->finalize_entered_ns} : Range();
+}
+
+Nanoseconds with_open_calls(const Process& process, Nanoseconds time, std::optional<Nanoseconds> open_at_start,
+                            std::optional<Nanoseconds> open_at_end) {
+    const Range life = process.life();
+    if (open_at_end) time += Range{*open_at_end, life.to}.length();
+    if (open_at_start) time -= Range{*open_at_start, life.from}.length();
+    return std::max<Nanoseconds>(time, 0);
+}
+
 bool is_mpi_time(const Run& run, const model::Counter& counter) {
     return is_time_in_calls(counter.cell.what) && !starts_or_ends_mpi(run.code.sites[counter.cell.site].role);
 }

@@ -74,6 +74,17 @@ struct Overview {
 
 Overview overview_of(const Run& run);
 
+// Whether every rank of every world was measured.
+bool has_all_ranks(const Run& run);
+
+// From the return of MPI_Init to the start of MPI_Finalize. It is all time for a process without MPI.
+Range time_with_mpi(const Process& process);
+
+// A sum of calls' times, with the parts in the run's range of those that were in progress at its ends. Such calls
+// began at `open_at_start` and `open_at_end`.
+Nanoseconds with_open_calls(const Process& process, Nanoseconds time, std::optional<Nanoseconds> open_at_start,
+                            std::optional<Nanoseconds> open_at_end);
+
 // Whether a counter holds time inside MPI, other than that of starting and ending it.
 bool is_mpi_time(const Run& run, const model::Counter& counter);
 

@@ -65,10 +65,12 @@ SourcePlace Hierarchy::caller_of(const model::Series& series) const {
 }
 
 Region Hierarchy::describe(const RegionRow& own) const {
-    Region region{
-        .name = described(own.name), .kind = own.kind, .place = place_of(own), .colour = table::css_colour(own.colour)};
+    Region region{.name = described(own.name),
+                  .kind = own.kind,
+                  .place = place_of(own),
+                  .colour = format::css_colour(own.colour)};
     if (const auto event = mpe_events_.find(own.name); event != mpe_events_.end())
-        region.colour = table::css_colour(event->second.description->colour);
+        region.colour = format::css_colour(event->second.description->colour);
     if (own.is_unnamed) region.name = "MPI_Pcontrol(1)";
     take_place_from_name(region);
     // It is known by its first instruction, which may belong to something that was inlined.

@@ -6,12 +6,11 @@
 #include "analysis/regions/tables.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/steps/steps.hpp"
+#include "analysis/system/allocation.hpp"
 #include "schema/regions.hpp"
 
 namespace parscope::analysis {
 namespace {
-
-using TimeLimit = model::Row<schema::TimeLimit>;
 
 // Times here are seconds since the job began.
 struct Task {
@@ -149,19 +148,6 @@ std::vector<Task> tasks_of(const Query& query) {
     return all;
 }
 
-// So far ahead, the slight error in a clock's rate would show, so it is reckoned from when it was learnt.
-Nanoseconds end_of_limit(const TimeLimit& limit) {
-    return limit.asked && limit.left > 0 ? *limit.asked + limit.left : limit.end.value_or(0);
-}
-
-const TimeLimit* scheduler_limit(const Run& run) {
-    const TimeLimit* found = nullptr;
-    for (const model::Segment& segment : run.segments)
-        for (const TimeLimit& limit : segment.metrics<schema::TimeLimit>())
-            if (limit.end && (found == nullptr || limit.asked > found->asked)) found = &limit;
-    return found;
-}
-
 std::string why_no_progress(const Analysis& analysis) {
     const Run& run = analysis.run;
     if (run.job.progress_file.empty() && analysis.steps().total != 0)
@@ -238,11 +224,6 @@ rules::Findings time_limit(const rules::Evidence& evidence) {
                  ? "Have the limit raised, or have the program save its state before then."
                  : "Ask for more time, or have the program save its state and go on in another job.",
              std::nullopt, true}};
-}
-
-std::optional<double> seconds_allowed(const Run& run) {
-    const TimeLimit* limit = scheduler_limit(run);
-    return limit != nullptr ? std::optional(seconds(end_of_limit(*limit))) : std::nullopt;
 }
 
 constexpr table::TableMeaning about_progress{

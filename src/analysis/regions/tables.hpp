@@ -3,13 +3,6 @@
 
 #include "analysis/tables.hpp"
 
-namespace parscope::analysis {
-
-// From the run's start to the scheduler's limit, if that is known.
-std::optional<double> seconds_allowed(const Run& run);
-
-}  // namespace parscope::analysis
-
 namespace parscope::analysis::tables {
 
 table::Table regions(const Query& query);

@@ -9,7 +9,7 @@ namespace {
 // The kernel's accounts are read only at snapshots.
 void narrow_cpu_times(Process& process, const Cut& cut) {
     const auto part = [](Nanoseconds time, double share) { return Nanoseconds(static_cast<double>(time) * share); };
-    const Nanoseconds mpi_start = process.facts.mpi ? process.facts.mpi->init_returned_ns : -model::never;
+    const Nanoseconds mpi_start = time_with_mpi(process).from;
     Nanoseconds all = 0;
     Nanoseconds kept = 0;
     for (auto& [number, thread] : process.threads) {

@@ -225,6 +225,7 @@ StepPeriods periods_of_steps(const Analysis& analysis, StepChoice steps) {
             is_exact ? "" : "Not every step's time was kept, so its ends are reckoned from the steps around them.",
         .steps = is_set_up ? 0 : last - first + 1,
         .earlier_steps = first - 1,
+        .all_steps = std::make_shared<Steps>(found),
         .is_set_up = is_set_up,
         .are_periods_exact = is_exact};
     return periods;

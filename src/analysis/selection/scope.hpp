@@ -20,6 +20,9 @@ struct Scope {
 
     bool has_selection() const { return steps || !region.empty(); }
     bool is_all() const { return range.is_all() && !has_selection(); }
+
+    // Steps are found in the whole run.
+    Range range_to_load() const { return steps ? Range() : range; }
 };
 
 // The values of --ranks, --steps, and --from with --to. They throw for bad ones.
@@ -30,8 +33,8 @@ Range range_between(const std::optional<std::string>& from, const std::optional<
 // Throws if the run ends before the range begins.
 void require_start(const Run& run, Range asked);
 
-// `loaded` is the run in the scope's range. What is returned holds only what the scope selects, so that every table
-// and rule is about that. It throws if the run has no such part.
+// `loaded` is the run in the scope's `range_to_load`. What is returned holds only what the scope selects, so that every
+// table and rule is about that. It throws if the run has no such part.
 Run narrowed(Run loaded, const Scope& scope);
 
 // "steps 10-20 of 200, from 1.20 s to 1.45 s". Empty for a whole run.

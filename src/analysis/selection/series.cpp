@@ -90,8 +90,7 @@ class SeriesEdit {
 public:
     SeriesEdit(const Series& series, const Process* process, SpanLog& log, const Cut& cut)
         : series_(series), log_(log), cut_(cut), spans_(log.of_series[&series]) {
-        if (process != nullptr && process->facts.mpi)
-            with_mpi_ = {process->facts.mpi->init_returned_ns, process->facts.mpi->finalize_entered_ns};
+        if (process != nullptr) with_mpi_ = time_with_mpi(*process);
         const auto* off_cpu = series.as<schema::OffCpu>();
         if (off_cpu != nullptr && off_cpu->is_with_mpi) counted_ = with_mpi_;
         count_share_ = time_share_ = by_time_ = cut.share_of(counted_);

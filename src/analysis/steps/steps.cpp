@@ -234,7 +234,9 @@ Steps find_steps(const Analysis& analysis) {
         return steps;
     }
     // A part of a run may show only an inner loop.
-    if (range.is_all()) {
+    if (selected != nullptr && selected->all_steps) {
+        steps = *selected->all_steps;
+    } else if (range.is_all()) {
         steps = steps_in_whole(analysis.run, analysis.overview);
     } else if (std::ranges::any_of(analysis.run.processes,
                                    [](const Process& each) { return each.first<schema::CallTree>() != nullptr; })) {

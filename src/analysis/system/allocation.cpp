@@ -4,26 +4,19 @@
 
 #include <sstream>
 
-#include "analysis/regions/tables.hpp"
-#include "schema/system.hpp"
+#include "analysis/system/settings.hpp"
 
 namespace parscope::analysis {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
-// A step may change them, so the first process that has one decides.
-Variables schedulers_variables(const Run& run) {
-    Variables variables;
-    for (const Process& process : run.processes) {
-        for (const auto& setting : process.metrics<schema::Setting>())
-            if (setting.source == "scheduler") variables.emplace(setting.name, setting.value);
-        if (process.is_rank && !variables.empty()) break;
-    }
-    return variables;
-}
-
 std::string clock_time(int64_t minutes) { return fmt::format("{}:{:02}", minutes / 60, minutes % 60); }
+
+std::string slurms_tasks(const Layout& layout) {
+    if (layout.nodes == 1) return fmt::format("{}--ntasks={}", layout.tasks > 1 ? "--nodes=1 " : "", layout.tasks);
+    return fmt::format(
+        "--nodes={} --ntasks-per-node={}{}", layout.nodes, layout.tasks_a_node,
+        layout.tasks == layout.nodes * layout.tasks_a_node ? "" : fmt::format(" --ntasks={}", layout.tasks));
+}
 
 }  // namespace
 
@@ -39,16 +32,22 @@ std::optional<int> summed_cpus(const std::string& list) {
     return sum > 0 && sum < max_cpus ? std::optional(static_cast<int>(sum)) : std::nullopt;
 }
 
-std::string slurms_tasks(const Layout& layout) {
-    if (layout.nodes == 1) return fmt::format("{}--ntasks={}", layout.tasks > 1 ? "--nodes=1 " : "", layout.tasks);
-    return fmt::format(
-        "--nodes={} --ntasks-per-node={}{}", layout.nodes, layout.tasks_a_node,
-        layout.tasks == layout.nodes * layout.tasks_a_node ? "" : fmt::format(" --ntasks={}", layout.tasks));
+// So far ahead, the slight error in a clock's rate would show, so it is reckoned from when it was learnt.
+Nanoseconds end_of_limit(const TimeLimit& limit) {
+    return limit.asked && limit.left > 0 ? *limit.asked + limit.left : limit.end.value_or(0);
+}
+
+const TimeLimit* scheduler_limit(const Run& run) {
+    const TimeLimit* found = nullptr;
+    for (const model::Segment& segment : run.segments)
+        for (const TimeLimit& limit : segment.metrics<schema::TimeLimit>())
+            if (limit.end && (found == nullptr || limit.asked > found->asked)) found = &limit;
+    return found;
 }
 
 Allocation allocation_of(const Run& run) {
     constexpr double mebibyte = 1 << 20;
-    Variables variables = schedulers_variables(run);
+    std::map<std::string, std::string> variables = schedulers_variables(run);
     const auto number = [&](const char* name) {
         const double value = strtod(variables[name].c_str(), nullptr);
         return value > 0 && value < 1e11 ? std::optional(value) : std::nullopt;
@@ -65,7 +64,8 @@ Allocation allocation_of(const Run& run) {
         given.nodes = std::max(given.nodes, count(nodes).value_or(0));
         return true;
     };
-    const std::optional<double> limit = seconds_allowed(run);
+    const TimeLimit* const time_limit = scheduler_limit(run);
+    const auto limit = time_limit != nullptr ? std::optional(seconds(end_of_limit(*time_limit))) : std::nullopt;
     // Flux may run inside another's job, and then that is the one to ask for.
     if (is_of(Scheduler::slurm, "SLURM_JOB_ID", "SLURM_JOB_NUM_NODES")) {
         given.cpus = summed_cpus(variables["SLURM_JOB_CPUS_PER_NODE"]);
@@ -94,6 +94,8 @@ Allocation allocation_of(const Run& run) {
     if (limit) given.time_limit = given.seconds_before + *limit;
     return given;
 }
+
+bool is_under_slurm(const Run& run) { return allocation_of(run).scheduler == Scheduler::slurm; }
 
 std::string cores_option(const Allocation& allocation, const Layout& layout) {
     switch (allocation.scheduler) {

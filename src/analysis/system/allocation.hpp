@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/overview/overview.hpp"
+#include "schema/regions.hpp"
 
 namespace parscope::analysis {
 
@@ -21,6 +22,12 @@ struct Allocation {
 };
 
 Allocation allocation_of(const Run& run);
+bool is_under_slurm(const Run& run);
+
+// The one that was learnt last. Null if none is known.
+using TimeLimit = model::Row<schema::TimeLimit>;
+const TimeLimit* scheduler_limit(const Run& run);
+Nanoseconds end_of_limit(const TimeLimit& limit);
 
 // From Slurm's "16(x2),8".
 std::optional<int> summed_cpus(const std::string& list);

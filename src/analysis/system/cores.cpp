@@ -91,7 +91,7 @@ int hardware_threads_a_core(const Run& run) {
 
 }  // namespace
 
-std::map<size_t, std::vector<const Process*>> on_nodes(const std::vector<const Process*>& processes) {
+std::map<size_t, std::vector<const Process*>> on_nodes(std::span<const Process* const> processes) {
     std::map<size_t, std::vector<const Process*>> nodes;
     for (const Process* process : processes) nodes[process->segment->node_number].push_back(process);
     return nodes;

@@ -22,7 +22,7 @@ CoreUse allocated_use(const Analysis& analysis, const std::vector<const Process*
                       const Allocation& allocation, int nodes);
 
 // By node.
-std::map<size_t, std::vector<const Process*>> on_nodes(const std::vector<const Process*>& processes);
+std::map<size_t, std::vector<const Process*>> on_nodes(std::span<const Process* const> processes);
 
 // The layout that gives each thread at work a core.
 Layout layout_of(const Analysis& analysis);

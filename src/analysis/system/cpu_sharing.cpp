@@ -30,12 +30,9 @@ std::vector<Crowd> find_crowds(const Evidence& evidence) {
     for (const Process* process : evidence.query.processes()) {
         // From the last snapshot before MPI had started, since ranks queue a lot while they all start at once.
         Range window = process->life();
-        Range span = window;
-        if (const auto& mpi = process->facts.mpi) {
-            span = window.within({mpi->init_returned_ns, mpi->finalize_entered_ns});
-            for (const Nanoseconds snapshot : process->segment->snapshots)
-                if (snapshot <= span.from) window.from = std::max(window.from, snapshot);
-        }
+        const Range span = window.within(time_with_mpi(*process));
+        for (const Nanoseconds snapshot : process->segment->snapshots)
+            if (snapshot <= span.from) window.from = std::max(window.from, snapshot);
         const double in_span = seconds(span.length()) / std::max(seconds(window.length()), 1e-9);
         for (const auto& [number, thread] : process->threads) {
             const format::Thread& facts = thread.facts;
@@ -68,13 +65,10 @@ double saving_on(const Evidence& evidence, const Crowd& crowd, size_t cpus) {
     const model::Code& code = evidence.run.code;
     double work = 0;
     for (const auto& [process, thread] : crowd.threads) {
-        const auto& mpi = process->facts.mpi;
-        for (const Sample& sample :
-             profile.of(*process, thread, mpi ? Range{mpi->init_returned_ns, mpi->finalize_entered_ns} : Range())) {
+        for (const Sample& sample : profile.of(*process, thread, time_with_mpi(*process))) {
             const FunctionId function = profile.paths[sample.path].place.function;
-            const std::string& name = code.name_of(function);
-            const bool spins = sample.in_call || (function != 0 && function == code.idle_in_openmp) ||
-                               name.ends_with("sched_yield") || name.starts_with("blas_thread_server");
+            const bool spins = sample.in_call || function == code.idle_in_openmp || function == code.idle_in_blas ||
+                               code.name_of(function).ends_with("sched_yield");
             if (!spins) work += seconds(Nanoseconds(sample.weight));
         }
     }
@@ -87,7 +81,7 @@ double saving_on(const Evidence& evidence, const Crowd& crowd, size_t cpus) {
 }
 
 std::string format_owners(const Evidence& evidence, const Crowd& crowd) {
-    return evidence.run.has_mpi || evidence.ranks.size() > 1 ? format_ranks(crowd.ranks) : "the program";
+    return evidence.run.has_mpi || evidence.chosen_at_once > 1 ? format_ranks(crowd.ranks) : "the program";
 }
 
 const std::vector<Crowd>& crowds_of(const Evidence& evidence) {

@@ -1,6 +1,8 @@
 // Rules about where ranks and threads run.
 #include <fmt/core.h>
 
+#include "analysis/code/names.hpp"
+#include "analysis/system/allocation.hpp"
 #include "analysis/system/cpu_sharing.hpp"
 #include "analysis/system/settings.hpp"
 
@@ -26,7 +28,7 @@ std::string advice_to_bind(const Evidence& evidence, const Process& process, con
     const std::string given = option_in_command(
         evidence.run, {"--cpu-set", "--cpu-list", "--cpu-bind", "--bind-to", "--map-by", "--rankfile"});
     const std::string option = launcher_of(evidence.run, process).binds_to_cores;
-    if (given.empty() || option.ends_with(given)) return with_option(advice, option);
+    if (given.empty() || given.ends_with("none") || option.ends_with(given)) return with_option(advice, option);
     return fmt::format("{} puts them there. {}", given, with_option("Remove it, or bind each to a core", option));
 }
 
@@ -47,22 +49,26 @@ std::string advice_to_spread(const Evidence& evidence, const Crowd& crowd, size_
         option);
 }
 
+const char* threads_variable_of(const std::string& module) {
+    if (module.find("openblas") != std::string::npos) return "OPENBLAS_NUM_THREADS";
+    if (module.starts_with("libmkl")) return "MKL_NUM_THREADS";
+    if (module.starts_with("libblis")) return "BLIS_NUM_THREADS";
+    return is_openmp_runtime(module) ? "OMP_NUM_THREADS" : nullptr;
+}
+
 // The variable that says how many threads there are, by the library whose code a thread other than the first began in.
+// That is read from a sample's stack, since its path lacks the frames of a library that only spins.
 const char* variable_for_threads(const Evidence& evidence, const Crowd& crowd) {
-    const Profile& profile = evidence.query.analysis.profile();
     const model::Code& code = evidence.run.code;
     for (const auto& [process, thread] : crowd.threads) {
-        const std::vector<Sample> samples = profile.of(*process, thread);
+        const std::vector<Sample> samples = evidence.query.analysis.profile().of(*process, thread);
         if (thread == 0 || samples.empty()) continue;
-        for (const FunctionId function : profile.functions_on(samples[samples.size() / 2].path)) {
-            const std::string module = code.module_name(code.functions[function].binary);
-            if (module.find("openblas") != std::string::npos) return "OPENBLAS_NUM_THREADS";
-            if (module.starts_with("libmkl")) return "MKL_NUM_THREADS";
-            if (module.starts_with("libblis")) return "BLIS_NUM_THREADS";
-            if ((function != 0 && function == code.idle_in_openmp) ||
-                table::starts_with_any(module, {"libgomp", "libomp", "libiomp"}))
-                return "OMP_NUM_THREADS";
-        }
+        const char* outermost = nullptr;
+        for (StackId stack = samples[samples.size() / 2].stack; stack != 0; stack = code.stacks[stack].parent)
+            if (const char* own =
+                    threads_variable_of(code.module_name(code.locations[code.stacks[stack].location].binary)))
+                outermost = own;
+        if (outermost != nullptr) return outermost;
     }
     return nullptr;
 }
@@ -77,7 +83,7 @@ std::string advice_to_start_fewer(const Evidence& evidence, const Crowd& crowd, 
     if (variable != nullptr && !setting_of(evidence.run, crowd.process(), variable))
         return fmt::format("Set {}={}: without it there is a thread for every CPU.", variable, fitting);
     return fmt::format("Start {}{}, or ask for more cores.", counted(static_cast<int64_t>(fitting), "thread"),
-                       evidence.ranks.size() > 1 ? " in each process" : "");
+                       evidence.chosen_at_once > 1 ? " in each process" : "");
 }
 
 std::map<FunctionId, double> profile_of(const Evidence& evidence, const std::vector<RankTime>& ranks) {
@@ -109,7 +115,7 @@ Findings too_many_threads(const Evidence& evidence) {
                  fmt::format("On {}, {} of {} shared {} ({}), and waited up to {} for one.", crowd.segment->node.name,
                              counted(std::ssize(crowd.ranks), "busy thread"), format_owners(evidence, crowd),
                              counted(std::ssize(crowd.cpus), "CPU"), crowd.cpu_list, format_duration(crowd.queued)),
-                 advice, evidence.matters(saving) ? std::optional(saving) : std::nullopt}};
+                 advice, evidence.matters(saving) ? std::optional(saving) : std::nullopt, false, crowd.queued}};
     }
     return {};
 }
@@ -185,9 +191,8 @@ Findings slow_node(const Evidence& evidence) {
          fmt::format("Each of its ranks computed for at least {}, no other rank for more than {}, and no main function "
                      "was as fast there.",
                      format_duration(fastest), format_duration(slowest_other)),
-         fmt::format(
-             "Unless they have more work, run without it{} and tell the administrators.",
-             is_under_slurm(evidence.run, *own.front().process) ? " (sbatch --exclude=" + node.node.name + ')' : ""),
+         fmt::format("Unless they have more work, run without it{} and tell the administrators.",
+                     is_under_slurm(evidence.run) ? " (sbatch --exclude=" + node.node.name + ')' : ""),
          fastest - slowest_other}};
 }
 

@@ -22,7 +22,7 @@ bool is_all_measured(const Analysis& analysis, const Allocation& allocation) {
     };
     // Without MPI, nothing says how many processes there are on the job's other nodes.
     return !analysis.overview.ranks.empty() && (run.has_mpi || allocation.nodes == std::ssize(run.nodes)) &&
-           std::ranges::none_of(run.worlds, &model::World::missing_ranks) && tables::gaps_in(analysis).empty() &&
+           has_all_ranks(run) && tables::gaps_in(analysis).empty() &&
            std::ranges::none_of(run.processes, [&](const Process& one) { return has_missed(one.facts.losses); }) &&
            std::ranges::none_of(run.segments, [&](const model::Segment& one) { return has_missed(one.losses); });
 }

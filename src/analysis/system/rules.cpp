@@ -3,8 +3,8 @@
 
 #include <csignal>
 
+#include "analysis/system/allocation.hpp"
 #include "analysis/system/cpu_sharing.hpp"
-#include "analysis/system/settings.hpp"
 
 namespace parscope::analysis::rules {
 
@@ -60,7 +60,8 @@ Findings swapping(const Evidence& evidence) {
         std::optional<double> blocked;
         if (thread != process.threads.end() && thread->second.facts.cpu_ns)
             blocked = std::max(
-                0.0, seconds(rank.span.length() - *thread->second.facts.cpu_ns - thread->second.facts.queued_ns));
+                0.0, seconds(rank.span.length() - (*thread->second.facts.cpu_ns - thread->second.cpu_before_mpi) -
+                             (thread->second.facts.queued_ns - thread->second.queued_before_mpi)));
         return {{fmt::format("Node {} is swapping", process.segment->node.name),
                  fmt::format("It read {} back from swap, and rank {} waited for the disk in {} page faults.",
                              format_size(swapped_in), process.rank.value_or(0),
@@ -87,8 +88,8 @@ Findings busy_neighbour(const Evidence& evidence) {
         return {{fmt::format("Something else is running on {}", crowd.segment->node.name),
                  fmt::format("It kept {:.1f} CPUs busy, and {} waited up to {} for one.", load,
                              format_owners(evidence, crowd), format_duration(crowd.queued)),
-                 is_under_slurm(evidence.run, crowd.process()) ? "Ask for the whole node: sbatch --exclusive."
-                                                               : "Stop the other work, or run on a node of your own.",
+                 is_under_slurm(evidence.run) ? "Ask for the whole node: sbatch --exclusive."
+                                              : "Stop the other work, or run on a node of your own.",
                  crowd.queued}};
     }
     return {};

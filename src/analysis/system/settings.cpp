@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/system/allocation.hpp"
 #include "schema/system.hpp"
 
 namespace parscope::analysis {
@@ -20,21 +21,26 @@ std::optional<GivenSetting> setting_of(const Run& run, const Process& process, s
     return std::nullopt;
 }
 
-std::string option_in_command(const Run& run, std::initializer_list<std::string_view> options, bool takes_value) {
+std::map<std::string, std::string> schedulers_variables(const Run& run) {
+    std::map<std::string, std::string> variables;
+    for (const Process& process : run.processes) {
+        for (const auto& setting : process.metrics<schema::Setting>())
+            if (setting.source == "scheduler") variables.emplace(setting.name, setting.value);
+        if (process.is_rank && !variables.empty()) break;
+    }
+    return variables;
+}
+
+std::string option_in_command(const Run& run, std::initializer_list<std::string_view> options) {
     const auto& command = run.job.command;
     for (const std::string_view option : options)
         for (size_t i = 1; i < command.size(); i++) {
             // Open MPI and Hydra take one dash as well as two.
             const std::string word = command[i].starts_with("--") ? command[i] : '-' + command[i];
             if (word.substr(0, word.find('=')) != option) continue;
-            return takes_value && word == option && i + 1 < command.size() ? command[i] + ' ' + command[i + 1]
-                                                                           : command[i];
+            return word == option && i + 1 < command.size() ? command[i] + ' ' + command[i + 1] : command[i];
         }
     return {};
-}
-
-bool is_under_slurm(const Run& run, const Process& process) {
-    return setting_of(run, process, "SLURM_JOB_ID").has_value();
 }
 
 Launcher launcher_of(const Run& run, const Process& process) {
@@ -44,7 +50,7 @@ Launcher launcher_of(const Run& run, const Process& process) {
     if (command == "aprun") return {"aprun -cc cpu", "aprun -d {} -cc depth"};
     if (command == "flux") return {"flux run -o cpu-affinity=per-task", "flux run -c {}"};
     if (command == "jsrun") return {"jsrun -b packed:1", "jsrun -c {0} -b packed:{0}"};
-    if (!command.starts_with("mpi") && is_under_slurm(run, process)) return srun;
+    if (!command.starts_with("mpi") && is_under_slurm(run)) return srun;
     const std::string library = process.facts.mpi ? process.facts.mpi->library : "";
     if (library.starts_with("Open MPI")) return {"mpirun --bind-to core", "mpirun --map-by slot:PE={}"};
     if (library.starts_with("Intel")) return {"I_MPI_PIN_DOMAIN=core", "I_MPI_PIN_DOMAIN={}"};

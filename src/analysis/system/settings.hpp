@@ -14,8 +14,11 @@ struct GivenSetting {
 // Nothing if the process's environment left it at its default.
 std::optional<GivenSetting> setting_of(const Run& run, const Process& process, std::string_view variable);
 
-// The first of these options that the command has, with its value if it takes one: "--cpu-set 0". Empty if none.
-std::string option_in_command(const Run& run, std::initializer_list<std::string_view> options, bool takes_value = true);
+// The scheduler's variables. A step may change them, so the first process that has one decides.
+std::map<std::string, std::string> schedulers_variables(const Run& run);
+
+// The first of these options that the command has, with its value: "--cpu-set 0". Empty if none.
+std::string option_in_command(const Run& run, std::initializer_list<std::string_view> options);
 
 // A launcher's own ways to ask for things, each a line to type. They are empty where none is known.
 struct Launcher {
@@ -23,7 +26,5 @@ struct Launcher {
     const char* cores_a_rank = "";  // with {} for their number
 };
 Launcher launcher_of(const Run& run, const Process& process);
-
-bool is_under_slurm(const Run& run, const Process& process);
 
 }  // namespace parscope::analysis

@@ -3,6 +3,7 @@
 
 #include "analysis/overview/breakdown.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/system/cores.hpp"
 #include "analysis/threads/blocking.hpp"
 #include "schema/gpu.hpp"
@@ -160,15 +161,14 @@ Findings sleeping(const Evidence& evidence) {
         double joining = 0;
         std::map<uint32_t, double> workers{{0, 0}};
         for (const BlockingCall& call : rank.process->metrics<schema::BlockingCall>()) {
-            const double time = seconds(Range{call.covered, blocked_time(*rank.process, call)}.length());
+            const double time = seconds(uncovered_time(*rank.process, call));
             if (call.is_leading && call.kind == "condition" && is_in_span(*rank.process, call)) joining += time;
             if (!is_timed_sleep(*rank.process, call)) continue;
             (call.is_leading ? leader : workers[call.thread.value_or(0)]) += time;
             sleeps += static_cast<double>(call.calls);
             if (call.is_leading || time > 0) rows.add(*rank.process, call);
         }
-        const double worker = std::ranges::max_element(workers, {}, [](auto each) { return each.second; })->second;
-        gains[rank.process] = std::min(leader + std::min(worker, joining), seconds(rank.blocked));
+        gains[rank.process] = std::min(leader + std::min(most_of(workers), joining), seconds(rank.blocked));
         polls += polls_of(evidence, rank);
     }
     double saving = 0;
@@ -189,7 +189,7 @@ Findings sleeping(const Evidence& evidence) {
              fmt::format("{} {}.", sleepers == 1 ? "It spent" : "Together they spent", rows.words()),
              is_polling ? "If it sleeps between tests, wait in MPI_Wait or MPI_Probe instead."
                         : "Remove that sleep, or shorten it.",
-             is_polling ? std::nullopt : std::optional(std::min(saving, evidence.span))}};
+             is_polling ? std::nullopt : std::optional(std::min(saving, evidence.span)), false, saving}};
 }
 
 Findings lock_contention(const Evidence& evidence) {

@@ -12,11 +12,11 @@
 namespace parscope::analysis {
 
 Nanoseconds blocked_time(const Process& process, const BlockingCall& call) {
-    const Range life = process.life();
-    Nanoseconds time = call.time;
-    if (call.since && call.is_current) time += Range{*call.since, life.to}.length();
-    if (const auto since = call.before().since) time -= Range{*since, life.from}.length();
-    return std::max<Nanoseconds>(time, 0);
+    return with_open_calls(process, call.time, call.before().since, call.is_current ? call.since : std::nullopt);
+}
+
+Nanoseconds uncovered_time(const Process& process, const BlockingCall& call) {
+    return std::max<Nanoseconds>(blocked_time(process, call) - call.covered, 0);
 }
 
 bool is_idle_worker(const Process& process, const BlockingCall& call) {
@@ -26,17 +26,6 @@ bool is_idle_worker(const Process& process, const BlockingCall& call) {
     const auto thread = process.threads.find(call.thread.value_or(0));
     return call.kind != "sleep" || thread == process.threads.end() ||
            thread->second.facts.cpu_ns.value_or(0) < blocked_time(process, call) / min_duty;
-}
-
-bool is_system_function(const model::Code& code, FunctionId function) {
-    const model::Function& described = code.functions[function];
-    if (code.is_python(function) || is_in_python_package(code, function))
-        return is_python_toolbox(code, function) || table::starts_with_any(described.name, {"std::"});
-    return described.binary == 0 ||
-           table::starts_with_any(described.name, {"std::", "__gnu_cxx::", "__gthread_", "_mm"}) ||
-           table::starts_with_any(code.module_name(described.binary),
-                                  {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libstdc++", "libc++",
-                                   "libgcc_s", "libgomp", "libomp", "libiomp", "libgfortran", "libpthread", "[vdso]"});
 }
 
 model::Place own_caller(const model::Code& code, const Profile& profile, PathId path) {
@@ -166,7 +155,7 @@ Table blocked(const Query& query) {
             }
             double in_bars = 0;
             if (of_ranks.contains(process) && is_in_span(*process, *call))
-                in_bars = call->is_leading ? seconds(Range{call->covered, time}.length())
+                in_bars = call->is_leading ? seconds(uncovered_time(*process, *call))
                           : call->kind == "lock"
                               ? seconds(of_ranks[process].at_workers_locks) * seconds(time) / seconds(at_locks)
                               : 0;

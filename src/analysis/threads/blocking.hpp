@@ -1,7 +1,7 @@
 // What the tables, the profile and the screens have in common about the calls in which threads blocked.
 #pragma once
 
-#include "analysis/code/profile.hpp"
+#include "analysis/code/names.hpp"
 #include "schema/blocking.hpp"
 
 namespace parscope::analysis {
@@ -11,6 +11,9 @@ using BlockingCall = model::Row<schema::BlockingCall>;
 // Within the run's range, with the calls that were in progress at either end.
 Nanoseconds blocked_time(const Process& process, const BlockingCall& call);
 
+// The part of that in which no other thread of the process was busy.
+Nanoseconds uncovered_time(const Process& process, const BlockingCall& call);
+
 // Whether it was made in the time that the bars divide.
 inline bool is_in_span(const Process& process, const BlockingCall& call) {
     return !process.facts.mpi || call.is_with_mpi;
@@ -18,9 +21,6 @@ inline bool is_in_span(const Process& process, const BlockingCall& call) {
 
 // A worker waits for work, as a pool's threads and MPI's own are meant to.
 bool is_idle_worker(const Process& process, const BlockingCall& call);
-
-// Of the C and C++ libraries and the compilers' runtimes, or of no binary. The user looks at its caller.
-bool is_system_function(const model::Code& code, FunctionId function);
 
 // The innermost place on a path that is not the system's and has a name, or else the nearest to that. It may be empty.
 model::Place own_caller(const model::Code& code, const Profile& profile, PathId path);

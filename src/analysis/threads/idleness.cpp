@@ -5,6 +5,7 @@
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
 #include "analysis/mpi/waiting/culprit.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis {
@@ -172,9 +173,7 @@ PathBlame blame_of(const Profile& profile, const Member& member, const Timeline&
     return paths;
 }
 
-PathId heaviest_path(const PathBlame& paths) {
-    return paths.empty() ? 0 : std::ranges::max_element(paths, {}, &PathBlame::value_type::second)->first;
-}
+PathId heaviest_path(const PathBlame& paths) { return paths.empty() ? 0 : key_of_most(paths); }
 
 Holdup holdup_of(const Analysis& analysis, const Culprits& culprits, const std::vector<const Member*>& members,
                  const PathBlame& paths) {

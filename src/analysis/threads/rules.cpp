@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/code/names.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/teams.hpp"
 
 namespace parscope::analysis::rules {
@@ -14,8 +15,7 @@ namespace {
 using table::format_duration;
 
 bool is_in_runtime(const model::Code& code, FunctionId function) {
-    return function == code.idle_in_openmp || table::starts_with_any(code.module_name(code.functions[function].binary),
-                                                                     {"libgomp", "libomp.", "libomp-", "libiomp"});
+    return function == code.idle_in_openmp || is_openmp_runtime(code.module_name(code.functions[function].binary));
 }
 
 // Adds the sampled seconds of each function that a thread ran outside regions.
@@ -32,9 +32,6 @@ void add_serial_samples(const Evidence& evidence, const RankTime& rank, uint32_t
                                  [&](FunctionId each) { return is_in_runtime(evidence.run.code, each); }))
             times[profile.paths[path].place.function] += seconds(Nanoseconds(sampled.weight));
 }
-
-// Without MPI, the processes of a script that have threads are taken to run one after another.
-double side_by_side(const Evidence& evidence) { return evidence.run.has_mpi ? evidence.chosen_at_once : 1; }
 
 // Summed over the ranks.
 struct Unevenness {
@@ -63,8 +60,7 @@ void add_regions(const Run& run, const Process& process, std::map<std::string, U
             region.at_locks += part.at_locks / part.threads;
         }
         region.mean += mean;
-        region.most +=
-            std::max(std::ranges::max_element(work, {}, [](auto each) { return each.second; })->second, mean);
+        region.most += std::max(most_of(work), mean);
     }
 }
 
@@ -80,9 +76,9 @@ Findings serial_outside_openmp(const Evidence& evidence) {
     for (const RankTime& rank : evidence.ranks) {
         const ThreadUse use = thread_use(evidence.run, rank);
         if (use.threads == 1) continue;
-        serial += use.serial / side_by_side(evidence);
-        in_regions += use.in_regions / side_by_side(evidence);
-        saving += (use.serial - use.serial / use.threads) / side_by_side(evidence);
+        serial += use.serial / evidence.chosen_at_once;
+        in_regions += use.in_regions / evidence.chosen_at_once;
+        saving += (use.serial - use.serial / use.threads) / evidence.chosen_at_once;
         threads = std::max(threads, use.threads);
         teams.emplace_back(&rank, use.leader);
     }
@@ -97,9 +93,9 @@ Findings serial_outside_openmp(const Evidence& evidence) {
     for (auto& [function, time] : sampled) time *= each_stands_for;
     std::string where;
     const auto top = std::ranges::max_element(sampled, {}, [](auto each) { return each.second; });
-    if (top != sampled.end() && top->second / side_by_side(evidence) >= min_share * serial)
+    if (top != sampled.end() && top->second / evidence.chosen_at_once >= min_share * serial)
         where = fmt::format(" {}{} of it was in {}.", step > 1 ? "About " : "",
-                            format_duration(std::min(top->second / side_by_side(evidence), serial)),
+                            format_duration(std::min(top->second / evidence.chosen_at_once, serial)),
                             as_place(evidence.query.analysis.names().label(top->first)));
     return {{"Much runs outside OpenMP's regions",
              fmt::format("{} ran {} on one of its {} threads, and {} in parallel regions.{}",
@@ -113,11 +109,11 @@ Findings serial_outside_openmp(const Evidence& evidence) {
 Findings uneven_threads(const Evidence& evidence) {
     std::map<std::string, Unevenness> regions;
     for (const RankTime& rank : evidence.ranks) add_regions(evidence.run, *rank.process, regions);
-    const auto words = [&](double sum) { return format_duration(sum / side_by_side(evidence)); };
+    const auto words = [&](double sum) { return format_duration(sum / evidence.chosen_at_once); };
     Findings findings;
     for (const auto& [whole, region] : regions) {
-        const double saving = std::max(region.most - region.mean, region.at_locks) / side_by_side(evidence);
-        if (!evidence.matters(saving) || saving < 0.1 * region.time / side_by_side(evidence)) continue;
+        const double saving = std::max(region.most - region.mean, region.at_locks) / evidence.chosen_at_once;
+        if (!evidence.matters(saving) || saving < 0.1 * region.time / evidence.chosen_at_once) continue;
         const std::string name = is_nameless(evidence.run.code, region.function)
                                      ? as_place(evidence.query.analysis.names().label(region.function))
                                      : whole;

@@ -11,13 +11,10 @@ namespace {
 
 using ParallelRegion = model::Row<schema::ParallelRegion>;
 
-// With the intervals that were in progress at either end of the range.
 double time_in_range(const Process& process, const ParallelRegion& region, Nanoseconds time,
                      std::optional<Nanoseconds> model::Metrics<schema::ParallelRegion>::*start) {
-    const Range life = process.life();
-    if (const auto since = region.*start; since && region.is_current) time += Range{*since, life.to}.length();
-    if (const auto since = region.before().*start) time -= Range{*since, life.from}.length();
-    return std::max(seconds(time), 0.0);
+    return seconds(
+        with_open_calls(process, time, region.before().*start, region.is_current ? region.*start : std::nullopt));
 }
 
 // A team's threads have its time between them, and are idle in what they leave of it. With nesting, other threads may
@@ -65,12 +62,9 @@ double blocked_outside_regions(const model::Code& code, const RankTime& rank) {
     Nanoseconds time = 0;
     for (const BlockingCall& call : rank.process->metrics<schema::BlockingCall>()) {
         bool is_outside = call.is_leading && is_in_span(*rank.process, call) && call.kind != "file";
-        for (const model::Series* frame = &call; frame != nullptr && is_outside; frame = frame->parent) {
-            const std::string module = code.module_name(code.locations[frame->location].binary);
-            is_outside = std::ranges::none_of(schema::openmp_files,
-                                              [&](std::string_view start) { return module.starts_with(start); });
-        }
-        if (is_outside) time += Range{call.covered, blocked_time(*rank.process, call)}.length();
+        for (const model::Series* frame = &call; frame != nullptr && is_outside; frame = frame->parent)
+            is_outside = !is_openmp_runtime(code.module_name(code.locations[frame->location].binary));
+        if (is_outside) time += uncovered_time(*rank.process, call);
     }
     return seconds(std::min(time, rank.blocked));
 }

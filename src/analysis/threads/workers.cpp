@@ -4,24 +4,13 @@
 #include "analysis/code/names.hpp"
 #include "analysis/columns.hpp"
 #include "analysis/rules.hpp"
+#include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
 #include "analysis/threads/idleness.hpp"
 #include "analysis/threads/worker_groups.hpp"
 
 namespace parscope::analysis {
 namespace {
-
-template <class Key>
-double sum_of(const std::map<Key, double>& times) {
-    double sum = 0;
-    for (const auto& [key, time] : times) sum += time;
-    return sum;
-}
-
-template <class Key>
-Key key_of_most(const std::map<Key, double>& times) {
-    return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
-}
 
 std::string label_of(const Analysis& analysis, std::optional<FunctionId> function) {
     return function.value_or(0) == 0 ? "" : as_place(analysis.names().label(*function));
@@ -129,12 +118,6 @@ struct Idling {
     double span = 0;
     double mean = 0;  // of the waiting, over the workers that there are at a time
 };
-
-RankTimes notable_ones(RankTimes times) {
-    const double most = times.at(key_of_most(times));
-    std::erase_if(times, [&](const auto& entry) { return 4 * entry.second < most; });
-    return times;
-}
 
 // "rank 0", "workers 1-3".
 std::string format_members(const Idling& idling, const RankTimes& members) {

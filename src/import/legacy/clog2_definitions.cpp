@@ -70,7 +70,7 @@ void Clog2Definitions::define_state(const Fields& body) {
         meaning.function = run_.mpi_function(name);
     } else if (!is_mpes || !name.ends_with("_waited")) {  // those only hold Jumpshot's arrows
         meaning.kind = Clog2Meaning::Kind::region;
-        meaning.region = run_.region({name, table::css_colour(body.text(16, 24))});
+        meaning.region = run_.region({name, format::css_colour(body.text(16, 24))});
     }
     meanings[body.i32(4)] = meaning;
     meaning.is_end = true;

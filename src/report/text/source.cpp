@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/code/debug_packages.hpp"
 #include "analysis/code/loops.hpp"
-#include "analysis/code/packages.hpp"
 #include "analysis/code/tables.hpp"
 #include "analysis/table/rows.hpp"
 #include "analysis/tables.hpp"

@@ -11,7 +11,7 @@ namespace parscope::web {
 
 struct Snapshot {
     Snapshot(const format::Path& path, const analysis::Scope& scope)
-        : run(narrowed(model::load_run(path, scope.range), scope)), analysis(run) {}
+        : run(narrowed(model::load_run(path, scope.range_to_load()), scope)), analysis(run) {}
 
     model::Run run;
     analysis::Analysis analysis;

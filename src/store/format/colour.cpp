@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstdint>
 
-namespace parscope::table {
+namespace parscope::format {
 
 std::string css_colour(std::string_view colour) {
     std::string name;
@@ -22,4 +22,4 @@ std::string css_colour(std::string_view colour) {
     return name;
 }
 
-}  // namespace parscope::table
+}  // namespace parscope::format

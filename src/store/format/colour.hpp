@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace parscope::table {
+namespace parscope::format {
 
 // From a colour of X11, with or without a pattern as in "light blue:vlines3", to one of CSS.
 std::string css_colour(std::string_view colour);
 
-}  // namespace parscope::table
+}  // namespace parscope::format

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "store/format/columns.hpp"
+
 namespace parscope::model {
 namespace {
 
@@ -48,7 +50,7 @@ void MetricReader::add(const format::Ledger& update, std::span<const StoredType*
         Tally& tally = tallies_[changes.front() - 1];
         if (changes.size() <= tally.words.size()) break;
         for (size_t i = 0; i < tally.words.size(); i++)
-            tally.words[i] += changes[i + 1] >> 1 ^ (0 - (changes[i + 1] & 1));
+            tally.words[i] += static_cast<uint64_t>(format::signed_number(changes[i + 1]));
         if (tally.type->form.keeps_history) {
             if (tally.snapshots.empty() || tally.snapshots.back().between.to <= kept_until)
                 tally.snapshots.push_back({between});

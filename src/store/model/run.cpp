@@ -182,8 +182,10 @@ Run load(const Path& path, Range range, bool keeps_counts) {
     }
     if (run.end) run.damaged_files = std::max(run.damaged_files, format::shortened_logs(path, *run.end));
     drop_moved_processes(run);
-    if (!run.job.imported) add_missing_names(run.code);
-    if (!run.job.imported) run.named_later = add_later_names(run.code);
+    if (!run.job.imported) {
+        add_missing_names(run.code);
+        run.named_later = add_later_names(run.code);
+    }
     run.unnamed_locations = run.code.finish();
     for (const Process& process : run.processes)
         for (const auto& call : process.metrics<schema::BlockingCall>()) run.code.add_function(call.function, 0);

@@ -7,6 +7,10 @@
 #include "store/format/events.hpp"
 #include "store/model/run.hpp"
 
+namespace parscope::analysis {
+struct Steps;
+}
+
 namespace parscope::model {
 
 // Ranges of time, in order and apart from each other.
@@ -40,7 +44,8 @@ struct Selection {
     std::string caveat;  // what is not exact in it
     int64_t steps = 0;   // how many it has, if whole ones were selected
     int64_t earlier_steps = 0;
-    Nanoseconds length = 0;  // of the time in which any rank is in it
+    std::shared_ptr<const analysis::Steps> all_steps;  // of the whole run, if some were selected
+    Nanoseconds length = 0;                            // of the time in which any rank is in it
 
     bool is_set_up = false;          // then all ranks begin with the job. Else each has its own time in it
     bool is_region = false;          // then a rank may have many periods

@@ -6,6 +6,8 @@
 #include "analysis/made_up_run.hpp"
 #include "analysis/rules.hpp"
 #include "analysis/table/totals.hpp"
+#include "schema/blocking.hpp"
+#include "schema/system.hpp"
 
 namespace parscope::made_up {
 namespace {
@@ -235,6 +237,119 @@ TEST(Findings, WhatBarriersCostIsFoundByAReplayWithoutThem) {
         std::erase_if(rows, [](const Row& row) { return row.text("rule") != "barriers"; });
         ASSERT_EQ(rows.size(), moves ? 0 : 1);
         for (const Row& row : rows) EXPECT_NEAR(row["saving_s"], 0.5, 1e-3);
+    }
+}
+
+analysis::rules::Findings found_by(const char* rule, const model::Run& run) {
+    const analysis::Analysis analysis(run);
+    const analysis::Query query{analysis};
+    return analysis::rules::rule_named(rule).apply(analysis::rules::Evidence(query));
+}
+
+std::vector<std::string> rules_that_fire(made_up::Run& run) {
+    std::vector<std::string> rules;
+    for (const Row& row : run.table("findings")) rules.push_back(row.text("rule"));
+    return rules;
+}
+
+TEST(Findings, TheSpinningOfBlasIsNoWorkAndShowsWhoseThreadsTheyAre) {
+    made_up::Run run(1);
+    run.nodes[0].facts.cores = {0};
+    run.compute(0, "solve", 200 * ms);
+    run.compute(0, "solve/exec_blas_async_wait", 300 * ms);
+    RankState& rank = run.ranks[0];
+    rank.now += 500 * ms;
+    rank.thread = {.cpu_ns = 500 * ms, .queued_ns = 500 * ms, .cpus = "0"};
+    rank.other_threads = {{.number = 1, .cpu_ns = 500 * ms, .queued_ns = 500 * ms, .cpus = "0"}};
+    rank.sampled_thread = 1;
+    const std::vector<Row> rows = run.table("findings");
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_NEAR(rows[0]["saving_s"], 1 - 0.2, 2e-3);
+    EXPECT_NE(rows[0].text("advice").find("OPENBLAS_NUM_THREADS=1"), std::string::npos) << rows[0].text("advice");
+}
+
+TEST(Findings, AListOfTransportsIsBlamedOnlyIfItRulesOutTheFasterOne) {
+    for (const auto& [nodes, list, is_blamed] : {std::tuple(1, "tcp,self", true),
+                                                 {1, "vader,tcp,self", false},
+                                                 {1, "^vader", true},
+                                                 {1, "^tcp", false},
+                                                 {2, "vader,tcp,self", true},
+                                                 {2, "openib,tcp,self", false},
+                                                 {2, "^vader", false}}) {
+        made_up::Run run(2, nodes);
+        run.latency = 20 * ms;
+        for (int turn = 0; turn < 20; turn++) run.send(turn % 2, 1 - turn % 2, 1'000'000);
+        for (RankState& rank : run.ranks) rank.facts.tcp_sent_bytes = 9'000'000;
+        for (Node& node : run.nodes) node.facts.fast_network = "mlx5_0";
+        model::Run loaded = model::load_run(run.finish());
+        auto& setting = add_row<schema::Setting>(loaded.processes.front());
+        setting.name = "OMPI_MCA_btl";
+        setting.value = list;
+        const analysis::rules::Findings findings = found_by("tcp", loaded);
+        ASSERT_EQ(findings.size(), 1);
+        EXPECT_EQ(findings[0].advice.find(list) != std::string::npos, is_blamed) << list << " on " << nodes;
+    }
+}
+
+// Ranks on the hardware threads of one core lose what nothing measures.
+TEST(Findings, ACauseWithoutASavingHidesOnlyASmallSymptom) {
+    for (const bool is_large : {false, true}) {
+        made_up::Run run(2);
+        run.latency = 1 * ms;
+        for (int turn = 0; turn < (is_large ? 500 : 150); turn++) run.collective();
+        work(run);
+        run.nodes[0].facts.cores = {0, 0, 2, 2};
+        std::vector<std::string> expected{"shared_core"};
+        if (is_large) expected.insert(expected.begin(), "barriers");
+        EXPECT_EQ(rules_that_fire(run), expected);
+    }
+}
+
+TEST(Findings, AnImbalanceInAFlatProfileCountsItsSmallFunctionsToo) {
+    made_up::Run run(2);
+    run.sample_period = 97 * us;
+    for (int kernel = 0; kernel <= 100; kernel++) {
+        run.caller = "kernel" + std::to_string(kernel);
+        run.compute(0, run.caller, (kernel == 0 ? 800 : 8) * ms);
+        run.compute(1, run.caller, (kernel == 0 ? 200 : 2) * ms);
+        run.collective("MPI_Allreduce");
+    }
+    const std::vector<Row> rows = run.table("findings");
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_NEAR(rows[0]["saving_s"], (1.6 - 0.4) / 2, 1e-3);
+}
+
+TEST(Findings, ASavingIsNotSharedWithAScriptThatOnlyWaitsForItsProgram) {
+    constexpr Nanoseconds second = 1000 * ms;
+    model::Run run;
+    run.nodes = {"node"};
+    model::Segment& segment = run.segments.emplace_back();
+    segment.last_snapshot = second;
+    for (const char* name : {"sh", "python"}) {
+        model::Process& process = run.processes.emplace_back();
+        process.facts = {.name = name, .ended_ns = second};
+        process.segment = &segment;
+    }
+    add_row<schema::OffCpu>(run.processes[0]).since = Nanoseconds(0);
+    auto& call = add_row<schema::BlockingCall>(run.processes[1]);
+    call.kind = "gil";
+    call.time = second;
+    model::assign_ranks(run);
+    run.code.finish();
+    const analysis::rules::Findings findings = found_by("gil", run);
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_NEAR(findings[0].saving.value_or(0), 0.5, 1e-6);
+}
+
+TEST(Findings, AnOptionThatBindsToNothingIsNotBlamedForABinding) {
+    for (const std::string place_of_rank : {"none", "socket"}) {
+        made_up::Run run(2);
+        place(run, "0", 500 * ms);
+        model::Run loaded = model::load_run(run.finish());
+        loaded.job.command = {"mpirun", "--bind-to", place_of_rank, "app"};
+        const analysis::rules::Findings findings = found_by("shared_core", loaded);
+        ASSERT_EQ(findings.size(), 1);
+        EXPECT_EQ(findings[0].advice.find(place_of_rank) != std::string::npos, place_of_rank != "none");
     }
 }
 

@@ -40,7 +40,7 @@ Role role_of(const std::string& function) {
 }  // namespace
 
 Run::Run(int rank_count, int node_count, uint64_t budget) : nodes(node_count), ranks(rank_count), logs_(rank_count) {
-    code_.binaries = {{"/app"}, {"/lib/libc.so.6"}};
+    code_.binaries = {{"/app"}, {"/lib/libc.so.6"}, {"/lib/libopenblas.so.0"}};
     for (int node = 0; node < node_count; node++) nodes[node].facts.name = "node" + std::to_string(node);
     for (int rank = 0; rank < rank_count; rank++) {
         ranks[rank].now = logs_[rank].previous_end = logs_[rank].skipped.start = init_returns;
@@ -61,7 +61,9 @@ Run::~Run() {
 LocationId Run::location(const std::string& function) {
     const auto [entry, is_new] = locations_.try_emplace(function, locations_.size() + 1);
     if (is_new) {
-        code_.location_binaries.push_back(function.starts_with("mem") ? 2 : 1);
+        code_.location_binaries.push_back(function.starts_with("mem")                  ? 2
+                                          : function.find("blas") != std::string::npos ? 3
+                                                                                       : 1);
         code_.location_addresses.push_back(entry->second);
         code_.names.strings.push_back(function);
         code_.names.locations.push_back(entry->second);
@@ -303,7 +305,10 @@ format::ProcessUpdate Run::describe(int rank, std::string& frames, uint32_t& cou
         sample.time = time(sample.time);
         samples.add(sample);
     }
-    if (!log.samples.empty()) close(samples, format::FrameKind::samples);
+    if (!log.samples.empty()) {
+        close(samples, format::FrameKind::samples);
+        update.blocks.back().thread = own.sampled_thread;
+    }
     log.events.clear();
     log.samples.clear();
     return update;

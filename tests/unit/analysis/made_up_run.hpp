@@ -29,6 +29,7 @@ struct RankState {
     std::vector<format::Now> pending;
     format::Ledger ledger;  // what the next snapshot adds
     size_t node = 0;
+    uint32_t sampled_thread = 0;
     Nanoseconds waited = 0;  // by the definitions
 };
 
@@ -41,6 +42,14 @@ struct Row {
     std::map<std::string, table::Value> values;
 };
 
+// For a record type that the made-up run does not write: a row that is filled in after loading.
+template <class Record>
+model::Row<Record>& add_row(model::MetricStore& store) {
+    auto row = std::make_unique<model::Row<Record>>();
+    row->record_type = model::record_type_of<Record>;
+    return static_cast<model::Row<Record>&>(*store.series.emplace_back(std::move(row)));
+}
+
 class Run {
 public:
     // Ranks fill the nodes in turn. With a budget, the logs are thinned by the runtime's own rules.
@@ -49,7 +58,8 @@ public:
     Run& operator=(const Run&) = delete;
     ~Run();
 
-    // `path` is such as "solve/dot", under `main`. A function whose name begins with "mem" is libc's.
+    // `path` is such as "solve/dot", under `main`. A function whose name begins with "mem" is libc's, and one
+    // with "blas" in it OpenBLAS's.
     void compute(int rank, const std::string& path, Nanoseconds time);
     void compute_all(const std::string& path, Nanoseconds time);
 

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include "analysis/compare/comparison.hpp"
+#include "analysis/compare/trial_steps.hpp"
 #include "analysis/made_up_run.hpp"
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
 #include "schema/gpu.hpp"
+#include "store/model/selection.hpp"
 
 namespace parscope::made_up {
 namespace {
@@ -77,13 +79,11 @@ TEST(Hotspots, KernelsOfOneNameAreToldApartByTheirSignatures) {
     model::Run run = model::load_run(made.finish());
     for (const auto& [symbol, time] :
          {std::pair("_Z4axpyIfEvv", 200 * ms), {"_Z4axpyIdEvv", 400 * ms}, {"_Z4axpyIfEvv", 400 * ms}}) {
-        auto kernel = std::make_unique<model::Row<schema::Kernel>>();
-        kernel->record_type = model::record_type_of<schema::Kernel>;
-        kernel->name = "axpy";
-        kernel->symbol = symbol;
-        kernel->calls = 1;
-        kernel->time = time;
-        run.processes.front().series.push_back(std::move(kernel));
+        auto& kernel = add_row<schema::Kernel>(run.processes.front());
+        kernel.name = "axpy";
+        kernel.symbol = symbol;
+        kernel.calls = 1;
+        kernel.time = time;
     }
     const analysis::Analysis analysis(run);
     const table::Rows rows(analysis::tables::hotspots({analysis}));
@@ -91,6 +91,53 @@ TEST(Hotspots, KernelsOfOneNameAreToldApartByTheirSignatures) {
     EXPECT_EQ(rows.text("name", 0) + rows.text("name", 1), "axpyaxpy");
     EXPECT_NEAR(rows.number("share", 0), 0.6, 1e-9);
     EXPECT_EQ(rows.number("calls", 0), 2);
+}
+
+// Rank 1 is never sampled in its barrier, as with an MPI that yields its CPU while it waits.
+TEST(Phases, UnsampledTimeInMpiBelongsToThePhaseThatMadeTheCall) {
+    made_up::Run run(2);
+    run.compute_all("read_input", 500 * ms);
+    run.compute_all("solve/exchange", 10 * ms);
+    run.compute(0, "solve", 390 * ms);
+    run.caller = "exchange";
+    run.collective();
+    std::map<std::string, double> times;
+    for (const Row& row : run.table("phases", table::By::rank))
+        if (row["rank"] == 1) times[row.text("function")] = row["time_s"];
+    EXPECT_NEAR(times["read_input"], 0.5, 2e-3);
+    EXPECT_NEAR(times["solve"], 0.4, 2e-3);
+    EXPECT_NEAR(times["(not sampled)"], 0, 2e-3);
+}
+
+// 100 steps of 10 ms.
+analysis::Steps even_steps() {
+    return {.step_s = 0.01,
+            .steady_step_s = 0.01,
+            .total = 100,
+            .landmark = "app+0x10",
+            .ranks = {{.marks = {{0, 0}, {100, 1000 * ms}}}}};
+}
+
+TEST(Steps, ThoseOfASelectionAreKnownWithoutReadingTheRunAgain) {
+    made_up::Run made(1);
+    model::Run run = model::load_run(made.finish());
+    run.range = {100 * ms, 300 * ms};
+    run.selection = std::make_shared<model::Selection>(model::Selection{
+        .steps = 20, .earlier_steps = 10, .all_steps = std::make_shared<analysis::Steps>(even_steps())});
+    const analysis::Analysis analysis(run);
+    EXPECT_EQ(analysis.steps().total, 100);
+    EXPECT_EQ(analysis.steps().count, 20);
+}
+
+// The lone rank shows no steps, but has a rarer call in common with the run on two cores.
+TEST(Sweep, ALoneRanksStepIsReckonedUnlessMoreCoresWouldBeOverTwiceAsEfficient) {
+    const compare::TrialSteps two{even_steps(), {{"output", 0.1}}, 2};
+    for (const double slowness : {1.8, 3.9, 4.1, 24.0}) {
+        const compare::TrialSteps lone{{}, {{"output", 0.1 * slowness}}, 1};
+        const compare::CommonSteps common({&lone, &two});
+        EXPECT_TRUE(common.is_foreign(lone));
+        EXPECT_NEAR(common.step_of(lone).value_or(-1), slowness < 4 ? 0.01 * slowness : -1, 1e-9) << slowness;
+    }
 }
 
 TEST(Losses, DroppedLongSpansAreNotableAndBriefOnesAreNot) {

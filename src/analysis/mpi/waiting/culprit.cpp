@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
-#include "analysis/threads/blocking.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -44,9 +44,7 @@ FunctionId Culprits::own_function(PathId path) const {
 
 // A helper that several functions share, or that has no name, says less than the caller that does little else.
 FunctionId Culprits::choose(const std::vector<FunctionId>& path, const std::vector<double>& excess) const {
-    const auto is_unnamed = [&](FunctionId function) {
-        return code_.name_of(function).find("+0x") != std::string::npos;
-    };
+    const auto is_unnamed = [&](FunctionId function) { return is_address(code_.name_of(function)); };
     size_t chosen = 0;  // the paths are innermost first
     while (chosen + 1 < path.size() && is_system(path[chosen])) chosen++;
     if (is_system(path[chosen])) return path.front();
@@ -72,8 +70,7 @@ FunctionId Culprits::in_python(const std::vector<FunctionId>& path, FunctionId n
         const bool is_function =
             code_.is_python(*each) && !is_comprehension(code_, *each) && code_.name_of(*each) != "<module>";
         if (is_function && is_users_python(code_, *each)) return is_foreign ? *each : native_choice;
-        is_foreign |= code_.is_python(*each) || is_in_python_package(code_, *each) ||
-                      code_.name_of(*each).find("+0x") != std::string::npos;
+        is_foreign |= code_.is_python(*each) || is_in_python_package(code_, *each) || is_address(code_.name_of(*each));
         if (lead_to_mpi_.contains(*each) && (code_.is_python(chosen) || !code_.is_python(*each))) break;
         if (is_function && (!code_.is_python(chosen) || is_system(chosen))) chosen = *each;
     }

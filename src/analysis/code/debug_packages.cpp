@@ -1,4 +1,4 @@
-#include "analysis/code/packages.hpp"
+#include "analysis/code/debug_packages.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -49,7 +49,7 @@ std::string Analysis::caveat(Basis basis) const {
     if (basis != Basis::waiting || !waiting().is_partial()) return {};
     const auto events = static_cast<double>(waiting().events);
     const double share = 1 - static_cast<double>(waiting().unread_events) / events;
-    const std::string what = waiting().is_unread() ? "is not told from transfer"
+    const std::string what = waiting().is_unread() ? "is not separated from transfer"
                              : share < 0.001       ? "and its causes are estimated from under 0.1% of it"
                                              : "and its causes are estimated from " + table::percent(share) + " of it";
     return fmt::format("The log of {} calls is too long to read now, so waiting {}.",

@@ -8,7 +8,7 @@
 #include "analysis/memory/resident.hpp"
 #include "analysis/system/usage.hpp"
 #include "analysis/table/format.hpp"
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/temporary_folder.hpp"
 #include "error/error.hpp"
 #include "record/launch/launch.hpp"

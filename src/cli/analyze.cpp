@@ -23,11 +23,11 @@ std::string format_effort(const analysis::cache::Effort& effort, const Worker& w
     const size_t busy = std::min(worker.count, effort.slices);
     const size_t own = (effort.slices + worker.count - 1) / worker.count;
     std::string text = fmt::format("Analysed {}", table::counted(static_cast<int64_t>(effort.events), "logged call"));
-    if (effort.slices > 1) text += fmt::format(" in {} stretches", effort.slices);
+    if (effort.slices > 1) text += fmt::format(" in {} time slices", effort.slices);
     if (worker.count > 1) text += fmt::format(", on {} of {} processes", std::max<size_t>(busy, 1), worker.count);
     if (const size_t missed = effort.slices - own - effort.by_others; missed != 0)
         text += fmt::format(
-            ". {} did not come from the others in time, and the first process did that work. Check that "
+            ". {} of the slices did not come from the others in time, and the first process did that work. Check that "
             "every node sees the run's folder",
             missed);
     return text + '.';

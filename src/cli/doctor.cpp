@@ -56,14 +56,14 @@ std::vector<Check> check_measuring() {
         {}, launch::Streams::kept);
     const model::Run run = model::load_run(path);
     if (run.processes.empty() || run.processes.front().threads.empty())
-        throw Error("a test program did not reach its collector",
+        throw Error("a test program could not connect to parscope's collector",
                     "It needs memfd_create, Unix sockets and /proc, and `ulimit -f` of at least 1 MB.");
     const format::Node& node = run.segments.front().node;
     const bool has_counter = node.clock == "cycle counter";
     return {
         {"measuring", Health::works, fmt::format("a test program was measured with {}", installation.library.string())},
         {"clock", has_counter ? Health::works : Health::limited,
-         fmt::format("{}{}; two readings take {:.0f} ns", node.clock,
+         fmt::format("{}{}; the timer overhead is {:.0f} ns for each timed call", node.clock,
                      has_counter ? "" : ", as the cycle counter is not trusted", node.floor_ns)},
         check_sampling(run.processes.front().threads.begin()->second.facts.sampling)};
 }
@@ -86,7 +86,7 @@ std::vector<Check> check_names() {
     return {{"names", Health::works, "functions from symbols, and lines where there is debug information"},
             {"stacks", may_trace ? Health::works : Health::limited,
              may_trace
-                 ? "no setting forbids ptrace"
+                 ? "no setting forbids ptrace, so `parscope stacks` can take stack traces"
                  : fmt::format(
                        "kernel.yama.ptrace_scope is {}, so `parscope stacks` may show only the pending calls and their "
                        "sites. An administrator can run: sysctl kernel.yama.ptrace_scope=0",
@@ -98,7 +98,7 @@ std::vector<Check> check_counters() {
     const bool has_hardware = !names.empty() && names.front().starts_with("PAPI_");
     return {{"counters", has_hardware ? Health::works : Health::limited,
              fmt::format("{}{}{}; papi_native_avail lists more", has_hardware ? "" : "no hardware counters",
-                         has_hardware || names.empty() ? "" : ", but ", fmt::join(names, " "))}};
+                         has_hardware || names.empty() ? "" : ", only the kernel's: ", fmt::join(names, " "))}};
 }
 
 // From what cuInit returned.
@@ -125,7 +125,7 @@ std::vector<Check> check_gpus() {
                          launch::Streams::kept);
     const model::Run run = model::load_run(path);
     const analysis::Analysis analysis(run);
-    if (run.processes.empty()) throw Error("a test program did not reach its collector");
+    if (run.processes.empty()) throw Error("a test program could not connect to parscope's collector");
     if (!analysis.overview.exit_code) return {{"GPUs", Health::broken, "a program that starts CUDA was killed"}};
     if (*analysis.overview.exit_code != 0)
         return {{"GPUs", Health::limited, why_cuda_failed(*analysis.overview.exit_code)}};
@@ -150,7 +150,8 @@ std::vector<Check> check_gpus() {
 
 std::vector<Check> check_folder() {
     if (access(".", W_OK) == 0)
-        return {{"folder", Health::works, "runs can be made here; for several nodes, all must see it"}};
+        return {{"folder", Health::works,
+                 "runs can be written here; a job on several nodes needs a folder that they all see"}};
     return {{"folder", Health::limited, "this one is not writable; name another with -o"}};
 }
 

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "analysis/table/format.hpp"
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/options.hpp"
 #include "cli/report.hpp"
 #include "error/error.hpp"
@@ -139,13 +139,10 @@ int export_run(const Words& words) {
     for (const std::string& label : given_labels)
         if (!labels.insert(exporting::metric_label(label)).second)
             throw Error(fmt::format("the label '{}' is given twice", label.substr(0, label.find('='))));
-    if (others->size() > 1)
-        throw Error(fmt::format("one run is expected, but '{}' follows '{}'", (*others)[1], others->front()),
-                    "What to make is named with -o.");
-
+    const std::string run_path = run_named_by(*others, "What to make is named with -o.");
     const analysis::Scope scope = part.scope();
     const auto chosen_ranks = ranks.ranges();
-    const model::Run run = narrowed(load_with_news(run_named_by(*others), scope.range_to_load()), scope);
+    const model::Run run = narrowed(load_with_news(run_path, scope.range_to_load()), scope);
     const std::string path = output ? *output : name_after_run(run, chosen);
     const Destination destination(path, chosen.content, replaces, run.path);
     const analysis::Analysis analysis(run);

@@ -13,6 +13,8 @@ namespace {
 
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
+    text = text.substr(0, text.find_last_not_of(' ') + 1);
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
     Number number{};
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
@@ -75,9 +77,11 @@ std::optional<Words> Options::parse(const Words& words, bool ends_at_command) {
             const Option* option = synopsis_.find(name);
             if (option == nullptr) throw unknown_option(is_long ? name : word, synopsis_);
             if (!option->needs_value() && word != name) throw unknown_option(word, synopsis_);
-            const std::string value = word != name ? word.substr(name.size() + (is_long ? 1 : 0))
-                                      : option->needs_value() && i + 1 < words.size() ? words[++i]
-                                                                                      : "";
+            std::string value = word != name ? word.substr(name.size() + (is_long ? 1 : 0))
+                                : option->needs_value() && i + 1 < words.size() ? words[++i]
+                                                                                : "";
+            // A job script that was saved on Windows ends each line's last word in this.
+            if (value.ends_with('\r')) value.pop_back();
             if (option->needs_value() && value.empty())
                 throw Error(fmt::format("{} needs a value: {} {}", name, name, option->placeholder));
             keeps_[option - synopsis_.options.data()](value);
@@ -145,10 +149,9 @@ analysis::Scope ScopeOptions::scope() const {
             region.value_or("")};
 }
 
-std::string run_named_by(const Words& words) {
+std::string run_named_by(const Words& words, const std::string& remedy) {
     if (words.size() > 1)
-        throw Error(fmt::format("one run is expected, but '{}' follows '{}'", words[1], words[0]),
-                    "A table is named with --table.");
+        throw Error(fmt::format("one run is expected, but '{}' follows '{}'", words[1], words[0]), remedy);
     return words.empty() ? model::newest_run().string() : words.front();
 }
 

@@ -74,7 +74,7 @@ struct ScopeOptions {
     std::optional<std::string> from, to, steps, region;
 };
 
-// The one that `words` names, or else the newest here.
-std::string run_named_by(const Words& words);
+// The one that `words` names, or else the newest here. `remedy` is for the error if they are several.
+std::string run_named_by(const Words& words, const std::string& remedy = {});
 
 }  // namespace parscope::cli

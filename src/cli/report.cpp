@@ -6,7 +6,7 @@
 
 #include "analysis/overview/losses.hpp"
 #include "analysis/tables.hpp"
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/options.hpp"
 #include "cli/reference.hpp"
 #include "error/error.hpp"
@@ -121,8 +121,8 @@ void check_scope(const analysis::Query& query, const analysis::Scope& asked, boo
         fputs((table::wrapped(analysis::part_note(run), 0) + '\n').c_str(), stderr);
     } else if (!run.selection && !asked.is_all()) {
         const model::Range shown = run.range.within({0, run.last_snapshot()});
-        fmt::print(stderr, "From {:.2f} s to {:.2f} s, where the run has readings.\n", seconds(shown.from),
-                   seconds(shown.to));
+        fmt::print(stderr, "From {:.2f} s to {:.2f} s, the nearest times at which the run has snapshots.\n",
+                   seconds(shown.from), seconds(shown.to));
     }
 }
 
@@ -180,7 +180,7 @@ int report(const Words& words) {
 
     const analysis::Scope scope = request.part.scope();
     const auto ranks = request.ranks.ranges();
-    const format::Path path = run_named_by(*others);
+    const format::Path path = run_named_by(*others, "A table is named with --table.");
     const bool is_in_summary = scope.is_all() && ranks.empty() && !request.by && !request.source && format != "gprof" &&
                                (!request.table || request.table == "summary" || request.table == "findings");
     if (const std::optional<text::Summary> stored = is_in_summary ? text::read_summary(path) : std::nullopt) {

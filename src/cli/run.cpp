@@ -5,7 +5,7 @@
 
 #include "analysis/named.hpp"
 #include "cli/allocator.hpp"
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/options.hpp"
 #include "cli/view.hpp"
 #include "error/error.hpp"

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/options.hpp"
 #include "error/error.hpp"
 #include "store/format/names.hpp"

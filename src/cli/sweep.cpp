@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "analysis/compare/sweep_tables.hpp"
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/reference.hpp"
 #include "cli/report.hpp"
 #include "cli/sweep/journal.hpp"

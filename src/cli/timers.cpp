@@ -6,6 +6,7 @@
 
 #include "cli/options.hpp"
 #include "cli/reference.hpp"
+#include "cli/report.hpp"
 #include "error/error.hpp"
 #include "report/text/render.hpp"
 
@@ -78,7 +79,8 @@ std::string timer_text(const std::vector<Timer>& timers, const TimerChoices& cho
         metrics.rows.push_back({timer.name, timer.kind, format_timer(timer.metrics.claimed),
                                 format_timer(timer.metrics.resolution), format_timer(timer.metrics.overhead),
                                 timer.note});
-    metrics.note = "The resolution is the step that was seen from one reading to the next. The cost is that of one.";
+    metrics.note =
+        "The resolution is the step that was seen from one call to the next. The cost is the overhead of one call.";
     const table::Style style = table::Style::of(STDOUT_FILENO);
     return text::as_text(advice, {}, style) + '\n' + text::as_text(metrics, {}, style) + timer_notes(timers);
 }
@@ -100,15 +102,11 @@ int timers(const Words& words) {
     const std::optional<Words> others = options.parse(words);
     if (!others) return 0;
     if (!others->empty()) throw Error(fmt::format("`timers` takes only options, not '{}'", others->front()));
-    if (format && format != "text" && format != "csv" && format != "json")
-        throw unknown_name("format", *format, {"text", "csv", "json"});
-
+    const bool is_text = choice_of("format", format.value_or("text"), {"text", "csv", "json"}) == 0;
     std::vector<Timer> measured = timing::system_timers();
     for (Timer& timer : timing::library_timers(mpi.value_or(""))) measured.push_back(std::move(timer));
     const TimerChoices choices = timing::choose_timers(measured);
-    print(format == "json"  ? text::as_json(timer_table(measured, choices), {})
-          : format == "csv" ? text::as_csv(timer_table(measured, choices), {})
-                            : timer_text(measured, choices));
+    print(is_text ? timer_text(measured, choices) : rendered(timer_table(measured, choices), {}, format.value_or("")));
     return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
 #include "report/text/summary.hpp"

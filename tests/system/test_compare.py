@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from browser import Browser
 from runs import Parscope, Run
 from toolchains import MPICH, OPEN_MPI, ROOT, SERIAL
 
@@ -65,7 +64,7 @@ def test_scaling_is_from_the_fewest_ranks_and_names_what_stops_it(compare):
     assert (one["ranks"], one["speed_up"], two["ranks"]) == (1, 1, 2)
     assert (two["speed_up"], two["scaling_efficiency"]) == pytest.approx((1.6, 0.8), rel=0.08)
     assert (two["computation_scaling"], two["load_balance"]) == pytest.approx((1, 0.8), rel=0.08)
-    assert "What stops it is waiting, above all in MPI_Barrier" in " ".join(compare("one", "two").stdout.split())
+    assert "The bottleneck is waiting, especially in MPI_Barrier" in " ".join(compare("one", "two").stdout.split())
     lost = {row["name"]: row["lost_s"] for row in table(compare, "one", "two")}
     assert (lost["MPI_Barrier"], lost["shared"]) == pytest.approx((0.1, 0), abs=0.04)
     weak = table(compare, "one", "two", "--weak", "--table", "runs")[1]
@@ -137,18 +136,14 @@ def test_the_compilers_flags_and_the_blas_are_shown_among_many_settings(build, p
     assert all(name in text for name in others)
 
 
-def test_names_stay_text_in_csv_and_on_the_page(compare):
+def test_names_stay_text_in_csv_and_on_the_page(compare, browser):
     rows = csv.DictReader(io.StringIO(compare("two", "odd", "-f", "csv").stdout))
     assert f"'{SCRIPT}" in {row["name"] for row in rows}
     compare("one", "odd", "--html", "page.html")
-    browser = Browser()
-    try:
-        browser.open(f"file://{compare.folder}/page.html")
-        assert SCRIPT in browser("innerText", "main") and browser("evaluate", "document.title") != "run"
-        assert len(browser.all("svg[role=img]")) == 2 and browser("faults") == []
-        assert [(row["run"], row["cores"]) for row in browser.rows("runs")] == [("one", "1"), ("odd", "2")]
-    finally:
-        browser.close()
+    browser.open(f"file://{compare.folder}/page.html")
+    assert SCRIPT in browser("innerText", "main") and browser("evaluate", "document.title") != "run"
+    assert len(browser.all("svg[role=img]")) == 2
+    assert [(row["run"], row["cores"]) for row in browser.rows("runs")] == [("one", "1"), ("odd", "2")]
 
 
 @pytest.mark.timing
@@ -158,5 +153,5 @@ def test_balancing_lammps_is_told_on_one_screen(parscope):
     before, after = (parscope.measure(*command, *more, env=env).path.name for more in ([], ["-var", "bal", 1]))
     text = parscope("compare", before, after).stdout
     assert len(text.splitlines()) <= 23 and max(map(len, text.splitlines())) <= 100
-    assert re.search(r"times as fast .* less on waiting, above all in MPI_Send\. Load balance went from 0\.\d\d to .*"
+    assert re.search(r"times as fast .* less on waiting, especially in MPI_Send\. Load balance went from 0\.\d\d to .*"
                      r"PairLJCut::compute .* `-var bal 1` was added", " ".join(text.split())), text

@@ -115,7 +115,7 @@ def test_damage_costs_only_the_rest_of_its_node(parscope):
     calls = [{(row["node"], row["function"]): row["calls"] for row in rows} for rows in (before, after)]
     assert all(calls[1][key] == count for key, count in calls[0].items() if key[0] == "node3")
     assert calls[1]["node2", "MPI_Waitall"] == 300
-    assert "Not measured: the ends of damaged files" in parscope("report", run.path).stdout
+    assert "Not measured: the last part of damaged files" in parscope("report", run.path).stdout
     assert "copy is incomplete" in parscope("compare", STORED, run.path).stderr
     assert json.loads(parscope("report", run.path, "-f", "json").stdout)[0]["status"] == "finished"
 

@@ -230,7 +230,7 @@ def test_a_killed_collector_costs_the_rest_of_its_nodes_record(parscope, program
         job.go_on()
         job.until_stored()
         os.kill(job.collector(), signal.SIGKILL)
-        assert "the ends of nodes' records" in " ".join(job.end_unharmed().stderr.split())
+        assert "the last part of some nodes' records" in " ".join(job.end_unharmed().stderr.split())
         assert job.calls() == RANKS * CALLS
 
     in_every_way(parscope, check)
@@ -244,7 +244,7 @@ def test_a_stopped_collector_holds_up_nothing_for_long_and_catches_up(parscope, 
         job.until_stored()
         os.kill(collector := job.collector(), signal.SIGSTOP)
         try:
-            assert "the ends of nodes' records" in " ".join(job.end_unharmed().stderr.split())
+            assert "the last part of some nodes' records" in " ".join(job.end_unharmed().stderr.split())
         finally:
             os.kill(collector, signal.SIGCONT)
         job.expect_exact_counts()

@@ -3,7 +3,6 @@ import os
 
 import pytest
 
-from browser import Browser
 from cuda import NVCC, NVML_HEADERS, TOOLKIT, StandIns
 from gpu_checks import CHECKS, COMPARE_TIMES, Skipped, calls, gpu_losses
 from toolchains import BUILD, MPICH, ROOT
@@ -181,30 +180,25 @@ def test_ranks_that_share_a_gpu_are_told_of_a_free_one(parscope, programs, late_
 
 @pytest.mark.timing
 @needs_nvml
-def test_ranks_that_each_see_one_gpu_are_told_apart_in_tables_and_pages(parscope, programs, late_kernel):
+def test_ranks_that_each_see_one_gpu_are_told_apart_in_tables_and_pages(parscope, programs, late_kernel, browser):
     run = parscope.measure(*MPICH.launch(2, "sh", "-c", f"CUDA_VISIBLE_DEVICES=$PMI_RANK exec {late_kernel}"))
     assert [(gpu["gpu"], gpu["nvidia_smi"], gpu["ranks"]) for gpu in run.table("gpus")] == [(0, 1, "0"), (0, 2, "1")]
     assert [(gpu["rank"], gpu["kernels"]) for gpu in run.table("gpus", "--by", "rank")] == [(0, 6), (1, 6)]
     assert "shared_gpu" not in rules(run)
 
     parscope("view", run.path, "--html", "run.html")
-    browser = Browser()
-    try:
-        browser.open((parscope.folder / "run.html").as_uri() + "#gpus")
-        assert [row["model"] for row in browser.rows("gpus")] == ["Stand-in H100", "Stand-in A100"]
-        assert [row["name"] for row in browser.rows("kernels")] == ["spin"]
-        assert len(browser.all(".chart canvas")) == 5
-        browser.go("calls")
-        assert browser.all("[data-card=gpu] .name") == ["spin"]
-        # The rows are rank 0, its stream, rank 1 and its stream.
-        for row, wanted in [(0, "cudaDeviceSynchronize"), (1, "spin")]:
-            browser.go(f"timeline?sum=0,999000000000,{row},{row}")
-            assert wanted in [each["state"] for each in browser.rows("sum")]
-        [kernel] = browser.rows("sum")
-        assert float(kernel["time_s"]) == pytest.approx(0.3, rel=0.01)
-        assert browser("faults") == []
-    finally:
-        browser.close()
+    browser.open((parscope.folder / "run.html").as_uri() + "#gpus")
+    assert [row["model"] for row in browser.rows("gpus")] == ["Stand-in H100", "Stand-in A100"]
+    assert [row["name"] for row in browser.rows("kernels")] == ["spin"]
+    assert len(browser.all(".chart canvas")) == 5
+    browser.go("calls")
+    assert browser.all("[data-card=gpu] .name") == ["spin"]
+    # The rows are rank 0, its stream, rank 1 and its stream.
+    for row, wanted in [(0, "cudaDeviceSynchronize"), (1, "spin")]:
+        browser.go(f"timeline?sum=0,999000000000,{row},{row}")
+        assert wanted in [each["state"] for each in browser.rows("sum")]
+    [kernel] = browser.rows("sum")
+    assert float(kernel["time_s"]) == pytest.approx(0.3, rel=0.01)
 
 
 @pytest.mark.timing

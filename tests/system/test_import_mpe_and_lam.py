@@ -153,7 +153,7 @@ def test_a_trace_that_has_lost_its_beginning_is_paired_from_its_end(parscope):
 def test_time_without_tracing_is_shown_as_such(parscope):
     run = imported(parscope, RECORDINGS / "with_a_gap.lamtr")
     assert [(row["name"], row["calls"]) for row in run.table("regions")] == [("(tracing off)", 3)]
-    assert omissions(run)["the calls in some stretches"] == 3
+    assert omissions(run)["the calls in some periods"] == 3
     assert "MPI_Ssend" not in volumes(run) and volumes(run)["MPI_Bcast"] == (3, 16, 16)
 
 

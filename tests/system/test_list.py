@@ -70,20 +70,15 @@ def test_a_programs_step_is_held_against_its_first(centre: Parscope) -> None:
     assert row["step_change"] == pytest.approx(latest / first - 1)
 
 
-def test_the_page_has_the_same_rows(centre: Parscope) -> None:
+def test_the_page_has_the_same_rows(centre: Parscope, browser: Browser) -> None:
     centre("list", "--html", "list.html")
-    browser = Browser()
-    try:
-        browser.open(f"file://{centre.folder}/list.html")
-        assert [row["job"] for row in browser.rows("runs")] == ["13", "12", "11"]
-        assert len(browser.all("[data-card=trend] [data-point*=ann]")) == 2
-        browser("click", "text=By user")
-        browser("waitForSelector", "[data-table=user]")
-        assert [float(row["wasted_core_hours"]) for row in browser.rows("user")] == [
-            row["wasted_core_hours"] for row in listed(centre, "--by", "user")]
-        assert browser("faults") == []
-    finally:
-        browser.close()
+    browser.open(f"file://{centre.folder}/list.html")
+    assert [row["job"] for row in browser.rows("runs")] == ["13", "12", "11"]
+    assert len(browser.all("[data-card=trend] [data-point*=ann]")) == 2
+    browser("click", "text=By user")
+    browser("waitForSelector", "[data-table=user]")
+    assert [float(row["wasted_core_hours"]) for row in browser.rows("user")] == [
+        row["wasted_core_hours"] for row in listed(centre, "--by", "user")]
 
 
 @pytest.mark.quick

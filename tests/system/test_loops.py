@@ -193,7 +193,7 @@ def test_the_reference_blas_is_named_with_the_setting_that_chose_it(parscope, bu
     run = parscope.measure(program, env=REFERENCE)
     finding = run.by("rule", "findings")["reference_blas"]
     assert rules(run)[0] == "reference_blas" and f"{LIBRARIES}/blas/libblas.so.3" in finding["evidence"]
-    assert finding["advice"].startswith(f"LD_LIBRARY_PATH chose it. Take {LIBRARIES}/blas ")
+    assert finding["advice"].startswith(f"LD_LIBRARY_PATH chose it. Remove {LIBRARIES}/blas ")
     [rate] = run.table("math")
     assert rate["gflops"] < rate["peak_gflops"]
     assert f"{rate['gflops']:.1f} GFLOP/s" in finding["evidence"]

@@ -62,7 +62,7 @@ def test_the_top_list_sums_nameless_functions_by_what_is_known_of_them(stripped)
     assert top["code in factorise"] == pytest.approx(
         sum(row["self_s"] for row in stripped.table("functions") if row["label"] == "code in factorise"))
     assert "code in factorise" in stripped.stderr and "+0x" not in stripped.stderr
-    assert "and many names (see --table losses)" in " ".join(stripped.stderr.split())
+    assert "and many function names (see --table losses)" in " ".join(stripped.stderr.split())
 
 
 @pytest.mark.quick

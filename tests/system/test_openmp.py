@@ -109,7 +109,7 @@ def test_findings_speak_and_keep_silent(parscope, build):
 
     assert found("even", "in_turns") == {}
     [uneven] = found("uneven", "uneven").values()
-    assert uneven["title"].startswith("Threads have uneven work in uneven (") and uneven["saving_s"] > 0.1
+    assert uneven["title"].startswith("Load imbalance between threads in uneven (") and uneven["saving_s"] > 0.1
     [turns] = found("critical").values()
     assert turns["title"].startswith("Threads take turns in critical (")
     [serial] = found("alone", "even").values()

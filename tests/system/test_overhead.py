@@ -7,7 +7,7 @@ from toolchains import OPEN_MPI
 
 
 def shown_percent(run):
-    return float(re.search(r"Cost of measuring: about ([\d.]+)%", " ".join(run.stderr.split()))[1])
+    return float(re.search(r"Measurement overhead: about ([\d.]+)%", " ".join(run.stderr.split()))[1])
 
 
 def self_time(run, function):

@@ -254,7 +254,7 @@ def test_the_bars_and_top_lists_are_those_of_the_tables(browser, finished):
 def test_a_finding_leads_to_its_evidence(browser, finished):
     browser.open(finished.address)
     assert browser.all(".findings h3") == [row["title"] for row in finished.table("findings")]
-    browser("click", ".findings a:text('See the waits')")
+    browser("click", ".findings a:text('See the wait states')")
     browser("waitForSelector", ".meant [data-table=waits]")
 
 

@@ -71,7 +71,7 @@ def test_clocks_and_pauses_raise_no_alarm_and_a_dead_writer_none_about_the_job(p
 
     def says_only_that_the_pages_are_old():
         [warning] = eventually(lambda: browser("evaluate", "window.ahead += 10") and browser.all(".warning"))
-        assert "no longer renewed" in warning and status(browser) == "unknown"
+        assert "no longer updated" in warning and status(browser) == "unknown"
         for page in ("main", "calls", "performance"):
             browser.go(page)
             assert not re.search(CLAIMS, browser.all("#app")[0]), page

@@ -155,3 +155,17 @@ def test_a_mistake_is_named_with_the_nearest_right_word(run, options, named):
     assert result.returncode > 0 and result.stdout == ""
     assert all(word in result.stderr for word in named), result.stderr
     assert len(result.stderr.splitlines()) <= 3
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("option, value, typed", [
+    ("--match", "Send", "Send\r"), ("--ranks", "0,1", "0,1\r"), ("--top", "2", "2\r"), ("--top", "2", " 2 ")])
+def test_a_value_may_end_as_a_line_of_a_script_from_windows_does_and_a_number_have_spaces(run, option, value, typed):
+    expected = report(run, "--table", "mpi", option, value)
+    assert "MPI_" in expected and report(run, "--table", "mpi", option, typed) == expected
+
+
+@pytest.mark.quick
+def test_the_summary_names_a_device_with_its_folder(parscope):
+    run = parscope.measure("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=2000")
+    assert "Longest: /dev/zero, 2.10 GB read" in run.stderr

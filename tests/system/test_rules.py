@@ -85,7 +85,7 @@ def test_a_leak_that_is_freed_at_the_end_comes_first_and_has_its_owner(build: An
     leaks, steady = (parscope.start(build("hoards.cpp"), way) for way in ("leaks", "steady"))
     finding = leaks.wait().table("findings")[0]
     assert finding["rule"] == "memory_growth"
-    assert "remember came to hold 160 MB" in finding["evidence"] and "set_up" not in finding["evidence"]
+    assert "remember grew to hold 160 MB" in finding["evidence"] and "set_up" not in finding["evidence"]
     assert not found(steady.wait(), "memory_growth")
 
 

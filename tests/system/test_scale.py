@@ -86,7 +86,7 @@ def test_a_long_log_is_read_in_part_and_said_to_be(wide, parscope):
 
 def test_a_log_that_is_not_read_gives_no_waiting_until_it_is_analysed(wide, parscope):
     text = prose(parscope("report", wide.path, env=IMPATIENT).stdout)
-    assert "waiting is not told from transfer" in text and "in MPI" in text
+    assert "waiting is not separated from transfer" in text and "in MPI" in text
     assert "Rank 1000 computed for" in text and "They differ most in refine" in text
     result = parscope("report", wide.path, "-t", "mpi", "-f", "json", env=IMPATIENT)
     assert "parscope analyze" in result.stderr
@@ -132,7 +132,7 @@ def analysed_by(run, *launcher):
     """The cache's bytes."""
     (run.path / "analysis").unlink(missing_ok=True)
     result = run.parscope.bare(*launcher, run.parscope.command, "analyze", run.path)
-    assert "in 3 stretches" in result.stdout and "did not come" not in result.stdout and result.stderr == ""
+    assert "in 3 time slices" in result.stdout and "did not come" not in result.stdout and result.stderr == ""
     assert not (run.path / "analysis.work").exists()
     return (run.path / "analysis").read_bytes()
 
@@ -165,7 +165,7 @@ def test_the_tasks_of_a_slurm_step_share_the_work(parscope):
     step = {"SLURM_JOB_ID": "1", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}
     tasks = [parscope.spawn(parscope.command, "analyze", env=step | {"SLURM_PROCID": str(task)}) for task in (0, 1)]
     (first, _), second = (task.communicate() for task in tasks)
-    assert "in 2 stretches, on 2 of 2 processes.\n" in first and second == ("", "")
+    assert "in 2 time slices, on 2 of 2 processes.\n" in first and second == ("", "")
     assert uses_cache(run)
 
 

@@ -3,7 +3,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 import pytest
 
@@ -25,13 +25,6 @@ def annotated(build: Callable[..., Path], tmp_path_factory: pytest.TempPathFacto
 @pytest.fixture(scope="module")
 def plain(build: Callable[..., Path], tmp_path_factory: pytest.TempPathFactory) -> Any:
     return measured(build, tmp_path_factory.mktemp("plain"))
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    browser = Browser()
-    yield browser
-    browser.close()
 
 
 def calls_in(run: Run, *options: str) -> dict[str, int]:
@@ -176,6 +169,21 @@ def test_one_file_holds_the_likely_selections_and_names_the_command_for_others(b
     assert "MPI_Wait(&request" in browser("innerText", "[data-card=source]")
     assert "-g" not in browser("innerText", "[data-card=source] .note")
     assert browser("faults") == []
+
+
+def test_the_header_names_the_seconds_that_were_asked_for_and_those_of_the_tables(browser: Browser, plain: Run) -> None:
+    file = plain.parscope.folder / "range.html"
+    summary = plain.summary()
+    first, last = (round(summary["launch_s"] + share * summary["mpi_span_s"], 2) for share in (0.2, 0.8))
+    words = "--from", first, "--to", last
+    plain.parscope("view", plain.path, "--html", file, *words)
+    browser.open(file.as_uri() + "#timeline")
+    assert browser.all("canvas", "element.dataset.view") == [f"{first * 1e9:.0f},{last * 1e9:.0f}"]
+    [note] = browser.all(".selected")
+    [asked] = re.findall(r"^Only the time from (\S+) s to (\S+) s\.", note)
+    assert list(map(float, asked)) == [first, last]
+    counted = re.findall(r"From (\S+ s to \S+ s)", plain.parscope("report", plain.path, "-t", "mpi", *words).stderr)
+    assert re.findall(r"from (\S+ s to \S+ s)", note)[-1:] == counted
 
 
 def test_the_address_opens_the_same_card_and_back_the_same_place(browser: Browser, plain: Run) -> None:

@@ -98,7 +98,8 @@ def test_a_sweep_keeps_to_its_job_and_is_listed_under_it(build, parscope):
 
 def test_srun_spreads_an_analysis_over_nodes(parscope):
     parscope.bare(BUILD / "tests/make_up_solver", "long.parscope", 4, 2, 33_000, 10, 1)
-    assert "in 2 stretches, on 2 of 2 processes.\n" in parscope.bare("srun", "-N2", "-n2", "parscope", "analyze").stdout
+    analysed = parscope.bare("srun", "-N2", "-n2", "parscope", "analyze").stdout
+    assert "in 2 time slices, on 2 of 2 processes.\n" in analysed
     assert "analysed before" in parscope("analyze").stdout
 
 

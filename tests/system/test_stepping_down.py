@@ -11,7 +11,7 @@ CLANG = Toolchain("clang", "clang", "clang++", None)
 
 def stepped_down(run):
     probes = (run.summary()["stepped_down"] or "").split(", ")
-    said = "Stepped down" in " ".join(run.stderr.split())
+    said = "only some tiny calls were timed" in " ".join(run.stderr.split())
     losses = {row["name"].removeprefix("stepped_down_") for row in run.table("losses") if "stepped" in row["name"]}
     assert losses == set(probes) - {""} and said == bool(losses)
     return losses

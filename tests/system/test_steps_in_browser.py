@@ -1,18 +1,8 @@
 """The Performance and Calls pages of programs without regions, and of one with very much progress."""
-import contextlib
-
 import pytest
 
-from browser import Browser
 from regions import flags
 from toolchains import OPEN_MPI, SERIAL
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with contextlib.closing(Browser()) as chromium:
-        yield chromium
-        assert chromium("faults") == []
 
 
 def open_pages(parscope, browser, run):

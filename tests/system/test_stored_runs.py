@@ -39,6 +39,15 @@ RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}, "version-1
 # it found the first one's waiting in no function, and said "most" of a call with under half of the second one's.
 REWORDED = {"version-1-delays": ("serial_section", "Ranks 1-2 waited 3.46 s in all for rank 0"),
             "version-1-from-lam": ("late_partner", "Ranks 0-2 waited 0.60 s in all for ranks 0, 2, longest")}
+# Its phrases in findings and losses, and the plainer ones that have replaced them.
+PLAINER = {"for one.": "for a CPU.", "The ranks' load is uneven": "Load imbalance between the ranks",
+           "More ranks": "Oversubscription: more ranks", "Threads have uneven work": "Load imbalance between threads",
+           "the mean one": "the average one", "Regions do not balance": "Regions' begins and ends do not match",
+           "regions that do not balance": "regions without a matching begin or end",
+           "is cut.": "is truncated.", "are cut.": "are truncated.", "the ends of nodes'": "the last part of some nodes'",
+           "Keep counters out of": "Do not put loop counters into", "For the last kind": "In the second case",
+           "the waiting in some": "the wait states of some",
+           "waiting against transfer in some calls": "the wait states of some MPI calls"}
 MESSAGES = dict(zip(KINDS, ["Job", "JobEnd", "Update", "Events", "Samples", "Tail", "Stacks", "Spans"]))
 
 
@@ -53,6 +62,12 @@ def stored_frames(schema):  # noqa: F811
             for run in RUNS for file in run.iterdir() if file.name != "analysis" for kind, content in frames(file)]
 
 
+def in_plainer_words(value):
+    for released, plainer in PLAINER.items() if isinstance(value, str) else ():
+        value = value.replace(released, plainer)
+    return value
+
+
 def unsplit_in(name, released_row):
     return released_row["mpi_s"] - released_row["wait_s"] - released_row["transfer_s"] if name == "summary" else 0
 
@@ -62,6 +77,8 @@ def unsplit_in(name, released_row):
 def test_a_stored_run_opens_whole_and_has_its_released_tables(parscope, path):
     run = Run(parscope, path, None)
     released = released_tables(path)
+    for row in released.get("findings", []) + released.get("losses", []):
+        row.update({column: in_plainer_words(value) for column, value in row.items()})
     listed = [line.split()[0] for line in parscope("report", "--list").stdout.splitlines()]
     tables = {name: run.table(name) for name in listed}
     assert not [row for row in tables["losses"] if row["name"].startswith("damaged")]

@@ -1,6 +1,8 @@
 """The summary that a finished run stores: it is used again, and never differs from one that is computed."""
 import fcntl
+import math
 import os
+import re
 import shutil
 import struct
 import termios
@@ -69,6 +71,12 @@ def test_a_job_stores_the_summary_that_it_prints(build, parscope):
     shown = in_every_form(run)
     assert edition(run) == stored and shown[0][0] in run.stderr
     assert shown == computed(run, in_every_form)
+
+
+@pytest.mark.quick
+def test_the_summary_fits_a_terminal_that_breaks_its_long_lines(run):
+    lines = re.sub(r"\x1b\[\d+m", "", on_a_terminal(run, 80).decode()).splitlines()
+    assert max(map(len, lines)) > 80 and sum(max(math.ceil(len(line) / 80), 1) for line in lines) <= 23
 
 
 @pytest.mark.quick

@@ -29,8 +29,8 @@ def runs_in(parscope: Parscope) -> dict[str, bytes]:
 
 
 @pytest.mark.timing
-def test_the_fastest_is_not_advised_where_it_is_under_70_percent_efficient(parscope: Parscope,
-                                                                           paced: list[str]) -> None:
+def test_the_fastest_is_not_advised_where_it_is_under_70_percent_efficient(
+        parscope: Parscope, paced: list[str], browser: Browser) -> None:
     words = ["--ranks", "2,1", "--", *paced, 30, 10, 20]
     text = parscope("sweep", "-o", "trials", *words).stdout
     assert text.startswith("Plan: 2 trials") and "█" in text
@@ -45,16 +45,12 @@ def test_the_fastest_is_not_advised_where_it_is_under_70_percent_efficient(parsc
     saved = csv.DictReader((parscope.folder / "trials/sweep.csv").read_text().splitlines())
     assert [float(row["time_s"]) for row in saved] == pytest.approx([one["time_s"], two["time_s"]])
 
-    browser = Browser()
-    try:
-        browser.open(f"file://{parscope.folder}/trials/sweep.html", viewport={"width": 390, "height": 800})
-        assert browser("innerText", "h1") == "Scaling of paced"
-        assert [float(row["speed_up"]) for row in browser.rows("sweep")] == [1, two["speed_up"]]
-        assert "-np 2" in browser("innerText", "[data-card=advice]")
-        assert len(browser.all("[data-card=efficiency] [data-point*=rank]")) == 2
-        assert browser("evaluate", "document.documentElement.scrollWidth") <= 390 and browser("faults") == []
-    finally:
-        browser.close()
+    browser.open(f"file://{parscope.folder}/trials/sweep.html", viewport={"width": 390, "height": 800})
+    assert browser("innerText", "h1") == "Scaling of paced"
+    assert [float(row["speed_up"]) for row in browser.rows("sweep")] == [1, two["speed_up"]]
+    assert "-np 2" in browser("innerText", "[data-card=advice]")
+    assert len(browser.all("[data-card=efficiency] [data-point*=rank]")) == 2
+    assert browser("evaluate", "document.documentElement.scrollWidth") <= 390
 
 
 @pytest.mark.timing

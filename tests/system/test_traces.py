@@ -214,7 +214,7 @@ def test_eztrace_has_its_clocks_aligned_and_claims_nothing_that_it_lacks(parscop
     [anchor] = parscope.folder.glob("*_trace/*.otf2")
     assert "out of order" in parscope.bare("otf2-print", "-G", anchor).stderr
     run = imported(parscope, anchor.parent)
-    assert "imported from OTF2 by EZTrace" in run.stdout and "Cost of" not in run.stdout
+    assert "imported from OTF2 by EZTrace" in run.stdout and "overhead" not in run.stdout
 
     # On their own clocks, the last rank to enter a call may seem to be the first.
     events = run.table("events", "--match", "MPI_Barrier|MPI_Allreduce")

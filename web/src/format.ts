@@ -113,16 +113,13 @@ const spellings: Record<string, string> = {
 
 // The cells carry the unit.
 export function heading(column: string): string {
-  if (column === "step_s") return "Time a step";
+  if (column === "step_s") return "Time per step";
   if (/^(min|mean|max)_(s|bytes|events)$/.test(column)) return `Rank ${column.split("_")[0]}`;
-  const words = column.replace(/_?bytes_per_s$/, "_rate").replace(/(?<!_per)_(s|bytes)$|^_|^is_/g, "");
+  const words = column
+    .replace(/^written(?=_bytes_per_s$)/, "write")
+    .replace(/_?bytes_per_s$/, "_rate")
+    .replace(/(?<!_per)_(s|bytes)$|^_|^is_/g, "");
   return capitalised(
     words.replace(/[^_]+/g, (word) => (Object.hasOwn(spellings, word) && spellings[word]) || word),
   ).replaceAll("_", " ");
-}
-
-// "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
-export function formatLibrary(version: string): string {
-  const [, name, number] = /^(.*?)[\s:]+(?:version\s*:?\s*)?v?(\d[\w.]*)/i.exec(version) ?? [];
-  return name ? `${name} ${number}` : version.slice(0, 40);
 }

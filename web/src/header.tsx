@@ -2,11 +2,11 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { linkTo } from "./address";
-import { counted, formatLibrary, moment, span } from "./format";
+import { counted, moment, span } from "./format";
 import { type Freshness, freshnessOf } from "./freshness";
 import { SelectionNote } from "./parts/selection";
 import { changed, lagOf, refresh, run, type State } from "./run";
-import { switchTheme, theme } from "./theme";
+import { ThemeButton } from "./theme";
 
 const signs = { running: "●", finished: "✓", failed: "✕", killed: "✕", imported: "↓", unknown: "?", silent: "!" };
 const longestQuiet = 10;
@@ -44,7 +44,7 @@ function aboutJob(job: State): string | undefined {
 }
 
 function aboutPages(job: State, freshness: Freshness): ComponentChildren {
-  const then = job.isOver ? "" : ` They show how things stood at ${moment(job.updatedAt)}.`;
+  const then = job.isOver ? "" : ` They show the state at ${moment(job.updatedAt)}.`;
   const folder = location.protocol === "file:" ? decodeURIComponent(location.pathname).replace(/\/[^/]*$/, "") : "";
   if (freshness === "unreachable")
     return job.mode === "served" ? (
@@ -58,7 +58,7 @@ function aboutPages(job: State, freshness: Freshness): ComponentChildren {
   return (
     freshness === "unrenewed" && (
       <>
-        These pages are no longer renewed, so they cannot tell whether the job has ended.{then} To bring them up to
+        These pages are no longer updated, so they cannot tell whether the job has ended.{then} To bring them up to
         date:{" "}
         <code>
           parscope view {job.runPath} --pages {/^[\w/.+-]+$/.test(folder) ? folder : "THIS_FOLDER"}
@@ -68,7 +68,7 @@ function aboutPages(job: State, freshness: Freshness): ComponentChildren {
   );
 }
 
-function Pulse({ job, freshness }: { job: State; freshness: Freshness }) {
+function UpdateControls({ job, freshness }: { job: State; freshness: Freshness }) {
   const isLive = !job.isOver && job.mode !== "file";
   const pause = () => {
     run.isPaused = !run.isPaused;
@@ -84,7 +84,7 @@ function Pulse({ job, freshness }: { job: State; freshness: Freshness }) {
   };
   const lag = lagOf("tables");
   return (
-    <div class="pulse">
+    <div class="controls">
       <span
         class="faint"
         data-updates={job.updates}
@@ -104,13 +104,7 @@ function Pulse({ job, freshness }: { job: State; freshness: Freshness }) {
           {run.isPaused ? "Resume" : "Pause"}
         </button>
       )}
-      <button
-        type="button"
-        onClick={switchTheme}
-        aria-label={`Switch to ${theme() === "dark" ? "light" : "dark"} colours`}
-      >
-        ◐
-      </button>
+      <ThemeButton />
     </div>
   );
 }
@@ -121,7 +115,7 @@ export function Header({ job }: { job: State }) {
   const status = !job.isOver && job.silence >= longestQuiet ? "silent" : job.status;
   const warnings = [aboutPages(job, freshness), aboutJob(job)].filter(Boolean);
   const places = (
-    <a href={linkTo("main", { show: "places" })}>See where they {job.status === "running" ? "stand" : "stood"}</a>
+    <a href={linkTo("main", { show: "places" })}>See where they {job.status === "running" ? "are" : "were"}</a>
   );
   return (
     <header ref={useHeight()}>
@@ -134,14 +128,14 @@ export function Header({ job }: { job: State }) {
           {[
             job.ranks > 0 ? counted(job.ranks, job.hasMpi ? "rank" : "process") : !job.isOver && "starting",
             job.ranks > 0 && job.nodes.length > 0 && counted(job.nodes.length, "node"),
-            formatLibrary(job.library),
+            job.library,
             job.source && `from ${job.source}`,
           ]
             .filter(Boolean)
             .join(" · ")}
         </span>
       </div>
-      <Pulse job={job} freshness={freshness} />
+      <UpdateControls job={job} freshness={freshness} />
       <p class="which faint" title={job.command}>
         <b>{job.run}</b> · {job.source ? "imported" : "started"} {moment(job.startedAt, true)}
         {job.command && " · "}
@@ -159,9 +153,9 @@ export function Header({ job }: { job: State }) {
           {places}
         </p>
       ))}
-      {job.standstill?.verdict && (
+      {job.rankStates?.verdict && (
         <p class="warning grave" role="alert">
-          {job.standstill.verdict} {places}
+          {job.rankStates.verdict} {places}
         </p>
       )}
       <SelectionNote />

@@ -61,19 +61,16 @@ export interface State {
   library: string;
   version: string;
   hasMpi: boolean;
-  isTrace: boolean;
   ranks: number;
   nodes: string[];
   startedAt: number;
   wall: number;
-  from: number | null;
-  to: number | null;
   about: About;
   stored: string[]; // the keys of the selections that a folder or a file holds
   against: string;
   silence: number;
   deadlocks: { ranks: number[]; polls: boolean }[];
-  standstill: { verdict: string; places: { ranks: string; words: string }[]; leftOut: number } | null;
+  rankStates: { verdict: string; places: { ranks: string; words: string }[]; leftOut: number } | null;
   links: { title: string; address: string }[];
   updatedAt: number;
   writtenAt: number;

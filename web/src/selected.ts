@@ -5,12 +5,10 @@ import { loadJson } from "./loading";
 import { unpackTables } from "./long_tables";
 import { askAgain, changed, type Part, type PartName, type State, useJob } from "./run";
 
-// Its times are seconds since the job began, and null where they are the run's own.
+// Which part of the run the tables are of.
 export interface About {
   title: string;
   caveat: string;
-  from: number | null;
-  to: number | null;
   ranks: number;
   steps: number | null;
 }

@@ -55,9 +55,8 @@ std::string advice_for(const Evidence& evidence, const std::string& path) {
     if (search_path.find(':' + folder + ':') != std::string::npos ||
         search_path.find(':' + folder + "/:") != std::string::npos)
         return fmt::format(
-            "LD_LIBRARY_PATH chose it. Take {} and any reference LAPACK out of that, or put the folder of OpenBLAS, "
-            "BLIS "
-            "or MKL first.",
+            "LD_LIBRARY_PATH chose it. Remove {} and any reference LAPACK from that variable, or put the folder of "
+            "OpenBLAS, BLIS or MKL first.",
             folder);
     const bool is_default = is_systems_file(path) &&
                             (folder.ends_with("/lib") || folder.ends_with("/lib64") || folder.ends_with("-linux-gnu"));
@@ -118,7 +117,7 @@ Findings reference_blas(const Evidence& evidence) {
     const double saving = wall_time_of(evidence, self, time.share) * (0.4 * time.self[0] + saved * time.self[1]) / self;
     if (!evidence.matters(saving / 2)) return {};
     const std::string path = path_of_module(code, module);
-    return {{"The BLAS is the slow reference one",
+    return {{"The program uses the slow reference BLAS",
              fmt::format("In {}, {} does its work in plain loops.{}", path, time.top, rate), advice_for(evidence, path),
              saving}};
 }

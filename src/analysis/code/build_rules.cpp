@@ -45,7 +45,7 @@ Findings unoptimised_build(const Evidence& evidence) {
         if (!evidence.matters(saving / 2)) break;
         return {{fmt::format("{} was built without optimisation", builds.raw("module", row)),
                  fmt::format("Functions that keep every variable in memory, as -O0 does, take {} of the sampled time. "
-                             "The hottest is {}.",
+                             "The main hotspot is {}.",
                              table::percent(share), builds.raw("top_function", row)),
                  "Compile it with -O3 -march=native, and keep -g. With CMake: -DCMAKE_BUILD_TYPE=Release.", saving}};
     }
@@ -107,12 +107,12 @@ Findings narrow_vectors(const Evidence& evidence) {
     const std::string function = loops.raw(loops.has("label", *top) ? "label" : "function", *top);
     return {{fmt::format("{} uses vectors of 128 bits, and this CPU has {}", module, vector_bits_of(cpus)),
              fmt::format(
-                 "Its hottest such loop, in {}, takes {} of the sampled time{}.",
+                 "Its hottest loop of that width, in {}, takes {} of the sampled time{}.",
                  table::with_line(function, loops.raw("file", *top), static_cast<int64_t>(loops.number("line", *top))),
                  table::percent(loops.number("share", *top)),
                  is_by_setting ? "" : ", and is probably limited by arithmetic"),
              is_by_setting ? fmt::format("OPENBLAS_CORETYPE={} chose these kernels: remove it.", core_type)
-                           : fmt::format("Compile it on such a node with -O3 -march=native, or use a build for {}.",
+                           : fmt::format("Compile it on a compute node with -O3 -march=native, or use a build for {}.",
                                          name_of(cpus)),
              saving}};
 }

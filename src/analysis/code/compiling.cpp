@@ -44,8 +44,8 @@ rules::Findings long_compiling(const rules::Evidence& evidence) {
                 time += seconds(Nanoseconds(sample.weight)) / evidence.kept_side_by_side(rank);
     const double wall = seconds(evidence.query.analysis.overview.wall);
     if (!profile.weighs_time || time < min_seconds || time < min_share * wall) return {};
-    return {{fmt::format("{} compiled for about {} of {}", is_numba ? "Numba" : "Julia", table::format_duration(time),
-                         table::format_duration(wall)),
+    return {{fmt::format("{} spent about {} of {} on just-in-time compilation", is_numba ? "Numba" : "Julia",
+                         table::format_duration(time), table::format_duration(wall)),
              evidence.chosen_at_once > 1 ? "Each rank compiles for itself." : "",
              is_numba ? "Give its decorators cache=True, so that later runs load what this one has made."
                       : "Put the code in a package with a PrecompileTools workload, so that it is compiled once."}};

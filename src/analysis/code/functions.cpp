@@ -135,7 +135,7 @@ Table modules(const Query& query) {
     Table table = result.finish();
     const auto has_none = [&](const Row& row) { return table::is_null(row[table.position("module")]); };
     if (table.note.empty() && query.run().coverage.has_binaries && std::ranges::any_of(table.rows, has_none))
-        table.note = "The row without a module has the MPI calls, the measuring itself, and unknown code.";
+        table.note = "The row without a module has the MPI calls, parscope's own overhead, and unknown code.";
     return table;
 }
 

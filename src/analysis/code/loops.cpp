@@ -68,7 +68,8 @@ Value access_of(const format::Loop& code) {
 std::vector<Column> code_columns() {
     const auto count = [](const char* name) { return hidden({name, Unit::count, Combine::latest}); };
     Column limit = prose_column("limit");
-    limit.note = "A limit is a guess, from the instructions and from where among them the samples fell.";
+    limit.note =
+        "Whether memory or arithmetic limits a loop is a guess, from its instructions and from where the samples fell.";
     return {{"vector_bits", Unit::id, Combine::latest},
             hidden({"cpu_vector_bits", Unit::id, Combine::latest}),
             prose_column("precision"),
@@ -252,7 +253,7 @@ private:
                 "The callers of an MPI call are estimated from the samples.";
         for (const Column& column : code_columns()) result.columns.push_back(column);
         result.columns[result.position("vector_bits")].note =
-            "vector_bits is of most of the floating-point arithmetic, and 0 if that is scalar." +
+            "vector_bits is the SIMD width of most of the floating-point arithmetic, and 0 if that is scalar." +
             (cpu_bits != 0 ? fmt::format(" This CPU has {}.", cpu_bits) : "");
     }
 

@@ -123,12 +123,12 @@ void explain(Table& result) {
     device.is_shown = std::ranges::any_of(
         result.rows, [&](const Row& row) { return table::text_in(row[result.position("device")]) == "gpu"; });
     result.columns[result.position("gflops")].note =
-        std::string("Rates are those of one calling thread: operations over the time in the calls.") +
+        std::string("Rates are per calling thread: operations divided by the time in the calls.") +
         (device.is_shown ? " On a GPU, the time is that of the calls' kernels." : "");
     if (result.has("m"))
         result.columns[result.position("m")].note =
-            "m, n and k are means, of calls that agree in each one's next power of two. For an FFT, n is the points of "
-            "a transform and k the number of transforms.";
+            "Calls are grouped by m, n and k, each rounded up to a power of two, and a row shows its group's means. "
+            "For an FFT, n is the points of a transform and k the number of transforms.";
 }
 
 Table math_by(const Query& query, Keyed keyed) {

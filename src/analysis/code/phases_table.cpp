@@ -220,7 +220,8 @@ Table phases(const Query& query) {
     }
     Table result = grouping.finish({{"time_s", true}, {"function"}});
     result.note =
-        "Each holds all that it calls, and together they make up the ranks' time. They are estimated from samples.";
+        "Each phase includes all that it calls, and together they make up the ranks' time. They are estimated from "
+        "samples. `(not sampled)` is time for which there is no stack trace, mostly in the kernel or off the CPU.";
     return result;
 }
 

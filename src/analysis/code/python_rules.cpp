@@ -113,9 +113,9 @@ Findings pickling(const Evidence& evidence) {
     const auto [call, most] = entry_of_most(calls);
     return {{fmt::format("Pickling took about {} a rank{} in {}", format_duration(time),
                          most > 0.9 * time ? "" : ", most", call),
-             "That is communication, though the bars have it as compute: mpi4py's lower-case methods turn objects into "
+             "It is shown as compute, but belongs to communication: mpi4py's lower-case methods turn objects into "
              "bytes and back.",
-             "Send numpy arrays by the methods with a capital, such as comm.Gather."}};
+             "Send numpy arrays with the upper-case methods, such as comm.Gather."}};
 }
 
 // A thread that no longer waited would compute meanwhile.

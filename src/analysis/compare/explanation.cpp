@@ -33,7 +33,7 @@ std::string format_balance(const Comparison& comparison, double sign) {
     if (greatest == changes.end() || !greatest->change() ||
         gain(*greatest) < min_change * comparison.time(comparison.last()))
         return text + '.';
-    return text + fmt::format(": the busiest rank's lead over the mean in {} went from {} to {}.",
+    return text + fmt::format(": the imbalance in {} (busiest rank minus average) went from {} to {}.",
                               analysis::as_place(format_item(greatest->key)), format_duration(lead(greatest->before)),
                               format_duration(lead(greatest->after)));
 }
@@ -43,7 +43,7 @@ std::string item_behind(const Comparison& comparison, size_t part, double sign) 
     const std::string kind = part == TimeKind::compute ? "function" : part == TimeKind::io ? "file" : "mpi";
     for (const Change& change : comparison.notable_changes(comparison.last()))
         if (change.key.first == kind && change.lost().value_or(0) * sign > 0)
-            return ", above all in " + analysis::as_place(format_item(change.key));
+            return ", especially in " + analysis::as_place(format_item(change.key));
     return {};
 }
 
@@ -61,7 +61,7 @@ std::string doubts(const Comparison& comparison) {
         if (!run.has_finished() && comparison.can_time(comparison.last()))
             text += format_ending(run) + ", and has no speed-up. ";
         else if (run.is_crowded)
-            text += fmt::format("{} had more busy threads than cores. ", label_of(run));
+            text += fmt::format("{} was oversubscribed: it had more busy threads than cores. ", label_of(run));
     // Launchers differ by less than a second.
     const double outside = comparison.last().wall - comparison.time(comparison.last()) -
                            (comparison.first().wall - comparison.time(comparison.first()));
@@ -113,7 +113,7 @@ std::string explanation(const Comparison& comparison) {
     std::string text = doubts(comparison);
     if (!comparison.can_time(comparison.last()))
         return text + "A run that stops early has done less work. --steps compares the steps that both have made.";
-    if (comparison.is_scaling() && lost < 2.5 * min_change * time) return text + "Nothing stops it from scaling yet.";
+    if (comparison.is_scaling() && lost < 2.5 * min_change * time) return text + "It scales almost ideally.";
     size_t part = 0;
     for (size_t other = 1; other < time_kinds.size(); other++)
         if (sign * comparison.lost_in(other).value_or(0) > sign * comparison.lost_in(part).value_or(0)) part = other;
@@ -126,11 +126,12 @@ std::string explanation(const Comparison& comparison) {
                               : part == TimeKind::gpu_wait ? "waiting for its GPU"
                                                            : time_kinds[part].name;
     if (comparison.is_scaling())
-        text += fmt::format("What stops it is {}{}: {} more than ideal, where the run takes {} more.", words,
-                            item_behind(comparison, part, sign), format_duration(in_part), format_duration(lost));
+        text += fmt::format(
+            "The bottleneck is {}{}: it takes {} longer than with ideal scaling, and the whole run {} longer.", words,
+            item_behind(comparison, part, sign), format_duration(in_part), format_duration(lost));
     else
-        text += fmt::format("The mean rank spends {} {} on {}{}.", format_duration(in_part), sign < 0 ? "less" : "more",
-                            words, item_behind(comparison, part, sign));
+        text += fmt::format("The average rank spends {} {} on {}{}.", format_duration(in_part),
+                            sign < 0 ? "less" : "more", words, item_behind(comparison, part, sign));
     return text + (part == TimeKind::wait ? format_balance(comparison, sign) : "");
 }
 

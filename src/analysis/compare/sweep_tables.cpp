@@ -161,14 +161,14 @@ std::string method_of(const Sweep& sweep, const Verdict& verdict) {
     const bool has_repeats =
         std::ranges::any_of(sweep.trials, [](const Trial& trial) { return trial.runs.size() > 1; });
     return fmt::format(
-        "{}{} Speed-up is against {}. Efficiency is the core-hours of {} over a trial's own.",
+        "{}{} Speed-up is against {}. Efficiency is the core-hours of {} divided by the trial's.",
         verdict.yardstick == Yardstick::step
             ? fmt::format(
                   "Trials ran for up to {:g} s, and are compared by the time of a step, without the first tenth.",
                   sweep.seconds.value_or(0))
         : verdict.yardstick == Yardstick::wall ? "Trials are compared by wall time."
                                                : "Trials are compared by the time from MPI_Init to MPI_Finalize.",
-        has_repeats ? " Repeated ones give their median." : "", sweep.trials[*verdict.first].label(),
+        has_repeats ? " A repeated trial shows its median." : "", sweep.trials[*verdict.first].label(),
         verdict.first == verdict.reference ? "that" : sweep.trials[*verdict.reference].label());
 }
 
@@ -188,15 +188,16 @@ std::vector<std::string> remarks_on(const Sweep& sweep, const Verdict& verdict) 
             say(i, "not compared, since " + why_not_compared(score) +
                        ". Leave out --seconds to time whole runs, or give more");
         else if (score.is_guess && score.step)
-            say(i, "its step is reckoned from rarer calls, and so is marked ~");
+            say(i, "its time per step is estimated from less frequent calls, and so is marked ~");
         if (const TrialRun& run = middle_run(trial); run.measures.is_crowded)
-            say(i, "it had more busy threads than cores to run them on");
+            say(i, "it was oversubscribed, with more busy threads than cores");
         else if (!run.finding.empty() && (verdict.advised == i || verdict.fastest == i))
             say(i, fmt::format("{}. See parscope report {}", run.finding, table::shell_word(run.measures.name)));
     }
     for (const size_t i : verdict.rivals) say(i, "too close to tell from the fastest");
     for (const size_t i : verdict.borderline)
-        say(i, fmt::format("too close to {} efficiency to tell on which side", table::percent(sweep.min_efficiency)));
+        say(i, fmt::format("too close to {} efficiency to tell whether it reaches that",
+                           table::percent(sweep.min_efficiency)));
     std::vector<std::string> remarks;
     remarks.reserve(said.size());
     for (const auto& [words, places] : said)

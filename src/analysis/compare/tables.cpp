@@ -80,7 +80,7 @@ Table changes_table(const Comparison& comparison) {
                              hidden(bytes_column("after_bytes")),
                              flag_column("estimated"),
                              flag_column("is_notable")},
-                 .note = "Times are those of the mean rank, and calls those of all."};
+                 .note = "Times are averages over the ranks, and calls are totals."};
     for (auto run = comparison.runs().rbegin(); run + 1 != comparison.runs().rend(); ++run) {
         std::set<Key> notable;
         for (const Change& change : comparison.notable_changes(*run)) notable.insert(change.key);
@@ -121,8 +121,8 @@ Table breakdown_table(const Comparison& comparison) {
     Table result{
         .columns = {{"run"}, hidden({"kind"}), {"name"}, time_column("time_s", "estimated"), flag_column("estimated")},
         .note = comparison.is_scaling() && !comparison.is_weak()
-                    ? "Times are those of all cores together, which perfect scaling keeps the same."
-                    : "Times are those of the mean rank."};
+                    ? "Times are summed over all cores, so ideal scaling keeps them the same."
+                    : "Times are averages over the ranks."};
     for (const Measures& run : comparison.runs())
         for (size_t kind = 0; kind < time_kinds.size(); kind++)
             if (run.part_times[kind])

@@ -142,7 +142,7 @@ Table gpus_over_time(const Query& query) {
             }
         }
     }
-    if (result.rows.empty()) result.note = why_no_gpu_rows(query, "NVML gave no readings; see the table `losses`.");
+    if (result.rows.empty()) result.note = why_no_gpu_rows(query, "NVML gave no sensor data; see the table `losses`.");
     return result;
 }
 

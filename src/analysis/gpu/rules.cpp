@@ -194,7 +194,7 @@ Findings tiny_kernels(const Evidence& evidence) {
                          format_duration(tiny.time / tiny.calls)),
              fmt::format("Launching them took the host {}, most for {}{}.", format_duration(tiny.cost),
                          work_name(*std::get<2>(tiny.worst)), tiny.format_site(evidence.query.analysis)),
-             "Fuse them, give each more work, or launch them as a CUDA graph.", saving}};
+             "Launch latency dominates: fuse them, give each more work, or launch them as a CUDA graph.", saving}};
 }
 
 const DeclaredRule idle_gpu_rule({"idle_gpu", idle_gpu, "gpus", "the GPUs", 240});

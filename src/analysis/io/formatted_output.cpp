@@ -203,8 +203,8 @@ Findings formatted_output(const Evidence& evidence) {
     const model::Code& code = evidence.run.code;
     const FunctionId named = longest.writer != 0 ? longest.writer : longest.caller;
     const std::string path = key_of_most(paths);
-    return {{"Writing text takes long",
-             fmt::format("{} spent about {} on turning numbers into text and writing it{}{}.",
+    return {{"Formatted text output is slow",
+             fmt::format("{} spent about {} turning numbers into text and writing it{}{}.",
                          evidence.run.has_mpi ? "A rank" : "The program",
                          table::format_duration(std::min(saving, evidence.span)),
                          named == 0 ? "" : ", under " + code.name_of(named),

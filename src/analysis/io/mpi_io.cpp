@@ -11,7 +11,7 @@ namespace {
 std::string why_no_mpi_io(const Run& run) {
     const bool has_calls =
         std::ranges::any_of(run.code.sites, [](const format::Site& site) { return site.role == schema::Role::file; });
-    return has_calls ? "This run has none for these ranks. The table `mpi` has its MPI-IO calls."
+    return has_calls ? "This run does not split these ranks' MPI-IO time. The table `mpi` has its MPI-IO calls."
                      : "The program made no MPI-IO calls.";
 }
 

@@ -122,7 +122,7 @@ Findings metadata_storm(const Evidence& evidence) {
         true);
     if (!many.is_too_many(evidence)) return {};
     return {
-        {"A storm of file metadata calls",
+        {"Many file metadata calls",
          fmt::format("{} calls that open, look up or remove files took {}, most of them on {}.",
                      table::with_commas(std::llround(many.calls)), format_duration(many.time), format_path(many.path)),
          "Use fewer files, keep them open, or put them on the node's own disk.", many.saving(evidence), false,

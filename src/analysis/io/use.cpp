@@ -82,8 +82,7 @@ void add_rates(Table& table) {
             return bytes > 0 && divisor > 0 ? integer(std::llround(bytes / divisor)) : Value();
         });
     };
-    const std::string note =
-        "A rate is bytes for each second inside the calls, so it is that of one rank. Syncs count as writing.";
+    const std::string note = "Rates are per rank: bytes divided by the time inside the calls. Syncs count as writing.";
     quotient({.name = "read_bytes_per_s", .unit = Unit::bytes, .estimated_if = "estimated", .note = note}, "read_bytes",
              {"read_s"});
     quotient({.name = "written_bytes_per_s", .unit = Unit::bytes, .estimated_if = "estimated"}, "written_bytes",

@@ -107,7 +107,7 @@ std::string format_holders(const std::vector<Holder>& holders) {
                                     !held.name.starts_with("code in ") ? ""
                                     : parts.empty()                    ? "The "
                                                                        : "the ",
-                                    held.name, is_live ? "still holds" : "came to hold",
+                                    held.name, is_live ? "still holds" : "grew to hold",
                                     format_size(is_live ? held.live : held.at_peak)));
     }
     return parts.empty() ? "" : fmt::format(" {}.", fmt::join(parts, ", and "));
@@ -118,11 +118,11 @@ std::string leak_advice(const Run& run, const Growth& growth, const std::vector<
     const std::string follow =
         fmt::format("run with --heap{}", run.code.importing != 0 ? " and PYTHONMALLOC=malloc" : "");
     if (holders.empty())
-        return fmt::format("If that is not meant, {}look for the leak in the table `allocations`.",
+        return fmt::format("If that is not intended, {}look for the leak in the table `allocations`.",
                            run.job.follows_heap ? "" : follow + ", and ");
     double held = 0;
     for (const Holder& holder : holders) held += holder.bytes();
-    return "If that is not meant, free it sooner. " +
+    return "If that is not intended, free it sooner. " +
            (held < 0.8 * (growth.to_bytes - growth.from_bytes) && !run.job.follows_heap
                 ? fmt::format("To see who holds the rest, {}.", follow)
                 : "The table `allocations` has the lines.");

@@ -35,7 +35,8 @@ Findings tiny_messages(const Evidence& evidence) {
     return {{"Many tiny messages",
              fmt::format("A rank made {} sends and receives of at most 256 bytes, whose transfer took {}.",
                          with_commas(std::llround(tiny / evidence.chosen_at_once)), format_duration(transfer)),
-             "Pack what goes to one rank into one message.", saved_by_packing * evidence.cost_of_transfer(transfer)}};
+             "Each one pays the latency: pack what goes to one rank into one message.",
+             saved_by_packing * evidence.cost_of_transfer(transfer)}};
 }
 
 // Much of the waiting in a barrier would only move to the next call. That is known only of all ranks together.
@@ -54,8 +55,8 @@ Findings barriers(const Evidence& evidence) {
     return {{"Barriers hold the ranks up",
              fmt::format("A rank spent {} in {} calls of MPI_Barrier{}.", format_duration(calls.time),
                          with_commas(std::llround(calls.count)),
-                         is_replayed ? ", and a replay without them ends sooner" : ""),
-             "Remove those that only keep order: messages and collective calls need none.", saving}};
+                         is_replayed ? ", and a simulated run without them ends sooner" : ""),
+             "Remove those that only keep the ranks in step: messages and collective calls need no barrier.", saving}};
 }
 
 // Polling with nothing else to do is only a way to wait. It costs time where it interrupts work.

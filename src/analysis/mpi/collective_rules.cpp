@@ -104,8 +104,9 @@ Findings tiny_collectives(const Evidence& evidence) {
              fmt::format("{} was called {} times{}, with at most 64 bytes each, and took a rank {}.",
                          code.call_at(most), table::with_commas(std::llround(count)),
                          place.empty() ? "" : " by " + place, table::format_duration(own.time)),
-             option.empty() ? "Put the values into an array, and make one call for all of them."
-                            : fmt::format("{} seems to ask for that: leave it out.", option),
+             option.empty()
+                 ? "Each call pays the latency: put the values into an array, and make one call for all of them."
+                 : fmt::format("{} seems to cause these calls: leave it out.", option),
              // Where the work between the calls outweighs them, what fusing does to that work decides.
              calls.time > evidence.span / 4 ? std::optional(saving) : std::nullopt, false, calls.time}};
 }

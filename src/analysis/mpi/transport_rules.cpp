@@ -35,8 +35,8 @@ std::string advice_on_tcp(const Run& run, const Process& process, bool is_within
     for (const char* variable :
          {"MPIR_CVAR_NOLOCAL", "MPICH_NOLOCAL", "I_MPI_FABRICS", "UCX_NET_DEVICES", "OMPI_MCA_pml"})
         if (const auto setting = setting_of(run, process, variable))
-            return setting->words + " limits the ways that messages may take: remove it.";
-    return "No variable of the job forces it. Look in the MPI's own files of settings, or load one that was built for "
+            return setting->words + " limits MPI's choice of transport: remove it.";
+    return "No variable of the job forces it. Look in the MPI's configuration files, or load an MPI that was built for "
            "this machine.";
 }
 
@@ -75,11 +75,12 @@ Findings tcp(const Evidence& evidence) {
         saved * evidence.cost_of_transfer(calls.time - calls.wait) * (has_better ? 1 : within_nodes / sent);
     if (!evidence.matters(saving)) return {};
     const bool is_within_nodes = is_one_node || fast_network.empty();
-    return {{fmt::format("Messages go by TCP, though {} is there", is_within_nodes ? "shared memory" : fast_network),
-             fmt::format("The ranks sent {} through MPI and at least {} through TCP, and transfers took {} a rank.",
-                         table::format_size(sent), table::format_size(by_tcp),
-                         table::format_duration(calls.time - calls.wait)),
-             advice_on_tcp(evidence.run, *evidence.ranks.front().process, is_within_nodes), saving}};
+    return {
+        {fmt::format("Messages go by TCP, though {} is available", is_within_nodes ? "shared memory" : fast_network),
+         fmt::format("The ranks sent {} through MPI and at least {} through TCP, and transfers took {} per rank.",
+                     table::format_size(sent), table::format_size(by_tcp),
+                     table::format_duration(calls.time - calls.wait)),
+         advice_on_tcp(evidence.run, *evidence.ranks.front().process, is_within_nodes), saving}};
 }
 
 const DeclaredRule tcp_rule({"tcp", tcp, "sites", "the MPI calls", 150,

@@ -56,7 +56,7 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
     const Process& late = *delay.late;
     const Process& waiter = *delay.waiter;
     const std::string who = nature == Nature::in_turn && notable(delay.causes).size() > 1
-                                ? "the late one"
+                                ? "the straggler"
                                 : format_ranks({late.rank.value_or(0)});
     if (wait.on_gpu != nullptr)
         return fmt::format("Meanwhile {} waited for its GPU, which ran {}.", who, work_name(*wait.on_gpu));
@@ -156,9 +156,10 @@ Findings uneven_load(const Evidence& evidence) {
     const double imbalance =
         std::min(evidence.imbalance, seconds(most.useful() - least.useful())) - delays.pickling / evidence.at_once;
     if (!evidence.query.ranks.empty() || !delays.notable.empty() || !evidence.stands_out(imbalance))
-        return findings_of(evidence, Nature::uneven, [](const Delay&) { return "Balance that work."; });
+        return findings_of(evidence, Nature::uneven,
+                           [](const Delay&) { return "This is load imbalance: spread that work evenly."; });
     // No one function is to blame.
-    return {{"The ranks' load is uneven",
+    return {{"Load imbalance between the ranks",
              fmt::format("Rank {} computed for {}, and rank {} for {}.{}", most.process->rank.value_or(0),
                          format_duration(seconds(most.useful())), least.process->rank.value_or(0),
                          format_duration(seconds(least.useful())), format_difference(evidence, most, least)),
@@ -168,17 +169,21 @@ Findings uneven_load(const Evidence& evidence) {
 }
 
 Findings serial_section(const Evidence& evidence) {
-    return findings_of(evidence, Nature::serial, [](const Delay&) { return "Share that work out, or overlap it."; });
+    return findings_of(evidence, Nature::serial, [](const Delay&) {
+        return "This is a serial section: parallelise it, or overlap it with other work.";
+    });
 }
 
 Findings late_partner(const Evidence& evidence) {
     return findings_of(evidence, Nature::in_turn, [](const Delay& delay) {
         switch (key_of_most(delay.kinds)) {
             case WaitKind::late_sender:
-                return "Send before that work, or receive with MPI_Irecv and compute meanwhile.";
+                return "This is a late-sender wait state: send before that work, or receive with MPI_Irecv and compute "
+                       "meanwhile.";
             case WaitKind::late_receiver:
-                return "Receive before that work, or send with MPI_Isend and compute meanwhile.";
-            default: return "Balance each step, or synchronise less often.";
+                return "This is a late-receiver wait state: receive before that work, or send with MPI_Isend and "
+                       "compute meanwhile.";
+            default: return "Balance the load within each step, or synchronise less often.";
         }
     });
 }
@@ -189,14 +194,14 @@ Findings blocked_partner(const Evidence& evidence) {
         return kind == "sleep"   ? "Remove that sleep, or shorten it."
                : kind == "lock"  ? "Hold that lock for less time, or give each rank a lock of its own."
                : kind == "gil"   ? "Move its other threads' Python work into processes."
-               : kind == "child" ? "Let that child run beside the job, and wait for it later."
+               : kind == "child" ? "Let that child process run in the background, and wait for it later."
                                  : "Wait for that less often, or compute meanwhile.";
     });
 }
 
 const DeclaredRule blocked_partner_rule({"blocked_partner", blocked_partner, "blocked", "the blocked calls", 5});
-const DeclaredRule uneven_load_rule({"uneven_load", uneven_load, "waits", "the waits", 0});
-const DeclaredRule serial_section_rule({"serial_section", serial_section, "waits", "the waits", 10});
-const DeclaredRule late_partner_rule({"late_partner", late_partner, "waits", "the waits", 20});
+const DeclaredRule uneven_load_rule({"uneven_load", uneven_load, "waits", "the wait states", 0});
+const DeclaredRule serial_section_rule({"serial_section", serial_section, "waits", "the wait states", 10});
+const DeclaredRule late_partner_rule({"late_partner", late_partner, "waits", "the wait states", 20});
 
 }  // namespace parscope::analysis::rules

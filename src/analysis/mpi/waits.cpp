@@ -19,8 +19,8 @@ Table waits(const Query& query) {
     const Run& run = query.run();
     const Column before{.name = "cause_before",
                         .note =
-                            "Where `cause_before` is given, no sample shows the cause: it lies before that call in "
-                            "`cause_function`, and is brief, in the kernel or off the CPU."};
+                            "Where `cause_before` is given, no sample shows the cause: it lies in `cause_function`, "
+                            "before that call, and was too brief to sample, in the kernel or off the CPU."};
     table::Grouping grouping = query.grouping({{"kind"},
                                                {"function"},
                                                {"caller"},

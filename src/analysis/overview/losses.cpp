@@ -315,7 +315,7 @@ Table counted_losses(const Query& query, Counts& counts) {
     std::ranges::move(gpu_losses(query), std::back_inserter(result.rows));
     for (const auto& [name, count] : counts.unknown)
         result.rows.push_back(
-            {name, integer(count), "A later parscope recorded this.", "Read the run with that one.", name});
+            {name, integer(count), "A newer parscope recorded this.", "Read the run with that version.", name});
     if (query.run().job.imported) add_import_losses(result, query.run(), *query.run().job.imported);
     if (query.may_estimate && !query.analysis.profile().is_whole)
         result.note = "Samples and spans were checked on only some ranks.";
@@ -355,7 +355,7 @@ std::vector<std::string> notable_losses(const Query& query) {
             rows.text("name", i).starts_with(stepped_down_prefix))
             continue;
         const std::string what = rows.text("what", i);
-        const char* const names = counts.without_names.empty() ? "" : " and many names (see --table losses)";
+        const char* const names = counts.without_names.empty() ? "" : " and many function names (see --table losses)";
         notable.push_back(loss == Loss::source_lines
                               ? what + " (no debug information)" + names
                               : with_count(what, loss, static_cast<int64_t>(rows.number("count", i))));

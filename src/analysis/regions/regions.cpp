@@ -242,9 +242,10 @@ Findings unbalanced(const Evidence& evidence) {
     if (faults.empty()) return {};
     const size_t more = faults.size() - std::min(faults.size(), max_named);
     faults.resize(faults.size() - more);
-    return {{"Regions do not balance",
+    return {{"Regions' begins and ends do not match",
              fmt::format("{}{}.", fmt::join(faults, "; "), more == 0 ? "" : fmt::format("; and {} more", more)),
-             "Give each beginning one end on every path, or the regions' times will mislead.", std::nullopt, true}};
+             "End each region exactly once on every path through the code, or the regions' times will mislead.",
+             std::nullopt, true}};
 }
 
 constexpr table::TableMeaning about_regions{

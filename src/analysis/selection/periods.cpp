@@ -185,7 +185,7 @@ const std::string& only_one(const std::set<std::string>& meant, const std::strin
     size_t count = 0;
     for (const std::string& name : meant)
         if (count++ < max_listed) list += (list.empty() ? "" : ", ") + name;
-    throw Error(fmt::format("'{}' is the end of {} names", given, meant.size()),
+    throw Error(fmt::format("'{}' is ambiguous: {} names end in it", given, meant.size()),
                 fmt::format("Choose from: {}{}.", list, meant.size() > max_listed ? ", and more" : ""));
 }
 
@@ -218,16 +218,17 @@ StepPeriods periods_of_steps(const Analysis& analysis, StepChoice steps) {
     const std::vector<StepMark>& marks = found.ranks.front().marks;
     const bool is_exact = is_set_up || ((first == 1 || start_of(marks, first).is_exact) &&
                                         (last == found.total || mark_at(marks, last).is_exact));
-    periods.selection = {
-        .title = is_set_up ? "the set-up before step 1"
-                           : fmt::format("{} of {}{}", numbers, found.is_guess ? "~" : "", found.total),
-        .caveat =
-            is_exact ? "" : "Not every step's time was kept, so its ends are reckoned from the steps around them.",
-        .steps = is_set_up ? 0 : last - first + 1,
-        .earlier_steps = first - 1,
-        .all_steps = std::make_shared<Steps>(found),
-        .is_set_up = is_set_up,
-        .are_periods_exact = is_exact};
+    periods.selection = {.title = is_set_up
+                                      ? "the set-up before step 1"
+                                      : fmt::format("{} of {}{}", numbers, found.is_guess ? "~" : "", found.total),
+                         .caveat = is_exact ? ""
+                                            : "Not every step's time was kept, so the range's start and end are "
+                                              "interpolated from the steps around them.",
+                         .steps = is_set_up ? 0 : last - first + 1,
+                         .earlier_steps = first - 1,
+                         .all_steps = std::make_shared<Steps>(found),
+                         .is_set_up = is_set_up,
+                         .are_periods_exact = is_exact};
     return periods;
 }
 

@@ -83,9 +83,9 @@ void require_start(const Run& run, Range asked) {
         throw Error(fmt::format("--from is past the end of the run, which is at {:.2f} s", seconds(last)));
 }
 
-std::string describe_part(const Run& run) {
-    if (run.range.is_all()) return {};
-    const Range shown = run.range.within({0, run.last_snapshot()});
+std::string describe_part(const Run& run, std::optional<Range> range) {
+    if (range.value_or(run.range).is_all()) return {};
+    const Range shown = range.value_or(run.range).within({0, run.last_snapshot()});
     const int decimals = shown.length() < 10'000'000 ? 4 : shown.length() < 100'000'000 ? 3 : 2;
     const bool has_gaps = run.selection && run.selection->is_region;
     return fmt::format("{0}{1} {2:.{5}f} s {3} {4:.{5}f} s", run.selection ? run.selection->title + ", " : "the time ",

@@ -37,8 +37,8 @@ void require_start(const Run& run, Range asked);
 // table and rule is about that. It throws if the run has no such part.
 Run narrowed(Run loaded, const Scope& scope);
 
-// "steps 10-20 of 200, from 1.20 s to 1.45 s". Empty for a whole run.
-std::string describe_part(const Run& run);
+// "steps 10-20 of 200, from 1.20 s to 1.45 s". Empty for a whole run. The times are `range`, or else its own.
+std::string describe_part(const Run& run, std::optional<Range> range = {});
 
 // That as a sentence, and what is not exact there. The run has a selection.
 std::string part_note(const Run& run);

@@ -310,7 +310,7 @@ table::Table steps_table(const Query& query) {
     result.columns[result.position("loop")].is_shown = steps.loops.size() > 1;
     result.note = steps.total == 0 ? steps.why_none
                   : rows.empty()   ? "No step ended in this range."
-                  : ranks.empty()  ? "These ranks were not followed, or do not keep in step with the others."
+                  : ranks.empty()  ? "These ranks' steps were not tracked, or do not match those of the others."
                                    : note_on(steps);
     return result;
 }
@@ -358,15 +358,14 @@ rules::Findings slowing_down(const rules::Evidence& evidence) {
         if (found.time > std::max(most.time, enough)) most = std::move(found);
     }
     if (model::has_samples(evidence.run) && most.time == 0) return {};
-    return {
-        {fmt::format("The steps keep getting slower, {:.1f} times in all", late.each() / early.each()),
-         fmt::format("One took {} from step {}, and {} from step {}.{}", table::format_duration(early.each()),
-                     table::with_commas(early.first), table::format_duration(late.each()),
-                     table::with_commas(late.first),
-                     most.words.empty() ? "" : " The later ones run " + most.words + '.'),
-         "Find what grows from step to step, such as a list, a density or a solver's iterations. If it is meant to, "
-         "ask for time by the late steps and not the early ones.",
-         saving}};
+    return {{fmt::format("The steps keep getting slower, by a factor of {:.1f}", late.each() / early.each()),
+             fmt::format("A step took {} from step {} on, and {} from step {} on.{}",
+                         table::format_duration(early.each()), table::with_commas(early.first),
+                         table::format_duration(late.each()), table::with_commas(late.first),
+                         most.words.empty() ? "" : " The later ones run " + most.words + '.'),
+             "Find what grows from step to step, such as a list, a density or a solver's iterations. If that is "
+             "expected, base the time limit on the late steps.",
+             saving}};
 }
 
 constexpr table::TableMeaning about_steps{

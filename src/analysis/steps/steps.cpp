@@ -120,7 +120,8 @@ std::vector<OfRank> steps_of_ranks(const Run& run, const Overview& overview, std
                 if (is_by_writes && !are_writes_telling(run, rank, found.cycles.front())) {
                     found.cycles.clear();
                 } else if (!has_partners && hides_faster_loop(run, *rank.process, found.cycles.front())) {
-                    why_none = "the program's loop turns many times between one of its calls or writes and the next";
+                    why_none =
+                        "the program's loop makes many iterations between one of its calls or writes and the next";
                     found.cycles.clear();
                 }
             }
@@ -133,8 +134,8 @@ std::vector<OfRank> steps_of_ranks(const Run& run, const Overview& overview, std
 Steps steps_in_whole(const Run& run, const Overview& overview) {
     const bool has_finished = overview.status == Status::finished;
     std::string why_none =
-        "no loop of at least five like turns, with MPI calls, parallel regions, kernels or writes in it, takes much of "
-        "the run";
+        "no loop of at least five similar iterations, with MPI calls, parallel regions, kernels or writes in it, takes "
+        "much of the run";
     const std::vector<OfRank> ranks = steps_of_ranks(run, overview, why_none);
     // Nodes are not read at one moment.
     const auto agree = [&](const OfRank& one, const OfRank& other) {

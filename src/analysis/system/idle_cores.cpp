@@ -91,7 +91,7 @@ Findings idle_cores(const Evidence& evidence) {
     if (!wants_threads) {
         const std::string option = cores_option(allocation, layout);
         return {{title, had,
-                 fmt::format("Start more {}, or unless other commands need them, ask for {}.",
+                 fmt::format("Start more {}. Or, if no other command of the job needs those cores, ask for {}.",
                              evidence.run.has_mpi ? "ranks" : "threads or processes", option)}};
     }
     const std::string binding =

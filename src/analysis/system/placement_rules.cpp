@@ -29,7 +29,7 @@ std::string advice_to_bind(const Evidence& evidence, const Process& process, con
         evidence.run, {"--cpu-set", "--cpu-list", "--cpu-bind", "--bind-to", "--map-by", "--rankfile"});
     const std::string option = launcher_of(evidence.run, process).binds_to_cores;
     if (given.empty() || given.ends_with("none") || option.ends_with(given)) return with_option(advice, option);
-    return fmt::format("{} puts them there. {}", given, with_option("Remove it, or bind each to a core", option));
+    return fmt::format("{} sets that affinity. {}", given, with_option("Remove it, or bind each to a core", option));
 }
 
 // The threads are kept off cores that are idle, by OpenMP or else by the launcher.
@@ -41,12 +41,12 @@ std::string advice_to_spread(const Evidence& evidence, const Crowd& crowd, size_
     for (const char* variable : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_PLACES"})
         if (const auto places = setting_of(evidence.run, process, variable);
             places && places->value.find_first_of("0123456789") != std::string::npos)
-            return places->words + " keeps them there: unset it.";
+            return places->words + " sets that affinity: unset it.";
     const std::string option =
         fmt::format(fmt::runtime(launcher_of(evidence.run, process).cores_a_rank), threads_a_rank);
-    return with_option(
-        evidence.run.has_mpi ? "The ranks are bound to too few cores. Give each thread one" : "Give each thread a core",
-        option);
+    return with_option(evidence.run.has_mpi ? "The ranks are bound to too few cores. Give each thread a core"
+                                            : "Give each thread a core",
+                       option);
 }
 
 const char* threads_variable_of(const std::string& module) {
@@ -79,7 +79,7 @@ std::string advice_to_start_fewer(const Evidence& evidence, const Crowd& crowd, 
     for (const char* name : {variable, "OMP_NUM_THREADS"})
         if (const auto setting = name != nullptr ? setting_of(evidence.run, crowd.process(), name) : std::nullopt;
             setting && std::strtoull(setting->value.c_str(), nullptr, 10) > fitting)
-            return fmt::format("{} starts too many: set {}={}.", setting->words, name, fitting);
+            return fmt::format("{} starts too many threads: set {}={}.", setting->words, name, fitting);
     if (variable != nullptr && !setting_of(evidence.run, crowd.process(), variable))
         return fmt::format("Set {}={}: without it there is a thread for every CPU.", variable, fitting);
     return fmt::format("Start {}{}, or ask for more cores.", counted(static_cast<int64_t>(fitting), "thread"),
@@ -111,8 +111,8 @@ Findings too_many_threads(const Evidence& evidence) {
                          : advice_to_start_fewer(evidence, crowd, std::max<size_t>(crowd.cpus.size() / ranks, 1));
         // Threads that sleep while they wait lose little by sharing. Then only more cores would help.
         const double saving = saving_on(evidence, crowd, can_spread ? crowd.threads.size() : crowd.cpus.size());
-        return {{fmt::format("More {} than cores", is_ranks ? "ranks" : "threads"),
-                 fmt::format("On {}, {} of {} shared {} ({}), and waited up to {} for one.", crowd.segment->node.name,
+        return {{fmt::format("Oversubscription: more {} than cores", is_ranks ? "ranks" : "threads"),
+                 fmt::format("On {}, {} of {} shared {} ({}), and waited up to {} for a CPU.", crowd.segment->node.name,
                              counted(std::ssize(crowd.ranks), "busy thread"), format_owners(evidence, crowd),
                              counted(std::ssize(crowd.cpus), "CPU"), crowd.cpu_list, format_duration(crowd.queued)),
                  advice, evidence.matters(saving) ? std::optional(saving) : std::nullopt, false, crowd.queued}};
@@ -158,11 +158,12 @@ Findings unbound_ranks(const Evidence& evidence) {
             crowd.ranks.size() > crowd.cpus.size() || !evidence.stands_out(crowd.queued) ||
             crowd.foreign_load >= notable_foreign_load)
             continue;
-        return {{"The ranks are not bound to cores",
-                 fmt::format("On {}, {} may all run on CPUs {}, and waited up to {} for one though there are enough.",
-                             crowd.segment->node.name, format_ranks(crowd.ranks), crowd.cpu_list,
-                             format_duration(crowd.queued)),
-                 advice_to_bind(evidence, crowd.process(), "Bind each to a core"), crowd.queued}};
+        return {
+            {"No CPU affinity: the ranks are not bound to cores",
+             fmt::format("On {}, {} may all run on CPUs {}, and waited up to {} for a CPU, though there are enough.",
+                         crowd.segment->node.name, format_ranks(crowd.ranks), crowd.cpu_list,
+                         format_duration(crowd.queued)),
+             advice_to_bind(evidence, crowd.process(), "Bind each to a core"), crowd.queued}};
     }
     return {};
 }
@@ -186,14 +187,13 @@ Findings slow_node(const Evidence& evidence) {
     std::map<FunctionId, double> here = profile_of(evidence, own);
     for (const auto& [function, time] : profile_of(evidence, others))
         if (time > 0.1 * slowest_other && here[function] < notably_slower * time) return {};
-    return {
-        {fmt::format("Node {} may be slow", node.node.name),
-         fmt::format("Each of its ranks computed for at least {}, no other rank for more than {}, and no main function "
-                     "was as fast there.",
-                     format_duration(fastest), format_duration(slowest_other)),
-         fmt::format("Unless they have more work, run without it{} and tell the administrators.",
-                     is_under_slurm(evidence.run) ? " (sbatch --exclude=" + node.node.name + ')' : ""),
-         fastest - slowest_other}};
+    return {{fmt::format("Node {} may be a straggler", node.node.name),
+             fmt::format("Each of its ranks computed for at least {}, no other rank for more than {}, and every hot "
+                         "function was slower there.",
+                         format_duration(fastest), format_duration(slowest_other)),
+             fmt::format("Unless its ranks have more work, run without that node{} and tell the administrators.",
+                         is_under_slurm(evidence.run) ? " (sbatch --exclude=" + node.node.name + ')' : ""),
+             fastest - slowest_other}};
 }
 
 const DeclaredRule too_many_threads_rule({"too_many_threads", too_many_threads, "threads", "the threads", 60,

@@ -55,7 +55,7 @@ struct Asking {
     // Why what it used is no measure of what it needs. Empty if it is one.
     std::string doubt() const {
         return !analysis.run.range.is_all() ? "Only a part of the run was chosen."
-               : !has_finished              ? "The job has not run to a good end, and may need more."
+               : !has_finished              ? "The job has not finished successfully, and may need more."
                : !is_whole                  ? "Not every process was measured."
                                             : "";
     }
@@ -154,7 +154,7 @@ Need memory_needed(const Asking& asking) {
         need.why = "As much as it had. Its processes share pages, so their peaks add up to more.";
         return need;
     } else {
-        need.why = "Its processes' peaks and 20%, on the fullest node.";
+        need.why = "The sum of its processes' peaks on the fullest node, plus 20%.";
     }
     const double mebibytes = rounded_up(bytes / mebibyte, bytes < 4000 * mebibyte ? 50 : 1024);
     if (memory.installed && mebibytes * mebibyte > *memory.installed) {
@@ -186,13 +186,13 @@ Need time_needed(const Asking& asking) {
     double time = margin * (allocation.seconds_before + wall);
     if (asking.has_finished && (asking.is_whole || asking.analysis.run.end)) {
         need.why = allocation.seconds_before >= 10
-                       ? fmt::format("With the {} before this command, 30% and a minute more.",
+                       ? fmt::format("The wall time and the {} before this command, plus 30% and a minute.",
                                      table::format_duration(allocation.seconds_before))
-                       : "The wall time, 30% and a minute.";
+                       : "The wall time, plus 30% and a minute.";
     } else if (const std::optional<double> end = asking.has_finished ? std::nullopt : expected_end(asking.analysis)) {
         time = std::max({time, margin * (allocation.seconds_before + *end), need.had.value_or(0) - 60});
         need.is_guess = true;
-        need.why = "From its progress so far, with 30% and a minute more.";
+        need.why = "Projected from its progress so far, plus 30% and a minute.";
     } else {
         if (!asking.has_finished && need.had && allocation.seconds_before + wall > 0.9 * *need.had)
             need.why = "It needs more than it had. How much more is unknown.";
@@ -257,7 +257,7 @@ Table request(const Query& query) {
                              flag_column("estimated")}};
     const Asking asking{query.analysis};
     if (query.run().job.imported || asking.processes.empty()) {
-        result.note = "This run does not tell what its job had.";
+        result.note = "This run does not record its job's allocation.";
         return result;
     }
     const auto value = [](std::optional<double> number) {

@@ -86,7 +86,7 @@ Findings busy_neighbour(const Evidence& evidence) {
         const double load = crowd.foreign_load;
         if (load < notable_foreign_load || crowd.is_too_many() || !evidence.stands_out(crowd.queued)) continue;
         return {{fmt::format("Something else is running on {}", crowd.segment->node.name),
-                 fmt::format("It kept {:.1f} CPUs busy, and {} waited up to {} for one.", load,
+                 fmt::format("It kept {:.1f} CPUs busy, and {} waited up to {} for a CPU.", load,
                              format_owners(evidence, crowd), format_duration(crowd.queued)),
                  is_under_slurm(evidence.run) ? "Ask for the whole node: sbatch --exclusive."
                                               : "Stop the other work, or run on a node of your own.",

@@ -97,12 +97,12 @@ Findings serial_outside_openmp(const Evidence& evidence) {
         where = fmt::format(" {}{} of it was in {}.", step > 1 ? "About " : "",
                             format_duration(std::min(top->second / evidence.chosen_at_once, serial)),
                             as_place(evidence.query.analysis.names().label(top->first)));
-    return {{"Much runs outside OpenMP's regions",
+    return {{"Much of the work is serial, outside OpenMP's regions",
              fmt::format("{} ran {} on one of its {} threads, and {} in parallel regions.{}",
                          evidence.run.has_mpi ? "A rank" : "The program", format_duration(serial), threads,
                          format_duration(in_regions), where),
-             evidence.run.has_mpi ? "Share that work among the threads, or run more ranks with fewer threads each."
-                                  : "Share that work among the threads.",
+             evidence.run.has_mpi ? "Parallelise that work, or run more ranks with fewer threads each."
+                                  : "Parallelise that work.",
              saving}};
 }
 
@@ -124,10 +124,10 @@ Findings uneven_threads(const Evidence& evidence) {
                              words(region.time), words(region.at_locks)),
                  "Use a reduction, or let each thread gather its results and merge them once.", saving});
         } else {
-            findings.push_back({"Threads have uneven work in " + name,
-                                fmt::format("Of the region's {}, the busiest thread worked {}, and the mean one {}.",
+            findings.push_back({"Load imbalance between threads in " + name,
+                                fmt::format("Of the region's {}, the busiest thread worked {}, and the average one {}.",
                                             words(region.time), words(region.most), words(region.mean)),
-                                "Try schedule(dynamic) or smaller pieces, and shorten its single and master parts.",
+                                "Try schedule(dynamic) or smaller chunks, and shorten its single and master parts.",
                                 saving});
         }
     }

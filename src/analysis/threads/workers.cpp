@@ -156,13 +156,13 @@ Finding finding_of(const Analysis& analysis, const Idling& idling) {
     Finding finding{fmt::format("{}, while {} {}", format_waiting(analysis, idling), who,
                                 what.empty() ? "worked" : fmt::format("{} {}", idling.holdup.verb, what)),
                     (caller.function == 0 ? "" : "The wait is in " + line + ". ") +
-                        "The cause is inferred from who was blocked while who worked.",
+                        "The cause is inferred from which processes worked while others were blocked.",
                     "Give the workers some of that work, or start fewer of them."};
     // The workers may only serve their parent, as those that load its data do. Then nothing would be saved.
     if (idling.is_for_parent) return finding;
     finding.advice = !idling.group->is_launched ? "Hand out the longest tasks first, or split them."
-                     : is_mutual                ? "The ranks take turns at being late: even out each step's work."
-                                                : "Balance that work.";
+                     : is_mutual                ? "The ranks take turns as the straggler: even out each step's work."
+                                                : "This is load imbalance: spread that work evenly.";
     finding.saving = idling.mean;
     return finding;
 }

@@ -76,6 +76,9 @@ struct ProcessFacts {
     bool has_own_clock = false;  // where its node is unknown: align it with the others as a node would be
 };
 
+// Throws if there are more of `things` than `limit`.
+void require_at_most(size_t count, size_t limit, const char* things);
+
 struct RunState;
 struct ProcessState;
 struct ThreadState;

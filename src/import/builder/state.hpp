@@ -242,9 +242,6 @@ void ThreadState::add(Series<Record>& series, schema::Labels<Record> labels, Loc
         process.add_series({run.record_type<Record>(), facts.number, parent, location, texts_of<Record>(labels)});
 }
 
-// Throws if there are more of `things` than `limit`.
-void require_at_most(size_t count, size_t limit, const char* things);
-
 // Ends every thread, and writes the snapshots and the job.
 void write_snapshots(RunState& run);
 

@@ -24,12 +24,6 @@ Habit habit_of(std::string_view name, const MpiTraits& traits) {
     return traits.only_posts ? Habit::posts_sends : Habit::transfers;
 }
 
-void limit_definitions(size_t count, const char* things) {
-    if (count > RunBuilder::max_names)
-        throw Error(
-            fmt::format("the log has more than {} {}, which is too many to import", RunBuilder::max_names, things));
-}
-
 }  // namespace
 
 Clog2Definitions::Clog2Definitions(std::span<const Input> inputs, RunBuilder& run, ProgressBar& bar) : run_(run) {
@@ -75,7 +69,7 @@ void Clog2Definitions::define_state(const Fields& body) {
     meanings[body.i32(4)] = meaning;
     meaning.is_end = true;
     meanings[body.i32(8)] = meaning;
-    limit_definitions(meanings.size(), "kinds of events");
+    require_at_most(meanings.size(), RunBuilder::max_names, "kinds of events");
 }
 
 // Those below 0 are MPE's own, for the making and freeing of communicators.
@@ -83,7 +77,7 @@ void Clog2Definitions::define_event(const Fields& body) {
     meanings[body.i32(0)] = {.kind = body.i32(0) < 0 ? Clog2Meaning::Kind::nothing : Clog2Meaning::Kind::mark,
                              .name = std::string(body.text(32, 32)),
                              .format = std::string(body.text(64, 40))};
-    limit_definitions(meanings.size(), "kinds of events");
+    require_at_most(meanings.size(), RunBuilder::max_names, "kinds of events");
 }
 
 void Clog2Definitions::define_communicator(const Clog2File& log, const Fields& body, File& file) {
@@ -101,7 +95,7 @@ void Clog2Definitions::define_communicator(const Clog2File& log, const Fields& b
     Clog2Communicator& communicator =
         communicators_.try_emplace(name, Clog2Communicator{communicators_.size() + 1}).first->second;
     Clog2Handle& handle = file.handles[body.i32(4)] = {&communicator, &communicator};
-    limit_definitions(std::max(communicators_.size(), file.handles.size()), "communicators");
+    require_at_most(std::max(communicators_.size(), file.handles.size()), RunBuilder::max_names, "communicators");
     if (rank >= 0) communicator.world_ranks[rank] = world_rank;
     communicator.is_half |= making == own_half || making == remote_half;
 

@@ -222,7 +222,7 @@ void check_lam_trace(const Input& input, const std::vector<LamProcess>& processe
         run.omit("the first calls of some ranks", lacks_beginning(process) ? 1 : 0,
                  "LAM keeps the last 2 MiB of each node's trace.");
         run.omit("the last calls of some ranks", lacks_end(process) ? 1 : 0, "They had not reached MPI_Finalize.");
-        run.omit("the calls in some stretches", process.switches.empty() ? 0 : (process.switches.size() - 1) / 2,
+        run.omit("the calls in some periods", process.switches.empty() ? 0 : (process.switches.size() - 1) / 2,
                  "Tracing was off, so they count as computation.");
     }
     if (!has_records(*last)) throw Error(input.path.string() + " holds no calls", "Run the job with `mpirun -ton`.");

@@ -54,8 +54,8 @@ public:
         run.omit(
             "records of other kinds", stream.events_read - stream.events_used,
             "They are of locks, tasks, teams of threads, parameters and the like. The regions around them are kept.");
-        run.omit("readings of some metrics", stream.other_values, "Only counts that add up become counters.");
-        run.omit("stretches in which measuring was off", stream.pauses, "Their time counts as computation.");
+        run.omit("values of some metrics", stream.other_values, "Only counts that add up become counters.");
+        run.omit("periods in which measuring was off", stream.pauses, "Their time counts as computation.");
     }
 
     RecordStream stream;
@@ -299,7 +299,7 @@ void read_otf2(std::span<const Input> inputs, RunBuilder& run) {
         const uint64_t count = archive.events_of(id).value_or(0);
         if (location.type != OTF2_LOCATION_TYPE_METRIC) events += count;
         if (location.type == OTF2_LOCATION_TYPE_METRIC)
-            run.omit("readings of some metrics", count, "Only counts that add up become counters.");
+            run.omit("values of some metrics", count, "Only counts that add up become counters.");
     }
     const bool needs_survey = !archive.has_all_messages && !defined.ranks.empty();
     ProgressBar progress("Reading", needs_survey ? 2 * events : events);

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "report/text/comparison_grid.hpp"
+#include "report/text/screen.hpp"
 
 namespace parscope::text {
 
@@ -146,7 +147,6 @@ std::string section(const std::string& heading, const Lines& lines, size_t max_l
 }  // namespace
 
 std::string screen_of(const Comparison& comparison, Style style) {
-    constexpr ptrdiff_t screen_lines = 23;
     constexpr ptrdiff_t other_lines = 4;
     const std::string story = explanation(comparison);
     const std::string head =
@@ -156,7 +156,7 @@ std::string screen_of(const Comparison& comparison, Style style) {
     const ptrdiff_t room =
         screen_lines - other_lines - std::ranges::count(head, '\n') - std::ranges::count(settings, '\n');
     const std::string lists =
-        section(comparison.is_scaling() ? "Time beyond the ideal, of the mean rank" : "What changed, for the mean rank",
+        section(comparison.is_scaling() ? "Time lost against ideal scaling, per rank" : "What changed, per rank",
                 change_lines(comparison, style), std::max<ptrdiff_t>(room, 3), style) +
         settings;
     return fmt::format("{}\n{}More: add --table changes, --table settings or --html FILE\n", head,

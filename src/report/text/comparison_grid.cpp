@@ -46,7 +46,7 @@ Grid side_by_side(const Comparison& comparison) {
                             format_time(last, last.part_times[part]), change ? signed_duration(*change) : ""});
     }
     if (first.step && last.step)
-        grid.push_back({"A step", format_duration(*first.step), format_duration(*last.step),
+        grid.push_back({"Time per step", format_duration(*first.step), format_duration(*last.step),
                         can_time ? signed_duration(*last.step - *first.step) : ""});
     if (const Number& before = first.factor_values[Factor::parallel], &after = last.factor_values[Factor::parallel];
         before && after)

@@ -58,7 +58,7 @@ std::string format_outside(const analysis::Query& query, const Process& process)
     return fmt::format("{}, last sampled in {}", outside, format_place(query, step->place));
 }
 
-std::vector<analysis::RankTime> ranks_that_stand(const analysis::Query& query) {
+std::vector<analysis::RankTime> ranks_to_show(const analysis::Query& query) {
     std::vector<analysis::RankTime> ranks = analysis::Query{query.analysis, table::By::rank, query.ranks}.rank_times();
     std::erase_if(ranks, [&](const analysis::RankTime& rank) {
         return query.ranks.empty() && !rank.is_counted && rank.role != analysis::ProcessRole::parent;
@@ -149,7 +149,7 @@ std::vector<RankPlace> rank_places(const analysis::Query& query) {
             groups[number].ranks.push_back(process);
         groups[number].min_age = std::min(groups[number].min_age, age);
     };
-    for (const analysis::RankTime& rank : ranks_that_stand(query)) {
+    for (const analysis::RankTime& rank : ranks_to_show(query)) {
         const auto [first, last] = calls.equal_range(rank.process);
         for (auto entry = first; entry != last; ++entry) {
             const PendingCall& call = *entry->second;

@@ -1,4 +1,4 @@
-// Where ranks stand, in words.
+// What each rank is doing, and any deadlock, in words.
 #pragma once
 
 #include "analysis/analysis.hpp"
@@ -7,7 +7,7 @@
 namespace parscope::text {
 
 // The chosen ones, or else all but a pool's helpers.
-std::vector<analysis::RankTime> ranks_that_stand(const analysis::Query& query);
+std::vector<analysis::RankTime> ranks_to_show(const analysis::Query& query);
 
 // "Rank 1", "Ranks 0-3, 7" or "Workers 1-2", with the world if there are several.
 std::string format_ranks(const analysis::Analysis& analysis, const std::vector<const model::Process*>& ranks);
@@ -29,7 +29,7 @@ struct RankPlace {
     std::string words;  // "in MPI_Barrier, called by solve (heat.c:17), for 3.1 s"
 };
 
-// For each group of ranks that stand at one place.
+// For each group of ranks that are at one place.
 std::vector<RankPlace> rank_places(const analysis::Query& query);
 
 // A line for each of those, up to `max_lines`.

@@ -9,8 +9,6 @@
 namespace parscope::text {
 namespace {
 
-constexpr ptrdiff_t screen_lines = 23;
-
 ptrdiff_t line_count(const std::string& text) { return std::ranges::count(text, '\n'); }
 
 std::string without_colours(std::string text) {
@@ -27,6 +25,14 @@ std::vector<std::string> each_line_of(const std::string& text) {
     std::istringstream in(text);
     for (std::string line; getline(in, line);) lines.push_back(line);
     return lines;
+}
+
+// How many of a terminal's lines it takes, since that breaks the long ones.
+ptrdiff_t height_of(const std::string& text, size_t width) {
+    size_t height = 0;
+    for (const std::string& line : each_line_of(without_colours(text)))
+        height += 1 + (std::max<size_t>(table::width_of(line), 1) - 1) / width;
+    return static_cast<ptrdiff_t>(height);
 }
 
 std::string wrapped_lines(const std::string& text, size_t indent, table::Style style) {
@@ -51,14 +57,9 @@ std::string fitted_phases(const std::string& phases, table::Style style) {
 
 // The longest list gives up its last row, and with the last of those its heading.
 std::string fitted_lists(std::vector<std::string> lists, const std::string& rest, size_t width) {
-    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - line_count(rest), 0);
+    const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - height_of(rest, width), 0);
     const auto joined = [&] { return fmt::format("{}", fmt::join(lists, "")); };
-    const auto screen_lines_of = [&](const std::string& text) {
-        ptrdiff_t count = 0;
-        for (const std::string& line : each_line_of(without_colours(text))) count += line.size() > width + 1 ? 2 : 1;
-        return count;
-    };
-    while (screen_lines_of(joined()) > room) {
+    while (height_of(joined(), width) > room) {
         std::string& longer = *std::ranges::max_element(lists, {}, line_count);
         longer.erase(line_count(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
     }
@@ -68,7 +69,7 @@ std::string fitted_lists(std::vector<std::string> lists, const std::string& rest
 // Those after the first give way where the screen would overflow, and a line says so.
 std::string fitted_findings(std::string findings, ptrdiff_t room, table::Style style) {
     std::string text = wrapped_lines(findings, strlen("1. "), style);
-    while (line_count(text) > room && line_count(findings) > 2) {
+    while (height_of(text, style.width) > room && line_count(findings) > 2) {
         findings.erase(findings.rfind('\n', findings.size() - 2) + 1);
         text = wrapped_lines(findings, strlen("1. "), style) + "   There are more: --table findings\n";
     }
@@ -106,7 +107,7 @@ std::string fitted(const Screen& screen, const std::filesystem::path& run, table
             case Fit::list: lists.push_back(own); place_of_lists = text.size();
         }
     }
-    findings = fitted_findings(findings, screen_lines - line_count(text), style);
+    findings = fitted_findings(findings, screen_lines - height_of(text, style.width), style);
     text.insert(place_of_lists, fitted_lists(lists, text + findings, style.width));
     return text.insert(place_of_findings, findings);
 }

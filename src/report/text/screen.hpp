@@ -9,6 +9,9 @@
 
 namespace parscope::text {
 
+// One less than a terminal of 24 has, which leaves room for the prompt.
+inline constexpr ptrdiff_t screen_lines = 23;
+
 enum class Fit : uint8_t {
     as_is,
     prose,     // each line is wrapped

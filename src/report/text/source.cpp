@@ -59,7 +59,7 @@ std::string loop_words(const table::Rows& loops, size_t row, const std::string& 
         const double number = loops.number(column + unit, row);
         return unit == "_s" ? table::format_duration(number) : table::counted(static_cast<int64_t>(number), "event");
     };
-    return fmt::format("loop of depth {}: {} in all, {} its own{}{}", loops.number("depth", row), amount("total"),
+    return fmt::format("loop of depth {}: {} total, {} self{}{}", loops.number("depth", row), amount("total"),
                        amount("self"), loops.has("summary", row) ? "; " : "", loops.text("summary", row));
 }
 

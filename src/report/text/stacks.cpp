@@ -73,8 +73,8 @@ format::ThreadStack in_brief(format::ThreadStack stack) {
 }
 
 // A library's own thread has no frame in any binary that calls MPI, or in Python without MPI none of the user's.
-bool is_librarys(const format::ThreadStack& stack, const format::ProcessStacks& process, const model::Run& run,
-                 const std::set<std::string>& callers) {
+bool is_library_thread(const format::ThreadStack& stack, const format::ProcessStacks& process, const model::Run& run,
+                       const std::set<std::string>& callers) {
     if (stack.tid == process.pid) return false;
     if (run.has_mpi)
         return std::ranges::none_of(stack.frames,
@@ -113,7 +113,7 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
     for (const Process& process : query.run().processes)
         if (process.is_rank && process.facts.ended_ns == model::never && !process.segment->has_ended)
             namesakes[{process.segment->node.name, process.facts.pid}].push_back(&process);
-    for (const analysis::RankTime& rank : ranks_that_stand(query)) {
+    for (const analysis::RankTime& rank : ranks_to_show(query)) {
         const Process& process = *rank.process;
         const format::ProcessStacks* answer = answer_for(process, answers, namesakes);
         if (answer == nullptr) continue;
@@ -122,7 +122,7 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
             if (process.threads.contains(now.thread)) calls[process.threads.at(now.thread).facts.tid] = &now;
         for (const format::ThreadStack& stack : answer->threads) {
             const bool is_main = stack.tid == process.facts.pid;
-            if (!is_full && is_librarys(stack, *answer, query.run(), callers)) {
+            if (!is_full && is_library_thread(stack, *answer, query.run(), callers)) {
                 left_out++;
                 continue;
             }
@@ -146,7 +146,7 @@ std::string stack_lines(const analysis::Query& query, const StackAnswers& answer
     }
     if (left_out != 0)
         text += '\n' +
-                style(Style::faint, fmt::format("--full also shows {} of libraries.",
+                style(Style::faint, fmt::format("--full also shows {} that libraries started.",
                                                 table::counted(static_cast<int64_t>(left_out), "thread"))) +
                 '\n';
     return text;
@@ -158,11 +158,11 @@ std::string stacks_text(const analysis::Query& query, const StackAnswers& answer
     const analysis::Status status = query.analysis.overview.status;
     std::string text = deadlock_lines(query.analysis, style);
     text += status == analysis::Status::running
-                ? "Where the ranks stand:\n"
-                : fmt::format("The job is over ({}). Where the ranks stood:\n", name_of(status));
+                ? "Where the ranks are:\n"
+                : fmt::format("The job is over ({}). Where the ranks were:\n", name_of(status));
     text += rank_state_lines(query, SIZE_MAX) + stack_lines(query, answers, is_full, style);
     for (const std::string& trouble : answers.troubles)
-        text += table::wrapped("\nSome stacks are missing: " + table::printable(trouble), 0) + '\n';
+        text += table::wrapped("\nSome stack traces are missing: " + table::printable(trouble), 0) + '\n';
     return text;
 }
 

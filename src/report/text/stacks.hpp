@@ -1,4 +1,4 @@
-// What `parscope stacks` prints: any deadlock, where the ranks stand, and their stacks, equal ones together.
+// What `parscope stacks` prints: any deadlock, where the ranks are, and their stacks, equal ones together.
 #pragma once
 
 #include "analysis/analysis.hpp"

@@ -33,19 +33,6 @@ using table::Style;
 
 constexpr size_t top_rows = 3;
 
-// "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
-std::string format_library(const std::string& version) {
-    std::istringstream words(version);
-    std::string text;
-    for (std::string word; words >> word;) {
-        if (word.size() > 1 && word[0] == 'v' && isdigit(static_cast<unsigned char>(word[1])) != 0) word.erase(0, 1);
-        if (word.starts_with("Version") || word == "version" || word == ":") continue;
-        text += (text.empty() ? "" : " ") + word.substr(0, word.find(','));
-        if (isdigit(static_cast<unsigned char>(word[0])) != 0) break;
-    }
-    return table::shortened(printable(text), 40);
-}
-
 std::string headline(const Query& query, const Rows& summary, Style style) {
     const analysis::Overview& overview = query.analysis.overview;
     const model::Run& run = query.run();
@@ -132,9 +119,10 @@ std::string format_file(const Query& query, const Rows& summary) {
     if (files.size() == 0) return {};
     const std::string path = files.text("path");
     const size_t name = path.rfind('/', path.size() - (path.ends_with("/*") ? 3 : 1));
+    const bool stays_whole = name == 0 || path.starts_with("/dev/");
     const double read = files.number("read_bytes");
     const double written = files.number("written_bytes");
-    return fmt::format("Longest: {}{}", table::shortened(name == 0 ? path : path.substr(name + 1), 32),
+    return fmt::format("Longest: {}{}", table::shortened(stays_whole ? path : path.substr(name + 1), 32),
                        read + written == 0 ? ""
                                            : fmt::format(", {} {}", table::format_size(std::max(read, written)),
                                                          read > written ? "read" : "written"));
@@ -277,12 +265,12 @@ std::string closing_note(Query query, const Rows& summary) {
     }
     std::string text = lost.empty() ? "" : fmt::format("Not measured: {}. ", fmt::join(lost, "; "));
     if (summary.has("stepped_down"))
-        text += fmt::format("Stepped down, to time only some tiny calls: {}. ", summary.text("stepped_down"));
+        text += fmt::format("To limit overhead, only some tiny calls were timed: {}. ", summary.text("stepped_down"));
     if (summary.has("measuring_share"))
-        text += fmt::format("Cost of measuring: about {}.",
+        text += fmt::format("Measurement overhead: about {}.",
                             table::percent(std::max(summary.number("measuring_share"), 0.001)));
     if (summary.number("estimated") + summary.number("wait_estimated") + summary.number("io_estimated") != 0)
-        text += " ~ marks an estimate.";
+        text += " ~ is an estimate.";
     return text;
 }
 
@@ -302,11 +290,23 @@ ScreenPart first_findings(const Rows& findings) {
 
 }  // namespace
 
+std::string format_library(const std::string& version) {
+    std::istringstream words(version);
+    std::string text;
+    for (std::string word; words >> word;) {
+        if (word.size() > 1 && word[0] == 'v' && isdigit(static_cast<unsigned char>(word[1])) != 0) word.erase(0, 1);
+        if (word.starts_with("Version") || word == "version" || word == ":") continue;
+        text += (text.empty() ? "" : " ") + word.substr(0, word.find(','));
+        if (isdigit(static_cast<unsigned char>(word[0])) != 0) break;
+    }
+    return table::shortened(printable(text), 40);
+}
+
 Screen caveat_of(const analysis::Analysis& analysis, analysis::Basis basis) {
     const std::string caveat = analysis.caveat(basis);
     if (caveat.empty()) return {};
     if (!analysis.waiting().is_partial()) return {{Fit::prose, caveat}};
-    if (analysis.run.selection) return {{Fit::prose, caveat + " A greater PARSCOPE_PATIENCE reads more."}};
+    if (analysis.run.selection) return {{Fit::prose, caveat + " Raise PARSCOPE_PATIENCE to read more."}};
     return {{Fit::prose, caveat},
             {Fit::as_is, "To read it all, alone or under mpirun: parscope analyze "},
             {Fit::run_name},
@@ -339,8 +339,8 @@ Summary summary_of(const Query& query) {
     if ((was_cut_short || !deadlocks.empty()) && !query.rank_times().empty())
         add({{Fit::prose, '\n' + deadlocks},
              {Fit::as_is,
-              unfitted(Style::bold, status == Status::running ? "Where the ranks stand" : "Where the ranks stood") +
-                  '\n' + rank_state_lines(query, max_places)}});
+              unfitted(Style::bold, status == Status::running ? "Where the ranks are" : "Where the ranks were") + '\n' +
+                  rank_state_lines(query, max_places)}});
     add({{Fit::as_is, bars(query, summary, unfitted) + gpu_lines(query, unfitted) + progress_lines(query, unfitted)}});
     const Rows findings(analysis::tables::findings(query));
     // No advice on speed helps a job that cannot go on.

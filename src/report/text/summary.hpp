@@ -22,6 +22,9 @@ std::string summary_text(const analysis::Query& query, table::Style style);
 std::string head_lines(const analysis::Query& query, table::Style style);
 std::string finding_lines(const analysis::Query& query, table::Style style);
 
+// "Open MPI v4.1.4, package: ..." and "MPICH Version:\t4.0.2" become a name and a number.
+std::string format_library(const std::string& version);
+
 // What an analysis has left out, if anything, and how to get it.
 Screen caveat_of(const analysis::Analysis& analysis, analysis::Basis basis);
 

@@ -58,7 +58,7 @@ std::string plot_of_trials(const table::Rows& trials, table::Style style) {
         width = std::clamp(table::width_of(trials.raw("trial", i)), width, widest_label);
     }
     if (greatest <= 0) return {};
-    std::string text = fmt::format("\n{} (░ is missing to the ideal)\n", style(table::Style::bold, "Speed-up"));
+    std::string text = fmt::format("\n{} (░ is the gap to ideal scaling)\n", style(table::Style::bold, "Speed-up"));
     for (size_t i = 0; i < trials.size(); i++) {
         if (!trials.has("speed_up", i)) continue;
         const auto length = [&](const char* column) {

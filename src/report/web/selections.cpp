@@ -94,20 +94,34 @@ Choice Choice::spelled(std::string_view digits) {
 
 std::string Choice::key() const { return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", ranks, steps, from, to, region, run); }
 
-Json about(const analysis::Query& query) {
+Json about(const analysis::Query& query, model::Range asked) {
     const model::Run& run = query.run();
     std::vector<int> ranks;
     for (const analysis::RankTime& rank : query.rank_times()) ranks.push_back(rank.process->rank.value_or(0));
-    std::string title = analysis::describe_part(run);
+    // The timeline shows exactly what was asked for, but counts are known only from snapshot to snapshot.
+    const std::string counted = analysis::describe_part(run);
+    std::string title = run.selection ? counted : analysis::describe_part(run, asked);
+    const std::string caveat = run.selection ? run.selection->caveat
+                               : title == counted
+                                   ? ""
+                                   : fmt::format("The tables cover {}, between the nearest snapshots.", counted);
     if (!query.ranks.empty())
         title = fmt::format("rank{} {}{}{}", ranks.size() == 1 ? "" : "s", table::ranges(ranks),
                             title.empty() ? "" : ", in ", title);
     return object({{"title", json(title)},
-                   {"caveat", json(run.selection ? run.selection->caveat : "")},
-                   {"from", run.range.from > 0 ? json(seconds(run.range.from)) : Json()},
-                   {"to", run.range.to != model::never ? json(seconds(run.range.to)) : Json()},
+                   {"caveat", json(caveat)},
                    {"ranks", whole(ranks.size())},
                    {"steps", run.selection && run.selection->steps > 0 ? whole(run.selection->steps) : Json()}});
+}
+
+analysis::Scope Selections::scope_of(const Choice& choice) const {
+    const auto given = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+    analysis::Scope scope = scope_;
+    if (!choice.from.empty() || !choice.to.empty())
+        scope.range = analysis::range_between(given(choice.from), given(choice.to));
+    if (!choice.steps.empty()) scope.steps = analysis::steps_in(choice.steps);
+    if (!choice.region.empty()) scope.region = choice.region;
+    return scope;
 }
 
 const Analysis& Selections::analysis_of(const Choice& choice, const Analysis& whole, uint64_t edition) {
@@ -124,16 +138,11 @@ const Analysis& Selections::analysis_of(const Choice& choice, const Analysis& wh
         latest_.splice(latest_.begin(), latest_, known);
         return known->second->analysis;
     }
-    const auto given = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
-    analysis::Scope scope = scope_;
-    if (!choice.from.empty() || !choice.to.empty())
-        scope.range = analysis::range_between(given(choice.from), given(choice.to));
-    if (!choice.steps.empty()) scope.steps = analysis::steps_in(choice.steps);
-    if (!choice.region.empty()) scope.region = choice.region;
+    const analysis::Scope scope = scope_of(choice);
     if (latest_.size() == max_kept) latest_.pop_back();
-    auto snapshot = std::make_unique<const Snapshot>(choice.run.empty() ? run_ : other_run_, scope);
-    analysis::require_start(snapshot->run, scope.range);
-    return latest_.emplace_front(key, std::move(snapshot)).second->analysis;
+    auto loaded = std::make_unique<const LoadedRun>(choice.run.empty() ? run_ : other_run_, scope);
+    analysis::require_start(loaded->run, scope.range);
+    return latest_.emplace_front(key, std::move(loaded)).second->analysis;
 }
 
 Json Selections::contents(const Choice& choice, Part part, const Analysis& whole, uint64_t edition, Limits limits) {
@@ -141,7 +150,8 @@ Json Selections::contents(const Choice& choice, Part part, const Analysis& whole
         if (!choice.ranks.empty()) limits.ranks = analysis::ranks_in(choice.ranks);
         const analysis::Query query{.analysis = analysis_of(choice, whole, edition), .ranks = limits.ranks};
         query.require_ranks();
-        return object({{"about", about(query)}, {"part", contents_of(part, query.analysis, limits)}});
+        return object(
+            {{"about", about(query, scope_of(choice).range)}, {"part", contents_of(part, query.analysis, limits)}});
     } catch (const Error& error) {
         return object({{"refusal", json(fmt::format("{}. {}", error.what(), error.remedy()))}});
     }

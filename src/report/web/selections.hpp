@@ -4,18 +4,10 @@
 
 #include <list>
 
-#include "analysis/selection/scope.hpp"
 #include "report/web/contents.hpp"
+#include "report/web/loaded_run.hpp"
 
 namespace parscope::web {
-
-struct Snapshot {
-    Snapshot(const format::Path& path, const analysis::Scope& scope)
-        : run(narrowed(model::load_run(path, scope.range_to_load()), scope)), analysis(run) {}
-
-    model::Run run;
-    analysis::Analysis analysis;
-};
 
 // As the address has it, which is as the options of these names are written.
 struct Choice {
@@ -27,8 +19,8 @@ struct Choice {
     std::string key() const;
 };
 
-// What the tables of these ranks are about.
-Json about(const analysis::Query& query);
+// What the tables of these ranks are about. `asked` is the range that the reader gave.
+Json about(const analysis::Query& query, model::Range asked);
 
 class Selections {
 public:
@@ -53,13 +45,14 @@ public:
     Stored store(const analysis::Analysis& whole, Limits limits, size_t room, double cost_s);
 
 private:
+    analysis::Scope scope_of(const Choice& choice) const;
     const analysis::Analysis& analysis_of(const Choice& choice, const analysis::Analysis& whole, uint64_t edition);
 
     format::Path run_;
     format::Path other_run_;
     analysis::Scope scope_;
     std::map<std::string, std::string> made_;
-    std::list<std::pair<std::string, std::unique_ptr<const Snapshot>>> latest_;  // the last used first
+    std::list<std::pair<std::string, std::unique_ptr<const LoadedRun>>> latest_;  // the last used first
 };
 
 }  // namespace parscope::web

@@ -6,6 +6,7 @@
 #include "analysis/regions/times.hpp"
 #include "analysis/steps/steps.hpp"
 #include "analysis/threads/teams.hpp"
+#include "report/web/loaded_run.hpp"
 #include "report/web/timeline_lanes.hpp"
 #include "report/web/timeline_stacks.hpp"
 
@@ -218,7 +219,10 @@ private:
 
     // It is counted if so. A call that is too short is summed instead.
     bool keeps(const TimelineItem& item, Lane& summed) {
-        if (item.length() >= result_.shortest) return count_++, true;
+        if (item.length() >= result_.shortest) {
+            count_++;
+            return true;
+        }
         const Kind& kind = result_.kinds[item.kind];
         if (result_.states[kind.state].subject.starts_with("mpi"))
             add_summed(summed, {item.start, item.end, kind.form == Kind::many ? item.value : 1, item.idle});
@@ -390,14 +394,9 @@ Timeline timeline_of(const analysis::Analysis& analysis, size_t max_items, Range
         return Gatherer(analysis, max_items, asked).gather();
 
     // The snapshot that was due at the start of the range came a little late, so the one before is needed.
-    struct Reloaded {
-        explicit Reloaded(model::Run loaded) : run(std::move(loaded)), analysis(run) {}
-
-        model::Run run;
-        analysis::Analysis analysis;
-    };
     constexpr Nanoseconds lateness = 50'000'000;
-    const auto part = std::make_shared<Reloaded>(model::load_run(analysis.run.path, {asked.from - lateness, asked.to}));
+    const auto part =
+        std::make_shared<LoadedRun>(analysis.run.path, analysis::Scope{{asked.from - lateness, asked.to}});
     Timeline timeline = Gatherer(part->analysis, max_items, asked).gather();
     timeline.reloaded = {part, &part->analysis};
     return timeline;

@@ -10,6 +10,7 @@
 #include "analysis/tables.hpp"
 #include "error/error.hpp"
 #include "report/text/rank_states.hpp"
+#include "report/text/summary.hpp"
 #include "report/web/bundle.hpp"
 #include "report/web/links.hpp"
 #include "report/web/tiles.hpp"
@@ -95,8 +96,8 @@ Json deadlocks_of(const analysis::Analysis& analysis) {
     return json(cycles);
 }
 
-// In the terminal's words: where the ranks stand, if the job cannot go on, and why if they are all blocked.
-Json standstill_of(const analysis::Analysis& analysis, bool is_cut_short) {
+// In the terminal's words: where the ranks are, if the job cannot go on, and why if they are all blocked.
+Json rank_states_of(const analysis::Analysis& analysis, bool is_cut_short) {
     constexpr size_t max_places = 200;
     const std::string verdict = text::all_blocked_verdict(analysis, {});
     if (!is_cut_short && verdict.empty() && analysis.wait_for_graph().deadlocks.empty()) return {};
@@ -165,29 +166,29 @@ bool Website::has_end() const {
 void Website::update(bool renews_all) {
     // What was spent since the last update counts for this one, unless a reader of a server asked for it.
     if (mode_ == Mode::served || updates_ == 0) charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    const auto snapshot = std::make_shared<const Snapshot>(settings_.run, settings_.scope);
+    const auto loaded = std::make_shared<const LoadedRun>(settings_.run, settings_.scope);
     const double now = read_clock(CLOCK_MONOTONIC);
     const auto condition = [&] { return std::tuple(is_over_, stage_, job_.empty() ? "" : job_.front().second.text); };
     const auto before = condition();
-    follow_start(*snapshot, now);
+    follow_start(*loaded, now);
     updates_++;
-    model::ask_for_news(snapshot->run);
-    describe(*snapshot);
+    model::ask_for_news(loaded->run);
+    describe(*loaded);
     for (const Tier tier : all_tiers) {
         if (!renews_all && condition() == before && tier != Tier::quick && !pace_.is_due(tier, now)) continue;
         if (tier == Tier::timeline) timeline_.reset();
-        editions_[static_cast<size_t>(tier)] = {updates_, snapshot};
+        editions_[static_cast<size_t>(tier)] = {updates_, loaded};
         pace_.renew(tier, now);
     }
-    pace_.follow(expected_length(snapshot->analysis));
+    pace_.follow(expected_length(loaded->analysis));
     charge(Tier::quick);
 }
 
 // However seldom the user wants updates, the first with ranks in it comes soon after they have started.
-void Website::follow_start(const Snapshot& snapshot, double now) {
+void Website::follow_start(const LoadedRun& loaded, double now) {
     constexpr double share_while_launching = 0.1;
-    const double age = seconds(snapshot.run.read_at);
-    const Stage before = std::exchange(stage_, stage_of(snapshot.analysis));
+    const double age = seconds(loaded.run.read_at);
+    const Stage before = std::exchange(stage_, stage_of(loaded.analysis));
     if (stage_ == Stage::launching) {
         pace_.start_over(now - share_while_launching * age);
     } else if (stage_ != before) {
@@ -195,10 +196,10 @@ void Website::follow_start(const Snapshot& snapshot, double now) {
     }
 }
 
-void Website::describe(const Snapshot& snapshot) {
-    const model::Run& run = snapshot.run;
-    const analysis::Overview& overview = snapshot.analysis.overview;
-    const bool is_at_rest = has_come_to_rest(snapshot.analysis);
+void Website::describe(const LoadedRun& loaded) {
+    const model::Run& run = loaded.run;
+    const analysis::Overview& overview = loaded.analysis.overview;
+    const bool is_at_rest = has_come_to_rest(loaded.analysis);
     silence_ = is_at_rest ? 0 : silence_of(run);
     is_over_ = is_at_rest || silence_ > given_up_after;
     const format::Process* first = overview.ranks.empty() ? nullptr : &overview.ranks.front().process->facts;
@@ -219,21 +220,18 @@ void Website::describe(const Snapshot& snapshot) {
             {"command", json(command)},
             {"run", json((run.path.has_filename() ? run.path : run.path.parent_path()).filename().string())},
             {"runPath", json(is_over_ ? "" : table::shell_word(absolute(run.path).lexically_normal().string()))},
-            {"library", json(first != nullptr && first->mpi ? first->mpi->library : "")},
+            {"library", json(first != nullptr && first->mpi ? text::format_library(first->mpi->library) : "")},
             {"version", json(run.job.version)},
             {"hasMpi", json(run.has_mpi)},
-            {"isTrace", json(run.job.budget == 0)},
             {"ranks", whole(overview.ranks.size())},
             {"nodes", json(nodes)},
             {"startedAt", json(seconds(run.job.started_ns))},
             {"wall", json(seconds(overview.wall))},
-            {"from", run.range.from > 0 ? json(seconds(run.range.from)) : Json()},
-            {"to", run.range.to != model::never && !settings_.scope.is_all() ? json(seconds(run.range.to)) : Json()},
-            {"about", about({snapshot.analysis})},
+            {"about", about({loaded.analysis}, settings_.scope.range)},
             {"against", json((settings_.other_run / "").parent_path().filename().string())},
             {"silence", json(silence_)},
-            {"deadlocks", deadlocks_of(snapshot.analysis)},
-            {"standstill", standstill_of(snapshot.analysis, !is_ending && !overview.ending.empty())},
+            {"deadlocks", deadlocks_of(loaded.analysis)},
+            {"rankStates", rank_states_of(loaded.analysis, !is_ending && !overview.ending.empty())},
             {"links", links_in(run.job.links, settings_.links)},
             {"updatedAt", json(read_clock(CLOCK_REALTIME))}};
 }
@@ -274,15 +272,14 @@ std::optional<std::string> Website::find(const std::string& name) {
         if (edition.made.contains(name)) return edition.made[name];
         if (const std::string start = edition_name(part) + "-for-"; name.starts_with(start) && part != Part::timeline) {
             charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-            auto found =
-                selections_.find(name, std::string_view(name).substr(start.size()), part, edition.snapshot->analysis,
-                                 edition.number, {usual_rows, settings_.has_source});
+            auto found = selections_.find(name, std::string_view(name).substr(start.size()), part,
+                                          edition.loaded->analysis, edition.number, {usual_rows, settings_.has_source});
             charge(tier_of(part));
             return found;
         }
         if (name != edition_name(part)) continue;
         charged_until_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-        const analysis::Analysis& analysis = edition.snapshot->analysis;
+        const analysis::Analysis& analysis = edition.loaded->analysis;
         WholeTables wholes;
         const Json contents =
             part == Part::timeline
@@ -309,30 +306,30 @@ void Website::hand_out(const Sink& sink) {
         return;
     }
     const double start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    if (edition_of(Part::tables).snapshot) stored_selections_.clear();
+    if (edition_of(Part::tables).loaded) stored_selections_.clear();
     for (const Part part : all_parts) {
-        if (!edition_of(part).snapshot) continue;
+        if (!edition_of(part).loaded) continue;
         if (part == Part::timeline) {
             // Beside a running job they would cost too much.
-            if (is_over_ && edition_of(Part::tables).snapshot)
+            if (is_over_ && edition_of(Part::tables).loaded)
                 hand_out_selections(sink, 500, running_folder_bytes, read_clock(CLOCK_PROCESS_CPUTIME_ID) - start);
             hand_out_timeline(sink, is_over_ ? final_folder_bytes : running_folder_bytes);
         } else {
             WholeTables wholes;
             const Limits limits{usual_rows, settings_.has_source, &wholes};
-            sink(edition_name(part), packed(contents_of(part, edition_of(part).snapshot->analysis, limits).text));
+            sink(edition_name(part), packed(contents_of(part, edition_of(part).loaded->analysis, limits).text));
             for (const auto& [ending, data] : wholes) sink(edition_name(part) + ending, data);
         }
         charge(tier_of(part));
     }
-    for (Edition& edition : editions_) edition.snapshot.reset();
+    for (Edition& edition : editions_) edition.loaded.reset();
     charge(Tier::quick);
 }
 
 // Tables give up rows until the timeline has some room. Selections may have two thirds of what is left then, and whole
 // tables half of the rest, the smallest first, and the timeline takes the rest.
 void Website::hand_out_one_file(const Sink& sink) {
-    const analysis::Analysis& analysis = edition_of(Part::quick).snapshot->analysis;
+    const analysis::Analysis& analysis = edition_of(Part::quick).loaded->analysis;
     const size_t max_bytes = analysis.run.job.budget == 0 ? trace_file_bytes : file_bytes;
     std::map<std::string, std::string> parts;
     std::multimap<size_t, std::pair<std::string, std::string>> wholes_by_size;
@@ -365,14 +362,14 @@ void Website::hand_out_one_file(const Sink& sink) {
 
 // Returns their size.
 size_t Website::hand_out_selections(const Sink& sink, size_t rows, size_t room, double cost_s) {
-    Selections::Stored stored = selections_.store(edition_of(Part::tables).snapshot->analysis, {rows}, room, cost_s);
+    Selections::Stored stored = selections_.store(edition_of(Part::tables).loaded->analysis, {rows}, room, cost_s);
     stored_selections_ = std::move(stored.keys);
     sink(edition_name(Part::tables) + "-selections", stored.data);
     return stored.data.size();
 }
 
 void Website::hand_out_timeline(const Sink& sink, size_t room) {
-    const analysis::Analysis& analysis = edition_of(Part::timeline).snapshot->analysis;
+    const analysis::Analysis& analysis = edition_of(Part::timeline).loaded->analysis;
     Timeline timeline =
         timeline_of(analysis, is_over_ || mode_ == Mode::file ? max_items_at_rest : max_items_while_running,
                     time_shown(analysis.run, settings_));

@@ -67,14 +67,14 @@ public:
 private:
     struct Edition {
         uint64_t number = 0;
-        std::shared_ptr<const Snapshot> snapshot;  // null once it has been handed out
+        std::shared_ptr<const LoadedRun> loaded;  // null once it has been handed out
         std::map<std::string, std::string> made;
     };
 
     std::string edition_name(Part part) const;
     Edition& edition_of(Part part);
-    void follow_start(const Snapshot& snapshot, double now);
-    void describe(const Snapshot& snapshot);
+    void follow_start(const LoadedRun& loaded, double now);
+    void describe(const LoadedRun& loaded);
     void hand_out_one_file(const Sink& sink);
     size_t hand_out_selections(const Sink& sink, size_t rows, size_t room, double cost_s);
     void hand_out_timeline(const Sink& sink, size_t room);

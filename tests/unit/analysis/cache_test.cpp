@@ -129,7 +129,7 @@ using UnreadRun = CachedRun;
 TEST_F(UnreadRun, HasACaveatOnlyOfWaitingWhateverWasAskedBefore) {
     const analysis::Analysis analysis = reader();
     EXPECT_EQ(analysis.caveat(Basis::waiting),
-              "The log of 6 calls is too long to read now, so waiting is not told from transfer.");
+              "The log of 6 calls is too long to read now, so waiting is not separated from transfer.");
     EXPECT_EQ(analysis.caveat(Basis::clocks) + analysis.caveat(Basis::records), "");
     EXPECT_EQ(made.analysis().caveat(Basis::waiting), "");
 }

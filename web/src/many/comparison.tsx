@@ -1,9 +1,9 @@
 // The page of `parscope compare`.
-import { duration, heading, percent, plain } from "../format";
+import { duration, heading, percent } from "../format";
 import { Card, Pair, Swatch } from "../parts/basics";
 import { amount, type Row, textIn, tilde } from "../run";
 import type { Comparison } from "./data";
-import { Breakdowns, coresAxis, GridCard, pointsOf } from "./parts";
+import { Breakdowns, coresAxis, GridCard, pointsOf, SpeedUpCard } from "./parts";
 import { PlotCard } from "./plot";
 
 const kinds = { function: "Functions", region: "Regions", mpi: "MPI calls", file: "Files" };
@@ -11,26 +11,15 @@ const factors = ["scaling_efficiency", "computation_scaling", "load_balance", "s
 const times = ["compute_s", "wait_s", "transfer_s", "io_s", "other_mpi_s", "blocked_s", "queued_s", "gpu_wait_s"];
 
 function Scaling({ runs }: { runs: Row[] }) {
-  const x = coresAxis(runs);
   const note = (row: Row) => ({ note: textIn(row, "run") });
   return (
     <Pair>
-      <PlotCard
-        id="speed-up"
-        title="Speed-up"
-        about="How many times as fast as the first run"
-        x={x}
-        y={{ name: "Speed-up", words: plain, isLogarithmic: true }}
-        lines={[
-          { name: "Measured", points: pointsOf(runs, "speed_up", note) },
-          { name: "Ideal", isGuide: true, points: pointsOf(runs, "ideal_speed_up") },
-        ]}
-      />
+      <SpeedUpCard first="run" rows={runs} lines={[{ name: "Measured", points: pointsOf(runs, "speed_up", note) }]} />
       <PlotCard
         id="factors"
         title="Efficiency and its factors"
-        about="The lowest factor is what stops scaling"
-        x={x}
+        about="The lowest factor is the bottleneck"
+        x={coresAxis(runs)}
         y={{ name: "Efficiency", words: percent }}
         lines={factors.map((column) => ({ name: heading(column), points: pointsOf(runs, column, note) }))}
       />
@@ -45,7 +34,7 @@ function Changes({ rows, first, last, isScaling }: { rows: Row[] } & Comparison)
     { name: last, column: "after_s", fill: "var(--accent)" },
   ];
   return (
-    <Card id="notable" title={isScaling ? "What does not scale" : "What changed"} about="For the mean rank">
+    <Card id="notable" title={isScaling ? "What does not scale" : "What changed"} about="Averages over the ranks">
       <ul class="bars">
         {rows.map((row) => (
           <li key={`${row.kind} ${row.name}`}>

@@ -2,7 +2,7 @@
 import { render } from "preact";
 import { moment } from "../format";
 import { useChanges } from "../run";
-import { switchTheme, theme } from "../theme";
+import { ThemeButton, theme } from "../theme";
 import { ComparisonPage } from "./comparison";
 import { loadMany, type Many } from "./data";
 import { ListPage } from "./list";
@@ -17,20 +17,14 @@ function Frame({ many }: { many: Many }) {
     <div class="many">
       <header>
         <h1>{title}</h1>
-        <div class="pulse">
+        <div class="controls">
           <span class="faint" title={moment(many.writtenAt)}>
             parscope {many.version} · {day}
           </span>
           <button type="button" onClick={() => print()}>
             Print
           </button>
-          <button
-            type="button"
-            onClick={switchTheme}
-            aria-label={`Switch to ${theme() === "dark" ? "light" : "dark"} colours`}
-          >
-            ◐
-          </button>
+          <ThemeButton />
         </div>
       </header>
       <main>

@@ -69,8 +69,8 @@ function StepTrend({ runs }: { runs: Row[] }) {
   return (
     <PlotCard
       id="trend"
-      title={`A step of ${program}`}
-      about={sizes.length > 8 ? `The 8 latest of ${sizes.length} users and sizes` : "Its time in each run"}
+      title={`Time per step of ${program}`}
+      about={sizes.length > 8 ? `The 8 latest of ${sizes.length} users and sizes` : "In each run"}
       tools={
         <select
           aria-label="Program"
@@ -83,7 +83,7 @@ function StepTrend({ runs }: { runs: Row[] }) {
         </select>
       }
       x={{ name: "Start of the run", words, ticks: [0, 1, 2, 3, 4].map((i) => from + (i * (to - from)) / 4) }}
-      y={{ name: "Time of a step", words: duration }}
+      y={{ name: "Time per step", words: duration }}
       lines={sizes.slice(0, 8).map(([name, members]) => ({
         name,
         points: members.map((row) => ({

@@ -1,11 +1,11 @@
 // What the pages of many runs share.
 import { setting } from "../address";
-import { whole } from "../format";
+import { plain, whole } from "../format";
 import { Card, Empty, Search, Stack, Swatch } from "../parts/basics";
 import { Grid, type Looks } from "../parts/table";
 import { sliceOf } from "../parts/time";
 import { amount, groupBy, numberIn, type Row, type Table, textIn } from "../run";
-import type { Axis, Point } from "./plot";
+import { type Axis, type Line, PlotCard, type Point } from "./plot";
 
 export function GridCard(props: { id: string; title: string; about?: string; table: Table } & Looks) {
   const { title, about, ...grid } = props;
@@ -32,6 +32,21 @@ export const pointsOf = (rows: Row[], column: string, more: (row: Row) => Partia
     .filter((row) => numberIn(row, column) !== undefined)
     .map((row) => ({ x: amount(row, "cores"), y: amount(row, column), ...more(row) }))
     .sort((a, b) => a.x - b.x);
+
+// `first` is what the others are compared with, such as "run".
+export function SpeedUpCard({ first, rows, lines }: { first: string; rows: Row[]; lines: Line[] }) {
+  const ideal = pointsOf(rows, "ideal_speed_up").filter((point, place, all) => point.x !== all[place - 1]?.x);
+  return (
+    <PlotCard
+      id="speed-up"
+      title="Speed-up"
+      about={`How many times as fast as the first ${first}`}
+      x={coresAxis(rows)}
+      y={{ name: "Speed-up", words: plain, isLogarithmic: true }}
+      lines={[...lines, { name: "Ideal", isGuide: true, points: ideal }]}
+    />
+  );
+}
 
 // A bar for each value of the column `by`, divided by the kinds of time. `weight` is the column that gives lengths.
 export function Breakdowns(props: { rows: Row[]; by: string; weight: string; words: (rows: Row[]) => string }) {

@@ -5,6 +5,7 @@ import { useRef } from "preact/hooks";
 import { nthColour } from "../colours";
 import { Card, useWidth } from "../parts/basics";
 import { brief } from "../parts/chart";
+import { saveFile } from "../saving";
 
 export interface Point {
   x: number;
@@ -86,14 +87,7 @@ function Curve({ line, place, points }: { line: Line; place: number; points: Poi
 }
 
 function save(name: string, picture: Element | null | undefined): void {
-  if (!picture) return;
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(
-    new Blob([new XMLSerializer().serializeToString(picture)], { type: "image/svg+xml" }),
-  );
-  link.download = `${name}.svg`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+  if (picture) saveFile(`${name}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(picture));
 }
 
 export function PlotCard(props: {

@@ -1,9 +1,9 @@
 // The page of `parscope sweep`, laid out to be printed into a proposal for computing time.
-import { counted, duration, percent, plain } from "../format";
+import { counted, duration, percent } from "../format";
 import { Bars, Card, Empty, Facts, Pair, Prose, phone } from "../parts/basics";
 import { amount, groupBy, type Row, textIn } from "../run";
 import type { Sweep } from "./data";
-import { Breakdowns, coresAxis, GridCard, pointsOf } from "./parts";
+import { Breakdowns, coresAxis, GridCard, pointsOf, SpeedUpCard } from "./parts";
 import { type Line, PlotCard } from "./plot";
 
 const compared = ({ tables }: Sweep) => tables.sweep.rows.filter((row) => row.speed_up !== null);
@@ -25,7 +25,6 @@ function linesOf(rows: Row[], column: string): Line[] {
 }
 
 function Plots({ rows, minEfficiency }: { rows: Row[]; minEfficiency: number }) {
-  const x = coresAxis(rows);
   const level = (name: string, y: number): Line => ({
     name,
     isGuide: true,
@@ -33,22 +32,14 @@ function Plots({ rows, minEfficiency }: { rows: Row[]; minEfficiency: number }) 
       .filter((_, place) => place === 0 || place === rows.length - 1)
       .map((point) => ({ ...point, y })),
   });
-  const ideal = pointsOf(rows, "ideal_speed_up").filter((point, place, all) => point.x !== all[place - 1]?.x);
   return (
     <Pair>
-      <PlotCard
-        id="speed-up"
-        title="Speed-up"
-        about="How many times as fast as the first trial"
-        x={x}
-        y={{ name: "Speed-up", words: plain, isLogarithmic: true }}
-        lines={[...linesOf(rows, "speed_up"), { name: "Ideal", isGuide: true, points: ideal }]}
-      />
+      <SpeedUpCard first="trial" rows={rows} lines={linesOf(rows, "speed_up")} />
       <PlotCard
         id="efficiency"
         title="Efficiency"
         about="At 50%, the same work takes twice the core-hours"
-        x={x}
+        x={coresAxis(rows)}
         y={{ name: "Efficiency", words: percent }}
         lines={[...linesOf(rows, "efficiency"), level("Ideal", 1), level(percent(minEfficiency), minEfficiency)]}
       />
@@ -60,7 +51,7 @@ function Times({ rows, isByStep }: { rows: Row[]; isByStep: boolean }) {
   const time = (row: Row) => amount(row, isByStep ? "step_s" : "time_s");
   const longest = Math.max(...rows.map(time));
   return (
-    <Card id="times" title={isByStep ? "Time of a step" : "Time"} about="Shorter is better">
+    <Card id="times" title={isByStep ? "Time per step" : "Time"} about="Shorter is better">
       <Bars
         bars={rows.map((row) => ({
           name: textIn(row, "trial"),

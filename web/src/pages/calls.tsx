@@ -1,12 +1,12 @@
 // The routines that the job has called, by their role, each in the order of its first call.
 import { choose, linkTo, setting } from "../address";
 import { duration, whole } from "../format";
-import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
+import { Card, Empty, ExternalLink, Loading, Prose } from "../parts/basics";
 import { Efficiency } from "../parts/efficiency";
+import { Phases } from "../parts/phases";
 import { Steps } from "../parts/steps";
 import { formatPlace, TableCard } from "../parts/table";
 import { amount, type Row, textIn, tilde, useJob, useRows, useTable } from "../run";
-import { Phases } from "./main";
 import { Now } from "./performance";
 
 const roles: [role: string, title: string, whyEmpty: string][] = [
@@ -30,7 +30,7 @@ function Routine({ row }: { row: Row }) {
             ▶{" "}
           </span>
         )}
-        <Outward to={textIn(row, "link")}>{textIn(row, "name")}</Outward>
+        <ExternalLink to={textIn(row, "link")}>{textIn(row, "name")}</ExternalLink>
       </span>
       <span class="amount">{whole(amount(row, "calls"))}×</span>
       <span class="amount">{row.time_s === null ? "–" : tilde(row) + duration(amount(row, "time_s"))}</span>
@@ -118,7 +118,7 @@ export function Calls() {
           column === "name" ? (
             <>
               {row.is_active ? "▶ " : ""}
-              <Outward to={textIn(row, "link")}>{textIn(row, "name")}</Outward>
+              <ExternalLink to={textIn(row, "link")}>{textIn(row, "name")}</ExternalLink>
             </>
           ) : undefined
         }

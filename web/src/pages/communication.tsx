@@ -79,7 +79,7 @@ export function Communication() {
       </Pair>
       <TableCard
         name="waits"
-        title="Waiting and its causes"
+        title="Wait states and their causes"
         cell={toCode}
         whyEmpty="No rank has waited for another."
         firstRows={8}
@@ -88,7 +88,7 @@ export function Communication() {
       <TableCard name="mpi" title="Calls" cell={toFile} />
       <TableCard
         name="sites"
-        title="Sites"
+        title="Call sites"
         cell={(column, row) => toFile(column, row) ?? toCode(column, row)}
         hide={[...spread, "address"]}
       />

@@ -7,21 +7,33 @@ declare const LICENCES: { name: string; text: string }[];
 const terms: [string, string][] = [
   ["Rank", "One process of an MPI job. Without MPI, each process counts as one."],
   ["Compute", "A rank's time on a CPU, outside MPI and file calls."],
-  ["Blocked", "Time off the CPU by the program's choice: asleep, or at a lock, a socket or a child."],
-  ["Queued", "Time in which a rank could have run, but had no CPU."],
-  ["Phase", "A part of the call tree, with all that it calls. The phases add up to the whole."],
-  ["Waiting", "The part of an MPI call before the other side arrived. It is drawn in red, with stripes."],
-  ["Transfer", "The rest of the call: moving the data."],
-  ["Cause", "What the late rank ran meanwhile. If it was waiting too, the chain is followed to its start."],
+  ["Waiting", "A wait state: the part of an MPI call before the other side arrived. It is red, with stripes."],
+  ["Transfer", "The rest of the call: latency, and moving the data."],
+  ["Blocked", "Time off the CPU by the program's choice: asleep, or waiting for a lock, a socket or a child process."],
+  [
+    "Queued",
+    "Time in which a rank could have run, but had no CPU. The usual causes are oversubscription and affinity.",
+  ],
+  ["Oversubscription", "More busy threads than cores to run them on."],
+  ["Affinity", "The CPUs that a thread is bound to."],
+  ["Straggler", "The late rank, for which others wait."],
+  ["Cause", "What the straggler ran meanwhile. If it was waiting too, the chain is followed to its start."],
   ["Critical path", "The chain of work that decided how long the run took. Only a saving on it shortens the run."],
-  ["Parallel efficiency", "The mean share of the time in which a rank computes: load balance × communication."],
-  ["Load balance", "The mean of the ranks' compute times, over the greatest."],
+  [
+    "Parallel efficiency",
+    "The average share of the time in which a rank computes: load balance × communication × on CPU.",
+  ],
+  ["Load balance", "The ranks' average compute time, divided by the longest. Anything under 100% is load imbalance."],
+  ["Sample", "A thread's stack trace, taken many times a second. Samples give shares; calls are counted exactly."],
+  ["Hotspot", "A function or a call site that takes much of the time."],
   ["Self, total", "Time in a function itself, and with all that it calls."],
-  ["Sample", "A look at a thread's stack, taken many times a second. Samples give shares; calls are counted exactly."],
+  ["Phase", "A part of the call tree, with all that it calls. The phases add up to the whole."],
+  ["Step", "One time step or iteration of the program's main loop."],
   ["Region", "A part of the program that it has marked, or that was instrumented when it was compiled."],
-  ["GFLOP/s", "Thousands of millions of nominal operations a second. The latest is that of the most recent calls."],
-  ["Site", "One place in the code that calls an MPI function."],
+  ["Call site", "One place in the code that calls an MPI function."],
+  ["GFLOP/s", "Billions of nominal floating-point operations a second. The latest is that of the most recent calls."],
   ["RSS", "Resident memory: what a process really holds."],
+  ["Overhead", "An estimate of how much measuring slowed the job."],
   ["Filter", "It finds what a row shows: “late receiver”, “4.10 kB”, or with a column's name “rank 3”."],
   ["~", "An estimate."],
   ["–", "Not measured, which is not the same as 0."],
@@ -33,7 +45,7 @@ const terms: [string, string][] = [
 
 const keys: [string, string][] = [
   ["Wheel, + and −", "Zoom"],
-  ["Shift and drag, ← and →", "Pan. On a touch screen, drag"],
+  ["Shift-drag, ← and →", "Pan. On a touch screen, drag"],
   ["0", "Show the whole run"],
   [
     "Click",
@@ -49,7 +61,7 @@ const keys: [string, string][] = [
 export const Help = () => (
   <Pair>
     <div class="column">
-      <Card title="The pages" about="The address holds all that you have chosen, so a copy of it opens the same view">
+      <Card title="The pages" about="The URL holds all that you have chosen, so a copy of it opens the same view">
         <Facts facts={pages.map((page) => [page.title, page.about])} />
       </Card>
       <Card id="keys" title="On the timeline">

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { isSafeAddress, linkTo, setting } from "../address";
 import { freshnessOf } from "../freshness";
 import { type Chapter, readManual, slugOf } from "../manual";
-import { Card, Empty, Loading, Outward, Prose } from "../parts/basics";
+import { Card, Empty, ExternalLink, Loading, Prose } from "../parts/basics";
 import { textIn, useJob, useTable } from "../run";
 
 function Manual() {
@@ -71,7 +71,8 @@ export function Links() {
         <ul class="links">
           {links.map(({ title, address }) => (
             <li key={title + address}>
-              <Outward to={address}>{title}</Outward> {title !== address && <span class="faint">{address}</span>}
+              <ExternalLink to={address}>{title}</ExternalLink>{" "}
+              {title !== address && <span class="faint">{address}</span>}
             </li>
           ))}
         </ul>

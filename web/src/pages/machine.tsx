@@ -1,7 +1,7 @@
 // The pages about the machine and what the job took of it.
 
 import { duration, endOfPath, heading, percent, plain, size } from "../format";
-import { Bars, Card, Pair } from "../parts/basics";
+import { Bars, Card, Empty, Pair } from "../parts/basics";
 import { Chart, perSecond, type Series } from "../parts/chart";
 import { rowsOf, TableCard } from "../parts/table";
 import { amount, numberIn, type Row, textIn, useRows } from "../run";
@@ -27,9 +27,14 @@ function OverTime(props: {
       }),
     );
   if (series.length === 0) return null;
+  const isZero = series.every(({ of }) => rows.every((row) => !of(row)));
   return (
     <Card id={props.id} title={props.title} about={props.about}>
-      <Chart id={props.id} rows={rows} series={series} words={props.words} />
+      {isZero ? (
+        <Empty>There was none.</Empty>
+      ) : (
+        <Chart id={props.id} rows={rows} series={series} words={props.words} />
+      )}
     </Card>
   );
 }
@@ -50,7 +55,7 @@ const DiskChart = () => (
 export const Cpus = () => (
   <>
     <CpuChart />
-    <TableCard name="cpus" title="Processors" firstRows={30} />
+    <TableCard name="cpus" title="Processors and affinity" firstRows={30} />
     <TableCard name="threads" title="Threads" />
   </>
 );
@@ -66,7 +71,7 @@ export const Memory = () => (
       isLevel
     />
     <TableCard name="memory" title="Memory" />
-    <TableCard name="allocations" title="Allocations" isOptional firstRows={8} />
+    <TableCard name="allocations" title="Allocations" isOptional firstRows={8} also={["peak_bytes"]} />
   </>
 );
 
@@ -192,13 +197,13 @@ export const Parameters = () => (
 export function Usage() {
   return (
     <>
-      <TableCard name="usage" title="In all" asFacts />
+      <TableCard name="usage" title="Totals" asFacts />
       <Pair>
         <CpuChart />
         <OverTime
           id="faults"
-          title="Faults and context switches"
-          about="Each second"
+          title="Page faults and context switches"
+          about="Per second"
           columns={/faults$|switches$/}
           words={plain}
         />

@@ -1,7 +1,8 @@
 // The answer first: is the job healthy, where does its time go, and what would help.
 import { linkTo, selectionNames, setting } from "../address";
-import { counted, duration, formatLibrary, moment, percent, size, span, whole } from "../format";
+import { counted, duration, moment, percent, size, span, whole } from "../format";
 import { type Bar, Bars, Card, Empty, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
+import { Phases } from "../parts/phases";
 import { lastToEnd, Progress } from "../parts/progress";
 import { formatPlace, rowsOf, TableCard } from "../parts/table";
 import { Activity, RankBars, slicesOf } from "../parts/time";
@@ -54,28 +55,6 @@ function Hotspots(props: { kind: string; title: string; about: string; whyEmpty?
   );
 }
 
-export function Phases() {
-  const all = useRows("phases");
-  const rows = all.filter((row) => amount(row, "share") >= 0.01);
-  if (rows.length === 0) return null;
-  const barOf = (row: Row): Bar => ({
-    name: textIn(row, "function"),
-    words: `~${duration(amount(row, "time_s"))} · ${percent(amount(row, "share"))}`,
-    share: amount(row, "share"),
-    fill: "var(--compute)",
-    link: linkTo("code", { find: textIn(row, "function").replace(/^\(rest of (.*)\)$|^\(.*/, "$1") }),
-  });
-  const shown = rows.slice(0, 7);
-  const rest = all.filter((row) => !shown.includes(row));
-  const sum = (column: string) => rest.reduce((total, row) => total + amount(row, column), 0);
-  const others = { function: `(${whole(rest.length)} more)`, time_s: sum("time_s"), share: sum("share") };
-  return (
-    <Card id="phases" title="Phases" about="Sampled time in each part of the program, with all that it calls">
-      <Bars bars={[...shown, ...(others.share >= 0.01 ? [others] : [])].map(barOf)} />
-    </Card>
-  );
-}
-
 // Of the breakdown's blocked time, where that has a bar.
 function Blocked() {
   const breakdown = useRows("breakdown");
@@ -99,7 +78,7 @@ function Blocked() {
     <Card
       id="top-blocked"
       title="Top blocking calls"
-      about="Time off the CPU: asleep, or at a lock, a socket or a child"
+      about="Time off the CPU: asleep, or waiting for a lock, a socket or a child process"
     >
       <Bars bars={rows.slice(0, 5).map(barOf)} />
     </Card>
@@ -107,15 +86,15 @@ function Blocked() {
 }
 
 // Of a job that was cut short or cannot go on.
-function Places() {
-  const { standstill, status } = useJob();
-  if (!standstill?.places.length) return null;
+function RankStates() {
+  const { rankStates, status } = useJob();
+  if (!rankStates?.places.length) return null;
   return (
-    <Card id="places" title={status === "running" ? "Where the ranks stand" : "Where the ranks stood"}>
-      <Facts facts={standstill.places.map(({ ranks, words }) => [ranks, words])} />
-      {standstill.leftOut > 0 && (
+    <Card id="places" title={status === "running" ? "Where the ranks are" : "Where the ranks were"}>
+      <Facts facts={rankStates.places.map(({ ranks, words }) => [ranks, words])} />
+      {rankStates.leftOut > 0 && (
         <p class="faint note">
-          <Prose text={`\`parscope stacks\` has ${counted(standstill.leftOut, "more place")}.`} />
+          <Prose text={`\`parscope stacks\` has ${counted(rankStates.leftOut, "more place")}.`} />
         </p>
       )}
     </Card>
@@ -166,7 +145,7 @@ function Job({ summary }: { summary: Row }) {
             summary.user_s !== null &&
               `user ${duration(amount(summary, "user_s"))}, system ${duration(amount(summary, "system_s"))}`,
           ],
-          ["MPI", formatLibrary(job.library)],
+          ["MPI", job.library],
           ["Run", `${job.run}, ${job.source ? `imported from ${job.source}` : "measured"} by parscope ${job.version}`],
         ]}
       />
@@ -224,18 +203,22 @@ export function Main() {
             note={`load balance ${factor("load_balance")}`}
           />
         )}
-        {amount(summary, "peak_rss_bytes") > 0 && (
-          <Metric name="Peak memory" value={size(amount(summary, "peak_rss_bytes"))} note="of the largest process" />
+        {amount(summary, "memory_bytes") > 0 && (
+          <Metric
+            name="Peak memory"
+            value={(summary.memory_estimated ? "~" : "") + size(amount(summary, "memory_bytes"))}
+            note={`largest process ${size(amount(summary, "peak_rss_bytes"))}`}
+          />
         )}
         {summary.measuring_share !== null && (
           <Metric
-            name="Cost of measuring"
+            name="Measurement overhead"
             value={`~${percent(Math.max(amount(summary, "measuring_share"), 0.001))}`}
             note="of the wall time"
           />
         )}
       </Metrics>
-      <Places />
+      <RankStates />
       {progress.length > 0 && isRunning && (
         <Card title="Progress">
           <Progress rows={progress} />
@@ -267,11 +250,11 @@ export function Main() {
         <Hotspots
           kind="function"
           title="Top functions"
-          about="Sampled time in the function itself"
+          about="Hotspots, by sampled time in the function itself"
           whyEmpty={hasSamples ? "No function outside MPI stands out." : whyNoSamples}
         />
         <Hotspots kind="kernel" title="Top kernels" about="Time on the GPUs" />
-        <Hotspots kind="mpi" title="Top MPI calls" about="Time at each place that calls one" />
+        <Hotspots kind="mpi" title="Top MPI calls" about="Time at each call site" />
         <Blocked />
       </Pair>
       <TableCard

@@ -2,14 +2,14 @@
 import { linkTo } from "../address";
 import { checkedColour, nthColour, placeOf } from "../colours";
 import { counted, duration, moment, plain, roughly, span, whole } from "../format";
-import { Card, Empty, Facts, Loading, Metric, Metrics, Outward, Pair, Prose, Shares } from "../parts/basics";
+import { Card, Empty, ExternalLink, Facts, Loading, Metric, Metrics, Pair, Prose, Shares } from "../parts/basics";
 import { Blocks } from "../parts/blocks";
+import { Phases } from "../parts/phases";
 import { isUnderWay, lastToEnd, Progress } from "../parts/progress";
 import { Steps } from "../parts/steps";
 import { formatPlace, Grid, TableCard } from "../parts/table";
 import { sliceOf } from "../parts/time";
 import { amount, groupBy, numberIn, type Row, textIn, useJob, useRows, useTable } from "../run";
-import { Phases } from "./main";
 
 // From the outermost region in, by the latest to begin where ranks differ.
 export function stackOf(regions: Row[]): Row[] {
@@ -49,7 +49,9 @@ export function Now({ stack }: { stack: Row[] }) {
     >
       {name && (
         <div class="now">
-          <p class="routine">{routine?.link ? <Outward to={textIn(routine, "link")}>{name}</Outward> : name}</p>
+          <p class="routine">
+            {routine?.link ? <ExternalLink to={textIn(routine, "link")}>{name}</ExternalLink> : name}
+          </p>
           <p class="faint">
             {routine || call
               ? [
@@ -64,7 +66,7 @@ export function Now({ stack }: { stack: Row[] }) {
             {documented && documented !== routine && (
               <>
                 {"  ·  "}
-                <Outward to={textIn(documented, "link")}>About {documented.name}</Outward>
+                <ExternalLink to={textIn(documented, "link")}>About {documented.name}</ExternalLink>
               </>
             )}
           </p>

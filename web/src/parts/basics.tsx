@@ -106,10 +106,10 @@ export function Search(props: { name: string; label: string; onEnter?: (isBackwa
 export const matches = (text: string, sought: string): boolean =>
   text.toLowerCase().includes(sought.trim().toLowerCase());
 
-export function Outward({ to, children }: { to: string } & Children) {
+export function ExternalLink({ to, children }: { to: string } & Children) {
   if (!isSafeAddress(to)) return <>{children}</>;
   return (
-    <a class="outward" href={to} target="_blank" rel="noopener noreferrer">
+    <a class="external" href={to} target="_blank" rel="noopener noreferrer">
       {children}
     </a>
   );

@@ -12,14 +12,14 @@ const onCpu = (indent: number): Factor => ["on_cpu", indent, "lowered by blockin
 const loadBalance = (prefix: string, indent: number): Factor => [
   `${prefix}load_balance`,
   indent,
-  "lowered by uneven work",
+  "lowered by load imbalance",
 ];
 
 const ofMpi = (prefix: string, indent: number): Factor[] => [
   loadBalance(prefix, indent),
-  [`${prefix}communication`, indent, "lowered by the busiest rank's MPI"],
-  ["serialisation", indent + 1, "lowered by taking turns"],
-  ["transfer", indent + 1, "lowered by moving data"],
+  [`${prefix}communication`, indent, "lowered by the busiest rank's time in MPI"],
+  ["serialisation", indent + 1, "lowered by ranks that wait for each other in turn"],
+  ["transfer", indent + 1, "lowered by latency and bandwidth"],
   onCpu(indent),
 ];
 

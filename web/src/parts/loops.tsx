@@ -23,7 +23,7 @@ export function useLoops([line]: Row[]): Map<number, Row> {
 
 export function LoopNote({ loop, unit, words }: { loop?: Row; unit: string; words: (weight: number) => string }) {
   if (!loop) return null;
-  const times = `${words(amount(loop, `total${unit}`))} in all, ${words(amount(loop, `self${unit}`))} its own`;
+  const times = `${words(amount(loop, `total${unit}`))} total, ${words(amount(loop, `self${unit}`))} self`;
   return (
     <div class="loop">
       Loop of depth {amount(loop, "depth")}: {[times, textIn(loop, "summary")].filter(Boolean).join("; ")}

@@ -32,7 +32,7 @@ export function Steps({ isOptional = false }: { isOptional?: boolean }) {
             id="steps"
             rows={intervalsOf(table.rows)}
             words={duration}
-            series={[{ name: "Time a step", of: (row) => amount(row, "step_s"), colour: "compute" }]}
+            series={[{ name: "Time per step", of: (row) => amount(row, "step_s"), colour: "compute" }]}
           />
           {slow.length > 0 && (
             <>

@@ -22,6 +22,7 @@ import {
   useTable,
   type Value,
 } from "../run";
+import { saveFile } from "../saving";
 import { compare } from "../sorting";
 import { Card, Choice, chosen, Empty, Facts, Loading, Prose, phone, Search } from "./basics";
 
@@ -107,16 +108,14 @@ const withHeadings = (note: string, table: Table): string =>
   );
 
 function download(name: string, table: Table, rows: Row[]): void {
-  // A spreadsheet would take some names for formulas.
+  // A spreadsheet would take some names for formulas. The test is that of src/report/text/csv.cpp.
   const field = (value: Value) =>
-    typeof value === "string" ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"` : (value ?? "");
+    typeof value === "string"
+      ? `"${value.replace(/^([\t\r]|\s*[=+\-@＝＋－＠])/, "'$&").replaceAll('"', '""')}"`
+      : (value ?? "");
   const names = table.columns.map((column) => column.name);
   const lines = [names, ...rows.map((row) => names.map((column) => field(row[column] ?? null)))];
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([`${lines.join("\n")}\n`], { type: "text/csv" }));
-  link.download = `${name}.csv`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+  saveFile(`${name}.csv`, "text/csv", `${lines.join("\n")}\n`);
 }
 
 function Cell(props: { column: Column; row: Row; looks: Looks; indent: number; greatest: number | undefined }) {

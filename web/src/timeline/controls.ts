@@ -2,7 +2,7 @@
 import { choose, goTo, isRankSelected, numbersIn, setting } from "../address";
 import { alongPath, itemAt, receiverOf, senderOf, type Target } from "./following";
 import { stackLaneHeight, timeAt } from "./layout";
-import { arrowsIn, endsOf, type Glimpse, type Scene } from "./painting";
+import { arrowsIn, endsOf, type SampleFrame, type Scene } from "./painting";
 import { finestAt, instantAt, itemsAt, type Place, seek } from "./queries";
 import { boundsOf } from "./scope";
 import { chainOf, type Streak, samplesIn, streaksOf } from "./stacks";
@@ -56,7 +56,7 @@ export function around(index: Index, item: Item, margin = 0.15): Settings {
   return viewOf(index, item.start - extra, item.end + extra);
 }
 
-function picking(index: Index, one: Item | Glimpse): Settings {
+function picking(index: Index, one: Item | SampleFrame): Settings {
   if ("sample" in one) return { pick: "", sample: `${one.row},${one.sample.start},${chainOf(one.frame).length}` };
   const state = index.states[one.kind.state];
   return { pick: `${one.row},${one.start},${one.end},${state ? keyOf(state) : 0}`, sample: "" };
@@ -87,14 +87,15 @@ const distanceTo = (time: number) => (one: { start: number; end: number }) =>
   Math.max(one.start - time, time - one.end, 0);
 
 // "summed" stands for states that are too short to tell apart.
-export type Hit = { item: Item } | { glimpse: Glimpse; streak: Streak } | { arrow: Arrow; far: Target } | "summed";
+export type Hit =
+  { item: Item } | { sampleFrame: SampleFrame; streak: Streak } | { arrow: Arrow; far: Target } | "summed";
 
 function hitInStacks(scene: Scene, row: number, top: number, time: number, near: number): Hit | undefined {
   const lane = Math.max(Math.floor((top - scene.layout.stacksTop(row)) / stackLaneHeight), 0);
   const streak = nearest(within(streaksOf(scene, row)[lane] ?? [], time - 3 * near, time + 3 * near), distanceTo(time));
   const samples = streak ? within(samplesIn(scene.pieces.get(bandOf(row)) ?? [], row), streak.start, streak.end) : [];
   const sample = nearest(samples, distanceTo(time));
-  return streak && sample && { streak, glimpse: { row, sample, frame: streak.frame } };
+  return streak && sample && { streak, sampleFrame: { row, sample, frame: streak.frame } };
 }
 
 function hitInRow(scene: Scene, x: number, y: number): Hit | undefined {
@@ -158,7 +159,7 @@ export function click(tiles: Tiles, scene: Scene, x: number, y: number): void {
   if (!found) choose(nothingPicked);
   else if (found === "summed") zoom(scene.index, 1 / 16, timeAt(scene.view, x));
   else if ("far" in found) void follow(tiles, scene, found.far);
-  else choose(picking(scene.index, "item" in found ? found.item : found.glimpse));
+  else choose(picking(scene.index, "item" in found ? found.item : found.sampleFrame));
 }
 
 // In a very large job, those in view if they have a match, and else the next that have one.
@@ -188,11 +189,11 @@ async function seekAround(
 }
 
 // The next sample in which a sought function appears anew.
-async function seekSample(tiles: Tiles, scene: Scene, rows: number[], sign: number): Promise<Glimpse | undefined> {
-  const { found, stacks, glimpse, view } = scene;
+async function seekSample(tiles: Tiles, scene: Scene, rows: number[], sign: number): Promise<SampleFrame | undefined> {
+  const { found, stacks, sampleFrame, view } = scene;
   const [from, to] = boundsOf(tiles.index);
   const frames = stacks.frames.map((frame) => chainOf(frame).find((one) => found?.functions.has(one.function)));
-  const firsts: Glimpse[] = [];
+  const firsts: SampleFrame[] = [];
   for (const row of rows) {
     const samples = within((await tiles.load(bandOf(row), 0, 0))?.samples.get(row) ?? [], from, to);
     for (const [place, sample] of samples.entries()) {
@@ -201,7 +202,7 @@ async function seekSample(tiles: Tiles, scene: Scene, rows: number[], sign: numb
     }
   }
   firsts.sort((a, b) => sign * (a.sample.start - b.sample.start));
-  const since = glimpse?.sample.start ?? (sign > 0 ? view.from - 1 : view.to);
+  const since = sampleFrame?.sample.start ?? (sign > 0 ? view.from - 1 : view.to);
   return firsts.find(({ sample }) => sign * (sample.start - since) > 0) ?? firsts[0];
 }
 
@@ -227,8 +228,8 @@ export async function scrollToMatch(tiles: Tiles, scene: Scene): Promise<void> {
 export async function step(tiles: Tiles, scene: Scene, sign: number): Promise<void> {
   const { index, found, isHidden, picked, view } = scene;
   if (picked?.lane === pathLane && !found) return follow(tiles, scene, alongPath(picked, sign));
-  const row = picked?.row ?? scene.glimpse?.row ?? scene.rows[0] ?? 0;
-  const since = picked ?? instantAt(scene.glimpse?.sample.start ?? (sign > 0 ? view.from : view.to));
+  const row = picked?.row ?? scene.sampleFrame?.row ?? scene.rows[0] ?? 0;
+  const since = picked ?? instantAt(scene.sampleFrame?.sample.start ?? (sign > 0 ? view.from : view.to));
   const isWanted = (any: number, state: number) => any === row && !isHidden[state];
   const next = await (found ? seekMatch(tiles, scene, sign) : seekAround(tiles, [bandOf(row)], isWanted, since, sign));
   if (!next) return;
@@ -241,13 +242,13 @@ export async function step(tiles: Tiles, scene: Scene, sign: number): Promise<vo
 }
 
 // What a row has at a time, or else the nearest that it has in view.
-async function inRowAt(tiles: Tiles, scene: Scene, row: number, time: number): Promise<Item | Glimpse | undefined> {
-  const { view, isHidden, picked, glimpse, stacks } = scene;
+async function inRowAt(tiles: Tiles, scene: Scene, row: number, time: number): Promise<Item | SampleFrame | undefined> {
+  const { view, isHidden, picked, sampleFrame, stacks } = scene;
   const tile = await finestAt(tiles, row, time);
   const sample = nearest(within(tile?.samples.get(row) ?? [], view.from, view.to), distanceTo(time));
   const frame = stacks.frames[sample?.frame ?? -1];
   const seen = sample && frame && scene.layout.stacksHeight(row) > 0 ? { row, sample, frame } : undefined;
-  if (glimpse && seen) return seen;
+  if (sampleFrame && seen) return seen;
   const there = tile ? itemsAt([{ tile, from: time, to: time }], row, time) : [];
   const isWanted = (any: number, state: number) => any === row && !isHidden[state];
   const item = nearest(
@@ -262,10 +263,10 @@ async function inRowAt(tiles: Tiles, scene: Scene, row: number, time: number): P
 
 // The times in view stay as they are, so rows that have nothing there are passed over.
 async function changeRow(tiles: Tiles, scene: Scene, sign: number): Promise<void> {
-  const { layout, view, picked, glimpse } = scene;
-  const { start = view.from, end = view.to } = picked ?? glimpse?.sample ?? {};
+  const { layout, view, picked, sampleFrame } = scene;
+  const { start = view.from, end = view.to } = picked ?? sampleFrame?.sample ?? {};
   const time = Math.min(Math.max((Math.max(start, view.from) + Math.min(end, view.to)) / 2, view.from), view.to);
-  const own = picked?.row ?? glimpse?.row ?? (scene.rows[0] ?? 0) - sign;
+  const own = picked?.row ?? sampleFrame?.row ?? (scene.rows[0] ?? 0) - sign;
   const rows = layout.rows.filter((row) => sign * (row - own) > 0).sort((a, b) => sign * (a - b));
   for (const row of rows.slice(0, 64)) {
     const next = await inRowAt(tiles, scene, row, time);
@@ -274,8 +275,8 @@ async function changeRow(tiles: Tiles, scene: Scene, sign: number): Promise<void
 }
 
 export function onKey(tiles: Tiles, scene: Scene, event: KeyboardEvent): void {
-  const { index, picked, glimpse, view } = scene;
-  const time = picked?.start ?? glimpse?.sample.start ?? -Infinity;
+  const { index, picked, sampleFrame, view } = scene;
+  const time = picked?.start ?? sampleFrame?.sample.start ?? -Infinity;
   const closer = () => zoom(index, 0.5, time > view.from && time < view.to ? time : undefined, event.repeat);
   const actions: Record<string, () => unknown> = {
     "+": closer,

@@ -8,7 +8,7 @@ import { rowsOf } from "../parts/table";
 import { around, follow, nothingPicked } from "./controls";
 import type { Lead } from "./following";
 import { stackLaneHeight, xOf } from "./layout";
-import type { Glimpse, Scene } from "./painting";
+import type { SampleFrame, Scene } from "./painting";
 import { chainOf, colourOfFunction, labelOf, streaksOf } from "./stacks";
 import { formatThread, type Index, type Item, type Tiles, within } from "./tiles";
 
@@ -143,7 +143,13 @@ export function Details({ tiles, scene, items, leads }: { tiles: Tiles; scene: S
 }
 
 // A sample has no duration, and how often its function was called is not known.
-export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scene: Scene; glimpse: Glimpse }) {
+export function SampleDetails({
+  scene,
+  sampleFrame: { row, sample, frame },
+}: {
+  scene: Scene;
+  sampleFrame: SampleFrame;
+}) {
   const { index, layout, stacks } = scene;
   const own = frame.function;
   const lane = Math.max(scene.framesOf(sample.frame).indexOf(frame), 0);
@@ -173,7 +179,7 @@ export function SampleDetails({ scene, glimpse: { row, sample, frame } }: { scen
           ["Module", own.module && `${own.module}${own.language && ` (${own.language})`}`],
         ]}
       />
-      <p class="faint">Samples do not show when a call began or ended. The stack was:</p>
+      <p class="faint">Samples do not show when a call began or ended. The stack trace was:</p>
       <ol class="sampled">
         {chainOf(stacks.frames[sample.frame])
           .reverse()

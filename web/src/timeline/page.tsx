@@ -24,7 +24,7 @@ function notesOn({ index, region }: Scene, isCoarse: boolean, mode: string): str
   return [
     index.isExcerpt && `The log is too long to show at once, so this is an excerpt. ${tooLong}`,
     index.isThinned &&
-      "The log was thinned: the lowest lane of a row shows, by its height, the time in MPI calls that were not logged singly. `--trace` logs every call.",
+      "The log was thinned: the lowest lane of a row shows, by its height, the time in MPI calls that were not logged one by one. `--trace` logs every call.",
     index.shortest > 0 &&
       `To bound memory, calls under ${duration(index.shortest / 1e9)} are summed, and other states that short are left out. \`parscope view --from A --to B\` has a part in full.`,
     index.unplacedBlocked > 0.01 * (index.to - index.from) * index.rows.length &&
@@ -206,7 +206,7 @@ function Stage({ tiles }: { tiles: Tiles }) {
           <RowNames scene={scene} />
           <div aria-live="polite">
             <Details {...{ tiles, scene, items, leads }} />
-            {scene.glimpse && <SampleDetails scene={scene} glimpse={scene.glimpse} />}
+            {scene.sampleFrame && <SampleDetails scene={scene} sampleFrame={scene.sampleFrame} />}
           </div>
         </div>
         <input

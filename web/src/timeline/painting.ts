@@ -19,7 +19,7 @@ import {
 } from "./tiles";
 
 // One frame of one sample.
-export interface Glimpse {
+export interface SampleFrame {
   row: number;
   sample: Sample;
   frame: Frame;
@@ -40,7 +40,7 @@ export interface Scene {
   showsArrows: boolean;
   picked: Item | undefined;
   pickedArrows: Arrow[];
-  glimpse: Glimpse | undefined;
+  sampleFrame: SampleFrame | undefined;
   range: number[];
 }
 
@@ -167,7 +167,7 @@ function paintCrossings(pen: CanvasRenderingContext2D, scene: Scene): void {
 }
 
 function paintChoices(pen: CanvasRenderingContext2D, scene: Scene): void {
-  const { view, layout, picked, glimpse } = scene;
+  const { view, layout, picked, sampleFrame } = scene;
   const x = (time: number) => Math.min(Math.max(xOf(view, time), -10), view.width + 10);
   const y = (top: number) => top - view.scroll + view.top;
   pen.lineWidth = 2;
@@ -175,10 +175,10 @@ function paintChoices(pen: CanvasRenderingContext2D, scene: Scene): void {
     const [top, height] = layout.lane(picked.row, picked.lane);
     pen.strokeRect(x(picked.start) - 1, y(top), x(picked.end) - x(picked.start) + 1, height);
   }
-  const lane = glimpse ? scene.framesOf(glimpse.sample.frame).indexOf(glimpse.frame) : -1;
-  if (glimpse && layout.shows(glimpse.row) && layout.stacksHeight(glimpse.row) > 0) {
-    const top = y(layout.stacksTop(glimpse.row)) + Math.max(lane, 0) * stackLaneHeight;
-    pen.strokeRect(x(glimpse.sample.start) - 3, top, 6, (lane < 0 ? layout.stackLanes : 1) * stackLaneHeight - 1);
+  const lane = sampleFrame ? scene.framesOf(sampleFrame.sample.frame).indexOf(sampleFrame.frame) : -1;
+  if (sampleFrame && layout.shows(sampleFrame.row) && layout.stacksHeight(sampleFrame.row) > 0) {
+    const top = y(layout.stacksTop(sampleFrame.row)) + Math.max(lane, 0) * stackLaneHeight;
+    pen.strokeRect(x(sampleFrame.sample.start) - 3, top, 6, (lane < 0 ? layout.stackLanes : 1) * stackLaneHeight - 1);
   }
   pen.fillStyle = pen.strokeStyle = themed("accent");
   paintArrows(

@@ -116,7 +116,7 @@ export interface Sum {
 }
 
 // When a row was in a region. Where its calls are only summed, that is a share of a bin.
-export interface Period {
+interface Period {
   start: number;
   end: number;
   share: number;

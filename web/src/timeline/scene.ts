@@ -3,13 +3,13 @@ import { useMemo } from "preact/hooks";
 import { isRankSelected, numbersIn, setting } from "../address";
 import { chosen, matches } from "../parts/basics";
 import { theme } from "../theme";
-import { useAnswer } from "./answer";
+import { useAsync } from "./async";
 import { chosenRange, chosenView } from "./controls";
 import { inView } from "./edition";
 import { leadsOf } from "./following";
 import { colourOf, Layout } from "./layout";
 import { hiddenKeys } from "./legend";
-import { type Glimpse, type Scene, stepsHeight, timesHeight } from "./painting";
+import { type SampleFrame, type Scene, stepsHeight, timesHeight } from "./painting";
 import { finestAt, locate } from "./queries";
 import { regionOf } from "./scope";
 import { chainOf, type Frame, Stacks, wholeLanes } from "./stacks";
@@ -23,7 +23,7 @@ export const shapes: [string, string][] = [
 
 function usePicked(tiles: Tiles) {
   const [row, start = 0, end = 0, key] = numbersIn("pick", 4);
-  const [found, isStale] = useAnswer(async () => {
+  const [found, isStale] = useAsync(async () => {
     const keys = tiles.index.states.map(keyOf);
     const items = row === undefined ? [] : await locate(tiles, row, start, end, (state) => keys[state] === String(key));
     return { tiles, items, leads: items[0] ? await leadsOf(tiles, items[0]) : [] };
@@ -39,9 +39,9 @@ function usePicked(tiles: Tiles) {
 }
 
 // Each update knows the clocks a little better, which moves a sample slightly.
-function useGlimpse(tiles: Tiles, stacks: Stacks): [Glimpse | undefined, isStale: boolean] {
+function useSampleFrame(tiles: Tiles, stacks: Stacks): [SampleFrame | undefined, isStale: boolean] {
   const [row, time = 0, depth = 0] = numbersIn("sample", 3);
-  const [found, isStale] = useAnswer(async () => {
+  const [found, isStale] = useAsync(async () => {
     const samples = row === undefined ? [] : ((await finestAt(tiles, row, time))?.samples.get(row) ?? []);
     const [sample] = within(samples, time - 1e6, time + 1e6).sort(
       (a, b) => Math.abs(a.start - time) - Math.abs(b.start - time),
@@ -87,7 +87,7 @@ export function useScene(tiles: Tiles, width: number) {
   const region = useMemo(() => regionOf(index, regionName), [index, regionName]);
   const found = useMemo(() => foundIn(index, sought), [index, sought]);
   const { items, leads, isStale } = usePicked(tiles);
-  const [glimpse, isGlimpseStale] = useGlimpse(tiles, stacks);
+  const [sampleFrame, isSampleFrameStale] = useSampleFrame(tiles, stacks);
 
   const [from, to] = chosenView(index);
   const top = timesHeight + (index.steps.done.length > 0 ? stepsHeight : 0);
@@ -105,7 +105,7 @@ export function useScene(tiles: Tiles, width: number) {
   Object.assign(inView, { bands, from, to, finest });
   const hidden = hiddenKeys();
   const scene: Scene = {
-    ...{ index, layout, view, rows, pieces, colours, stacks, framesOf, glimpse },
+    ...{ index, layout, view, rows, pieces, colours, stacks, framesOf, sampleFrame },
     found,
     region,
     isHidden: index.states.map((state) =>
@@ -119,5 +119,5 @@ export function useScene(tiles: Tiles, width: number) {
   const isCoarse =
     !tiles.isBusy &&
     [...pieces.values()].some((own) => own.length === 0 || own.some(({ tile }) => tile.isSummed && tile.bin > finest));
-  return { scene, items, leads, isCoarse, isBusy: tiles.isBusy || isStale || isGlimpseStale };
+  return { scene, items, leads, isCoarse, isBusy: tiles.isBusy || isStale || isSampleFrameStale };
 }

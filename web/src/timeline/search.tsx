@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import { setting } from "../address";
 import { counted } from "../format";
 import { Search } from "../parts/basics";
-import { useAnswer } from "./answer";
+import { useAsync } from "./async";
 import { scrollToMatch, step } from "./controls";
 import type { Scene } from "./painting";
 import { sumOver } from "./queries";
@@ -29,7 +29,7 @@ async function matchesIn(tiles: Tiles, { index, layout, found, region }: Scene):
 export function Finder({ tiles, scene }: { tiles: Tiles; scene: Scene }) {
   const sought = setting("find").trim();
   const inputs = [tiles, sought, scene.layout.rows, scene.region, ...boundsOf(tiles.index)];
-  const [words, isStale] = useAnswer(() => matchesIn(tiles, scene), inputs);
+  const [words, isStale] = useAsync(() => matchesIn(tiles, scene), inputs);
   useEffect(() => {
     const timer = setTimeout(() => void scrollToMatch(tiles, scene), 200);
     return () => clearTimeout(timer);

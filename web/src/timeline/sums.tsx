@@ -4,7 +4,7 @@ import { counted } from "../format";
 import { Card, Loading, Swatch } from "../parts/basics";
 import { Grid } from "../parts/table";
 import { type Column, type Row, textIn, type Unit } from "../run";
-import { useAnswer } from "./answer";
+import { useAsync } from "./async";
 import { instant, lasting } from "./details";
 import type { Scene } from "./painting";
 import { type Sum, sumOver } from "./queries";
@@ -100,7 +100,7 @@ export function Sums(props: { tiles: Tiles; scene: Scene; range: number[]; isDra
   const { tiles, isDragged } = props;
   const { layout, region, stacks } = props.scene;
   const [from = 0, to = 0, first = 0, last = 0] = props.range;
-  const [made, isStale] = useAnswer(
+  const [made, isStale] = useAsync(
     async () => {
       const rows = layout.rows.filter((row) => row >= first && row <= last);
       return { ...(await sumOver(tiles, rows, from, to, region)), index: tiles.index, stacks, rows, from, to };

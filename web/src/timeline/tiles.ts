@@ -107,7 +107,7 @@ export interface Sample {
   frame: number;
 }
 
-export interface Lane {
+interface Lane {
   items: Item[];
   cells: Cell[];
 }

@@ -339,7 +339,8 @@ std::vector<std::string> write_otf2(const analysis::Query& query, const std::fil
     close_archive(all);
     std::vector<std::string> notes = all.scope.notes();
     if (query.run().has_mpi && query.run().worlds.size() > 1)
-        notes.emplace_back("OTF2 has one MPI_COMM_WORLD, so the ranks of this run's MPI jobs are numbered through.");
+        notes.emplace_back(
+            "OTF2 has one MPI_COMM_WORLD, so the ranks of this run's MPI jobs are numbered consecutively.");
     return notes;
 }
 

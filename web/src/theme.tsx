@@ -11,7 +11,7 @@ function apply(): void {
   changed();
 }
 
-export function switchTheme(): void {
+function switchTheme(): void {
   chosen = theme() === "dark" ? "light" : "dark";
   apply();
   try {
@@ -20,6 +20,12 @@ export function switchTheme(): void {
     // Some browsers store nothing for a file, and then the choice lasts until it is closed.
   }
 }
+
+export const ThemeButton = () => (
+  <button type="button" onClick={switchTheme} aria-label={`Switch to ${theme() === "dark" ? "light" : "dark"} colours`}>
+    ◐
+  </button>
+);
 
 try {
   chosen = localStorage.getItem("parscope-theme");

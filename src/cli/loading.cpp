@@ -1,4 +1,4 @@
-#include "cli/complete_run.hpp"
+#include "cli/loading.hpp"
 
 #include <thread>
 

@@ -2,7 +2,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 
 // The latest that has come, and whether it is to an earlier question.
-export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[], delay = 0): [T | undefined, isStale: boolean] {
+export function useAsync<T>(ask: () => Promise<T>, inputs: unknown[], delay = 0): [T | undefined, isStale: boolean] {
   const question = useMemo(() => ask, inputs);
   const [last, setLast] = useState<{ question: unknown; answer: T }>();
   useEffect(() => {

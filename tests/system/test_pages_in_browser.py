@@ -242,6 +242,8 @@ def test_the_bars_and_top_lists_are_those_of_the_tables(browser, finished):
     for kind, title in (("function", "Top functions"), ("mpi", "Top MPI calls")):
         names = [row["name"] for row in finished.table("hotspots") if row["kind"] == kind]
         assert names and browser.all(f"[aria-label='{title}'] .name a") == names[:5]
+    [peak] = browser.all("[data-metric='Peak memory'] .value")
+    assert f"peak memory {peak.replace('~', 'about ')}" in finished.stderr
     browser.go("communication")
     counts = browser.all(".histogram li", "parseInt(element.title.split(': ')[1].replaceAll(',', ''))")
     assert sum(counts) == sum(row["transfers"] for row in finished.table("sizes"))

@@ -44,7 +44,8 @@ PLAINER = {"for one.": "for a CPU.", "The ranks' load is uneven": "Load imbalanc
            "More ranks": "Oversubscription: more ranks", "Threads have uneven work": "Load imbalance between threads",
            "the mean one": "the average one", "Regions do not balance": "Regions' begins and ends do not match",
            "regions that do not balance": "regions without a matching begin or end",
-           "is cut.": "is truncated.", "are cut.": "are truncated.", "the ends of nodes'": "the last part of some nodes'",
+           "is cut.": "is truncated.", "are cut.": "are truncated.",
+           "the ends of nodes'": "the last part of some nodes'",
            "Keep counters out of": "Do not put loop counters into", "For the last kind": "In the second case",
            "the waiting in some": "the wait states of some",
            "waiting against transfer in some calls": "the wait states of some MPI calls"}

@@ -1,6 +1,7 @@
 #include "record/runtime/own_stack.hpp"
 
 #include <atomic>
+#include <iterator>
 
 #include "record/runtime/guards.hpp"
 #include "record/runtime/mappings.hpp"

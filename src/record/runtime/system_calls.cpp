@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdarg>
 #include <ctime>
+#include <iterator>
 
 #include "record/runtime/guards.hpp"
 #include "record/runtime/valgrind.hpp"

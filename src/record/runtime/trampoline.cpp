@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
 
 #include "record/channel/hash.hpp"
 #include "record/runtime/guards.hpp"

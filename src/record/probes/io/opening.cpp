@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include <cstdio>
 #include <cstring>
 #include <span>
 

@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(parscope VERSION 0.1.0 DESCRIPTION "Shows where a parallel program's time goes, and why" LANGUAGES C CXX)
+# The Python package is installed without CMake too, so it holds the version.
+file(STRINGS python/parscope/__init__.py release REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" release "${release}")
+project(parscope VERSION ${release} DESCRIPTION "Shows where a parallel program's time goes, and why" LANGUAGES C CXX)
 
 option(PARSCOPE_TESTS "Build the tests" OFF)
 option(PARSCOPE_WERROR "Treat warnings as errors" OFF)

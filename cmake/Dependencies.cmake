@@ -1,5 +1,7 @@
 # The libraries that parscope is built with. No MPI is among them: see docs/architecture.md.
 find_package(Threads REQUIRED)
+# The archive of `scripts/package source` has protozero there, since few systems do.
+list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${PROJECT_SOURCE_DIR}/third_party)
 
 # Defines the target parscope::NAME, or leaves it undefined and says what is lost, or stops if nothing can be.
 function(parscope_find name)

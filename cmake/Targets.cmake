@@ -77,6 +77,9 @@ function(parscope_link_for_program target name)
   target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
   parscope_install_privately(${target})
+  # Spack's and conda's compilers add their own folders, in which each measured process would then look for libc.
+  install(CODE "file(RPATH_REMOVE FILE
+                     \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/parscope/$<TARGET_FILE_NAME:${target}>\")")
 endfunction()
 
 # A GoogleTest program.

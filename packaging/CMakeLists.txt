@@ -41,4 +41,5 @@ parscope_ship(packaging/modulefile.in share/modulefiles/parscope/${PROJECT_VERSI
 
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/parscope)
 install(DIRECTORY ../docs DESTINATION share/doc/parscope)
+install(DIRECTORY ../third_party/licences DESTINATION share/doc/parscope OPTIONAL)
 install(FILES ../src/schema/run.proto DESTINATION share/parscope)

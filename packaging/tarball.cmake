@@ -1,6 +1,6 @@
-# The toolchain of the tarball: conda-forge's compiler and libraries, which scripts/package has put beside the build
-# folder. Nothing of this machine may be found, since it would ask for a newer glibc.
-get_filename_component(beside ${CMAKE_CURRENT_LIST_DIR}/../build/tarball ABSOLUTE)
+# The toolchain of the tarball for x86-64: conda-forge's compiler and libraries, which scripts/package has put beside
+# the build folder. Nothing of this machine may be found, since it would ask for a newer glibc.
+get_filename_component(beside ${CMAKE_CURRENT_LIST_DIR}/../build/packaging ABSOLUTE)
 set(CMAKE_C_COMPILER ${beside}/compiler/bin/x86_64-conda-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER ${beside}/compiler/bin/x86_64-conda-linux-gnu-g++)
 set(CMAKE_FIND_ROOT_PATH ${beside}/libraries ${beside}/from-debian)
@@ -9,12 +9,4 @@ set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,--as-needed")
 set(CMAKE_MODULE_LINKER_FLAGS_INIT "-Wl,--as-needed")
-set(CMAKE_DISABLE_FIND_PACKAGE_PkgConfig ON)
-
 set(CUDAToolkit_ROOT ${beside}/libraries)
-# CUPTI is the user's, wherever that lies.
-set(cupti_LIBRARY OFF)
-# A plug-in would fit only this compiler. `parscope flags` builds one for the user's.
-set(CMAKE_DISABLE_FIND_PACKAGE_gcc_plugin ON)
-# A name that no other PAPI has, so that LD_LIBRARY_PATH cannot put one of another version in its place.
-set(PARSCOPE_PAPI_FILE libparscope_papi.so)

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
-__version__ = "0.1.0"
+# CMake and scripts/package take the version from this line.
+__version__ = "0.2.0"
 # Without `open`, which `import *` would put in the place of the built-in one.
 __all__ = ["Error", "Region", "Run", "mark", "parameter", "progress", "region"]
 

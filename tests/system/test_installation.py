@@ -172,6 +172,15 @@ def test_the_module_finds_its_installation_and_adds_no_library_path(parscope, pr
                                  f"{prefix}/share:/usr/local/share:/usr/share", "0", "/usr/bin:/bin"]
 
 
+def test_conda_can_shorten_the_noted_path_without_moving_what_follows_it(prefix):
+    program = (prefix / "bin/parscope").read_bytes()
+    assert f"{prefix.parent}/first/bin/parscope\n\0".encode() in program
+
+
+def version_of(parscope):
+    return parscope("--version").stdout.split()[1]
+
+
 def package(parscope, kind):
     environment = {"PARSCOPE_BUILD": str(BUILD), "PARSCOPE_PACKAGES": str(parscope.folder)}
     return parscope.bare(ROOT / "scripts/package", kind, env=environment).stdout.strip()
@@ -201,3 +210,32 @@ def test_the_source_archive_has_the_pages_and_so_needs_no_npm(parscope):
     assert os.access(sources / "scripts/quickstart", os.X_OK)
     assert "the pages are the prebuilt" in parscope.bare("cmake", "-S", sources, "-B", "made").stdout
     assert not (parscope.folder / "made/web").exists()
+    assert sources.name == f"parscope-{version_of(parscope)}"
+    assert (sources / "third_party/include/protozero/pbf_reader.hpp").exists()
+    assert (sources / "third_party/licences/libprotozero-dev").exists()
+
+
+# What each library of cmake/Dependencies.cmake is called in conda-forge and in Spack. Where conda-forge has none,
+# scripts/package gives the recipe Debian's. The source archive has protozero.
+LIBRARIES = {
+    "expat": ("expat", "expat"), "fmt": ("fmt", "fmt"), "httplib": ("cpp-httplib", "cpp-httplib"),
+    "hwloc": ("libhwloc", "hwloc"), "json": ("nlohmann_json", "nlohmann-json"), "libdw": ("elfutils", "elfutils"),
+    "otf2": (None, "otf2"), "papi": ("papi", "papi"), "pcre2": ("pcre2", "pcre2"), "protozero": (None, None),
+    "sqlite": ("libsqlite", "sqlite"), "xxhash": ("xxhash", "xxhash"), "zlib": ("zlib", "zlib-api"),
+    "zstd": ("zstd", "zstd"), "zydis": (None, "zydis"),
+}
+
+
+@pytest.mark.quick
+def test_the_recipes_have_this_version_and_every_library(parscope):
+    conda = (ROOT / "packaging/conda/recipe.yaml").read_text()
+    spack = (ROOT / "packaging/spack/spack_repo/parscope/packages/parscope/package.py").read_text()
+    assert re.findall(r"^  version: (.*)", conda, re.MULTILINE) == [version_of(parscope)]
+    assert set(re.findall(r'(?:version\("|parscope[@-])(\d+(?:\.\d+)+)', spack)) == {version_of(parscope)}
+
+    looked_for = re.findall(r"parscope_find\((\w+) HEADER", (ROOT / "cmake/Dependencies.cmake").read_text())
+    assert set(looked_for) == set(LIBRARIES)
+    in_conda, in_spack = ({name for name in names if name} for names in zip(*LIBRARIES.values()))
+    host = re.findall(r"- ([\w-]+)", conda.partition("  host:")[2].partition("  run:")[0])
+    assert {name for name in host if not name.startswith("cuda-")} == in_conda
+    assert set(re.findall(r'depends_on\("([\w-]+)', spack)) == in_spack | {"c", "cxx", "cmake", "cuda", "zycore-c"}

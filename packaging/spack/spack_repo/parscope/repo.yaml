@@ -1,0 +1,3 @@
+repo:
+  namespace: parscope
+  api: v2.0

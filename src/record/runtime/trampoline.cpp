@@ -6,6 +6,7 @@
 
 #include "record/channel/hash.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/mappings.hpp"
 #include "record/runtime/unwind/readable.hpp"
 
 namespace parscope::runtime {
@@ -15,8 +16,16 @@ struct alignas(64) TrampolineSlot {
     Shortcut shortcut;
 };
 
+// Mapped for the first trampoline, since shells and most tools never have one. It has no lock, which a forked child
+// might find taken.
+struct TrampolineTable {
+    TrampolineSlot slots[max_trampolines];
+    std::atomic<uint16_t> by_hash[2 * max_trampolines];  // a trampoline's number and 1
+    std::atomic<uint32_t> taken;
+};
+
 extern "C" {
-[[gnu::visibility("hidden"), gnu::used]] constinit TrampolineSlot parscope_trampolines[max_trampolines] = {};
+[[gnu::visibility("hidden"), gnu::used]] constinit std::atomic<TrampolineTable*> parscope_trampoline_table{nullptr};
 [[gnu::visibility("hidden")]] extern char parscope_stubs[];
 [[gnu::visibility("hidden")]] extern char parscope_call_end[];
 }
@@ -26,34 +35,35 @@ constexpr size_t stub_size = 16;
 // As the assembly in record/runtime/arch has them.
 static_assert(max_trampolines == 12288 && sizeof(TrampolineSlot) == 64 && offsetof(TrampolineSlot, shortcut) == 40 &&
               sizeof(Arguments) == 208 && offsetof(Arguments, special) == 64 && offsetof(Arguments, stack) == 72 &&
-              offsetof(Arguments, vectors) == 80);
+              offsetof(Arguments, vectors) == 80 && offsetof(TrampolineTable, slots) == 0);
 
 namespace {
 
-// No lock, which a forked child might find taken. A place holds its trampoline's number and 1.
-constinit std::atomic<uint16_t> trampolines_by_hash[2 * max_trampolines];
-constinit std::atomic<uint32_t> trampolines_taken{0};
+// For those who have a trampoline, so the table is there.
+TrampolineSlot* slots() { return parscope_trampoline_table.load(std::memory_order_relaxed)->slots; }
 
-uint16_t add_trampoline(const Trampoline& trampoline) {
-    const uint32_t number = trampolines_taken < max_trampolines ? trampolines_taken++ : max_trampolines;
+uint16_t add_trampoline(TrampolineTable& table, const Trampoline& trampoline) {
+    const uint32_t number = table.taken < max_trampolines ? table.taken++ : max_trampolines;
     if (number >= max_trampolines) return 0;
-    parscope_trampolines[number].trampoline = trampoline;
+    table.slots[number].trampoline = trampoline;
     return number + 1;
 }
 
 }  // namespace
 
 void* address_for(const Trampoline& trampoline) {
+    TrampolineTable* const table = mapped_once(parscope_trampoline_table);
+    if (table == nullptr) return nullptr;
     uint16_t added = 0;
     for (uint64_t place = channel::mix(reinterpret_cast<Word>(trampoline.target), trampoline.detail);; place++) {
-        std::atomic<uint16_t>& entry = trampolines_by_hash[place % std::size(trampolines_by_hash)];
+        std::atomic<uint16_t>& entry = table->by_hash[place % std::size(table->by_hash)];
         uint16_t found = entry.load(std::memory_order_acquire);
         if (found == 0) {
-            if (added == 0) added = add_trampoline(trampoline);
+            if (added == 0) added = add_trampoline(*table, trampoline);
             if (added == 0) return nullptr;
             if (entry.compare_exchange_strong(found, added)) found = added;
         }
-        if (parscope_trampolines[found - 1].trampoline == trampoline) return parscope_stubs + (found - 1) * stub_size;
+        if (table->slots[found - 1].trampoline == trampoline) return parscope_stubs + (found - 1) * stub_size;
     }
 }
 
@@ -67,16 +77,16 @@ bool returns_to_trampoline(uintptr_t return_address) {
 }
 
 const Trampoline& trampoline_at(const void* address) {
-    return parscope_trampolines[(static_cast<const char*>(address) - parscope_stubs) / stub_size].trampoline;
+    return slots()[(static_cast<const char*>(address) - parscope_stubs) / stub_size].trampoline;
 }
 
 uint32_t number_of(const Trampoline& trampoline) {
-    return reinterpret_cast<const TrampolineSlot*>(&trampoline) - parscope_trampolines;
+    return reinterpret_cast<const TrampolineSlot*>(&trampoline) - slots();
 }
 
 // The function comes last, so that a thread which finds it finds the rest too.
 void set_shortcut(const Trampoline& trampoline, const Shortcut& shortcut) {
-    Shortcut& present = parscope_trampolines[number_of(trampoline)].shortcut;
+    Shortcut& present = slots()[number_of(trampoline)].shortcut;
     if (std::atomic_ref(present.takes).load(std::memory_order_relaxed) == shortcut.takes) return;
     if (shortcut.key != 0) {
         present.key = shortcut.key;
@@ -87,8 +97,7 @@ void set_shortcut(const Trampoline& trampoline, const Shortcut& shortcut) {
 }
 
 bool has_shortcut(const Trampoline& trampoline) {
-    return std::atomic_ref(parscope_trampolines[number_of(trampoline)].shortcut.takes)
-               .load(std::memory_order_relaxed) != nullptr;
+    return std::atomic_ref(slots()[number_of(trampoline)].shortcut.takes).load(std::memory_order_relaxed) != nullptr;
 }
 
 // A call with few arguments may be made at the very top of a coroutine's stack.

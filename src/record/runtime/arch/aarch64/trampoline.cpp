@@ -33,8 +33,8 @@ parscope_stubs:
     stp q2, q3, [sp, 128]
     stp q4, q5, [sp, 160]
     stp q6, q7, [sp, 192]
-    adrp x0, parscope_trampolines
-    add x0, x0, :lo12:parscope_trampolines
+    adrp x0, parscope_trampoline_table
+    ldr x0, [x0, :lo12:parscope_trampoline_table]
     add x0, x0, x17, lsl 6
     add x1, sp, 16
     ldr x9, [x0]

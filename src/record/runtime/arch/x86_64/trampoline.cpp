@@ -1,4 +1,4 @@
-// The code of record/runtime/trampoline.hpp. Each stub puts the address of its trampoline in a register that calls may
+// The code of record/runtime/trampoline.hpp. Each stub puts the offset of its trampoline in a register that calls may
 // spoil. The code that they share asks the shortcut, if there is one. Else it makes an `Arguments` on the stack, calls
 // the handler, and returns what `parscope_call` has left there.
 asm(R"(
@@ -12,12 +12,14 @@ parscope_stubs:
     .set .Lplace, 0
     .rept 12288
     endbr64
-    lea parscope_trampolines + .Lplace(%rip), %r11
+    mov $.Lplace, %r11d
     .byte 0xe9
     .long .Lshared - . - 4
+    nop
     .set .Lplace, .Lplace + 64
     .endr
 .Lshared:
+    add parscope_trampoline_table(%rip), %r11
     cmpq $0, 40(%r11)
     je .Lhandle
     .irp register, r9, r8, rcx, rdx, rsi, rdi, r11

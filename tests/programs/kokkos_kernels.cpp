@@ -1,15 +1,22 @@
-// Kernels, regions, sections and views of Kokkos. With an argument it has a tool of its own, set before Kokkos starts.
+// Kernels, regions, sections and views of Kokkos. With `early` or `late` it has a tool of its own, which it sets before
+// Kokkos starts or after.
 #include <Kokkos_Core.hpp>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 
 static int own_kernels = 0;
 
+static void set_own_tool() {
+    Kokkos::Tools::Experimental::set_begin_parallel_for_callback(
+        [](const char*, uint32_t, uint64_t*) { own_kernels++; });
+}
+
 int main(int argc, char** argv) {
-    if (argc == 2 && argv[1][0] != '-')
-        Kokkos::Tools::Experimental::set_begin_parallel_for_callback(
-            [](const char*, uint32_t, uint64_t*) { own_kernels++; });
+    const std::string when = argc == 2 ? argv[1] : "";
+    if (when == "early") set_own_tool();
     Kokkos::initialize(argc, argv);
+    if (when == "late") set_own_tool();
     double energy = 0;
     {
         Kokkos::View<double*> density("density", 1000000), copy("copy", 1000000);

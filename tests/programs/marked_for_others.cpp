@@ -38,7 +38,11 @@ static const cali::Attribute region{&region};
 
 void cali::Caliper::begin(const Attribute&, const Variant&) { calls_received++; }
 void cali::Caliper::end(const Attribute&) { calls_received++; }
-void cali_begin_region(const char* name) { cali::Caliper().begin(region, {strlen(name) << 32 | 4, name}); }
+void cali_begin_region(const char* name) {
+    static const bool is_configured = getenv("CALI_CONFIG") != nullptr;
+    calls_received += is_configured;
+    cali::Caliper().begin(region, {strlen(name) << 32 | 4, name});
+}
 void cali_end_region(const char*) { cali::Caliper().end(region); }
 
 int roctxRangePushA(const char*) { return depth++; }

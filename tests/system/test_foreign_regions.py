@@ -42,10 +42,11 @@ def test_kokkos_is_left_to_the_users_tool(parscope, build):
     parscope.bare("gcc", "-shared", "-fPIC", "tool.c", "-o", "tool.so")
     by_variable = parscope.as_bare(program, env={"KOKKOS_PROFILE_LIBRARY": "./tool.so"})
     by_option = parscope.as_bare(program, "--kokkos-tools-library=./tool.so")
-    built_in = parscope.as_bare(program, "own")
+    built_in, late = parscope.as_bare(program, "early"), parscope.as_bare(program, "late")
     assert by_variable.stdout.count("pop") == by_option.stdout.count("pop") == 6 and built_in.stdout.split()[1] != "0"
     assert by_variable.table("regions") == by_option.table("regions") == built_in.table("regions") == []
-    assert "kokkos_not_seen" in losses(by_variable) & losses(built_in)
+    assert late.stdout == built_in.stdout and late.table("regions") == []
+    assert "kokkos_not_seen" in losses(by_variable) & losses(built_in) & losses(late)
 
 
 @pytest.mark.quick
@@ -55,6 +56,18 @@ def test_a_kokkos_that_is_linked_in_is_found_and_adds_no_fence(parscope, build):
     assert run.stdout == "0 fences\n" and calls_by_path(run) == {"on the host": 1, "on the GPU (launch)": 3}
     assert parscope.measure(program, options=["--without", "kokkos"]).table("regions") == []
     assert "kokkos_not_seen" in losses(parscope.measure(build("kokkos_linked_in.cpp", SERIAL, "-s")))
+
+
+@pytest.mark.parametrize("way, fences", [("one", 3), ("all", 3), ("paused", 0), ("restored", 0)])
+def test_callbacks_that_a_program_sets_after_kokkos_has_started_keep_their_fences(parscope, build, way, fences):
+    run = parscope.as_bare(build("kokkos_linked_in.cpp"), way)
+    assert run.stdout == "a kernel\n" * fences + f"{fences} fences\n"
+    assert calls_by_path(run) == {"on the host": 1} and "kokkos_not_seen" in losses(run)
+
+
+def test_a_kokkos_whose_functions_have_no_room_for_a_jump_is_left_alone(parscope, build):
+    run = parscope.as_bare(build("kokkos_linked_in.cpp", SERIAL, "-Os"), "one")
+    assert run.stdout.endswith("3 fences\n") and run.table("regions") == [] and "kokkos_not_seen" in losses(run)
 
 
 @pytest.fixture(params=["3.18", "new"])
@@ -101,6 +114,18 @@ def test_petsc_can_be_left_off(parscope, petsc):
     assert parscope.measure(*petsc, options=["--without", "petsc"]).table("regions") == []
 
 
+def test_petsc_waits_for_its_gpu_only_for_the_users_log(parscope, build):
+    library = build("petsc_with_gpu.c", SERIAL, "-DLIBRARY", "-shared", "-fPIC", name="libpetsc.so")
+    run = parscope.as_bare(build("petsc_with_gpu.c", SERIAL, "-DPROGRAM", str(library)))
+    assert run.stdout == "0 1\n" and "petsc_linked_in" not in losses(run)
+
+
+@pytest.mark.parametrize("symbols", ["-s", "-rdynamic"])
+def test_the_summary_says_that_a_petsc_is_linked_in(parscope, build, symbols):
+    run = parscope.as_bare(build("petsc_with_gpu.c", SERIAL, "-DPROGRAM", "-DLIBRARY", symbols))
+    assert "petsc_linked_in" in losses(run) and "PETSc's events" in run.stderr
+
+
 @pytest.mark.parametrize("arguments", [(), ("resume",)], ids=["by-a-domain", "by-another-call"])
 def test_itts_tasks_are_regions_and_itt_sees_no_tool(parscope, build, arguments):
     root = from_conda_forge("itt/lib/libittnotify.a")
@@ -123,6 +148,12 @@ def test_caliper_roctx_and_perfstubs_give_regions_and_one_that_two_mark_counts_o
     assert calls_by_path(run) == MARKED | TIMERS
     assert [(row["file"], row["line"]) for row in run.table("regions") if row["name"] == "write"] == [("output.c", 12)]
     assert [row["text"] for row in run.table("marks")] == ["done"] and "unbalanced_regions" not in losses(run)
+
+
+def test_the_summary_says_that_a_caliper_is_linked_in(parscope, build):
+    part = build("marked_for_others.cpp", SERIAL, "-DLIBRARY", "-c", name="others.o")
+    assert "Caliper's regions" in parscope.as_bare(build("marked_for_others.cpp", SERIAL, str(part), "-s")).stderr
+    assert "caliper_linked_in" not in losses(parscope.measure(marked_for_others(build)))
 
 
 def test_perfstubs_is_left_to_the_users_tool_and_each_can_be_left_off(parscope, build):

@@ -108,6 +108,14 @@ def test_what_cannot_be_measured_runs_and_is_explained(parscope, programs, setti
         assert words in " ".join(parscope("doctor", env=setting).stdout.split("limited  GPUs")[1].split())
 
 
+def test_cuda_can_be_left_off(parscope, programs):
+    assert parscope.as_bare(programs["scenes"], "one").table("kernels") != []
+    run = parscope.measure(programs["scenes"], "one", options=["--without", "cuda"])
+    assert run.stdout == parscope.bare(programs["scenes"], "one").stdout
+    assert run.table("gpus") == run.table("kernels") == []
+    assert "--without has cuda" in gpu_losses(run)["gpu_off"]["why"]
+
+
 @without_driver
 def test_a_real_cuda_program_without_a_driver_behaves_as_alone(parscope, stand_ins):
     stand_ins.link("real", libraries=stand_ins.real)

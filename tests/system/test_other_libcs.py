@@ -59,6 +59,10 @@ def test_a_blocking_function_that_an_old_glibc_lacks_stays_absent(build, old_gli
     assert parscope.bare(program).stdout == parscope.measure(program).stdout == "0 0 0\n"
 
 
+def test_a_file_function_that_an_old_glibc_lacks_is_left_to_a_later_library(build, old_glibc, parscope):
+    assert parscope.as_bare(build("loads_librt.c", old_glibc, "-ldl")).stdout == "0 0 0 0 0 works\n"
+
+
 @pytest.mark.quick
 def test_a_program_on_an_old_glibc_is_measured(build, old_glibc, parscope, starter):
     run = parscope.measure(starter, build("other_libc.c", old_glibc), options=["--quiet"])

@@ -25,7 +25,7 @@ enum class ProxyTask : uint32_t {
     start_counters,   // the data is the Offset of `number` formulas; it returns a bit for each that is counted
     place_counters,   // the data is a RecordId for each, whose count the collector keeps up
     end_counters,
-    find_kokkos,  // the data is a LinkedFile; it returns KokkosFunctions
+    find_kokkos,  // the data is a LinkedFile; it returns its list from `number` on, and the length of the whole
 };
 
 struct LinkedFile {
@@ -42,10 +42,15 @@ struct VariableBounds {
 // The last came with release 3.4, in which a tool could first decline the fences.
 inline constexpr const char* kokkos_functions[] = {
     "_ZN6Kokkos5Tools12Experimental13set_callbacksE25Kokkos_Profiling_EventSet",
-    "_ZN6Kokkos5Tools20profileLibraryLoadedEv", "_ZN6Kokkos5Tools9parseArgsEiPPc"};
+    "_ZN6Kokkos5Tools12Experimental13get_callbacksEv",
+    "_ZN6Kokkos5Tools12Experimental11pause_toolsEv",
+    "_ZN6Kokkos5Tools12Experimental12resume_toolsEv",
+    "_ZN6Kokkos5Tools20profileLibraryLoadedEv",
+    "_ZN6Kokkos5Tools9parseArgsEiPPc"};
 
-// Their addresses as linked, or 0.
-using KokkosFunctions = std::array<uint64_t, std::size(kokkos_functions)>;
+// A file's list of Kokkos's addresses, as linked, has those functions and then its setters: all that set
+// callbacks. One that is missing is 0, and so is a setter that another function follows within these bytes.
+inline constexpr uint64_t kokkos_setter_room = 16;
 
 struct ProxyCall {
     // Only the collector goes on from `asked` and `abandoned`, but for the caller's going from one to the other.

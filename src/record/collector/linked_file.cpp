@@ -9,6 +9,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -62,16 +63,27 @@ Descriptor open_linked(int pid, const channel::LinkedFile& file) {
     return Descriptor(-1);
 }
 
+// Such as Kokkos::Tools::Experimental::set_push_region_callback. A dot marks a part that the compiler has split off.
+bool is_kokkos_setter(std::string_view name) {
+    for (const std::string_view space : {"_ZN6Kokkos5Tools12Experimental", "_ZN6Kokkos9Profiling12Experimental"}) {
+        if (!name.starts_with(space)) continue;
+        name.remove_prefix(std::min(name.find_first_not_of("0123456789", space.size()), name.size()));
+        return name.starts_with("set_") && name.find("_callback") != name.npos && name.find('.') == name.npos;
+    }
+    return false;
+}
+
 // The names of a program full of templates take hundreds of megabytes, so they are read piece by piece.
-channel::KokkosFunctions kokkos_in(int file) {
+std::vector<uint64_t> kokkos_in(int file) {
     constexpr size_t piece = size_t{1} << 20;
     constexpr size_t overlap = 256;
-    constexpr std::string_view common_start = "_ZN6Kokkos5Tools";
+    constexpr std::string_view common_start = "_ZN6Kokkos";
     const Elf64_Shdr table = symbol_section(file);
     Elf64_Ehdr header{};
     Elf64_Shdr names{};
     if (!read_at(file, 0, header) || !read_at(file, header.e_shoff + table.sh_link * sizeof names, names)) return {};
     std::map<uint64_t, size_t> wanted;  // by the name's offset
+    std::set<uint64_t> names_of_setters;
     std::string text(piece + overlap + 1, '\0');
     for (uint64_t done = 0; done < names.sh_size; done += piece) {
         const ssize_t size = pread(file, text.data(), std::min(piece + overlap, names.sh_size - done),
@@ -79,14 +91,24 @@ channel::KokkosFunctions kokkos_in(int file) {
         if (size <= 0) break;
         text[size] = '\0';
         const std::string_view read(text.data(), size);
-        for (size_t at = read.find(common_start); at < piece; at = read.find(common_start, at + 1))
+        for (size_t at = read.find(common_start); at < piece; at = read.find(common_start, at + 1)) {
+            if (is_kokkos_setter(&text[at])) names_of_setters.insert(done + at);
             for (size_t i = 0; i < std::size(channel::kokkos_functions); i++)
                 if (strcmp(&text[at], channel::kokkos_functions[i]) == 0) wanted[done + at] = i;
+        }
     }
-    channel::KokkosFunctions found{};
+    std::vector<uint64_t> found(std::size(channel::kokkos_functions));
+    std::map<uint64_t, bool> setters;  // by address, whether each has room
     for_each_symbol(file, table, [&](const Elf64_Sym& symbol) {
         if (const auto name = wanted.find(symbol.st_name); name != wanted.end()) found[name->second] = symbol.st_value;
+        if (names_of_setters.contains(symbol.st_name)) setters[symbol.st_value] = true;
     });
+    for_each_symbol(file, table, [&](const Elf64_Sym& symbol) {
+        auto before = setters.lower_bound(symbol.st_value);
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || before == setters.begin()) return;
+        if (symbol.st_value - (--before)->first < channel::kokkos_setter_room) before->second = false;
+    });
+    for (const auto& [address, has_room] : setters) found.push_back(has_room ? address : 0);
     return found;
 }
 
@@ -107,9 +129,9 @@ std::optional<channel::VariableBounds> variable_bounds(int pid, const channel::L
 }
 
 // All the ranks of a node ask at once.
-channel::KokkosFunctions find_kokkos(int pid, const channel::LinkedFile& file) {
+std::vector<uint64_t> find_kokkos(int pid, const channel::LinkedFile& file) {
     static std::mutex lock;
-    static std::map<std::pair<std::string, Nanoseconds>, channel::KokkosFunctions> known;
+    static std::map<std::pair<std::string, Nanoseconds>, std::vector<uint64_t>> known;
     const Descriptor opened = open_linked(pid, file);
     if (!opened) return {};
     const std::lock_guard locked(lock);

@@ -99,9 +99,10 @@ int64_t Proxy::perform(ProxyCall& call) {
             return bounds ? 0 : -1;
         }
         case ProxyTask::find_kokkos: {
-            const channel::KokkosFunctions found = find_kokkos(pid_, data_of<channel::LinkedFile>(call));
-            memcpy(call.data, found.data(), sizeof found);
-            return 0;
+            const std::vector<uint64_t> found = find_kokkos(pid_, data_of<channel::LinkedFile>(call));
+            const auto rest = std::as_bytes(std::span(found).subspan(std::min<size_t>(call.number, found.size())));
+            std::copy_n(rest.begin(), std::min(rest.size(), sizeof call.data), reinterpret_cast<std::byte*>(call.data));
+            return std::ssize(found);
         }
         case ProxyTask::start_counters: return start_counters(thread, data_of<channel::Offset>(call), call.number);
         case ProxyTask::place_counters:

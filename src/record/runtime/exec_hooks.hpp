@@ -25,4 +25,21 @@ struct alignas(32) ExecHooks {
         __VA_ARGS__                                                                                          \
     }
 
+// Calls the probes' hooks round its scope. It keeps `errno`.
+class HookedExec {
+public:
+    explicit HookedExec(Exec how);
+    HookedExec(const HookedExec&) = delete;
+    HookedExec& operator=(const HookedExec&) = delete;
+    ~HookedExec();
+
+    static constexpr size_t max_hooks = 4;
+
+private:
+    Exec how_;
+    uint64_t from_before_[max_hooks] = {};
+};
+
+void tell_of_popen(FILE* stream);
+
 }  // namespace parscope::runtime

@@ -9,6 +9,9 @@
 
 #include "record/runtime/wrappers.hpp"
 
+// The linker defines it.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+
 namespace parscope::runtime {
 namespace {
 
@@ -104,6 +107,7 @@ Definition LinkedObject::find(const SymbolName& name, const void* address) const
         constexpr uint16_t old_version = 0x8000;
         if (name.text != strings_ + symbols_[symbol].st_name) return;
         Definition version = definition_of(symbols_[symbol]);
+        version.symbol = symbols_ + symbol;
         const bool is_old = versions_ != nullptr && (versions_[symbol] & old_version) != 0;
         if (!version || (address != nullptr && version.address != address)) return;
         const bool is_only_one = !found && !is_old;
@@ -170,7 +174,7 @@ bool LinkedObject::replace(void** word, void* expected, void* wanted) {
            std::atomic_ref(*word).compare_exchange_strong(expected, wanted);
 }
 
-bool LinkedObject::redefine(Elf64_Sym& symbol, void* function) {
+bool LinkedObject::open_for(const Elf64_Sym& symbol) {
     const Elf64_Phdr* segment = segment_of(&symbol);
     if (segment == nullptr) return false;
     if ((segment->p_flags & PF_W) == 0 && symbol_pages_.pages.empty()) {
@@ -181,15 +185,32 @@ bool LinkedObject::redefine(Elf64_Sym& symbol, void* function) {
                           reinterpret_cast<char*>((end + page - 1) & -page)},
                          PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0)};
     }
-    if (!symbol_pages_.open_for(&symbol) || !relocated_.open_for(&symbol)) return false;
+    return symbol_pages_.open_for(&symbol) && relocated_.open_for(&symbol);
+}
+
+bool LinkedObject::redefine(Elf64_Sym& symbol, void* function) {
+    if (!open_for(symbol)) return false;
     symbol.st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol.st_info), STT_FUNC);
     std::atomic_ref(symbol.st_value).store(reinterpret_cast<uintptr_t>(function) - bias_);
     return true;
 }
 
+void LinkedObject::undefine(Elf64_Sym& symbol) {
+    if (!open_for(symbol)) return;
+    symbol.st_value = 0;
+    symbol.st_shndx = SHN_UNDEF;
+}
+
 void LinkedObject::protect_again() {
     relocated_.close();
     symbol_pages_.close();
+}
+
+// Not by `_DYNAMIC`, which still names the old place once a packager's patchelf has moved that section.
+const link_map* own_link_map() {
+    const link_map* map = _r_debug.r_map;
+    while (map != nullptr && map->l_addr != reinterpret_cast<uintptr_t>(__ehdr_start)) map = map->l_next;
+    return map;
 }
 
 }  // namespace parscope::runtime

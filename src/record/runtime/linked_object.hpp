@@ -26,6 +26,7 @@ struct Definition {
     void* address = nullptr;
     void* bound = nullptr;  // what the loader gives for it: the same, or the wrapper that its symbol now leads to
     bool is_plain = false;  // a function that the loader would bind to as it is: it has one version, and no resolver
+    Elf64_Sym* symbol = nullptr;  // where it was found by its name
 
     explicit operator bool() const { return address != nullptr; }
 };
@@ -73,9 +74,10 @@ public:
     }
 
     // The first changes such a word, if it is still as `expected`. The second makes the loader take `function` for
-    // one of its symbols. `protect_again` must follow either.
+    // one of its symbols, and the third pass over one. `protect_again` must follow each.
     bool replace(void** word, void* expected, void* wanted);
     bool redefine(Elf64_Sym& symbol, void* function);
+    void undefine(Elf64_Sym& symbol);
     void protect_again();
 
 private:
@@ -89,6 +91,7 @@ private:
         void close();
     };
 
+    bool open_for(const Elf64_Sym& symbol);
     void read_dynamic_section();
     std::span<Elf64_Sym> symbols() const;
     const Elf64_Phdr* segment_of(const void* address) const;
@@ -110,6 +113,9 @@ private:
     std::span<const Elf64_Rela> call_relocations_;
     std::span<const Elf64_Rela> other_relocations_;
 };
+
+// The preloaded library's place in the loader's list, which is read without the lock.
+const link_map* own_link_map();
 
 // Calls `visit(object)` for each in the order of loading, with the list locked, until that returns true. The thread
 // that holds the lock may take it again.

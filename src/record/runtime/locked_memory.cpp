@@ -55,8 +55,8 @@ bool lock_one_by_one(int flags) {
     } else {
         syscall(SYS_munlockall);  // nothing else ends an earlier MCL_FUTURE
     }
-    const int when = (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0;
-    return for_each_of_programs([&](uintptr_t begin, size_t size) { syscall(SYS_mlock2, begin, size, when); });
+    const long call = (flags & MCL_ONFAULT) != 0 ? SYS_mlock2 : SYS_mlock;  // the first came with Linux 4.4
+    return for_each_of_programs([&](uintptr_t begin, size_t size) { syscall(call, begin, size, MLOCK_ONFAULT); });
 }
 
 bool lock_programs_part(int flags) {

@@ -68,10 +68,4 @@ channel::CodeAddress name_code(const NamedFunction& named) {
     return id == 0 ? 0 : channel::named_module << channel::module_shift | uint64_t{id} << channel::line_bits;
 }
 
-std::string_view file_of_named(channel::CodeAddress address) {
-    if (!channel::is_named(address)) return {};
-    const std::string_view function = shared.base + record<NamedRecord>(channel::named_record(address)).texts;
-    return function.end() + 1;
-}
-
 }  // namespace parscope::runtime

@@ -23,7 +23,4 @@ inline channel::CodeAddress at_line(channel::CodeAddress named, uint32_t line) {
     return named != 0 && line >> channel::line_bits == 0 ? named | line : named;
 }
 
-// The source file of an address that `name_code` gave.
-std::string_view file_of_named(channel::CodeAddress address);
-
 }  // namespace parscope::runtime

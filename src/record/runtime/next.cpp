@@ -1,9 +1,12 @@
 // A short way to the definitions that this library stands in front of. Each process asks for some two hundred as it
 // starts, and the loader takes long over each, longest over one that is absent.
+#include "record/runtime/next.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 
 #include <atomic>
+#include <cerrno>
 #include <optional>
 
 #include "record/runtime/linked_object.hpp"
@@ -24,8 +27,7 @@ constinit Successors successors;
 
 // After a sanitizer has been bypassed.
 [[gnu::constructor(102)]] void find_successors() {
-    const link_map* map = _r_debug.r_map;
-    while (map != nullptr && map->l_ld != _DYNAMIC) map = map->l_next;
+    const link_map* map = own_link_map();
     const link_map* loader = map;
     while (loader != nullptr && loader->l_addr != _r_debug.r_ldbase) loader = loader->l_next;
     if (loader == nullptr) return;
@@ -40,6 +42,12 @@ constinit Successors successors;
 }
 
 }  // namespace
+
+uintptr_t missing_function(uintptr_t /*a*/, uintptr_t /*b*/, uintptr_t /*c*/, uintptr_t /*d*/, uintptr_t /*e*/,
+                           uintptr_t /*f*/) {
+    errno = ENOSYS;
+    return static_cast<uintptr_t>(-1);
+}
 
 // The linker leads the library's own calls here. Whatever is in doubt is left to the loader.
 extern "C" void* __wrap_dlsym(void* handle, const char* name) {

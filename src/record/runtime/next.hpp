@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstdint>
 
 #include "record/runtime/own_stack.hpp"
 
@@ -23,6 +24,12 @@ auto find_next(const char* name) {
     }
     return reinterpret_cast<decltype(function)>(found);
 }
+
+// For functions whose arguments each take one register, and so travel as words, untouched.
+using WordFunction = uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+// Stands for one that no library defines.
+uintptr_t missing_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 }  // namespace parscope::runtime
 

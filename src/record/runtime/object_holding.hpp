@@ -8,18 +8,12 @@
 namespace parscope::runtime {
 
 inline std::optional<LinkedObject> object_holding(const void* address) {
-    struct Search {
-        const void* address;
-        std::optional<LinkedObject> found;
-    } search{address};
-    dl_iterate_phdr(
-        [](dl_phdr_info* loaded, size_t, void* data) {
-            Search& wanted = *static_cast<Search*>(data);
-            if (const LinkedObject object(*loaded); object.holds(wanted.address)) wanted.found = object;
-            return int{wanted.found.has_value()};
-        },
-        &search);
-    return search.found;
+    std::optional<LinkedObject> found;
+    find_loaded([&](const dl_phdr_info& loaded) {
+        if (const LinkedObject object(loaded); object.holds(address)) found = object;
+        return found.has_value();
+    });
+    return found;
 }
 
 }  // namespace parscope::runtime

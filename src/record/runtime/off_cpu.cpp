@@ -145,9 +145,7 @@ Library library_of(CodeAddress address) {
     static constinit std::atomic<Library> known[max_modules];
     const uint32_t id = (address >> module_shift) % max_modules;
     if (known[id].load(std::memory_order_relaxed) == Library::unknown) {
-        const Module* module = module_by_id(id);
-        std::string_view file = module != nullptr ? module->path : "";
-        file.remove_prefix(file.rfind('/') + 1);
+        const std::string_view file = file_name_of_module(id);
         const auto is_any = [&](const auto& starts) {
             return std::ranges::any_of(starts, [&](std::string_view start) { return file.starts_with(start); });
         };

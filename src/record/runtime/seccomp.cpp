@@ -15,10 +15,6 @@
 #include "record/runtime/system_calls.hpp"
 #include "record/runtime/unwind/readable.hpp"
 
-// The linker defines these two.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __start_parscope_exec_hooks[];
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __stop_parscope_exec_hooks[];
-
 namespace parscope::runtime {
 
 extern "C" {
@@ -138,23 +134,15 @@ long control_process(long option, unsigned long second, unsigned long third, Cal
     return call(third);
 }
 
-// As the `exec` functions do, it calls each hook from `first` on.
-template <class Call>
-long execute(const ExecHooks* first, Call call) {
-    if (first == __stop_parscope_exec_hooks) return call();
-    const uint64_t from_before = first->before_exec != nullptr ? first->before_exec(Exec::replaces) : 0;
-    const long result = execute(first + 1, call);
-    const KeepErrno keep;
-    if (first->after_exec != nullptr) first->after_exec(Exec::replaces, from_before);
-    return result;
-}
-
 }  // namespace
 
 extern "C" [[gnu::used]] long parscope_intercept_syscall(int call, long a, long b, long c, long d, long e) {
     const auto perform = [&](uintptr_t third) { return parscope_next_syscall(call, a, b, third, d, e, 0L); };
     if (call == SYS_prctl) return control_process(a, b, c, perform);
-    if (call != SYS_seccomp) return execute(__start_parscope_exec_hooks, [&] { return perform(c); });
+    if (call != SYS_seccomp) {  // `execve` or `execveat`
+        const HookedExec hooked(Exec::replaces);
+        return perform(c);
+    }
     if (static_cast<int>(a) == SECCOMP_SET_MODE_FILTER)
         return install_filter(c, (b & SECCOMP_FILTER_FLAG_TSYNC) != 0, perform);
     // libseccomp asks whether the call exists by giving it a flag, which is an error.

@@ -217,6 +217,12 @@ channel::Offset take_buffer(size_t size) {
     }
 }
 
+channel::Lane* add_lane() {
+    const channel::Offset lane = take_buffer(sizeof(channel::Lane));
+    if (lane == 0 || add_record(channel::LaneRecord{.lane = lane}) == 0) return nullptr;
+    return reinterpret_cast<channel::Lane*>(shared.base + lane);
+}
+
 channel::Offset reserve_buffer(size_t size, size_t committed) {
     if (shared.base == nullptr) return 0;
     const KeepErrno keep;

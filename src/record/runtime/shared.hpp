@@ -67,6 +67,9 @@ RecordId add_record(const Record& content) {
     return id;
 }
 
+// Null, with the loss counted, when there is no room.
+channel::Lane* add_lane();
+
 inline constexpr uint32_t min_capacity = 1U << 10;
 
 // Halves a ring's capacity until it leaves enough of the memory to others.

@@ -11,6 +11,7 @@
 
 #include "record/runtime/linked_object.hpp"
 #include "record/runtime/next.hpp"
+#include "record/runtime/system_calls.hpp"
 #include "record/runtime/wrappers.hpp"
 
 namespace parscope::runtime {
@@ -99,7 +100,7 @@ PARSCOPE_EXPORT void backtrace_symbols_fd(void* const* __array, int __size, int 
             PARSCOPE_NEXT(backtrace_symbols_fd)(__array + i, 1, __fd);
         } else {
             line[size] = '\n';
-            syscall(SYS_write, __fd, line, size + 1);
+            parscope::runtime::direct_system_call(SYS_write, __fd, line, size + 1);
         }
     }
 }

@@ -48,9 +48,9 @@ Thread* take_spare() {
 }
 
 Thread* make_thread() {
-    const channel::Offset lane = take_buffer(sizeof(channel::Lane));
-    Thread* thread = lane == 0 || add_record(channel::LaneRecord{.lane = lane}) == 0 ? nullptr : make<Thread>();
-    if (thread != nullptr) thread->lane = reinterpret_cast<channel::Lane*>(shared.base + lane);
+    channel::Lane* const lane = add_lane();
+    Thread* thread = lane == nullptr ? nullptr : make<Thread>();
+    if (thread != nullptr) thread->lane = lane;
     return thread;
 }
 

@@ -17,7 +17,7 @@ namespace {
 using runtime::Blocker;
 using Word = uintptr_t;
 using Arguments = std::array<Word, 6>;
-using Definition = Word (*)(Word, Word, Word, Word, Word, Word);
+using Definition = runtime::WordFunction;
 
 [[gnu::always_inline]] inline int int_at(Word address) {
     return __atomic_load_n(reinterpret_cast<const int*>(address), __ATOMIC_RELAXED);
@@ -59,12 +59,6 @@ struct Function {
     const char* version = nullptr;  // where libc has two
 };
 
-// For one that this libc lacks, which no program can reach.
-Word missing(Word /*a*/, Word /*b*/, Word /*c*/, Word /*d*/, Word /*e*/, Word /*f*/) {
-    errno = ENOSYS;
-    return static_cast<Word>(-1);
-}
-
 constexpr const char* old_conditions = "GLIBC_2.2.5";
 constexpr const char* new_conditions = "GLIBC_2.3.2";
 
@@ -82,7 +76,7 @@ Definition look_up(const Function& function) {
     if (found == nullptr) dlerror();
     is_looking_up = was_looking_up;
     runtime::own_work--;
-    return found == nullptr ? missing : reinterpret_cast<Definition>(found);
+    return found == nullptr ? runtime::missing_function : reinterpret_cast<Definition>(found);
 }
 
 // `dlsym` may call the program's allocator, and that may take a lock.

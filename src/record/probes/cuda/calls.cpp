@@ -41,9 +41,7 @@ bool is_nvidias(CodeAddress address) {
     static constinit std::atomic<uint8_t> known[runtime::max_modules];  // 1 is no, 2 is yes
     const uint32_t id = (address >> runtime::module_shift) % runtime::max_modules;
     if (known[id].load(std::memory_order_relaxed) == 0) {
-        const runtime::Module* module = runtime::module_by_id(id);
-        std::string_view file = module != nullptr ? module->path : "";
-        file.remove_prefix(file.rfind('/') + 1);
+        const std::string_view file = runtime::file_name_of_module(id);
         known[id] = std::ranges::any_of(files, [&](std::string_view start) { return file.starts_with(start); }) ? 2 : 1;
     }
     return known[id].load(std::memory_order_relaxed) == 2;

@@ -112,7 +112,7 @@ void handle_claim(runtime::Trampoline& trampoline, runtime::Arguments& arguments
 bool is_patched(const runtime::LinkedObject& object) {
     if (const Module* module = attached; module != nullptr && !program_has_cupti && has_static_cupti())
         module->release_cupti(true);
-    return is_cublas(object) || object.find("cuptiSubscribe");
+    return (is_cublas(object) || object.find("cuptiSubscribe")) && !runtime::is_left_off(schema::Probe::cuda);
 }
 
 PARSCOPE_SYMBOL_PATCHER(

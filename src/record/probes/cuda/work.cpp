@@ -127,9 +127,9 @@ Stream* stream_of(const Work& work) {
 void log_work(const Work& work, RecordId series, Interval time, const Moment& now) {
     constexpr double clocks_differ_ns = 1000;  // from one batch to the next
     if (!delivery.has_lane) {
-        const channel::Offset lane = runtime::take_buffer(sizeof(channel::Lane));
-        if (lane == 0 || runtime::add_record(channel::LaneRecord{.lane = lane}) == 0) return;
-        delivery.spans.open(*reinterpret_cast<channel::Lane*>(runtime::shared.base + lane), 0, true);
+        channel::Lane* const lane = runtime::add_lane();
+        if (lane == nullptr) return;
+        delivery.spans.open(*lane, 0, true);
         delivery.has_lane = true;
     }
     Stream* stream = stream_of(work);

@@ -36,13 +36,11 @@ char* value_for_julia(const char* name, void* return_address) {
     static constinit char yes[] = "1";
     if (*name != 'E' || strcmp(name, "ENABLE_GDBLISTENER") != 0 || runtime::shared.base == nullptr) return nullptr;
     const runtime::KeepErrno keep;
-    const runtime::Module* asker = runtime::module_by_id(
-        runtime::locate_code(reinterpret_cast<uintptr_t>(return_address) - 1) >> runtime::module_shift);
-    const char* file = asker != nullptr ? strrchr(asker->path, '/') : nullptr;
-    return file != nullptr && std::string_view(file).starts_with("/libjulia") ? yes : nullptr;
+    const runtime::CodeAddress asker = runtime::locate_code(reinterpret_cast<uintptr_t>(return_address) - 1);
+    return runtime::file_name_of_module(asker >> runtime::module_shift).starts_with("libjulia") ? yes : nullptr;
 }
 
-// By now it names the collector that this process has collector.
+// By now it names the collector that this process has met.
 void update_copy() {
     char* const copy = own_value(channel::collector_variable);
     const char* const collector = visible_value(channel::collector_variable);

@@ -110,7 +110,7 @@ PARSCOPE_EXPORT int system(const char* __command) {
     Start start(Exec::spawns, shell, environ);
     if (start.has_changed_environment())
         return parscope::runtime::blocking_call(in_system, [&] { return run_shell(__command, start); });
-    const Hooked hooked(Exec::spawns);
+    const parscope::runtime::HookedExec hooked(Exec::spawns);
     return parscope::runtime::blocking_call(in_system, [&] { return PARSCOPE_NEXT(system)(__command); });
 }
 
@@ -122,12 +122,10 @@ PARSCOPE_EXPORT FILE* popen(const char* __command, const char* __modes) {
     char** const own = swaps ? std::exchange(environ, const_cast<char**>(start.environment())) : nullptr;
     FILE* stream = nullptr;
     {
-        const Hooked hooked(Exec::spawns);
+        const parscope::runtime::HookedExec hooked(Exec::spawns);
         stream = PARSCOPE_NEXT(popen)(__command, __modes);
     }
     if (swaps) environ = own;
-    if (stream == nullptr) start.note_failure();
-    for (const parscope::runtime::ExecHooks& hook : hooks())
-        if (stream != nullptr && hook.after_popen != nullptr) hook.after_popen(stream);
+    stream != nullptr ? parscope::runtime::tell_of_popen(stream) : start.note_failure();
     return stream;
 }

@@ -17,6 +17,7 @@
 #include "record/channel/loadable.hpp"
 #include "record/probes/exec/variables.hpp"
 #include "record/runtime/guards.hpp"
+#include "record/runtime/linked_object.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/process.hpp"
@@ -25,10 +26,6 @@
 #include "record/runtime/task_file.hpp"
 #include "record/runtime/thread.hpp"
 #include "record/runtime/unwind/readable.hpp"
-
-// The linker defines these two.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __start_parscope_exec_hooks[];
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const parscope::runtime::ExecHooks __stop_parscope_exec_hooks[];
 
 namespace parscope::exec {
 namespace {
@@ -39,8 +36,7 @@ using runtime::Exec;
 constinit const char* own_library = nullptr;
 
 [[gnu::constructor]] void find_own_library() {
-    for (const link_map* object = _r_debug.r_map; object != nullptr && own_library == nullptr; object = object->l_next)
-        if (object->l_ld == _DYNAMIC) own_library = object->l_name;
+    if (const link_map* own = runtime::own_link_map()) own_library = own->l_name;
 }
 
 // A new root or another user may put it out of reach, and the loader would then complain on standard error.
@@ -164,20 +160,6 @@ std::atomic<uint64_t>& counter_for(Loss loss, std::string_view program) {
 }
 
 }  // namespace
-
-std::span<const runtime::ExecHooks> hooks() { return {__start_parscope_exec_hooks, __stop_parscope_exec_hooks}; }
-
-Hooked::Hooked(Exec how) : how_(how) {
-    const runtime::KeepErrno keep;
-    for (size_t i = 0; i < std::min(hooks().size(), max_hooks); i++)
-        if (hooks()[i].before_exec != nullptr) from_before_[i] = hooks()[i].before_exec(how);
-}
-
-Hooked::~Hooked() {
-    const runtime::KeepErrno keep;
-    for (size_t i = std::min(hooks().size(), max_hooks); i-- > 0;)
-        if (hooks()[i].after_exec != nullptr) hooks()[i].after_exec(how_, from_before_[i]);
-}
 
 Start::Start(Exec how, const Program& program, Words environment)
     : how_(how), program_(program), given_(environment), environment_(environment) {

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <span>
 
 #include "record/channel/layout.hpp"
 #include "record/probes/exec/environment.hpp"
@@ -22,23 +21,6 @@ struct Program {
     Words arguments;
     bool is_searched = false;  // for in PATH, if it has no slash
     int folder = AT_FDCWD;     // the program itself, if the path is empty
-};
-
-std::span<const runtime::ExecHooks> hooks();
-
-// Calls the probes' hooks round its scope.
-class Hooked {
-public:
-    explicit Hooked(runtime::Exec how);
-    Hooked(const Hooked&) = delete;
-    Hooked& operator=(const Hooked&) = delete;
-    ~Hooked();
-
-private:
-    static constexpr size_t max_hooks = 4;
-
-    runtime::Exec how_;
-    uint64_t from_before_[max_hooks] = {};
 };
 
 // It keeps `errno`.
@@ -61,7 +43,7 @@ public:
     // `call` takes the environment, and returns what `exec` or `posix_spawn` does.
     template <class Call>
     int run(Call call) {
-        const Hooked hooked(how_);
+        const runtime::HookedExec hooked(how_);
         int result = call(environment_);
         if (has_changed_environment() && (result < 0 ? errno : result) == E2BIG) {
             give_up();

@@ -7,8 +7,8 @@
 
 #include <cstdlib>
 
-#include "record/probes/heap/exports.hpp"
 #include "record/probes/heap/following.hpp"
+#include "record/runtime/exports.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/next.hpp"
 
@@ -129,7 +129,7 @@ void prepare_operators() {
     PARSCOPE_NEWS(PARSCOPE_LACKING)
     PARSCOPE_DELETES(PARSCOPE_LACKING)
 #undef PARSCOPE_LACKING
-    if (count != 0) withdraw_exports({lacking, count});
+    runtime::withdraw_exports({lacking, count});
 }
 
 #define PARSCOPE_NEW(symbol, form)                                                  \

@@ -2,9 +2,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "record/probes/io/counting.hpp"
+#include "record/runtime/exports.hpp"
 #include "record/runtime/next.hpp"
 
 namespace parscope::io {
@@ -12,12 +11,6 @@ namespace parscope::io {
 constinit Definition definitions[static_cast<size_t>(Id::count)] = {};
 
 namespace {
-
-// For one that this libc lacks, and that the program found by looking for it.
-Word missing(Word /*a*/, Word /*b*/, Word /*c*/, Word /*d*/, Word /*e*/, Word /*f*/) {
-    errno = ENOSYS;
-    return static_cast<Word>(-1);
-}
 
 constinit bool has_started = false;
 
@@ -35,7 +28,7 @@ void find_definition(size_t place) {
     void* found = dlsym(RTLD_NEXT, names[place]);
     if (found == nullptr) dlerror();
     runtime::own_work--;
-    definitions[place] = found == nullptr ? missing : reinterpret_cast<Definition>(found);
+    definitions[place] = found == nullptr ? runtime::missing_function : reinterpret_cast<Definition>(found);
 }
 
 // Before the constructors only this one is looked up: the caller may be an allocator, which a failed `dlsym` would
@@ -75,10 +68,20 @@ namespace behaviour {
 #undef PARSCOPE_IO
 
 // All at once and early: `dlsym` is not for a signal handler, and clears what `dlerror` was about to say.
-[[gnu::constructor]] void prepare_definitions() {
+void prepare_definitions() {
     for (size_t place = 0; place < std::size(names); place++)
         if (definitions[place] == nullptr) find_definition(place);
     has_started = true;
+}
+
+// Before glibc 2.34 `shm_open` and the `aio_` functions are in librt, which a library may bring along later.
+[[gnu::constructor]] static void withdraw_missing() {
+    prepare_definitions();
+    const char* missing[std::size(names)];
+    size_t count = 0;
+    for (size_t place = 0; place < std::size(names); place++)
+        if (definitions[place] == runtime::missing_function) missing[count++] = names[place];
+    runtime::withdraw_exports({missing, count});
 }
 
 }  // namespace parscope::io

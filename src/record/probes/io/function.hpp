@@ -4,6 +4,9 @@
 #include <array>
 #include <cstdint>
 
+#include "record/runtime/next.hpp"
+#include "schema/io.hpp"
+
 namespace parscope::io {
 
 using Word = uintptr_t;
@@ -17,7 +20,6 @@ using Operation = schema::File::Span;
 enum class Id : uint8_t {
 #define PARSCOPE_IO(name, ...) name##_id,
 #include "record/probes/io/functions.def"
-#include "schema/io.hpp"
 #undef PARSCOPE_IO
     count
 };
@@ -38,7 +40,7 @@ struct Function {
 };
 
 // The definitions that the program would have called.
-using Definition = Word (*)(Word, Word, Word, Word, Word, Word);
+using Definition = runtime::WordFunction;
 [[gnu::visibility("hidden")]] extern constinit Definition definitions[static_cast<size_t>(Id::count)];
 
 [[gnu::always_inline]] inline Word call(Id id, const Arguments& words) {

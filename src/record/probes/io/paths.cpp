@@ -6,19 +6,17 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
+#include <cstring>
+#include <string_view>
 
 namespace parscope::io {
 
-ProcName::ProcName(std::string_view before, int number, std::string_view after) {
-    constexpr std::string_view self = "/proc/self/";
-    char* end = std::copy(before.begin(), before.end(), std::copy(self.begin(), self.end(), text_));
-    std::copy(after.begin(), after.end(), std::to_chars(end, std::end(text_), number).ptr);
-}
-
 size_t path_of_descriptor(int descriptor, std::span<char> room) {
     constexpr std::string_view gone = " (deleted)";
-    const long size =
-        syscall(SYS_readlinkat, AT_FDCWD, ProcName("fd/", descriptor, "").text(), room.data(), room.size());
+    char link[32] = "/proc/self/fd/";
+    std::to_chars(link + strlen(link), std::end(link), descriptor);
+    const long size = syscall(SYS_readlinkat, AT_FDCWD, link, room.data(), room.size());
     if (size <= 0) return 0;
     return std::string_view(room.data(), size).ends_with(gone) ? size - gone.size() : size;
 }
@@ -32,7 +30,7 @@ size_t absolute_path(int folder, const char* path, std::span<char> room) {
         const long with_end = syscall(SYS_getcwd, room.data(), room.size());
         size = with_end > 0 ? with_end - 1 : room.size();
     }
-    if (path[0] != '/' && (size == 0 || size == room.size())) return size == 0 || room.size() >= 4096 ? 0 : size;
+    if (path[0] != '/' && (size == 0 || size == room.size())) return size == 0 || room.size() >= PATH_MAX ? 0 : size;
     if (size == 1) size = 0;
     for (std::string_view rest = path; !rest.empty();) {
         const std::string_view name(rest.data(), std::min(rest.find('/'), rest.size()));
@@ -40,7 +38,7 @@ size_t absolute_path(int folder, const char* path, std::span<char> room) {
         if (name == "..") {
             while (size > 0 && room[--size] != '/') continue;
         } else if (!name.empty() && name != ".") {
-            if (size + 1 + name.size() >= room.size()) return room.size() >= 4096 ? size : room.size();
+            if (size + 1 + name.size() >= room.size()) return room.size() >= PATH_MAX ? size : room.size();
             room[size++] = '/';
             size = std::copy(name.begin(), name.end(), room.data() + size) - room.data();
         }

@@ -10,6 +10,7 @@
 
 #include "record/probes/io/counting.hpp"
 #include "record/runtime/exec_hooks.hpp"
+#include "record/runtime/linked_object.hpp"
 #include "record/runtime/own_stack.hpp"
 
 namespace parscope::io {
@@ -64,26 +65,19 @@ enum class Access { unknown, writable, read_only };
 // Data is writable, but for the whole pages that the loader has protected after relocating. Some builds of glibc 2.28
 // to 2.31 leave the tables outside those.
 Access access_to(uintptr_t page, uintptr_t page_size) {
-    struct Search {
-        uintptr_t page;
-        uintptr_t page_size;
-        Access access = Access::unknown;
-    } search{page, page_size};
-    dl_iterate_phdr(
-        [](dl_phdr_info* object, size_t /*size*/, void* data) {
-            auto& [wanted, size, access] = *static_cast<Search*>(data);
-            for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-                const uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
-                const uintptr_t end = begin + segment.p_memsz;
-                if (wanted + size <= begin || wanted >= end) continue;
-                if (segment.p_type == PT_GNU_RELRO && wanted + size <= end) access = Access::read_only;
-                if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && access == Access::unknown)
-                    access = Access::writable;
-            }
-            return access == Access::unknown ? 0 : 1;
-        },
-        &search);
-    return search.access;
+    Access access = Access::unknown;
+    runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        for (const auto& segment : std::span(loaded.dlpi_phdr, loaded.dlpi_phnum)) {
+            const uintptr_t begin = loaded.dlpi_addr + segment.p_vaddr;
+            const uintptr_t end = begin + segment.p_memsz;
+            if (page + page_size <= begin || page >= end) continue;
+            if (segment.p_type == PT_GNU_RELRO && page + page_size <= end) access = Access::read_only;
+            if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && access == Access::unknown)
+                access = Access::writable;
+        }
+        return access != Access::unknown;
+    });
+    return access;
 }
 
 // Keeps a page writable until it comes to another, since `mprotect` is slow and the pointers mostly lie in one.

@@ -13,6 +13,7 @@
 
 #include "record/channel/affinity.hpp"
 #include "record/probes/machine/settings.hpp"
+#include "record/runtime/linked_object.hpp"
 #include "record/runtime/own_stack.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/series.hpp"
@@ -65,15 +66,12 @@ void record_libraries() {
     PathList list;
     char path[PATH_MAX];
     list.add({path, static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", path, sizeof path), 0))});
-    dl_iterate_phdr(
-        [](dl_phdr_info* object, size_t, void* paths) {
-            char absolute[PATH_MAX];
-            const char* name = object->dlpi_name;
-            if (name[0] != '/') name = strchr(name, '/') != nullptr ? realpath(name, absolute) : nullptr;
-            if (name != nullptr) static_cast<PathList*>(paths)->add(name);
-            return 0;
-        },
-        &list);
+    runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        const char* name = loaded.dlpi_name;
+        if (name[0] != '/') name = strchr(name, '/') != nullptr ? realpath(name, path) : nullptr;
+        if (name != nullptr) list.add(name);
+        return false;
+    });
     list.flush();
 }
 

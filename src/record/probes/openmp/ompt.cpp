@@ -114,22 +114,16 @@ bool is_another_tool_due() {
 
 // The runtime asks nobody if tools are turned off, and a tool within the program comes before this one.
 [[gnu::constructor]] void look_for_obstacles() {
-    struct Found {
-        size_t objects = 0;
-        bool has_tool = false;
-        bool has_runtime = false;
-    } found;
-    const auto visit = [](dl_phdr_info* loaded, size_t /*size*/, void* data) {
-        auto& so_far = *static_cast<Found*>(data);
-        const runtime::LinkedObject object(*loaded);
-        if (so_far.objects++ == 0) so_far.has_tool = bool{object.find("ompt_start_tool")};
-        so_far.has_runtime |= bool{object.find("__kmpc_fork_call")};
-        return 0;
-    };
-    dl_iterate_phdr(visit, &found);
+    bool has_tool = false;
+    bool has_runtime = false;
+    runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        const runtime::LinkedObject object(loaded);
+        has_tool |= object.find("ompt_start_tool") && object.is_program();
+        has_runtime |= bool{object.find("__kmpc_fork_call")};
+        return false;
+    });
     const char* const setting = getenv("OMP_TOOL");
-    may_not_be_asked =
-        found.has_runtime && (found.has_tool || (setting != nullptr && strcasecmp(setting, "enabled") != 0));
+    may_not_be_asked = has_runtime && (has_tool || (setting != nullptr && strcasecmp(setting, "enabled") != 0));
 }
 
 PARSCOPE_PROBE(.end_process = [] {

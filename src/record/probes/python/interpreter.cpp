@@ -96,10 +96,8 @@ void announce() {
         *python = *unannounced;
         Interpreter& interpreter = python->interpreter;
         const runtime::Placement placement = runtime::placement_of(interpreter.evaluator.start);
-        const runtime::Module* module = runtime::module_by_id(placement.module);
-        if (module == nullptr) return;
-        const char* const slash = strrchr(module->path, '/');
-        const std::string_view file = slash != nullptr ? slash + 1 : module->path;
+        const std::string_view file = runtime::file_name_of_module(placement.module);
+        if (file.empty()) return;
         interpreter.has_own_file = file.starts_with("python") || file.starts_with("libpython");
         interpreter.cold_evaluator = cold_part_of(interpreter.evaluator, placement);
         python->evaluator = placement.locate(interpreter.evaluator.start);

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "record/probes/sampler/blocked.hpp"
+#include "record/probes/sampler/sample_signal.hpp"
 
 namespace parscope::sampler {
 

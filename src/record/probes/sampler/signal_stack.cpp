@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "record/probes/sampler/blocked.hpp"
+#include "record/probes/sampler/sample_signal.hpp"
 #include "record/probes/sampler/sampler.hpp"
 #include "record/runtime/guards.hpp"
 #include "record/runtime/memory.hpp"

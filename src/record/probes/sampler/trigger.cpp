@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "record/channel/settings.hpp"
-#include "record/probes/sampler/blocked.hpp"
+#include "record/probes/sampler/sample_signal.hpp"
 #include "record/runtime/shared.hpp"
 
 namespace parscope::sampler {
@@ -141,7 +141,7 @@ void Trigger::begin_thread(bool is_main) {
     is_newborn_ = !is_main;
 }
 
-bool Trigger::start() {
+void Trigger::start() {
     if (sources.use_counter) {
         const int64_t period = min_period(sources.counter);
         since_ = clock::thread_cpu_time();
@@ -150,7 +150,6 @@ bool Trigger::start() {
                  start_timer(sources.use_timer ? Stage::by_timer : Stage::opening))) {
         if (sources.use_timer || !start_first_period(0)) fall_back();
     }
-    return stage_ != Stage::stopped;
 }
 
 void Trigger::stop() {

@@ -29,7 +29,7 @@ bool is_from_trigger(const siginfo_t& signal);
 class Trigger {
 public:
     void begin_thread(bool is_main);
-    bool start();
+    void start();
     void stop();
     bool may_linger() const { return event_.may_linger(); }
 

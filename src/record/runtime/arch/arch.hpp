@@ -17,6 +17,7 @@
 //   follows_call_through_pointer   of a return address
 //   target_of_direct_call          of eight bytes of code that end at an address, or 0; likewise `is_indirect_call`
 //   is_jump                        they begin a PLT entry or a tail call
+//   jump_to                        code that can stand at the start of any function, and leads its calls there
 #pragma once
 
 #if defined(__x86_64__)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <string_view>
 
 #include "record/channel/hash.hpp"
@@ -116,13 +117,6 @@ bool copy_name(char (&name)[max_path_size], uintptr_t from) {
     return false;
 }
 
-char* append_hex(char* to, uintptr_t number) {
-    int digits = 1;
-    while (digits < 16 && number >> 4 * digits != 0) digits++;
-    while (digits-- > 0) *to++ = "0123456789abcdef"[number >> 4 * digits & 15];
-    return to;
-}
-
 // Leaves `path` alone if there is no such link.
 bool read_link(const char* link, char (&path)[max_path_size]) {
     const long size = syscall(SYS_readlinkat, AT_FDCWD, link, path, max_path_size - 1);
@@ -135,9 +129,9 @@ bool read_link(const char* link, char (&path)[max_path_size]) {
 // The kernel knows the file, even if the program has changed directory since it loaded it.
 bool read_mapped_path(Range mapping, char (&path)[max_path_size]) {
     char link[64] = "/proc/self/map_files/";
-    char* end = append_hex(link + strlen(link), mapping.low);
+    char* end = std::to_chars(link + strlen(link), std::end(link) - 1, mapping.low, 16).ptr;
     *end++ = '-';
-    append_hex(end, mapping.high);
+    std::to_chars(end, std::end(link), mapping.high, 16);
     return read_link(link, path);
 }
 

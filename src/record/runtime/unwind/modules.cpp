@@ -76,4 +76,11 @@ const Module* module_by_id(uint32_t id) {
     return module != nullptr && module->path != nullptr ? module : nullptr;
 }
 
+std::string_view file_name_of_module(uint32_t id) {
+    const Module* module = module_by_id(id);
+    std::string_view file = module != nullptr ? module->path : "";
+    file.remove_prefix(file.rfind('/') + 1);
+    return file;
+}
+
 }  // namespace parscope::runtime

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "schema/units.hpp"
 
@@ -32,6 +33,9 @@ CodeAddress locate_code(uintptr_t address);
 
 // Null for an id that `locate_code` has not given out.
 const Module* module_by_id(uint32_t id);
+
+// The last part of its path. Empty for such an id.
+std::string_view file_name_of_module(uint32_t id);
 
 // Call it after `dlclose`. Returns whether a library that had been located is gone.
 bool forget_unloaded_modules();

@@ -1,5 +1,5 @@
 // The usual kind of row of an unwind table, made small, and a cache of them that all threads and handlers share. It is
-// keyed by `CodeAddress`, so an slot stays true when its library is unloaded.
+// keyed by `CodeAddress`, so a slot stays true when its library is unloaded.
 #pragma once
 
 #include <array>
@@ -23,7 +23,7 @@ struct ShortRow {
 };
 static_assert(std::size(preserved_registers) <= sizeof(ShortRow::saved));
 
-// An slot holds its key mixed with its row, so that one torn between two writers matches no key.
+// A slot holds its key mixed with its row, so that one torn between two writers matches no key.
 class RuleCache {
 public:
     [[gnu::always_inline]] bool find(CodeAddress key, ShortRow& row) const {

@@ -28,6 +28,12 @@ void end_foreign(Family family, uintptr_t tag) {
         end_frame(*tree, *frame);
 }
 
+void end_all_foreign(Family family) {
+    if (const Entered tree; tree)
+        while (Frame* frame = innermost(*tree, [&](const Frame& open) { return open.family == family; }))
+            end_frame(*tree, *frame);
+}
+
 void start_foreign_range(Family family, uint64_t id, Text name) {
     if (const Entered tree; tree) start_range(range_id(family, id), {or_no_name(name)});
 }
@@ -51,6 +57,13 @@ const char* lasting_copy(Text text) {
 }
 
 void unlock_copies() { lasting_copies.lock().unlock(); }
+
+bool is_in_a_library(const char* function) {
+    return runtime::find_loaded([&](const dl_phdr_info& loaded) {
+        const runtime::LinkedObject object(loaded);
+        return object.find(function) && !object.is_program();
+    });
+}
 
 void* variable_of(const runtime::LinkedObject& library, std::string_view name) {
     void* address = library.find(name).address;

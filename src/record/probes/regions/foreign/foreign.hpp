@@ -17,6 +17,7 @@ inline bool is_on(schema::Probe probe) {
 // An end is for the innermost region of its family that has the same tag.
 void begin_foreign(Family family, uintptr_t tag, Text name);
 void end_foreign(Family family, uintptr_t tag);
+void end_all_foreign(Family family);
 
 void start_foreign_range(Family family, uint64_t id, Text name);
 void end_foreign_range(Family family, uint64_t id);
@@ -28,6 +29,9 @@ const char* lasting_copy(Text text);
 
 // In a forked child.
 void unlock_copies();
+
+// Whether a loaded library defines the function. The program itself does not count.
+bool is_in_a_library(const char* function);
 
 // Where a library's own code finds one of its variables. A program that uses it too has a copy, which then holds.
 void* variable_of(const runtime::LinkedObject& library, std::string_view name);

@@ -208,9 +208,7 @@ void call_withdrawn(Trampoline& trampoline, Arguments& arguments) {
 
 // Programs often leave their last stage pushed. The numbers mean something else if PETSc is initialised again.
 void finalize(Trampoline& trampoline, Arguments& arguments) {
-    if (const Entered tree; tree)
-        while (Frame* frame = innermost(*tree, [](const Frame& open) { return open.family == Family::petsc; }))
-            end_frame(*tree, *frame);
+    end_all_foreign(Family::petsc);
     call_withdrawn(trampoline, arguments);
     Library* const library = library_of(trampoline);
     if (library == nullptr || *library->log != nullptr) return;
@@ -276,6 +274,14 @@ void pop_stage(Trampoline& trampoline, Arguments& arguments) {
     if (!can_attach(*library)) withdraw(*library);
 }
 
+// Before 3.18 these make the host wait for the GPU whenever the pointers are set.
+void time_gpu(Trampoline& trampoline, Arguments& arguments) {
+    const Library* const library = library_of(trampoline);
+    if (library == nullptr || library != attached || !library->is_old() || library->users_begin != nullptr)
+        return pass_on(trampoline, arguments, 0);
+    arguments.integers[0] = 0;
+}
+
 constexpr Wrapped functions[] = {
     {"PetscLogEventRegister", register_event},
     {"PetscLogEventDeactivatePush", deactivate_event<1>},
@@ -299,6 +305,8 @@ constexpr Wrapped functions[] = {
     {"PetscLogView", call_withdrawn},
     {"PetscLogEventGetPerfInfo", call_withdrawn},
     {"PetscLogEventGetFlops", call_withdrawn},
+    {"PetscLogGpuTimeBegin", time_gpu},
+    {"PetscLogGpuTimeEnd", time_gpu},
 };
 
 // Null for a PETSc that was built without its log, or whose handlers are not as they are known here.

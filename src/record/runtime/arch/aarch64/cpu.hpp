@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include <array>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
@@ -126,6 +127,11 @@ inline constexpr uint32_t opcode_of_bl = 0b100101;
 
 inline bool follows_call_through_pointer(const void* address) {
     return instruction_at(static_cast<const uint8_t*>(address) - 4) >> 26 != opcode_of_bl;
+}
+
+// `ldr x16, 8` and `br x16`, and the address.
+inline std::array<uint32_t, 4> jump_to(uintptr_t target) {
+    return {0x58000050, 0xd61f0200, static_cast<uint32_t>(target), static_cast<uint32_t>(target >> 32)};
 }
 
 inline uintptr_t target_of_direct_call(const uint8_t (&code)[8], uintptr_t end) {

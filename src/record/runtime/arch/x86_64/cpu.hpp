@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -112,6 +113,11 @@ inline void shift_context(mcontext_t& machine, intptr_t shift) {
 inline bool follows_call_through_pointer(const void* address) {
     const auto* after = static_cast<const uint8_t*>(address);
     return after[-5] != 0xe8 && (after[-6] != 0xff || after[-5] != 0x15);  // neither `call f` nor `call *f@GOT`
+}
+
+// `jmp *2(%rip)`, and the address.
+inline std::array<uint32_t, 4> jump_to(uintptr_t target) {
+    return {0x000225ff, 0xcccc0000, static_cast<uint32_t>(target), static_cast<uint32_t>(target >> 32)};
 }
 
 inline uintptr_t target_of_direct_call(const uint8_t (&code)[8], uintptr_t end) {

@@ -164,9 +164,8 @@ struct MeasuringOptions {
 
     void fill(launch::Request& request) const {
         if (is_trace && budget) throw Error("--trace keeps every event, so it takes no --budget");
-        request.budget = is_trace ? 0
-                         : budget ? whole_number("--budget", *budget, 1000, uint64_t{1} << 40)
-                                  : channel::default_budget;
+        if (is_trace) request.budget = 0;
+        if (budget) request.budget = whole_number("--budget", *budget, 1000, uint64_t{1} << 40);
         if (rate) request.rate = whole_number("--rate", *rate, 0, highest_rate);
         if (request.rate == 0U && sample_on) throw Error("--rate 0 turns sampling off, so it takes no --sample-on");
         request.counters = list_in(counters.value_or(""));

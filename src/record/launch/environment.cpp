@@ -52,15 +52,15 @@ Settings preload_settings(const format::Path& library) {
     return settings;
 }
 
-Settings job_settings(const Installation& installation, const format::Job& job, const format::Path& run,
-                      Entrant entrant) {
+Settings job_settings(const Installation& installation, const format::Job& job, std::optional<uint64_t> chosen_budget,
+                      const format::Path& run, Entrant entrant) {
     const std::string launched = entrant.launched != 0 ? std::to_string(entrant.launched) : "";
     Settings settings = preload_settings(installation.library);
     settings.insert(settings.end(),
                     {{channel::run_variable, absolute(run)},
                      {channel::job_variable, collector::rendezvous_key(job, run)},
                      {channel::command_variable, installation.command},
-                     {channel::budget_variable, std::to_string(job.budget)},
+                     {channel::budget_variable, chosen_budget ? std::to_string(*chosen_budget) : ""},
                      {channel::rate_variable, job.rate ? std::to_string(*job.rate) : ""},
                      {channel::counters_variable, fmt::format("{}", fmt::join(job.counters, ","))},
                      {channel::sample_on_variable, job.sample_on},

@@ -40,8 +40,8 @@ struct Entrant {
 };
 
 // The library's, the job's, and what the user has set for parscope on all nodes.
-Settings job_settings(const Installation& installation, const format::Job& job, const format::Path& run,
-                      Entrant entrant = {});
+Settings job_settings(const Installation& installation, const format::Job& job, std::optional<uint64_t> chosen_budget,
+                      const format::Path& run, Entrant entrant = {});
 
 void apply(const Settings& settings);
 

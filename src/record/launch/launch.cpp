@@ -63,7 +63,7 @@ format::Job describe_job(const Request& request, std::string key, bool is_around
             .started_ns = clock::wall(),
             .version = PARSCOPE_VERSION,
             .is_around = is_around,
-            .budget = request.budget,
+            .budget = request.budget.value_or(channel::default_budget),
             .rate = request.rate,
             .counters = request.counters,
             .sample_on = request.sample_on,
@@ -91,9 +91,8 @@ bool is_in_users_run() {
 }
 
 [[noreturn]] void join_outer_run(const Request& request, const Installation& installation, const Path& program) {
-    if (request.budget != channel::default_budget || request.rate || !request.counters.empty() ||
-        !request.sample_on.empty() || request.follows_heap || !request.without.empty() ||
-        !request.progress_file.empty())
+    if (request.budget || request.rate || !request.counters.empty() || !request.sample_on.empty() ||
+        request.follows_heap || !request.without.empty() || !request.progress_file.empty())
         throw Error("this is inside another parscope, whose options hold for the whole job",
                     "Give them to the outer one, or make a run of its own with -o.");
     apply(preload_settings(installation.library));
@@ -111,7 +110,7 @@ bool is_in_users_run() {
     if (request.before_start) request.before_start(run);
     const bool has_summariser = channel::launcher_rank() == 0 && (!request.is_quiet || request.before_start);
     const Settings settings =
-        job_settings(installation, job, run, {.launched = getpid(), .awaits_summary = has_summariser});
+        job_settings(installation, job, request.budget, run, {.launched = getpid(), .awaits_summary = has_summariser});
     if (has_summariser) start_summariser(job, run, request.is_quiet);
     apply(settings);
     become(program, request.command);
@@ -155,7 +154,7 @@ Outcome measure(const Request& request) {
     const Path run = claim_run_folder(name_for(request.output, measured, false), job);
     const Descriptor kept = keep_collector(installation, job, run);
     if (request.before_start) request.before_start(run);
-    const Settings settings = job_settings(installation, job, run);
+    const Settings settings = job_settings(installation, job, request.budget, run);
     apply(settings);
     pass_through_open_mpi(settings, installation.library);
     const Command command = pass_through_mpirun_rsh(settings, pass_through_srun(settings, request.command));
@@ -186,7 +185,7 @@ std::string prolog(const Request& request, const Path& folder) {
     const Path run =
         share_run_folder(batch_job_name(folder), job,
                          [key = job.key](const Path&, const format::Job& its_job, bool) { return its_job.key == key; });
-    return prolog_lines(job_settings(installation, job, run, {.launched = task, .is_unasked = true}));
+    return prolog_lines(job_settings(installation, job, request.budget, run, {.launched = task, .is_unasked = true}));
 }
 
 void tell_once(const std::string& message) {

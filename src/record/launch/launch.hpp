@@ -12,7 +12,7 @@ struct Request {
     Command command;
     format::Path output;  // empty for a name after the program's
     bool is_quiet = false;
-    uint64_t budget = 0;
+    std::optional<uint64_t> budget;
     std::optional<uint32_t> rate;
     std::vector<std::string> counters;
     std::string sample_on;

@@ -84,7 +84,9 @@ bool read_settings() {
         settings.launched = static_cast<pid_t>(number_in(channel::launched_variable, 0));
     settings.prints_summary = static_cast<pid_t>(number_in(channel::summary_variable, 0));
     settings.launcher_rank = channel::launcher_rank();
-    budget.events = number_in(channel::budget_variable, channel::default_budget);
+    const char* chosen_budget = getenv(channel::budget_variable);
+    budget.is_default = chosen_budget == nullptr || *chosen_budget == '\0';
+    budget.events = budget.is_default ? channel::default_budget : strtoull(chosen_budget, nullptr, 10);
     return true;
 }
 

@@ -27,9 +27,7 @@ constexpr double granting_s = 20;
 constexpr double reserve = 1.0 / 16;
 constexpr double plenty = 1.0 / 4;
 
-bool is_granting(const Budget& budget, double age) {
-    return (budget.events == channel::default_budget || budget.is_shared_out) && age < granting_s;
-}
+bool is_granting(const Budget& budget, double age) { return budget.is_default && age < granting_s; }
 
 // The natural logarithm, without libm: the series of artanh on the mantissa, good to a part in a million.
 double logarithm(double x) {
@@ -54,9 +52,8 @@ uint64_t random_draw(uint64_t epoch, int64_t slot) {
 void Budget::share_out(int ranks) {
     constexpr int ranks_with_whole = 8;
     constexpr int ranks_on_a_node = 128;
-    if (events != channel::default_budget || ranks <= ranks_with_whole) return;
-    events = events * ranks_with_whole / std::min(ranks, ranks_on_a_node);
-    is_shared_out = true;
+    if (is_default)
+        events = channel::default_budget * ranks_with_whole / std::clamp(ranks, ranks_with_whole, ranks_on_a_node);
 }
 
 double Budget::granted(double age) const {

@@ -18,8 +18,8 @@ namespace parscope::runtime {
 
 // What a process's threads share.
 struct Budget {
-    uint64_t events = 0;  // 0 keeps every call
-    bool is_shared_out = false;
+    uint64_t events = 0;      // 0 keeps every call
+    bool is_default = false;  // the user has chosen none
     Ticks started = 0;
     double nanoseconds_per_tick = 1;
     Nanoseconds (*wall)() = clock::wall;

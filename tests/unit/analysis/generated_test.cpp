@@ -319,16 +319,16 @@ TEST(DefaultBudget, IsGrantedOverTheFirstSecondsAndAChosenOneAtOnce) {
 }
 
 TEST(DefaultBudget, FallsWithManyRanksAndAChosenOneDoesNot) {
-    const auto granted = [](uint64_t events, int ranks, double age) {
-        runtime::Budget budget{.events = events};
+    const auto granted = [](std::optional<uint64_t> chosen, int ranks, double age) {
+        runtime::Budget budget{.events = chosen.value_or(channel::default_budget), .is_default = !chosen};
         budget.share_out(ranks);
         return budget.granted(age);
     };
-    EXPECT_EQ(granted(channel::default_budget, 8, 20), 400'000);
-    EXPECT_EQ(granted(channel::default_budget, 32, 20), 100'000);
-    EXPECT_EQ(granted(channel::default_budget, 100'000, 20), 25'000);
-    EXPECT_EQ(granted(channel::default_budget, 128, 0), 2500);
-    EXPECT_EQ(granted(500'000, 128, 0), 500'000);
+    EXPECT_EQ(granted({}, 8, 20), 400'000);
+    EXPECT_EQ(granted({}, 32, 20), 100'000);
+    EXPECT_EQ(granted({}, 100'000, 20), 25'000);
+    EXPECT_EQ(granted({}, 128, 0), 2500);
+    EXPECT_EQ(granted(channel::default_budget, 128, 0), 400'000);
 }
 
 INSTANTIATE_TEST_SUITE_P(Patterns, ThinnedLog,

@@ -48,6 +48,7 @@ Run::Run(int rank_count, int node_count, uint64_t budget) : nodes(node_count), r
         ranks[rank].node = rank % node_count;
         logs_[rank].unsampled = sample_period * rank / rank_count;
         logs_[rank].budget.events = budget;
+        logs_[rank].budget.is_default = budget == format::default_budget;
         logs_[rank].budget.wall = [] { return simulated_now; };
         logs_[rank].thinning.open(logs_[rank].budget);
     }

@@ -19,27 +19,6 @@ constexpr uint64_t no_return_address = 0;
 
 Ticks computing_until(const TurnState& state) { return state.time - state.in_mpi - state.in_files; }
 
-bool is_parscopes(CodeAddress frame) {
-    return (frame ^ locate_code(reinterpret_cast<uintptr_t>(&computing_until))) >> module_shift == 0;
-}
-
-// Where the function that made the event, and its caller, have their return addresses.
-void find_returns(Frame frame, const StackBounds& bounds, CodeAddress caller, std::span<const uint64_t*> returns) {
-    constexpr int max_frames = 16;
-    bool is_reached = false;
-    for (int i = 0; i < max_frames && !returns.empty() && Retracer::can_walk(frame, bounds); i++) {
-        const CodeAddress place = locate_code(frame.return_address - 1);
-        is_reached |= caller != 0 ? place == caller : !is_parscopes(place);
-        const FrameShape shape = FrameShape::at(frame.return_address);
-        const uintptr_t top = shape.top_of(frame);
-        if (!shape.is_plain() || top <= frame.stack_pointer || top > bounds.high) return;
-        frame = shape.caller_of(frame);
-        if (!is_reached) continue;
-        returns.front() = reinterpret_cast<const uint64_t*>(top) - 1;
-        returns = returns.subspan(1);
-    }
-}
-
 Ticks ticks_in_100_microseconds() {
     return clock::keeping_float_state([] { return static_cast<Ticks>(100'000 / rough_tick_ns() + 1); });
 }
@@ -58,6 +37,20 @@ struct Turns::History {
 
 constinit Turns::Edge Turns::nowhere{0, &nowhere, {&no_return_address, &no_return_address}, 1};
 
+void Turns::Call::begin_counting() {
+    if (std::exchange(is_counted, true)) return;
+    *state = *counted_outer->state;
+    state->brief = 0;
+    set_counted_outer(*this);
+}
+
+// For the calls inside this one. Those that are not counted have no siblings.
+void Turns::Call::set_counted_outer(Call& outer) const {
+    Call* inner = child;
+    for (; inner != nullptr && !inner->is_counted; inner = inner->child) inner->counted_outer = &outer;
+    for (; inner != nullptr; inner = inner->sibling) inner->counted_outer = &outer;
+}
+
 bool Turns::Call::follows_another(const State& before) const {
     for (const Call* other = parent->child; other != nullptr; other = other->sibling)
         if (other != this && other->state->turns == state->turns && other->state->time > before.time) return true;
@@ -72,13 +65,66 @@ struct Turns::Tree {
     Ticks min_spacing;
     uint32_t pages;
     uint32_t marked_calls;
+    uint64_t own_module;
     CodeAddress frames[200];
+
+    // A program may have thousands of stacks, made of far fewer frames.
+    struct KnownFrame {
+        CodeAddress place;
+        FrameShape shape;
+    };
+    FlatMap<KnownFrame> known_frames;  // by return address
+    uint32_t known_at_unloads;
+    CodeAddress outermost;  // frame, as the unwinder last found it
+
+    size_t retrace(Frame frame, const StackBounds& bounds, CodeAddress caller, std::span<const uint64_t*> returns);
+    std::span<CodeAddress> stack_of(Frame frame, CodeAddress caller, std::span<const uint64_t*> returns);
 };
+
+// Fills `frames` as far as they are plain, and returns how many. On the way it finds where the function that made the
+// event, and its caller, have their return addresses.
+size_t Turns::Tree::retrace(Frame frame, const StackBounds& bounds, CodeAddress caller,
+                            std::span<const uint64_t*> returns) {
+    const uint32_t unloads_now = unloads.load(std::memory_order_relaxed);
+    if (std::exchange(known_at_unloads, unloads_now) != unloads_now) known_frames.clear();
+    bool is_reached = false;
+    size_t count = 0;
+    while (count < std::size(frames) && Retracer::can_walk(frame, bounds)) {
+        KnownFrame* const known = known_frames.insert(frame.return_address);
+        if (known == nullptr) break;
+        if (known->place == 0) *known = {locate_code(frame.return_address - 1), FrameShape::at(frame.return_address)};
+        frames[count++] = known->place;
+        if (!returns.empty())
+            is_reached |= caller != 0 ? known->place == caller : known->place >> module_shift != own_module;
+        const uintptr_t top = known->shape.top_of(frame);
+        if (!known->shape.is_plain() || top <= frame.stack_pointer || top > bounds.high) break;
+        frame = known->shape.caller_of(frame);
+        if (!is_reached || returns.empty()) continue;
+        returns.front() = reinterpret_cast<const uint64_t*>(top) - 1;
+        returns = returns.subspan(1);
+    }
+    return count;
+}
+
+// The innermost first. The unwinder takes twenty times as long, and is asked only where that does not get to the end.
+std::span<CodeAddress> Turns::Tree::stack_of(Frame frame, CodeAddress caller, std::span<const uint64_t*> returns) {
+    StackBounds& bounds = current_thread->stack;
+    // The bounds of the stack grow as the unwinder meets it.
+    if (!Retracer::can_walk(frame, bounds)) unwind_here(bounds, frames, 1, nullptr);
+    Unwound stack{retrace(frame, bounds, caller, returns), true};
+    if (stack.frames == 0 || frames[stack.frames - 1] != outermost) {
+        stack = unwind_here(bounds, frames, std::size(frames), nullptr);
+        if (stack.whole) outermost = frames[stack.frames - 1];
+    }
+    return {frames, add_python_frames(frames, stack, Reads::checked).frames};
+}
 
 void Turns::start(const Thread& thread, const char* source) {
     *this = {};
     if ((tree_ = make<Tree>()) == nullptr) return;
+    tree_->root.is_counted = true;
     tree_->source = source;
+    tree_->own_module = locate_code(reinterpret_cast<uintptr_t>(&computing_until)) >> module_shift;
     tree_->started = ticks();
     tree_->min_spacing = ticks_in_100_microseconds();
     thread_ = &thread;
@@ -86,6 +132,7 @@ void Turns::start(const Thread& thread, const char* source) {
 
 void Turns::give_up() {
     if (tree_ != nullptr && tree_->series.id != 0) tree_->series->is_given_up = 1;
+    if (tree_ != nullptr) tree_->known_frames.clear();
     thread_ = nullptr;
     last_ = &nowhere;
     edges_.clear();
@@ -99,7 +146,8 @@ void Turns::follow(Edge& edge, Ticks now) {
     Call& entered = *edge.entered;
     edge.counts_inside = entered.is_outer && edge.leaf != &entered;
     if (entered.is_outer)
-        for (const Call* call = edge.leaf; call != &entered; call = call->parent) call->take_turn(*thread_, now);
+        for (const Call* call = edge.leaf; call != &entered; call = call->counted_outer)
+            if (call->is_counted) call->take_turn(*thread_, now);
     if (now >= entered.next_look) [[unlikely]]
         return look(entered, now);
     entered.take_turn(*thread_, now);
@@ -124,31 +172,30 @@ void Turns::count_other(uint64_t key, uint64_t site, Ticks now, const Event& eve
     const Frame frame = callers_frame();
     Edge* edge = nullptr;
     on_own_stack([&] {
-        Call* const leaf = edges_.size() < max_edges ? leaf_of(site, event) : nullptr;
+        if (edges_.size() >= max_edges) return;
+        const uint64_t* returns[] = {&no_return_address, &no_return_address};
+        Call* const leaf = leaf_of(tree_->stack_of(frame, event.caller, returns), site, event);
         Edge** const known = leaf != nullptr ? edges_.insert(place) : nullptr;
         if (known == nullptr || (edge = *known = make<Edge>()) == nullptr) return;
-        *edge = {key, &nowhere, {&no_return_address, &no_return_address}, 0, leaf, leaf};
+        *edge = {key, &nowhere, {returns[0], returns[1]}, 0, leaf, leaf};
         const auto was_in = [&](const Call* call) {
             const Call* earlier = last_->leaf;
             while (earlier != nullptr && earlier != call) earlier = earlier->parent;
             return earlier != nullptr || call == &tree_->root;
         };
         while (!was_in(edge->entered->parent)) edge->entered = edge->entered->parent;
-        find_returns(frame, thread_->stack, event.caller, edge->returns);
+        edge->entered->begin_counting();
         edge->seen = edge->returns_now();
     });
     return edge;
 }
 
-Turns::Call* Turns::leaf_of(uint64_t site, const Event& event) {
+Turns::Call* Turns::leaf_of(std::span<CodeAddress> frames, uint64_t site, const Event& event) {
     const std::span<CodeAddress> room(tree_->frames);
-    const Unwound stack =
-        add_python_frames(room, unwind_here(current_thread->stack, room.data(), room.size(), nullptr), Reads::checked);
-    std::span frames = room.first(stack.frames);
     if (const auto own = std::ranges::find(frames, event.caller); own != frames.end()) frames = {own, frames.end()};
     size_t size = 0;
     for (const CodeAddress frame : frames)
-        if (!is_parscopes(frame)) room[size++] = frame;
+        if (frame >> module_shift != tree_->own_module) room[size++] = frame;
     if (size == 0) room[size++] = event.caller;
     Call* call = &tree_->root;
     while (size-- > 0) {
@@ -158,6 +205,9 @@ Turns::Call* Turns::leaf_of(uint64_t site, const Event& event) {
         if (child == nullptr) {
             if ((child = make<Call>()) == nullptr) return nullptr;
             child->parent = call;
+            child->counted_outer = call->is_counted ? call : call->counted_outer;
+            child->is_counted = call->child != nullptr;
+            if (call->child != nullptr) call->child->begin_counting();
             child->sibling = std::exchange(call->child, child);
             child->place = room[size];
             child->site = own_site;

@@ -8,6 +8,7 @@
 // the two return addresses above the site. The calls of the outer loops are shared, with marks of their history.
 #pragma once
 
+#include <span>
 #include <utility>
 
 #include "record/runtime/flat_map.hpp"
@@ -52,11 +53,13 @@ private:
     struct Call {
         State* state = &own;  // until it is shared
         Ticks next_look = 0;
-        int64_t brief = 1;     // ticks; 0 if its turns are far too short for steps, and so are only counted
-        bool is_outer = true;  // then its turns count for the calls inside it too, which would be dear for all
+        int64_t brief = 1;        // ticks; 0 if its turns are far too short for steps, and so are only counted
+        bool is_outer = true;     // then its turns count for the calls inside it too, which would be dear for all
+        bool is_counted = false;  // else all its turns have been its parent's
         RecordId id = 0;
-        Call* parent = nullptr;
+        Call* counted_outer = nullptr;  // the nearest around it that is counted
         State own{};
+        Call* parent = nullptr;
         Call* child = nullptr;
         Call* sibling = nullptr;
         CodeAddress place = 0;
@@ -73,6 +76,10 @@ private:
             const Ticks in_files = thread.files.ticks - std::exchange(latest.in_files, thread.files.ticks);
             latest.brief += static_cast<int64_t>(gap - in_mpi - in_files) < brief ? 1 : 0;
         }
+
+        // Most calls are the only one that their function makes, and need no count until they get a sibling.
+        void begin_counting();
+        void set_counted_outer(Call& outer) const;
 
         // Whether a call beside it has always come just before it, and so has the marks for both.
         bool follows_another(const State& before) const;
@@ -93,7 +100,7 @@ private:
 
     void count_other(uint64_t key, uint64_t site, Ticks now, const Event& event);
     Edge* learn(uint64_t place, uint64_t key, uint64_t site, const Event& event);
-    Call* leaf_of(uint64_t site, const Event& event);
+    Call* leaf_of(std::span<CodeAddress> frames, uint64_t site, const Event& event);
     void follow(Edge& edge, Ticks now);
     void look(Call& call, Ticks now);
     bool share(Call& call);

@@ -64,7 +64,10 @@ Ticks Stride::learn(Allowance& allowance, Ticks start, Ticks end, uint32_t proba
     return estimate;
 }
 
-bool GuardedStride::is_overdue() const { return ticks() > likely_start() + floor_in_ticks() * long_call_in_floors; }
+// The further the likely start is from the last timed call, the less sure it is.
+bool GuardedStride::is_overdue() const {
+    return ticks() > likely_start() + period_ * skipped() / 4 + floor_in_ticks() * long_call_in_floors;
+}
 
 // Calls that are long now and then, but for less than a step of the coarse clock, are mostly missed. So they must have
 // been absent for a good while.

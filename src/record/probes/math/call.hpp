@@ -64,7 +64,7 @@ struct Caller {
     bool has_called_others = false;  // whether that call has made any that would else be counted
     runtime::FlatMap<SizeClass*> by_size;
     SizeClass not_counted;
-    runtime::Allowance allowance{schema::Loss::stepped_down_math, 2};
+    runtime::Allowance allowance{schema::Loss::stepped_down_math, 3};
     KnownCall known_calls[1 << known_bits];
 
     [[gnu::always_inline]] KnownCall& place_for(uint64_t key) {

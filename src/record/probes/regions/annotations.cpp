@@ -23,7 +23,7 @@ template <Family family>
     const Entered tree;
     if (!tree) return 0;
     return begin_region(*tree, hash_of({name, size}), family, 0, [&] {
-        return Naming{size == 0 ? "(no name)" : Text(name, size), Kind::region, file, line};
+        return Naming{or_no_name({name, size}), Kind::region, file, line};
     });
 }
 
@@ -50,57 +50,24 @@ template <Family family>
 }
 
 template <Family family>
-[[gnu::noinline]] size_t begin_stepped_down(Tree& tree, Node& node, uint64_t key) {
-    return open_frame<Case::plain>(tree, node, key, family, 0, clocking_of_named(node, family)).token;
-}
-
-template <Family family>
 size_t begin(const char* name, size_t size, const char* file, int line) {
-    Tree* const tree = idle_tree();
-    if (tree == nullptr) [[unlikely]]
-        return begin_any<family>(name, size, file, line);
-    const uint64_t key = hash_of({name, size});
-    if (const Entered entered(*tree); tree->top != tree->last) [[likely]] {
-        Node* const* node = tree->edges.find(edge_to(*tree->top->node, key));
-        if (node != nullptr && (*node)->open == 0 && is_plain(*tree->top->node, **node)) [[likely]] {
-            (*node)->metrics->calls++;
-            if ((*node)->stride.has_stepped_down()) [[unlikely]]
-                return begin_stepped_down<family>(*tree, **node, key);
-            return open_frame<Case::plain>(*tree, **node, key, family, 0, Clocking::whole).token;
-        }
+    if (Tree* const tree = idle_tree()) [[likely]] {
+        const Entered entered(*tree);
+        if (const size_t token = begin_plainly(*tree, hash_of({name, size}), family, 0)) [[likely]]
+            return token;
     }
     return begin_any<family>(name, size, file, line);
 }
 
-// Ends the innermost region, if it is this family's and there is nothing special about it.
-[[gnu::always_inline]] inline bool ends_plainly(Tree& tree, Family family) {
-    const Entered entered(tree);
-    Frame& frame = *tree.top;
-    if (frame.family != family || frame.clocking == Clocking::none || tree.too_deep != 0 || frame.has_flops() ||
-        !is_plain(*tree.top[-1].node, *frame.node)) [[unlikely]]
-        return false;
-    tree.top--;
-    frame.node->open--;
-    if (frame.clocking == Clocking::guarded) {
-        end_guarded(tree, frame);
-        return true;
-    }
-    const Ticks now = time_now<Case::plain>(tree);
-    add_time(tree, frame, now, true);
-    tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
-    note_timed(tree, *frame.node, frame.start, now);
-    return true;
-}
-
 void end(const char* name, size_t size, const char* file, int line) {
     Tree* const tree = idle_tree();
-    if (tree == nullptr || size != 0 || !ends_plainly(*tree, Family::annotation)) [[unlikely]]
+    if (tree == nullptr || size != 0 || !ends_plainly(*Entered(*tree), Family::annotation)) [[unlikely]]
         end_any(name, size, file, line);
 }
 
 void end_scope(size_t token) {
     Tree* const tree = idle_tree();
-    if (tree == nullptr || tree->top->token != token || !ends_plainly(*tree, Family::scope)) [[unlikely]]
+    if (tree == nullptr || tree->top->token != token || !ends_plainly(*Entered(*tree), Family::scope)) [[unlikely]]
         end_any_scope(token);
 }
 

@@ -47,7 +47,7 @@ public:
     Message(const Message&) = delete;
     Message& operator=(const Message&) = delete;
 
-    Text text() const { return text_.empty() ? "(no name)" : text_; }
+    Text text() const { return or_no_name(text_); }
 
     Naming naming() {
         for (int digit = 0; digit < 6; digit++) hex_[6 - digit] = "0123456789abcdef"[colour_ >> 4 * digit & 15];

@@ -56,9 +56,7 @@ Object* enter_region(Object* self, Object* /*nothing*/) {
     const RegionText region = text_of_region(self);
     if (region.name.data() == nullptr) return nullptr;
     const auto owner = reinterpret_cast<uintptr_t>(api.PyEval_GetFrame());
-    const auto naming = [&] {
-        return Naming{region.name.empty() ? "(no name)" : region.name, Kind::region, region.file(), region.line()};
-    };
+    const auto naming = [&] { return Naming{or_no_name(region.name), Kind::region, region.file(), region.line()}; };
     if (const Entered tree; tree && begin_region(*tree, hash_of(region.name), Family::python, owner, naming) != 0) {
         Frame& frame = *tree->top;
         frame.caller = 0;

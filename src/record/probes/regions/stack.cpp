@@ -80,6 +80,11 @@ void add_long_call(Tree& tree, const Frame& frame) {
     note_timed(tree, *frame.node, frame.start, now);
 }
 
+[[gnu::noinline]] size_t begin_stepped_down(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag) {
+    const Clocking clocking = node.stride.skips() ? Clocking::guarded : Clocking::whole;
+    return open_frame<Case::plain>(tree, node, key, family, tag, clocking).token;
+}
+
 [[gnu::noinline]] size_t begin_call(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag) {
     const bool is_repeated = node.open != 0 && repeats_innermost(tree, node, family);
     if (!is_repeated) {

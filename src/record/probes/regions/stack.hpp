@@ -110,6 +110,7 @@ constexpr bool may_step_down(Family family) { return family < Family::control; }
 }
 
 // After such a region has been timed. Only one with nothing inside it steps down, and a reader estimates its time.
+// Others would lose their exact times for next to nothing, since the guard is nearly as dear as the clock.
 [[gnu::always_inline]] inline void note_timed(Tree& tree, Node& node, Ticks start, Ticks end) {
     RegionMetrics& metrics = *node.metrics;
     if (node.first_child != nullptr || node.open != 0 ||
@@ -154,6 +155,40 @@ constexpr bool may_step_down(Family family) { return family < Family::control; }
         tree.thread->spans.add(node.id, schema::Region::Span::region, frame.start, now);
         if (is_over && may_step_down(frame.family)) note_timed(tree, node, frame.start, now);
     }
+}
+
+// The rest of `begin_plainly`, apart so that the timed case calls nothing.
+size_t begin_stepped_down(Tree& tree, Node& node, uint64_t key, Family family, uintptr_t tag);
+
+// Begins a known region, of a family that may step down, if there is nothing special about it. Else it returns 0.
+[[gnu::always_inline]] inline size_t begin_plainly(Tree& tree, uint64_t key, Family family, uintptr_t tag) {
+    Node* const* known = tree.edges.find(edge_to(*tree.top->node, key));
+    if (known == nullptr || (*known)->open != 0 || tree.top == tree.last || !is_plain(*tree.top->node, **known))
+        [[unlikely]]
+        return 0;
+    Node& node = **known;
+    node.metrics->calls++;
+    if (node.stride.has_stepped_down()) return begin_stepped_down(tree, node, key, family, tag);
+    return open_frame<Case::plain>(tree, node, key, family, tag, Clocking::whole).token;
+}
+
+// Likewise ends the innermost region, if it is this family's.
+[[gnu::always_inline]] inline bool ends_plainly(Tree& tree, Family family) {
+    Frame& frame = *tree.top;
+    if (frame.family != family || frame.clocking == Clocking::none || tree.too_deep != 0 || frame.has_flops() ||
+        !is_plain(*tree.top[-1].node, *frame.node)) [[unlikely]]
+        return false;
+    tree.top--;
+    frame.node->open--;
+    if (frame.clocking == Clocking::guarded) {
+        end_guarded(tree, frame);
+        return true;
+    }
+    const Ticks now = time_now<Case::plain>(tree);
+    add_time(tree, frame, now, true);
+    tree.thread->spans.add(frame.node->id, schema::Region::Span::region, frame.start, now);
+    note_timed(tree, *frame.node, frame.start, now);
+    return true;
 }
 
 // The rest of `begin_region`. It and `end_frame` are calls, since a dozen interfaces use them.

@@ -16,6 +16,8 @@ inline constexpr size_t max_name_size = 500;
 
 inline Text text_at(const char* text) { return text == nullptr ? Text() : Text(text); }
 
+inline Text or_no_name(Text name) { return name.empty() ? "(no name)" : name; }
+
 // A Fortran program may have added a zero for C's sake.
 inline Text as_kept(Text text, size_t max_size = max_name_size) {
     return {text.data(), std::min({text.size(), text.find('\0'), max_size})};

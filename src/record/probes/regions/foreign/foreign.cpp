@@ -10,8 +10,6 @@ namespace {
 
 constinit Known<const char*, 65'536> lasting_copies;
 
-Text or_no_name(Text name) { return name.empty() ? "(no name)" : name; }
-
 uint64_t range_id(Family family, uint64_t id) { return fold(static_cast<uint64_t>(family), id); }
 
 }  // namespace

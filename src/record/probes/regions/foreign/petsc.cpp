@@ -118,7 +118,7 @@ Text trimmed(Text name) {
 bool is_tagged(const Frame& frame, uintptr_t tag) { return frame.family == Family::petsc && frame.tag == tag; }
 
 // An event that begins inside itself in the same stage, as a block's KSPSolve does, is no new call.
-void begin_event(Library& library, int number) {
+[[gnu::noinline]] void begin_any_event(Library& library, int number) {
     const Entered tree;
     if (!tree || number < 0) return;
     if (static_cast<size_t>(number) >= max_events) return runtime::count_loss(schema::Loss::regions_not_timed);
@@ -137,12 +137,35 @@ void begin_event(Library& library, int number) {
         tree->top->caller = 0;
 }
 
-void end_event(int number) {
+[[gnu::noinline]] void end_any_event(int number) {
     const Entered tree;
     if (!tree || number < 0 || ends_too_deep(*tree)) return;
     Frame* const open = innermost(*tree, [&](const Frame& frame) { return is_tagged(frame, number); });
     if (open == nullptr) return;
     open->caller != 0 ? void(open->caller--) : end_frame(*tree, *open);
+}
+
+// A solver with small vectors has millions of events a second.
+[[gnu::always_inline]] inline void begin_event(Library& library, int number) {
+    Tree* const tree = idle_tree();
+    if (tree != nullptr && static_cast<size_t>(number) < max_events) [[likely]] {
+        const Event& event = library.events[number];
+        const uint64_t key = event.key.load(std::memory_order_relaxed);
+        const Entered entered(*tree);
+        if (key != 0 && event.deactivations.load(std::memory_order_relaxed) == 0 &&
+            begin_plainly(*tree, key, Family::petsc, number) != 0) [[likely]] {
+            tree->top->caller = 0;
+            return;
+        }
+    }
+    begin_any_event(library, number);
+}
+
+void end_event(int number) {
+    Tree* const tree = idle_tree();
+    if (tree == nullptr || number < 0 || !is_tagged(*tree->top, number) || tree->top->caller != 0 ||
+        !ends_plainly(*Entered(*tree), Family::petsc)) [[unlikely]]
+        end_any_event(number);
 }
 
 int begin_old(Word event, Word zero, Word a, Word b, Word c, Word d) {

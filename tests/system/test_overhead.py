@@ -1,4 +1,5 @@
 """The summary's cost of measuring. benchmarks/applications holds it against runs without parscope."""
+import os
 import re
 
 import pytest
@@ -39,8 +40,21 @@ def test_a_program_that_only_computes_pays_for_its_samples(parscope):
 
 
 @pytest.mark.timing
+def test_waiting_for_a_busy_cpu_is_no_cost_of_measuring(parscope):
+    count = "awk 'BEGIN { for (i = 0; i < 1e7; i++) sum += i }'"
+    run = parscope.measure("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", f"{count} & " * 3 + "wait")
+    assert run.summary()["measuring_share"] < 0.25
+
+
+@pytest.mark.timing
 def test_a_job_of_many_ranks_is_sampled_by_the_timer(build, parscope):
     run = parscope.measure(*OPEN_MPI.launch(64, build("one_works.c", OPEN_MPI)))
     [main] = [row for row in run.table("threads", "--ranks", 0) if row["thread"] == 0]
     assert main["sampler"] == "cpu_timer"
     assert self_time(run, "main") == pytest.approx(1 / 3, rel=0.3)
+
+
+@pytest.mark.timing
+def test_ranks_that_meet_very_often_are_sampled_by_the_timer(build, parscope):
+    run = parscope.measure(*OPEN_MPI.launch(2, build("frequent_meetings.c", OPEN_MPI)))
+    assert [row["sampler"] for row in run.table("threads") if row["thread"] == 0] == ["cpu_timer"] * 2

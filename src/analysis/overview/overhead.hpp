@@ -10,7 +10,7 @@ public:
     explicit Overhead(const Analysis& analysis);
 
     // The seconds that its threads spent on being measured, with its share of the collector's.
-    double of(const RankTime& rank) const { return costs_of(rank).all(); }
+    double of(const RankTime& rank) const { return costs_.at(rank.process).all(); }
 
     // By how much the job would have been shorter.
     double share_of_wall() const;
@@ -27,12 +27,13 @@ private:
         double all() const { return probes + setting_up + sampling + collecting; }
     };
 
-    Costs costs_of(const RankTime& rank) const;
+    Costs costs_of(const Process& process, uint32_t thread) const;
     double delay_of_ranks() const;
     double delay_of_processes() const;
 
     const Analysis& analysis_;
     bool has_sampled_probes_ = false;
+    std::map<const Process*, Costs> costs_;  // of the ranks
 };
 
 }  // namespace parscope::analysis

@@ -21,12 +21,13 @@ IdleCores::IdleCores(const std::vector<uint32_t>& cores) : node_cpus_(sysconf(_S
 }
 
 void IdleCores::note(Nanoseconds used, Nanoseconds now) {
-    has_left_one_ = seconds(used) < (cores_ - 0.5) * seconds(now - std::exchange(noted_at_, now));
+    const Nanoseconds elapsed = now - std::exchange(noted_at_, now);
+    spare_time_ = cores_ * elapsed - elapsed / 2 - used - std::exchange(used_by_ended_, {});
 }
 
 // The fourth field counts the threads that run or are ready to, this one among them.
 bool IdleCores::has_one_now() const {
-    if (!has_left_one_) return false;
+    if (!has_left_one()) return false;
     const std::vector<uint64_t> load = numbers_in(text_of("/proc/loadavg", 128));
     return load.size() < 4 || static_cast<int64_t>(load[3]) <= node_cpus_;
 }

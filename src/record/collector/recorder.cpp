@@ -67,7 +67,7 @@ void Recorder::welcome(int pid, channel::Nesting nesting, std::unique_ptr<Mappin
 }
 
 void Recorder::end(TrackedProcess& process) {
-    process.end();
+    idle_cores_.note_ended(process.end());
     const ProcessView ended = process.view();
     for (const auto& source : sources_) source->on_process_end(ended);
     // It has left a core, and its files may be overwritten from now on.
@@ -112,6 +112,7 @@ void Recorder::read_system(Reading reading, const std::function<void()>& on_prog
     }
     idle_cores_.note(used, start);
     Snapshot snapshot{job_, start, metrics_, {}, reading == Reading::last, run_};
+    snapshot.spare_time = idle_cores_.spare_time();
     snapshot.has_time = !is_quick && (std::exchange(has_time_, false) || snapshot.is_last || idle_cores_.has_one_now());
     for (TrackedProcess& process : processes_)
         if (!process.has_ended()) snapshot.processes.push_back(process.view());

@@ -177,8 +177,8 @@ void TrackedProcess::read_system(const TcpBytes& tcp) {
 
 void TrackedProcess::note_move() { earlier_losses_[std::string(name_of(schema::Loss::moved))] = 1; }
 
-void TrackedProcess::end() {
-    if (!image_) return;
+Nanoseconds TrackedProcess::end() {
+    if (!image_) return 0;
     const channel::Header& header = image_->header();
     const std::optional<int> status = wait_status(pid(), watch());
     const Nanoseconds ended = header.has_exited != 0 ? image_->time(header.exited) : clock_.now();
@@ -192,6 +192,7 @@ void TrackedProcess::end() {
         process_.exit_code = WEXITSTATUS(*status);
     }
     watch_ = {};
+    return std::max<Nanoseconds>(process_.user_ns + process_.system_ns - cpu_time_, 0);
 }
 
 bool TrackedProcess::asks_flush() {

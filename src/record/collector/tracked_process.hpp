@@ -47,7 +47,7 @@ public:
     ProcessView view();
 
     // Takes the last reading, and lets go of the memory.
-    void end();
+    Nanoseconds end();  // returns the CPU time that `note_cpu_time` has not
 
     // Before `end`, for one that has gone on to another collector.
     void note_move();

@@ -41,7 +41,11 @@ public:
             skipped_.site = site;
         }
         previous_end_ = end;
+        events_++;
     }
+
+    // How many have finished, logged or not.
+    uint64_t events() const { return events_; }
 
     // Accounts for the calls skipped so far.
     void flush();
@@ -68,6 +72,7 @@ private:
     [[gnu::cold]] bool drop();
 
     Ticks previous_end_ = 0;
+    uint64_t events_ = 0;
     struct {
         uint64_t count = 0;
         Ticks busy = 0;

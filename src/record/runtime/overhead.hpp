@@ -19,6 +19,8 @@ public:
         if (--depth_ == 0 && shared.base != nullptr) add_atomically(overhead->setting_up, ticks() - since_);
     }
 
+    static bool is_under_way() { return depth_ != 0; }
+
 private:
     [[gnu::visibility("hidden")]] static constinit inline thread_local unsigned depth_ = 0;
 

@@ -34,7 +34,8 @@ struct Snapshot {
     std::vector<ProcessView> processes;  // those that had not ended when they were last looked at
     bool is_last = false;                // the collector is about to finish
     format::Path run;
-    bool has_time = true;  // for work that can wait: a core is idle, or it has waited long enough
+    bool has_time = true;        // for work that can wait: a core is idle, or it has waited long enough
+    Nanoseconds spare_time = 0;  // since the last snapshot: see `IdleCores`
 };
 
 class Source {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 
 #include "record/channel/hash.hpp"
 #include "record/channel/settings.hpp"
@@ -46,6 +47,12 @@ void SwitchRate::measure() {
     is_high_ = cpu < switches * gap;
     cpu_ += cpu;
     switches_ += switches;
+}
+
+void CallRate::measure(uint64_t calls, Nanoseconds period) {
+    constexpr Nanoseconds max_gap = 40 * clock::microsecond;
+    const bool is_busy = static_cast<int64_t>(calls - std::exchange(calls_, calls)) * max_gap > period;
+    busy_periods_ = is_busy ? std::min(busy_periods_ + 1, enough_periods) : 0;
 }
 
 void Pace::begin() {

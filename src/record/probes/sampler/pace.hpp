@@ -32,6 +32,20 @@ private:
     bool is_high_ = false;
 };
 
+// Whether a rank's thread has lately made MPI calls every few tens of microseconds, and so keeps in step with others.
+class CallRate {
+public:
+    // At each sample. `calls` are all so far.
+    void measure(uint64_t calls, Nanoseconds period);
+    bool is_high() const { return busy_periods_ == enough_periods; }
+
+private:
+    static constexpr int enough_periods = 8;
+
+    uint64_t calls_ = 0;
+    int busy_periods_ = 0;  // in a row
+};
+
 // One thread's.
 class Pace {
 public:

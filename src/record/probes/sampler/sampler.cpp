@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "record/channel/settings.hpp"
+#include "record/clock/floating_point.hpp"
 #include "record/probes/sampler/actions.hpp"
 #include "record/probes/sampler/counters.hpp"
 #include "record/probes/sampler/signal_stack.hpp"
@@ -219,15 +220,27 @@ void after_exec(runtime::Exec /*exec*/, uint64_t was_sampled) {
 
 PARSCOPE_EXEC_HOOKS(before_exec, after_exec);
 
+// Asking for its CPU time makes the kernel notice that a thread's turn on a busy CPU is over, so the handler is often
+// where it waits for the next. That is no cost of measuring, and such a sample counts as a usual one.
+Ticks handlers_time(Ticks since) {
+    constexpr double min_turn = 500 * clock::microsecond;
+    const Ticks time = runtime::ticks() - since;
+    const bool has_queued = clock::keeping_float_state(
+        [&] { return static_cast<double>(time) * runtime::budget.nanoseconds_per_tick > min_turn; });
+    const auto so_far = [](auto& metric) { return std::atomic_ref(metric).load(std::memory_order_relaxed); };
+    return has_queued ? so_far(runtime::overhead->handler) / so_far(runtime::overhead->samples) : time;
+}
+
 void count_overhead(const siginfo_t& signal, const ucontext_t& context, Nanoseconds stands_for, Ticks since) {
     using runtime::add_atomically;
     const auto* code = reinterpret_cast<const char*>(runtime::registers_in(context.uc_mcontext).pc);
-    const bool is_in_probe = runtime::own_work != 0 || (code >= __ehdr_start && code < __etext);
+    const bool is_in_probe =
+        (runtime::own_work != 0 || (code >= __ehdr_start && code < __etext)) && !runtime::SettingUp::is_under_way();
     add_atomically(runtime::overhead->samples, 1);
     add_atomically(runtime::overhead->event_samples, signal.si_code != SI_TIMER ? 1 : 0);
     add_atomically(runtime::overhead->sampled_ns, stands_for);
     add_atomically(runtime::overhead->probes_ns, is_in_probe ? stands_for : Nanoseconds(0));
-    add_atomically(runtime::overhead->handler, runtime::ticks() - since);
+    add_atomically(runtime::overhead->handler, handlers_time(since));
 }
 
 void take_sample(const siginfo_t& signal, const ucontext_t& context) {

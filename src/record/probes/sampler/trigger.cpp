@@ -13,6 +13,7 @@
 #include "record/channel/settings.hpp"
 #include "record/probes/sampler/sample_signal.hpp"
 #include "record/runtime/shared.hpp"
+#include "record/runtime/thread.hpp"
 
 namespace parscope::sampler {
 namespace {
@@ -138,6 +139,7 @@ void Trigger::fall_back() {
 void Trigger::begin_thread(bool is_main) {
     pace_.begin();
     switches_ = {};
+    calls_ = {};
     is_newborn_ = !is_main;
 }
 
@@ -178,14 +180,16 @@ Nanoseconds Trigger::renew_timer() {
     return (before + period_) / 2;
 }
 
-// The timer cannot keep up a rate above the tick's, so one that was asked for stays with the event. Among many
-// ranks that keep in step, one or another is sampled in every step and holds up all, so they take the shorter stall.
+// The timer cannot keep up a rate above the tick's, so one that was asked for stays with the event. Ranks that keep in
+// step each wait for all the others' samples, so those that are many, or meet very often, take the shorter stall.
 bool Trigger::must_step_down() {
     if (sources.use_timer || !sources.timer_spares_sleeps || is_fixed_below(sources.tick)) return false;
     constexpr int32_t many_ranks = 64;
-    if (runtime::header().mpi.size >= many_ranks) return true;
+    const int32_t ranks = runtime::header().mpi.size;
+    if (ranks >= many_ranks) return true;
+    if (ranks > 1) calls_.measure(runtime::current_thread->log.events(), Nanoseconds(period_));
     switches_.measure();
-    return switches_.is_high();
+    return switches_.is_high() || calls_.is_high();
 }
 
 // Returns the sample's weight. Whatever refused an event may have passed by the end of a batch: the collector may only

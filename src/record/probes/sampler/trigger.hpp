@@ -5,8 +5,8 @@
 // 2. A perf event takes one at a random moment of the next period.
 // 3. Perf events take the rest, in batches that each have a period of their own.
 //
-// The timer goes on instead where perf events are refused, and while the thread is switched often. Both count only the
-// time in user mode.
+// The timer goes on instead where perf events are refused, while the thread is switched often, and where its stall
+// would hold up other ranks. Both count only the time in user mode.
 #pragma once
 
 #include <csignal>
@@ -62,6 +62,7 @@ private:
     Pace pace_;
     Renewal renewal_;
     SwitchRate switches_;
+    CallRate calls_;
     TickWeight tick_weight_;
     PerfEvent event_;
 };

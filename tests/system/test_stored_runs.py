@@ -32,6 +32,13 @@ MENDED |= {("version-1-annotated", "activity", 20, "top_function"): "code in Py_
 # It left the waiting for a late rank's small functions out of the saving.
 MENDED |= {("version-1-arrays", "findings", 0, "saving_s"): 0.1002331,
            ("version-1-worlds", "findings", 0, "saving_s"): 0.2001297}
+# It put the cost of a call too high, where no samples tell that.
+MEASURING = {"": 0.008188713, "-aborted-inside": 0.001615357, "-analysed": 0.009440666, "-annotated": 0.003657218,
+             "-arrays": 0.006056402, "-deadlock": 0.004977184, "-delays": 0.04725748, "-gpu": 0.007703423,
+             "-gpu-ranks": 0.01153326, "-killed": 0.01100082, "-lammps": 0.002804977, "-nodes": 0.00611935,
+             "-one-sided": 0.001677944, "-sampled-on-faults": 0.002666754, "-threads": 0.00257154,
+             "-worlds": 0.00756777}
+MENDED |= {(f"version-1{name}", "summary", 0, "measuring_s"): time for name, time in MEASURING.items()}
 # It lost waiting here, where the log puts more into an interval than the counters do, as for an uneven streak of polls.
 # The test of the sums holds the right values.
 RESPLIT = {"version-1-delays": {"wait_s", "transfer_s", "estimated"}, "version-1-nodes": {"wait_s", "transfer_s"}}

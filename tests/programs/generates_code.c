@@ -1,4 +1,4 @@
-// A just-in-time compiler in miniature, for x86-64. It runs `first` for 0.3 s of CPU time, frees it, and runs `second`
+// A just-in-time compiler in miniature. It runs `first` for 0.3 s of CPU time, frees it, and runs `second`
 // at the same address for 0.1 s. The argument says how it makes their names known:
 //
 //   registered   by GDB's JIT interface, without an unwind table      late     in a perf map as it ends, only `second`
@@ -25,9 +25,17 @@ struct {
 } volatile __jit_debug_descriptor = {1, 0, NULL, NULL};
 
 // Each counts its first argument down to 0, and calls its second.
+#ifdef __aarch64__
+#define MACHINE EM_AARCH64
+#define BODY 0xf1000400, 0x54ffffe1, 0xd63f0020
+static const uint32_t with_frame_pointer[] = {0xa9bf7bfd, 0x910003fd, BODY, 0xa8c17bfd, 0xd65f03c0};
+static const uint32_t without[] = {0xd100c3ff, 0xa9017bfd, 0xaa1f03fd, BODY, 0xa9417bfd, 0x9100c3ff, 0xd65f03c0};
+#else
+#define MACHINE EM_X86_64
 #define BODY "\x48\xff\xcf\x75\xfb\xff\xd6"
 static const char with_frame_pointer[] = "\x55\x48\x89\xe5" BODY "\x90\x5d\xc3";
 static const char without[] = "\x55\x53\x48\x83\xec\x18\x48\x31\xed" BODY "\x90\x48\x83\xc4\x18\x5b\x5d\xc3";
+#endif
 
 static struct object {
     Elf64_Ehdr header;
@@ -39,7 +47,7 @@ static struct object {
 static void register_code(const char* name, void* code, size_t size) {
     static struct entry entry = {NULL, NULL, &object, sizeof object};
     object = (struct object){
-        {ELFMAG "\2\1\1", ET_REL, EM_X86_64, 1, .e_shoff = offsetof(struct object, sections),
+        {ELFMAG "\2\1\1", ET_REL, MACHINE, 1, .e_shoff = offsetof(struct object, sections),
          .e_ehsize = sizeof(Elf64_Ehdr), .e_shentsize = sizeof(Elf64_Shdr), .e_shnum = 4, .e_shstrndx = 3},
         {{0},
          {0, SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, (uintptr_t)code, 0, size},
@@ -81,6 +89,7 @@ int main(int count, char** arguments) {
     void* code = mmap((void*)0x200000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     memcpy(code, registers ? without : with_frame_pointer, size);
+    __builtin___clear_cache(code, (char*)code + size);
     for (int i = 0; i < 2; i++) {
         const char* name = i == 0 ? "first" : "second";
         if (registers) register_code(name, code, size);

@@ -9,12 +9,13 @@ import time
 from toolchains import BUILD, MPI_ENVIRONMENT, ROOT
 
 STORED_RUNS = ROOT / "tests/runs"
-TIMEOUT_S = 120
+SLOWDOWN = int(os.environ.get("PARSCOPE_SLOWDOWN", 1))  # of an emulated machine
+TIMEOUT_S = 120 * SLOWDOWN
 
 
 def eventually(condition, within_s=20):
     """Asks until `condition()` is true, and returns its answer."""
-    deadline = time.monotonic() + within_s
+    deadline = time.monotonic() + within_s * SLOWDOWN
     while not (answer := condition()):
         assert time.monotonic() < deadline, f"still not so after {within_s} s"
         time.sleep(0.05)

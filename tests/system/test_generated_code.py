@@ -1,7 +1,6 @@
 """Code that a process makes as it runs: Numba's, Julia's, and what perf maps name."""
 import json
 import os
-import platform
 import shutil
 import sys
 from pathlib import Path
@@ -14,8 +13,6 @@ from toolchains import CONDA, MPICH, ROOT, SERIAL
 PROGRAMS = ROOT / "tests/programs"
 JULIA = shutil.which("julia", path=f"{CONDA}/julia/bin:{os.environ['PATH']}")
 UNKNOWN = "[generated] (unknown code)"
-
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="its generated code is for x86-64")
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 """Limits on memory, small stacks and the floating-point state are as without parscope."""
+import platform
 import shutil
 
 import pytest
@@ -7,7 +8,8 @@ from regions import flags
 from toolchains import MPICH, SERIAL
 
 BOUND_AT_ONCE = "-Wl,-z,now"
-MOST_STACK_BYTES = 768
+# On AArch64 a frame saves more registers, and even an empty library takes two pages of 64 KiB.
+MOST_STACK_BYTES, MOST_SPACE_KIB = {"x86_64": (768, 4096), "aarch64": (896, 4608)}[platform.machine()]
 
 
 def size_of(result):
@@ -19,7 +21,7 @@ def size_of(result):
 def test_a_process_takes_little_more_address_space_and_few_more_mappings(build, parscope):
     command = build("own_limits.c"), "size"
     (bare_kib, bare_mappings), (kib, mappings) = size_of(parscope.bare(*command)), size_of(parscope.measure(*command))
-    assert kib - bare_kib < 4096
+    assert kib - bare_kib < MOST_SPACE_KIB
     assert mappings - bare_mappings < 32
 
 

@@ -123,7 +123,6 @@ def test_blocked_calls_go_on_after_a_stop(build, parscope, env):
     assert parscope.measure(build("lives.c"), "stopped", env=env).stdout == "0\n"
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="threads are stopped for their stacks only on x86-64")
 def test_a_look_at_the_stacks_delivers_no_sample_to_a_blocked_thread(build, parscope):
     run = parscope.start(build("lives.c"), "awaits", options=["--rate", 0])
     assert run.process.stdout.readline() == "ready\n"

@@ -8,6 +8,10 @@
 // commits a piece before its first use. The collector trusts no offset or index, since a faulty program may write
 // anywhere.
 //
+// A CPU may show one thread's stores to another in any order. So whatever says that other words are ready is stored
+// with release and loaded with acquire: a record's kind, a ring's positions, and the header's flags. Counters and `Now`
+// are plain words, of which the collector needs no order.
+//
 // Times are ticks of the clock that the header names. Both sides come from one build, so this is not a file format.
 #pragma once
 
@@ -66,7 +70,7 @@ struct MpiFacts {
     int32_t size;
     Ticks init_returned;
     Ticks finalize_entered;
-    uint32_t aborted;
+    std::atomic<uint32_t> aborted;  // set after the code
     int32_t abort_code;
     uint64_t world;  // the same in all its ranks
     char library[128];

@@ -34,6 +34,7 @@ Nanoseconds monotonic() { return read_system(CLOCK_MONOTONIC); }
 Nanoseconds wall() { return read_system(CLOCK_REALTIME); }
 
 Source best_source() {
+    if (arch::counter_may_be_slow) counter_doublings = doublings_for(arch::counter_frequency());
     const char* wish = getenv("PARSCOPE_CLOCK");
     if (wish != nullptr && strcmp(wish, "system") == 0) return Source::system;
     return arch::has_steady_cycle_counter() && kernel_offers(arch::clock_source) ? Source::cycle_counter
@@ -65,15 +66,11 @@ double nanoseconds_per_tick(Source source, Anchor since, Nanoseconds at_least) {
 }
 
 double timer_overhead(Source source) {
-    constexpr int readings = 64;
-    Ticks min_ticks = UINT64_MAX;
-    for (int attempt = 0; attempt < 4; attempt++) {
-        const Ticks first = read(source);
-        Ticks last = first;
-        for (int i = 0; i < readings; i++) last = read(source);
-        min_ticks = std::min(min_ticks, last - first);
-    }
-    return keeping_float_state([&] { return 2.0 * static_cast<double>(min_ticks) / readings; });
+    return keeping_float_state([source] {
+        // The least of several tries, since any one may be interrupted.
+        const auto attempt = [source] { return overhead_of([source] { return read(source); }); };
+        return std::min({attempt(), attempt(), attempt(), attempt()});
+    });
 }
 
 }  // namespace parscope::clock

@@ -298,8 +298,8 @@ std::vector<format::Now> Image::calls_in_progress(Nanoseconds now) const {
     constexpr Nanoseconds max_pause = 200 * clock::millisecond;
     std::vector<format::Now> calls;
     for (const Lane& lane : lanes_) {
-        std::atomic_thread_fence(std::memory_order_acquire);
         const channel::Now seen = lane.shared->now;
+        std::atomic_thread_fence(std::memory_order_acquire);  // before the counters are read again
         const bool polls =
             seen.polling_since != 0 &&
             (seen.entered != 0 || (seen.polled_tightly != 0 && now - time(seen.polled_tightly) < max_pause));

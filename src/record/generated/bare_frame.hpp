@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "record/generated/aarch64_frame.hpp"
 #include "record/generated/stack_instruction.hpp"
 #include "record/runtime/arch/arch.hpp"
 
@@ -22,6 +23,7 @@ struct Position {
     uintptr_t pc;
     uintptr_t sp;
     uintptr_t frame_pointer;
+    uintptr_t link = 0;  // the link register, where there is one
 };
 
 // `Memory` has `word(address, value)`, which may fail, and `is_code(address)`, which is true of code that has a name.
@@ -35,8 +37,8 @@ public:
 
     // Of a function whose first and last address are known.
     Caller caller_of_function(uintptr_t start, uintptr_t end) {
-        if (arch::has_link_register) return caller_by_frame_pointer();
         if (const Caller caller = caller_by_epilogue()) return caller;
+        if (arch::has_link_register) return caller_above(Aarch64Code(memory_).by_prologue(start, at_.pc));
         const Shape made = prologue_from(start);
         if (made.has_frame_pointer) return caller_by_frame_pointer();
         if (const Caller caller = leave(made, pushed_arguments())) return caller;
@@ -74,9 +76,22 @@ private:
 
     // Of one that is about to return, as a trampoline is after its call.
     Caller caller_by_epilogue() {
-        const std::optional<Shape> undone = arch::has_link_register ? std::nullopt : epilogue_from(at_.pc);
+        if (arch::has_link_register) return caller_above(Aarch64Code(memory_).by_epilogue(at_.pc));
+        const std::optional<Shape> undone = epilogue_from(at_.pc);
         const Caller caller = undone && (undone->size != 0 || was_interrupted_) ? above(*undone, 0) : std::nullopt;
         return caller && follows_call(caller->pc) ? caller : std::nullopt;
+    }
+
+    // A function that has made a call has saved its link register.
+    Caller caller_above(const std::optional<Aarch64Frame>& frame) {
+        if (!frame || (!frame->return_address && !was_interrupted_)) return std::nullopt;
+        const uintptr_t base = frame->is_from_frame_pointer ? at_.frame_pointer : at_.sp;
+        Position caller{at_.link, base + frame->top, at_.frame_pointer};
+        if ((frame->return_address && !memory_.word(base + *frame->return_address, caller.pc)) ||
+            (frame->frame_pointer && !memory_.word(base + *frame->frame_pointer, caller.frame_pointer)))
+            return std::nullopt;
+        caller.pc = arch::without_signature(caller.pc);
+        return follows_call(caller.pc) ? Caller(caller) : std::nullopt;
     }
 
     Caller caller_by_frame_pointer() {

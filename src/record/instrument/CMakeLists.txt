@@ -17,7 +17,7 @@ endfunction()
 parscope_compiler_plug_in(parscope_any_compiler parscope_any any_compiler.c)
 target_link_libraries(parscope_any_compiler PRIVATE ${CMAKE_DL_LIBS})
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_DISABLE_FIND_PACKAGE_gcc_plugin)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_DISABLE_FIND_PACKAGE_gcc_plugin)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=plugin OUTPUT_VARIABLE gcc_folder
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   find_path(gmp_INCLUDE_DIR gmp.h)

@@ -30,7 +30,7 @@ public:
 
     // Where it does not, the unwinder must be asked.
     static bool can_walk(const Frame& frame, const StackBounds& bounds) {
-        return !has_link_register && frame.stack_pointer >= bounds.low && frame.stack_pointer <= bounds.high;
+        return frame.stack_pointer >= bounds.low && frame.stack_pointer <= bounds.high;
     }
 
     // The return addresses, innermost first, as far as frames are plain. It reads only the part of the stack that is

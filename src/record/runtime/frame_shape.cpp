@@ -8,7 +8,7 @@ namespace parscope::runtime {
 
 FrameShape FrameShape::at(uintptr_t returns_to) {
     FrameShape shape;
-    if (!has_link_register) on_own_stack([&] { shape = read(returns_to); });
+    on_own_stack([&] { shape = read(returns_to); });
     return shape;
 }
 
@@ -22,10 +22,11 @@ FrameShape FrameShape::read(uintptr_t returns_to) {
     const Rule saved = row.rules.of[frame_pointer];
     if (row.is_signal_frame || top.kind != Kind::in_register) return shape;
     if (top.source != stack_pointer && top.source != frame_pointer) return shape;
-    if (returns.kind != Kind::at_offset || returns.offset != -8) return shape;
+    if (returns.kind != Kind::at_offset || (!has_link_register && returns.offset != -8)) return shape;
     if (saved.kind != Kind::unchanged && saved.kind != Kind::at_offset) return shape;
     shape.size_ = top.offset;
     shape.saved_frame_pointer_ = saved.kind == Kind::at_offset ? saved.offset : 0;
+    shape.saved_return_address_ = returns.offset;
     shape.is_from_frame_pointer_ = top.source == frame_pointer;
     return shape;
 }

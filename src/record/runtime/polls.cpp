@@ -2,39 +2,7 @@
 
 #include <algorithm>
 
-#include "record/clock/floating_point.hpp"
-
 namespace parscope::runtime {
-
-constinit double timer_overhead = 0;
-
-namespace {
-
-constexpr int32_t max_stride = 512;
-constexpr double tight_period_in_overheads = 32;  // in a slower loop, timing every poll costs a few percent
-
-constinit std::atomic<Ticks> known_tight_period{0};
-
-Ticks tight_period() {
-    if (const Ticks known = known_tight_period.load(std::memory_order_relaxed)) [[likely]]
-        return known;
-    return known_tight_period = clock::keeping_float_state(
-               [] { return static_cast<Ticks>(tight_period_in_overheads * timer_overhead); });
-}
-
-}  // namespace
-
-void PollPace::time(Ticks start, Ticks duration) {
-    period_ = (start - timed_at_) / (skipping_ - left_ + 1);
-    timed_at_ = start;
-    const bool tight = period_ < tight_period();
-    stride_ = tight ? std::min(2 * stride_, max_stride) : 1;
-    // The clock's low bits vary the stride, so that it falls in with no period of the loop's or of the library's.
-    left_ = skipping_ = stride_ < 8 ? 0 : stride_ / 2 + static_cast<int32_t>((start >> 5) & (stride_ - 1));
-    // A timed poll includes one reading of the clock. The others cost about as much to count, which is no computation
-    // of the program's either. But a timed one may have been interrupted.
-    estimate_ = std::min(duration, period_);
-}
 
 void Streak::add_timed(channel::Now& now, RecordId site, Ticks start, Ticks duration, const PollPace& pace) {
     if (polls_ == 0) {

@@ -42,7 +42,7 @@ struct Trampoline {
 };
 
 // A quicker way for some calls of a function that has at most two floating-point arguments. Where `takes` says true,
-// the call jumps straight to the target, and the handler never sees it. Only x86-64 asks.
+// the call jumps straight to the target, and the handler never sees it.
 struct Shortcut {
     // Where `takes` finds an argument, among those that are integers or pointers.
     static constexpr uint8_t word_of(size_t place) { return place < Arguments::in_registers ? place : place + 1; }

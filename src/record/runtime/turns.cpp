@@ -100,7 +100,7 @@ size_t Turns::Tree::retrace(Frame frame, const StackBounds& bounds, CodeAddress 
         if (!known->shape.is_plain() || top <= frame.stack_pointer || top > bounds.high) break;
         frame = known->shape.caller_of(frame);
         if (!is_reached || returns.empty()) continue;
-        returns.front() = reinterpret_cast<const uint64_t*>(top) - 1;
+        returns.front() = known->shape.return_address_below(top);
         returns = returns.subspan(1);
     }
     return count;
@@ -357,7 +357,7 @@ void count_kernel_launch(RecordId site, Ticks now) {
 
 // All writes come by a few ways through libc, so each one's stack is walked. That stops if they come in a flood.
 [[gnu::noinline]] void count_write(int descriptor) {
-    // Most processes write little and end soon. It is a few milliseconds, or on the slowest clocks 0.2 s.
+    // Most processes write little and end soon. It is a few milliseconds.
     constexpr Ticks brief_life = 1 << 22;
     constexpr uint32_t flood = 2048;  // in 0.1 s
     static constinit Retracer retracer;

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 namespace parscope::symbols {
 namespace {
@@ -29,7 +30,9 @@ struct Evaluator {
     Value frame_address;
 
     Value in_register(uint64_t number, uint64_t offset = 0) const {
-        if (number >= registers.size() || !registers[number]) return std::nullopt;
+        // The thread is taken to have our own length of vectors, which few programs change.
+        if (number == arch::vector_length_register && number != 0) return arch::vector_length() + offset;
+        if (number >= arch::register_count || !registers[number]) return std::nullopt;
         return *registers[number] + offset;
     }
 
@@ -90,21 +93,21 @@ Step FrameRules::step(uint64_t address, const Registers& registers, const StackC
     Dwarf_Frame* frame = nullptr;
     if (!rules_ || dwarf_cfi_addrframe(rules_.get(), address, &frame) != 0) return step;
     const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
-    if (dwarf_frame_info(frame, nullptr, nullptr, &step.from_signal) != program_counter) return step;
+    if (dwarf_frame_info(frame, nullptr, nullptr, &step.from_signal) != arch::return_address) return step;
 
     Evaluator evaluator{registers, stack};
     Dwarf_Op* ops = nullptr;
     size_t count = 0;
     if (dwarf_frame_cfa(frame, &ops, &count) == 0) evaluator.frame_address = evaluator.value_of({ops, count});
 
-    for (size_t number = 0; number < registers.size(); number++) {
+    for (size_t number = 0; number < arch::register_count; number++) {
         std::array<Dwarf_Op, 3> room{};
         if (dwarf_frame_register(frame, static_cast<int>(number), room.data(), &ops, &count) != 0) return step;
         if (count > 0) {
             step.caller[number] = evaluator.saved_at({ops, count});
         } else if (number == stack_pointer) {
             step.caller[number] = evaluator.frame_address;
-        } else if (number != program_counter) {
+        } else if (number != arch::return_address || (arch::has_link_register && ops == nullptr)) {
             // Also where libdw says "undefined": some of its versions say so of rbx, which every function preserves.
             step.caller[number] = registers[number];
         } else if (ops != nullptr) {
@@ -113,7 +116,21 @@ Step FrameRules::step(uint64_t address, const Registers& registers, const StackC
             return step;
         }
     }
-    if (step.caller[program_counter].value_or(0) != 0) step.result = Step::Result::caller;
+    // A caller's own link register is lost, since the call has overwritten it.
+    const uint64_t returns_to =
+        arch::without_signature(std::exchange(step.caller[arch::return_address], {}).value_or(0));
+    step.caller[program_counter] = returns_to;
+    if (returns_to != 0) step.result = Step::Result::caller;
+    return step;
+}
+
+std::optional<Step> leave_signal_frame(const Registers& registers, const StackCopy& stack) {
+    if (arch::sigreturn_code == 0 || stack.word_at(registers[program_counter].value_or(0)) != arch::sigreturn_code)
+        return std::nullopt;
+    Step step{.from_signal = true};
+    const uint64_t saved = registers[stack_pointer].value_or(0) + arch::registers_in_signal_frame;
+    for (size_t i = 0; i < step.caller.size(); i++) step.caller[i] = stack.word_at(saved + i * sizeof saved);
+    if (step.caller[program_counter]) step.result = Step::Result::caller;
     return step;
 }
 

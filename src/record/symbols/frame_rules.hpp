@@ -17,6 +17,9 @@ struct Step {
     bool from_signal = false;  // the caller was interrupted, so its program counter is no return address
 };
 
+// Only for a thread at the kernel's code that ends a handler, where that code has no unwind table.
+std::optional<Step> leave_signal_frame(const Registers& registers, const StackCopy& stack);
+
 class FrameRules {
 public:
     // Reads all that it will need. Without a file, every step is lost.

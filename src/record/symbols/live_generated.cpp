@@ -143,9 +143,9 @@ Step LiveGenerated::step(pid_t tid, uint64_t address, const Step& from, const St
         if (Step step = object->rules->step(address, registers, stack); step.result != Step::Result::lost) return step;
     LiveMemory memory{stack, mappings_};
     if (!memory.is_code(address) || !registers[stack_pointer]) return {};
-    generated::BareFrame frame(
-        {registers[program_counter].value_or(0), *registers[stack_pointer], registers[frame_pointer].value_or(0)},
-        from.from_signal, memory);
+    generated::BareFrame frame({registers[program_counter].value_or(0), *registers[stack_pointer],
+                                registers[frame_pointer].value_or(0), registers[arch::return_address].value_or(0)},
+                               from.from_signal, memory);
     const auto [start, end] = object != nullptr ? object->names->function_at(address) : std::pair<uint64_t, uint64_t>();
     const std::optional<generated::Position> caller =
         end != 0 ? frame.caller_of_function(start, end) : frame.caller_of_unknown(true);

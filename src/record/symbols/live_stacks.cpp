@@ -96,7 +96,9 @@ struct LiveStacks::Modules {
             Module& module = of(tid, *mapping);
             uint64_t address = module.rules.address_of(at - mapping->start + mapping->value.offset).value_or(0);
             const bool is_return = !step.from_signal;
-            const Step from = std::exchange(step, module.rules.step(address, step.caller, snapshot.stack));
+            const std::optional<Step> interrupted = leave_signal_frame(step.caller, snapshot.stack);
+            const Step from = std::exchange(
+                step, interrupted ? *interrupted : module.rules.step(address, step.caller, snapshot.stack));
             if (step.result == Step::Result::lost && generated::holds_v8(mapping->value.path))
                 step = live_generated->step(tid, at, from, snapshot.stack);
             // A handler returns to the first byte of the signal trampoline, which made no call.

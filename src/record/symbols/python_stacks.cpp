@@ -6,6 +6,7 @@
 
 #include "record/python/merge.hpp"
 #include "record/python/walk.hpp"
+#include "record/runtime/arch/arch.hpp"
 
 namespace parscope::symbols {
 namespace {
@@ -33,12 +34,11 @@ struct RemotePages {
 };
 
 std::optional<PythonStack> try_python_stack(pid_t tid, const python::Interpreter& interpreter) {
-    constexpr uint64_t tid_in_pthread = 720;  // in every glibc for x86-64
     RemotePages memory{tid};
     python::Reader reader(interpreter, memory);
     const uint64_t thread = reader.find_thread([&](uint64_t pthread) {
         pid_t its_tid = 0;
-        return memory.copy(&its_tid, pthread + tid_in_pthread, sizeof its_tid) && its_tid == tid;
+        return memory.copy(&its_tid, pthread + arch::tid_in_pthread, sizeof its_tid) && its_tid == tid;
     });
     PythonStack stack;
     std::vector<StackFrame> group;

@@ -5,15 +5,17 @@
 #include <optional>
 #include <string>
 
+#include "record/runtime/arch/arch.hpp"
 #include "record/symbols/process_memory.hpp"
 
 namespace parscope::symbols {
 
-// By their DWARF numbers on x86-64. A thread that was not stopped shows only some.
-using Registers = std::array<std::optional<uint64_t>, 17>;
-inline constexpr size_t frame_pointer = 6;
-inline constexpr size_t stack_pointer = 7;
-inline constexpr size_t program_counter = 16;
+using arch::frame_pointer;
+using arch::stack_pointer;
+inline constexpr size_t program_counter = arch::has_link_register ? arch::register_count : arch::return_address;
+
+// By their DWARF numbers, with the program counter last. A thread that was not stopped shows only some.
+using Registers = std::array<std::optional<uint64_t>, program_counter + 1>;
 
 struct ThreadSnapshot {
     Registers registers;

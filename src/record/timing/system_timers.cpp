@@ -30,7 +30,8 @@ Timer cycle_counter() {
                                       const clock::Anchor start = clock::anchor(source, clock::monotonic);
                                       const double tick =
                                           clock::nanoseconds_per_tick(source, start, 10 * clock::millisecond) / 1e9;
-                                      return {{try_timer(tick, tick, [] { return clock::read(source); })}};
+                                      const double claimed = tick * (1 << clock::counter_doublings);
+                                      return {{try_timer(claimed, tick, [] { return clock::read(source); })}};
                                   })
         .front();
 }

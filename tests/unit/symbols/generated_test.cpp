@@ -64,6 +64,48 @@ TEST(PerfMap, ALineCountsFromWhenItWasWholeAndARewrittenMapIsReadAnew) {
     EXPECT_EQ(map.at(0x5000).value_or(Frame()).function, "again");
 }
 
+// A function at address 0. Its frames are the caller's stack pointer, frame pointer and return address, or else -1.
+struct MadeUpAarch64 {
+    using Places = std::array<int64_t, 3>;
+    static constexpr Places lost{-1, -1, -1};
+
+    bool word(uintptr_t address, uintptr_t& value) const { return memcpy(&value, &code.at(address / 4), 8) != nullptr; }
+
+    static Places places(const std::optional<generated::Aarch64Frame>& frame) {
+        return frame ? Places{frame->top, frame->frame_pointer.value_or(-1), frame->return_address.value_or(-1)} : lost;
+    }
+    Places after(size_t instructions) { return places(generated::Aarch64Code(*this).by_prologue(0, 4 * instructions)); }
+    Places before(size_t instruction) { return places(generated::Aarch64Code(*this).by_epilogue(4 * instruction)); }
+
+    std::array<uint32_t, 32> code;
+};
+
+TEST(Aarch64Frame, IsReadFromAPrologueOrAnEpilogue) {
+    using Places = MadeUpAarch64::Places;
+    // cbz; paciasp; sub sp, 64; stp d9, d8, [sp, 16]; stp x30, x19, [sp, 48]; bl; cbnz; ldp x30, x19; add sp; autiasp;
+    // ret
+    MadeUpAarch64 without_pointer{{0xb4000140, 0xd503233f, 0xd10103ff, 0x6d0123e9, 0xa9034ffe, 0x94000005, 0xb5000080,
+                                   0xa9434ffe, 0x910103ff, 0xd50323bf, 0xd65f03c0}};
+    EXPECT_EQ(without_pointer.after(2), (Places{0, -1, -1}));
+    EXPECT_EQ(without_pointer.after(4), (Places{64, -1, -1}));
+    EXPECT_EQ(without_pointer.after(6), (Places{64, -1, 48}));
+    EXPECT_EQ(without_pointer.before(6), MadeUpAarch64::lost);
+    EXPECT_EQ(without_pointer.before(7), (Places{64, -1, 48}));
+    EXPECT_EQ(without_pointer.before(9), (Places{0, -1, -1}));
+
+    // stp x29, x30, [sp, -48]!; str x19; mov x29, sp; sub sp, sp, x8; blr; mov sp, x29; ldp x29, x30, [sp], 48; retaa
+    MadeUpAarch64 with_pointer{
+        {0xa9bd7bfd, 0xf9000bf3, 0x910003fd, 0xcb2863ff, 0xd63f0060, 0x910003bf, 0xa8c37bfd, 0xd65f0bff}};
+    EXPECT_EQ(with_pointer.after(5), (Places{48, 0, 8}));
+    EXPECT_EQ(with_pointer.before(5), MadeUpAarch64::lost);
+    EXPECT_EQ(with_pointer.before(6), (Places{48, 0, 8}));
+
+    // str x30, [sp, -16]!; sub sp, 8192; sub sp, sp, x8
+    MadeUpAarch64 large{{0xf81f0ffe, 0xd1400bff, 0xcb2863ff}};
+    EXPECT_EQ(large.after(2), (Places{8208, -1, 8192}));
+    EXPECT_EQ(large.after(3), MadeUpAarch64::lost);
+}
+
 #ifdef __x86_64__
 // A caller's call ends at 16, a function begins at 32, and the stack at 128.
 struct MadeUpMemory {

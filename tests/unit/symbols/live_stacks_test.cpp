@@ -14,8 +14,6 @@
 namespace parscope::symbols {
 namespace {
 
-#ifdef __x86_64__
-
 using Strings = std::vector<std::string>;
 constexpr const char* sample_program = SAMPLES "/blocked";
 
@@ -128,7 +126,7 @@ TEST(LiveStacks, AStoppedProcessStaysStopped) {
 }
 
 TEST(LiveStacks, NamesAProgramThatWasDeleted) {
-    const std::string copy = sample_program + std::to_string(getpid());
+    const std::string copy = testing::TempDir() + "blocked" + std::to_string(getpid());
     std::filesystem::copy(sample_program, copy);
     const Blocked program("poll", copy.c_str());
     std::filesystem::remove(copy);
@@ -141,12 +139,6 @@ TEST(LiveStacks, SaysThatAProcessHasEnded) {
     EXPECT_EQ(stacks.error, ESRCH);
     EXPECT_TRUE(stacks.threads.empty());
 }
-
-#else
-
-TEST(LiveStacks, SaysThatThisProcessorIsNotSupported) { EXPECT_EQ(LiveStacks().of(getppid()).error, ENOSYS); }
-
-#endif
 
 }  // namespace
 }  // namespace parscope::symbols

@@ -37,6 +37,19 @@ void call_libraries(void) {
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
 }
 
+#if defined(__aarch64__)
+#pragma GCC push_options
+#pragma GCC target("+sve")
+// The size of this frame depends on the length of SVE's vectors.
+void keep_vectors(void (*inside)(void)) {
+    __SVFloat64_t vector;
+    use((volatile char*)&vector);
+    inside();
+    use((volatile char*)&vector);
+}
+#pragma GCC pop_options
+#endif
+
 #if defined(__x86_64__)
 __asm__(
     ".text\n"

@@ -1,5 +1,6 @@
 #include "record/runtime/unwind/unwind.hpp"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -9,11 +10,13 @@
 #include <thread>
 #include <vector>
 
+#include "record/runtime/frame_shape.hpp"
 #include "record/runtime/unwind/loader.hpp"
 
 extern "C" {
 int recurse(int levels, void (*at_bottom)());
 void realign(size_t size, void (*inside)());
+void keep_vectors(void (*inside)());
 void call_libraries();
 void call_without_tables(void (*function)());
 void trap_after_pushes();
@@ -87,6 +90,49 @@ TEST_P(Unwind, PassesARealignedFrame) {
     realign(100'000, take_stack);
     EXPECT_TRUE(taken.whole);
     EXPECT_EQ(taken.ours, taken.expected);
+}
+
+TEST_P(Unwind, PassesTheLoadersLazyBinding) {
+    recurse(0, take_stack);
+    const Frames outer(taken.expected.begin() + 2, taken.expected.end());
+    void* const library = dlopen(BOUND_LAZILY, RTLD_LAZY);
+    ASSERT_NE(library, nullptr);
+    // The compiler's unwinder may go astray there.
+    reinterpret_cast<int (*)(void (*)())>(dlsym(library, "call_while_binding"))([] {
+        CodeAddress frames[capacity];
+        StackBounds bounds = own_stack_bounds();
+        const Unwound unwound = unwind_here(bounds, frames, capacity, nullptr);
+        taken = {Frames(frames, frames + unwound.frames), {}, unwound.whole};
+    });
+    dlclose(library);
+    forget_unloaded_modules();
+    EXPECT_TRUE(taken.whole);
+    ASSERT_GT(taken.ours.size(), outer.size());
+    EXPECT_EQ(Frames(taken.ours.end() - std::ssize(outer), taken.ours.end()), outer);
+}
+
+#ifdef __aarch64__
+TEST_P(Unwind, PassesAFrameThatHoldsVectorsOfSve) {
+    if (arch::vector_length() == 0) GTEST_SKIP() << "this CPU has no SVE";
+    keep_vectors(take_stack);
+    EXPECT_TRUE(taken.whole);
+    EXPECT_EQ(taken.ours, taken.expected);
+}
+#endif
+
+TEST_P(Unwind, TheShapesOfPlainFramesLeadToTheSameCallers) {
+    static Frames by_shapes;
+    recurse(20, [] {
+        take_stack();
+        by_shapes.clear();
+        for (Frame frame = callers_frame(); by_shapes.size() < 23;) {
+            by_shapes.push_back(locate_code(frame.return_address - 1));
+            const FrameShape shape = FrameShape::at(frame.return_address);
+            ASSERT_TRUE(shape.is_plain());
+            frame = shape.caller_of(frame);
+        }
+    });
+    EXPECT_EQ(by_shapes, Frames(taken.expected.begin() + 1, taken.expected.begin() + 24));
 }
 
 TEST_P(Unwind, MarksAStackThatIsTooDeepAsCut) {

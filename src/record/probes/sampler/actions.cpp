@@ -42,7 +42,8 @@ struct KernelAction {
     Mask mask;
 };
 
-// Returns from a handler. glibc's is one that debuggers and unwinders know.
+// Returns from a handler. glibc's is one that debuggers and unwinders know. On AArch64 it has none, and the kernel's
+// serves.
 constinit decltype(KernelAction::restorer) libcs_restorer = nullptr;
 constexpr unsigned long with_restorer = 0x04000000;
 
@@ -55,6 +56,9 @@ KernelAction kernels_action(int number) {
 void set_kernels_action(int number, const KernelAction& action) {
     syscall(SYS_rt_sigaction, number, &action, nullptr, sizeof action.mask);
 }
+
+// Without the flag, the field holds anything.
+auto restorer_of(const KernelAction& action) { return (action.flags & with_restorer) != 0 ? action.restorer : nullptr; }
 
 bool is_function(Handler handler) { return reinterpret_cast<uintptr_t>(handler) > 1; }
 
@@ -95,13 +99,16 @@ void remember(int number, Handler handler, Mask mask, unsigned long flags) {
 // All signals are blocked until the sampler's stack has been left, or another handler could run there.
 Mask mask_in_front(int number) { return may_change_masks ? blockable : fronted[number].mask.load(); }
 
+void set_own_action(int number, unsigned long flags, decltype(libcs_restorer) restorer) {
+    flags = (flags & ~with_restorer) | own_flags | (restorer != nullptr ? with_restorer : 0);
+    set_kernels_action(number, {parscope_on_signal, flags, restorer, mask_in_front(number)});
+}
+
 void front(int number) {
     const KernelAction present = kernels_action(number);
     if (!needs_front(number, present.handler, present.flags)) return;
     remember(number, present.handler, present.mask, present.flags);
-    set_kernels_action(number,
-                       {parscope_on_signal, present.flags | own_flags | with_restorer,
-                        present.restorer != nullptr ? present.restorer : libcs_restorer, mask_in_front(number)});
+    set_own_action(number, present.flags, restorer_of(present) != nullptr ? present.restorer : libcs_restorer);
 }
 
 // Only an action that glibc has set shows it. So one that changes nothing is set for a moment.
@@ -110,7 +117,7 @@ void find_restorer() {
     Action same{};
     PARSCOPE_NEXT(sigaction)(SIGIO, nullptr, &same);
     PARSCOPE_NEXT(sigaction)(SIGIO, &same, nullptr);
-    libcs_restorer = kernels_action(SIGIO).restorer;
+    libcs_restorer = restorer_of(kernels_action(SIGIO));
     set_kernels_action(SIGIO, before);
 }
 
@@ -191,8 +198,7 @@ void take_signal() {
     was_ignored = present.handler != nullptr;
     if (is_function(present.handler)) remember(sample_signal, present.handler, present.mask, present.flags);
     // With glibc's own signals blocked too, so that no thread is cancelled in it.
-    set_kernels_action(sample_signal, {parscope_on_signal, own_flags | SA_RESTART | with_restorer, libcs_restorer,
-                                       mask_in_front(sample_signal)});
+    set_own_action(sample_signal, SA_RESTART, libcs_restorer);
 }
 
 void ignore_signal() { set_kernels_action(sample_signal, {.handler = reinterpret_cast<Handler>(uintptr_t{1})}); }

@@ -90,8 +90,11 @@ private:
     }
 
     void push_register(uint64_t number) {
-        if (number >= register_count) failed_ = true;
-        if (!failed_) push(registers_.value[number] + code_.signed_number());
+        const uintptr_t value = number < register_count                  ? registers_.value[number]
+                                : number == arch::vector_length_register ? arch::vector_length()
+                                                                         : 0;
+        if (number >= register_count && value == 0) failed_ = true;
+        push(value + code_.signed_number());
     }
 
     void load(uint32_t size) {

@@ -254,6 +254,17 @@ bool find_entry(const FrameTable& table, uintptr_t instruction, Bytes& entry, Pr
     return false;
 }
 
+// On AArch64, glibc's table for lazy binding leaves out the two words that the PLT has pushed. It shows by the return
+// address, which then seems to lie in the caller's frame.
+void add_words_of_plt(Rules& rules) {
+    constexpr int32_t pushed = 16;
+    const Rule returns = rules.of[return_address];
+    if (rules.cfa.kind != Kind::in_register || returns.kind != Kind::at_offset || returns.offset != 8) return;
+    rules.cfa.offset += pushed;
+    for (Rule& rule : rules.of)
+        if (rule.kind == Kind::at_offset) rule.offset -= pushed;
+}
+
 }  // namespace
 
 uintptr_t start_of_entries(Range index) { return Index(index).entries(); }
@@ -265,6 +276,7 @@ bool find_row(const FrameTable& table, uintptr_t instruction, Row& row) {
     row.rules = {};
     row.is_signal_frame = preamble.is_signal_frame;
     if (!Interpreter(preamble, table.entries.low, instruction, row).run(entry)) return false;
+    if (has_link_register && !row.is_signal_frame) add_words_of_plt(row.rules);
     if (preamble.return_column != return_address) {
         const Rule given = row.rules.of[preamble.return_column];
         const Rule in_place{Kind::in_register, static_cast<uint8_t>(preamble.return_column)};

@@ -131,8 +131,9 @@ struct OwnMemory {
     if (!memory.word(registers.pc & -sizeof code, code)) return Step::lost;
     if (is_in_file || (registers.was_interrupted && !is_registered)) has_run_unregistered_code = true;
     OwnMemory own{memory};
-    generated::BareFrame frame({registers.pc, registers.sp(), registers.value[frame_pointer]},
-                               registers.was_interrupted, own);
+    generated::BareFrame frame(
+        {registers.pc, registers.sp(), registers.value[frame_pointer], registers.value[return_address]},
+        registers.was_interrupted, own);
     const Range function = is_registered ? registered_function_at(placement, registers.instruction()) : Range();
     const std::optional<generated::Position> caller =
         function.high != 0 ? frame.caller_of_function(function.low, function.high)

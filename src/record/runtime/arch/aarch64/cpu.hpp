@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -54,6 +55,14 @@ inline constexpr const char* clock_source = " arch_sys_counter ";
 
 inline bool has_steady_cycle_counter() { return true; }
 
+inline constexpr bool counter_may_be_slow = true;
+
+inline uint64_t counter_frequency() {
+    uint64_t hertz = 0;
+    asm volatile("mrs %0, cntfrq_el0" : "=r"(hertz));
+    return hertz & UINT32_MAX;
+}
+
 using FloatState = uint64_t;  // FPCR above FPSR
 inline constexpr FloatState usual_float_state = 0x10;
 inline constexpr FloatState irrelevant_float_bits = 0x01000000'ffffffef;
@@ -93,6 +102,25 @@ inline uintptr_t copy_registers(const mcontext_t& context, uintptr_t* values) {
     return pc;
 }
 
+// The frame pointer may point anywhere in the frame.
+[[gnu::always_inline]] inline uintptr_t callers_stack_pointer() {
+#ifdef __clang__
+    return reinterpret_cast<uintptr_t>(__builtin_sponentry());
+#else
+    return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
+#endif
+}
+
+inline constexpr uint32_t vector_length_register = 46;  // VG: the words in a register of SVE
+
+inline uintptr_t vector_length() {
+    constexpr unsigned long has_sve = 1 << 22;  // HWCAP_SVE
+    uintptr_t words = 0;
+    if ((getauxval(AT_HWCAP) & has_sve) != 0)
+        asm volatile(".inst 0x04e0e3e9; mov %0, x9" : "=r"(words) : : "x9");  // CNTD x9
+    return words;
+}
+
 inline uintptr_t without_signature(uintptr_t address) {
     asm("mov x30, %0; hint #7; mov %0, x30" : "+r"(address) : : "x30");  // XPACLRI, which older cores skip
     return address;
@@ -100,6 +128,7 @@ inline uintptr_t without_signature(uintptr_t address) {
 
 inline constexpr uintptr_t sigreturn_code = 0xd4000001'd2801168;  // mov x8, #139; svc #0
 inline constexpr size_t registers_in_signal_frame = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
+inline constexpr size_t tid_in_pthread = 208;
 inline constexpr uintptr_t red_zone = 0;
 
 // Registers that do not fit in the context, such as SVE's, are pointed to by one of its records.

@@ -1,6 +1,7 @@
-// The code of record/runtime/trampoline.hpp. Each stub puts the address of its trampoline in a register that calls may
-// spoil. The code that they share makes an `Arguments` on the stack, calls the handler, and returns what
-// `parscope_call` has left there.
+// The code of record/runtime/trampoline.hpp. Each stub puts the number of its trampoline in a register that calls may
+// spoil. The code that they share asks the shortcut, if there is one. Else it makes an `Arguments` on the stack, calls
+// the handler, and returns what `parscope_call` has left there. No wrapped function takes SVE's registers, so none need
+// be kept.
 asm(R"(
     .pushsection .text
     .balign 16
@@ -18,6 +19,38 @@ parscope_stubs:
     .set .Lplace, .Lplace + 1
     .endr
 .Lshared:
+    adrp x16, parscope_trampoline_table
+    ldr x16, [x16, :lo12:parscope_trampoline_table]
+    add x17, x16, x17, lsl 6
+    add x9, x17, 40
+    ldar x10, [x9]
+    cbz x10, .Lhandle
+    stp d0, d1, [sp, -112]!
+    .cfi_def_cfa_offset 112
+    stp x8, x17, [sp, 16]
+    stp x0, x1, [sp, 40]
+    stp x2, x3, [sp, 56]
+    stp x4, x5, [sp, 72]
+    stp x6, x7, [sp, 88]
+    str x30, [sp, 104]  // between the arguments in registers and those on the stack
+    .cfi_offset x30, -8
+    mov x0, x9
+    add x1, sp, 40
+    blr x10
+    and w9, w0, 0xff
+    ldp x8, x17, [sp, 16]
+    ldp x0, x1, [sp, 40]
+    ldp x2, x3, [sp, 56]
+    ldp x4, x5, [sp, 72]
+    ldp x6, x7, [sp, 88]
+    ldr x30, [sp, 104]
+    .cfi_restore x30
+    ldp d0, d1, [sp], 112
+    .cfi_def_cfa_offset 0
+    cbz w9, .Lhandle
+    ldr x16, [x17, 8]
+    br x16  // only x16 and x17 may jump to a landing pad for calls
+.Lhandle:
     stp x29, x30, [sp, -224]!
     .cfi_def_cfa_offset 224
     .cfi_offset x29, -224
@@ -33,9 +66,7 @@ parscope_stubs:
     stp q2, q3, [sp, 128]
     stp q4, q5, [sp, 160]
     stp q6, q7, [sp, 192]
-    adrp x0, parscope_trampoline_table
-    ldr x0, [x0, :lo12:parscope_trampoline_table]
-    add x0, x0, x17, lsl 6
+    mov x0, x17
     add x1, sp, 16
     ldr x9, [x0]
     blr x9

@@ -58,6 +58,9 @@ inline bool has_steady_cycle_counter() {
     return access == PR_TSC_ENABLE && __get_cpuid(power_leaf, &a, &b, &c, &d) != 0 && (d & invariant_rate) != 0;
 }
 
+inline constexpr bool counter_may_be_slow = false;
+inline uint64_t counter_frequency() { return 0; }
+
 using FloatState = uint32_t;  // MXCSR
 inline constexpr FloatState usual_float_state = 0x1fa0;
 inline constexpr FloatState irrelevant_float_bits = 0x805f;  // other flags, and flushing to zero
@@ -99,10 +102,18 @@ inline uintptr_t copy_registers(const mcontext_t& context, uintptr_t* values) {
     return pc;
 }
 
+[[gnu::always_inline]] inline uintptr_t callers_stack_pointer() {
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) + 2 * sizeof(uintptr_t);
+}
+
+inline constexpr uint32_t vector_length_register = 0;
+inline uintptr_t vector_length() { return 0; }
+
 inline uintptr_t without_signature(uintptr_t address) { return address; }
 
 inline constexpr uintptr_t sigreturn_code = 0;
 inline constexpr size_t registers_in_signal_frame = 0;
+inline constexpr size_t tid_in_pthread = 720;
 inline constexpr uintptr_t red_zone = 128;
 
 inline void shift_context(mcontext_t& machine, intptr_t shift) {

@@ -4,7 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 
 #include <cerrno>
 #include <chrono>
@@ -15,6 +14,8 @@
 #include <system_error>
 #include <thread>
 
+#include "record/symbols/stopped_thread.hpp"
+
 namespace parscope::symbols {
 
 namespace {
@@ -23,8 +24,6 @@ using namespace std::chrono_literals;
 
 // Long enough for a thread to get its turn on a crowded node.
 constexpr auto max_wait = 250ms;
-// Of a system call: rdi, rsi, rdx, r10, r8, r9.
-constexpr std::array<size_t, 6> argument_registers{5, 4, 1, 10, 8, 9};
 
 ThreadSnapshot failure(int error, std::string_view what) {
     return {{}, {}, error, fmt::format("{}: {}", what, std::generic_category().message(error))};
@@ -61,7 +60,7 @@ std::optional<Blocked> read_blocked(const std::string& task) {
     if (!(fields >> blocked.call)) return std::nullopt;
     fields >> std::hex;
     if (blocked.call >= 0)
-        for (const size_t argument : argument_registers) fields >> blocked.registers[argument].emplace();
+        for (const size_t argument : call_arguments) fields >> blocked.registers[argument].emplace();
     fields >> blocked.registers[stack_pointer].emplace() >> blocked.registers[program_counter].emplace();
     return fields ? std::optional(blocked) : std::nullopt;
 }
@@ -71,29 +70,26 @@ std::optional<Blocked> read_blocked(const std::string& task) {
 // safe.
 bool survives_a_stop(const Blocked& blocked, const std::string& task) {
     if (is_among(blocked.call, {SYS_read, SYS_readv})) {
-        const uint64_t descriptor = blocked.registers[argument_registers[0]].value_or(0);
+        const uint64_t descriptor = blocked.registers[call_arguments[0]].value_or(0);
         struct stat file {};
         return stat(fmt::format("{}/fd/{}", task, descriptor).c_str(), &file) == 0 && S_ISFIFO(file.st_mode);
     }
-    return is_among(blocked.call, {-1, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_poll,
-                                   SYS_ppoll, SYS_select, SYS_pselect6, SYS_wait4, SYS_waitid, SYS_pause,
-                                   SYS_rt_sigsuspend, SYS_sched_yield, SYS_flock});
+#ifdef SYS_poll  // newer architectures lack these
+    if (is_among(blocked.call, {SYS_poll, SYS_select, SYS_pause})) return true;
+#endif
+    return is_among(blocked.call, {-1, SYS_futex, SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_ppoll,
+                                   SYS_pselect6, SYS_wait4, SYS_waitid, SYS_rt_sigsuspend, SYS_sched_yield, SYS_flock});
 }
 
-// A thread that we saw running may have entered such a call just before the stop. The kernel's code ERESTARTNOHAND
-// has it called again, unless a signal's handler runs, in which case EINTR is what the program is owed.
-void undo_interruption(pid_t tid, user_regs_struct registers) {
-    constexpr int64_t restart_unless_handled = -514;
-    if (static_cast<int64_t>(registers.rax) != -EINTR) return;
+// A thread that we saw running may have entered such a call just before the stop.
+bool fails_after_a_stop(int64_t call) {
     constexpr int64_t epoll_pwait2 = 441;  // missing from older headers
-    if (!is_among(static_cast<int64_t>(registers.orig_rax),
-                  {SYS_epoll_wait, SYS_epoll_pwait,  epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
-                   SYS_semtimedop, SYS_io_getevents, SYS_accept,   SYS_accept4,         SYS_connect,
-                   SYS_read,       SYS_readv,        SYS_recvfrom, SYS_recvmsg,         SYS_recvmmsg,
-                   SYS_write,      SYS_writev,       SYS_sendto,   SYS_sendmsg,         SYS_sendmmsg}))
-        return;
-    registers.rax = restart_unless_handled;
-    ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+#ifdef SYS_epoll_wait
+    if (call == SYS_epoll_wait) return true;
+#endif
+    return is_among(call, {SYS_epoll_pwait, epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop,
+                           SYS_io_getevents, SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv, SYS_recvfrom,
+                           SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg, SYS_sendmmsg});
 }
 
 // Polls, because `waitpid` has no timeout and could take an exit status that the rest of this process waits for.
@@ -141,14 +137,13 @@ ThreadSnapshot stop_and_copy(pid_t tid, const std::string& task, const Mappings&
     const bool is_event = signal == 0;
 
     ThreadSnapshot snapshot;
-    if (user_regs_struct r{}; ptrace(PTRACE_GETREGS, tid, nullptr, &r) == 0) {
-        snapshot.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                              r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+    if (const std::optional<StoppedThread> thread = read_stopped(tid)) {
+        snapshot.registers = thread->registers;
         const bool by_job_control = is_event && stop->si_signo != SIGTRAP;
-        if (!by_job_control) undo_interruption(tid, r);
-        snapshot.stack = StackCopy(tid, r.rsp, mappings);
-        const bool is_in_call = static_cast<int64_t>(r.orig_rax) >= 0;
-        if (is_event && !by_job_control && is_in_call) signal = withhold_sample(tid, task);
+        snapshot.stack = StackCopy(tid, thread->registers[stack_pointer].value_or(0), mappings);
+        if (!by_job_control && thread->was_interrupted && fails_after_a_stop(thread->call.value_or(-1)))
+            restart_call(tid, task, static_cast<int>(signal));
+        if (is_event && !by_job_control && thread->call) signal = withhold_sample(tid, task);
     } else {
         snapshot = failure(errno, "its registers cannot be read");
     }

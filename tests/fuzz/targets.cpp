@@ -1,10 +1,13 @@
 #include "fuzz/targets.hpp"
 
+#include <elf.h>
+
 #include <fstream>
 #include <sstream>
 
 #include "error/error.hpp"
 #include "record/collector/sources/progress_log.hpp"
+#include "record/loops/decode.hpp"
 #include "record/loops/describe.hpp"
 #include "record/symbols/generated_name.hpp"
 #include "record/symbols/generated_object.hpp"
@@ -71,17 +74,20 @@ void parse_machine_code(std::string_view bytes) {
     };
     std::vector<loops::Sampled> sampled;
     for (uint32_t address = 0; address <= bytes.size(); address++) sampled.push_back({LocationId(address), address});
-    loops::describe(loops::decode(0, bytes.size(), read), sampled);
+    for (const loops::Processor processor : {loops::Processor{EM_X86_64}, {EM_AARCH64}, {EM_AARCH64, 512}})
+        loops::describe(loops::decode(processor, 0, bytes.size(), read), sampled);
 }
 
-// Two nested loops with a strided sum, and a loop around a jump table.
+// Two nested loops with a strided sum, and a loop around a jump table. For AArch64, one with a gather too.
 Seeds machine_code() {
     using namespace std::string_literals;
     return {
         "\x48\x89\xfa\x31\xc0\x83\xc0\x01\xf2\x0f\x58\x02\x48\x01\xca\x39\xc6\x75\xf2\x48\x83\xc7\x08\x4d\x39\xc1"
         "\x75\xe4\xc3"s,
         "\x83\xff\x01\x77\x14\x48\x8d\x15\x0e\0\0\0\x48\x63\x04\xba\x48\x01\xd0\xff\xe0\xff\xc7\xeb\xe7\xc3"
-        "\xfb\xff\xff\xff\xff\xff\xff\xff"s};
+        "\xfb\xff\xff\xff\xff\xff\xff\xff"s,
+        "\xe5\xe3\xe0\x04\x61\x01\x00\x10\x41\x40\x84\xa4\x00\xc0\xe1\xc5\x84\x00\x05\x8b\xdf\x04\x00\x71\x22\x48"
+        "\x66\x38\x83\x00\x00\x10\x62\x88\x22\x8b\x40\x00\x1f\xd6\x06\x1d\xc1\xa8\xe4\xfe\xff\xb5\xff\x00\x00\x00"s};
 }
 
 }  // namespace

@@ -15,11 +15,11 @@ from test_math import LIBRARIES, REFERENCE
 from test_unfinished_jobs import writers_of
 from toolchains import OPEN_MPI, ROOT, SERIAL, Toolchain
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 is decoded")
-
 CLANG = Toolchain("clang", "clang", "clang++", None)
 CPU_FLAGS = set(re.findall(r"\w+", Path("/proc/cpuinfo").read_text()))
-CPU_BITS = 512 if "avx512vl" in CPU_FLAGS else 256 if "avx" in CPU_FLAGS else 128
+CPU_BITS = (8 * int(Path("/proc/sys/abi/sve_default_vector_length").read_text()) if "sve" in CPU_FLAGS
+            else 512 if "avx512vl" in CPU_FLAGS else 256 if "avx" in CPU_FLAGS else 128)
+BASELINE = "NEON" if platform.machine() == "aarch64" else "SSE2"
 needs_avx2 = pytest.mark.skipif(not {"avx2", "fma"} <= CPU_FLAGS, reason="this CPU has no AVX2")
 OPENBLAS = {**A_CORE_A_RANK, "LD_LIBRARY_PATH": f"{LIBRARIES}/openblas-pthread"}
 OFTEN = ["--rate", 2000]
@@ -63,14 +63,15 @@ def test_each_loop_has_its_line_its_nesting_and_what_it_does(parscope, build, to
     assert loops["scattered"]["access"] == "indirect"
     assert loops["roots"]["precision"] == "single" and loops["roots"]["divisions"] > 0
     assert loops["roots"]["square_roots"] + loops["roots"]["calls"] > 0
-    assert columns(loops["polynomial"], "divisions", "square_roots", "fma", "gathers") == (0, 0, 0, 0)
+    assert columns(loops["polynomial"], "divisions", "square_roots", "gathers") == (0, 0, 0)
+    assert (loops["polynomial"]["fma"] > 0) == (BASELINE == "NEON" and (toolchain is CLANG or flags[0] >= "-O2"))
     assert loops["choices"]["divisions"] >= 1 and loops["choices"]["calls"] >= 1
     functions = {row["function"]: row for row in run.table("functions")}
     for name in "stream", "polynomial", "roots", "scattered", "choices":
         assert 0.8 * functions[name]["total_s"] <= loops[name]["total_s"] <= functions[name]["total_s"] + 1e-9
     assert loops["again"]["total_s"] >= loops["polynomial"]["total_s"] + loops["choices"]["total_s"]
     [own] = [row for row in run.table("builds") if row["module"] == program.name]
-    assert columns(own, "is_optimised", "instruction_set") == ("-O0" not in flags, "SSE2")
+    assert columns(own, "is_optimised", "instruction_set") == ("-O0" not in flags, BASELINE)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O3"])
@@ -114,7 +115,8 @@ def test_a_stripped_programs_loops_are_in_the_run_when_it_is_gone(parscope, buil
     eventually(lambda: (run.path / "job").exists() and run.table("functions"))
     (parscope.folder / "stripped").unlink()
     top = run.wait().table("loops")[0]
-    assert columns(top, "module", "line", "vector_bits", "arithmetic") == ("stripped", None, 128, 10)
+    assert columns(top, "module", "line", "vector_bits", "arithmetic") == (
+        "stripped", None, 128, 5 if BASELINE == "NEON" else 10)
     assert top["function"].startswith("stripped+0x") and top["share"] > 0.5
 
 

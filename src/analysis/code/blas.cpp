@@ -26,14 +26,15 @@ std::optional<BlasRoutine> blas_routine(std::string_view name) {
 
 std::optional<double> peak_gflops(const Query& query) {
     constexpr double vector_units = 2;
-    const schema::InstructionSet set = cpus_instruction_set(query);
-    if (vector_bits_of(set) == 0) return std::nullopt;
+    const CpuVectors cpus = cpu_vectors(query);
+    // Arm's cores with vectors of 128 bits have two units or four.
+    if (cpus.bits == 0 || (cpus.is_arm() && cpus.bits == 128)) return std::nullopt;
     int64_t mhz = 0;
     for (const auto& cpu : query.processes().front()->segment->metrics<schema::Cpu>())
         mhz = std::max(mhz, cpu.most_mhz.value_or(cpu.mhz.value_or(0)));
     if (mhz == 0) return std::nullopt;
-    const double operations = set >= schema::InstructionSet::avx2 ? 2 : 1;
-    return vector_units * operations * vector_bits_of(set) / 64 * static_cast<double>(mhz) / 1000;
+    const double operations = cpus.set >= schema::InstructionSet::avx2 ? 2 : 1;
+    return vector_units * operations * cpus.bits / 64 * static_cast<double>(mhz) / 1000;
 }
 
 namespace rules {
@@ -109,8 +110,8 @@ Findings reference_blas(const Evidence& evidence) {
         rate = fmt::format(" {} ran at {:.1f} GFLOP/s", math.raw("function", *rated), math.number("gflops", *rated));
         if (const double peak = math.number("peak_gflops", *rated); peak > 0) {
             saved = std::clamp(1 - 3 * math.number("gflops", *rated) / peak, 0.5, 0.95);
-            rate += fmt::format(", where one core's peak with {} is about {:.0f}", name_of(cpus_instruction_set(query)),
-                                peak);
+            rate +=
+                fmt::format(", where one core's peak with {} is about {:.0f}", name_of(cpu_vectors(query).set), peak);
         }
         rate += '.';
     }

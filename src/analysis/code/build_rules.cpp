@@ -34,6 +34,13 @@ std::string value_of_setting(const Evidence& evidence, std::string_view name) {
     return setting_of(evidence.run, *evidence.ranks.front().process, name).value_or(GivenSetting()).value;
 }
 
+namespace {
+
+// On AArch64 it is -mcpu that both chooses the instructions and tunes for the core.
+const char* native_flags(CpuVectors cpus) { return cpus.is_arm() ? "-O3 -mcpu=native" : "-O3 -march=native"; }
+
+}  // namespace
+
 Findings unoptimised_build(const Evidence& evidence) {
     constexpr double saved = 0.8;
     if (std::ranges::none_of(evidence.query.analysis.loops().locations, &model::Decoding::is_unoptimised)) return {};
@@ -47,7 +54,9 @@ Findings unoptimised_build(const Evidence& evidence) {
                  fmt::format("Functions that keep every variable in memory, as -O0 does, take {} of the sampled time. "
                              "The main hotspot is {}.",
                              table::percent(share), builds.raw("top_function", row)),
-                 "Compile it with -O3 -march=native, and keep -g. With CMake: -DCMAKE_BUILD_TYPE=Release.", saving}};
+                 fmt::format("Compile it with {}, and keep -g. With CMake: -DCMAKE_BUILD_TYPE=Release.",
+                             native_flags(cpu_vectors(evidence.query))),
+                 saving}};
     }
     return {};
 }
@@ -66,17 +75,23 @@ bool would_gain_by_width(const table::Rows& loops, size_t row) {
            (loops.raw("access", row) == "contiguous" || arithmetic >= long_kernel);
 }
 
+// Arm's cores with SVE of 256 bits do NEON in twice as many units, and so as fast.
+bool has_faster_vectors(CpuVectors cpus) {
+    return cpus.is_arm() ? cpus.bits >= 512 : cpus.set >= schema::InstructionSet::avx2;
+}
+
 }  // namespace
 
 // Only where wider vectors would do the same work in fewer instructions, and the user can have them. A system's
 // packages are for the oldest CPUs on purpose, and the table `builds` tells that.
 Findings narrow_vectors(const Evidence& evidence) {
     using schema::InstructionSet;
-    const InstructionSet cpus = cpus_instruction_set(evidence.query);
+    const CpuVectors cpus = cpu_vectors(evidence.query);
     const auto is_narrow = [](const model::Loop& loop) {
-        return loop.code.vector_bits == 128 && loop.code.instruction_set < InstructionSet::avx;
+        const InstructionSet set = loop.code.instruction_set;
+        return loop.code.vector_bits == 128 && (set < InstructionSet::avx || set == InstructionSet::neon);
     };
-    if (cpus < InstructionSet::avx2 || std::ranges::none_of(evidence.query.analysis.loops().all, is_narrow)) return {};
+    if (!has_faster_vectors(cpus) || std::ranges::none_of(evidence.query.analysis.loops().all, is_narrow)) return {};
     const std::string core_type = value_of_setting(evidence, "OPENBLAS_CORETYPE");
     const auto is_forced = [&](const std::string& path) {
         return !core_type.empty() && path.find("openblas") != std::string::npos;
@@ -86,7 +101,8 @@ Findings narrow_vectors(const Evidence& evidence) {
     double sampled = 0;
     double share = 0;
     for (size_t row = 0; row < loops.size(); row++) {
-        if (loops.number("vector_bits", row) != 128 || !loops.raw("instruction_set", row).starts_with("SSE") ||
+        if (loops.number("vector_bits", row) != 128 ||
+            !table::starts_with_any(loops.raw("instruction_set", row), {"SSE", "NEON"}) ||
             (top && loops.raw("module", row) != loops.raw("module", *top)))
             continue;
         const std::string path = path_of_module(evidence.run.code, loops.raw("module", row));
@@ -101,19 +117,19 @@ Findings narrow_vectors(const Evidence& evidence) {
     if (!top) return {};
     const std::string& module = loops.raw("module", *top);
     const bool is_by_setting = is_forced(path_of_module(evidence.run.code, module));
-    const double saved = cpus == InstructionSet::avx512 && !is_by_setting ? 0.7 : 0.55;
+    const double saved = cpus.bits >= 512 && !is_by_setting ? 0.7 : 0.55;
     const double saving = saved * wall_time_of(evidence, sampled, share);
     if (!evidence.matters(saving / 3)) return {};
     const std::string function = loops.raw(loops.has("label", *top) ? "label" : "function", *top);
-    return {{fmt::format("{} uses vectors of 128 bits, and this CPU has {}", module, vector_bits_of(cpus)),
+    return {{fmt::format("{} uses vectors of 128 bits, and this CPU has {}", module, cpus.bits),
              fmt::format(
                  "Its hottest loop of that width, in {}, takes {} of the sampled time{}.",
                  table::with_line(function, loops.raw("file", *top), static_cast<int64_t>(loops.number("line", *top))),
                  table::percent(loops.number("share", *top)),
                  is_by_setting ? "" : ", and is probably limited by arithmetic"),
              is_by_setting ? fmt::format("OPENBLAS_CORETYPE={} chose these kernels: remove it.", core_type)
-                           : fmt::format("Compile it on a compute node with -O3 -march=native, or use a build for {}.",
-                                         name_of(cpus)),
+                           : fmt::format("Compile it on a compute node with {}, or use a build for {}.",
+                                         native_flags(cpus), name_of(cpus.set)),
              saving}};
 }
 

@@ -91,13 +91,21 @@ std::vector<Column> code_columns() {
             hidden(prose_column("summary"))};
 }
 
-// "128-bit vectors of 512, double, contiguous, 2 divisions, probably limited by arithmetic"
-std::string summary_of(const format::Loop& code, int cpu_bits, const Value& limit) {
+// Nothing if it is SVE's, and the nodes do not tell one length.
+std::optional<int> width_of(const format::Loop& code, CpuVectors cpus) {
+    if (!code.is_scalable) return code.vector_bits;
+    return cpus.set == schema::InstructionSet::sve && cpus.bits != 0 ? std::optional(cpus.bits) : std::nullopt;
+}
+
+// "128-bit vectors of the CPU's 512, double precision, contiguous, 2 divisions, probably limited by arithmetic"
+std::string summary_of(const format::Loop& code, CpuVectors cpus, const Value& limit) {
     std::vector<std::string> words;
-    if (code.vector_bits != 0)
-        words.push_back(
-            fmt::format("{}-bit vectors{}", code.vector_bits,
-                        std::cmp_less(code.vector_bits, cpu_bits) ? fmt::format(" of the CPU's {}", cpu_bits) : ""));
+    const std::optional<int> width = width_of(code, cpus);
+    if (!width)
+        words.emplace_back("SVE vectors of unknown length");
+    else if (*width != 0)
+        words.push_back(fmt::format("{}-bit vectors{}", *width,
+                                    *width < cpus.bits ? fmt::format(" of the CPU's {}", cpus.bits) : ""));
     if (code.vector_bits == 0 && code.arithmetic != 0) words.emplace_back("scalar");
     if (code.arithmetic != 0) words.push_back(table::text_in(precision_of(code)) + " precision");
     if (code.pattern != schema::Pattern::still && !table::is_null(access_of(code)))
@@ -114,10 +122,11 @@ std::string summary_of(const format::Loop& code, int cpu_bits, const Value& limi
     return fmt::format("{}", fmt::join(words, ", "));
 }
 
-Row code_values(const format::Loop& code, const LoopSamples& seen, int cpu_bits, Value outer) {
+Row code_values(const format::Loop& code, const LoopSamples& seen, CpuVectors cpus, Value outer) {
     const Value limit = limit_of(code, seen);
-    return {only_if(code.arithmetic != 0, integer(code.vector_bits)),
-            only_if(cpu_bits != 0, integer(cpu_bits)),
+    const std::optional<int> width = width_of(code, cpus);
+    return {only_if(code.arithmetic != 0 && width, integer(width.value_or(0))),
+            only_if(cpus.bits != 0, integer(cpus.bits)),
             precision_of(code),
             access_of(code),
             limit,
@@ -134,7 +143,7 @@ Row code_values(const format::Loop& code, const LoopSamples& seen, int cpu_bits,
             share_of(static_cast<double>(seen.after_loads), static_cast<double>(seen.samples)),
             line_or_null(seen.last_line),
             std::move(outer),
-            text_or_null(summary_of(code, cpu_bits, limit))};
+            text_or_null(summary_of(code, cpus, limit))};
 }
 
 class LoopTable {
@@ -227,7 +236,7 @@ private:
         const auto address_of = [&](uint32_t source) {
             return fmt::format("{:#x}", decoded_.all[hottest[source]].code.address);
         };
-        const int cpu_bits = vector_bits_of(cpus_instruction_set(query_));
+        const CpuVectors cpus = cpu_vectors(query_);
         const size_t depth = result.position("depth");
         const size_t address = result.position("address");
         for (Row& row : result.rows) {
@@ -239,7 +248,7 @@ private:
             row[depth] = integer(nest.size());
             row[address] = address_of(source);
             const Row more =
-                code_values(code, seen_[hottest[source]], cpu_bits, nest.size() > 1 ? address_of(nest[1]) : Value());
+                code_values(code, seen_[hottest[source]], cpus, nest.size() > 1 ? address_of(nest[1]) : Value());
             row.insert(row.end(), more.begin(), more.end());
         }
         // Text has room only for what tells the loops apart.
@@ -254,7 +263,7 @@ private:
         for (const Column& column : code_columns()) result.columns.push_back(column);
         result.columns[result.position("vector_bits")].note =
             "vector_bits is the SIMD width of most of the floating-point arithmetic, and 0 if that is scalar." +
-            (cpu_bits != 0 ? fmt::format(" This CPU has {}.", cpu_bits) : "");
+            (cpus.bits != 0 ? fmt::format(" This CPU has {}.", cpus.bits) : "");
     }
 
     const Query& query_;

@@ -22,11 +22,16 @@ std::vector<SampledStack> wall_by_stack(const Analysis& analysis, const Process&
                                         std::vector<Sample> samples);
 
 // What the CPUs of all the chosen ranks have.
-schema::InstructionSet cpus_instruction_set(const Query& query);
+struct CpuVectors {
+    schema::InstructionSet set = schema::InstructionSet::untold;
+    int bits = 0;  // of the widest; 0 if that is not known, as where SVE's length differs between nodes
 
-// "AVX2" and 256. They are empty and 0 if it is untold.
+    bool is_arm() const { return set >= schema::InstructionSet::neon; }
+};
+CpuVectors cpu_vectors(const Query& query);
+
+// Such as "AVX2". Empty if it is untold.
 std::string name_of(schema::InstructionSet set);
-int vector_bits_of(schema::InstructionSet set);
 
 namespace tables {
 

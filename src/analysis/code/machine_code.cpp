@@ -13,23 +13,27 @@ struct KnownSet {
 };
 
 const KnownSet& known_set(schema::InstructionSet set) {
-    static constexpr KnownSet sets[] = {{"", 0},      {"SSE2", 128}, {"SSE4", 128},
-                                        {"AVX", 256}, {"AVX2", 256}, {"AVX-512", 512}};
-    return sets[set <= schema::InstructionSet::avx512 ? static_cast<size_t>(set) : 0];
+    static constexpr KnownSet sets[] = {{"", 0},       {"SSE2", 128},    {"SSE4", 128}, {"AVX", 256},
+                                        {"AVX2", 256}, {"AVX-512", 512}, {"NEON", 128}, {"SVE", 0}};
+    return sets[set <= schema::InstructionSet::sve ? static_cast<size_t>(set) : 0];
 }
 
 }  // namespace
 
 std::string name_of(schema::InstructionSet set) { return known_set(set).name; }
-int vector_bits_of(schema::InstructionSet set) { return known_set(set).vector_bits; }
 
-schema::InstructionSet cpus_instruction_set(const Query& query) {
-    std::optional<schema::InstructionSet> oldest;
+CpuVectors cpu_vectors(const Query& query) {
+    std::optional<CpuVectors> all;
     for (const Process* process : query.processes()) {
-        const schema::InstructionSet own = process->segment->node.instruction_set;
-        oldest = std::min(oldest.value_or(own), own);
+        const format::Node& node = process->segment->node;
+        const bool is_sve = node.instruction_set == schema::InstructionSet::sve;
+        const CpuVectors own{node.instruction_set,
+                             is_sve ? static_cast<int>(node.sve_bits) : known_set(node.instruction_set).vector_bits};
+        if (!all || (own.set < all->set && own.is_arm() == all->is_arm())) all = own;
+        if (own.is_arm() != all->is_arm()) return {};
+        if (own.set == all->set && own.bits != all->bits) all->bits = 0;
     }
-    return oldest.value_or(schema::InstructionSet::untold);
+    return all.value_or(CpuVectors());
 }
 
 std::vector<SampledStack> by_stack(const Analysis& analysis, const std::vector<Sample>& samples) {
@@ -84,9 +88,9 @@ void explain_undecoded(const Query& query, Table& table, const char* otherwise) 
     const bool has_any = std::ranges::any_of(query.analysis.loops().locations, &model::Decoding::is_known);
     table.note =
         has_any ? otherwise
-        : cpus_instruction_set(query) == schema::InstructionSet::untold
-            ? "Loops and the widths of vectors are not known. parscope decodes machine code only on x86-64, and "
-              "only if it was built with Zydis."
+        : cpu_vectors(query).set == schema::InstructionSet::untold
+            ? "Loops and the widths of vectors are not known. On x86-64, parscope decodes machine code only if "
+              "it was built with Zydis."
             : "No machine code was decoded. For a job that has not ended, that needs its binaries on this machine.";
 }
 
@@ -121,7 +125,7 @@ Table builds(const Query& query) {
         return all.at(
             {table::text_in(row[result.position("path")]), number_in(row[result.position("is_optimised")]) != 0});
     };
-    const Value cpus = text_or_null(name_of(cpus_instruction_set(query)));
+    const Value cpus = text_or_null(name_of(cpu_vectors(query).set));
     Column used = prose_column("instruction_set");
     used.note =
         "The instruction set is the newest that the hot functions use, so it may be older than their compiler's "

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "record/loops/decode.hpp"
+
 namespace parscope::collector {
 
 void HotCode::add(const loops::Weighed& location) {
@@ -26,7 +28,8 @@ void HotCode::decode(WorkQueue& queue) {
     std::vector<loops::Weighed> sampled = locations_;
     std::erase_if(sampled, [](const loops::Weighed& location) { return location.names == nullptr; });
     queue.perform([this, all = all_, sampled = std::move(sampled)] {
-        std::vector<loops::HotFunction> functions = loops::decode_hot_functions(sampled, all);
+        std::vector<loops::HotFunction> functions =
+            loops::decode_hot_functions(sampled, all, loops::own_vectors().sve_bits);
         const std::lock_guard lock(mutex_);
         decoded_ = std::move(functions);
     });

@@ -26,6 +26,12 @@ std::string line_after(const std::string& text, std::string_view label) {
     return begin == std::string::npos ? "" : text.substr(begin, text.find('\n', begin) - begin);
 }
 
+std::string first_line_of(const std::string& path) { return line_after(text_of(path), ""); }
+
+uint64_t kibibytes_after(const std::string& text, std::string_view label) {
+    return number_in(line_after(text, label)) * 1024;
+}
+
 uint64_t number_in(const std::string& text) { return strtoull(text.c_str(), nullptr, 10); }
 
 std::vector<uint64_t> numbers_in(const std::string& text) {

@@ -14,6 +14,11 @@ std::string text_of(const std::string& path, size_t max_bytes = 16384);
 // The rest of the line, without leading blanks. Empty if there is no such label.
 std::string line_after(const std::string& text, std::string_view label);
 
+std::string first_line_of(const std::string& path);
+
+// In bytes, from a line such as "VmRSS: 12 kB".
+uint64_t kibibytes_after(const std::string& text, std::string_view label);
+
 uint64_t number_in(const std::string& text);
 std::vector<uint64_t> numbers_in(const std::string& text);
 

@@ -12,7 +12,7 @@
 #include "record/channel/affinity.hpp"
 #include "record/clock/clock.hpp"
 #include "record/collector/kernel_text.hpp"
-#include "record/loops/instruction.hpp"
+#include "record/loops/decode.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -80,15 +80,11 @@ void raise_to(Value& value, auto minimum) {
 
 }  // namespace
 
-std::string first_line_of(const std::string& path) { return line_after(text_of(path), ""); }
-
-uint64_t kibibytes_after(const std::string& text, std::string_view label) {
-    return number_in(line_after(text, label)) * 1024;
-}
-
 format::Node describe_node() {
     format::Node node{.governor = slowing_governor(), .fast_network = fast_network()};
-    node.instruction_set = loops::own_instruction_set();
+    const loops::OwnVectors vectors = loops::own_vectors();
+    node.instruction_set = vectors.newest;
+    node.sve_bits = vectors.sve_bits;
     for (long cpu = 0, cpus = sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
         const std::string siblings =
             text_of(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu), 64);

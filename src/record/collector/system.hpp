@@ -8,11 +8,6 @@
 
 namespace parscope::collector {
 
-std::string first_line_of(const std::string& path);
-
-// In bytes, from a line such as "VmRSS: 12 kB".
-uint64_t kibibytes_after(const std::string& text, std::string_view label);
-
 // All but the name and the clock.
 format::Node describe_node();
 

@@ -51,10 +51,7 @@ void stop_with(pid_t child, int signal, const Witness& witness) {
     ::signal(signal, users_action);
     witness.wake_me_with(0);
     // At once, since the next stop would discard it.
-    sigemptyset(&one);
-    sigaddset(&one, SIGCONT);
-    const timespec at_once{};
-    if (siginfo_t continued{}; sigtimedwait(&one, &continued, &at_once) > 0) pass_on(continued, child, witness);
+    if (const std::optional<siginfo_t> continued = take_if_pending(SIGCONT)) pass_on(*continued, child, witness);
 }
 
 }  // namespace

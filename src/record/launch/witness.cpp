@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "record/collector/system.hpp"
+#include "record/collector/kernel_text.hpp"
 #include "record/launch/descriptors.hpp"
 
 namespace parscope::launch {
@@ -53,12 +53,13 @@ bool ask(int socket, Question question) { return send(socket, &question, sizeof 
 
 }  // namespace
 
-bool take_if_pending(int signal) {
+std::optional<siginfo_t> take_if_pending(int signal) {
     sigset_t one;
     sigemptyset(&one);
     sigaddset(&one, signal);
     const timespec at_once{};
-    return sigtimedwait(&one, nullptr, &at_once) == signal;
+    siginfo_t taken{};
+    return sigtimedwait(&one, &taken, &at_once) == signal ? std::optional(taken) : std::nullopt;
 }
 
 Witness::Witness() {

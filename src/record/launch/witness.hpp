@@ -1,12 +1,15 @@
 // An idle child of parscope's beside the command, which notices what parscope itself cannot.
 #pragma once
 
+#include <csignal>
+#include <optional>
+
 #include "error/descriptor.hpp"
 
 namespace parscope::launch {
 
-// Whether the signal was pending. It must be blocked.
-bool take_if_pending(int signal);
+// Nothing unless the signal was pending. It must be blocked.
+std::optional<siginfo_t> take_if_pending(int signal);
 
 class Witness {
 public:

@@ -1,7 +1,7 @@
-set(decoder without_decoder.cpp)
+parscope_library(loops SOURCES aarch64.cpp decode.cpp describe.cpp hot_functions.cpp nest.cpp strides.cpp
+                 ${CMAKE_SYSTEM_PROCESSOR}/own_vectors.cpp USES parscope_symbols)
 if(TARGET parscope::zydis)
-  set(decoder x86_64.cpp)
-  set(library parscope::zydis)
+  target_sources(parscope_loops PRIVATE x86_64.cpp)
+  target_link_libraries(parscope_loops PUBLIC parscope::zydis)
+  target_compile_definitions(parscope_loops PRIVATE PARSCOPE_HAS_ZYDIS)
 endif()
-parscope_library(loops SOURCES ${decoder} describe.cpp hot_functions.cpp nest.cpp strides.cpp
-                 USES parscope_symbols ${library})

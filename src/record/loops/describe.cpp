@@ -9,26 +9,25 @@
 namespace parscope::loops {
 namespace {
 
-// Without optimisation every variable lives in the frame, and each statement loads it anew. Optimised code that keeps
-// a frame pointer goes to its frame that often only when all its registers are full.
+// Without optimisation every variable lives in the frame, and each statement loads it anew. Optimised code goes to
+// its frame that often only when all its registers are full.
 bool is_unoptimised(std::span<const Instruction> instructions) {
     constexpr size_t prologue = 4;
     const size_t all = instructions.size();
-    if (std::ranges::none_of(instructions.first(std::min(all, prologue)), &Instruction::sets_frame_pointer))
-        return false;
+    if (std::ranges::none_of(instructions.first(std::min(all, prologue)), &Instruction::opens_frame)) return false;
     size_t in_frame = 0;
     size_t needless_loads = 0;
-    size_t with_late_registers = 0;
-    std::set<int64_t> at_hand;
+    size_t as_if_optimised = 0;
+    std::set<std::pair<Operand, int64_t>> at_hand;
     for (const Instruction& instruction : instructions) {
         const Memory& memory = instruction.memory;
-        with_late_registers += instruction.uses_late_register ? 1 : 0;
+        as_if_optimised += instruction.looks_optimised ? 1 : 0;
         if (instruction.flow == Flow::call) at_hand.clear();
         if (!memory.is_in_frame) continue;
         in_frame++;
-        if (!at_hand.insert(memory.displacement).second && !memory.is_written) needless_loads++;
+        if (!at_hand.emplace(memory.base, memory.displacement).second && !memory.is_written) needless_loads++;
     }
-    return in_frame * 5 >= all && needless_loads * 8 >= in_frame && with_late_registers * 10 <= all;
+    return in_frame * 5 >= all && needless_loads * 8 >= in_frame && as_if_optimised * 10 <= all;
 }
 
 bool is_plain_load(const Instruction& access) {
@@ -36,8 +35,9 @@ bool is_plain_load(const Instruction& access) {
 }
 
 // Of two that are equally frequent, the greater.
-uint32_t most_frequent(const std::map<uint32_t, int>& counts) {
-    std::pair<int, uint32_t> best;
+template <class Key>
+Key most_frequent(const std::map<Key, int>& counts) {
+    std::pair<int, Key> best;
     for (const auto& [value, count] : counts) best = std::max(best, {count, value});
     return best.second;
 }
@@ -50,14 +50,14 @@ format::Loop count_instructions(const Nest& nest, int number, const Strides& str
                       .pattern = strides.pattern,
                       .stride_bytes = strides.bytes};
     for (const Instruction* access : strides.accesses) loop.loads += is_plain_load(*access) ? 1 : 0;
-    std::map<uint32_t, int> widths;
+    std::map<std::pair<uint32_t, bool>, int> widths;  // and whether they are scalable
     std::map<uint32_t, int> precisions;
     for (const int block : cycle.blocks) {
         if (nest.blocks[block].loop != number) continue;
         for (const Instruction& instruction : nest.blocks[block].instructions) {
             loop.instructions += instruction.flow != Flow::padding ? 1 : 0;
             loop.calls += instruction.flow == Flow::call ? 1 : 0;
-            loop.gathers += instruction.memory.is_gathered ? 1 : 0;
+            loop.gathers += instruction.memory.gathered_by != 0 ? 1 : 0;
             loop.instruction_set = std::max(loop.instruction_set, instruction.instruction_set);
             if (instruction.arithmetic == Arithmetic::none) continue;
             loop.arithmetic++;
@@ -65,11 +65,11 @@ format::Loop count_instructions(const Nest& nest, int number, const Strides& str
             loop.fused += instruction.arithmetic == Arithmetic::fused ? 1 : 0;
             loop.divisions += instruction.arithmetic == Arithmetic::division ? 1 : 0;
             loop.square_roots += instruction.arithmetic == Arithmetic::square_root ? 1 : 0;
-            widths[instruction.vector_bits]++;
+            widths[{instruction.vector_bits, instruction.instruction_set == schema::InstructionSet::sve}]++;
             precisions[instruction.element_bits]++;
         }
     }
-    loop.vector_bits = most_frequent(widths);
+    std::tie(loop.vector_bits, loop.is_scalable) = most_frequent(widths);
     loop.element_bits = most_frequent(precisions);
     return loop;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "record/loops/decode.hpp"
+
 namespace parscope::loops {
 namespace {
 
@@ -87,7 +89,7 @@ void add_unsampled_callees(const std::vector<Candidate>& candidates, const Calle
 
 }  // namespace
 
-std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all) {
+std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all, uint32_t sve_bits) {
     constexpr int64_t one_part_in = 2000;
     constexpr uint64_t cost_of_any = 512;  // as if it were so many bytes longer
     uint64_t bytes_left = 1'000'000;
@@ -101,7 +103,7 @@ std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations
         bytes_left -= end - start + cost_of_any;
         symbols::Names& names = *candidate.names;
         const auto read = [&](uint64_t address, size_t size) { return names.bytes_at(address, size); };
-        Description description = describe(decode(start, end, read), candidate.sampled);
+        Description description = describe(decode({names.machine(), sve_bits}, start, end, read), candidate.sampled);
         if (description.function.locations.empty()) continue;
         for (const auto& [callee, loop] : description.calls)
             callers[{candidate.binary, callee}].emplace(hot.size(), loop);

@@ -33,7 +33,8 @@ struct HotFunction {
 };
 
 // Locations without samples, such as those of calls that block, are placed in their loops too. The hottest comes first,
-// up to an amount of code that takes less than 0.1 s. `all` is the weight of all samples.
-std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all);
+// up to an amount of code that takes less than 0.1 s. `all` is the weight of all samples, and `sve_bits` as in
+// `Processor`.
+std::vector<HotFunction> decode_hot_functions(std::span<const Weighed> locations, int64_t all, uint32_t sve_bits);
 
 }  // namespace parscope::loops

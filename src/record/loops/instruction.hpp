@@ -1,8 +1,7 @@
-// Machine code in terms that hold for any processor, and the interface of its decoder. x86_64.cpp is the only one.
+// Machine code in terms that hold for any processor.
 #pragma once
 
-#include <functional>
-#include <string>
+#include <cstdint>
 #include <vector>
 
 #include "schema/enums.hpp"
@@ -26,16 +25,20 @@ struct Memory {
     uint8_t scale = 1;
     uint16_t bytes = 0;  // 0 if the instruction has no such operand
     bool is_written = false;
-    bool is_in_frame = false;  // if the function has a frame pointer
-    bool is_gathered = false;
+    bool is_in_frame = false;  // if the function opens one
+    bool has_unknown_size = false;
+    Operand paired = no_operand;      // the register that the second half is loaded into, or stored from
+    Operand advance_by = no_operand;  // these two are added to the base register
+    int16_t advance = 0;
+    Registers gathered_by = 0;  // the vector that has the addresses of a gather or a scatter
 };
 
-// Of integers: to = first + factor * second + constant, or first * second.
+// Of integers: to = first + factor * multiplier * second + constant. Without a multiplier that is 1.
 struct Assignment {
     Operand to = no_operand;
     Operand first = no_operand;
     Operand second = no_operand;
-    bool is_product = false;
+    Operand multiplier = no_operand;
     int64_t factor = 1;
     int64_t constant = 0;
 };
@@ -58,20 +61,9 @@ struct Instruction {
     Assignment assignment;
     Registers reads = 0;
     Registers writes = 0;
-    bool sets_frame_pointer = false;
-    bool uses_late_register = false;  // one that a compiler takes only when the others are full
+    bool opens_frame = false;  // as unoptimised code does: on x86-64, with a frame pointer
+    // It uses a register that a compiler takes only when the others are full, or that an earlier block has set.
+    bool looks_optimised = false;
 };
-
-// Some of a binary's bytes, by their address as linked. It gives fewer where there are no more.
-using ReadBytes = std::function<std::string(uint64_t address, size_t size)>;
-
-// `machine` is ELF's number for a processor.
-bool can_decode(int machine);
-
-// In order. Any bytes will do.
-std::vector<Instruction> decode(uint64_t start, uint64_t end, const ReadBytes& read);
-
-// The newest that this machine's CPUs have. Without a decoder it is untold.
-schema::InstructionSet own_instruction_set();
 
 }  // namespace parscope::loops

@@ -1,16 +1,13 @@
 // The decoder for x86-64, on Zydis.
 #include <Zydis/Zydis.h>
-#include <elf.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <optional>
 #include <span>
 
-#include "record/loops/instruction.hpp"
+#include "record/loops/decoders.hpp"
 
-namespace parscope::loops {
+namespace parscope::loops::x86_64 {
 namespace {
 
 using schema::InstructionSet;
@@ -118,7 +115,7 @@ Memory memory_of(const ZydisDecodedOperand& operand, uint64_t next) {
             .bytes = static_cast<uint16_t>(operand.size / 8),
             .is_written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
             .is_in_frame = place.base == ZYDIS_REGISTER_RBP && place.index == ZYDIS_REGISTER_NONE,
-            .is_gathered = place.type == ZYDIS_MEMOP_TYPE_VSIB};
+            .gathered_by = place.type == ZYDIS_MEMOP_TYPE_VSIB ? set_of(place.index) : 0};
 }
 
 Assignment assignment_of(const Decoded& decoded, uint64_t next) {
@@ -146,7 +143,7 @@ Assignment assignment_of(const Decoded& decoded, uint64_t next) {
         case ZYDIS_MNEMONIC_IMUL:
             if (instruction.operand_count_visible == 1) return {};
             if (has_number) return {.to = to, .second = from, .factor = number};
-            return {.to = to, .first = to, .second = from, .is_product = true};
+            return {.to = to, .second = from, .multiplier = to};
         case ZYDIS_MNEMONIC_LEA: {
             const Memory sum = memory_of(operands[1], next);
             return {
@@ -190,11 +187,11 @@ Instruction translate(const Decoded& decoded, uint64_t address) {
             (result.flow == Flow::call ? result.callee : result.targets.emplace_back()) = next + operand.imm.value.u;
         }
     }
-    result.uses_late_register = ((result.reads | result.writes) & late_registers) != 0;
+    result.looks_optimised = ((result.reads | result.writes) & late_registers) != 0;
     if (result.flow == Flow::call) result.writes |= lost_in_calls;
     result.assignment = assignment_of(decoded, next);
-    result.sets_frame_pointer = instruction.mnemonic == ZYDIS_MNEMONIC_MOV && result.assignment.to == frame_pointer &&
-                                result.assignment.first == stack_pointer;
+    result.opens_frame = instruction.mnemonic == ZYDIS_MNEMONIC_MOV && result.assignment.to == frame_pointer &&
+                         result.assignment.first == stack_pointer;
     const Meaning& meaning = meaning_of(instruction.mnemonic);
     result.arithmetic = meaning.arithmetic;
     result.element_bits = meaning.element_bits;
@@ -203,15 +200,8 @@ Instruction translate(const Decoded& decoded, uint64_t address) {
     return result;
 }
 
-// A `switch` jumps by a table, which holds addresses, or in position-independent code distances from its own start.
-struct JumpTable {
-    size_t jump = 0;  // a place among the instructions
-    uint64_t address = 0;
-    bool is_relative = false;
-    std::optional<uint64_t> entries;
-};
-
-// The instructions just before an indirect jump say where its table may be, and a comparison how long that is.
+// The instructions just before an indirect jump say where its table may be, and a comparison how long that is. It
+// holds addresses, or in position-independent code distances from its own start.
 class TableFinder {
 public:
     void note(const Decoded& decoded, const std::vector<Instruction>& so_far) {
@@ -233,9 +223,10 @@ public:
             table.address = before.memory.displacement;
             found.push_back(table);
         }
-        table.is_relative = true;
+        table.entry_bytes = sizeof(int32_t);
+        table.is_signed = true;
         for (size_t number = 0; number < addresses_.size(); number++) {
-            table.address = addresses_[number];
+            table.origin = table.address = addresses_[number];
             if ((read >> number & 1) != 0 && table.address != 0) found.push_back(table);
         }
     }
@@ -247,35 +238,11 @@ private:
     std::pair<size_t, uint64_t> compared_;
 };
 
-// A case may lie outside the function, in its cold part. If most do, this was no table.
-void follow(const JumpTable& table, const ReadBytes& read, std::vector<Instruction>& instructions) {
-    constexpr uint64_t max_entries = 512;
-    const size_t width = table.is_relative ? sizeof(int32_t) : sizeof(uint64_t);
-    const std::string bytes = read(table.address, width * std::min(table.entries.value_or(max_entries), max_entries));
-    std::vector<uint64_t> targets;
-    for (size_t at = 0; at + width <= bytes.size(); at += width) {
-        uint64_t target = 0;
-        std::memcpy(&target, &bytes[at], width);
-        if (table.is_relative) target = table.address + static_cast<uint64_t>(static_cast<int32_t>(target));
-        if (std::ranges::binary_search(instructions, target, {}, &Instruction::address)) {
-            targets.push_back(target);
-        } else if (!table.entries) {
-            break;
-        }
-    }
-    std::vector<uint64_t>& known = instructions[table.jump].targets;
-    if (known.empty() && (!table.entries || 2 * targets.size() * width >= bytes.size())) known = std::move(targets);
-}
-
 }  // namespace
 
-bool can_decode(int machine) { return machine == EM_X86_64; }
-
-std::vector<Instruction> decode(uint64_t start, uint64_t end, const ReadBytes& read) {
-    constexpr size_t max_tables = 256;
+DecodedCode decode(std::string_view bytes, uint64_t start) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    const std::string bytes = read(start, end - start);
     std::vector<Instruction> instructions;
     instructions.reserve(bytes.size() / 4);
     TableFinder tables;
@@ -288,18 +255,9 @@ std::vector<Instruction> decode(uint64_t start, uint64_t end, const ReadBytes& r
         }
         instructions.push_back(translate(decoded, start + at));
         at += decoded.instruction.length;
-        if (tables.found.size() < max_tables) tables.note(decoded, instructions);
+        tables.note(decoded, instructions);
     }
-    for (const JumpTable& table : tables.found) follow(table, read, instructions);
-    return instructions;
+    return {std::move(instructions), std::move(tables.found)};
 }
 
-// These also ask whether the kernel saves the registers.
-InstructionSet own_instruction_set() {
-    if (__builtin_cpu_supports("avx512vl")) return InstructionSet::avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return InstructionSet::avx2;
-    if (__builtin_cpu_supports("avx")) return InstructionSet::avx;
-    return __builtin_cpu_supports("sse4.1") ? InstructionSet::sse4 : InstructionSet::sse2;
-}
-
-}  // namespace parscope::loops
+}  // namespace parscope::loops::x86_64

@@ -1,5 +1,7 @@
 #include "store/model/loops.hpp"
 
+#include <set>
+
 #include "record/loops/hot_functions.hpp"
 #include "store/model/later_names.hpp"
 
@@ -49,7 +51,8 @@ private:
     std::map<std::tuple<uint32_t, uint64_t, uint32_t>, uint32_t> numbers_;  // by binary, address and parent
 };
 
-std::vector<loops::HotFunction> decode_here(const Code& code, const LocationWeights& weights) {
+std::vector<loops::HotFunction> decode_here(const Run& run, const LocationWeights& weights) {
+    const Code& code = run.code;
     const BinariesHere here;
     std::vector<loops::Weighed> sampled;
     for (uint32_t number = 1; number < code.locations.size(); number++) {
@@ -61,7 +64,9 @@ std::vector<loops::HotFunction> decode_here(const Code& code, const LocationWeig
                            &here.names_of(binary),
                            {weights.self[number], weights.total[number]}});
     }
-    return loops::decode_hot_functions(sampled, weights.all);
+    std::set<uint32_t> sve_bits;
+    for (const Segment& segment : run.segments) sve_bits.insert(segment.node.sve_bits);
+    return loops::decode_hot_functions(sampled, weights.all, sve_bits.size() == 1 ? *sve_bits.begin() : 0);
 }
 
 }  // namespace
@@ -75,7 +80,7 @@ Loops loops_of(const Run& run, const std::function<LocationWeights()>& weigh) {
             return symbols::Frame{code.name_of(place.function), code.files[place.file], place.line};
         });
     if (!run.job.imported && (code.decoded.empty() || !std::ranges::all_of(run.segments, &Segment::has_ended)))
-        for (const loops::HotFunction& function : decode_here(code, weigh()))
+        for (const loops::HotFunction& function : decode_here(run, weigh()))
             numbering.add(function.decoded, [&](size_t loop) { return function.places[loop].frames.front(); });
     return std::move(numbering.loops);
 }

@@ -1,6 +1,7 @@
 #include "analysis/steps/choice.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "analysis/code/names.hpp"
 #include "store/model/streams.hpp"
@@ -12,6 +13,7 @@ using model::Series;
 
 constexpr int64_t min_turns = 5;
 constexpr int64_t max_stages = 4;  // so many turns in each of another's are stages, and more are steps between outputs
+constexpr int64_t max_correctors = 20;
 constexpr int64_t min_sure_ratio = 10;  // with fewer than this, they may still be correctors
 
 const Series* root_of(const Series* call) {
@@ -246,10 +248,28 @@ Cycle in_pairs(const Cycle& cycle) {
     return pairs;
 }
 
+// Whether `outer` is the test of a loop that has `inner` in it, in one function:
+//
+//     while (outer()) { prepare(); for (int i = 0; i < 6; i++) inner(); }
+//
+// The test comes first and last, and has one turn more than `prepare`. Work at every 6th step would have neither.
+bool holds_correctors(const Process& process, const Cycle& outer, const Cycle& inner, int64_t ratio) {
+    const int64_t steps = outer.turns() - 1;
+    return ratio <= max_correctors && outer.call->parent == inner.call->parent && inner.turns() == ratio * steps &&
+           outer.range().from < inner.range().from && inner.range().to < outer.range().to &&
+           std::ranges::any_of(process.metrics<schema::Recurring>(), [&](const auto& other) {
+               return other.parent == outer.call->parent && other.turns == steps &&
+                      other.time.value_or(model::never) < inner.range().to;
+           });
+}
+
 class Chooser {
 public:
-    Chooser(const Run& run, const Process& process, const model::Row<schema::CallTree>& tree)
-        : recorded_(recorded_in(process, tree)), shares_(run, process, tree.thread.value_or(0)) {
+    Chooser(const Run& run, const Process& process, const model::Row<schema::CallTree>& tree, bool has_finished)
+        : process_(process),
+          has_finished_(has_finished),
+          recorded_(recorded_in(process, tree)),
+          shares_(run, process, tree.thread.value_or(0)) {
         for (const Recorded& each : recorded_) {
             Cycle cycle = without_bursts(each);
             if (cycle.turns() != each.cycle.turns() && has_alternatives(each.cycle, recorded_)) cycle = each.cycle;
@@ -263,6 +283,7 @@ public:
         for (const Cycle& cycle : cycles_)
             if (bool is_guess = cycle.is_guess; !is_inner(cycle, is_guess))
                 found.push_back({cycle.call, cycle.marks, is_guess});
+        for (Cycle& cycle : found) cycle.is_guess |= with_correctors_.contains(cycle.call);
         return found;
     }
 
@@ -280,6 +301,10 @@ private:
     bool is_every_nth(const Cycle& outer, const Cycle& inner, int64_t ratio, bool& is_guess) {
         if (ratio <= max_stages) return false;
         const Series* branch = branch_to(inner.call, outer.call->parent);
+        if (holds_correctors(process_, outer, inner, ratio)) {
+            with_correctors_.insert(outer.call);
+            return false;
+        }
         if (branch == inner.call) {
             is_guess |= ratio < min_sure_ratio;
             return true;
@@ -312,7 +337,10 @@ private:
             // What is done only when it is needed, such as rebuilding a list, may begin long after the steps.
             const bool begins_late = seconds(outer.range().from - cycle.range().from) >
                                      2 * time_a_turn(outer.marks.front(), outer.marks.back());
-            if (is_beside && begins_late)
+            // A call in every step would come before all the turns of a loop beside it, or after them all.
+            const bool is_in_between = has_finished_ && outer.turns() < 2 * min_turns &&
+                                       cycle.range().from < outer.range().from && outer.range().to < cycle.range().to;
+            if (is_beside && (begins_late || is_in_between))
                 is_guess = true;
             else
                 irregular.push_back(&outer);
@@ -325,9 +353,12 @@ private:
         });
     }
 
+    const Process& process_;
+    bool has_finished_;
     std::vector<Recorded> recorded_;
     std::vector<Cycle> cycles_;
     CallShares shares_;
+    std::set<const Series*> with_correctors_;
 };
 
 // The longest loop, and of the calls in it the most frequent, and so on for the time that is left.
@@ -357,7 +388,7 @@ std::vector<Cycle> one_for_each_loop(std::vector<Cycle> cycles) {
 std::vector<Cycle> choose_steps(const Run& run, const RankTime& rank, const model::Row<schema::CallTree>& tree,
                                 bool has_finished) {
     constexpr size_t max_loops = 4;
-    const std::vector<Cycle> loops = one_for_each_loop(Chooser(run, *rank.process, tree).outermost());
+    const std::vector<Cycle> loops = one_for_each_loop(Chooser(run, *rank.process, tree, has_finished).outermost());
     if (loops.empty()) return {};
     const auto step_of = [](const Cycle& cycle) { return time_a_turn(cycle.marks.front(), cycle.marks.back()); };
     const auto time_of = [&](const Cycle& cycle) { return step_of(cycle) * static_cast<double>(cycle.turns()); };

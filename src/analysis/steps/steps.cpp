@@ -30,6 +30,14 @@ bool is_loops_test(const Process& process, const Cycle& cycle) {
     return balance >= 0;
 }
 
+// A call that missed one turn, and not the last, leaves open whether that was a step or a second try at one.
+bool may_count_a_retry(const Process& process, const Cycle& cycle) {
+    return std::ranges::any_of(process.metrics<schema::Recurring>(), [&](const auto& other) {
+        return other.parent == cycle.call->parent && other.turns == cycle.call->turns - 1 &&
+               other.time > cycle.range().to;
+    });
+}
+
 // Whether the counted call comes at the end of a step, as a sum or a line of output does, and not at its start.
 bool ends_its_step(const Process& process, const Cycle& cycle, Range span, bool has_finished) {
     const Nanoseconds step = cycle.range().length() / std::max<int64_t>(cycle.turns() - 1, 1);
@@ -71,6 +79,40 @@ struct OfRank {
         return all;
     }
 };
+
+// Where in its steps a cycle's turns are.
+enum class Turn { at_start, at_end, test };
+
+Turn turn_of(const RankTime& rank, const Cycle& cycle, bool is_over, bool has_finished) {
+    if (is_over && is_loops_test(*rank.process, cycle)) return Turn::test;
+    return ends_its_step(*rank.process, cycle, rank.span, has_finished) ? Turn::at_end : Turn::at_start;
+}
+
+// The one by which a rank numbers a loop's steps as the leader does, if that can be told. A rank that counts another
+// call takes each turn for the nearest end of one of the leader's steps.
+std::optional<Turn> turn_as_leaders(const OfRank& rank, const OfRank& leader, size_t loop, bool is_over,
+                                    bool has_finished) {
+    constexpr Nanoseconds max_clock_error = 10'000'000;
+    if (rank.cycles.size() != leader.cycles.size()) return std::nullopt;
+    const Cycle& own = rank.cycles[loop];
+    const Cycle& leading = leader.cycles[loop];
+    const Turn leaders = turn_of(*leader.rank, leading, is_over, has_finished);
+    if (own.call->location == leading.call->location && (own.turns() == leading.turns() || !is_over)) return leaders;
+    const int64_t steps = leading.turns() - (leaders == Turn::test ? 1 : 0);
+    if (is_over && own.turns() != steps) return own.turns() == steps + 1 ? std::optional(Turn::test) : std::nullopt;
+    if (rank.rank->process->segment != leader.rank->process->segment &&
+        leading.range().length() / leading.turns() < max_clock_error)
+        return std::nullopt;
+    int64_t nearer_to_end = 0;
+    for (const StepMark& mark : own.marks) {
+        const int64_t ending = mark.done + (leaders == Turn::at_end ? 0 : 1);
+        if (ending <= leading.marks.front().done || ending > leading.turns()) continue;
+        const bool is_late =
+            mark.time - mark_at(leading.marks, ending - 1).time > mark_at(leading.marks, ending).time - mark.time;
+        nearer_to_end += is_late ? 1 : -1;
+    }
+    return nearer_to_end > 0 ? Turn::at_end : Turn::at_start;
+}
 
 // Only the thread that started MPI is followed.
 bool has_most_calls(const Run& run, const Process& process, uint32_t thread) {
@@ -160,6 +202,7 @@ Steps steps_in_whole(const Run& run, const Overview& overview) {
     Steps steps{.source = first->tree->source,
                 // A loop that is entered only a few times may be the solver of a run of very few steps.
                 .is_guess = is_alone || first->tree->source == schema::steps_by_writes || main.is_guess ||
+                            may_count_a_retry(process, main) ||
                             (around != nullptr && around->turns > 1 && around->turns < 5) ||
                             std::ranges::count_if(ranks, dissents) >= votes(*first),
                 .landmark = fmt::format("{}+{:#x}", run.code.module_name(place.binary), place.address)};
@@ -173,16 +216,10 @@ Steps steps_in_whole(const Run& run, const Overview& overview) {
                 steps.loops.push_back(
                     {added.marks.empty() ? 1 : added.marks.back().done + 1, function_around(run, own, cycle)});
             const bool is_over = has_finished || &cycle != &rank.cycles.back();
-            // Ranks that count the same call number their steps alike.
-            const auto place_in_run = static_cast<size_t>(&cycle - rank.cycles.data());
-            const bool is_alike = first->cycles.size() == rank.cycles.size() &&
-                                  first->cycles[place_in_run].call->location == cycle.call->location &&
-                                  first->cycles[place_in_run].turns() == cycle.turns();
-            const RankTime& judge = is_alike ? *first->rank : *rank.rank;
-            const Cycle& judged = is_alike ? first->cycles[place_in_run] : cycle;
-            const bool is_test = is_over && is_loops_test(*judge.process, judged);
-            add_marks(added.marks, cycle, !is_test && ends_its_step(*judge.process, judged, judge.span, has_finished),
-                      rank.rank->span, is_over && !is_test);
+            const std::optional<Turn> shared =
+                turn_as_leaders(rank, *first, &cycle - rank.cycles.data(), is_over, has_finished);
+            const Turn turn = shared ? *shared : turn_of(*rank.rank, cycle, is_over, has_finished);
+            add_marks(added.marks, cycle, turn == Turn::at_end, rank.rank->span, is_over && turn != Turn::test);
         }
     }
     steps.total = steps.ranks.front().marks.back().done;

@@ -303,10 +303,11 @@ constexpr table::TableMeaning about_loops{
           "and the time queued for a CPU."},
          {"vector_bits", "bits",
           "The SIMD width of most of its floating-point arithmetic. It is 0 if that is scalar, and so not vectorised, "
-          "and null if there is none."},
+          "and null if there is none. SVE has the vector length of the nodes, and null if they differ."},
          {"cpu_vector_bits", "bits", "The widest vectors that the CPU has."},
          {"precision", "text", "That of its arithmetic: `half`, `single`, `double` or `extended`."},
-         {"instruction_set", "text", "The newest instruction set that it uses, such as `SSE2`, `AVX2` or `AVX-512`."},
+         {"instruction_set", "text",
+          "The newest instruction set that it uses, such as `SSE2`, `AVX2`, `NEON` or `SVE`."},
          {"access", "text",
           "How its addresses move from one iteration to the next. It is null if one could not be followed.\n"
           "`contiguous`: it uses at least half of the bytes that it passes.\n"

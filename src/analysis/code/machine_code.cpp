@@ -148,7 +148,7 @@ constexpr table::TableMeaning about_builds{
     .columns = {meanings::module,
                 {"path", "text", "Its file."},
                 {"is_optimised", "flag",
-                 "The compiler optimised these functions. One counts as unoptimised if it has a frame pointer, and "
+                 "The compiler optimised these functions. One counts as unoptimised if it "
                  "keeps loading values from its frame while registers are free. `-Og` and `-O1` count as optimised."},
                 {"instruction_set", "text",
                  "The newest instruction set that they use, which may be older than their compiler's target."},

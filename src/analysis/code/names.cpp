@@ -4,6 +4,7 @@
 #include "analysis/sums.hpp"
 #include "analysis/table/format.hpp"
 #include "schema/blocking.hpp"
+#include "schema/glibc.hpp"
 #include "store/format/names.hpp"
 
 namespace parscope::analysis {
@@ -19,8 +20,8 @@ bool is_thread_runtime(std::string_view module) {
 
 // These call back into the program, as `qsort` and `GOMP_parallel` do, and say nothing about what they call.
 bool is_runtime(std::string_view module) {
-    return is_thread_runtime(module) || table::starts_with_any(module, {"libc.so", "libc-2", "ld-", "libpthread",
-                                                                        "libstdc++", "libc++", "libffi", "libjulia"});
+    return is_thread_runtime(module) || schema::is_glibc(module) ||
+           table::starts_with_any(module, {"libstdc++", "libc++", "libffi", "libjulia"});
 }
 
 bool starts_thread(std::string_view name) {
@@ -52,11 +53,11 @@ bool is_system_function(const model::Code& code, FunctionId function) {
     const model::Function& described = code.functions[function];
     if (code.is_python(function) || is_in_python_package(code, function))
         return is_python_toolbox(code, function) || described.name.starts_with("std::");
-    return described.binary == 0 ||
+    return described.binary == 0 || schema::is_glibc(code.module_name(described.binary)) ||
            table::starts_with_any(described.name, {"std::", "__gnu_cxx::", "__gthread_", "_mm"}) ||
            table::starts_with_any(code.module_name(described.binary),
-                                  {"libc.", "libc-", "libm.", "libm-", "libmvec", "ld-", "libstdc++", "libc++",
-                                   "libgcc_s", "libgomp", "libomp", "libiomp", "libgfortran", "libpthread", "[vdso]"});
+                                  {"libm.", "libm-", "libmvec", "libstdc++", "libc++", "libgcc_s", "libgomp", "libomp",
+                                   "libiomp", "libgfortran", "[vdso]"});
 }
 
 bool is_openmp_runtime(std::string_view module) {

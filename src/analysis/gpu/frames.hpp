@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/table/format.hpp"
+#include "schema/glibc.hpp"
 #include "store/model/code.hpp"
 
 namespace parscope::analysis {
@@ -17,8 +18,8 @@ public:
             owners_.push_back(table::starts_with_any(name, {"libcuda.", "libcudart.", "libcupti.", "libcublas",
                                                             "libcufft.", "libcusolver", "libcusparse."})
                                   ? nvidia
-                              : table::starts_with_any(
-                                    name, {"libc.", "libc-", "libpthread", "ld-", "[vdso]", "libparscope", "libnvidia"})
+                              : schema::is_glibc(name) ||
+                                      table::starts_with_any(name, {"[vdso]", "libparscope", "libnvidia"})
                                   ? anyone
                                   : program);
         }

@@ -7,6 +7,7 @@
 #include "analysis/rules.hpp"
 #include "analysis/sums.hpp"
 #include "analysis/threads/blocking.hpp"
+#include "schema/glibc.hpp"
 
 namespace parscope::analysis::rules {
 namespace {
@@ -27,7 +28,7 @@ Formats formats(const model::Code& code, FunctionId function) {
                                                      "JSONEncoder.", "_make_iterencode", "_iterencode"})
                    ? Formats::yes
                    : Formats::no;
-    if (table::starts_with_any(module, {"libc.", "libc-"}))
+    if (schema::is_glibc(module))
         return name.find("printf") != std::string::npos                                  ? Formats::yes
                : name.ends_with("_write") || name == "write" || name.ends_with("writev") ? Formats::in_kernel
                                                                                          : Formats::no;

@@ -9,6 +9,7 @@
 #include "analysis/code/python.hpp"
 #include "analysis/sums.hpp"
 #include "analysis/table/format.hpp"
+#include "schema/glibc.hpp"
 
 namespace parscope::analysis {
 namespace {
@@ -38,9 +39,9 @@ std::string format_call(const model::Code& code, StackFrame frame) {
 
 // A program's own function is taken for a wrapper only if it is called just like one, as `xmalloc` is.
 bool is_allocator(std::string_view function, std::string_view module) {
-    const bool is_runtimes =
-        table::starts_with_any(module, {"libc.so", "libc-2", "ld-linux", "ld-2", "libstdc++", "libc++", "libgfortran",
-                                        "libifcore", "libparscope", "libjemalloc", "libtcmalloc", "libasan"});
+    const bool is_runtimes = schema::is_glibc(module) ||
+                             table::starts_with_any(module, {"libstdc++", "libc++", "libgfortran", "libifcore",
+                                                             "libparscope", "libjemalloc", "libtcmalloc", "libasan"});
     const bool is_containers = table::starts_with_any(
         function, {"std::", "__gnu_cxx::", "operator new", "boost::", "Eigen::", "Kokkos::", "for_alloc"});
     if (is_runtimes || is_containers) return true;

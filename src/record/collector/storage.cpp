@@ -8,6 +8,7 @@
 
 #include "error/error.hpp"
 #include "schema/losses.hpp"
+#include "store/format/rights.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -157,8 +158,8 @@ void Storage::note_error(int error) {
     if (error_ != 0) unlink(format::write_error_file(log_, error_).c_str());
     error_ = error;
     if (error != 0 && is_own_run())
-        const Descriptor made(
-            ::open(format::write_error_file(log_, error).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0660));
+        const Descriptor made(::open(format::write_error_file(log_, error).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC,
+                                     format::run_file_mode));
 }
 
 }  // namespace parscope::collector

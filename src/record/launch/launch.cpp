@@ -92,7 +92,8 @@ bool is_in_users_run() {
 
 [[noreturn]] void join_outer_run(const Request& request, const Installation& installation, const Path& program) {
     if (request.budget || request.rate || !request.counters.empty() || !request.sample_on.empty() ||
-        request.follows_heap || !request.without.empty() || !request.progress_file.empty())
+        request.follows_heap || !request.without.empty() || !request.progress_file.empty() ||
+        request.progress_total > 0)
         throw Error("this is inside another parscope, whose options hold for the whole job",
                     "Give them to the outer one, or make a run of its own with -o.");
     apply(preload_settings(installation.library));

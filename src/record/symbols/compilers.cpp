@@ -16,9 +16,10 @@ namespace {
 constexpr size_t max_producers = 16;
 
 bool bears_on_speed(std::string_view flag) {
-    constexpr std::array<std::string_view, 14> starts{
-        "-O",    "-march=",  "-mtune=",        "-mcpu=",  "-mavx",          "-mfma",       "-ffast-math",
-        "-flto", "-fopenmp", "-funroll-loops", "-fcheck", "-fbounds-check", "-fsanitize=", "-qopenmp"};
+    constexpr std::array<std::string_view, 15> starts{
+        "-O",          "-march=", "-mtune=",  "-mcpu=",         "-mavx",   "-mfma",          "-msve-vector-bits=",
+        "-ffast-math", "-flto",   "-fopenmp", "-funroll-loops", "-fcheck", "-fbounds-check", "-fsanitize=",
+        "-qopenmp"};
     return flag.size() < 48 && flag.find('/') == std::string_view::npos &&
            std::ranges::any_of(starts, [&](std::string_view start) { return flag.starts_with(start); });
 }

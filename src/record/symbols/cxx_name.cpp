@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "record/symbols/text.hpp"
+
 namespace parscope::symbols {
 namespace {
 
@@ -15,16 +17,6 @@ constexpr size_t npos = std::string_view::npos;
 constexpr size_t max_template_arguments = 24;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-bool skip(std::string_view& text, std::string_view prefix) {
-    if (!text.starts_with(prefix)) return false;
-    text.remove_prefix(prefix.size());
-    return true;
-}
-
-void erase_all(std::string& text, std::string_view unwanted) {
-    for (size_t at = 0; (at = text.find(unwanted, at)) != npos;) text.erase(at, unwanted.size());
-}
 
 // Clang counts unnamed types from $_0. One that is called, or is a template's argument, is taken for a lambda.
 void spell_lambdas_as_gcc(std::string& text) {
@@ -41,9 +33,9 @@ void spell_lambdas_as_gcc(std::string& text) {
 
 std::string without_noise(std::string_view signature) {
     std::string text(signature);
-    erase_all(text, "(anonymous namespace)::");
-    erase_all(text, "__cxx11::");
-    for (size_t at = 0; (at = text.find("std::__1::", at)) != npos;) text.replace(at, 10, "std::");
+    replace_each(text, "(anonymous namespace)::", "");
+    replace_each(text, "__cxx11::", "");
+    replace_each(text, "std::__1::", "std::");
     for (size_t at = 0, end = 0; (at = text.find("[abi:", at)) != npos && (end = text.find(']', at)) != npos;)
         text.erase(at, end + 1 - at);
     spell_lambdas_as_gcc(text);
@@ -53,10 +45,10 @@ std::string without_noise(std::string_view signature) {
 // The length of "operator" and its sign, if `text` starts with them; only of the keyword, if words follow it.
 size_t operator_length(std::string_view text) {
     std::string_view rest = text;
-    if (!skip(rest, "operator") || rest.empty() || is_word_character(rest.front())) return 0;
+    if (!take_prefix(rest, "operator") || rest.empty() || is_word_character(rest.front())) return 0;
     // Longer signs come before those that they start with.
     for (const char* sign : {"()", "[]", "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"})
-        if (skip(rest, sign)) break;
+        if (take_prefix(rest, sign)) break;
     return text.size() - rest.size();
 }
 
@@ -81,7 +73,7 @@ size_t arguments_length(std::string_view text) {
             // The demangler writes (a)<(b) and (a)>=(b), but puts (a)>(b) in parentheses of its own.
             std::string_view after = text.substr(i + step);
             for (const char* sign : {"<<", "<=", "<", ">=", "->"})
-                if (skip(after, sign)) break;
+                if (take_prefix(after, sign)) break;
             if (after.starts_with(">>(")) after.remove_prefix(2);
             step = text.size() - after.size() - i;
         } else if (text[i] == '<') {
@@ -111,7 +103,7 @@ bool take_parameters(std::string_view& rest) {
     const size_t length = bracket_length(rest, '(', ')');
     if (length == npos) return false;
     rest.remove_prefix(length);
-    for (const char* qualifier : {" const", " volatile", " restrict", " &&", " &"}) skip(rest, qualifier);
+    for (const char* qualifier : {" const", " volatile", " restrict", " &&", " &"}) take_prefix(rest, qualifier);
     return true;
 }
 
@@ -126,7 +118,7 @@ bool take_unnamed_type(std::string_view& rest, std::string& name) {
     }
     const size_t number = type.rfind('#');
     name.append("{lambda").append(number == npos ? "}" : type.substr(number));
-    skip(rest, "::operator()");
+    take_prefix(rest, "::operator()");
     return true;
 }
 
@@ -152,7 +144,7 @@ bool take_part(std::string_view& rest, std::string& name) {
     if ((name.empty() || !is_word_character(name.back())) && operator_length(rest) > 0)
         return take_operator(rest, name);
     // A function that returns a function pointer has its name inside the return type.
-    if (name.empty() && (skip(rest, "(*") || skip(rest, "(&"))) return true;
+    if (name.empty() && (take_prefix(rest, "(*") || take_prefix(rest, "(&"))) return true;
     const char first = rest.front();
     if (first == '<') return take_template_arguments(rest, name);
     if (first == '(') return take_parameters(rest);
@@ -169,8 +161,8 @@ bool take_part(std::string_view& rest, std::string& name) {
 // The demangler refuses symbols of over 1,024 characters, which expression templates reach. Their start is plain.
 std::string leading_names(std::string_view symbol) {
     std::string_view rest = symbol.substr(2);
-    for (const char* code : {"Z", "N", "K", "L"}) skip(rest, code);
-    std::string name = skip(rest, "St") ? "std" : "";
+    for (const char* code : {"Z", "N", "K", "L"}) take_prefix(rest, code);
+    std::string name = take_prefix(rest, "St") ? "std" : "";
     for (size_t length = 0;; rest.remove_prefix(length)) {
         const auto [digits_end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
         rest.remove_prefix(digits_end - rest.data());

@@ -5,17 +5,12 @@
 #include <charconv>
 
 #include "record/symbols/readable_name.hpp"
+#include "record/symbols/text.hpp"
 
 namespace parscope::symbols {
 namespace {
 
 constexpr std::string_view parallel_loop = "parallel loop ";
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-    const bool has_it = text.starts_with(prefix);
-    if (has_it) text.remove_prefix(prefix.size());
-    return has_it;
-}
 
 // A mark and then digits, as in "_12" or ":3".
 bool take_last_number(std::string_view& text, char mark) {
@@ -32,11 +27,6 @@ std::string_view take_word(std::string_view& symbol) {
     if (size == 0 || size > static_cast<size_t>(symbol.end() - start)) return {};
     symbol = {start + size, symbol.end()};
     return {start, size};
-}
-
-void replace_each(std::string& text, std::string_view part, std::string_view with) {
-    for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += with.size())
-        text.replace(at, part.size(), with);
 }
 
 // V8 writes its kind, a mark for its compiler, its name, and where it begins: "JS:*solve /home/me/a.js:12:3".

@@ -7,15 +7,10 @@ namespace parscope::symbols {
 namespace {
 
 void read_landmarks(const ElfFile& file, const Section& table, Layout& layout) {
-    Elf_Data* data = elf_getdata(table.handle, nullptr);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; i++) {
-        const char* text = elf_strptr(file.elf(), table.header.sh_link, symbol.st_name);
-        const std::string_view name = text == nullptr ? "" : text;
+    for_each_symbol(file, table, [&](const GElf_Sym& symbol, std::string_view name) {
         if (name == "etext" && symbol.st_shndx != SHN_UNDEF) layout.etext = symbol.st_value;
-        if (name.substr(0, name.find('@')) == "monstartup" && symbol.st_shndx == SHN_UNDEF)
-            layout.calls_monstartup = true;
-    }
+        if (name == "monstartup" && symbol.st_shndx == SHN_UNDEF) layout.calls_monstartup = true;
+    });
 }
 
 // A direct call has 5 bytes, and one through the table of addresses 6. The large code model calls through a register.

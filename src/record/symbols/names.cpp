@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <unordered_map>
 
@@ -13,6 +12,7 @@
 #include "record/symbols/readable_name.hpp"
 #include "record/symbols/symbol_table.hpp"
 #include "record/symbols/symbols.hpp"
+#include "schema/glibc.hpp"
 
 namespace parscope::symbols {
 namespace {
@@ -32,8 +32,7 @@ bool needs_any(const ElfFile& file, std::initializer_list<const char*> runtimes)
 // Every job runs in it, and unpacking its debug information would cost each node a tenth of a second of a busy core,
 // for lines that nobody can change.
 bool is_c_library(std::string_view module) {
-    constexpr std::array starts{"libc.so", "libc-2.", "libm.so", "libm-2.", "libpthread", "ld-linux", "ld-2."};
-    return std::ranges::any_of(starts, [&](const char* start) { return module.starts_with(start); });
+    return schema::is_glibc(module) || module.starts_with("libm.so") || module.starts_with("libm-2.");
 }
 
 bool is_plt(const Section& section) { return section.name.starts_with(".plt") || section.name == ".iplt"; }

@@ -29,19 +29,13 @@ bool names_function(const GElf_Sym& symbol) {
 std::vector<Symbol> function_symbols(const ElfFile& file, const Section& table) {
     const std::vector<Section> sections = file.sections();
     std::vector<Symbol> symbols;
-    Elf_Data* data = elf_getdata(table.handle, nullptr);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; i++) {
-        if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx > sections.size() || !names_function(symbol)) continue;
+    for_each_symbol(file, table, [&](const GElf_Sym& symbol, std::string_view name) {
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx > sections.size() || !names_function(symbol)) return;
         const Section& section = sections[symbol.st_shndx - 1];
-        if (!section.is_code() || symbol.st_value >= section.end()) continue;
-        const char* text = elf_strptr(file.elf(), table.header.sh_link, symbol.st_name);
-        std::string_view name = text == nullptr ? "" : text;
-        name = name.substr(0, name.find('@'));
-        if (name.empty()) continue;
+        if (!section.is_code() || symbol.st_value >= section.end()) return;
         symbols.push_back(
             {symbol.st_value, symbol.st_size, section.end(), name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
-    }
+    });
     return symbols;
 }
 
@@ -73,15 +67,10 @@ SymbolTable read_symbol_table(const ElfFile& file, const Section& table, const F
 
 SymbolTable read_data_symbols(const ElfFile& file, const Section& table) {
     std::vector<Range<std::string_view>> variables;
-    Elf_Data* data = elf_getdata(table.handle, nullptr);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) continue;
-        const char* text = elf_strptr(file.elf(), table.header.sh_link, symbol.st_name);
-        const std::string_view name = text == nullptr ? "" : text;
-        if (!name.empty())
-            variables.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name.substr(0, name.find('@'))});
-    }
+    for_each_symbol(file, table, [&](const GElf_Sym& symbol, std::string_view name) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF && symbol.st_size != 0)
+            variables.push_back({symbol.st_value, symbol.st_value + symbol.st_size, name});
+    });
     return SymbolTable(std::move(variables));
 }
 

@@ -7,6 +7,7 @@
 #include "analysis/code/names.hpp"
 #include "analysis/code/python.hpp"
 #include "report/text/rank_states.hpp"
+#include "schema/glibc.hpp"
 
 namespace parscope::text {
 namespace {
@@ -55,7 +56,8 @@ bool is_in_python(const format::StackFrame& frame) {
 bool is_users_frame(const format::StackFrame& frame) {
     if (frame.module.empty() && !frame.function.empty()) return true;
     return frame.line != 0 && !analysis::is_library_file(frame.module) &&
-           !table::starts_with_any(table::base_name(frame.module), {"libc.", "libstdc++", "libparscope", "ld-"});
+           !schema::is_glibc(table::base_name(frame.module)) &&
+           !table::starts_with_any(table::base_name(frame.module), {"libstdc++", "libparscope"});
 }
 
 // A stack with Python's frames in a few lines: the innermost frame, the user's own, and of each run of frames in one

@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "record/collector/kernel_text.hpp"
-#include "record/collector/system.hpp"
 
 #ifdef PARSCOPE_HAS_HWLOC
 #include <hwloc.h>

@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "record/collector/kernel_text.hpp"
-#include "record/collector/system.hpp"
 
 namespace parscope::collector {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "record/collector/kernel_text.hpp"
-#include "record/collector/system.hpp"
 
 namespace parscope::collector {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "record/collector/kernel_text.hpp"
 #include "record/collector/sources/source.hpp"
-#include "record/collector/system.hpp"
 #include "schema/system.hpp"
 
 namespace parscope::collector {

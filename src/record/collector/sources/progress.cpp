@@ -13,6 +13,7 @@
 #include "record/collector/sources/source.hpp"
 #include "schema/regions.hpp"
 #include "schema/steps.hpp"
+#include "store/format/rights.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -89,7 +90,7 @@ std::optional<Nanoseconds> overlong_rest(const schema::Stored<schema::Progress>&
 // The parscope that will print the summary passes it on to the user.
 void tell(const Snapshot& snapshot, const std::string& warning) {
     std::thread([path = snapshot.run / warning_file, warning] {
-        const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0660));
+        const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, format::run_file_mode));
         if (file) std::ignore = write(*file, warning.data(), warning.size());
     }).detach();
 }

@@ -283,7 +283,7 @@ public:
         for (const Cycle& cycle : cycles_)
             if (bool is_guess = cycle.is_guess; !is_inner(cycle, is_guess))
                 found.push_back({cycle.call, cycle.marks, is_guess});
-        for (Cycle& cycle : found) cycle.is_guess |= with_correctors_.contains(cycle.call);
+        for (Cycle& cycle : found) cycle.is_guess |= with_correctors_.contains(cycle.call->parent);
         return found;
     }
 
@@ -302,7 +302,7 @@ private:
         if (ratio <= max_stages) return false;
         const Series* branch = branch_to(inner.call, outer.call->parent);
         if (holds_correctors(process_, outer, inner, ratio)) {
-            with_correctors_.insert(outer.call);
+            with_correctors_.insert(outer.call->parent);
             return false;
         }
         if (branch == inner.call) {
@@ -358,7 +358,7 @@ private:
     std::vector<Recorded> recorded_;
     std::vector<Cycle> cycles_;
     CallShares shares_;
-    std::set<const Series*> with_correctors_;
+    std::set<const Series*> with_correctors_;  // the functions whose loops have them
 };
 
 // The longest loop, and of the calls in it the most frequent, and so on for the time that is left.

@@ -12,19 +12,22 @@ namespace {
 
 using schema::InstructionSet;
 
+model::Run two_seconds_of(made_up::Run& made) {
+    made.compute_all("kernel", 2000 * made_up::ms);
+    return model::load_run(made.finish());
+}
+
 // Two ranks on two nodes spend two seconds in one loop, which is dense with NEON's arithmetic.
 class OneLoop : public testing::Test {
 protected:
     OneLoop() {
-        made.compute_all("kernel", 2000 * made_up::ms);
-        run = model::load_run(made.finish());
         const auto kernel = std::ranges::find_if(run.code.locations, [&](const model::Location& location) {
             return run.code.name_of(location.places.front().function) == "kernel";
         });
         const auto location = static_cast<uint32_t>(kernel - run.code.locations.begin());
-        run.code.decoded = {{.locations = {location},
+        run.code.decoded = {{.locations = {LocationId(location)},
                              .innermost_loops = {1},
-                             .loops = {{.location = location,
+                             .loops = {{.location = LocationId(location),
                                         .is_innermost = true,
                                         .instructions = 14,
                                         .arithmetic = 10,
@@ -64,7 +67,7 @@ protected:
     }
 
     made_up::Run made{2, 2};
-    model::Run run;
+    model::Run run = two_seconds_of(made);
 };
 
 TEST_F(OneLoop, SveHasTheWidthOfItsNodesIfTheyAgree) {

@@ -18,12 +18,16 @@ Times every(int period, int first, int count) {
     return times;
 }
 
+// Each function gives the run a location.
+model::Run computing_for(int length, made_up::Run& made) {
+    for (const char* function : {"a", "b", "c", "d", "e"}) made.compute_all(function, length * ms / 5);
+    return model::load_run(made.finish());
+}
+
 // Two ranks, whose calls take their turns at the times that a test gives.
 class MadeUpTurns {
 public:
-    explicit MadeUpTurns(int length) {
-        for (const char* function : {"a", "b", "c", "d", "e"}) made_.compute_all(function, length * ms / 5);
-        run_ = model::load_run(made_.finish());
+    explicit MadeUpTurns(int length) : run_(computing_for(length, made_)) {
         for (Process& process : run_.processes) {
             auto& tree = add<schema::CallTree>(process, nullptr);
             tree.source = schema::steps_by_mpi;
@@ -35,29 +39,31 @@ public:
 
     // The calls that follow are made by another function, which is entered once.
     void enter_function() {
-        for (Process& process : run_.processes) {
-            const model::Series*& caller = callers_[&process - &run_.processes[0]];
-            auto& call = add<schema::Recurring>(process, caller->parent);
+        for (const int rank : {0, 1}) {
+            auto& call = add<schema::Recurring>(run_.processes[rank], callers_[rank]->parent);
             call.turns = 1;
-            caller = &call;
+            callers_[rank] = &call;
         }
     }
 
-    void call_on(int rank, LocationId location, const Times& times, const char* name = "") {
+    void call_on(int rank, int location, const Times& times, const char* name = "", bool has_marks = true) {
         constexpr size_t page_size = schema::marks_side * schema::marks_side;
         Process& process = run_.processes[rank];
         auto& call = add<schema::Recurring>(process, callers_[rank]);
-        call.location = location;
+        call.location = LocationId(location);
         call.call = name;
         model::Row<schema::TurnMarks>* page = nullptr;
         for (size_t turn = 0; turn < times.size(); turn++) {
+            call.turns++;
+            call.time = process.facts.mpi->init_returned_ns + times[turn] * ms;
+            if (!has_marks) continue;
             if (turn % page_size == 0) page = &add<schema::TurnMarks>(process, &call);
-            page->turns[turn % page_size] = ++call.turns;
-            page->time[turn % page_size] = call.time = process.facts.mpi->init_returned_ns + times[turn] * ms;
+            page->turns[turn % page_size] = call.turns;
+            page->time[turn % page_size] = call.time;
         }
     }
 
-    void call(LocationId location, const Times& times) {
+    void call(int location, const Times& times) {
         for (const int rank : {0, 1}) call_on(rank, location, times);
     }
 
@@ -98,7 +104,7 @@ TEST(Steps, OutputAtTheFirstStepAndEveryTenthIsNoStep) {
 
 // Guile compiles Meep's loop as it runs, which then has another stack.
 TEST(Steps, AShortLoopCountsTooIfItMakesTheSameCall) {
-    for (const LocationId first : {1, 2}) {
+    for (const int first : {1, 2}) {
         MadeUpTurns turns(3020);
         turns.call(first, every(5, 5, 34));
         turns.enter_function();
@@ -144,7 +150,7 @@ TEST(Steps, ATurnThatMayBeASecondTryMakesThemAGuess) {
         MadeUpTurns turns(910);
         turns.call(1, every(100, 5, 9));
         turns.call(2, every(100, 15, 9));
-        turns.call(3, every(100, 25 + 100 * first, 9 - first));
+        for (const int rank : {0, 1}) turns.call_on(rank, 3, every(100, 25 + 100 * first, 9 - first), "", false);
         EXPECT_EQ(turns.count_and_guess(), std::pair(9, first == 1));
     }
 }

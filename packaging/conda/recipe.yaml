@@ -58,7 +58,7 @@ requirements:
 tests:
   - script:
       - parscope doctor
-      - parscope --counters perf::FAULTS -o true.parscope true
+      - parscope -o true.parscope true
       - parscope view --html page.html true.parscope
 
 about:

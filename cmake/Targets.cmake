@@ -11,20 +11,16 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_library(parscope_options INTERFACE)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(parscope_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${generated})
-target_compile_options(parscope_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                       $<$<BOOL:${PARSCOPE_WERROR}>:-Werror>)
+# Warnings are for those who change the code. Looking for them slows the compiler.
+if(PARSCOPE_WERROR)
+  target_compile_options(parscope_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+endif()
 # GCC 12 sees overlaps in std::string's own code that cannot happen (its bug 105329), and unset strings in variants.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   target_compile_options(parscope_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
-# Most of a small file's compile time goes into the standard library's templates, so a target's files are compiled
-# several at once. Their private names must differ.
-option(PARSCOPE_UNITY "Compile files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
-
-# For code that works by the row, not by the call. It compiles in half the time.
-set(for_cold_code $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+include(${CMAKE_CURRENT_LIST_DIR}/CompileTime.cmake)
 
 # A library of the code that runs outside the measured program.
 function(parscope_library name)
@@ -36,7 +32,7 @@ function(parscope_library name)
   add_library(parscope_${name} STATIC ${ARG_SOURCES})
   target_compile_options(parscope_${name} PRIVATE $<$<BOOL:${ARG_COLD}>:${for_cold_code}>)
   target_link_libraries(parscope_${name} PUBLIC parscope_options ${ARG_USES})
-  set_target_properties(parscope_${name} PROPERTIES UNITY_BUILD ${PARSCOPE_UNITY})
+  parscope_compile_in_batches(parscope_${name})
 endfunction()
 
 # The assembly for this processor.
@@ -53,6 +49,7 @@ function(parscope_preloaded name)
                          -fasynchronous-unwind-tables -ftls-model=initial-exec -fdata-sections -U_GLIBCXX_ASSERTIONS)
   set_target_properties(parscope_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                         VISIBILITY_INLINES_HIDDEN ON)
+  parscope_precompile(parscope_${name} preloaded)
 endfunction()
 
 # Puts a library or a program that only parscope uses in lib/parscope, or in a folder below that.

@@ -2,7 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parscope ${sources})
 target_link_libraries(parscope PRIVATE parscope_analysis parscope_pages parscope_export parscope_import_legacy
                       parscope_launch parscope_timing)
-set_target_properties(parscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin UNITY_BUILD ${PARSCOPE_UNITY})
+set_target_properties(parscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+parscope_compile_in_batches(parscope)
 target_compile_options(parscope PRIVATE ${for_cold_code})
 install(TARGETS parscope RUNTIME DESTINATION bin)
 

@@ -8,7 +8,6 @@ else()
 endif()
 parscope_library(import_legacy SOURCES ${sources}
                  USES parscope_import_builder parscope_symbols $<TARGET_NAME_IF_EXISTS:parscope::expat>)
-set_target_properties(parscope_import_legacy PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 
 if(TARGET parscope::otf2)
   file(GLOB sources CONFIGURE_DEPENDS otf2/*.cpp)

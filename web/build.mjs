@@ -18,7 +18,7 @@ const read = (...path) => readFileSync(join(...path), "utf8");
 // The pages of docs/, with their links to each other as addresses of the Links page.
 function manual() {
   const docs = join(web, "../docs");
-  const first = ["use.md", "pages.md", "tables.md"];
+  const first = ["use.md", "pages.md", "reference/tables.md"];
   const pagesIn = (folder) =>
     readdirSync(join(docs, folder))
       .filter((file) => file.endsWith(".md"))

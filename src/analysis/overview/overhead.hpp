@@ -1,4 +1,4 @@
-// What measuring has cost, from what the run itself recorded. docs/cost.md has the method.
+// What measuring has cost, from what the run itself recorded. docs/overhead.md has the method.
 #pragma once
 
 #include "analysis/analysis.hpp"

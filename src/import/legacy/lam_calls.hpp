@@ -25,7 +25,7 @@ struct LamFunction {
 
 const LamFunction& lam_function(int32_t number);
 
-// What a collective call sends to and receives from other ranks, as docs/tables.md counts it. LAM records one `block`.
+// What a collective call sends to and receives from other ranks, as the table `mpi` counts it. LAM records one `block`.
 std::optional<Bytes> collective_bytes(std::string_view function, uint64_t block, int32_t members, int32_t own_rank,
                                       bool is_root);
 

@@ -3,6 +3,9 @@
 
 It starts the tests' own Slurm, and so needs root. The failures were seen on an overloaded machine, so run it beside
 other work. The output of each job that fails is kept.
+
+In the one such crash that was examined, rank 0 called a null address before its MPI_Init had returned, while the other
+ranks were already sending to it. It is so rare that only thousands of jobs can tell whether parscope plays a part.
 """
 import argparse
 import shutil

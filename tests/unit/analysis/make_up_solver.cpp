@@ -1,4 +1,6 @@
-// Writes the run of a solver on a square of ranks, of any size. docs/scale.md says what it holds.
+// Writes the run of a solver on a square of ranks, of any size, for the figures in docs/scale.md. In each step a rank
+// exchanges with four neighbours, and joins a collective call of its row and one of the world. Every fourth step has a
+// broadcast. The nodes' clocks are up to 0.2 ms apart, and one rank has 8 ms more work in each step.
 #include <cmath>
 #include <cstdio>
 #include <numeric>

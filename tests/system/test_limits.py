@@ -8,8 +8,8 @@ from regions import flags
 from toolchains import MPICH, SERIAL
 
 BOUND_AT_ONCE = "-Wl,-z,now"
-# On AArch64 a frame saves more registers, and even an empty library takes two pages of 64 KiB.
-MOST_STACK_BYTES, MOST_SPACE_KIB = {"x86_64": (768, 4096), "aarch64": (896, 4608)}[platform.machine()]
+MOST_STACK_BYTES = {"x86_64": 768, "aarch64": 896}[platform.machine()]  # there a frame saves more registers
+MOST_SPACE_KIB = 4096
 
 
 def size_of(result):

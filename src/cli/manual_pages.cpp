@@ -130,7 +130,7 @@ int manual_pages(const Words& words) {
         write_manual_page(folder, fmt::format("parscope-{}", command.name), manual_page_of(command));
     }
     list += ".SH ENVIRONMENT\n";
-    for (const auto& [name, value, meaning] : variables)
+    for (const auto& [name, value, meaning] : environment_variables)
         list += fmt::format(".TP\n\\fB{}\\fR={}\n{}\n", name, roff_form(value), roff_text(meaning));
     write_manual_page(folder, "parscope", about_parscope + list + after_commands);
     return 0;

@@ -155,7 +155,7 @@ std::string reference_of_commands() {
         if (!synopsis.notes.empty()) text += "\n```\n" + synopsis.notes + "```\n";
     }
     text += "\n## Variables\n\n| Variable | Value | Meaning |\n|---|---|---|\n";
-    for (const auto& [name, value, meaning] : variables)
+    for (const auto& [name, value, meaning] : environment_variables)
         text += fmt::format("| `{}` | `{}` | {} |\n", name, value, meaning);
     return text;
 }

@@ -9,7 +9,7 @@ struct Variable {
     const char* meaning;
 };
 
-inline constexpr Variable variables[] = {
+inline constexpr Variable environment_variables[] = {
     {"PARSCOPE_RUNS", "FOLDER",
      "The folder in which runs are made, and in which `list` and the other commands look for them. Under a scheduler "
      "they are then named for their jobs, as in `4711-app.parscope`. Users can share one. By default it is the current "

@@ -200,7 +200,7 @@ def remedy(run):
 
 @pytest.mark.quick
 def test_the_remedy_for_a_debian_program_names_its_debug_packages(parscope):
-    run = parscope.measure(*OPEN_MPI.launch(1, "lmp", "-in", ROOT / "examples/lammps/in.small", "-var", "steps", 200))
+    run = parscope.measure(*OPEN_MPI.launch(1, "lmp", "-in", ROOT / "examples/lammps/in.small", "-var", "steps", 2000))
     assert "Install lammps-dbgsym and liblammps0-dbgsym" in remedy(run) and "-g" not in remedy(run)
     refused = parscope("report", run.path, "--source", "PairLJCut::compute", check=False)
     assert "Install liblammps0-dbgsym" in refused.stderr

@@ -212,7 +212,7 @@ constexpr table::TableMeaning about_summary{
           "The overhead: the time that the ranks spent on being measured. The run measures that itself."},
          {"measuring_share", "share",
           "The overhead of the whole job: the share of `wall_s` that it lost by being measured. It is the same in "
-          "every row. The screen calls it the cost of measuring."},
+          "every row. The screen calls it the measurement overhead."},
          {"stepped_down", "text",
           "The probes that timed only some of the program's tiny calls, to keep their overhead low. Their counts stay "
           "exact. It is null if none did."},

@@ -123,6 +123,7 @@ def test_every_kind_of_transfer_comes_back_from_otf2(parscope, build, program, r
     copy = imported(parscope, exported(parscope, run, "otf2")[0])
     assert (copy.summary()["status"], copy.summary()["ranks"]) == ("finished", ranks)
     assert_same_calls(run, copy)
+    assert all(row["wait_end_s"] is not None for row in copy.table("events") if row["function"] == "MPI_Bcast")
 
 
 def test_regions_that_a_thinned_log_lacks_are_a_loss_of_the_import(parscope, build):

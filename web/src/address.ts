@@ -57,11 +57,13 @@ function change(settings: Record<string, string>): void {
   }
 }
 
-// Browsers limit how often the address may change, so it follows a moment later.
+// Browsers limit how often the address may change, so it follows a moment later. If the reader has gone to another
+// meanwhile, its event may still be on the way.
 export function choose(settings: Record<string, string>): void {
   change(settings);
   clearTimeout(unwritten);
-  unwritten = setTimeout(write, 150);
+  const chosenAt = location.hash;
+  unwritten = setTimeout(() => location.hash === chosenAt && write(), 150);
   changed();
 }
 

@@ -61,7 +61,7 @@ struct Bytes {
 struct Collective {
     uint64_t communicator = 0;
     int32_t members = 0;
-    std::optional<Rank> root;
+    std::optional<Rank> root;      // `no_peer` for the others in the root's group of an intercommunicator
     std::optional<Rank> own_rank;  // in the communicator, for a scan
     std::optional<Bytes> bytes;    // to and from other ranks
 };

@@ -104,7 +104,8 @@ Part count_collective(ThreadState& thread, PartKind kind, const Collective& oper
     } else if (flow != Flow::among_all && peer) {
         const bool is_root = peer == process.rank;
         part.peer = *peer;
-        part.needs = flow == Flow::upwards     ? Needs::lower_ranks
+        part.needs = peer == schema::no_peer   ? Needs::nobody
+                     : flow == Flow::upwards   ? Needs::lower_ranks
                      : flow == Flow::from_root ? (is_root ? Needs::nobody : Needs::root)
                                                : (is_root ? Needs::all : Needs::nobody);
     } else if (flow != Flow::among_all) {

@@ -116,7 +116,9 @@ Collective Communicators::collective(const Record& record) {
         const size_t size = view.own->is_self ? 1 : view.own->members.size();
         operation.members = static_cast<int32_t>(size + (view.peers != view.own ? view.peers->members.size() : 0));
         operation.own_rank = view.own_rank;
-        operation.root = record.peer == OTF2_COLLECTIVE_ROOT_SELF ? rank_ : world_rank(view, record.peer);
+        operation.root = record.peer == OTF2_COLLECTIVE_ROOT_SELF         ? rank_
+                         : record.peer == OTF2_COLLECTIVE_ROOT_THIS_GROUP ? schema::no_peer
+                                                                          : world_rank(view, record.peer);
     }
     if (record.tag >= OTF2_COLLECTIVE_OP_CREATE_HANDLE) return operation;
     if (!archive_.is_eztrace) {

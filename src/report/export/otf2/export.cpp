@@ -192,10 +192,17 @@ private:
         bytes = {earlier.sent + more.sent, earlier.received + more.received};
     }
 
+    // On an intercommunicator, the others in the root's group name none and need nobody.
+    uint32_t root_of(const Part& part) const {
+        if (part.peer >= 0) return peer_of(part);
+        const bool stands_by = part.peer == schema::no_peer && part.needs == schema::Needs::nobody && part.number != 0;
+        return stands_by ? OTF2_COLLECTIVE_ROOT_THIS_GROUP : OTF2_COLLECTIVE_ROOT_NONE;
+    }
+
     Operation operation_of(const Slice& slice, const Part& part) {
         Operations& operations = transfers_.operations;
         return {operations.kind_at(slice.site), communicator_of(part),
-                operations.has_root(slice.site) && part.peer >= 0 ? peer_of(part) : OTF2_COLLECTIVE_ROOT_NONE,
+                operations.has_root(slice.site) ? root_of(part) : OTF2_COLLECTIVE_ROOT_NONE,
                 operations.split(slice.site, part)};
     }
 

@@ -28,13 +28,18 @@ add_custom_command(OUTPUT ${hash_file} DEPENDS ${sealed_paths} WORKING_DIRECTORY
 parscope_topic(source_hash ${hash_file})
 
 parscope_topic(waiting ${hot})
-foreach(folder . overview mpi io memory code regions steps threads gpu selection system)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# The topics use the same templates, so several make one batch.
+function(parscope_cold_topics name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   list(REMOVE_ITEM sources ${hot})
-  string(REPLACE . analysis name ${folder})
   parscope_topic(${name} ${sources})
   target_compile_options(parscope_${name}_part PRIVATE ${for_cold_code})
-endforeach()
+  set_target_properties(parscope_${name}_part PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+parscope_cold_topics(job . overview mpi io)
+parscope_cold_topics(program code regions memory selection)
+parscope_cold_topics(machine system threads gpu steps)
 target_link_libraries(parscope_analysis INTERFACE parscope_model parscope_table Threads::Threads)
 
 parscope_library(comparison COLD FOLDERS compare USES parscope_model parscope_table)

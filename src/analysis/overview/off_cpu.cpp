@@ -8,7 +8,7 @@ namespace parscope::analysis {
 namespace {
 
 // What schema::OffCpu had counted by some time, in nanoseconds, with the call then in progress.
-struct Counted {
+struct OffCpuCounters {
     Nanoseconds time = 0;
     double in_calls = 0;
     double covered = 0;
@@ -20,11 +20,11 @@ struct Counted {
 
 using OffCpuRow = model::Row<schema::OffCpu>;
 
-std::vector<Counted> counted_history(const RankTime& rank, const std::vector<const OffCpuRow*>& rows) {
-    std::vector<Counted> history{{rank.span.from}};
-    Counted finished;
+std::vector<OffCpuCounters> counted_history(const RankTime& rank, const std::vector<const OffCpuRow*>& rows) {
+    std::vector<OffCpuCounters> history{{rank.span.from}};
+    OffCpuCounters finished;
     const auto add = [&](Nanoseconds time, const model::Metrics<schema::OffCpu>& then) {
-        Counted& counted = history.emplace_back(finished);
+        OffCpuCounters& counted = history.emplace_back(finished);
         counted.time = std::max(std::min(time, rank.span.to), history[history.size() - 2].time);
         counted.in_calls += static_cast<double>(Range{then.since.value_or(model::never), counted.time}.length());
     };
@@ -49,7 +49,7 @@ std::vector<Counted> counted_history(const RankTime& rank, const std::vector<con
 }
 
 // The process counts a call of CUDA, and one that no probe saw, only once it has returned.
-void add_unfinished(const RankTime& rank, const OffCpuRow& row, Counted& last) {
+void add_unfinished(const RankTime& rank, const OffCpuRow& row, OffCpuCounters& last) {
     const Process& process = *rank.process;
     if (row.since || process.facts.exit_code || is_in_file_call(process, rank.thread) ||
         std::ranges::count(process.now, rank.thread, &format::Now::thread) != 0)
@@ -83,10 +83,10 @@ double sound_share_of_covered(const Process& process) {
 
 // What was counted late is moved back to where there was time for it.
 template <class Spent>
-std::vector<model::Step> steps_of(const std::vector<Counted>& history, Spent spent) {
+std::vector<model::Step> steps_of(const std::vector<OffCpuCounters>& history, Spent spent) {
     std::vector<model::Step> steps;
     steps.reserve(history.size());
-    for (const Counted& counted : history)
+    for (const OffCpuCounters& counted : history)
         steps.push_back(
             {counted.time, std::clamp<Nanoseconds>(static_cast<Nanoseconds>(std::clamp(spent(counted), 0.0, 1e18)), 0,
                                                    counted.time - history.front().time)});
@@ -104,9 +104,9 @@ std::optional<OffCpuTime> off_cpu_time(const RankTime& rank) {
     std::vector<const OffCpuRow*> rows = process.metrics<schema::OffCpu>().listed();
     if (rows.empty()) return std::nullopt;
     if (process.facts.mpi) std::erase_if(rows, [](const OffCpuRow* row) { return !row->is_with_mpi; });
-    std::vector<Counted> history = counted_history(rank, rows);
+    std::vector<OffCpuCounters> history = counted_history(rank, rows);
     if (!rows.empty() && rows.back()->is_current) add_unfinished(rank, *rows.back(), history.back());
-    const Counted& all = history.back();
+    const OffCpuCounters& all = history.back();
     const auto sum = [&](Nanoseconds model::Metrics<schema::OffCpu>::*metric) {
         double total = 0;
         for (const OffCpuRow* row : rows) total += static_cast<double>(row->*metric);
@@ -127,8 +127,12 @@ std::optional<OffCpuTime> off_cpu_time(const RankTime& rank) {
     }
     const double slept = 1 - share(kernels_queued - all.preempted, all.switched);
     const double sound = sound_share_of_covered(process);
-    const auto covered = [&](const Counted& each) { return sound * each.covered + slept * each.switched_covered; };
-    const auto alone = [&](const Counted& each) { return each.in_calls + slept * each.switched - covered(each); };
+    const auto covered = [&](const OffCpuCounters& each) {
+        return sound * each.covered + slept * each.switched_covered;
+    };
+    const auto alone = [&](const OffCpuCounters& each) {
+        return each.in_calls + slept * each.switched - covered(each);
+    };
     // Workers without samples are taken to have run while it was blocked.
     const double kept = is_sampled ? 1 : 1 - share(others_cpu - covered(all), alone(all));
 
@@ -137,12 +141,13 @@ std::optional<OffCpuTime> off_cpu_time(const RankTime& rank) {
     const double preempted = share(sum(&OffCpuRow::workers_preempted), workers);
     const double doubt = sum(&OffCpuRow::doubt) + (1 - kept) * alone(all) + (locked + preempted) * covered(all);
     return OffCpuTime{
-        .blocked = steps_of(history, [&](const Counted& each) { return kept * alone(each) + locked * covered(each); }),
+        .blocked =
+            steps_of(history, [&](const OffCpuCounters& each) { return kept * alone(each) + locked * covered(each); }),
         .queued = steps_of(history,
-                           [&](const Counted& each) {
+                           [&](const OffCpuCounters& each) {
                                return each.preempted + (1 - slept) * each.switched + preempted * covered(each);
                            }),
-        .gpu_wait = steps_of(history, [](const Counted& each) { return each.gpu_wait; }),
+        .gpu_wait = steps_of(history, [](const OffCpuCounters& each) { return each.gpu_wait; }),
         .unseen = static_cast<Nanoseconds>(kept * slept * std::max(all.switched - all.switched_covered, 0.0)),
         .at_workers_locks = static_cast<Nanoseconds>(locked * covered(all)),
         .is_estimated = doubt > max_doubt * static_cast<double>(rank.span.length())};

@@ -17,7 +17,7 @@ void append_json(std::string& text, const Value& value) {
         text += std::to_string(*count);
     } else if (const auto* real = std::get_if<double>(&value); real != nullptr && std::isfinite(*real)) {
         const size_t start = text.size();
-        fmt::format_to(std::back_inserter(text), "{}", *real);
+        text += fmt::format("{}", *real);
         // Else a reader would give a column two types.
         if (text.find_first_of(".e", start) == std::string::npos) text += ".0";
     } else {

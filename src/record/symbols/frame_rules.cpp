@@ -30,10 +30,10 @@ struct Evaluator {
     Value frame_address;
 
     Value in_register(uint64_t number, uint64_t offset = 0) const {
+        if (number < arch::register_count) return registers[number] ? Value(*registers[number] + offset) : std::nullopt;
         // The thread is taken to have our own length of vectors, which few programs change.
-        if (number == arch::vector_length_register && number != 0) return arch::vector_length() + offset;
-        if (number >= arch::register_count || !registers[number]) return std::nullopt;
-        return *registers[number] + offset;
+        if (number == arch::vector_length_register) return arch::vector_length() + offset;
+        return std::nullopt;
     }
 
     Value apply(const Dwarf_Op& op, std::vector<uint64_t>& stack) const {

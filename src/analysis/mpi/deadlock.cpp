@@ -10,7 +10,7 @@ constexpr Nanoseconds min_stuck_age = 500'000'000;
 bool has_free_thread(const Process& process) {
     return std::ranges::any_of(process.threads, [&](const auto& entry) {
         const model::Thread& thread = entry.second;
-        return !thread.steps.empty() && thread.facts.ended_ns >= process.last_seen() &&
+        return !thread.mpi_history.empty() && thread.facts.ended_ns >= process.last_seen() &&
                std::ranges::count(process.now, entry.first, &format::Now::thread) == 0;
     });
 }

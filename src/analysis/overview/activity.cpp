@@ -16,7 +16,7 @@ constexpr double min_notable_share = 0.02;
 double in_mpi_until(const RankTime& rank, Nanoseconds time) {
     const auto thread = rank.process->threads.find(rank.thread);
     if (thread == rank.process->threads.end()) return 0;
-    return spent_until(thread->second.steps, time_with_mpi(*rank.process), time);
+    return spent_until(thread->second.mpi_history, time_with_mpi(*rank.process), time);
 }
 
 // Shares of a rank's time in MPI that the log does not place in any interval.
@@ -41,11 +41,11 @@ Unplaced unplaced_shares(const Analysis& analysis, const RankTime& rank, std::sp
 
 }  // namespace
 
-double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time) {
-    if (steps.empty()) return 0;
-    const auto after = std::ranges::lower_bound(steps, time, {}, &model::Step::time);
-    if (after == steps.end() || time >= life.to) return static_cast<double>(steps.back().spent);
-    const model::Step before = after == steps.begin() ? model::Step{life.from} : after[-1];
+double spent_until(const std::vector<model::RunningTotal>& history, Range life, Nanoseconds time) {
+    if (history.empty()) return 0;
+    const auto after = std::ranges::lower_bound(history, time, {}, &model::RunningTotal::time);
+    if (after == history.end() || time >= life.to) return static_cast<double>(history.back().spent);
+    const model::RunningTotal before = after == history.begin() ? model::RunningTotal{life.from} : after[-1];
     const Range between = Range{before.time, after->time}.within(life);
     const double share = static_cast<double>(between.within({.to = time}).length()) /
                          static_cast<double>(std::max<Nanoseconds>(between.length(), 1));
@@ -94,10 +94,10 @@ Table activity(const Query& query) {
             logged[i] = {.time = in_mpi[i], .wait = kept * logged[i].wait, .other = kept * logged[i].other};
         }
         const Unplaced unplaced = unplaced_shares(query.analysis, rank, logged);
-        const std::vector<model::Step> file_steps = file_time_steps(rank);
+        const std::vector<model::RunningTotal> file_totals = file_history(rank);
         const auto in_files_until = [&](Nanoseconds time) {
-            return time <= rank.span.from ? static_cast<double>(file_steps.front().spent)
-                                          : spent_until(file_steps, rank.span, time);
+            return time <= rank.span.from ? static_cast<double>(file_totals.front().spent)
+                                          : spent_until(file_totals, rank.span, time);
         };
         const OffCpuTime off_cpu = off_cpu_time(rank).value_or(OffCpuTime());
         const bool reads_samples =
@@ -116,9 +116,9 @@ Table activity(const Query& query) {
             const double other = is_split ? std::min(logged[i].other + unlogged * unplaced.other, mpi - wait) : mpi;
             has_other |= other > 0;
             double compute = length - mpi - in_files;
-            const auto take = [&](const std::vector<model::Step>& steps) {
+            const auto take = [&](const std::vector<model::RunningTotal>& history) {
                 const double part =
-                    std::clamp(spent_until(steps, rank.span, own.to) - spent_until(steps, rank.span, own.from), 0.0,
+                    std::clamp(spent_until(history, rank.span, own.to) - spent_until(history, rank.span, own.from), 0.0,
                                std::max(compute, 0.0));
                 compute -= part;
                 return only_if(rank.has_off_cpu, part / 1e9);

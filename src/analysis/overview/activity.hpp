@@ -6,6 +6,6 @@
 namespace parscope::analysis::tables {
 
 // Exact at a snapshot, and on a straight line between two. None is spent outside `life`.
-double spent_until(const std::vector<model::Step>& steps, Range life, Nanoseconds time);
+double spent_until(const std::vector<model::RunningTotal>& history, Range life, Nanoseconds time);
 
 }  // namespace parscope::analysis::tables

@@ -83,17 +83,17 @@ double sound_share_of_covered(const Process& process) {
 
 // What was counted late is moved back to where there was time for it.
 template <class Spent>
-std::vector<model::Step> steps_of(const std::vector<OffCpuCounters>& history, Spent spent) {
-    std::vector<model::Step> steps;
-    steps.reserve(history.size());
+std::vector<model::RunningTotal> totals_of(const std::vector<OffCpuCounters>& history, Spent spent) {
+    std::vector<model::RunningTotal> totals;
+    totals.reserve(history.size());
     for (const OffCpuCounters& counted : history)
-        steps.push_back(
+        totals.push_back(
             {counted.time, std::clamp<Nanoseconds>(static_cast<Nanoseconds>(std::clamp(spent(counted), 0.0, 1e18)), 0,
                                                    counted.time - history.front().time)});
-    for (size_t i = steps.size() - 1; i > 1; i--)
-        steps[i - 1].spent =
-            std::clamp(steps[i - 1].spent, steps[i].spent - (steps[i].time - steps[i - 1].time), steps[i].spent);
-    return steps;
+    for (size_t i = totals.size() - 1; i > 1; i--)
+        totals[i - 1].spent =
+            std::clamp(totals[i - 1].spent, totals[i].spent - (totals[i].time - totals[i - 1].time), totals[i].spent);
+    return totals;
 }
 
 }  // namespace
@@ -142,12 +142,12 @@ std::optional<OffCpuTime> off_cpu_time(const RankTime& rank) {
     const double doubt = sum(&OffCpuRow::doubt) + (1 - kept) * alone(all) + (locked + preempted) * covered(all);
     return OffCpuTime{
         .blocked =
-            steps_of(history, [&](const OffCpuCounters& each) { return kept * alone(each) + locked * covered(each); }),
-        .queued = steps_of(history,
-                           [&](const OffCpuCounters& each) {
-                               return each.preempted + (1 - slept) * each.switched + preempted * covered(each);
-                           }),
-        .gpu_wait = steps_of(history, [](const OffCpuCounters& each) { return each.gpu_wait; }),
+            totals_of(history, [&](const OffCpuCounters& each) { return kept * alone(each) + locked * covered(each); }),
+        .queued = totals_of(history,
+                            [&](const OffCpuCounters& each) {
+                                return each.preempted + (1 - slept) * each.switched + preempted * covered(each);
+                            }),
+        .gpu_wait = totals_of(history, [](const OffCpuCounters& each) { return each.gpu_wait; }),
         .unseen = static_cast<Nanoseconds>(kept * slept * std::max(all.switched - all.switched_covered, 0.0)),
         .at_workers_locks = static_cast<Nanoseconds>(locked * covered(all)),
         .is_estimated = doubt > max_doubt * static_cast<double>(rank.span.length())};

@@ -7,10 +7,10 @@
 namespace parscope::analysis {
 
 struct OffCpuTime {
-    // Over the rank's span. Each has at least one step, and begins at 0.
-    std::vector<model::Step> blocked;
-    std::vector<model::Step> queued;
-    std::vector<model::Step> gpu_wait;
+    // Over the rank's span. Each has at least one entry, and begins at 0.
+    std::vector<model::RunningTotal> blocked;
+    std::vector<model::RunningTotal> queued;
+    std::vector<model::RunningTotal> gpu_wait;
 
     // Parts of the blocked time.
     Nanoseconds unseen = 0;  // in no call that a probe saw

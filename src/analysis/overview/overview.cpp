@@ -201,8 +201,8 @@ RankTime time_of(const Run& run, const Process& process) {
     for (const auto& [thread, time] : by_thread)
         if (time > rank.in_mpi) std::tie(rank.thread, rank.in_mpi) = std::tie(thread, time);
     rank.in_mpi = std::min(rank.in_mpi, rank.span.length());
-    const std::vector<model::Step> steps = file_time_steps(rank);
-    rank.in_files = std::clamp<Nanoseconds>(steps.back().spent - steps.front().spent, 0, rank.computing());
+    const std::vector<model::RunningTotal> history = file_history(rank);
+    rank.in_files = std::clamp<Nanoseconds>(history.back().spent - history.front().spent, 0, rank.computing());
     if (const std::optional<OffCpuTime> off = off_cpu_time(rank)) {
         rank.has_off_cpu = true;
         rank.is_off_cpu_estimated = off->is_estimated;
@@ -249,21 +249,22 @@ std::set<std::string> start_and_end_functions(const Run& run) {
     return functions;
 }
 
-std::vector<model::Step> file_time_steps(const RankTime& rank) {
+std::vector<model::RunningTotal> file_history(const RankTime& rank) {
     const Process& process = *rank.process;
     const Range life = mpi_life(process);
     const auto in_progress = [&](const model::Metrics<schema::FileTime>& then, Nanoseconds time) {
         return Range{then.since.value_or(time), time}.within(life).length();
     };
-    std::vector<model::Step> steps{{rank.span.from}};
+    std::vector<model::RunningTotal> history{{rank.span.from}};
     Nanoseconds finished = 0;
     const auto add = [&](Nanoseconds time, Nanoseconds spent) {
-        steps.push_back(
-            {std::max(std::min(time, rank.span.to), steps.back().time), std::max(spent, steps.back().spent)});
+        history.push_back(
+            {std::max(std::min(time, rank.span.to), history.back().time), std::max(spent, history.back().spent)});
     };
     for (const auto& files : process.metrics<schema::FileTime>()) {
         if (files.thread != rank.thread) continue;
-        if (files.is_current && steps.size() == 1) steps.front().spent += in_progress(files.before(), rank.span.from);
+        if (files.is_current && history.size() == 1)
+            history.front().spent += in_progress(files.before(), rank.span.from);
         const auto* earlier = &files.before();
         for (const auto& change : files.history) {
             add(change.from, finished + in_progress(*earlier, change.from));
@@ -273,7 +274,7 @@ std::vector<model::Step> file_time_steps(const RankTime& rank) {
         }
         if (files.is_current) add(rank.span.to, finished + in_progress(files, rank.span.to));
     }
-    return steps;
+    return history;
 }
 
 uint64_t loss_of(const Process& process, schema::Loss loss) {

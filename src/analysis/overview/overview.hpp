@@ -91,8 +91,8 @@ bool is_mpi_time(const Run& run, const model::Counter& counter);
 // Those that the run called to start or end MPI.
 std::set<std::string> start_and_end_functions(const Run& run);
 
-// Its time in files, over its span. There is at least one step.
-std::vector<model::Step> file_time_steps(const RankTime& rank);
+// Its time in files, over its span. There is at least one entry.
+std::vector<model::RunningTotal> file_history(const RankTime& rank);
 
 uint64_t loss_of(const Process& process, schema::Loss loss);
 

@@ -37,7 +37,7 @@ struct ThreadLog {
     std::map<SiteId, SeenCalls> sites;
     SeenCalls skipped;
     SeenCalls straddling;  // skipped across a region's ends, where time says little about which calls were inside
-    std::vector<model::Step> history;
+    std::vector<model::RunningTotal> history;
 
     bool skips_selected() const { return skipped.calls.selected + straddling.calls.all > 0; }
 };
@@ -230,20 +230,20 @@ void narrow_peer(const Counters& counters, const SeenCalls& seen, double share, 
 }
 
 // So that it ends with what the counters now have. Without a log it follows the periods.
-void fit_history(std::vector<model::Step>& history, const model::Periods& periods, Nanoseconds total) {
+void fit_history(std::vector<model::RunningTotal>& history, const model::Periods& periods, Nanoseconds total) {
     if (selected_until(history, model::never) == 0) {
         history.clear();
         for (const Range& period : periods.all()) history.push_back({period.to, periods.time_in({.to = period.to})});
     }
     const double factor = seconds(total) / std::max(seconds(selected_until(history, model::never)), 1e-9);
-    for (model::Step& step : history) step.spent = Nanoseconds(static_cast<double>(step.spent) * factor);
+    for (model::RunningTotal& entry : history) entry.spent = Nanoseconds(static_cast<double>(entry.spent) * factor);
 }
 
 }  // namespace
 
-Nanoseconds selected_until(const std::vector<model::Step>& history, Nanoseconds time) {
+Nanoseconds selected_until(const std::vector<model::RunningTotal>& history, Nanoseconds time) {
     if (!history.empty() && history.back().time <= time) return history.back().spent;
-    const auto later = std::ranges::upper_bound(history, time, {}, &model::Step::time);
+    const auto later = std::ranges::upper_bound(history, time, {}, &model::RunningTotal::time);
     return later == history.begin() ? Nanoseconds(0) : later[-1].spent;
 }
 

@@ -32,14 +32,14 @@ void narrow_cpu_times(Process& process, const Cut& cut) {
     process.facts.system_ns = part(process.facts.system_ns, share);
 }
 
-void narrow_steps(Process& process, const Cut& cut, const MpiHistories& in_mpi) {
+void narrow_mpi_histories(Process& process, const Cut& cut, const MpiHistories& in_mpi) {
     for (const auto& [number, history] : in_mpi) {
-        std::vector<model::Step> steps{{cut.around.from}};
-        for (const model::Step& step : process.threads[number].steps)
-            if (step.time > cut.around.from && step.time < cut.around.to)
-                steps.push_back({step.time, selected_until(history, step.time)});
-        steps.push_back({cut.around.to, selected_until(history, model::never)});
-        process.threads[number].steps = std::move(steps);
+        std::vector<model::RunningTotal> narrowed{{cut.around.from}};
+        for (const model::RunningTotal& total : process.threads[number].mpi_history)
+            if (total.time > cut.around.from && total.time < cut.around.to)
+                narrowed.push_back({total.time, selected_until(history, total.time)});
+        narrowed.push_back({cut.around.to, selected_until(history, model::never)});
+        process.threads[number].mpi_history = std::move(narrowed);
     }
 }
 
@@ -91,7 +91,7 @@ void narrow(Run& run, RegionPeriods found) {
         narrow_regions(process, hierarchy, cut, in_mpi, found.regions);
         narrow_series(process, &process, cut, found.blocking);
         narrow_cpu_times(process, cut);
-        narrow_steps(process, cut, in_mpi);
+        narrow_mpi_histories(process, cut, in_mpi);
         if (periods->around().to < process.last_seen()) process.now.clear();
         process.periods = periods;
         of_segments[process.segment].insert(of_segments[process.segment].end(), ranges.begin(), ranges.end());

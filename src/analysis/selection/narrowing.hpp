@@ -25,12 +25,12 @@ struct Cut {
 };
 
 // For each thread, its selected time in MPI until each call's end.
-using MpiHistories = std::map<uint32_t, std::vector<model::Step>>;
-Nanoseconds selected_until(const std::vector<model::Step>& history, Nanoseconds time);
+using MpiHistories = std::map<uint32_t, std::vector<model::RunningTotal>>;
+Nanoseconds selected_until(const std::vector<model::RunningTotal>& history, Nanoseconds time);
 
 MpiHistories narrow_calls(const Run& run, Process& process, const Cut& cut);
 
-// `selected` are the regions whose calls are the periods, if any. It must come before the threads' steps change.
+// `selected` are the regions whose calls are the periods, if any. It must come before the threads' histories change.
 void narrow_regions(Process& process, const Hierarchy& hierarchy, const Cut& cut, const MpiHistories& in_mpi,
                     const std::set<const model::Series*>& selected);
 

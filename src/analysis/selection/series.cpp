@@ -224,7 +224,7 @@ void scale_region(RegionRow& region, double share, const Cut& cut) {
 
 // `unlogged_share` is the selected share of the calls that the log lacks.
 void recount_region(RegionRow& region, const RegionTime& old, const std::vector<Range>& calls, double unlogged_share,
-                    const std::vector<model::Step>& in_mpi, const Cut& cut) {
+                    const std::vector<model::RunningTotal>& in_mpi, const Cut& cut) {
     const int64_t counted = region.calls - region.nested;
     const int64_t logged_calls = std::ranges::count_if(calls, [&](Range call) { return call.from >= cut.loaded.from; });
     int64_t unlogged = std::max<int64_t>(counted - logged_calls, 0);
@@ -269,7 +269,7 @@ void recount_region(RegionRow& region, const RegionTime& old, const std::vector<
 
 void narrow_regions(Process& process, const Hierarchy& hierarchy, const Cut& cut, const MpiHistories& in_mpi,
                     const std::set<const Series*>& selected) {
-    static const std::vector<model::Step> none;
+    static const std::vector<model::RunningTotal> none;
     auto calls = logged_regions(process);
     const auto editable = [&](const Series& series) -> RegionRow& {
         return static_cast<RegionRow&>(*process.series[series.series_number - 1]);

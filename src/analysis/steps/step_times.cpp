@@ -221,8 +221,8 @@ std::vector<std::array<double, 8>> split_steps(const Analysis& analysis, const F
             left -= part;
             return part;
         };
-        const auto spent = [&](const std::vector<model::Step>& steps) {
-            const auto until = [&](Nanoseconds time) { return tables::spent_until(steps, rank.time.span, time); };
+        const auto spent = [&](const std::vector<model::RunningTotal>& history) {
+            const auto until = [&](Nanoseconds time) { return tables::spent_until(history, rank.time.span, time); };
             return take((until(to.time) - until(from.time)) / 1e9);
         };
         const double mpi = take(seconds(to.in_mpi - from.in_mpi));

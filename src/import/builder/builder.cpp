@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "error/error.hpp"
+#include "error/replace.hpp"
 #include "import/builder/state.hpp"
 #include "store/format/folder.hpp"
 #include "store/format/rights.hpp"
@@ -65,7 +66,7 @@ void RunState::fail_to_write() const { throw system_error("cannot write " + fold
 void RunState::append(NodeState& node, std::string_view bytes) const {
     const int file = open(node.log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, format::run_file_mode);
     if (file < 0) fail_to_write();
-    const bool is_written = format::write_at(file, bytes, node.length);
+    const bool is_written = pwrite_all(file, bytes, node.length);
     if (close(file) != 0 || !is_written) fail_to_write();
     if (node.length != 0) node.chain.add(bytes);  // the file's header is no frame
     node.length += bytes.size();

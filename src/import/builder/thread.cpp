@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "error/error.hpp"
+#include "error/replace.hpp"
 #include "import/builder/state.hpp"
 
 namespace parscope::importing {
@@ -55,7 +56,7 @@ void ThreadState::close_interval() {
     own.changed_series.clear();
     const std::string_view bytes = numbers.bytes();
     if (!bytes.empty()) {
-        if (!format::write_at(*run.gains, bytes, run.gains_length)) run.fail_to_write();
+        if (!pwrite_all(*run.gains, bytes, run.gains_length)) run.fail_to_write();
         run.nodes[process.node].gains.push_back({boundary, run.gains_length, static_cast<uint32_t>(growth_size),
                                                  static_cast<uint32_t>(bytes.size() - growth_size), process.id});
         run.gains_length += bytes.size();

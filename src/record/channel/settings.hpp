@@ -22,6 +22,11 @@ inline constexpr const char* batch_job_variable = "PARSCOPE_BATCH_JOB";  // the 
 inline constexpr const char* collector_variable = "PARSCOPE_MET";
 inline constexpr const char* no_collector = "0000000000000000";
 
+// Where the job has left parscope's variables out of a process's environment, this names those that parscope has put
+// back, with colons between them. The library takes them out again before the program starts, and this one too. Of a
+// list such as LD_PRELOAD it takes only its own item, the first.
+inline constexpr const char* hidden_variable = "PARSCOPE_HIDDEN";
+
 // The user sets these four.
 inline constexpr const char* node_variable = "PARSCOPE_NODE";
 inline constexpr const char* gpu_variable = "PARSCOPE_GPU";  // "off" leaves CUPTI alone

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "record/channel/hidden.hpp"
 #include "record/channel/settings.hpp"
 
 namespace parscope::launch {

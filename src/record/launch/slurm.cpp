@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "error/error.hpp"
-#include "record/channel/hidden.hpp"
 #include "record/channel/launcher.hpp"
+#include "record/channel/settings.hpp"
 
 namespace parscope::launch {
 namespace {

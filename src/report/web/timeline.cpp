@@ -123,7 +123,7 @@ private:
             const std::set<uint32_t> busy = busy_threads(*process);
             for (const auto& [number, thread] : process->threads) {
                 const bool is_in_call = std::ranges::count(process->now, number, &format::Now::thread) != 0;
-                if (thread.events.empty() && thread.spans.empty() && thread.steps.empty() && !is_in_call &&
+                if (thread.events.empty() && thread.spans.empty() && thread.mpi_history.empty() && !is_in_call &&
                     !busy.contains(number) && !(number == 0 && process->is_rank))
                     continue;
                 const Range life = process->life().within({thread.facts.started_ns, thread.facts.ended_ns});

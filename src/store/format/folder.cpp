@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "error/error.hpp"
+#include "error/replace.hpp"
 #include "store/format/rights.hpp"
 #include "store/format/secrets.hpp"
 #include "store/format/wire.hpp"
@@ -92,7 +93,7 @@ bool write_job(const Path& run, const JobFile& content) {
 
 bool end_job(const Path& run, const JobEnd& end) {
     const Descriptor file(open((run / "job").c_str(), O_WRONLY | O_CLOEXEC));
-    return file && write_at(*file, end_frame(run, end), lseek(*file, 0, SEEK_END));
+    return file && pwrite_all(*file, end_frame(run, end), lseek(*file, 0, SEEK_END));
 }
 
 uint64_t shortened_logs(const Path& run, const JobEnd& end) {
@@ -175,7 +176,7 @@ NodeWriter::NodeWriter(Path log) : path_(std::move(log)) {
     // Without room for a tail, the log is still worth having.
     if (!earlier.has_tail) replace_file(tail_of(path_), tail_file(0, {}));
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, run_file_mode));
-    if (!file_ || !write_at(*file_, file_header(), 0) || ftruncate(*file_, static_cast<off_t>(length_)) != 0 ||
+    if (!file_ || !pwrite_all(*file_, file_header(), 0) || ftruncate(*file_, static_cast<off_t>(length_)) != 0 ||
         !add(earlier_tail))
         throw system_error("cannot write " + path_.string());
 }
@@ -188,7 +189,7 @@ std::string NodeWriter::frames_of(std::string blocks, Update& update) const {
 }
 
 bool NodeWriter::add(std::string_view frames) {
-    if (!write_at(*file_, frames, length_)) {
+    if (!pwrite_all(*file_, frames, length_)) {
         // The program may need the room that a part of them took.
         const int error = errno;
         std::ignore = ftruncate(*file_, static_cast<off_t>(length_));

@@ -179,8 +179,6 @@ std::optional<std::string> FrameFile::content(const FramePlace& place) const {
 
 bool FrameFile::is_whole(const FramePlace& place) const { return has_its_checksum(stored(place)); }
 
-bool write_at(int file, std::string_view bytes, uint64_t offset) { return pwrite_all(file, bytes, offset); }
-
 bool replace_file(const std::filesystem::path& path, std::string_view bytes) {
     return replace_atomically(path, bytes, run_file_mode);
 }

@@ -66,8 +66,7 @@ private:
     mutable std::atomic<bool> has_shown_damage_ = false;
 };
 
-// These two return false, with `errno` set, on failure.
-bool write_at(int file, std::string_view bytes, uint64_t offset);
+// Returns false, with `errno` set, on failure.
 bool replace_file(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace parscope::format

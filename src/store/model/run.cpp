@@ -104,7 +104,7 @@ void drop_counts(Process& process) {
 void shrink(Process& process) {
     process.counters.shrink_to_fit();
     for (auto& [number, thread] : process.threads) {
-        thread.steps.shrink_to_fit();
+        thread.mpi_history.shrink_to_fit();
         for (auto* blocks : {&thread.events, &thread.samples, &thread.spans}) blocks->shrink_to_fit();
     }
 }

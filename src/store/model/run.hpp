@@ -84,7 +84,7 @@ struct StoredBlock {
 };
 
 // The time that a thread has spent on something, until a snapshot.
-struct Step {
+struct RunningTotal {
     Nanoseconds time = 0;
     Nanoseconds spent = 0;
 };
@@ -94,7 +94,7 @@ struct Thread {
     std::vector<StoredBlock> events;
     std::vector<StoredBlock> samples;
     std::vector<StoredBlock> spans;
-    std::vector<Step> steps;  // inside MPI, other than starting and ending it
+    std::vector<RunningTotal> mpi_history;  // other than starting and ending MPI
 
     // The parts of its CPU times that it had at the last snapshot before MPI had started.
     Nanoseconds cpu_before_mpi = 0;

@@ -140,9 +140,9 @@ void SegmentReader::add_counts(Tally& tally, const format::ProcessUpdate& update
         if (counts_as_mpi(call.site)) in_mpi[call.thread] += so_far;
     }
     for (const auto& [thread, total] : in_mpi) {
-        std::vector<Step>& steps = process.threads[thread].steps;
-        if (!steps.empty() && steps.back().time > kept_until_) steps.pop_back();
-        steps.push_back({time, total});
+        std::vector<RunningTotal>& history = process.threads[thread].mpi_history;
+        if (!history.empty() && history.back().time > kept_until_) history.pop_back();
+        history.push_back({time, total});
     }
     if (is_past_range_) return;
     process.now = std::move(calls);
@@ -254,7 +254,7 @@ void SegmentReader::finish(Tally& tally) const {
         thread.queued_before_mpi = in_range(thread.queued_before_mpi, before.queued_ns);
         convert(thread.facts.started_ns);
         convert(thread.facts.ended_ns);
-        for (Step& step : thread.steps) convert(step.time);
+        for (RunningTotal& total : thread.mpi_history) convert(total.time);
         for (auto* blocks : {&thread.events, &thread.samples, &thread.spans}) {
             for (StoredBlock& block : *blocks) {
                 convert(block.range.from);

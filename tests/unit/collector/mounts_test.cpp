@@ -35,6 +35,14 @@ TEST(Mounts, APathBelongsToTheDeepestAndLatestMountAboveIt) {
     EXPECT_EQ(mount_of(mounts, "relative"), nullptr);
 }
 
+TEST(Mounts, AControlGroupKeepsItsTopAndItsControllers) {
+    const std::vector<Mount> mounts =
+        parse_mounts("32 20 0:28 /my\\040box /sys/fs/cgroup/memory ro shared:3 - cgroup cgroup rw,memory\n");
+    ASSERT_EQ(mounts.size(), 1U);
+    EXPECT_EQ(mounts[0].top, "/my box");
+    EXPECT_EQ(mounts[0].options, "rw,memory");
+}
+
 TEST(Stripes, AProgressiveLayoutShowsItsWidestPartInUse) {
     EXPECT_EQ(parse_stripes(plain_layout(8, 1 << 20)), (Stripes{8, 1 << 20}));
     std::string layout(32 + 3 * 48, '\0');

@@ -22,7 +22,7 @@ Tracks::Tracks(const model::World& its_world, const std::vector<Shift>& shifts)
         const model::Segment& segment = *process->segment;
         const Shift& shift = shifts[segment.node_number];
         for (const auto& [number, thread] : process->threads) {
-            if (thread.events.empty() && thread.steps.empty() && number != 0) continue;
+            if (thread.events.empty() && thread.mpi_history.empty() && number != 0) continue;
             of_rank[rank].push_back(size());
             all.push_back({process, number, rank, segment.node_number, &shift, shift(segment.range),
                            1 / std::max(segment.node.tick_ns, 1e-3)});

@@ -1,10 +1,10 @@
 #include "record/collector/sources/memory_limits.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <sstream>
 
 #include "record/collector/kernel_text.hpp"
+#include "record/collector/sources/mounts.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -15,17 +15,12 @@ bool lists_memory(const std::string& controllers) {
 
 }  // namespace
 
-// A line of mountinfo is: id parent device top folder options [tags] - type source options.
 MemoryLimits::MemoryLimits(std::string root)
     : root_(std::move(root)), node_bytes_(kibibytes_after(text_of(root_ + "/proc/meminfo", 256), "MemTotal:")) {
-    std::istringstream lines(text_of(root_ + "/proc/self/mountinfo", size_t{1} << 20));
-    for (std::string line; std::getline(lines, line);) {
-        if (line.find(" - cgroup") == std::string::npos) continue;
-        std::istringstream in(line);
-        const std::vector<std::string> words(std::istream_iterator<std::string>(in), {});
-        const bool is_unified = line.find(" - cgroup2 ") != std::string::npos;
-        if (words.size() > 4 && (is_unified || lists_memory(words.back())))
-            mounts_.push_back({words[3] == "/" ? "" : words[3], root_ + words[4], is_unified});
+    for (const Mount& mount : parse_mounts(text_of(root_ + "/proc/self/mountinfo", size_t{4} << 20))) {
+        const bool is_unified = mount.type == "cgroup2";
+        if (is_unified || (mount.type == "cgroup" && lists_memory(mount.options)))
+            hierarchies_.push_back({mount.top == "/" ? "" : mount.top, root_ + mount.path, is_unified});
     }
 }
 
@@ -34,13 +29,14 @@ void MemoryLimits::add_those_of(const std::string& memberships) {
     std::istringstream lines(memberships);
     for (std::string number, controllers, name;
          std::getline(lines, number, ':') && std::getline(lines, controllers, ':') && std::getline(lines, name);)
-        for (const Mount& mount : mounts_)
-            if (mount.is_unified ? controllers.empty() : lists_memory(controllers)) add(mount, name == "/" ? "" : name);
+        for (const Hierarchy& hierarchy : hierarchies_)
+            if (hierarchy.is_unified ? controllers.empty() : lists_memory(controllers))
+                add(hierarchy, name == "/" ? "" : name);
 }
 
-void MemoryLimits::add(const Mount& mount, std::string name) {
-    for (; (name + '/').starts_with(mount.top + '/'); name.erase(name.rfind('/'))) {
-        Group group{mount.folder + name.substr(mount.top.size()), mount.is_unified};
+void MemoryLimits::add(const Hierarchy& hierarchy, std::string name) {
+    for (; (name + '/').starts_with(hierarchy.top + '/'); name.erase(name.rfind('/'))) {
+        Group group{hierarchy.folder + name.substr(hierarchy.top.size()), hierarchy.is_unified};
         if (!looked_at_.insert(group.folder).second) return;
         const MemoryUse use = group.read(name);
         group.earlier_kills = use.kills;

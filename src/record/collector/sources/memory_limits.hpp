@@ -27,7 +27,7 @@ public:
     std::vector<MemoryUse> read() const;
 
 private:
-    struct Mount {
+    struct Hierarchy {
         std::string top;  // the group that is mounted
         std::string folder;
         bool is_unified;
@@ -40,11 +40,11 @@ private:
         MemoryUse read(const std::string& name) const;
     };
 
-    void add(const Mount& mount, std::string name);
+    void add(const Hierarchy& hierarchy, std::string name);
 
     std::string root_;
     uint64_t node_bytes_;
-    std::vector<Mount> mounts_;
+    std::vector<Hierarchy> hierarchies_;
     std::set<std::string> looked_at_;
     std::map<std::string, Group> groups_;
 };

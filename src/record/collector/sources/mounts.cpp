@@ -37,7 +37,9 @@ std::optional<Stripes> plain_stripes(std::string_view layout) {
 
 }  // namespace
 
+// A line is: id parent device top path options [tags] - type source options.
 std::vector<Mount> parse_mounts(const std::string& text) {
+    constexpr ptrdiff_t top_place = 3;
     constexpr ptrdiff_t path_place = 4;
     std::vector<Mount> mounts;
     std::istringstream lines(text);
@@ -46,7 +48,8 @@ std::vector<Mount> parse_mounts(const std::string& text) {
         const std::vector<std::string> words(std::istream_iterator<std::string>(in), {});
         const auto dash = std::ranges::find(words, "-");
         if (dash - words.begin() > path_place && words.end() - dash > 2)
-            mounts.push_back({without_octal_escapes(words[path_place]), dash[1], without_octal_escapes(dash[2])});
+            mounts.push_back({without_octal_escapes(words[path_place]), dash[1], without_octal_escapes(dash[2]),
+                              without_octal_escapes(words[top_place]), words.back()});
     }
     return mounts;
 }

@@ -12,6 +12,8 @@ struct Mount {
     std::string path;
     std::string type;
     std::string source;
+    std::string top;      // the folder of the file system that is mounted
+    std::string options;  // of the file system
 };
 
 // From the text of /proc/self/mountinfo.

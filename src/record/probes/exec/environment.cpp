@@ -7,7 +7,6 @@
 #include <span>
 #include <string_view>
 
-#include "record/channel/hidden.hpp"
 #include "record/channel/settings.hpp"
 #include "record/probes/exec/variables.hpp"
 #include "record/runtime/unwind/readable.hpp"

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-#include "record/channel/hidden.hpp"
 #include "record/channel/settings.hpp"
 #include "record/runtime/first_arguments.hpp"
 

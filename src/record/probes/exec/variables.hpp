@@ -1,5 +1,5 @@
 // parscope's variables as the process began with them. They are copied before the program starts, and those that the
-// job had left out are then hidden from it: see record/channel/hidden.hpp. Nothing here calls a library.
+// job had left out are then hidden from it: see `channel::hidden_variable`. Nothing here calls a library.
 #pragma once
 
 #include <cstddef>

@@ -140,7 +140,7 @@ struct MeasuringOptions {
             "progress and all libraries' regions. Without `heap` the resident size is still read.");
         std::vector<Choice> probes;
         for (const schema::ProbeDescription& probe : schema::probes)
-            probes.push_back({probe.name, fmt::format("Measure no {}", probe.measures)});
+            probes.push_back({probe.name, fmt::format("Do not measure {}", probe.measures)});
         options.choices(probes);
     }
 

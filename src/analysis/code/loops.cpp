@@ -258,7 +258,7 @@ private:
             result.rows, [line = result.position("line")](const Row& row) { return table::is_null(row[line]); });
         if (has_wall_)
             result.columns[result.position("wall_s")].note =
-                "wall_s adds the time off the CPU and in the kernel of MPI's calls, file calls and calls that block. "
+                "wall_s also counts the time that MPI, file and blocking calls spent in the kernel or off the CPU. "
                 "The callers of an MPI call are estimated from the samples.";
         for (const Column& column : code_columns()) result.columns.push_back(column);
         result.columns[result.position("vector_bits")].note =

@@ -55,8 +55,21 @@ std::string format_ending(const Measures& run) {
                        format_duration(run.wall));
 }
 
+// What is guessed on another number of ranks may be another loop.
+std::string format_unlike_steps(const Measures& one, const Measures& other) {
+    const auto [fewer, more] = std::minmax(one.steps, other.steps);
+    const bool is_guess = one.are_steps_a_guess || other.are_steps_a_guess;
+    if (fewer == 0 || 10 * more <= 11 * fewer || (is_guess && one.ranks != other.ranks)) return {};
+    const auto count = [](const Measures& run) {
+        return (run.are_steps_a_guess ? "~" : "") + table::with_commas(run.steps);
+    };
+    return fmt::format("{} shows {} steps and {} {}. To compare equal work, use --steps. ", label_of(one), count(one),
+                       label_of(other), count(other));
+}
+
 std::string doubts(const Comparison& comparison) {
-    std::string text;
+    std::string text =
+        comparison.can_time(comparison.last()) ? format_unlike_steps(comparison.first(), comparison.last()) : "";
     for (const Measures& run : comparison.runs())
         if (!run.has_finished() && comparison.can_time(comparison.last()))
             text += format_ending(run) + ", and has no speed-up. ";

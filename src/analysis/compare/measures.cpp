@@ -201,6 +201,8 @@ Measures measures_of(const std::string& name, const analysis::Analysis& analysis
     }
     count_cores(measures, query);
     const analysis::Steps& steps = analysis.steps();
+    measures.steps = steps.count;
+    measures.are_steps_a_guess = steps.is_guess;
     measures.is_past_steps = run.selection && run.selection->steps > 0 && steps.skipped + steps.count < steps.total;
     const Rows times(analysis::breakdown_of(run, summary.table()));
     for (size_t i = 0; i < times.size(); i++)

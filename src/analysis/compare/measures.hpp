@@ -51,6 +51,8 @@ struct Measures {
     Number span;
     Number step;  // its time, unless the steps are a guess
     Number peak_rss;
+    int64_t steps = 0;
+    bool are_steps_a_guess = false;
     std::array<Number, time_kinds.size()> part_times;
     std::array<Number, factors.size()> factor_values;
     bool is_past_steps = false;  // it went on after those that were selected

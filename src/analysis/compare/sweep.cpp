@@ -16,14 +16,26 @@ std::vector<const TrialRun*> all_runs(const Sweep& sweep) {
     return runs;
 }
 
+double time_of(const TrialRun* run) { return run->measures.span.value_or(run->measures.wall); }
+
+// A run that has finished before any other was cut is faster than those, whether or not it shows steps.
+bool would_steps_miss_a_faster_run(const std::vector<const TrialRun*>& runs, const CommonSteps& common) {
+    return std::ranges::any_of(runs, [&](const TrialRun* run) {
+        const auto is_slower = [&](const TrialRun* other) { return !other->was_cut || time_of(other) > time_of(run); };
+        return !run->was_cut && !common.step_of(run->steps) && std::ranges::all_of(runs, is_slower);
+    });
+}
+
 // A launcher's second would spoil a short trial, and means nothing to a long job. But a program may also do real work
 // outside MPI's span.
-Yardstick yardstick_of(const Sweep& sweep) {
+Yardstick yardstick_of(const Sweep& sweep, const CommonSteps& common) {
     const std::vector<const TrialRun*> runs = all_runs(sweep);
     const bool was_any_cut = std::ranges::any_of(runs, &TrialRun::was_cut);
     const auto stepped =
         static_cast<size_t>(std::ranges::count_if(runs, [](const TrialRun* run) { return run->steps.has_any(); }));
-    if (sweep.seconds && stepped > 0 && (was_any_cut || stepped == runs.size())) return Yardstick::step;
+    if (sweep.seconds && stepped > 0 && (was_any_cut || stepped == runs.size()) &&
+        !would_steps_miss_a_faster_run(runs, common))
+        return Yardstick::step;
     const auto is_mostly_span = [](const TrialRun* run) {
         const Measures& measures = run->measures;
         return run->was_cut || (measures.span && measures.wall - *measures.span <= std::max(3.0, 0.1 * measures.wall));
@@ -36,8 +48,7 @@ TrialScore score_of(const Trial& trial, Yardstick yardstick, const CommonSteps& 
     std::vector<double> steps;
     std::vector<double> measures;
     for (const TrialRun& run : trial.runs) {
-        const Measures& measured = run.measures;
-        times.push_back(yardstick == Yardstick::wall ? measured.wall : measured.span.value_or(measured.wall));
+        times.push_back(yardstick == Yardstick::wall ? run.measures.wall : time_of(&run));
         const Number step = yardstick == Yardstick::step || common.is_foreign(run.steps) ? common.step_of(run.steps)
                                                                                          : run.steps.found.step_s;
         if (step) steps.push_back(*step);
@@ -111,11 +122,11 @@ std::string Trial::label() const {
 }
 
 Verdict verdict_of(const Sweep& sweep) {
-    Verdict verdict{yardstick_of(sweep)};
-    std::vector<TrialScore>& scores = verdict.scores;
     std::vector<const TrialSteps*> steps;
     for (const TrialRun* run : all_runs(sweep)) steps.push_back(&run->steps);
     const CommonSteps common(steps);
+    Verdict verdict{yardstick_of(sweep, common)};
+    std::vector<TrialScore>& scores = verdict.scores;
     for (const Trial& trial : sweep.trials) scores.push_back(score_of(trial, verdict.yardstick, common));
 
     std::vector<size_t> compared;

@@ -38,7 +38,8 @@ std::string labels_of(const Sweep& sweep, const std::vector<size_t>& places) {
 }
 
 std::string why_not_compared(const TrialScore& score) {
-    if (score.is_guess) return "the others' steps could not be found in it";
+    if (score.step) return "it did not finish, and a faster one showed no steps";
+    if (score.is_guess) return "it does not show the steps that the other trials show";
     return "no steps were found in it";
 }
 
@@ -169,7 +170,7 @@ std::string method_of(const Sweep& sweep, const Verdict& verdict) {
         : verdict.yardstick == Yardstick::wall ? "Trials are compared by wall time."
                                                : "Trials are compared by the time from MPI_Init to MPI_Finalize.",
         has_repeats ? " A repeated trial shows its median." : "", sweep.trials[*verdict.first].label(),
-        verdict.first == verdict.reference ? "that" : sweep.trials[*verdict.reference].label());
+        sweep.trials[*verdict.reference].label());
 }
 
 std::vector<std::string> remarks_on(const Sweep& sweep, const Verdict& verdict) {

@@ -111,6 +111,14 @@ bool do_late_ones_compute_more(const Evidence& evidence, const Delay& delay, dou
     return 2 * (mean_computing(evidence, delay.causes) - mean_computing(evidence, delay.waiters)) > waited;
 }
 
+// A rank that shares its CPU is waited for longer than it computes.
+double share_on_cpu(const Evidence& evidence, const Process& process) {
+    const auto thread = process.threads.find(rank_time_of(evidence.query.analysis.overview, process)->thread);
+    if (thread == process.threads.end()) return 1;
+    const double on_cpu = seconds(thread->second.facts.cpu_ns.value_or(0));
+    return on_cpu > 0 ? on_cpu / (on_cpu + seconds(thread->second.facts.queued_ns)) : 1;
+}
+
 // The call under the late rank's function that explains most of the waiting, if there is one.
 const BlockingCall* blocking_behind(const Evidence& evidence, const Delay& delay) {
     const Wait& wait = *delay.longest;
@@ -141,7 +149,7 @@ void find_nature(const Evidence& evidence, Delay& delay) {
     if (delay.blocking != nullptr) return;
     delay.nature = Nature::uneven;
     const Wait& wait = *delay.longest;
-    const double waited = delay.waiters.at(delay.waiter);
+    const double waited = delay.waiters.at(delay.waiter) * share_on_cpu(evidence, *delay.late);
     if (wait.is_sampled && wait.on_gpu == nullptr) {
         const FunctionId function = wait.function.value_or(0);
         const double late = time_in(evidence, *delay.late, function);

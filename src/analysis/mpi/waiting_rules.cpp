@@ -88,10 +88,13 @@ std::string meanwhile(const Evidence& evidence, const Delay& delay, Nature natur
     if (delay.lesser_ones > (second.empty() ? 0 : 1) && delay.time > 2 * own) second += ", among others";
     if (nature == Nature::serial)
         return fmt::format("Meanwhile {} alone ran {} ({}){}.", who, name, format_duration(own), second);
-    if (nature == Nature::in_turn)
-        return fmt::format("Meanwhile {} ran {}, though the ranks spend about equally long there.", who, name);
     const std::string other = format_ranks({waiter.rank.value_or(0)});
     const double others = time_in(evidence, waiter, *wait.function, delay.phase);
+    if (nature == Nature::in_turn)
+        return fmt::format("Meanwhile {} ran {}, though {}.", who, name,
+                           std::max(own, others) < 1.5 * std::min(own, others)
+                               ? "the ranks spend about equally long there"
+                               : "their loads differ too little to explain that");
     if (own > 1.1 * others)
         return fmt::format("Meanwhile {} ran {} ({}, against {} on {}{}){}.", who, name, format_duration(own),
                            format_duration(others), other,

@@ -79,6 +79,9 @@ Table critical_path(const Query& query) {
         result.note = query.analysis.waiting().is_partial()
                           ? "Too little of the log was read."
                           : "The imported recording lacks the partners of too many calls.";
+    } else if (std::ranges::any_of(query.analysis.waiting().critical_path,
+                                   [](const PathPart& part) { return part.time > 0 && !part.function; })) {
+        result.note = "`(not sampled)` is time for which there is no stack trace, mostly in the kernel or off the CPU.";
     }
     return result;
 }

@@ -56,11 +56,16 @@ std::string fitted_phases(const std::string& phases, table::Style style) {
 }
 
 // The longest list gives up its last row, and with the last of those its heading.
-std::string fitted_lists(std::vector<std::string> lists, const std::string& rest, size_t width) {
+std::string fitted_lists(Screen lists, const std::string& rest, size_t width) {
     const ptrdiff_t room = std::max<ptrdiff_t>(screen_lines - 1 - height_of(rest, width), 0);
-    const auto joined = [&] { return fmt::format("{}", fmt::join(lists, "")); };
+    const auto joined = [&] {
+        std::string text;
+        for (const ScreenPart& list : lists) text += list.text;
+        return text;
+    };
+    const auto length = [](const ScreenPart& list) { return std::pair(line_count(list.text), list.fit == Fit::list); };
     while (height_of(joined(), width) > room) {
-        std::string& longer = *std::ranges::max_element(lists, {}, line_count);
+        std::string& longer = std::ranges::max_element(lists, {}, length)->text;
         longer.erase(line_count(longer) <= 2 ? 0 : longer.rfind('\n', longer.size() - 2) + 1);
     }
     return joined().empty() ? "" : '\n' + joined();
@@ -88,7 +93,7 @@ std::string run_word(const std::filesystem::path& run) {
 
 std::string fitted(const Screen& screen, const std::filesystem::path& run, table::Style style) {
     std::string text;
-    std::vector<std::string> lists;
+    Screen lists;
     std::string findings;
     size_t place_of_findings = 0;
     size_t place_of_lists = 0;
@@ -104,7 +109,8 @@ std::string fitted(const Screen& screen, const std::filesystem::path& run, table
             case Fit::note: text += style(table::Style::faint, table::wrapped(own, 0, style.width)) + '\n'; break;
             case Fit::phases: text += fitted_phases(own, style); break;
             case Fit::run_name: text += run_word(run); break;
-            case Fit::list: lists.push_back(own); place_of_lists = text.size();
+            case Fit::list:
+            case Fit::main_list: lists.push_back({part.fit, own}); place_of_lists = text.size();
         }
     }
     findings = fitted_findings(findings, screen_lines - height_of(text, style.width), style);
@@ -125,7 +131,7 @@ std::optional<Screen> screen_in(const table::Table& table) {
         const auto* fit = std::get_if<int64_t>(&row.front());
         const std::string& text = table::text_in(row.back());
         const auto is_printable = [](const std::string& line) { return table::printable(line) == line; };
-        if (fit == nullptr || *fit < 0 || *fit > static_cast<int64_t>(Fit::run_name) ||
+        if (fit == nullptr || *fit < 0 || *fit > static_cast<int64_t>(Fit::main_list) ||
             !std::ranges::all_of(each_line_of(without_colours(text)), is_printable))
             return std::nullopt;
         screen.push_back({static_cast<Fit>(*fit), text});

@@ -19,7 +19,8 @@ enum class Fit : uint8_t {
     note,      // one faint paragraph
     phases,    // one on each line; as many as fit are shown side by side
     list,      // its last lines are left out where the screen is full
-    run_name   // the run, as a word of a command
+    run_name,  // the run, as a word of a command
+    main_list  // a list that gives way after others of its length
 };
 
 struct ScreenPart {

@@ -63,19 +63,23 @@ std::string headline(const Query& query, const Rows& summary, Style style) {
     return text + (overview.ending.empty() ? "" : ", " + overview.ending) + '\n';
 }
 
-std::string wall_line(const Rows& summary, bool is_selection = false) {
+std::string wall_line(const Query& query, const Rows& summary) {
     if (!summary.has("wall_s")) return {};
     const double wall = summary.number("wall_s");
     const int decimals = wall < 0.1 ? 3 : wall < 1000 ? 2 : 0;
     const double unit = std::pow(10, decimals);
     const auto rounded = [&](double time) { return std::round(time * unit) / unit; };
     std::string text = fmt::format("Wall {:.{}f} s", rounded(wall), decimals);
-    if (summary.has("mpi_span_s") && !(is_selection && summary.number("mpi_span_s") == wall)) {
+    if (summary.has("mpi_span_s") && !(query.run().selection && summary.number("mpi_span_s") == wall)) {
         // Rounded at the boundaries, so that the parts add up as printed.
         const double begin = rounded(summary.number("launch_s"));
         const double end = std::min(rounded(summary.number("launch_s") + summary.number("mpi_span_s")), rounded(wall));
-        text += fmt::format(" = launch {1:.{0}f} + MPI_Init to MPI_Finalize {2:.{0}f} + exit {3:.{0}f}", decimals,
-                            begin, end - begin, rounded(wall) - end);
+        text += fmt::format(" = launch {:.{}f} + ", begin, decimals);
+        if (query.analysis.overview.status == Status::running && end == rounded(wall))
+            text += fmt::format("since MPI_Init {:.{}f}", end - begin, decimals);
+        else
+            text += fmt::format("MPI_Init to MPI_Finalize {1:.{0}f} + exit {2:.{0}f}", decimals, end - begin,
+                                rounded(wall) - end);
     }
     if (!summary.has("user_s")) return text + '\n';
     return text + fmt::format("    user {}, system {}\n", format_duration(summary.number("user_s")),
@@ -242,16 +246,20 @@ std::string hotspot_heading(const model::Run& run, const Rows& spots, size_t row
            (spots.number("estimated", row) != 0 ? ", estimated from some ranks (--table functions reads all)\n" : "\n");
 }
 
-// One for each kind of hotspot, with its heading.
-std::vector<std::string> top_lists(Query query, Style style) {
+// One for each kind of hotspot, with its heading. The main one has the longest hotspot.
+Screen top_lists(Query query, Style style) {
     query.may_estimate = true;
     const Rows spots(analysis::tables::hotspots(query));
-    std::vector<std::string> lists;
+    Screen lists;
+    double longest = 0;
+    for (size_t i = 0; i < spots.size(); i++) longest = std::max(longest, spots.number("time_s", i));
     for (size_t i = 0, first = 0; i < spots.size(); i++) {
         if (spots.at("kind", i) != spots.at("kind", first)) first = i;
-        if (i == first) lists.push_back(hotspot_heading(query.run(), spots, i, style));
+        if (i == first)
+            lists.push_back({spots.number("time_s", i) == longest ? Fit::main_list : Fit::list,
+                             hotspot_heading(query.run(), spots, i, style)});
         const bool has_more_room = spots.text("kind", i) == "function" && !query.run().has_mpi;
-        if (i - first < (has_more_room ? 2 * top_rows : top_rows)) lists.back() += hotspot_line(spots, i);
+        if (i - first < (has_more_room ? 2 * top_rows : top_rows)) lists.back().text += hotspot_line(spots, i);
     }
     return lists;
 }
@@ -319,7 +327,7 @@ std::string finding_lines(const Query& query, Style style) {
 
 std::string head_lines(const Query& query, Style style) {
     const Rows summary(analysis::tables::summary(query));
-    return headline(query, summary, style) + wall_line(summary) + bars(query, summary, style) +
+    return headline(query, summary, style) + wall_line(query, summary) + bars(query, summary, style) +
            gpu_lines(query, style) + progress_lines(query, style);
 }
 
@@ -327,11 +335,10 @@ Summary summary_of(const Query& query) {
     constexpr size_t max_places = 4;
     const Rows summary(analysis::table_kind("summary")(query));
     const Status status = query.analysis.overview.status;
-    Screen screen = {
-        {Fit::as_is, headline(query, summary, unfitted)},
-        {Fit::prose, query.run().selection ? analysis::part_note(query.run()) : ""},
-        {Fit::as_is, wall_line(summary, query.run().selection != nullptr) + resource_lines(query, summary)},
-        {Fit::phases, phase_lines(query)}};
+    Screen screen = {{Fit::as_is, headline(query, summary, unfitted)},
+                     {Fit::prose, query.run().selection ? analysis::part_note(query.run()) : ""},
+                     {Fit::as_is, wall_line(query, summary) + resource_lines(query, summary)},
+                     {Fit::phases, phase_lines(query)}};
     const auto add = [&](const Screen& parts) { screen.insert(screen.end(), parts.begin(), parts.end()); };
     const std::string deadlocks = deadlock_lines(query.analysis, unfitted);
     const bool was_cut_short =
@@ -346,7 +353,7 @@ Summary summary_of(const Query& query) {
     // No advice on speed helps a job that cannot go on.
     if (deadlocks.empty()) add({first_findings(findings)});
     const std::string note = closing_note(query, summary);
-    for (const std::string& list : top_lists(query, unfitted)) add({{Fit::list, list}});
+    add(top_lists(query, unfitted));
     const Screen caveat = caveat_of(query.analysis, analysis::Basis::waiting);
     add({{Fit::as_is, "\n"}});
     add(caveat);

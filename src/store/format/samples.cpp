@@ -4,7 +4,7 @@ namespace parscope::format {
 namespace {
 
 enum Column : size_t { times, weights, stacks, sites };
-constexpr Nanoseconds time_unit = 1000;
+constexpr int64_t time_unit = 1000;  // no `Nanoseconds`, which would make the product with a damaged time signed
 
 }  // namespace
 

@@ -213,6 +213,22 @@ TEST(Findings, BalanceIsJudgedInThePhaseOfTheWaiting) {
     EXPECT_NE(rows[0].text("evidence").find("from 0.1 to 0.9 s"), std::string::npos) << rows[0].text("evidence");
 }
 
+TEST(Findings, AnImbalanceIsStillOneWhereTheLateRankSharesItsCpu) {
+    made_up::Run run(2);
+    for (int step = 0; step < 20; step++) {
+        run.compute(0, "solve", 60 * ms);
+        run.ranks[0].now += 60 * ms;
+        run.compute(1, "solve", 25 * ms);
+        run.collective("MPI_Allreduce");
+    }
+    run.ranks[0].thread = {.cpu_ns = 1200 * ms, .queued_ns = 1200 * ms, .cpus = "0"};
+    for (const Row& row : run.table("findings")) EXPECT_NE(row.text("rule"), "late_partner");
+    const analysis::rules::Findings found =
+        analysis::rules::rule_named("uneven_load").apply(analysis::rules::Evidence({run.analysis()}));
+    ASSERT_EQ(found.size(), 1);
+    EXPECT_EQ(found[0].evidence, "Meanwhile rank 0 ran solve (1.20 s, against 0.50 s on rank 1).");
+}
+
 TEST(Findings, RanksThatQueueForACpuAreNotToldToRemoveBarriers) {
     made_up::Run run(2);
     run.latency = 1 * ms;

@@ -1,1 +1,1 @@
-parscope_unit_test(overview SOURCES overview_test.cpp USES made_up_run parscope_comparison GTest::gmock)
+parscope_unit_test(overview SOURCES overview_test.cpp USES parscope_text made_up_run GTest::gmock)

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include "analysis/compare/comparison.hpp"
-#include "analysis/compare/trial_steps.hpp"
+#include "analysis/compare/explanation.hpp"
+#include "analysis/compare/sweep.hpp"
 #include "analysis/made_up_run.hpp"
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
+#include "report/text/screen.hpp"
 #include "schema/gpu.hpp"
 #include "store/model/selection.hpp"
 
@@ -138,6 +140,41 @@ TEST(Sweep, ALoneRanksStepIsReckonedUnlessMoreCoresWouldBeOverTwiceAsEfficient) 
         EXPECT_TRUE(common.is_foreign(lone));
         EXPECT_NEAR(common.step_of(lone).value_or(-1), slowness < 4 ? 0.01 * slowness : -1, 1e-9) << slowness;
     }
+}
+
+TEST(Sweep, ATrialThatFinishesWithoutStepsBeatsOneThatIsCutLater) {
+    const compare::TrialRun finished{.measures = {.wall = 2.8, .span = 2.2}};
+    const compare::TrialRun cut{.measures = {.wall = 4, .span = 3.5}, .steps = {even_steps(), {}, 2}, .was_cut = true};
+    const compare::Verdict verdict =
+        compare::verdict_of({.trials = {{.ranks = 1, .runs = {finished}}, {.ranks = 2, .runs = {cut}}}, .seconds = 3});
+    EXPECT_EQ(verdict.fastest, 0U);
+    EXPECT_EQ(verdict.advised, 0U);
+    EXPECT_FALSE(verdict.scores[1].measure);
+}
+
+TEST(Comparison, SaysWhereTheRunsMadeUnlikeNumbersOfSteps) {
+    const auto explained = [](int64_t steps, int ranks, bool is_guess) {
+        return compare::explanation(compare::Comparison(
+            {{.name = "a", .ranks = 2, .wall = 1, .steps = 40},
+             {.name = "b", .ranks = ranks, .wall = 5, .steps = steps, .are_steps_a_guess = is_guess}},
+            false));
+    };
+    EXPECT_THAT(explained(200, 2, false), testing::StartsWith("a shows 40 steps and b 200."));
+    EXPECT_THAT(explained(200, 2, true), testing::StartsWith("a shows 40 steps and b ~200."));
+    EXPECT_EQ(explained(41, 2, false), "");
+    // One rank alone may show only every Nth step.
+    EXPECT_EQ(explained(4, 1, true), "");
+}
+
+TEST(Screen, TheMainListIsTheLastToGiveWay) {
+    using text::Fit;
+    const std::string above(19, '\n');
+    for (const bool is_first : {true, false})
+        EXPECT_EQ(text::fitted({{Fit::as_is, above},
+                                {is_first ? Fit::main_list : Fit::list, "Functions\nsolve\ndot\n"},
+                                {is_first ? Fit::list : Fit::main_list, "Calls\nMPI_Bcast\nMPI_Wait\n"}},
+                               "", {}),
+                  above + (is_first ? "\nFunctions\nsolve\n" : "\nCalls\nMPI_Bcast\n"));
 }
 
 TEST(Losses, DroppedLongSpansAreNotableAndBriefOnesAreNot) {

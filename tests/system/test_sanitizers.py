@@ -35,8 +35,9 @@ def findings(result):
 def test_a_sanitizer_finds_the_programs_errors_and_no_others(build, parscope, toolchain, sanitizer, linking):
     flags = [f"-Wl,-rpath,{clangs_runtimes()}"] if toolchain is CLANG else []
     program = build("checked_by_tools.c", toolchain, "-O1", f"-fsanitize={sanitizer}", *flags, *linking.split())
-    # Older runtimes do not start where addresses are very random. A job's script may set the options anew.
-    command = ["setarch", "-R", "env", "ASAN_OPTIONS=exitcode=7", program]
+    # Older runtimes do not start where addresses are very random. A job's script may set the options anew. Those of
+    # scripts/sanitize would take the planted errors for parscope's.
+    command = ["setarch", "-R", "env", "-uTSAN_OPTIONS", "-uUBSAN_OPTIONS", "ASAN_OPTIONS=exitcode=7", program]
     run = parscope.measure(*command, "is_correct", options=["--quiet", "--rate", 5000, "--heap"])
     assert (run.stdout, run.stderr) == ("ok\n", "")
     assert "work" in {row["function"] for row in run.table("functions")}

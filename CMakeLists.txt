@@ -11,6 +11,11 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Valgrind 3.19 refuses to run a program that loads a library with Clang's DWARF 5.
+if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-fdebug-default-version=4>)
+endif()
+
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 

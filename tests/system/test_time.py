@@ -139,8 +139,10 @@ def test_all_ranks_adds_up_what_gnu_time_cannot_see(build, parscope):
 def test_all_ranks_adds_the_memory_of_ranks_but_not_of_steps(parscope):
     holds = ["/usr/bin/python3", "-c", "import sys, time; data = b'x' * 100_000_000; time.sleep(0.3)"]
     elsewhere = ["sh", "-c", 'PARSCOPE_NODE=other "$@"; true', "sh"]
-    two_nodes = [*OPEN_MPI.launch(1, *holds), ":", "-np", 1, *elsewhere, *holds]
-    assert figures(parscope, "--all-ranks", *two_nodes)[2] == approx(230_000, abs=35_000)
+    # The launcher's own memory depends on the plug-ins that are installed.
+    full, empty = (figures(parscope, "--all-ranks", *OPEN_MPI.launch(1, *rank), ":", "-np", 1, *elsewhere, *rank)[2]
+                   for rank in (holds, [*holds[:2], "import time; time.sleep(0.3)"]))
+    assert full - empty == approx(2 * 100_000_000 / 1024, abs=20_000)
     steps = ["sh", "-c", '"$@"; "$@"', "sh", *holds]
     assert figures(parscope, "--all-ranks", *steps)[2] == approx(115_000, abs=18_000)
 

@@ -4,6 +4,8 @@
 #include "analysis/compare/comparison.hpp"
 #include "analysis/compare/explanation.hpp"
 #include "analysis/compare/sweep.hpp"
+#include "analysis/io/tables.hpp"
+#include "analysis/io/use.hpp"
 #include "analysis/made_up_run.hpp"
 #include "analysis/overview/losses.hpp"
 #include "analysis/overview/tables.hpp"
@@ -175,6 +177,24 @@ TEST(Screen, TheMainListIsTheLastToGiveWay) {
                                 {is_first ? Fit::list : Fit::main_list, "Calls\nMPI_Bcast\nMPI_Wait\n"}},
                                "", {}),
                   above + (is_first ? "\nFunctions\nsolve\n" : "\nCalls\nMPI_Bcast\n"));
+}
+
+TEST(Files, AnEstimatedTimeFitsIntoTheLifeOfItsProcess) {
+    made_up::Run made(1);
+    made.compute(0, "write", 500 * ms);
+    model::Run run = model::load_run(made.finish());
+    const Nanoseconds life = run.processes.front().life().length();
+    for (const bool is_estimated : {false, true}) {
+        auto& file = add_row<schema::File>(run.processes.front());
+        file.kind = "file";
+        file.path = is_estimated ? "/tiny" : "/big";
+        file.writing = is_estimated ? life : life / 5;
+        file.is_estimated = is_estimated;
+    }
+    const analysis::Analysis analysis(run);
+    const table::Rows files(analysis::tables::files({analysis}));
+    EXPECT_NEAR(files.number("time_s", 0), 0.8 * seconds(life), 1e-6);
+    EXPECT_NEAR(files.number("time_s", 1), 0.2 * seconds(life), 1e-6);
 }
 
 TEST(Losses, DroppedLongSpansAreNotableAndBriefOnesAreNot) {

@@ -11,3 +11,6 @@ export const document = {
   createElement: () => ({ getContext: () => null }),
   querySelector: (selector) => ({ textContent: embedded.get(/"(.*)"/.exec(selector)[1]) }),
 };
+
+// Debian's Node.js 18 has none.
+export class CustomEvent extends Event {}

@@ -1,6 +1,7 @@
 // Perfetto's own trace processor, from the WebAssembly build that its user interface has.
 //   node trace_processor.mjs FOLDER TRACE SQL...
 // prints a line for each query, which must give one cell of text.
+import { webcrypto as crypto } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInNewContext } from "node:vm";

@@ -22,7 +22,10 @@ APART void global_sum(double value) {
     sum += value;
 }
 
-static inline __attribute__((always_inline)) void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
+static inline __attribute__((always_inline)) void meet(double delay) {
+    if (delay > 0) work(delay);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
 
 // With three MPI functions it is an algorithm of its own.
 APART void exchange(void) {
@@ -39,7 +42,7 @@ APART void solve(void) {
     global_sum(1);
     work(0.02);
     exchange();
-    meet();
+    meet(0);
     sum += 1;
 }
 
@@ -48,7 +51,7 @@ APART void monitor(void) {
     global_sum(2);
     work(0.02);
     exchange();
-    meet();
+    meet(0.004);  // long enough for a stray sample
     sum += 2;
 }
 

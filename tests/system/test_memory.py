@@ -148,8 +148,10 @@ def test_a_refusal_under_ulimit_is_explained(allocates, parscope):
 
 def test_glibcs_checks_of_the_heap_still_find_a_fault(parscope):
     checks = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"}
+    # Where glibc misses its mark behind a block, it looks for that inside too. So no byte may equal it.
     (parscope.folder / "overrun.c").write_text(
-        "#include <stdlib.h>\nint main(void) { char* volatile p = malloc(9); p[9] ^= 1; free(p); }")
+        "#include <stdlib.h>\n#include <string.h>\n"
+        "int main(void) { char* volatile p = malloc(9); memset(p, p[9] ^ 1, 10); free(p); }")
     parscope.bare("gcc", "overrun.c", "-o", "overrun")
     assert parscope.bare("./overrun", env=checks, check=False).returncode == -6
     assert parscope.measure("./overrun", env=checks, check=False).summary()["exit_code"] == 128 + 6

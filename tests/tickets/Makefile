@@ -26,7 +26,8 @@ ex2: $(wildcard /usr/share/petsc/*/share/petsc/examples/src/ksp/ksp/tutorials/ex
 	$(CC) -O2 $< -o $@ $$(pkg-config --cflags --libs petsc) -lm
 
 inputs:
-	cp $(here)*.py $(here)in.* $(here)*.inp $(examples)/{lammps/in.*,espresso/*.in,gpaw/*.py,nwchem/*.nw,hpcc/hpccinf.txt} .
+	cp $(here)*.py $(here)in.* $(here)*.inp .
+	cp $(examples)/{lammps/in.*,espresso/*.in,gpaw/*.py,nwchem/*.nw,hpcc/hpccinf.txt} .
 inputs: SHELL := bash
 
 water:

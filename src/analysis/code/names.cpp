@@ -21,7 +21,7 @@ bool is_thread_runtime(std::string_view module) {
 // These call back into the program, as `qsort` and `GOMP_parallel` do, and say nothing about what they call.
 bool is_runtime(std::string_view module) {
     return is_thread_runtime(module) || schema::is_glibc(module) ||
-           table::starts_with_any(module, {"libstdc++", "libc++", "libffi", "libjulia"});
+           table::starts_with_any(module, {"libstdc++", "libc++", "libffi", "libjulia", "libguile", "libgc."});
 }
 
 bool starts_thread(std::string_view name) {
@@ -57,7 +57,7 @@ bool is_system_function(const model::Code& code, FunctionId function) {
            table::starts_with_any(described.name, {"std::", "__gnu_cxx::", "__gthread_", "_mm"}) ||
            table::starts_with_any(code.module_name(described.binary),
                                   {"libm.", "libm-", "libmvec", "libstdc++", "libc++", "libgcc_s", "libgomp", "libomp",
-                                   "libiomp", "libgfortran", "[vdso]"});
+                                   "libiomp", "libgfortran", "libguile", "libgc.", "[vdso]"});
 }
 
 bool is_openmp_runtime(std::string_view module) {
@@ -91,15 +91,18 @@ Names::Names(const Run& run, const Profile& profile)
                                                                                              : Kind::named);
     }
     std::vector<int64_t> weights(profile.kept_paths);
+    std::vector<int64_t> samples(profile.kept_paths);
     std::map<std::pair<SiteId, PathId>, int64_t> in_calls;
     for (const Process& process : run.processes)
         for (const auto& [number, thread] : process.threads)
-            for (const Sample& sample : profile.kept(process, number))
+            for (const Sample& sample : profile.kept(process, number)) {
                 add_weight(sample.in_call ? in_calls[{sample.site, sample.path}] : weights[sample.path], sample.weight);
+                if (!sample.in_call) samples[sample.path] += sample.count;
+            }
     for (PathId path = 0; path < weights.size(); path++)
-        if (weights[path] != 0) add_path(path, weights[path], 0);
+        if (weights[path] != 0) add_path(path, weights[path], samples[path], 0);
     for (const auto& [key, weight] : in_calls) {
-        add_path(key.second, weight, code_.site_functions[key.first]);
+        add_path(key.second, weight, 0, code_.site_functions[key.first]);
         add_weight(weights[key.second], weight);
     }
     // A path comes after its parent.
@@ -108,7 +111,7 @@ Names::Names(const Run& run, const Profile& profile)
     find_wanting(in_calls);
 }
 
-void Names::add_path(PathId path, int64_t weight, FunctionId mpi_function) {
+void Names::add_path(PathId path, int64_t weight, int64_t samples, FunctionId mpi_function) {
     const bool is_work = mpi_function == 0 && profile_.paths[path].place.function != code_.measuring;
     if (is_work) add_weight(outside_mpi_, weight);
     std::vector<FunctionId> functions = profile_.functions_on(path);
@@ -118,6 +121,7 @@ void Names::add_path(PathId path, int64_t weight, FunctionId mpi_function) {
         Seen& seen = seen_[function];
         add_weight(seen.total, weight);
         if (is_work) add_weight(seen.outside_mpi, weight);
+        if (is_work) seen.samples_outside_mpi += samples;
         if (mpi_function != 0) seen.mpi_functions.insert(mpi_function);
     }
 }
@@ -217,15 +221,17 @@ FunctionId Names::within_at(PathId path) const {
 }
 
 // It does little but call one or two MPI functions. A rank that mostly waits makes all its functions seem so by
-// their shares, so its work must also be little of all work.
+// their shares, so its work must also be little of all work. A few samples say no more about its shares than none.
 bool Names::is_thin(FunctionId function) const {
     constexpr size_t max_mpi_functions = 2;
     constexpr int64_t own_parts = 4;
     constexpr int64_t all_parts = 20;
+    constexpr int64_t max_stray_samples = 3;
     const Seen& seen = seen_[function];
     if (kinds_[function] == Kind::root || kinds_[function] == Kind::main) return false;
-    return (seen.total != 0 || seen.callers.size() > 1) && seen.mpi_functions.size() <= max_mpi_functions &&
-           seen.outside_mpi <= seen.total / own_parts &&
+    const bool works_little = (seen.total != 0 && seen.outside_mpi <= seen.total / own_parts) ||
+                              (seen.samples_outside_mpi <= max_stray_samples && seen.callers.size() > 1);
+    return works_little && seen.mpi_functions.size() <= max_mpi_functions &&
            seen.outside_mpi <= std::max(outside_mpi_ / all_parts, seen.total / (all_parts * own_parts));
 }
 

@@ -7,6 +7,10 @@
 
 namespace parscope::analysis {
 
+inline constexpr const char* not_sampled = "(not sampled)";
+inline constexpr const char* not_sampled_note =
+    "`(not sampled)` is time for which there is no stack trace, mostly in the kernel or off the CPU.";
+
 // Whether a function's name is one such as "pw.x+0x4a1f0".
 bool is_address(const std::string& name);
 
@@ -68,6 +72,7 @@ private:
     struct Seen {
         int64_t total = 0;
         int64_t outside_mpi = 0;
+        int64_t samples_outside_mpi = 0;
         Weights named_callers;
         std::map<std::string, int64_t> callees;  // of a nameless one: the nearest names, or other libraries
         std::set<FunctionId> callers;
@@ -76,7 +81,7 @@ private:
 
     enum class Kind : uint8_t { named, nameless, root, main };
 
-    void add_path(PathId path, int64_t weight, FunctionId mpi_function);
+    void add_path(PathId path, int64_t weight, int64_t samples, FunctionId mpi_function);
     void add_callers(const std::vector<int64_t>& totals);
     void find_wanting(const std::map<std::pair<SiteId, PathId>, int64_t>& in_calls);
     bool can_name(FunctionId caller, FunctionId function) const;

@@ -163,7 +163,7 @@ std::string name_of(const model::Code& code, Phase phase) {
     if (phase.function != 0) return code.name_of(phase.function);
     if (phase.within != 0) return fmt::format("(rest of {})", code.name_of(phase.within));
     if (phase.binary != 0) return fmt::format("(rest of {})", code.module_name(phase.binary));
-    return phase.has_stack ? "(unknown)" : "(not sampled)";
+    return phase.has_stack ? "(unknown)" : not_sampled;
 }
 
 }  // namespace
@@ -219,9 +219,10 @@ Table phases(const Query& query) {
                               sum.first * scale, sum.first / wholes[place_of(*rank.rank->process)], sum.second});
     }
     Table result = grouping.finish({{"time_s", true}, {"function"}});
-    result.note =
+    result.note = fmt::format(
         "Each phase includes all that it calls, and together they make up the ranks' time. They are estimated from "
-        "samples. `(not sampled)` is time for which there is no stack trace, mostly in the kernel or off the CPU.";
+        "samples. {}",
+        not_sampled_note);
     return result;
 }
 

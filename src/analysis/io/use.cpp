@@ -22,21 +22,6 @@ const Disk* disk_of(const Use& use, const std::vector<const Disk*>& disks) {
     return found;
 }
 
-// Only some tiny calls are timed, so the estimate for a process that does little else may exceed its threads' life.
-void fit_estimates(const Process& process, std::span<Use> uses) {
-    double estimated = 0;
-    double room = seconds(process.life().length()) * static_cast<double>(process.threads.size());
-    for (const Use& use : uses) {
-        if (use.file.is_estimated.value_or(false))
-            estimated += seconds(use.time());
-        else if (use.file.kind != "stream")
-            room -= seconds(use.time());
-    }
-    if (room <= 0 || estimated <= room) return;
-    for (Use& use : uses)
-        if (use.file.is_estimated.value_or(false)) use.scale = room / estimated;
-}
-
 }  // namespace
 
 std::string Use::name() const {
@@ -50,14 +35,12 @@ std::vector<Use> uses_of(const Query& query) {
     for (const model::Segment& segment : query.run().segments)
         disks[&segment] = segment.metrics<schema::Disk>().listed();
     for (const Process* process : query.processes()) {
-        const size_t first = uses.size();
         for (const auto& file : process->metrics<schema::File>()) {
             Use use{*process, file};
             use.disk = disk_of(use, disks[process->segment]);
             const bool is_used = file.opens + file.reads + file.writes + use.time() > 0 || file.descriptors > 0;
             if (use.bytes() > 0 || (file.kind != "stream" && is_used)) uses.push_back(use);
         }
-        fit_estimates(*process, std::span(uses).subspan(first));
     }
     return uses;
 }
@@ -86,7 +69,7 @@ void add_use(Row& row, const Use& use) {
     row.insert(row.end(), {file.opens, file.reads, file.writes, file.seeks, file.syncs, file.lookups, file.read_bytes,
                            file.written_bytes, file.small_reads, file.small_writes});
     for (const Nanoseconds time : {file.reading, file.writing, file.syncing, file.metadata, use.time()})
-        row.push_back(file.kind != "stream" ? Value(use.scale * seconds(time)) : Value());
+        row.push_back(file.kind != "stream" ? Value(seconds(time)) : Value());
     row.push_back(file.is_estimated.value_or(false));
 }
 

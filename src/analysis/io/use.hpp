@@ -11,7 +11,6 @@ struct Use {
     const Process& process;
     const model::Row<schema::File>& file;
     const model::Row<schema::Disk>* disk = nullptr;  // that holds it
-    double scale = 1;  // of the times in tables: below 1 if the process's estimates add up to more than it had
 
     bool is_on_disk() const { return file.kind == "file" || file.kind == "folder"; }
     double bytes() const { return static_cast<double>(file.read_bytes + file.written_bytes); }

@@ -115,8 +115,9 @@ bool do_late_ones_compute_more(const Evidence& evidence, const Delay& delay, dou
 double share_on_cpu(const Evidence& evidence, const Process& process) {
     const auto thread = process.threads.find(rank_time_of(evidence.query.analysis.overview, process)->thread);
     if (thread == process.threads.end()) return 1;
-    const double on_cpu = seconds(thread->second.facts.cpu_ns.value_or(0));
-    return on_cpu > 0 ? on_cpu / (on_cpu + seconds(thread->second.facts.queued_ns)) : 1;
+    const model::Thread& own = thread->second;
+    const double on_cpu = seconds(own.facts.cpu_ns.value_or(0) - own.cpu_before_mpi);
+    return on_cpu > 0 ? on_cpu / (on_cpu + std::max(seconds(own.facts.queued_ns - own.queued_before_mpi), 0.0)) : 1;
 }
 
 // The call under the late rank's function that explains most of the waiting, if there is one.

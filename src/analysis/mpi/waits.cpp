@@ -67,7 +67,7 @@ Table critical_path(const Query& query) {
         if (part.time > 0 && query.includes(*part.process))
             grouping.add(
                 query.where(*part.process),
-                {part.function ? query.run().code.name_of(*part.function) : "(not sampled)",
+                {part.function ? query.run().code.name_of(*part.function) : not_sampled,
                  label_or_null(query, part.function.value_or(FunctionId())), part.time / 1e9, part.is_estimated});
     }
     Table result = grouping.finish({{"time_s", true}});
@@ -81,7 +81,7 @@ Table critical_path(const Query& query) {
                           : "The imported recording lacks the partners of too many calls.";
     } else if (std::ranges::any_of(query.analysis.waiting().critical_path,
                                    [](const PathPart& part) { return part.time > 0 && !part.function; })) {
-        result.note = "`(not sampled)` is time for which there is no stack trace, mostly in the kernel or off the CPU.";
+        result.note = not_sampled_note;
     }
     return result;
 }

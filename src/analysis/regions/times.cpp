@@ -8,10 +8,7 @@ constexpr double min_estimated_floors = 4;
 
 double thread_mpi_until(const Process& process, const RegionRow& region, Nanoseconds time) {
     const auto thread = region.thread ? process.threads.find(*region.thread) : process.threads.end();
-    if (thread == process.threads.end()) return 0;
-    const std::vector<model::RunningTotal>& history = thread->second.mpi_history;
-    const auto later = std::ranges::upper_bound(history, time, {}, &model::RunningTotal::time);
-    return later == history.begin() ? 0 : static_cast<double>(std::prev(later)->spent);
+    return thread == process.threads.end() ? 0 : static_cast<double>(last_total(thread->second.mpi_history, time));
 }
 
 // What a region's open calls had taken at one time.

@@ -79,7 +79,7 @@ private:
         site.calls.add(static_cast<double>(event.calls), is_counted, is_selected);
         site.time.add(static_cast<double>(event.busy), loaded, selected);
         if (selected > 0 && !starts_or_ends_mpi(run_.code.sites[event.site].role))
-            log_.history.push_back({event.end, selected_until(log_.history, model::never) +
+            log_.history.push_back({event.end, last_total(log_.history, model::never) +
                                                    Nanoseconds(static_cast<double>(event.busy) * selected)});
         for (const format::Part& part : parts) add(part, site, is_counted, is_selected);
     }
@@ -231,21 +231,15 @@ void narrow_peer(const Counters& counters, const SeenCalls& seen, double share, 
 
 // So that it ends with what the counters now have. Without a log it follows the periods.
 void fit_history(std::vector<model::RunningTotal>& history, const model::Periods& periods, Nanoseconds total) {
-    if (selected_until(history, model::never) == 0) {
+    if (last_total(history, model::never) == 0) {
         history.clear();
         for (const Range& period : periods.all()) history.push_back({period.to, periods.time_in({.to = period.to})});
     }
-    const double factor = seconds(total) / std::max(seconds(selected_until(history, model::never)), 1e-9);
+    const double factor = seconds(total) / std::max(seconds(last_total(history, model::never)), 1e-9);
     for (model::RunningTotal& entry : history) entry.spent = Nanoseconds(static_cast<double>(entry.spent) * factor);
 }
 
 }  // namespace
-
-Nanoseconds selected_until(const std::vector<model::RunningTotal>& history, Nanoseconds time) {
-    if (!history.empty() && history.back().time <= time) return history.back().spent;
-    const auto later = std::ranges::upper_bound(history, time, {}, &model::RunningTotal::time);
-    return later == history.begin() ? Nanoseconds(0) : later[-1].spent;
-}
 
 MpiHistories narrow_calls(const Run& run, Process& process, const Cut& cut) {
     std::map<uint32_t, std::map<SiteId, SiteCounters>> threads;

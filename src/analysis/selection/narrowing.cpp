@@ -37,8 +37,8 @@ void narrow_mpi_histories(Process& process, const Cut& cut, const MpiHistories& 
         std::vector<model::RunningTotal> narrowed{{cut.around.from}};
         for (const model::RunningTotal& total : process.threads[number].mpi_history)
             if (total.time > cut.around.from && total.time < cut.around.to)
-                narrowed.push_back({total.time, selected_until(history, total.time)});
-        narrowed.push_back({cut.around.to, selected_until(history, model::never)});
+                narrowed.push_back({total.time, last_total(history, total.time)});
+        narrowed.push_back({cut.around.to, last_total(history, model::never)});
         process.threads[number].mpi_history = std::move(narrowed);
     }
 }

@@ -26,7 +26,6 @@ struct Cut {
 
 // For each thread, its selected time in MPI until each call's end.
 using MpiHistories = std::map<uint32_t, std::vector<model::RunningTotal>>;
-Nanoseconds selected_until(const std::vector<model::RunningTotal>& history, Nanoseconds time);
 
 MpiHistories narrow_calls(const Run& run, Process& process, const Cut& cut);
 

@@ -246,7 +246,7 @@ void recount_region(RegionRow& region, const RegionTime& old, const std::vector<
     region.mpi = Nanoseconds(old_total > 0 ? old.mpi.value_or(0) * lacking * unlogged_share / old_total : 0);
     for (const Range& call : logged.all()) {
         region.time += cut.periods.time_in(call);
-        region.mpi += selected_until(in_mpi, call.to) - selected_until(in_mpi, call.from);
+        region.mpi += last_total(in_mpi, call.to) - last_total(in_mpi, call.from);
     }
     // The log may have the calls inside itself too.
     const double share =

@@ -321,15 +321,23 @@ private:
         return is_guess = true;
     }
 
+    // The same for work at uneven intervals, such as rebuilding a list. It takes samples that clearly say so.
+    bool is_occasional(const Cycle& outer, const Cycle& inner) {
+        const int64_t ratio = inner.turns() / outer.turns();
+        const Series* branch = branch_to(inner.call, outer.call->parent);
+        return ratio > max_stages && branch != inner.call &&
+               shares_.of(*branch, inner.range()).value_or(1) < 0.1 * share_of_usual_turns(inner, 6 * ratio);
+    }
+
     bool is_inner(const Cycle& cycle, bool& is_guess) {
-        std::vector<const Cycle*> regular;
+        std::vector<std::pair<const Cycle*, int64_t>> regular;  // with its turns in each of theirs
         std::vector<const Cycle*> irregular;
         for (const Cycle& outer : cycles_) {
             if (!surrounds(outer, cycle)) continue;
             const std::optional<int64_t> ratio = fixed_ratio(outer, cycle);
             if (ratio == 1 && outer.call->parent != cycle.call->parent) return true;
             if (ratio > 1 && !is_every_nth(outer, cycle, *ratio, is_guess)) return true;
-            if (ratio > 1) regular.push_back(&outer);
+            if (ratio > 1) regular.emplace_back(&outer, *ratio);
             const bool is_beside = outer.call->parent == cycle.call->parent;
             if (ratio || (is_beside && has_alternatives(cycle, recorded_))) continue;
             // Work at every Nth step may have a part that follows a step later, as a thermostat's does.
@@ -340,7 +348,7 @@ private:
             // A call in every step would come before all the turns of a loop beside it, or after them all.
             const bool is_in_between = has_finished_ && outer.turns() < 2 * min_turns &&
                                        cycle.range().from < outer.range().from && outer.range().to < cycle.range().to;
-            if (is_beside && (begins_late || is_in_between))
+            if ((is_beside && (begins_late || is_in_between)) || is_occasional(outer, cycle))
                 is_guess = true;
             else
                 irregular.push_back(&outer);
@@ -348,8 +356,12 @@ private:
         // A solver's iterations never keep in time with work at every Nth step.
         return std::ranges::any_of(irregular, [&](const Cycle* outer) {
             const bool only_skips_some = 3 * outer->turns() > 2 * cycle.turns();
-            return std::ranges::none_of(
-                regular, [&](const Cycle* nth) { return only_skips_some || !(fixed_ratio(*nth, *outer) > 1); });
+            return std::ranges::none_of(regular, [&](const auto& nth) {
+                const std::optional<int64_t> ratio = fixed_ratio(*nth.first, *outer);
+                // Then it skips none, and the deeper call was repeated in the first steps.
+                if (ratio == nth.second && outer->call->parent != cycle.call->parent) return false;
+                return only_skips_some || !(ratio > 1);
+            });
         });
     }
 

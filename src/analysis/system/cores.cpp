@@ -56,17 +56,20 @@ int most_at_once(const std::vector<Range>& lives) {
 }
 
 CoreUse use_of_node(const Overview& overview, const std::vector<const Process*>& processes) {
+    // What MPI_Init took since the snapshot before it would swamp a brief span. Then the whole life stands for that.
+    constexpr Nanoseconds min_span = 100'000'000;
+    const bool is_brief = overview.mpi_span && *overview.mpi_span < std::min(min_span, overview.wall / 2);
     std::set<std::string> bindings;
     std::vector<Range> lives;
     Range span = model::no_range;
     Nanoseconds busy = 0;
     for (const Process* process : processes) {
         const RankTime* rank = rank_time_of(overview, *process);
-        span.widen(rank != nullptr ? rank->span : process->life());
+        span.widen(rank != nullptr && !is_brief ? rank->span : process->life());
         busy += process->facts.user_ns + process->facts.system_ns;
         for (const auto& [number, thread] : process->threads) {
             bindings.insert(thread.facts.cpus);
-            busy -= thread.cpu_before_mpi;
+            if (!is_brief) busy -= thread.cpu_before_mpi;
         }
         std::ranges::copy(lives_at_work(overview, *process), std::back_inserter(lives));
     }

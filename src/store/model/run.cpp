@@ -10,6 +10,7 @@
 #include "schema/probes.hpp"
 #include "store/format/names.hpp"
 #include "store/format/wire.hpp"
+#include "store/model/file_times.hpp"
 #include "store/model/later_names.hpp"
 #include "store/model/segment_reader.hpp"
 
@@ -177,6 +178,7 @@ Run load(const Path& path, Range range, bool keeps_counts) {
         read_node(run, log, logs.size(), range);
         for (auto process = run.processes.begin() + known; process != run.processes.end(); ++process) {
             if (!keeps_counts) drop_counts(*process);
+            fit_estimated_file_times(*process);
             shrink(*process);
         }
     }
@@ -200,6 +202,12 @@ Run load(const Path& path, Range range, bool keeps_counts) {
 }
 
 }  // namespace
+
+Nanoseconds last_total(const std::vector<RunningTotal>& history, Nanoseconds time) {
+    if (!history.empty() && history.back().time <= time) return history.back().spent;
+    const auto later = std::ranges::upper_bound(history, time, {}, &RunningTotal::time);
+    return later == history.begin() ? Nanoseconds(0) : later[-1].spent;
+}
 
 Nanoseconds Run::last_snapshot() const {
     Nanoseconds last = 0;

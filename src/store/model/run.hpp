@@ -89,6 +89,9 @@ struct RunningTotal {
     Nanoseconds spent = 0;
 };
 
+// That of the last entry until `time`, or 0.
+Nanoseconds last_total(const std::vector<RunningTotal>& history, Nanoseconds time);
+
 struct Thread {
     format::Thread facts;  // its CPU times are those of the range
     std::vector<StoredBlock> events;

@@ -12,6 +12,7 @@
 #include "analysis/table/rows.hpp"
 #include "report/text/screen.hpp"
 #include "schema/gpu.hpp"
+#include "store/model/file_times.hpp"
 #include "store/model/selection.hpp"
 
 namespace parscope::made_up {
@@ -191,6 +192,7 @@ TEST(Files, AnEstimatedTimeFitsIntoTheLifeOfItsProcess) {
         file.writing = is_estimated ? life : life / 5;
         file.is_estimated = is_estimated;
     }
+    model::fit_estimated_file_times(run.processes.front());
     const analysis::Analysis analysis(run);
     const table::Rows files(analysis::tables::files({analysis}));
     EXPECT_NEAR(files.number("time_s", 0), 0.8 * seconds(life), 1e-6);

@@ -68,6 +68,12 @@ static void take_steps(const char* shape, int steps) {
         for (int step = 0; step < steps / 3; step++) update(2000), sum();
         set_up();
         for (int step = steps / 3; step < steps; step++) halo(1, 0), update(2000);
+    } else if (!strcmp(shape, "occasional")) {
+        for (int step = 0, next = 0; step < steps; step++) {
+            update(3000);
+            sum();
+            if (step == next) MPI_Barrier(MPI_COMM_WORLD), next += 7 + step * step % 19;
+        }
     } else if (!strcmp(shape, "slow") || !strcmp(shape, "slowing") || hangs) {
         for (int step = 1; step <= steps; step++) {
             update(strcmp(shape, "slowing") ? 2000 : 500 + 5000.0 * step / steps);

@@ -30,6 +30,16 @@ def test_a_short_processs_usage_is_the_kernels_account(build, parscope):
     assert run.table("usage")[0]["user_s"] == pytest.approx(parent["user_s"] + child["user_s"])
 
 
+def test_a_childs_peak_memory_is_its_own_and_not_its_parents(parscope):
+    """Two of the peaks are over at once, and one of those before an `exec`."""
+    holds = "import os, sys; b'x' * int(sys.argv[1]); sys.argv[2:] and os.execv('/bin/true', ['true'])"
+    script = ("import subprocess, sys; data = b'x' * 100_000_000\n"
+              "for words in ['0'], ['50000000'], ['150000000', 'exec']:\n"
+              f"    subprocess.run([sys.executable, '-c', {holds!r}, *words])")
+    rows = parscope.measure("/usr/bin/python3", "-c", script).table("processes", "--sort", "start_s:asc")
+    assert [row["peak_rss_bytes"] / 1e6 for row in rows] == pytest.approx([115, 15, 65, 165], abs=15)
+
+
 def test_usage_is_read_while_a_process_runs_and_its_intervals_add_up(build, parscope):
     run = parscope.start(build("uses.c"), "waits")
     faults, _, written = map(int, run.process.stdout.readline().split())

@@ -35,6 +35,13 @@ def test_without_a_scheduler_the_amounts_are_plain(parscope: Parscope) -> None:
     assert re.search(r"Used \d\.\d of 1 core, 1 thread, peak memory 2\d\d MB\n", run.stderr)
 
 
+def test_a_job_that_ends_right_after_mpi_init_is_judged_by_its_whole_life(parscope: Parscope) -> None:
+    (parscope.folder / "brief.c").write_text(
+        "#include <mpi.h>\n#include <unistd.h>\nint main(void) { sleep(1); MPI_Init(0, 0); MPI_Finalize(); }")
+    parscope.bare(OPEN_MPI.cc, "brief.c", "-o", "brief")
+    assert 0 < parscope.measure(*OPEN_MPI.launch(1, "./brief")).summary()["cores_used"] < 0.5
+
+
 @pytest.mark.parametrize("variables, cores, memory, limit", [
     (SLURM, "--ntasks=1 --cpus-per-task=1", "--mem=350M", "--time=0:02:00"),
     ({"PBS_JOBID": "7.server", "NCPUS": "8"}, "-l select=1:ncpus=1:mpiprocs=1:ompthreads=1",

@@ -14,12 +14,12 @@ def stepping(build):
 
 
 @pytest.mark.timing
-@pytest.mark.parametrize("shape", ["solver", "inline", "nth", "sides", "polling", "phases"])
+@pytest.mark.parametrize("shape", ["solver", "inline", "nth", "sides", "polling", "phases", "occasional"])
 def test_steps_are_counted_whatever_goes_on_in_them(parscope, stepping, shape):
     run = parscope.measure(*stepping(shape, 150))
     assert run.summary()["steps"] == 150 == sum(row["steps"] for row in run.table("steps"))
-    # Seven steps between barriers could also be seven correctors in a step.
-    assert f"step {'~' if shape == 'solver' else ''}150, " in run.stderr
+    # Seven steps between barriers could also be seven correctors in a step, and work at uneven intervals a step.
+    assert f"step {'~' if shape in ('solver', 'occasional') else ''}150, " in run.stderr
 
 
 @pytest.mark.timing
@@ -70,7 +70,8 @@ def test_a_running_job_says_how_many_steps_fit_and_keeps_them_when_it_is_killed(
     run = parscope.start(*stepping("slow", 100_000), env={"PARSCOPE_TIME_LIMIT": "100"})
     [task] = eventually(lambda: [row for row in while_running(run, "progress") if row["done"] > 200])
     assert task["end_s"] is None and task["done"] < task["done_at_limit"] < 100 / 0.002
-    assert "fit in the time limit" in parscope("report", run.path).stdout
+    screen = parscope("report", run.path).stdout
+    assert "fit in the time limit" in screen and " + since MPI_Init " in screen
     run.process.terminate()
     summary = run.wait().summary()
     assert summary["steps"] >= task["done"] and summary["step_s"] >= 0.002

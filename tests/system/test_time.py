@@ -140,9 +140,11 @@ def test_all_ranks_adds_the_memory_of_ranks_but_not_of_steps(parscope):
     holds = ["/usr/bin/python3", "-c", "import sys, time; data = b'x' * 100_000_000; time.sleep(0.3)"]
     elsewhere = ["sh", "-c", 'PARSCOPE_NODE=other "$@"; true', "sh"]
     # The launcher's own memory depends on the plug-ins that are installed.
-    full, empty = (figures(parscope, "--all-ranks", *OPEN_MPI.launch(1, *rank), ":", "-np", 1, *elsewhere, *rank)[2]
-                   for rank in (holds, [*holds[:2], "import time; time.sleep(0.3)"]))
+    jobs = [[*OPEN_MPI.launch(1, *rank), ":", "-np", 1, *elsewhere, *rank]
+            for rank in (holds, [*holds[:2], "import time; time.sleep(0.3)"])]
+    full, empty = (figures(parscope, "--all-ranks", *job)[2] for job in jobs)
     assert full - empty == approx(2 * 100_000_000 / 1024, abs=20_000)
+    assert empty - figures(parscope, *jobs[1])[2] == approx(30_000, abs=20_000)  # two Pythons and a shell
     steps = ["sh", "-c", '"$@"; "$@"', "sh", *holds]
     assert figures(parscope, "--all-ranks", *steps)[2] == approx(115_000, abs=18_000)
 

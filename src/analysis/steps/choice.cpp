@@ -353,9 +353,11 @@ private:
             else
                 irregular.push_back(&outer);
         }
+        // Bursts of unlike sizes give no count by which another call could be said to skip steps.
+        const bool is_rounded = cycle.is_guess || (has_finished_ && cycle.call->turns % cycle.turns() != 0);
         // A solver's iterations never keep in time with work at every Nth step.
         return std::ranges::any_of(irregular, [&](const Cycle* outer) {
-            const bool only_skips_some = 3 * outer->turns() > 2 * cycle.turns();
+            const bool only_skips_some = !is_rounded && 3 * outer->turns() > 2 * cycle.turns();
             return std::ranges::none_of(regular, [&](const auto& nth) {
                 const std::optional<int64_t> ratio = fixed_ratio(*nth.first, *outer);
                 // Then it skips none, and the deeper call was repeated in the first steps.

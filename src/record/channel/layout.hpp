@@ -61,7 +61,8 @@ struct NamedLoss {
 struct Usage {
     Nanoseconds user_ns;
     Nanoseconds system_ns;
-    uint64_t peak_rss_bytes;
+    uint64_t peak_rss_bytes;        // which may be the parent's: see runtime/peak_rss.hpp
+    uint64_t image_peak_rss_bytes;  // only where that has not grown beyond `Header::inherited_rss_bytes`
 };
 
 struct MpiFacts {
@@ -84,6 +85,7 @@ struct Header {
     Rank launcher_rank;    // the rank that the environment gives it, or -1
     uint32_t is_launched;  // it is what `parscope run` became, inside a launcher
     Ticks started;
+    uint64_t inherited_rss_bytes;  // 0 in a forked child
     char name[256];
 
     std::atomic<RecordId> records;  // how many have been taken

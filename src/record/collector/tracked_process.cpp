@@ -120,12 +120,15 @@ void TrackedProcess::read_image(Nanoseconds now) {
     process_.losses.clear();
     for (const auto& [name, count] : losses) process_.losses.push_back({name, count});
 
+    if (inherited_rss_bytes_ == 0) inherited_rss_bytes_ = header.inherited_rss_bytes;
     if (has_exited) {
         process_.exit_code = header.exit_code;
         process_.ended_ns = image_->time(header.exited);
         process_.user_ns = header.usage.user_ns;
         process_.system_ns = header.usage.system_ns;
-        process_.peak_rss_bytes = std::max(process_.peak_rss_bytes, header.usage.peak_rss_bytes);
+        const bool is_own = header.usage.peak_rss_bytes > inherited_rss_bytes_;
+        process_.peak_rss_bytes =
+            std::max(process_.peak_rss_bytes, is_own ? header.usage.peak_rss_bytes : header.usage.image_peak_rss_bytes);
     }
 }
 

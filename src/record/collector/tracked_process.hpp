@@ -85,6 +85,7 @@ private:
     std::map<uint32_t, format::Thread> threads_;
     std::vector<format::Now> now_;
     std::map<std::string, uint64_t> earlier_losses_;
+    uint64_t inherited_rss_bytes_ = 0;  // by its first program
     TcpBytes connections_;
     CounterTable counters_;
     Blocks blocks_;

@@ -21,6 +21,7 @@
 #include "record/runtime/off_cpu.hpp"
 #include "record/runtime/overhead.hpp"
 #include "record/runtime/own_stack.hpp"
+#include "record/runtime/peak_rss.hpp"
 #include "record/runtime/probe.hpp"
 #include "record/runtime/spin_lock.hpp"
 #include "record/runtime/thread.hpp"
@@ -91,7 +92,7 @@ bool read_settings() {
 }
 
 // The collector gets the memory and the process keeps no descriptor, which the program might close or count.
-bool send_handshake_to_collector(int socket) {
+bool send_handshake_to_collector(int socket, uint64_t inherited_rss_bytes) {
     if (socket < 0) return false;
     const pid_t outer_parent = settings.is_nested ? 0 : measured_pid;
     settings.is_nested = channel::own_peer(socket) == 0;
@@ -102,6 +103,7 @@ bool send_handshake_to_collector(int socket) {
         measured_pid = getpid();
         channel::Header& facts = header();
         facts.started = ticks();
+        facts.inherited_rss_bytes = inherited_rss_bytes;
         facts.parent_pid = getppid();
         facts.launcher_rank = settings.launcher_rank;
         facts.is_launched = settings.launched == measured_pid;
@@ -117,8 +119,8 @@ bool send_handshake_to_collector(int socket) {
     return shared.base != nullptr;
 }
 
-void begin_measuring(int socket) {
-    if (!send_handshake_to_collector(socket)) return;
+void begin_measuring(int socket, uint64_t inherited_rss_bytes) {
+    if (!send_handshake_to_collector(socket, inherited_rss_bytes)) return;
     if (is_under_valgrind()) {
         count_loss(schema::Loss::under_valgrind);
         unshare_memory();
@@ -144,7 +146,7 @@ void begin_child() {
     if (in_call) return;
     char* const private_header = shared.base + 0;
     shared.base = nullptr;
-    begin_measuring(channel::connect_to(settings.collector));
+    begin_measuring(channel::connect_to(settings.collector), 0);
     if (shared.base != nullptr) return;
     // The probes have not forgotten the parent's records, so they go on counting in pages that nobody reads.
     shared.base.granules[0] = private_header;
@@ -179,8 +181,9 @@ void end_process(int status) {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     channel::Header& facts = header();
-    facts.usage = {clock::nanoseconds(usage.ru_utime), clock::nanoseconds(usage.ru_stime),
-                   static_cast<uint64_t>(usage.ru_maxrss) * 1024};
+    const uint64_t peak = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+    facts.usage = {clock::nanoseconds(usage.ru_utime), clock::nanoseconds(usage.ru_stime), peak,
+                   peak > facts.inherited_rss_bytes ? 0 : peak_rss_of_image()};
     facts.exit_code = status & 0xff;
     facts.exited = ticks();
     facts.has_exited.store(1, std::memory_order_release);
@@ -237,7 +240,7 @@ bool begin_process() {
     settings.collector = collector.address;
     if (collector.is_new) settings.started_collector = getpid();
     if (collector.socket >= 0) channel::leave_earlier_collector(collector.address);
-    begin_measuring(collector.socket);
+    begin_measuring(collector.socket, peak_rss_with_parents());
     return shared.base != nullptr;
 }
 

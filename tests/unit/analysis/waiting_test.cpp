@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/made_up_run.hpp"
+#include "analysis/tables.hpp"
 
 namespace parscope::made_up {
 namespace {
@@ -174,6 +175,18 @@ TEST(Efficiency, TellsImbalanceFromTakingTurnsAndFromTheNetwork) {
     const std::vector<Row> path = run.table("critical-path");
     EXPECT_EQ(std::pair(path[0].text("function"), path[0]["rank"]), std::pair(std::string("first"), 0.0));
     EXPECT_EQ(std::pair(path[1].text("function"), path[1]["rank"]), std::pair(std::string("second"), 1.0));
+}
+
+TEST(CriticalPath, ExplainsTimeWithoutSamples) {
+    for (const Nanoseconds period : {ms, 1000 * ms}) {
+        made_up::Run run(2);
+        run.sample_period = period;
+        run.compute_all("solve", 60 * ms);
+        run.collective();
+        const table::Table path = analysis::table_kind("critical-path")({run.analysis()});
+        EXPECT_EQ(run.table("critical-path").front().text("function"), period == ms ? "solve" : "(not sampled)");
+        EXPECT_EQ(path.note.starts_with("`(not sampled)` is"), period != ms);
+    }
 }
 
 TEST(Efficiency, GainsNothingInMpiInitThoughACallCameBeforeIt) {

@@ -46,6 +46,15 @@ public:
         }
     }
 
+    // The same for a function that the present one calls.
+    void call_function() {
+        for (const int rank : {0, 1}) {
+            auto& call = add<schema::Recurring>(run_.processes[rank], callers_[rank]);
+            call.turns = 1;
+            callers_[rank] = &call;
+        }
+    }
+
     void call_on(int rank, int location, const Times& times, const char* name = "", bool has_marks = true) {
         constexpr size_t page_size = schema::marks_side * schema::marks_side;
         Process& process = run_.processes[rank];
@@ -100,6 +109,18 @@ TEST(Steps, OutputAtTheFirstStepAndEveryTenthIsNoStep) {
     turns.call(2, every(100, 2, 21));
     turns.call(3, every(10, 5, 200));
     EXPECT_EQ(turns.count_and_guess(), std::pair(200, false));
+}
+
+// Gerris solves several times as it starts.
+TEST(Steps, ACallThatIsRepeatedAtTheStartAddsNoSteps) {
+    MadeUpTurns turns(4060);
+    turns.call(1, every(200, 1, 21));
+    turns.call(2, every(20, 2, 200));
+    turns.call_function();
+    Times solves = every(20, 10, 200);
+    solves.insert(solves.begin() + 2, {32, 34, 36});
+    turns.call(3, solves);
+    EXPECT_EQ(turns.steps().total, 200);
 }
 
 // Guile compiles Meep's loop as it runs, which then has another stack.

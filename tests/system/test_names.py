@@ -86,6 +86,24 @@ def test_compare_matches_nameless_functions_across_builds(stripped, build, parsc
     assert all(row["before_s"] > 0 and row["after_s"] > 0 for row in busy.values())
 
 
+def test_a_few_samples_do_not_say_who_wanted_a_great_many_calls(parscope):
+    """Only the last call is long enough for samples."""
+    (parscope.folder / "few.c").write_text("""#include <mpi.h>
+        #include <unistd.h>
+        #define APART __attribute__((noipa))
+        volatile int rank, calls;
+        APART void meet(void) { MPI_Barrier(MPI_COMM_WORLD); calls++; }
+        APART void often(void) { for (int i = 0; i < 1000; i++) meet(); }
+        APART void once(void) { usleep(rank * 200000); meet(); calls++; }
+        int main(void) { MPI_Init(0, 0); MPI_Comm_rank(MPI_COMM_WORLD, (int*)&rank); often(); once(); MPI_Finalize(); }
+        """)
+    parscope.bare(OPEN_MPI.cc, "-O2", "-g", "few.c", "-o", "few")
+    run = parscope.measure(*OPEN_MPI.launch(2, "./few"), options=["--rate", 10],
+                           env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    [site] = run.table("sites", "--match", "MPI_Barrier")
+    assert site["calls"] == 2002 and site["within"] in ("meet", "often")  # a busy machine gives `often` samples enough
+
+
 def test_a_site_looks_through_wrappers_to_the_code_that_wanted_it(mpi, build, parscope):
     run = parscope.measure(*mpi.launch(2, build("wrapped_calls.c", mpi)), env={"OMPI_MCA_mpi_yield_when_idle": "0"})
     [reduction] = run.table("sites", "--match", "MPI_Allreduce")

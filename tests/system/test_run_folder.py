@@ -55,10 +55,14 @@ def test_a_hangup_that_is_ignored_is_not_the_cause_of_a_failure(parscope):
     assert result.returncode == 3 and "failed, exit code 3" in result.stderr
 
 
-def test_a_slow_abort_is_no_deadlock(build, parscope):
+def test_a_slow_abort_is_no_deadlock_and_no_computation(build, parscope):
     run = parscope.measure(*OPEN_MPI.launch(2, build("ends_without_finalize.c", OPEN_MPI)), check=False,
                            env={"OMPI_MCA_opal_abort_delay": "1"})
     assert "called MPI_Abort with code 7" in run.stderr and "deadlock" not in run.stderr
+    [call] = run.table("now", "--ranks", "0")
+    [process] = [row for row in run.table("processes") if row["rank"] == 0]
+    [rank] = run.table("summary", "--by", "rank", "--ranks", "0")
+    assert call["for_s"] >= 1 and rank["compute_s"] + rank["blocked_s"] < process["end_s"] - process["start_s"] - 1
 
 
 def test_a_scripts_busy_serial_step_is_named_as_left_out(build, parscope):

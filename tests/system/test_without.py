@@ -1,7 +1,7 @@
 """`--without` leaves a probe off: what it would have measured is unknown, and the rest is as ever."""
 import pytest
 
-from toolchains import MPICH, ROOT
+from toolchains import MPICH, OPEN_MPI, ROOT
 
 TABLES = {"mpi": "mpi", "sampler": "functions", "io": "files", "blocking": "blocked", "heap": "allocations",
           "math": "math", "openmp": "openmp", "regions": "regions"}
@@ -50,3 +50,11 @@ def test_help_and_completion_name_the_probes(parscope):
     offered = [line.partition("\t")[0] for line in lines]
     for probe in TABLES:
         assert f" {probe} " in help_text and (f"io,{probe}" in offered) == (probe != "io")
+
+
+def test_a_program_that_only_asks_whether_mpi_has_started_hides_no_calls(parscope):
+    (parscope.folder / "asks.c").write_text("#include <mpi.h>\nint main(void) { int flag; MPI_Initialized(&flag); }")
+    parscope.bare(OPEN_MPI.cc, "asks.c", "-o", "asks")
+    for program, is_unseen in ("./asks", False), ("sleep", True):
+        run = parscope.measure(*OPEN_MPI.launch(1, program, 0.2))
+        assert ("unseen_mpi" in run.by("name", "losses")) == is_unseen

@@ -90,28 +90,32 @@ Names::Names(const Run& run, const Profile& profile)
                          : is_main(name)                                                     ? Kind::main
                                                                                              : Kind::named);
     }
-    std::vector<int64_t> weights(profile.kept_paths);
-    std::vector<int64_t> samples(profile.kept_paths);
-    std::map<std::pair<SiteId, PathId>, int64_t> in_calls;
+    std::vector<Sampled> outside(profile.kept_paths);
+    InCalls in_calls;
     for (const Process& process : run.processes)
         for (const auto& [number, thread] : process.threads)
             for (const Sample& sample : profile.kept(process, number)) {
-                add_weight(sample.in_call ? in_calls[{sample.site, sample.path}] : weights[sample.path], sample.weight);
-                if (!sample.in_call) samples[sample.path] += sample.count;
+                Sampled& sampled = sample.in_call ? in_calls[{sample.site, sample.path}] : outside[sample.path];
+                add_weight(sampled.weight, sample.weight);
+                sampled.count += sample.count;
             }
-    for (PathId path = 0; path < weights.size(); path++)
-        if (weights[path] != 0) add_path(path, weights[path], samples[path], 0);
-    for (const auto& [key, weight] : in_calls) {
-        add_path(key.second, weight, 0, code_.site_functions[key.first]);
-        add_weight(weights[key.second], weight);
+    std::vector<int64_t> weights(outside.size());
+    for (PathId path = 0; path < outside.size(); path++) {
+        weights[path] = outside[path].weight;
+        if (weights[path] != 0) add_path(path, outside[path], 0);
+    }
+    for (const auto& [key, sampled] : in_calls) {
+        add_path(key.second, sampled, code_.site_functions[key.first]);
+        add_weight(weights[key.second], sampled.weight);
     }
     // A path comes after its parent.
     for (size_t path = weights.size(); path-- > 1;) add_weight(weights[profile.paths[path].parent], weights[path]);
     add_callers(weights);
-    find_wanting(in_calls);
+    find_wanting(run, in_calls);
 }
 
-void Names::add_path(PathId path, int64_t weight, int64_t samples, FunctionId mpi_function) {
+void Names::add_path(PathId path, Sampled sampled, FunctionId mpi_function) {
+    const auto [weight, samples] = sampled;
     const bool is_work = mpi_function == 0 && profile_.paths[path].place.function != code_.measuring;
     if (is_work) add_weight(outside_mpi_, weight);
     std::vector<FunctionId> functions = profile_.functions_on(path);
@@ -253,7 +257,7 @@ FunctionId Names::above_wrappers(const std::vector<FunctionId>& callers) const {
     return callers[first];
 }
 
-void Names::find_wanting(const std::map<std::pair<SiteId, PathId>, int64_t>& in_calls) {
+void Names::find_wanting(const Run& run, const InCalls& in_calls) {
     // The compiler's copies of one line in one function are one site.
     const auto key_of = [&](SiteId site) {
         const LocationId location = code_.sites[site].location;
@@ -271,13 +275,25 @@ void Names::find_wanting(const std::map<std::pair<SiteId, PathId>, int64_t>& in_
         }
     }
     std::map<decltype(key_of(0)), Weights> sampled;
-    for (const auto& [key, weight] : in_calls) {
+    // One or two samples of thousands of calls name some caller, but hardly the usual one.
+    constexpr int64_t min_samples = 8;
+    constexpr uint64_t max_calls_a_sample = 100;
+    std::vector<uint64_t> calls_at(code_.sites.size());
+    for (const Process& process : run.processes)
+        for (const model::Counter& counter : process.counters)
+            if (is_time_in_calls(counter.cell.what)) calls_at[counter.cell.site] += counter.count;
+    std::map<decltype(key_of(0)), std::pair<uint64_t, int64_t>> counts;  // of calls and of samples
+    for (SiteId site = 0; site < code_.sites.size(); site++) counts[key_of(site)].first += calls_at[site];
+    for (const auto& [key, in_call] : in_calls) counts[key_of(key.first)].second += in_call.count;
+    for (const auto& [key, in_call] : in_calls) {
+        const auto [calls, samples] = counts[key_of(key.first)];
+        if (samples < min_samples && calls > max_calls_a_sample * std::max<uint64_t>(samples, 1)) continue;
         std::vector<FunctionId> callers = profile_.functions_on(key.second);
         callers.erase(std::ranges::find(callers, code_.site_functions[key.first]), callers.end());
         if (!callers.empty() && !code_.sites[key.first].method.empty()) callers.pop_back();
         std::ranges::reverse(callers);
         if (callers.size() > 1 && callers.front() == inlined[key.first].front() && callers[1] != code_.cut_stack)
-            add_weight(sampled[key_of(key.first)][above_wrappers(callers)], weight);
+            add_weight(sampled[key_of(key.first)][above_wrappers(callers)], in_call.weight);
     }
     for (SiteId site = 0; site < code_.sites.size(); site++) {
         Caller wanting = most_frequent(sampled[key_of(site)]);

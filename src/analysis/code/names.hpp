@@ -81,9 +81,15 @@ private:
 
     enum class Kind : uint8_t { named, nameless, root, main };
 
-    void add_path(PathId path, int64_t weight, int64_t samples, FunctionId mpi_function);
+    struct Sampled {
+        int64_t weight = 0;
+        int64_t count = 0;
+    };
+    using InCalls = std::map<std::pair<SiteId, PathId>, Sampled>;
+
+    void add_path(PathId path, Sampled sampled, FunctionId mpi_function);
     void add_callers(const std::vector<int64_t>& totals);
-    void find_wanting(const std::map<std::pair<SiteId, PathId>, int64_t>& in_calls);
+    void find_wanting(const Run& run, const InCalls& in_calls);
     bool can_name(FunctionId caller, FunctionId function) const;
     FunctionId named_on(PathId path) const;
     bool is_detached(PathId path) const;

@@ -41,10 +41,11 @@ struct Counts : schema::LossCounts {
     std::set<uint32_t> without_names;         // those whose nameless functions hold many of the samples
 };
 
-// An interpreter cannot have MPI linked in statically, and PyTorch's launchers start no MPI job.
+// One whose MPI_Initialized was counted hides nothing. An interpreter cannot have MPI linked in statically, and
+// PyTorch's launchers start no MPI job.
 bool may_hide_mpi(const Process& process) {
     const std::string& name = process.facts.name;
-    return !name.ends_with(".py") && !name.ends_with(".jl") &&
+    return process.counters.empty() && !name.ends_with(".py") && !name.ends_with(".jl") &&
            (process.parent == nullptr || !process.parent->facts.name.starts_with("torch"));
 }
 

@@ -119,7 +119,8 @@ void judge(Overview& overview, const Run& run) {
 
 Range mpi_life(const Process& process) {
     if (!process.facts.mpi) return {process.facts.started_ns, process.last_seen()};
-    return {process.facts.mpi->init_returned_ns, std::min(process.facts.mpi->finalize_entered_ns, process.last_seen())};
+    const Range with_mpi = time_with_mpi(process);
+    return {with_mpi.from, std::min(with_mpi.to, process.last_seen())};
 }
 
 // Lengths are taken on each node's own clock, which may be set wrong.
@@ -227,7 +228,7 @@ bool has_all_ranks(const Run& run) { return std::ranges::none_of(run.worlds, &mo
 
 Range time_with_mpi(const Process& process) {
     const std::optional<format::Mpi>& mpi = process.facts.mpi;
-    return mpi ? Range{mpi->init_returned_ns, mpi->finalize_entered_ns} : Range();
+    return mpi ? Range{mpi->init_returned_ns, std::min(mpi->finalize_entered_ns, process.aborted)} : Range();
 }
 
 Nanoseconds with_open_calls(const Process& process, Nanoseconds time, std::optional<Nanoseconds> open_at_start,

@@ -77,7 +77,7 @@ Overview overview_of(const Run& run);
 // Whether every rank of every world was measured.
 bool has_all_ranks(const Run& run);
 
-// From the return of MPI_Init to the start of MPI_Finalize. It is all time for a process without MPI.
+// From the return of MPI_Init to the start of MPI_Finalize or MPI_Abort. It is all time for a process without MPI.
 Range time_with_mpi(const Process& process);
 
 // A sum of calls' times, with the parts in the run's range of those that were in progress at its ends. Such calls

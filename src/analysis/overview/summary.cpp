@@ -198,8 +198,8 @@ constexpr table::TableMeaning about_summary{
          {"launch_s", "seconds",
           "The start-up time, until the first rank returns from `MPI_Init`. It is null without MPI."},
          {"mpi_span_s", "seconds",
-          "From then until the last rank enters `MPI_Finalize`. This is the time that most profilers report. It is "
-          "null without MPI."},
+          "From then until the last rank enters `MPI_Finalize` or `MPI_Abort`. This is the time that most profilers "
+          "report. It is null without MPI."},
          {"exit_s", "seconds", "From then until the job's end. It is null without MPI."},
          {"user_s", "seconds", "CPU time in user mode. For the whole job it includes launchers and scripts."},
          {"system_s", "seconds", "CPU time in the kernel, of the same processes."},

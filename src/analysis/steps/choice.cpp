@@ -263,6 +263,14 @@ bool holds_correctors(const Process& process, const Cycle& outer, const Cycle& i
            });
 }
 
+// An interpreter may come to the same loop by another stack, once it has compiled its caller. Until then the turns may
+// be slow and uneven.
+bool goes_on_as(const Cycle& start, const Cycle& rest) {
+    const Nanoseconds gap = rest.range().from - start.range().to;
+    return start.call->location == rest.call->location && start.turns() >= min_turns && start.turns() < rest.turns() &&
+           gap >= 0 && gap < start.range().length();
+}
+
 class Chooser {
 public:
     Chooser(const Run& run, const Process& process, const model::Row<schema::CallTree>& tree, bool has_finished)
@@ -270,11 +278,15 @@ public:
           has_finished_(has_finished),
           recorded_(recorded_in(process, tree)),
           shares_(run, process, tree.thread.value_or(0)) {
+        std::vector<Cycle> uneven;
         for (const Recorded& each : recorded_) {
             Cycle cycle = without_bursts(each);
             if (cycle.turns() != each.cycle.turns() && has_alternatives(each.cycle, recorded_)) cycle = each.cycle;
-            if (is_even(cycle)) cycles_.push_back(std::move(cycle));
+            (is_even(cycle) ? cycles_ : uneven).push_back(std::move(cycle));
         }
+        for (const Cycle& start : uneven)
+            if (std::ranges::any_of(cycles_, [&](const Cycle& rest) { return goes_on_as(start, rest); }))
+                cycles_.push_back(start);
     }
 
     // Those that are no inner loop of another.
@@ -414,9 +426,9 @@ std::vector<Cycle> choose_steps(const Run& run, const RankTime& rank, const mode
     double in_others = 0;
     for (const Cycle& loop : loops) {
         const double ratio = step_of(loop) / step_of(main);
-        // An interpreter may come to the same loop by another stack, once it has compiled its caller.
-        const bool is_alike = ratio > 0.2 && ratio < 5 &&
-                              (time_of(loop) >= 0.15 * time_of(main) || loop.call->location == main.call->location);
+        const bool is_alike = goes_on_as(loop, main) ||
+                              (ratio > 0.2 && ratio < 5 &&
+                               (time_of(loop) >= 0.15 * time_of(main) || loop.call->location == main.call->location));
         if (is_alike) chosen.push_back(loop);
         (is_alike ? in_steps : in_others) += time_of(loop);
     }

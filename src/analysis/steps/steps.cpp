@@ -176,8 +176,8 @@ std::vector<OfRank> steps_of_ranks(const Run& run, const Overview& overview, std
 Steps steps_in_whole(const Run& run, const Overview& overview) {
     const bool has_finished = overview.status == Status::finished;
     std::string why_none =
-        "no loop of at least five similar iterations, with MPI calls, parallel regions, kernels or writes in it, takes "
-        "much of the run";
+        "no loop of at least five similar iterations, with MPI communication, parallel regions, kernels or writes in "
+        "it, takes much of the run";
     const std::vector<OfRank> ranks = steps_of_ranks(run, overview, why_none);
     // Nodes are not read at one moment.
     const auto agree = [&](const OfRank& one, const OfRank& other) {

@@ -136,6 +136,7 @@ std::vector<RankPlace> rank_places(const analysis::Query& query) {
         std::vector<const Process*> ranks;
         std::string place;
         Nanoseconds min_age = model::never;
+        Nanoseconds max_age = 0;
     };
     const model::Run& run = query.run();
     std::multimap<const Process*, const PendingCall*> calls;
@@ -148,6 +149,7 @@ std::vector<RankPlace> rank_places(const analysis::Query& query) {
         if (groups[number].ranks.empty() || groups[number].ranks.back() != process)
             groups[number].ranks.push_back(process);
         groups[number].min_age = std::min(groups[number].min_age, age);
+        groups[number].max_age = std::max(groups[number].max_age, age);
     };
     for (const analysis::RankTime& rank : ranks_to_show(query)) {
         const auto [first, last] = calls.equal_range(rank.process);
@@ -166,7 +168,8 @@ std::vector<RankPlace> rank_places(const analysis::Query& query) {
         all.push_back({format_ranks(query.analysis, group.ranks),
                        group.min_age == model::never
                            ? group.place
-                           : group.place + ", for " + table::format_duration(seconds(group.min_age))});
+                           : fmt::format("{}, for {}{}", group.place, table::format_duration(seconds(group.min_age)),
+                                         group.max_age / 2 > group.min_age ? " or more" : "")});
     return all;
 }
 

@@ -88,10 +88,14 @@ std::string wall_line(const Query& query, const Rows& summary) {
 
 // "LAMMPS_NS::Dump::write" is "Dump::write".
 std::string without_namespaces(const std::string& name) {
-    const size_t last = name.substr(0, name.find_first_of("<(", 1)).rfind("::");
-    const size_t before = last == std::string::npos || last == 0 ? std::string::npos : name.rfind("::", last - 1);
-    if (before == std::string::npos) return name;
-    return name.substr(0, name.starts_with("(rest of ") ? strlen("(rest of ") : 0) + name.substr(before + 2);
+    const size_t start = name.starts_with("(rest of ") ? strlen("(rest of ") : 0;
+    std::vector<size_t> scopes;  // where each ends, but for those in a template's arguments
+    int depth = 0;
+    for (size_t i = start; i < name.size() && (i == start || depth != 0 || name[i] != '('); i++) {
+        depth += name[i] == '<' ? 1 : name[i] == '>' ? -1 : 0;
+        if (depth == 0 && name.compare(i, 2, "::") == 0) scopes.push_back(i + 2);
+    }
+    return scopes.size() < 2 ? name : name.substr(0, start) + name.substr(scopes[scopes.size() - 2]);
 }
 
 // Nothing if they rest on few samples, or if most of the time is in code without a named caller.

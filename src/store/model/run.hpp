@@ -115,6 +115,7 @@ struct Process : MetricStore {
     std::vector<Counter> counters;
     std::map<uint32_t, Thread> threads;
     std::vector<format::Now> now;            // at the end of the range
+    Nanoseconds aborted = never;             // when it entered MPI_Abort, if that is among them
     std::shared_ptr<const Periods> periods;  // those that are selected, or null if all is
 
     // Whether its number is the one that a launcher gave it. Its children inherit that, but may have their own.

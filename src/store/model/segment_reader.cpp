@@ -240,7 +240,10 @@ void SegmentReader::finish(Tally& tally) const {
         convert(process.facts.mpi->init_returned_ns);
         convert(process.facts.mpi->finalize_entered_ns);
     }
-    for (format::Now& call : process.now) convert(call.since_ns);
+    for (format::Now& call : process.now) {
+        convert(call.since_ns);
+        if (run_.code.sites[call.site].function == "MPI_Abort") process.aborted = call.since_ns;
+    }
     for (auto& [number, thread] : process.threads) {
         const format::Thread& before = tally.threads_before[number];
         thread.facts.number = number;

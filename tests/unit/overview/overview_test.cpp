@@ -11,6 +11,7 @@
 #include "analysis/overview/tables.hpp"
 #include "analysis/table/rows.hpp"
 #include "report/text/screen.hpp"
+#include "report/text/summary.hpp"
 #include "schema/gpu.hpp"
 #include "store/model/file_times.hpp"
 #include "store/model/selection.hpp"
@@ -167,6 +168,14 @@ TEST(Comparison, SaysWhereTheRunsMadeUnlikeNumbersOfSteps) {
     EXPECT_EQ(explained(41, 2, false), "");
     // One rank alone may show only every Nth step.
     EXPECT_EQ(explained(4, 1, true), "");
+}
+
+TEST(Screen, APhaseKeepsItsClassAndItsMethod) {
+    made_up::Run run(1);
+    run.compute(0, "Foam::Matrix<Foam::Vector>::solve", 300 * ms);
+    run.compute(0, "Foam::Mesh::move", 200 * ms);
+    EXPECT_THAT(text::summary_text({run.analysis()}, {}),
+                testing::HasSubstr("Phases: 60% Matrix<Foam::Vector>::solve, 40% Mesh::move\n"));
 }
 
 TEST(Screen, TheMainListIsTheLastToGiveWay) {

@@ -134,6 +134,16 @@ TEST(Steps, AShortLoopCountsTooIfItMakesTheSameCall) {
     }
 }
 
+TEST(Steps, TheFirstTurnsCountThoughTheCompilingMadeThemUneven) {
+    MadeUpTurns turns(3300);
+    Times start = every(1, 401, 33);
+    start.insert(start.begin(), 5);
+    turns.call(1, start);
+    turns.enter_function();
+    turns.call(1, every(1, 434, 2800));
+    EXPECT_EQ(turns.steps().total, 2834);
+}
+
 // LAMMPS's rRESPA rebuilds its lists when that is needed.
 TEST(Steps, WorkThatBeginsLongAfterThemIsNoStep) {
     MadeUpTurns turns(1010);

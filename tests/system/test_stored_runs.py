@@ -35,7 +35,7 @@ MENDED |= {("version-1-arrays", "findings", 0, "saving_s"): 0.1002331,
 # It counted the time in MPI_Abort as computation. The program sleeps for 0.2 s before that.
 MENDED |= {("version-1-aborted-inside", *cell): right for cell, right in {
     ("summary", 0, "compute_s"): 0.2002446, ("activity", 2, "compute_s"): 0.04027732,
-    ("efficiency", 0, "serialisation"): 0.8682454}.items()}
+    ("activity", 2, "compute_share"): 0.3796032, ("efficiency", 0, "serialisation"): 0.8682454}.items()}
 MENDED |= {("version-1-aborted-inside", "efficiency", 0, of + factor): right for of in ("", "mpi_")
            for factor, right in [("parallel", 0.4339964), ("load_balance", 0.5001379), ("communication", 0.8677536)]}
 # It put the cost of a call too high, where no samples tell that.

@@ -88,6 +88,12 @@ def test_a_launchers_ranks_have_their_own_numbers_and_a_cause(parscope, how, cau
     assert run.by("rank", "workers")[0]["idle_s"] == pytest.approx(0.7, abs=0.1)
 
 
+@pytest.mark.timing
+def test_a_launchers_slow_start_does_not_hide_its_ranks_waiting(parscope):
+    [finding] = idle_workers(parscope.measure("sh", "-c", 'sleep 3; "$@"', "sh", *WORKERS, "launch", "busy"))
+    assert finding["title"].startswith("Rank 0 was blocked")
+
+
 @pytest.mark.parametrize("how, who", [(["launch", "hang"], "rank"), (["stuck", "fork"], "worker")])
 def test_stacks_says_when_all_are_blocked(parscope, how, who):
     run = parscope.start(*WORKERS, *how)

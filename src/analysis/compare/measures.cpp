@@ -80,6 +80,19 @@ std::string build_of(const model::Run& run, const std::string& program) {
     return {};
 }
 
+// Those with a function that takes a fair part of the time. A stray sample may fall into any plug-in's destructor.
+std::set<std::string> busy_modules_of(const Query& query) {
+    constexpr double min_share = 0.01;
+    constexpr double min_samples = 3;
+    const Rows functions(tables::functions(query));
+    const double min_time =
+        functions.sum("self_s") * std::max(min_share, min_samples / std::max(functions.sum("samples"), min_samples));
+    std::set<std::string> modules;
+    for (size_t i = 0; i < functions.size(); i++)
+        if (functions.number("total_s", i) >= min_time) modules.insert(functions.raw("module", i));
+    return modules;
+}
+
 // Where ranks differ, a setting has all their values.
 void add_settings(Measures& measures, const Query& query) {
     std::map<Key, std::set<std::string>> values;
@@ -87,9 +100,7 @@ void add_settings(Measures& measures, const Query& query) {
     for (size_t i = 0; i < parameters.size(); i++)
         if (!is_job_identity(parameters.raw("name", i)))
             values[{parameters.raw("source", i), parameters.raw("name", i)}].insert(parameters.raw("value", i));
-    std::set<std::string> busy_modules;
-    const Rows functions(tables::functions(query));
-    for (size_t i = 0; i < functions.size(); i++) busy_modules.insert(functions.raw("module", i));
+    const std::set<std::string> busy_modules = busy_modules_of(query);
     const Rows software(tables::software(query));
     for (size_t i = 0; i < software.size(); i++) {
         const Key key(software.raw("kind", i), software.raw("name", i));

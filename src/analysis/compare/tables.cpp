@@ -205,7 +205,7 @@ constexpr table::TableMeaning about_settings{
     .rows =
         "A row for each setting that differs between the first run and a later one: the command, the tables "
         "`parameters` and `software`, the program's build and the processor. A library that only one run loaded is "
-        "listed if it is numerical or has samples.",
+        "listed if it is numerical or takes 1% of the time.",
     .columns = {{"run", "text", "The later run."},
                 {"source", "text",
                  "Whose setting it is: a `source` of the table `parameters`, a `kind` of the table `software`, `job`, "

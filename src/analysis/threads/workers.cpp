@@ -208,9 +208,13 @@ Findings idle_workers(const Evidence& evidence) {
     }
     Findings findings;
     // Workers for whom the parent is the cause are worth a word only if they are mostly idle.
-    for (const auto& [cause, idling] : by_cause)
-        if (evidence.stands_out(idling.is_for_parent ? idling.mean / 2 : idling.mean))
+    for (const auto& [cause, idling] : by_cause) {
+        const double idle = idling.is_for_parent ? idling.mean / 2 : idling.mean;
+        // As with MPI, a launcher's slow start does not make its ranks' waiting usual.
+        const double share_of_run = idling.group->is_launched ? std::min(idling.span / evidence.span, 1.0) : 1;
+        if (evidence.matters(idle) && idle >= share_of_run * evidence.usual_waiting())
             findings.push_back(finding_of(analysis, idling));
+    }
     return findings;
 }
 

@@ -69,10 +69,12 @@ static void take_steps(const char* shape, int steps) {
         set_up();
         for (int step = steps / 3; step < steps; step++) halo(1, 0), update(2000);
     } else if (!strcmp(shape, "occasional")) {
-        for (int step = 0, next = 0; step < steps; step++) {
+        for (int step = 0; step < steps; step++) {
+            const int round = step / 25, place = step % 25;
             update(3000);
             sum();
-            if (step == next) MPI_Barrier(MPI_COMM_WORLD), next += 7 + step * step % 19;
+            if (place == 2 + round * round % 7 || place == 13 + round * 4 % 9) MPI_Barrier(MPI_COMM_WORLD);
+            if (place == 24) MPI_Bcast(&steps, 1, MPI_INT, 0, MPI_COMM_WORLD);
         }
     } else if (!strcmp(shape, "slow") || !strcmp(shape, "slowing") || hangs) {
         for (int step = 1; step <= steps; step++) {

@@ -18,8 +18,8 @@ def stepping(build):
 def test_steps_are_counted_whatever_goes_on_in_them(parscope, stepping, shape):
     run = parscope.measure(*stepping(shape, 150))
     assert run.summary()["steps"] == 150 == sum(row["steps"] for row in run.table("steps"))
-    # Seven steps between barriers could also be seven correctors in a step, and work at uneven intervals a step.
-    assert f"step {'~' if shape in ('solver', 'occasional') else ''}150, " in run.stderr
+    # Seven steps between barriers could also be seven correctors in a step.
+    assert f"step {'~' if shape == 'solver' else ''}150, " in run.stderr
 
 
 @pytest.mark.timing

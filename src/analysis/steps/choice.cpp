@@ -333,7 +333,8 @@ private:
         return is_guess = true;
     }
 
-    // The same for work at uneven intervals, such as rebuilding a list. It takes samples that clearly say so.
+    // Whether the samples show that `inner` is no loop in the function that it seems to lie in. Then `outer` may be
+    // work at uneven intervals, such as rebuilding a list, whose few turns keep in time with other work by chance.
     bool is_occasional(const Cycle& outer, const Cycle& inner) {
         const int64_t ratio = inner.turns() / outer.turns();
         const Series* branch = branch_to(inner.call, outer.call->parent);
@@ -360,7 +361,7 @@ private:
             // A call in every step would come before all the turns of a loop beside it, or after them all.
             const bool is_in_between = has_finished_ && outer.turns() < 2 * min_turns &&
                                        cycle.range().from < outer.range().from && outer.range().to < cycle.range().to;
-            if ((is_beside && (begins_late || is_in_between)) || is_occasional(outer, cycle))
+            if (is_beside && (begins_late || is_in_between))
                 is_guess = true;
             else
                 irregular.push_back(&outer);
@@ -374,7 +375,7 @@ private:
                 const std::optional<int64_t> ratio = fixed_ratio(*nth.first, *outer);
                 // Then it skips none, and the deeper call was repeated in the first steps.
                 if (ratio == nth.second && outer->call->parent != cycle.call->parent) return false;
-                return only_skips_some || !(ratio > 1);
+                return only_skips_some || !(ratio > 1) || is_occasional(*outer, cycle);
             });
         });
     }

@@ -6,6 +6,7 @@
 
 #include "record/channel/launcher.hpp"
 #include "record/channel/rendezvous.hpp"
+#include "record/collector/handshake.hpp"
 
 namespace parscope::collector {
 namespace {
@@ -26,17 +27,11 @@ void Listener::add_to(std::vector<pollfd>& polled) const {
 
 // False while there is nothing to hear.
 bool Listener::hear(Visitor& visitor, Recorder& recorder) {
-    channel::Message said;
-    iovec content{&said, sizeof said};
-    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
-    msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(*visitor.socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
-    int number = -1;
-    const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-    if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) memcpy(&number, CMSG_DATA(rights), sizeof number);
-    const Descriptor memory(number);
-    if (size != sizeof said) return true;
+    const std::optional<Received> received = receive_handshake(*visitor.socket);
+    if (!received) return false;
+    if (!received->message) return true;
+    const channel::Message& said = *received->message;
+    const Descriptor& memory = received->memory;
     const channel::Handshake handshake = said.handshake;
     if (handshake == channel::Handshake::launcher) {
         launcher_ = std::move(visitor.socket);
